@@ -1,0 +1,3 @@
+version: 1
+machine: gpnpu
+name: qc_u

@@ -1,0 +1,31 @@
+# Each folder is one library of all the sources below it. Links point one way, down this file.
+function(add_model_library name folder)
+  cmake_parse_arguments(LINK "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(npusim_${name} STATIC ${sources})
+  target_include_directories(npusim_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(npusim_${name} PUBLIC ${LINK_PUBLIC} PRIVATE ${LINK_PRIVATE})
+endfunction()
+
+add_model_library(base base PUBLIC fmt::fmt)
+add_model_library(graph graph PUBLIC npusim_base)
+add_model_library(passes passes PUBLIC npusim_graph)
+add_model_library(config config PUBLIC npusim_base PRIVATE yaml-cpp)
+
+add_library(onnx_proto INTERFACE)
+target_link_libraries(onnx_proto INTERFACE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
+target_compile_definitions(onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+add_model_library(formats formats PUBLIC npusim_graph PRIVATE onnx_proto)
+
+add_model_library(results results PUBLIC npusim_base PRIVATE nlohmann_json::nlohmann_json)
+set_source_files_properties(results/result.cpp PROPERTIES
+                            COMPILE_DEFINITIONS GPNPU_VERSION="${PROJECT_VERSION}")
+add_model_library(fabric fabric PUBLIC npusim_base PkgConfig::SystemC)
+
+
+add_library(npusim_machines STATIC machines/reporting.cpp)
+target_link_libraries(npusim_machines PUBLIC npusim_config npusim_passes npusim_results)
+add_model_library(gpnpu machines/gpnpu PUBLIC npusim_machines PRIVATE npusim_fabric)
+
+add_model_library(api api PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu)
+add_model_library(studies studies PUBLIC npusim_api)

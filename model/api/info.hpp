@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "graph/workload.hpp"
+
+// What `info` says of a workload, on no machine.
+namespace npusim {
+
+std::string info_text(const Workload& workload, bool with_layers);
+std::string info_json(const Workload& workload);
+/// One row an operator.
+std::string info_csv(const Workload& workload);
+
+}  // namespace npusim

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+#include "formats/workload_file.hpp"
+#include "machines/machine.hpp"
+#include "results/result.hpp"
+
+// The public entry: load_config, load_workload, then run. All refuse by the errors in
+// base/errors.hpp.
+namespace npusim {
+
+const std::vector<const Machine*>& all_machines();
+
+/// `overrides` are KEY=VALUE, as for --set.
+Config load_config(const std::string& path, const std::vector<std::string>& overrides = {});
+/// A machine's defaults.
+Config default_config(const std::string& kind, const std::vector<std::string>& overrides = {});
+Config with_overrides(Config config, const std::vector<std::string>& overrides);
+
+Result run(const Config& config, const Workload& workload);
+
+}  // namespace npusim

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/arithmetic.hpp"
+
+namespace npusim {
+
+struct CsvRow {
+  int64_t line = 0;
+  std::vector<std::string> cells;  ///< Trimmed, without empty cells at the end.
+
+  /// "" past the last cell.
+  std::string_view cell(size_t column) const {
+    return column < cells.size() ? std::string_view(cells[column]) : std::string_view();
+  }
+};
+
+/// Reads cells separated by commas, semicolons, tabs or bars, whichever the text uses most. Leaves
+/// out blank rows and rows that start with '#'. Messages begin with `file`.
+std::vector<CsvRow> parse_csv(std::string_view text, std::string_view file);
+
+/// A text cell, quoted as needed, that a spreadsheet will not take for a formula.
+std::string csv_text(std::string_view text);
+
+}  // namespace npusim

@@ -1,0 +1,76 @@
+#include "config/config.hpp"
+
+#include <yaml-cpp/emitter.h>
+
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace npusim {
+
+Config::Config(std::string machine, const std::vector<Parameter>& parameters)
+    : machine(std::move(machine)) {
+  for (const Parameter& parameter : parameters) {
+    settings_.push_back(
+        {&parameter, parameter.parse(parameter.fallback), parameter.origin, "default"});
+  }
+}
+
+void Config::set(const Assignment& assignment) {
+  const auto found = std::find_if(settings_.begin(), settings_.end(), [&](const Setting& s) {
+    return s.parameter->key == assignment.key;
+  });
+  if (found == settings_.end()) {
+    auto keys = mapped(settings_, [](const Setting& s) { return s.parameter->key; });
+    const auto same_end = std::find_if(keys.begin(), keys.end(), [&](const std::string& key) {
+      return ends_with(key, "." + assignment.key) || starts_with(key, assignment.key + ".");
+    });
+    const std::string hint = same_end != keys.end() ? fmt::format("; did you mean '{}'?", *same_end)
+                                                    : did_you_mean(assignment.key, keys);
+    fail("{}: unknown key {}{}", assignment.place, quote(assignment.key),
+         hint.empty() ? "; --show-config lists the keys" : hint);
+  }
+  const double value = at_place(assignment.place + ": " + assignment.key,
+                                [&] { return found->parameter->parse(assignment.text); });
+  // Restating a value does not change what it rests on.
+  if (assignment.origin != Origin::chosen || value != found->value)
+    found->origin = assignment.origin;
+  found->value = value;
+  found->place = assignment.place;
+}
+
+const Setting& Config::setting(std::string_view key) const {
+  for (const Setting& setting : settings_) {
+    if (setting.parameter->key == key) return setting;
+  }
+  throw std::logic_error(fmt::format("the parameter '{}' is not declared", key));
+}
+
+std::string Config::to_yaml() const {
+  const auto scalar = [](const std::string& value) {
+    YAML::Emitter emitter;
+    emitter << value;
+    return std::string(emitter.c_str());
+  };
+  std::string text =
+      fmt::format("version: {}\nmachine: {}\nname: {}\n", kConfigVersion, machine, scalar(name));
+  if (!accuracy.empty()) text += fmt::format("accuracy: {}\n", scalar(accuracy));
+  for (const Setting& setting : settings_) {
+    text += fmt::format("{:<44} # {}, {}\n", setting.parameter->key + ": " + setting.text(),
+                        name_of(setting.origin), printable(setting.place));
+  }
+  std::string origins;
+  for (const Origin origin : {Origin::published, Origin::assumed, Origin::fitted}) {
+    std::vector<std::string> keys;
+    for (const Setting& setting : settings_) {
+      const Parameter& parameter = *setting.parameter;
+      const bool implied =
+          origin == parameter.origin && setting.value == parameter.parse(parameter.fallback);
+      if (setting.origin == origin && !implied) keys.push_back(parameter.key);
+    }
+    if (!keys.empty()) origins += fmt::format("  {}: [{}]\n", name_of(origin), join(keys, ", "));
+  }
+  return origins.empty() ? text : text + "origins:\n" + origins;
+}
+
+}  // namespace npusim

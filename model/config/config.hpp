@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/quantities.hpp"
+#include "config/config_file.hpp"
+#include "config/parameter.hpp"
+
+namespace npusim {
+
+struct Setting {
+  const Parameter* parameter = nullptr;
+  double value = 0;
+  Origin origin = Origin::assumed;
+  std::string place;  ///< "default" where nothing set it.
+
+  std::string text() const { return parameter->format(value); }
+};
+
+/// A value for each parameter of one machine.
+class Config {
+ public:
+  /// Starts from the defaults. `parameters` must outlive the config.
+  Config(std::string machine, const std::vector<Parameter>& parameters);
+
+  /// Refuses an unknown key and a bad value, naming the place.
+  void set(const Assignment& assignment);
+
+  const Setting& setting(std::string_view key) const;
+  const std::vector<Setting>& settings() const { return settings_; }
+  double number(std::string_view key) const { return setting(key).value; }
+  int64_t count(std::string_view key) const { return saturate(number(key)); }
+  Bytes bytes(std::string_view key) const { return Bytes(count(key)); }
+  bool flag(std::string_view key) const { return number(key) != 0; }
+  std::string text(std::string_view key) const { return setting(key).text(); }
+
+  /// A config file that stands alone and gives the same values, with each one's origin.
+  std::string to_yaml() const;
+
+  std::string machine;
+  std::string name;
+  std::string accuracy;  ///< What these values were held against, for the report's header.
+  std::vector<std::string> files;  ///< Those that were read.
+
+ private:
+  std::vector<Setting> settings_;
+};
+
+}  // namespace npusim

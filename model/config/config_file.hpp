@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/parameter.hpp"
+
+namespace npusim {
+
+constexpr int kConfigVersion = 1;
+
+/// One key and its text, not yet checked against a machine's parameters.
+struct Assignment {
+  std::string key;
+  std::string text;
+  std::string place;  ///< "configs/qc_u.yaml:12" or "--set".
+  Origin origin = Origin::chosen;
+};
+
+/// A config file merged with those that it inherits from.
+struct ConfigSource {
+  std::string name;
+  std::string accuracy;
+  Assignment machine;
+  std::vector<Assignment> assignments;  ///< A base's come first, and a later one wins.
+  std::vector<std::string> files;
+};
+
+ConfigSource read_config_file(const std::string& path);
+
+/// Reads the KEY=VALUE of a --set.
+Assignment parse_override(std::string_view text);
+
+}  // namespace npusim

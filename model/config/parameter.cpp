@@ -1,0 +1,77 @@
+#include "config/parameter.hpp"
+
+#include <array>
+
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace npusim {
+namespace {
+
+Parameter described(std::string key, std::string fallback, Origin origin, std::string description) {
+  Parameter parameter;
+  parameter.key = std::move(key);
+  parameter.fallback = std::move(fallback);
+  parameter.origin = origin;
+  parameter.description = std::move(description);
+  return parameter;
+}
+
+}  // namespace
+
+std::string_view name_of(Origin origin) {
+  constexpr std::array<std::string_view, 4> names{"published", "assumed", "fitted", "chosen"};
+  return names.at(static_cast<size_t>(origin));
+}
+
+double Parameter::parse(std::string_view text) const {
+  if (kind == Kind::quantity) {
+    const double value = parse_quantity(text, unit);
+    if (value < least || value > most) fail("{} is outside the range {}", quote(text), range());
+    return value;
+  }
+  const std::string word = lower(trim(text));
+  if (kind == Kind::flag && contains(split("yes on 1", ' '), word)) return 1;
+  if (kind == Kind::flag && contains(split("no off 0", ' '), word)) return 0;
+  const auto found = std::find(choices.begin(), choices.end(), word);
+  if (found == choices.end()) fail("expected one of {}, not {}", range(), quote(text));
+  return real(found - choices.begin());
+}
+
+std::string Parameter::format(double value) const {
+  return kind == Kind::quantity ? format_quantity(value, unit) : choices.at(saturate(value));
+}
+
+std::string Parameter::range() const {
+  return kind == Kind::quantity ? format(least) + " to " + format(most) : join(choices, ", ");
+}
+
+Parameter quantity(std::string key, Unit unit, std::string fallback,
+                   std::pair<std::string_view, std::string_view> range, Origin origin,
+                   std::string description, std::string scaling) {
+  Parameter parameter =
+      described(std::move(key), std::move(fallback), origin, std::move(description));
+  parameter.unit = unit;
+  parameter.least = parse_quantity(range.first, unit);
+  parameter.most = parse_quantity(range.second, unit);
+  parameter.scaling = std::move(scaling);
+  return parameter;
+}
+
+Parameter flag(std::string key, bool fallback, Origin origin, std::string description) {
+  Parameter parameter = choice(std::move(key), {"false", "true"}, origin, std::move(description));
+  parameter.kind = Parameter::Kind::flag;
+  parameter.fallback = fallback ? "true" : "false";
+  return parameter;
+}
+
+Parameter choice(std::string key, std::vector<std::string> choices, Origin origin,
+                 std::string description) {
+  Parameter parameter = described(std::move(key), choices.at(0), origin, std::move(description));
+  parameter.kind = Parameter::Kind::choice;
+  parameter.choices = std::move(choices);
+  return parameter;
+}
+
+}  // namespace npusim

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/units.hpp"
+
+namespace npusim {
+
+/// What a value rests on.
+enum class Origin {
+  published,  ///< By the vendor.
+  assumed,    ///< Unknown; our guess.
+  fitted,     ///< To measurements.
+  chosen,     ///< By whoever wrote the config or the command.
+};
+
+std::string_view name_of(Origin origin);
+
+/// A config key, declared once. Validation, --set, --show-config and the reference derive from it.
+struct Parameter {
+  enum class Kind { quantity, flag, choice };
+
+  std::string key;
+  std::string fallback;             ///< The default, as a user would write it.
+  Origin origin = Origin::assumed;  ///< Of the default.
+  std::string description;
+  Kind kind = Kind::quantity;
+  Unit unit = Unit::count;
+  double least = 0;
+  double most = 0;
+  std::vector<std::string> choices;
+  std::string scaling;  ///< For a width, how it grows with the array.
+
+  /// A flag gives 0 or 1, and a choice its position. Refuses a value outside the range.
+  double parse(std::string_view text) const;
+  std::string format(double value) const;
+  /// "1 to 1024", or the choices.
+  std::string range() const;
+};
+
+Parameter quantity(std::string key, Unit unit, std::string fallback,
+                   std::pair<std::string_view, std::string_view> range, Origin origin,
+                   std::string description, std::string scaling = "");
+Parameter flag(std::string key, bool fallback, Origin origin, std::string description);
+/// The first of `choices` is the default.
+Parameter choice(std::string key, std::vector<std::string> choices, Origin origin,
+                 std::string description);
+
+}  // namespace npusim

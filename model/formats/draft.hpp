@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "formats/read_options.hpp"
+#include "graph/workload.hpp"
+
+namespace npusim {
+
+/// A workload as a reader leaves it. Operators that could not be read stand in the graph as
+/// unresolved nodes, so that they matter only if an output needs them.
+class Draft {
+ public:
+  Workload workload;
+
+  Graph& graph() { return workload.graph; }
+  const Graph& graph() const { return workload.graph; }
+
+  /// `problem` is empty for a node that only depends on another unresolved one.
+  std::vector<TensorId> add_unresolved(const std::string& name, std::vector<TensorId> inputs,
+                                       int64_t output_count, const std::string& problem);
+  bool is_unresolved(TensorId tensor) const;
+
+  /// Lets --end-nodes use a name of the file that the graph does not keep.
+  void add_alias(const std::string& name, std::vector<TensorId> tensors);
+  void add_notice(const std::string& notice);
+
+  /// Keeps what the outputs need, or with `end_nodes` what those need. Refuses with one message
+  /// that lists all the problems that remain.
+  Workload finish(const std::vector<std::string>& end_nodes) &&;
+
+ private:
+  std::vector<GraphOutput> outputs_of(const std::vector<std::string>& end_nodes) const;
+
+  std::unordered_map<std::string, std::vector<TensorId>> aliases_;
+};
+
+/// Refuses --input names that are not among `inputs`, and --dim names not among `dimensions`.
+void check_overrides(const ReadOptions& options, const std::vector<std::string>& inputs,
+                     const std::vector<std::string>& dimensions);
+
+}  // namespace npusim

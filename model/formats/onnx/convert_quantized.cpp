@@ -1,0 +1,122 @@
+// QDQ and QOperator forms. Scales and zero points vanish; what remains is each node's precision.
+#include "base/containers.hpp"
+#include "formats/onnx/converters.hpp"
+#include "formats/onnx/element_types.hpp"
+
+namespace npusim {
+namespace {
+
+DataType stored_type(Builder& builder, const SourceNode& node, size_t zero_point) {
+  if (node.has(zero_point)) return builder.type(node.input(zero_point)).data;
+  const int64_t code = node.attributes.integer("output_dtype", 0);
+  return code == 0 ? DataType::u8 : element_type(code);
+}
+
+Tensors convert_quantize(Builder& builder, const SourceNode& node) {
+  const TensorId data = node.input(0);
+  const DataType stored = stored_type(builder, node, 2);
+  const Shape shape = builder.type(data).shape;
+  if (builder.graph().tensor(data).is_constant() && product(shape) > 1) {
+    return {builder.constant({stored, shape}, {}, node.name)};
+  }
+  builder.mark_quantized(data, stored);
+  return {data};
+}
+
+Tensors convert_dequantize(Builder& builder, const SourceNode& node) {
+  const Graph& graph = builder.graph();
+  const TensorId data = node.input(0);
+  const TensorType type = builder.type(data);
+  if (is_float(type.data)) {
+    if (node.has(2)) builder.mark_quantized(data, stored_type(builder, node, 2));
+    return {data};
+  }
+  const auto value = graph.scalar(data);
+  const auto scale = graph.scalar(node.input(1));
+  const auto zero = node.has(2) ? graph.scalar(node.input(2)) : 0.0;
+  if (value && scale && zero) {
+    return {builder.constant({DataType::f32, type.shape},
+                             {as_element((*value - *zero) * *scale, DataType::f32)}, node.name)};
+  }
+  builder.mark_quantized(data, type.data);
+  return {data};
+}
+
+Tensors convert_dynamic_quantize(Builder& builder, const SourceNode& node) {
+  builder.notice("dynamic quantization is costed as static: the search for each range is left out");
+  builder.mark_quantized(node.input(0), DataType::u8);
+  return {node.input(0), builder.constant({DataType::f32, {}}),
+          builder.constant({DataType::u8, {}})};
+}
+
+TensorId permuted(Builder& builder, const SourceNode& node, TensorId data, bool channels_to_front) {
+  Axes order = sequence<int64_t>(0, builder.type(data).rank());
+  if (order.size() < 3) fail("'channels_last' needs at least 3 dimensions");
+  std::rotate(order.begin() + 1, channels_to_front ? order.end() - 1 : order.begin() + 2,
+              order.end());
+  return builder.emit(node.name + "/Transpose", "Transpose", {data}, {{"perm", order}});
+}
+
+Tensors emit_quantized(Builder& builder, const SourceNode& node, const std::string& type,
+                       Tensors inputs, DataType stored) {
+  if (inputs.empty()) fail("input 1 is missing");
+  const bool channels_last = node.attributes.flag("channels_last");
+  if (channels_last) inputs[0] = permuted(builder, node, inputs[0], true);
+  for (const TensorId input : inputs) builder.mark_quantized(input, stored);
+  SourceNode plain = node;
+  plain.type = type;
+  plain.inputs = inputs;
+  plain.opset = node.attributes.integer("opset", node.opset);
+  const TensorId result = (*find_converter("", type))(builder, plain)[0];
+  return {channels_last ? permuted(builder, node, result, false) : result};
+}
+
+/// The operator `type` on the inputs at `data`, quantized as the zero point at `zero_point`.
+Converter quantized(std::string type, std::vector<size_t> data, size_t zero_point = 2) {
+  return [=](Builder& builder, const SourceNode& node) {
+    Tensors inputs;
+    for (const size_t index : data) append(inputs, node.present({index}));
+    return emit_quantized(builder, node, type, inputs, stored_type(builder, node, zero_point));
+  };
+}
+
+Tensors convert_qlinear_concat(Builder& builder, const SourceNode& node) {
+  Tensors inputs;
+  for (size_t i = 2; i < node.inputs.size(); i += 3) inputs.push_back(node.input(i));
+  return emit_quantized(builder, node, "Concat", inputs, stored_type(builder, node, 1));
+}
+
+Tensors convert_matmul_n_bits(Builder& builder, const SourceNode& node) {
+  const DataType stored = node.attributes.integer("bits", 4) <= 4 ? DataType::i4 : DataType::i8;
+  const TensorId weights =
+      builder.constant({stored, {node.attributes.integer("K"), node.attributes.integer("N")}});
+  constexpr size_t bias = 5;
+  const TensorId result = builder.emit(node.name, "MatMul", {node.input(0), weights});
+  if (!node.has(bias)) return {result};
+  return {builder.emit(node.name + "/Add", "Add", {result, node.input(bias)})};
+}
+
+}  // namespace
+
+void add_quantized_converters(Converters& converters) {
+  converters["QuantizeLinear"] = convert_quantize;
+  converters["DequantizeLinear"] = convert_dequantize;
+  converters["DynamicQuantizeLinear"] = convert_dynamic_quantize;
+  converters["QLinearConv"] = quantized("Conv", {0, 3, 8});
+  converters["QLinearConvTranspose"] = quantized("ConvTranspose", {0, 3, 8});
+  converters["QGemm"] = quantized("Gemm", {0, 3, 6});
+  converters["ConvInteger"] = quantized("Conv", {0, 1});
+  converters["MatMulInteger"] = quantized("MatMul", {0, 1});
+  converters["QLinearWhere"] = quantized("Where", {0, 1, 4}, 3);
+  converters["QLinearConcat"] = convert_qlinear_concat;
+  converters["MatMulNBits"] = convert_matmul_n_bits;
+  for (const std::string type : {"MatMul", "Add", "Mul"}) {
+    converters["QLinear" + type] = quantized(type, {0, 3});
+  }
+  for (const std::string type :
+       {"Sigmoid", "LeakyRelu", "Softmax", "AveragePool", "GlobalAveragePool", "ReduceMean"}) {
+    converters["QLinear" + type] = quantized(type, {0});
+  }
+}
+
+}  // namespace npusim

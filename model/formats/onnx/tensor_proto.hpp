@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/types.hpp"
+
+namespace onnx {
+class TensorProto;
+}
+
+namespace npusim {
+
+TensorType type_of(const onnx::TensorProto& tensor);
+
+/// The elements of a small tensor, or none where they are absent. `model_file` locates external
+/// data.
+std::vector<double> values_of(const onnx::TensorProto& tensor, const std::string& model_file);
+
+}  // namespace npusim

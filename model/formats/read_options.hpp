@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/types.hpp"
+
+namespace npusim {
+
+struct PrecisionRule {
+  std::string pattern;  ///< A glob over operator names.
+  Precision precision = Precision::int8;
+};
+
+/// How a user adapts a workload file while it is read.
+struct ReadOptions {
+  std::optional<int64_t> batch;
+  std::map<std::string, Shape> input_shapes;
+  std::map<std::string, int64_t> dimensions;
+  std::vector<std::string> end_nodes;
+  std::vector<PrecisionRule> precisions;  ///< A later rule wins.
+};
+
+}  // namespace npusim

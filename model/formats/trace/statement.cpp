@@ -1,0 +1,151 @@
+#include "formats/trace/statement.hpp"
+
+#include "base/errors.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "formats/trace/line_scanner.hpp"
+#include "formats/trace/trace.hpp"
+#include "graph/evaluate.hpp"
+
+namespace npusim {
+namespace {
+
+using Kind = TraceStatement::Kind;
+
+TraceOperand parse_operand(LineScanner& scanner) {
+  TraceOperand operand;
+  operand.name = scanner.word("a name, or a type such as f32[16,3]");
+  if (scanner.take('@')) operand.output = scanner.integer();
+  if (!scanner.at('[')) return operand;
+  const auto data = find_data_type(operand.name);
+  if (!data) fail("unknown data type {}; use one such as f32, f16 or i8", quote(operand.name));
+  operand.literal = TensorType{*data, scanner.integers()};
+  if (scanner.at('{')) operand.values = scanner.numbers('{', '}');
+  for (double& value : operand.values) value = as_element(value, *data);
+  return operand;
+}
+
+void parse_attribute(LineScanner& scanner, Node& node) {
+  std::string name = scanner.word("an attribute such as strides=2");
+  scanner.expect('=');
+  if (equal_ignoring_case(name, "precision")) {
+    node.precision = parse_precision(scanner.word("a precision"));
+    return;
+  }
+  const std::string_view spelling = node.op->find_attribute(name);
+  if (!spelling.empty()) name = spelling;
+  if (node.attributes.has(name)) fail("attribute {} is given twice", quote(name));
+  if (scanner.at('[')) {
+    node.attributes.set({name, scanner.numbers('[', ']')});
+    return;
+  }
+  const std::string value = scanner.word("a value");
+  const auto number = parse_real(value);
+  node.attributes.set(number ? Attribute(name, std::vector{*number}) : Attribute(name, value));
+}
+
+void parse_node(LineScanner& scanner, TraceStatement& statement) {
+  constexpr int64_t most_attributes = 32;
+  statement.node.name = statement.name;
+  statement.node.op = &operator_named(scanner.word("an operator"));
+  scanner.expect('(');
+  do {
+    statement.operands.push_back(parse_operand(scanner));
+  } while (scanner.take(','));
+  scanner.expect(')');
+  for (int64_t count = 0; !scanner.at_end() && !scanner.take_arrow(); ++count) {
+    if (count == most_attributes) fail("more than {} attributes", most_attributes);
+    parse_attribute(scanner, statement.node);
+  }
+  while (!scanner.at_end()) {
+    statement.stated_shapes.push_back(scanner.integers());
+    scanner.take(',');
+  }
+}
+
+void parse_declaration(LineScanner& scanner, TraceStatement& statement) {
+  const std::string keyword = lower(statement.name);
+  if (keyword == "independent") {
+    statement.kind = Kind::independent;
+  } else if (keyword == "batch") {
+    statement.kind = Kind::batch;
+    statement.batch = scanner.integer();
+  } else if (keyword == "name") {
+    statement.kind = Kind::name;
+    statement.name = scanner.word("a name");
+  } else if (keyword == "input" || keyword == "const") {
+    statement.kind = keyword == "input" ? Kind::input : Kind::constant;
+    statement.name = scanner.word("a name");
+    statement.operands = {parse_operand(scanner)};
+    if (!statement.operands[0].literal) fail("expected a type such as f32[1,3,224,224]");
+  } else if (keyword == "output") {
+    statement.kind = Kind::output;
+    TraceOperand operand = parse_operand(scanner);
+    statement.name = operand.name;
+    statement.operands = {scanner.take('=') ? parse_operand(scanner) : operand};
+  } else {
+    fail("expected 'NAME = Operator(...)' or a declaration, but found {}{}", quote(statement.name),
+         did_you_mean(keyword, {"input", "output", "const", "name", "batch", "independent"}));
+  }
+}
+
+void parse_version(LineScanner& scanner) {
+  if (scanner.at('(') || !equal_ignoring_case(scanner.word("a version line"), kTraceMagic)) {
+    fail("a trace must begin with '{} {}'", kTraceMagic, kTraceVersion);
+  }
+  const int64_t version = scanner.integer();
+  if (version != kTraceVersion) {
+    fail("this is trace version {}, and this release reads version {}", version, kTraceVersion);
+  }
+}
+
+TraceStatement parse_statement(LineScanner& scanner, int64_t line) {
+  TraceStatement statement;
+  statement.line = line;
+  statement.name = scanner.word("a name");
+  if (scanner.take('=')) {
+    parse_node(scanner, statement);
+  } else {
+    parse_declaration(scanner, statement);
+  }
+  return statement;
+}
+
+/// Titles may stand above the version line, but no statement may.
+bool is_title(std::string_view line) {
+  const std::string text = lower(trim(line));
+  return !starts_with(text, kTraceMagic) && text.find_first_of("=[") == std::string::npos;
+}
+
+}  // namespace
+
+std::vector<TraceStatement> parse_statements(std::string_view text, const std::string& file) {
+  std::vector<TraceStatement> statements;
+  bool has_version = false;
+  int64_t operators = 0;
+  for (int64_t line = 1; !text.empty(); ++line) {
+    const std::string_view content = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(content.size() + 1, text.size()));
+    LineScanner scanner(content);
+    if (scanner.at_end() || (!has_version && is_title(content))) continue;
+    try {
+      if (has_version) {
+        statements.push_back(parse_statement(scanner, line));
+        operators += statements.back().kind == Kind::node ? 1 : 0;
+      } else {
+        parse_version(scanner);
+        has_version = true;
+      }
+      scanner.expect_end();
+      if (operators > limits::kOperators || count_of(statements) > 4 * limits::kOperators) {
+        fail("the graph is past the limit of {} operators", with_commas(limits::kOperators));
+      }
+    } catch (const InputError& error) {
+      fail("{}:{}: {}", file, line, error.what());
+    }
+  }
+  if (!has_version) fail("{}:1: a trace must begin with '{} {}'", file, kTraceMagic, kTraceVersion);
+  return statements;
+}
+
+}  // namespace npusim

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace npusim {
+
+/// A name with an output's index, or a constant written in place.
+struct TraceOperand {
+  std::string name;
+  int64_t output = 0;
+  std::optional<TensorType> literal;
+  std::vector<double> values;
+};
+
+/// One line of a trace, parsed but not yet resolved.
+struct TraceStatement {
+  enum class Kind { name, batch, independent, input, constant, node, output };
+
+  Kind kind = Kind::node;
+  int64_t line = 0;
+  std::string name;
+  int64_t batch = 0;
+  std::vector<TraceOperand> operands;  ///< An input's or a constant's type is its one operand.
+  Node node;                           ///< Without inputs and outputs.
+  std::vector<Shape> stated_shapes;
+};
+
+/// Checks the version line and parses the rest. Messages begin with `file`.
+std::vector<TraceStatement> parse_statements(std::string_view text, const std::string& file);
+
+}  // namespace npusim

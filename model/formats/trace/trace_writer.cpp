@@ -1,0 +1,112 @@
+#include <fmt/format.h>
+
+#include <unordered_set>
+
+#include "base/containers.hpp"
+#include "base/text.hpp"
+#include "formats/trace/line_scanner.hpp"
+#include "formats/trace/trace.hpp"
+
+namespace npusim {
+namespace {
+
+std::string number_text(double value) {
+  constexpr double largest_integer = 9223372036854775808.0;
+  if (value == std::floor(value) && std::abs(value) <= largest_integer) {
+    return std::to_string(saturate(value));
+  }
+  const auto single = static_cast<float>(value);
+  return single == value ? fmt::format("{}", single) : fmt::format("{}", value);
+}
+
+std::string numbers_text(const std::vector<double>& values) {
+  return join(mapped(values, number_text), ",");
+}
+
+std::string shape_text(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ",")); }
+
+std::string type_text(const Tensor& tensor) {
+  std::string text = std::string(name_of(tensor.type.data)) + shape_text(tensor.type.shape);
+  return tensor.values.empty() ? text : text + '{' + numbers_text(tensor.values) + '}';
+}
+
+std::string attribute_text(const Attribute& attribute) {
+  if (!attribute.word.empty()) return trace_word(attribute.word);
+  const std::string numbers = numbers_text(attribute.numbers);
+  return attribute.numbers.size() == 1 ? numbers : '[' + numbers + ']';
+}
+
+class GraphWriter {
+ public:
+  explicit GraphWriter(const Graph& graph) : graph_(graph), names_(graph.tensors().size()) {
+    for (const Node& node : graph.nodes()) taken_.insert(node.name);
+    for (const TensorId input : graph.inputs()) taken_.insert(graph.tensor(input).name);
+  }
+
+  std::string write() && {
+    for (const TensorId input : graph_.inputs()) declare("input", input, graph_.tensor(input).name);
+    for (const Node& node : graph_.nodes()) write_node(node);
+    for (const GraphOutput& output : graph_.outputs()) {
+      const std::string name = trace_word(output.name);
+      const std::string source = operand(output.tensor);
+      text_ += "output " + (name == source ? name : name + " = " + source) + '\n';
+    }
+    return std::move(text_);
+  }
+
+ private:
+  void declare(std::string_view keyword, TensorId id, const std::string& name) {
+    names_[id] = trace_word(name);
+    text_ += fmt::format("{} {} {}\n", keyword, names_[id], type_text(graph_.tensor(id)));
+  }
+
+  /// Weights that several nodes share get a line of their own; other constants stand in place.
+  std::string operand(TensorId id) {
+    const Tensor& tensor = graph_.tensor(id);
+    if (!names_[id].empty()) return names_[id];
+    if (tensor.has_values() || tensor.consumers.size() < 2) return type_text(tensor);
+    std::string name;
+    do {
+      name = fmt::format("shared{}", ++shared_constants_);
+    } while (taken_.count(name) > 0);
+    declare("const", id, name);
+    return names_[id];
+  }
+
+  void write_node(const Node& node) {
+    const auto operands = mapped(node.inputs, [&](TensorId id) { return operand(id); });
+    const std::string name = trace_word(node.name);
+    text_ += fmt::format("{} = {}({})", name, node.op->name, fmt::join(operands, ", "));
+    for (const Attribute& attribute : node.attributes) {
+      text_ += ' ' + attribute.name + '=' + attribute_text(attribute);
+    }
+    if (node.precision) text_ += fmt::format(" precision={}", name_of(*node.precision));
+    text_ += " ->";
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      names_[node.outputs[i]] = node.outputs.size() == 1 ? name : fmt::format("{}@{}", name, i);
+      text_ += ' ' + shape_text(graph_.shape(node.outputs[i]));
+    }
+    text_ += '\n';
+  }
+
+  const Graph& graph_;
+  std::vector<std::string> names_;
+  std::unordered_set<std::string_view> taken_;
+  int64_t shared_constants_ = 0;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string write_graph(const Graph& graph) { return GraphWriter(graph).write(); }
+
+std::string write_trace(const Workload& workload, const std::vector<std::string>& comments) {
+  std::string text = fmt::format("{} {}\n", kTraceMagic, kTraceVersion);
+  for (const std::string& comment : comments) text += "# " + printable(comment) + '\n';
+  if (!workload.name.empty()) text += "name " + trace_word(workload.name) + '\n';
+  if (workload.copies > 1) text += fmt::format("batch {}\n", workload.copies);
+  if (workload.independent) text += "independent\n";
+  return text + '\n' + write_graph(workload.graph);
+}
+
+}  // namespace npusim

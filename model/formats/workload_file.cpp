@@ -1,0 +1,116 @@
+#include "formats/workload_file.hpp"
+
+#include "base/containers.hpp"
+#include "base/encoding.hpp"
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "formats/onnx/onnx_reader.hpp"
+#include "formats/scalesim.hpp"
+#include "formats/trace/trace.hpp"
+
+namespace npusim {
+namespace {
+
+Workload read_graph(std::string_view bytes, WorkloadFormat format, const std::string& path,
+                    const ReadOptions& options) {
+  Draft draft = [&] {
+    if (format == WorkloadFormat::onnx) return read_onnx(bytes, path, options);
+    const std::string text = at_place(path, [&] { return decode_text(bytes); });
+    return format == WorkloadFormat::trace ? read_trace(text, path, options)
+                                           : read_scalesim(text, path, options);
+  }();
+  return at_place(path, [&] { return std::move(draft).finish(options.end_nodes); });
+}
+
+ReadOptions with_one_frame(ReadOptions options, const Graph& graph) {
+  for (const TensorId input : graph.inputs()) {
+    Shape& shape = options.input_shapes[graph.tensor(input).name] = graph.shape(input);
+    shape[0] = 1;
+  }
+  return options;
+}
+
+void apply_precision(Graph& graph, const PrecisionRule& rule) {
+  bool matched = false;
+  for (const Node& node : graph.nodes()) {
+    if (!matches_glob(rule.pattern, node.name)) continue;
+    graph.set_precision(graph.id_of(node), rule.precision);
+    matched = true;
+  }
+  if (!matched) {
+    fail("--precision: no operator's name matches {}; 'gpnpu-sim info --layers' lists them",
+         quote(rule.pattern));
+  }
+}
+
+/// FNV-1a, 64 bits.
+std::string hash_of(const Workload& workload) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : fmt::format("{} {}\n{}", workload.copies, workload.independent,
+                                     write_graph(workload.graph))) {
+    hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+/// For files without a known extension, such as pipes.
+WorkloadFormat guess_format(std::string_view bytes, const std::string& path) {
+  const std::string start = lower(bytes.substr(0, 4 * kKiB));
+  if (has_part(start, kTraceMagic)) return WorkloadFormat::trace;
+  if (has_part(start, "ifmap")) return WorkloadFormat::scalesim;
+  fail("{}: not a workload: expected a .trace, an .onnx or a SCALE-Sim .csv{}", path,
+       contains(std::vector<std::string>{".pt", ".pth", ".tflite", ".pb", ".h5", ".keras"},
+                extension_of(path))
+           ? "; export the model to ONNX first"
+           : "");
+}
+
+}  // namespace
+
+std::optional<WorkloadFormat> workload_format_of(const std::string& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".trace") return WorkloadFormat::trace;
+  if (extension == ".onnx") return WorkloadFormat::onnx;
+  if (extension == ".csv" || extension == ".tsv") return WorkloadFormat::scalesim;
+  return std::nullopt;
+}
+
+Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std::string& path,
+                        const ReadOptions& options) {
+  if (options.batch && (*options.batch < 1 || *options.batch > limits::kBatch)) {
+    fail("--batch must be from 1 to {}, not {}", with_commas(limits::kBatch), *options.batch);
+  }
+  Workload workload = read_graph(bytes, format, path, options);
+  if (options.batch) {
+    const int64_t frames = frames_of(workload.graph);
+    if (*options.batch % frames != 0) {
+      workload = at_place(
+          fmt::format("--batch {} is no multiple of the file's batch of {}", *options.batch,
+                      frames),
+          [&] { return read_graph(bytes, format, path, with_one_frame(options, workload.graph)); });
+    }
+    workload.copies = ceil_div(*options.batch, frames_of(workload.graph));
+  }
+  if (workload.name.empty()) workload.name = stem_of(path);
+  at_place(path, [&] {
+    for (const PrecisionRule& rule : options.precisions) apply_precision(workload.graph, rule);
+    workload.macs();  // Refuses an overflow here, where the message can name the file.
+  });
+  workload.hash = hash_of(workload);
+  return workload;
+}
+
+Workload load_workload(const std::string& path, const ReadOptions& options) {
+  const auto format = workload_format_of(path);
+  const FileBytes bytes(path, !format || format == WorkloadFormat::onnx ? limits::kOnnxFileBytes
+                                                                        : limits::kTextFileBytes);
+  const WorkloadFormat known = format ? *format : guess_format(bytes.view(), path);
+  if (known != WorkloadFormat::onnx && count_of(bytes.view()) > limits::kTextFileBytes) {
+    fail("{}: the file is larger than the limit of {}", path,
+         to_text(Bytes(limits::kTextFileBytes)));
+  }
+  return parse_workload(bytes.view(), known, path, options);
+}
+
+}  // namespace npusim

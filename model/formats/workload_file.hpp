@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/read_options.hpp"
+#include "graph/workload.hpp"
+
+namespace npusim {
+
+enum class WorkloadFormat { trace, onnx, scalesim };
+
+/// By the file's extension.
+std::optional<WorkloadFormat> workload_format_of(const std::string& path);
+
+/// Reads a .trace, an .onnx or a SCALE-Sim .csv, and applies the options.
+Workload load_workload(const std::string& path, const ReadOptions& options = {});
+
+/// The same for bytes in memory. `path` names them in messages.
+Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std::string& path,
+                        const ReadOptions& options = {});
+
+}  // namespace npusim

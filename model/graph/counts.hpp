@@ -1,0 +1,27 @@
+#pragma once
+
+#include "graph/graph.hpp"
+
+namespace npusim {
+
+/// Dense multiply-adds of a convolution or a matrix product, padding taps included; otherwise 0.
+int64_t macs_of(const Graph& graph, const Node& node);
+int64_t macs_of(const Graph& graph);
+
+/// Elements of the constants that a node reads.
+int64_t parameters_of(const Graph& graph, const Node& node);
+/// Counts a shared constant once.
+int64_t parameters_of(const Graph& graph);
+
+/// Work for one output element of an elementwise node, with the savings that a constant operand
+/// allows: a division becomes a multiplication, and so does a small power.
+Arithmetic arithmetic_of(const Graph& graph, const Node& node);
+
+/// The precision that was set for a node, or that its data types imply. Float32 gives `fallback`.
+Precision precision_of(const Graph& graph, const Node& node, Precision fallback);
+
+/// Frames in one run of the graph: the first dimension, where all inputs and outputs share it and
+/// one of them has at least three dimensions. Otherwise 1.
+int64_t frames_of(const Graph& graph);
+
+}  // namespace npusim

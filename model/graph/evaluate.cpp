@@ -1,0 +1,43 @@
+#include "graph/evaluate.hpp"
+
+#include "graph/evaluators.hpp"
+
+namespace npusim {
+namespace {
+
+Outputs by_family(const Evaluation& call) {
+  switch (call.node.op.family) {
+    case Family::elementwise:
+      return evaluate_elementwise(call);
+    case Family::reduction:
+      return evaluate_reduction(call);
+    case Family::reshape:
+      return {{call.input(0)}};
+    case Family::movement:
+      return evaluate_movement(call);
+    case Family::indexed:
+      return evaluate_indexed(call);
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+double as_element(double value, DataType type) {
+  if (type == DataType::boolean) return value != 0 ? 1 : 0;
+  if (!is_float(type)) return real(saturate(value));
+  return type == DataType::f64 ? value : static_cast<float>(value);
+}
+
+std::optional<std::vector<Values>> evaluate(const Signature& node,
+                                            const std::vector<const Values*>& inputs,
+                                            const std::vector<TensorType>& results) {
+  Outputs outputs = by_family({node, inputs, results});
+  for (size_t i = 0; outputs && i < outputs->size(); ++i) {
+    for (double& value : (*outputs)[i]) value = as_element(value, results[i].data);
+  }
+  return outputs;
+}
+
+}  // namespace npusim

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace npusim {
+
+/// A tensor's elements in row-major order.
+using Values = std::vector<double>;
+
+/// The outputs of a node from the values of its inputs, or nothing for an operator that cannot take
+/// part in shape arithmetic, such as a convolution. `results` are the types that its rule gave.
+std::optional<std::vector<Values>> evaluate(const Signature& node,
+                                            const std::vector<const Values*>& inputs,
+                                            const std::vector<TensorType>& results);
+
+/// `value` as an element of `type` holds it.
+double as_element(double value, DataType type);
+
+}  // namespace npusim

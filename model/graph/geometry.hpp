@@ -1,0 +1,66 @@
+#pragma once
+
+#include "graph/operators.hpp"
+
+// What an operator's attributes mean for its operands. Shape rules and compilers share these.
+namespace npusim {
+
+/// One spatial axis of a convolution or a pool, with automatic padding resolved.
+struct WindowAxis {
+  int64_t input = 1;
+  int64_t output = 1;
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_before = 0;
+
+  int64_t extent() const { return checked_add(checked_mul(kernel - 1, dilation), 1); }
+};
+
+struct Window {
+  std::vector<WindowAxis> axes;
+  int64_t groups = 1;
+
+  int64_t taps() const;
+  /// Counted from the innermost: 0 is the width and 1 the height. An axis that the operator lacks
+  /// has size 1.
+  WindowAxis from_last(size_t index) const {
+    return index < axes.size() ? axes[axes.size() - 1 - index] : WindowAxis{};
+  }
+};
+
+Window window_of(const Signature& node);
+
+/// A matrix product as `batch` products of m × k by k × n.
+struct Contraction {
+  enum class Role { batch, m, n, k };
+  using Roles = std::vector<Role>;
+
+  int64_t batch = 1;
+  int64_t m = 1;
+  int64_t n = 1;
+  int64_t k = 1;
+  Roles left;  ///< The role of each axis.
+  Roles right;
+  Roles result;
+  Shape result_shape;
+};
+
+Contraction contraction_of(const Signature& node);
+
+/// The axes that a reduction, a softmax or a normalization works along, in rising order.
+Axes reduced_axes(const Signature& node);
+
+/// The elements that a Slice takes along one axis.
+struct SliceAxis {
+  int64_t start = 0;
+  int64_t step = 1;
+  int64_t size = 0;
+};
+
+std::vector<SliceAxis> slice_of(const Signature& node);
+/// A Pad's amounts before each axis, then after each axis.
+std::vector<int64_t> padding_of(const Signature& node);
+Axes permutation_of(const Signature& node);
+
+}  // namespace npusim

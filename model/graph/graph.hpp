@@ -1,0 +1,106 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/operators.hpp"
+
+namespace npusim {
+
+using TensorId = int64_t;
+using NodeId = int64_t;
+constexpr NodeId kNoNode = -1;
+
+struct Tensor {
+  enum class Kind { input, constant, computed };
+
+  Kind kind = Kind::computed;
+  std::string name;  ///< Of an input or a constant.
+  TensorType type;
+  /// A constant's elements in row-major order, or none when only its shape is known.
+  std::vector<double> values;
+  NodeId producer = kNoNode;
+  std::vector<NodeId> consumers;  ///< In order, each once.
+  bool is_output = false;
+
+  bool is_constant() const { return kind == Kind::constant; }
+  bool has_values() const { return is_constant() && count_of(values) == type.elements(); }
+};
+
+struct Node {
+  std::string name;
+  const Operator* op = nullptr;
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+  Attributes attributes;
+  /// Set where the file's quantization or the user chose one.
+  std::optional<Precision> precision;
+
+  bool is(std::string_view type) const { return op->name == type; }
+  bool is(Family family) const { return op->family == family; }
+  bool is_any(std::initializer_list<std::string_view> types) const;
+};
+
+struct GraphOutput {
+  std::string name;
+  TensorId tensor = 0;
+};
+
+/// A network with static shapes. Nodes stand in an order in which they can run, and each was
+/// checked by its shape rule when it was added.
+class Graph {
+ public:
+  TensorId add_input(std::string name, TensorType type);
+  TensorId add_constant(TensorType type, std::vector<double> values = {}, std::string name = "");
+  /// Infers the outputs: `output_count` of them, or with 0 the operator's usual number. A name that
+  /// is taken gets a suffix.
+  NodeId add_node(Node node, int64_t output_count = 0);
+  /// Adds a node and gives its first output.
+  TensorId add(std::string name, std::string_view type, std::vector<TensorId> inputs,
+               Attributes attributes = {});
+  void add_output(std::string name, TensorId tensor);
+  void set_precision(NodeId node, Precision precision) { nodes_[node].precision = precision; }
+  void forget_values(TensorId constant) { tensors_[constant].values = {}; }
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<Tensor>& tensors() const { return tensors_; }
+  const std::vector<TensorId>& inputs() const { return inputs_; }
+  const std::vector<GraphOutput>& outputs() const { return outputs_; }
+  const Node& node(NodeId id) const { return nodes_[id]; }
+  const Tensor& tensor(TensorId id) const { return tensors_[id]; }
+  const Shape& shape(TensorId id) const { return tensors_[id].type.shape; }
+  int64_t elements(TensorId id) const { return tensors_[id].type.elements(); }
+  NodeId id_of(const Node& node) const { return &node - nodes_.data(); }
+
+  /// Null for an input or a constant.
+  const Node* producer(TensorId id) const;
+  /// The one node that reads a tensor which is no output, or null.
+  const Node* sole_consumer(TensorId id) const;
+  /// The value of a constant with one element.
+  std::optional<double> scalar(TensorId id) const;
+  /// The inputs that are not constants, each once.
+  std::vector<TensorId> variable_inputs(const Node& node) const;
+  Signature signature(const Node& node) const;
+  /// The types of the outputs that `node` would have. Refuses a node that breaks its rules.
+  std::vector<TensorType> infer(const Node& node) const;
+
+  /// Only what `outputs` need, with those as its outputs.
+  Graph keeping(const std::vector<GraphOutput>& outputs) const;
+
+ private:
+  TensorId add_tensor(Tensor tensor);
+  std::string unique_name(std::string name);
+
+  std::vector<Tensor> tensors_;
+  std::vector<Node> nodes_;
+  std::vector<TensorId> inputs_;
+  std::vector<GraphOutput> outputs_;
+  std::unordered_map<std::string, int64_t> uses_of_name_;
+};
+
+/// Refuses negative sizes and a rank or size past the limits. Only a constant may be empty.
+void check_tensor(const TensorType& type, bool may_be_empty);
+
+}  // namespace npusim

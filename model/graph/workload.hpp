@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/counts.hpp"
+#include "graph/graph.hpp"
+
+namespace npusim {
+
+/// A graph, and how often one invocation runs it.
+struct Workload {
+  std::string name;
+  Graph graph;
+  /// Runs of the graph in a batch. They share weights, and a compiler may interleave them.
+  int64_t copies = 1;
+  /// The graph is a list of separate kernels, each timed alone, and not one network.
+  bool independent = false;
+  /// Identifies the graph and the batch, whatever file they came from.
+  std::string hash;
+  /// What reading assumed or ignored.
+  std::vector<std::string> notices;
+
+  int64_t batch() const { return checked_mul(copies, frames_of(graph)); }
+  int64_t macs() const { return checked_mul(copies, macs_of(graph)); }
+
+  /// A tensor's shape for the whole batch.
+  Shape batched_shape(TensorId tensor) const {
+    Shape shape = graph.shape(tensor);
+    if (copies == 1) return shape;
+    if (shape.empty() || shape[0] != frames_of(graph)) shape.insert(shape.begin(), 1);
+    shape[0] *= copies;
+    return shape;
+  }
+};
+
+}  // namespace npusim

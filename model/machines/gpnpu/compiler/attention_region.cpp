@@ -1,0 +1,108 @@
+// Each PE holds a query and one key with its value. Keys and values go round the mesh, so every PE
+// builds its own row of int32 scores, takes its softmax in three passes, and weighs the values.
+#include "machines/gpnpu/compiler/attention_region.hpp"
+
+#include "machines/gpnpu/compiler/region_parts.hpp"
+#include "machines/gpnpu/compiler/tiling.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+constexpr int64_t kQuery = 0;
+constexpr int64_t kValue = 2;
+
+Stage scoring_stage(const Kernel& kernel, const Parameters& chip, int64_t keys, bool rescales) {
+  const AttentionShape& shape = kernel.attention;
+  const double masks = real(count_of(kernel.operands) - kValue - 1);
+  Stage stage{Cadence::every_chunk, kernel.precision, {}, Bytes()};
+  Instructions& block = stage.instructions;
+  block.hop = real(keys) *
+              real((shape.key_size + shape.value_size) * activation_bytes(kernel.precision)) /
+              kAccumulatorBytes;
+  block.mac = real(keys) * real(ceil_div(shape.key_size, chip.macs_per_pe)) +
+              real(shape.value_size) * real(ceil_div(keys, chip.macs_per_pe));
+  block.drain = real(keys + shape.value_size);
+  // The maximum; then a subtraction, a scale, a clamp, the exponential and the sum; then the
+  // rounding.
+  block.simple = real(keys) * (1 + 4 + 3 + masks) + real(shape.value_size);
+  block.nonlinear = real(keys);
+  if (rescales) {
+    // A new maximum rescales the sums so far.
+    block.simple += real(shape.value_size);
+    block.nonlinear += 1;
+  }
+  return stage;
+}
+
+}  // namespace
+
+Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks) {
+  // Operands may arrive as 32-bit inputs, and in several pieces.
+  constexpr int64_t slack = 64;
+  return kReservedLrm +
+         Bytes((2 * shape.key_size + 2 * shape.value_size) * activation_bytes(precision) +
+               (shape.value_size + 1 + masks) * kAccumulatorBytes + slack);
+}
+
+bool build_attention_region(const Setting& setting, const Group& group, const Mapping& mapping,
+                            Region& region) {
+  const Kernel& kernel = setting.graph.kernels[group.first];
+  const AttentionShape& shape = kernel.attention;
+  const Parameters& chip = setting.chip;
+  const int64_t keys = ceil_div(shape.keys, mapping.chunks);
+  const auto tiling = tile(kernel.grid, 1, mapping.partitions, {}, chip);
+  if (!tiling || keys > chip.pes() / mapping.partitions) return false;
+  const int64_t heads = checked_mul(shape.heads, setting.frames);
+  start_region(region, {ceil_div(heads, mapping.partitions), tiling->tiles, mapping.chunks},
+               mapping);
+
+  const double key_rows =
+      std::max(tiling->rows, real(ceil_div(keys * mapping.partitions, chip.cols)));
+  for (const Group::Load& load : group.loads) {
+    const int64_t role = load.operand - kernel.operands.data();
+    TileTransfer tile;
+    tile.piece = load.part->piece;
+    tile.cadence = role == kQuery ? Cadence::first_chunk : Cadence::every_chunk;
+    tile.rows = role == kQuery ? tiling->rows : key_rows;
+    tile.elements = real(role == kValue ? shape.value_size : shape.key_size);
+    tile.total =
+        real(heads) * tile.elements *
+        (role == kQuery ? real(kernel.grid.width) : real(shape.keys) * real(tiling->tiles));
+    if (role > kValue) {
+      // A mask has either one entry for each key, which travels with it, or a row for each query.
+      const bool by_query =
+          kernel.grid.width > 1 && load.operand->depth % (shape.keys * kernel.grid.width) == 0;
+      tile.elements = by_query ? real(keys) : 1;
+      tile.total =
+          real(heads) * real(shape.keys) * real(by_query ? kernel.grid.width : tiling->tiles);
+    }
+    tile.elements *= load.part->share;
+    tile.total *= load.part->share;
+    add_tile_transfer(setting, tile, false, 0, region);
+  }
+  for (const Group::Result& result : group.results) {
+    if (!result.stored) continue;
+    const Piece& piece = setting.graph.pieces[result.piece];
+    TileTransfer tile;
+    tile.piece = result.piece;
+    tile.cadence = Cadence::last_chunk;
+    tile.elements = real(shape.value_size) * piece.share;
+    tile.rows = tiling->rows;
+    tile.total = real(piece.elements) * real(setting.frames);
+    add_tile_transfer(setting, tile, true, 0, region);
+  }
+  // The exponentials overwrite the scores.
+  add_lrm(region, real((keys + shape.value_size) * kAccumulatorBytes), 0, 0);
+
+  region.stages.push_back(scoring_stage(kernel, chip, keys, mapping.chunks > 1));
+  Stage finish{Cadence::last_chunk, kernel.precision, {}, kernel.weights};
+  finish.instructions.add(kernel.per_output, real(shape.value_size));
+  finish.instructions.divide += 1;
+  region.stages.push_back(finish);
+  region.weights = kernel.weights;
+  if (kernel.weights > setting.weight_room / 2)
+    region.weight_source = WeightSource::fetched_per_tile;
+  return true;
+}
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,176 @@
+#include "machines/gpnpu/compiler/compile.hpp"
+
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "base/limits.hpp"
+#include "machines/gpnpu/compiler/fusion.hpp"
+#include "machines/gpnpu/compiler/lowering/lower.hpp"
+#include "machines/gpnpu/compiler/mapping_search.hpp"
+#include "machines/gpnpu/compiler/ocm_plan.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+/// Regions and the places of their tensors, for one division of the batch and of the OCM.
+struct Plan {
+  Setting setting;
+  std::vector<FusedGroup> groups;
+  std::vector<Region> regions;
+  TensorPlacement placement;
+  double cost = 0;
+
+  /// Nothing goes through DDR more often than it must.
+  bool is_ideal() const {
+    return placement.complete && !any_of(regions, [](const Region& r) {
+             return r.weight_source == WeightSource::fetched_per_tile;
+           });
+  }
+};
+
+void build_regions(Plan& plan) {
+  plan.regions.resize(plan.groups.size());
+  for (size_t i = 0; i < plan.groups.size(); ++i) {
+    build_region(plan.setting, plan.groups[i].group, plan.groups[i].mapping, plan.regions[i]);
+  }
+}
+
+/// DDR works beside the array, and fetches weights ahead in whatever time is left.
+double estimate_plan(const Plan& plan, int64_t repeats) {
+  const Parameters& chip = plan.setting.chip;
+  const double most_ahead = ddr_cycles(plan.setting.weight_room.real(), 0, chip);
+  double first_run = 0;
+  double later_run = 0;
+  double ahead = 0;
+  Bytes weights;
+  for (const Region& region : plan.regions) {
+    const Estimate guess = estimate(plan.setting, region);
+    const double fetching = guess.ddr + ddr_cycles(region.weights.real(), 0, chip);
+    const double time = std::max({guess.on_chip, guess.ddr, fetching - ahead});
+    ahead = std::min(ahead + time - fetching, most_ahead);
+    // Traffic that is hidden still costs energy, so it breaks ties.
+    const double penalty = guess.ddr / 16;
+    first_run += time + penalty;
+    later_run += std::max(guess.on_chip, guess.ddr) + penalty;
+    weights += region.fetched_weights();
+  }
+  if (weights > plan.setting.weight_room) return first_run * real(repeats);
+  return (chip.resident_weights ? later_run : first_run) + later_run * real(repeats - 1);
+}
+
+Plan make_plan(const Workload& workload, const KernelGraph& graph, const Parameters& chip,
+               int64_t frames, Bytes weight_room) {
+  const Bytes tensor_room = chip.ocm - ring_budget(chip) - weight_room;
+  const auto is_external = [](const Piece& piece) {
+    return piece.home == Piece::Home::constant || piece.home == Piece::Home::output;
+  };
+  // Until tensors are placed, guess that those go through DDR which leave no room for a second one.
+  Plan plan{{chip, graph, frames, weight_room,
+             mapped(graph.pieces,
+                    [&](const Piece& piece) {
+                      return is_external(piece) || piece.bytes() * frames > tensor_room / 2;
+                    })},
+            {},
+            {},
+            {},
+            0};
+  Setting& setting = plan.setting;
+  plan.groups = fuse(setting, workload.graph);
+  build_regions(plan);
+  plan.placement = place_tensors(setting, plan.regions, tensor_room);
+
+  // Choose the mappings again, now that the places are known and the weights have all that is left.
+  for (size_t piece = 0; piece < graph.pieces.size(); ++piece)
+    setting.in_ddr[piece] = !plan.placement.spans[piece];
+  setting.weight_room = chip.ocm - ring_budget(chip) - plan.placement.high_water;
+  Region scratch;
+  for (FusedGroup& fused : plan.groups) {
+    if (const auto choice = choose_mapping(setting, fused.group, scratch))
+      fused.mapping = choice->mapping;
+  }
+  build_regions(plan);
+  plan.cost = estimate_plan(plan, workload.copies / frames);
+  return plan;
+}
+
+/// Divisors of the batch, falling, each at most half the one before.
+std::vector<int64_t> frame_choices(const Workload& workload) {
+  std::vector<int64_t> choices{workload.copies};
+  for (int64_t frames = workload.copies / 2; frames > 0 && !workload.independent; --frames) {
+    if (workload.copies % frames == 0 && 2 * frames <= choices.back()) choices.push_back(frames);
+  }
+  return choices;
+}
+
+Plan best_plan(const Workload& workload, const KernelGraph& graph, const Parameters& chip) {
+  Bytes weights;
+  for (const Kernel& kernel : graph.kernels) weights += kernel.weights + Bytes(2);
+  std::optional<Plan> best;
+  for (const int64_t frames : frame_choices(workload)) {
+    Bytes tried;
+    for (const int64_t divisor : {2, 4, 8}) {
+      const Bytes weight_room = std::min(weights, chip.ocm / divisor);
+      if (weight_room == std::exchange(tried, weight_room) && divisor > 2) continue;
+      Plan plan = make_plan(workload, graph, chip, frames, weight_room);
+      const bool ideal = plan.is_ideal();
+      const bool complete = plan.placement.complete;
+      if (!best || plan.cost < best->cost) best.emplace(std::move(plan));
+      if (ideal) return std::move(*best);
+      if (complete) break;
+    }
+  }
+  return std::move(*best);
+}
+
+void check_events(const Program& program, const Parameters& chip) {
+  const auto bursts = [&](const Stream& stream) {
+    const double size =
+        stream.bytes > stream.buffer.size ? stream.buffer.size.real() / 4 : HUGE_VAL;
+    return stream.bytes.real() / std::min(chip.ddr_burst.real(), size);
+  };
+  double events = 0;
+  for (const Region& region : program.regions) {
+    events += real(region.loops.steps()) *
+              real(count_of(region.loads) + count_of(region.stages) + count_of(region.stores));
+    events += region.weights.real() * real(region.loops.tiles) / kMiB;
+    for (const Stream& stream : region.streams) events += bursts(stream);
+    for (const auto* transfers : {&region.loads, &region.broadcasts, &region.stores}) {
+      for (const Transfer& transfer : *transfers) events += transfer.bytes.real() / kMiB;
+    }
+  }
+  events = (events * real(program.repeats) + bursts(program.weights)) * real(chip.cores);
+  if (events > limits::kEvents) {
+    fail(
+        "this run would simulate about {:.2g} events, past the limit of {}; use a smaller batch or "
+        "workload, or a larger array or OCM",
+        events, with_commas(limits::kEvents));
+  }
+}
+
+}  // namespace
+
+Program compile(const Workload& workload, const Parameters& chip) {
+  const KernelGraph graph = lower(workload, chip);
+  Plan plan = best_plan(workload, graph, chip);
+
+  Program program;
+  program.regions = std::move(plan.regions);
+  program.repeats = workload.copies / plan.setting.frames;
+  program.absorbed_nodes = graph.absorbed;
+  for (size_t i = 0; i < program.regions.size(); ++i) {
+    const auto& [group, mapping] = plan.groups[i];
+    Region& region = program.regions[i];
+    region.starts_job = graph.kernels[group.first].starts_job;
+    program.lrm_peak = std::max(program.lrm_peak, allocate_lrm(region));
+    RegionLabel label{{},
+                      describe(plan.setting, group, mapping, region),
+                      std::string(graph.kernels[group.first].hand_written)};
+    for (int64_t kernel = group.first; kernel <= group.last; ++kernel)
+      append(label.nodes, graph.kernels[kernel].nodes);
+    program.labels.push_back(std::move(label));
+  }
+  assign_memory(plan.setting, plan.placement, program);
+  check_events(program, chip);
+  return program;
+}
+
+}  // namespace npusim::gpnpu

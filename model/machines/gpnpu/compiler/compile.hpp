@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/workload.hpp"
+#include "machines/gpnpu/program.hpp"
+
+namespace npusim::gpnpu {
+
+/// Refuses with CannotRun where a memory is too small.
+Program compile(const Workload& workload, const Parameters& chip);
+
+}  // namespace npusim::gpnpu

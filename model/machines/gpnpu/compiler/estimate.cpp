@@ -1,0 +1,79 @@
+#include "machines/gpnpu/compiler/estimate.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+struct PortTime {
+  double total = 0;
+  double longest = 0;  ///< Of one command.
+};
+
+PortTime port_time(const std::vector<Transfer>& transfers, const Loops& loops,
+                   const Parameters& chip) {
+  PortTime time;
+  double commands = 0;
+  for (const Transfer& transfer : transfers) {
+    const double occurrences = real(loops.occurrences(transfer.cadence));
+    const double cycles = edge_cycles(transfer.edge, chip);
+    time.total += occurrences * cycles;
+    time.longest += cycles;
+    commands = std::max(commands, occurrences);
+  }
+  return {time.total + commands * chip.port_latency, time.longest + chip.port_latency};
+}
+
+double ddr_bytes(const Setting& setting, const std::vector<Transfer>& transfers) {
+  double bytes = 0;
+  for (const Transfer& transfer : transfers)
+    bytes += setting.in_ddr[transfer.piece] ? transfer.bytes.real() : 0;
+  return bytes;
+}
+
+}  // namespace
+
+double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip) {
+  double seconds = std::max(read_bytes / chip.read_left(), write_bytes / chip.write_bandwidth);
+  if (chip.shared_bandwidth > 0)
+    seconds = std::max(seconds, (read_bytes + write_bytes) / chip.shared_left());
+  return seconds * chip.clock.real() * real(chip.cores);
+}
+
+Estimate estimate(const Setting& setting, const Region& region) {
+  const Parameters& chip = setting.chip;
+  const Loops& loops = region.loops;
+  Estimate result;
+  double executing = 0;
+  for (int64_t index = 0; index < count_of(region.stages); ++index) {
+    const Stage& stage = region.stages[index];
+    const double issuing = real(loops.occurrences(stage.cadence)) *
+                           issue_cycles(stage.instructions, stage.precision, chip).total();
+    double broadcast = stage.weights.real() * real(loops.tiles);
+    for (const Transfer& transfer : region.broadcasts)
+      broadcast += transfer.stage == index ? transfer.bytes.real() : 0;
+    result.array += issuing;
+    executing += std::max(issuing, broadcast / chip.broadcast_bytes_per_cycle());
+  }
+
+  const PortTime loads = port_time(region.loads, loops, chip);
+  const PortTime stores = port_time(region.stores, loops, chip);
+  const double step = executing / real(loops.steps());
+  double exposed = (region.load_buffers > 1 ? loads.longest : loads.total) +
+                   (region.store_buffers > 1 ? stores.longest : stores.total);
+  if (loops.chunks > 1 && region.load_buffers > 1) {
+    // What moves once a tile has only one chunk to hide behind.
+    exposed +=
+        real(loops.passes * loops.tiles - 1) * std::max(loads.longest + stores.longest - step, 0.0);
+  }
+  exposed = std::min(exposed, loads.total + stores.total);
+  result.on_chip =
+      chip.launch_cycles + std::max(executing + exposed, loads.total + stores.total + step);
+
+  const double refetched =
+      (region.fetched_weights() - std::min(region.weights, region.fetched_weights())).real();
+  result.ddr = ddr_cycles(
+      ddr_bytes(setting, region.loads) + ddr_bytes(setting, region.broadcasts) + refetched,
+      ddr_bytes(setting, region.stores), chip);
+  return result;
+}
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.hpp"
+#include "machines/gpnpu/instructions.hpp"
+
+// The compiler's own form of a workload. Every tensor is positions, which go across the PEs, times
+// a depth, which lies along each PE's LRM. All sizes are for one run of the graph.
+namespace npusim::gpnpu {
+
+/// Positions: maps, or with a height of 1 a list that winds through the array.
+struct Grid {
+  int64_t images = 1;
+  int64_t height = 1;
+  int64_t width = 1;
+
+  static Grid list(int64_t length) { return {1, 1, length}; }
+  static Grid maps(int64_t images, int64_t height, int64_t width) {
+    return height > 1 && width > 1 ? Grid{images, height, width} : list(images * height * width);
+  }
+
+  bool is_list() const { return height == 1; }
+  int64_t positions() const { return images * height * width; }
+  friend bool operator==(const Grid& a, const Grid& b) {
+    return a.images == b.images && a.height == b.height && a.width == b.width;
+  }
+};
+
+/// Extra positions along each axis, both sides together.
+struct Halo {
+  int64_t rows = 0;
+  int64_t cols = 0;
+
+  friend Halo operator+(Halo a, Halo b) { return {a.rows + b.rows, a.cols + b.cols}; }
+  void cover(Halo other) { *this = {std::max(rows, other.rows), std::max(cols, other.cols)}; }
+};
+
+using PieceId = int64_t;
+constexpr int64_t kNoKernel = -1;
+
+/// A range of a tensor's depth that is allocated as one. Splits cut tensors into pieces, and a
+/// concatenation is a list of them, so neither copies.
+struct Piece {
+  enum class Home { on_chip, input, constant, output };
+
+  Home home = Home::on_chip;
+  int64_t elements = 0;
+  int64_t element_bytes = 1;
+  bool float_input = false;  ///< Must be converted as it is loaded.
+
+  int64_t producer = kNoKernel;
+  int64_t last_reader = kNoKernel;
+  double share = 1;  ///< Of its producer's depth.
+
+  Bytes bytes() const { return Bytes(elements) * element_bytes; }
+};
+
+struct Part {
+  PieceId piece = 0;
+  double share = 1;     ///< Of the operand's depth.
+  double elements = 0;  ///< That are read from it, halos apart.
+};
+
+/// The neighbourhood that an operand is read through.
+struct Stencil {
+  Halo halo;
+  double taps = 1;     ///< Uses of each element that a PE holds.
+  double gathers = 0;  ///< Fetches from neighbours, for each such element.
+  double hops = 0;     ///< And further hops, where the window is dilated.
+};
+
+struct Operand {
+  std::vector<Part> parts;
+  /// Elements at each position. A stride's phases count, as each is loaded as a channel.
+  int64_t depth = 1;
+  /// Equal shares of the depth, each of which feeds only its share of the kernel's output.
+  int64_t groups = 1;
+  /// It lies across the PEs as the kernel needs it, so it can be read where it was produced.
+  bool in_place = false;
+  /// The same at every position of an image, so it comes over the weight broadcast.
+  bool broadcast = false;
+  Stencil stencil;
+  double addresses = 0;  ///< Run-time addresses at each position.
+};
+
+struct AttentionShape {
+  int64_t heads = 1;
+  int64_t keys = 1;
+  int64_t key_size = 1;
+  int64_t value_size = 1;
+};
+
+struct Kernel {
+  enum class Form {
+    channelwise,         ///< Each output needs only its own channel.
+    dense,               ///< Each output needs all of its group of the first operand.
+    depth_reduction,     ///< Likewise, but partitions reduce their own share and then combine.
+    position_reduction,  ///< Combines across PEs. Its result lies otherwise, so it goes to the OCM.
+    attention,           ///< Operands are the query, the key, the value and any masks.
+  };
+
+  Form form = Form::channelwise;
+  std::vector<NodeId> nodes;
+  Precision precision = Precision::int8;
+  Grid grid;
+  int64_t depth = 1;
+  std::vector<Operand> operands;
+  std::vector<PieceId> results;
+  /// Its result lies across the PEs as its grid says.
+  bool result_in_place = true;
+
+  int64_t macs_per_output = 0;
+  Instructions per_input;  ///< For each element of the first operand.
+  Instructions per_output;
+  Instructions per_tile;
+  bool clamps = false;           ///< Its requantization also does a ReLU.
+  int64_t folded_positions = 1;  ///< That a position reduction combines into one.
+  Bytes weights;
+  AttentionShape attention;
+
+  std::string_view hand_written;
+  bool starts_job = false;
+};
+
+struct KernelGraph {
+  std::vector<Kernel> kernels;  ///< In the order in which they run.
+  std::vector<Piece> pieces;
+  std::vector<NodeId> absorbed;
+};
+
+}  // namespace npusim::gpnpu

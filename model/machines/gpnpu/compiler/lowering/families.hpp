@@ -1,0 +1,68 @@
+#pragma once
+
+#include "machines/gpnpu/compiler/lowering/kernel_builder.hpp"
+#include "passes/patterns.hpp"
+
+// How each family of operators maps onto the array.
+namespace npusim::gpnpu {
+
+// layers.cpp
+void lower_convolution(KernelBuilder& builder, const Node& node);
+void lower_pool(KernelBuilder& builder, const Node& node);
+void lower_matrix_product(KernelBuilder& builder, const Node& node);
+
+// elementwise.cpp
+void lower_elementwise(KernelBuilder& builder, const Node& node);
+void lower_activation(KernelBuilder& builder, const Pattern& pattern);
+void lower_channel_norm(KernelBuilder& builder, const Node& node);
+void lower_output(KernelBuilder& builder, TensorId tensor);
+
+// reductions.cpp
+void lower_reduction(KernelBuilder& builder, const Node& node);
+void lower_softmax(KernelBuilder& builder, const Node& node);
+void lower_axis_norm(KernelBuilder& builder, const Pattern& pattern);
+void lower_group_norm(KernelBuilder& builder, const Pattern& pattern);
+
+// movement.cpp
+void lower_reshape(KernelBuilder& builder, const Node& node);
+void lower_movement(KernelBuilder& builder, const Node& node);
+void lower_resize(KernelBuilder& builder, const Node& node);
+void lower_indexed(KernelBuilder& builder, const Node& node);
+
+// hand_written.cpp
+/// False, with nothing added, when the LRM cannot hold even one query, key and value.
+bool lower_attention(KernelBuilder& builder, const Pattern& pattern);
+void lower_decode(KernelBuilder& builder, const Pattern& pattern);
+
+/// Bytes of an accumulator or a statistic.
+constexpr int64_t kWordBytes = 4;
+
+inline Instructions alu(double simple, double nonlinear = 0, double divide = 0) {
+  Instructions block;
+  block.simple = simple;
+  block.nonlinear = nonlinear;
+  block.divide = divide;
+  return block;
+}
+
+inline Instructions alu(const Arithmetic& work) {
+  return alu(real(work.simple), real(work.nonlinear), real(work.divisions));
+}
+
+/// `work`, and then turning the 32-bit result into an element of this precision.
+inline Instructions rounded(Instructions work, Precision precision) {
+  (precision == Precision::fp16 ? work.simple : work.requantize) += 1;
+  return work;
+}
+
+/// For each candidate of a top-k: a comparison and a count in every round of a bisection on the
+/// threshold, and then its compaction.
+inline Instructions selection_work(Precision precision) {
+  return alu(2 * 8 * real(activation_bytes(precision)) + 3);
+}
+
+/// Adds an operand that is broadcast to `result`, or for a per-channel constant its weights.
+void add_broadcast_operand(KernelBuilder& builder, TensorId operand, const Shape& result,
+                           Layout layout, Kernel& kernel, std::vector<Reading>& readings);
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/workload.hpp"
+#include "machines/gpnpu/compiler/kernel.hpp"
+
+namespace npusim::gpnpu {
+
+/// Turns every operator into kernels, a kernel's epilogue, or a view.
+KernelGraph lower(const Workload& workload, const Parameters& chip);
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,286 @@
+// Data movement. What the DMA can do with an address pattern is a view; the rest goes through the
+// array.
+#include "base/containers.hpp"
+#include "graph/geometry.hpp"
+#include "machines/gpnpu/compiler/lowering/families.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+using Form = Kernel::Form;
+
+/// Beyond this, a concatenation is copied into one buffer.
+constexpr size_t kMostSlices = 64;
+
+/// `layout` for a tensor that differs in the sizes of its depth axes.
+Layout resized(Layout layout, const Shape& shape) {
+  return of_operand(shape, shape.size(), layout);
+}
+
+/// The elements `begin` to `end` of `size` along one axis.
+View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin, int64_t end) {
+  View part;
+  if (!whole.layout || !(*whole.layout)[axis]) {
+    part.slices = whole.slices;
+    for (Slice& slice : part.slices) slice.elements *= ratio(end - begin, shape[axis]);
+    return part;
+  }
+  // Any share of the depth costs the same, so a slice of an inner depth axis stands for one run.
+  const int64_t run = depth_of(shape, *whole.layout) / shape[axis];
+  int64_t offset = 0;
+  for (const Slice& slice : whole.slices) {
+    const int64_t length = slice.end - slice.begin;
+    const int64_t from = std::clamp<int64_t>(begin * run - offset, 0, length);
+    const int64_t to = std::clamp<int64_t>(end * run - offset, 0, length);
+    if (from < to) {
+      part.slices.push_back({slice.value, slice.begin + from, slice.begin + to,
+                             slice.elements * ratio(to - from, length)});
+    }
+    offset += length;
+  }
+  part.layout = whole.layout;
+  (*part.layout)[axis] = end - begin > 1;
+  return part;
+}
+
+/// A kernel that loads its operand in the result's arrangement.
+Kernel rearranging(KernelBuilder& builder, TensorId output, Layout layout) {
+  const Shape& shape = builder.graph.shape(output);
+  const bool map = shape.size() == 4 && layout == channel_layout(shape);
+  Kernel kernel = builder.kernel(
+      Form::channelwise,
+      map ? Grid::maps(shape[0], shape[2], shape[3]) : Grid::list(positions_of(shape, layout)),
+      depth_of(shape, layout));
+  kernel.per_output = alu(1);
+  return kernel;
+}
+
+Reading from_memory(const View& view, int64_t depth, int64_t groups) {
+  Reading reading{{}, view};
+  reading.operand.depth = depth;
+  reading.operand.groups = groups;
+  return reading;
+}
+
+void add_copy(KernelBuilder& builder, const View& source, TensorId output, double hops = 0) {
+  const Layout layout = wanted_layout(builder.graph, output);
+  Kernel kernel = rearranging(builder, output, layout);
+  kernel.per_output.hop = hops;
+  builder.add(kernel, {from_memory(source, kernel.depth, kernel.depth)}, output, layout);
+}
+
+void lower_transpose(KernelBuilder& builder, const Node& node) {
+  const TensorId input = node.inputs[0];
+  const Shape& shape = builder.graph.shape(input);
+  Axes order = permutation_of(builder.graph.signature(node));
+  View view = builder.view(input);
+  view.sole = builder.owns(input);
+  if (view.layout) view.layout = transposed(shape, *view.layout, order);
+  order.erase(
+      std::remove_if(order.begin(), order.end(), [&](int64_t axis) { return shape[axis] == 1; }),
+      order.end());
+  if (view.layout || std::is_sorted(order.begin(), order.end())) {
+    builder.set_view(node.outputs[0], view);
+    return;
+  }
+  // Whole rows move by their addresses alone. Otherwise each word crosses half the mesh.
+  const bool keeps_rows = order.back() == *std::max_element(order.begin(), order.end());
+  const double words = ratio(builder.element_bytes(input), kWordBytes);
+  add_copy(builder, view, node.outputs[0],
+           keeps_rows ? 0 : words * real(builder.chip.rows + builder.chip.cols) / 2);
+}
+
+void lower_concat(KernelBuilder& builder, const Node& node) {
+  const Shape& shape = builder.graph.shape(node.outputs[0]);
+  const int64_t axis = normalize_axis(node.attributes.integer("axis"), count_of(shape));
+  View joined;
+  joined.layout = builder.view(node.inputs[0]).layout;
+  if (joined.layout) joined.layout = resized(joined.layout->set(axis), shape);
+  for (const TensorId input : node.inputs) {
+    const View& part = builder.view(input);
+    append(joined.slices, part.slices);
+    if (joined.layout && part.layout != resized(*joined.layout, builder.graph.shape(input)))
+      joined.layout.reset();
+  }
+  if (joined.slices.size() > kMostSlices) {
+    add_copy(builder, joined, node.outputs[0]);
+  } else {
+    builder.set_view(node.outputs[0], joined);
+  }
+}
+
+void lower_split(KernelBuilder& builder, const Node& node) {
+  const Shape& shape = builder.graph.shape(node.inputs[0]);
+  const int64_t axis = normalize_axis(node.attributes.integer("axis", 0), count_of(shape));
+  int64_t begin = 0;
+  for (const TensorId output : node.outputs) {
+    const int64_t end = begin + builder.graph.shape(output)[axis];
+    builder.set_view(output, part_of(builder.view(node.inputs[0]), shape, axis, begin, end));
+    begin = end;
+  }
+}
+
+void lower_slice(KernelBuilder& builder, const Node& node) {
+  Shape shape = builder.graph.shape(node.inputs[0]);
+  View view = builder.view(node.inputs[0]);
+  view.sole = false;
+  const std::vector<SliceAxis> axes = slice_of(builder.graph.signature(node));
+  for (int64_t axis = 0; axis < count_of(axes); ++axis) {
+    const int64_t size = axes[axis].size;
+    if (size == shape[axis] && axes[axis].step > 0) continue;
+    const int64_t begin = std::min(axes[axis].start, shape[axis] - size);
+    view = part_of(view, shape, axis, begin, begin + size);
+    shape[axis] = size;
+  }
+  builder.set_view(node.outputs[0], view);
+}
+
+/// Expand and Tile. Repeating along the depth is a copy inside each PE.
+void lower_repeat(KernelBuilder& builder, const Node& node) {
+  const TensorId input = node.inputs[0];
+  const Shape& from = builder.graph.shape(input);
+  const Shape& to = builder.graph.shape(node.outputs[0]);
+  std::optional<Layout> layout = builder.view(input).layout;
+  for (size_t axis = 0; layout && from.size() == to.size() && axis < to.size(); ++axis) {
+    if (from[axis] == 1 && to[axis] > 1) layout->set(axis);
+  }
+  if (!layout || from.size() != to.size() ||
+      positions_of(to, *layout) != positions_of(from, *layout)) {
+    add_copy(builder, builder.view(input), node.outputs[0]);
+    return;
+  }
+  const Layout own = resized(*layout, from);
+  Kernel kernel =
+      builder.kernel(Form::channelwise, builder.grid_of(input, own), depth_of(to, *layout));
+  kernel.per_output = alu(1);
+  builder.add(kernel, {builder.read(input, own, 0)}, node.outputs[0], layout);
+}
+
+/// The DMA supplies a window's border as it loads a tile.
+bool only_windows_read(const Graph& graph, TensorId tensor) {
+  return !graph.tensor(tensor).is_output && all_of(graph.tensor(tensor).consumers, [&](NodeId id) {
+    return graph.node(id).is(Family::convolution) || graph.node(id).is(Family::pooling);
+  });
+}
+
+/// Elements that the DMA fetches by one run-time address, and such fetches for one output.
+struct Indexing {
+  double run = 1;
+  int64_t samples = 1;
+};
+
+Indexing indexing_of(const Graph& graph, const Node& node) {
+  const Shape& data = graph.shape(node.inputs[0]);
+  const int64_t indices = graph.elements(node.inputs[1]);
+  if (node.is("Gather")) {
+    const int64_t axis = normalize_axis(node.attributes.integer("axis", 0), count_of(data));
+    return {real(span_of(data, axis + 1, count_of(data))), 1};
+  }
+  if (node.is_any({"GatherND", "ScatterND"})) {
+    const int64_t moved = graph.elements(node.is("GatherND") ? node.outputs[0] : node.inputs[2]);
+    return {ratio(moved, indices / graph.shape(node.inputs[1]).back()), 1};
+  }
+  if (node.is("GridSample")) {
+    const auto mode =
+        node.attributes.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
+    const double per_axis = mode == "nearest" ? 1 : (mode == "cubic" || mode == "bicubic" ? 4 : 2);
+    return {real(data[1]), saturate(std::pow(per_axis, real(count_of(data) - 2)))};
+  }
+  if (node.is("RoiAlign")) {
+    const int64_t given = node.attributes.integer("sampling_ratio", 0);
+    const int64_t per_axis = given == 0 ? 2 : given;
+    return {real(data[1]), 4 * per_axis * per_axis};
+  }
+  return {};
+}
+
+}  // namespace
+
+void lower_reshape(KernelBuilder& builder, const Node& node) {
+  const Graph& graph = builder.graph;
+  View view = builder.view(node.inputs[0]);
+  view.sole = builder.owns(node.inputs[0]);
+  if (view.layout)
+    view.layout = reshaped(graph.shape(node.inputs[0]), *view.layout, graph.shape(node.outputs[0]));
+  builder.set_view(node.outputs[0], view);
+}
+
+void lower_movement(KernelBuilder& builder, const Node& node) {
+  if (node.is("Transpose")) return lower_transpose(builder, node);
+  if (node.is("Concat")) return lower_concat(builder, node);
+  if (node.is("Split")) return lower_split(builder, node);
+  if (node.is("Slice")) return lower_slice(builder, node);
+  if (node.is_any({"Expand", "Tile"})) return lower_repeat(builder, node);
+  const View& source = builder.view(node.inputs[0]);
+  if (node.is("Pad") && only_windows_read(builder.graph, node.outputs[0])) {
+    return builder.set_view(node.outputs[0], {source.slices, std::nullopt, false});
+  }
+  add_copy(builder, source, node.outputs[0]);
+}
+
+void lower_resize(KernelBuilder& builder, const Node& node) {
+  const Shape& from = builder.graph.shape(node.inputs[0]);
+  const Shape& to = builder.graph.shape(node.outputs[0]);
+  const Layout layout = to.size() > 2 && from[1] == to[1]
+                            ? channel_layout(to)
+                            : wanted_layout(builder.graph, node.outputs[0]);
+  Kernel kernel = rearranging(builder, node.outputs[0], layout);
+  // The DMA gives each PE its nearest source element, and the others come from its neighbours.
+  const auto mode = node.attributes.choice("mode", {"nearest", "linear", "cubic"});
+  double taps = 1;
+  for (size_t axis = 0; axis < to.size() && mode != "nearest"; ++axis) {
+    if (from[axis] == to[axis]) continue;
+    const double widened =
+        node.attributes.flag("antialias") ? std::max(ratio(from[axis], to[axis]), 1.0) : 1;
+    taps *= (mode == "linear" ? 2 : 4) * widened;
+  }
+  if (taps > 1) {
+    kernel.per_output = rounded(alu(2 * taps), kernel.precision);
+    kernel.per_output.gather = taps - 1;
+  }
+  builder.add(kernel, {from_memory(builder.view(node.inputs[0]), kernel.depth, kernel.depth)},
+              node.outputs[0], layout);
+}
+
+void lower_indexed(KernelBuilder& builder, const Node& node) {
+  const Graph& graph = builder.graph;
+  const TensorId output = node.outputs[0];
+  if (node.is("Gather") && graph.tensor(node.inputs[1]).is_constant() &&
+      graph.elements(node.inputs[1]) == 1) {
+    const Shape& shape = graph.shape(node.inputs[0]);
+    const int64_t axis = normalize_axis(node.attributes.integer("axis", 0), count_of(shape));
+    return builder.set_view(
+        output,
+        part_of({builder.view(node.inputs[0]).slices, std::nullopt, false}, shape, axis, 0, 1));
+  }
+  const Layout layout = node.is_any({"GridSample", "RoiAlign"})
+                            ? channel_layout(graph.shape(output))
+                            : wanted_layout(graph, output);
+  Kernel kernel = rearranging(builder, output, layout);
+  const int64_t positions = kernel.grid.positions();
+  const auto spread = [&](TensorId tensor) {
+    const int64_t depth = ceil_div(graph.elements(tensor), positions);
+    return from_memory(builder.view(tensor), depth, depth);
+  };
+  const Indexing indexing = indexing_of(graph, node);
+  std::vector<Reading> readings;
+  if (node.inputs.size() == 3 && !node.is("RoiAlign")) {
+    // A scatter copies its data, and places the updates by their addresses.
+    readings = {spread(node.inputs[2]), spread(node.inputs[0])};
+    readings[0].operand.addresses = ratio(graph.elements(node.inputs[2]), positions) / indexing.run;
+  } else if (node.is("OneHot")) {
+    readings = {spread(node.inputs[0])};
+  } else {
+    readings = {from_memory(builder.view(node.inputs[0]),
+                            checked_mul(kernel.depth, indexing.samples), kernel.depth)};
+    readings[0].operand.addresses = real(readings[0].operand.depth) / indexing.run;
+  }
+  if (!node.is("OneHot")) readings.push_back(spread(node.inputs[1]));
+  if (node.is("RoiAlign")) readings.push_back(spread(node.inputs[2]));
+  if (indexing.samples > 1)
+    kernel.per_output = rounded(alu(2 * real(indexing.samples)), kernel.precision);
+  kernel.per_tile = alu(4 * real(indexing.samples));
+  builder.add(kernel, readings, output, layout);
+}
+
+}  // namespace npusim::gpnpu

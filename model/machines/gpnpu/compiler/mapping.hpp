@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "machines/gpnpu/compiler/group.hpp"
+#include "machines/gpnpu/program.hpp"
+
+namespace npusim::gpnpu {
+
+/// One way to run a group.
+struct Mapping {
+  int64_t partitions = 1;
+  int64_t passes = 1;
+  int64_t chunks = 1;
+  /// Chunks cut the first kernel's input and accumulate. Otherwise they cut the output, and the
+  /// input stays in LRM for all of them.
+  bool chunks_cut_input = true;
+  /// The DMA loads each tap of the first kernel's window as a channel, for windows too wide for the
+  /// mesh.
+  bool window_by_dma = false;
+  int64_t load_buffers = 2;
+  int64_t store_buffers = 2;
+};
+
+/// What mappings are chosen for.
+struct Setting {
+  const Parameters& chip;
+  const KernelGraph& graph;
+  int64_t frames = 1;  ///< Runs of the graph that go through each region together.
+  Bytes weight_room;
+  std::vector<bool> in_ddr;  ///< For each piece.
+};
+
+/// The LRM that the compiler keeps for temporaries and loop state.
+constexpr Bytes kReservedLrm(64);
+
+/// The region for a mapping, without OCM addresses. Its LRM buffers have sizes but no addresses,
+/// and those of its loads and then its stores come first. False where the grid cannot be tiled so.
+/// Reuses `region`'s memory.
+bool build_region(const Setting& setting, const Group& group, const Mapping& mapping,
+                  Region& region);
+
+/// Gives the LRM buffers their addresses, and says how much LRM they need.
+Bytes allocate_lrm(Region& region);
+/// Quicker than allocate_lrm, and agrees with it.
+bool fits_lrm(Region& region, Bytes capacity);
+
+/// "9 tiles, pixel per PE".
+std::string describe(const Setting& setting, const Group& group, const Mapping& mapping,
+                     const Region& region);
+
+}  // namespace npusim::gpnpu

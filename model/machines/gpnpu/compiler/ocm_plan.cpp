@@ -1,0 +1,242 @@
+#include "machines/gpnpu/compiler/ocm_plan.hpp"
+
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+using Home = Piece::Home;
+
+constexpr int64_t kAlignment = 64;
+constexpr Bytes kSmallestRing(512);
+
+Bytes aligned(Bytes size) { return Bytes(round_up(size.count(), kAlignment)); }
+
+/// Calls `visit(transfer, writes)`.
+template <typename AnyRegion, typename Visit>
+void for_each_transfer(AnyRegion& region, Visit visit) {
+  for (auto& transfer : region.loads) visit(transfer, false);
+  for (auto& transfer : region.broadcasts) visit(transfer, false);
+  for (auto& transfer : region.stores) visit(transfer, true);
+}
+
+struct Lifetime {
+  PieceId piece = 0;
+  Bytes size;
+  int64_t first = -1;
+  int64_t last = -1;
+  double traffic = 0;
+
+  double saving() const { return traffic / (size.real() * real(last - first + 1)); }
+};
+
+std::vector<Lifetime> lifetimes_of(const Setting& setting, const std::vector<Region>& regions) {
+  std::vector<Lifetime> all(setting.graph.pieces.size());
+  for (int64_t index = 0; index < count_of(regions); ++index) {
+    for_each_transfer(regions[index], [&](const Transfer& transfer, bool) {
+      const Piece& piece = setting.graph.pieces[transfer.piece];
+      if (piece.home == Home::constant || piece.home == Home::output) return;
+      Lifetime& life = all[transfer.piece];
+      if (life.first < 0)
+        life = {transfer.piece, aligned(piece.bytes() * setting.frames), index, index, 0};
+      life.last = index;
+      life.traffic += transfer.bytes.real();
+    });
+  }
+  // An input that is only sampled, such as a table, is not worth fetching whole.
+  const auto is_idle = [&](const Lifetime& life) {
+    const Piece& piece = setting.graph.pieces[life.piece];
+    return life.first < 0 || (piece.home == Home::input && 8 * life.traffic < life.size.real() &&
+                              life.size > Bytes(kMiB));
+  };
+  all.erase(std::remove_if(all.begin(), all.end(), is_idle), all.end());
+  return all;
+}
+
+TensorPlacement place_in_order(const Setting& setting, const std::vector<Lifetime>& lifetimes,
+                               int64_t regions, Bytes capacity) {
+  TensorPlacement placement;
+  placement.spans.resize(setting.graph.pieces.size());
+  SpaceAllocator allocator(regions, capacity);
+  for (const Lifetime& life : lifetimes) {
+    placement.spans[life.piece] = allocator.place(life.size, life.first, life.last);
+    placement.complete = placement.complete && placement.spans[life.piece];
+  }
+  placement.live = mapped(sequence<int64_t>(0, regions),
+                          [&](int64_t region) { return allocator.live_bytes(region); });
+  placement.high_water = allocator.high_water();
+  return placement;
+}
+
+/// Hands out addresses in DDR and in the OCM, region by region.
+class MemoryAssigner {
+ public:
+  MemoryAssigner(const Setting& setting, const TensorPlacement& placement, Program& program)
+      : setting_(setting),
+        placement_(placement),
+        program_(program),
+        rings_{placement.high_water, ring_space(setting, program.regions)},
+        in_ddr_(setting.graph.pieces.size()),
+        fetched_(setting.graph.pieces.size()) {}
+
+  void assign() {
+    const Bytes weights = assign_weights({rings_.end(), setting_.chip.ocm - rings_.end()});
+    for (size_t index = 0; index < program_.regions.size(); ++index) {
+      const Bytes rings = assign_transfers(program_.regions[index]);
+      program_.ocm_peak = std::max(program_.ocm_peak, placement_.live[index] + rings + weights);
+    }
+  }
+
+ private:
+  Span allocate_ddr(Bytes size) {
+    const Span span{program_.ddr_size, std::max(size, setting_.chip.ddr_burst)};
+    program_.ddr_size += aligned(span.size);
+    return span;
+  }
+
+  Span ddr_span(PieceId piece) {
+    if (in_ddr_[piece].size.zero())
+      in_ddr_[piece] = allocate_ddr(setting_.graph.pieces[piece].bytes() * setting_.frames);
+    return in_ddr_[piece];
+  }
+
+  /// Keeps whole regions' weights between frames, and leaves the others room for a pass and to
+  /// prefetch.
+  void keep_weights(Span& room) {
+    Bytes total;
+    Bytes largest_pass;
+    for (const Region& region : program_.regions) {
+      total += region.weights;
+      const bool reused =
+          region.weight_source == WeightSource::fetched_once && region.loops.tiles > 1;
+      if (reused)
+        largest_pass =
+            std::max(largest_pass, region.weights / region.loops.passes + Bytes(kAlignment));
+    }
+    const Bytes reserve = total <= room.size ? Bytes() : std::max(largest_pass, room.size / 8);
+    for (Region& region : program_.regions) {
+      if (region.weights.zero() || region.weights + reserve > room.size) continue;
+      region.weight_source = WeightSource::resident;
+      region.resident_weights = {room.address, region.weights};
+      room = {room.address + region.weights, room.size - region.weights};
+    }
+  }
+
+  /// Gives the OCM that weights take in all.
+  Bytes assign_weights(const Span whole) {
+    Span room = whole;
+    if (setting_.chip.resident_weights) keep_weights(room);
+    Bytes distinct;
+    Bytes fetched;
+    for (const Region& region : program_.regions) {
+      fetched += region.fetched_weights();
+      if (region.weight_source != WeightSource::resident) distinct += region.weights;
+    }
+    if (fetched > room.size && room.size < kSmallestRing) refuse(kSmallestRing - room.size);
+    program_.weights_stay = fetched <= room.size;
+    program_.weights = {false,
+                        allocate_ddr(distinct),
+                        {room.address, std::min(fetched, room.size)},
+                        program_.weights_stay ? fetched : fetched * program_.repeats};
+    return program_.weights.buffer.end() - whole.address;
+  }
+
+  [[noreturn]] void refuse(Bytes at_least) const {
+    fail<CannotRun>(
+        "an OCM of {} has no room for the buffers that stream this workload through DDR; "
+        "enlarge ocm.size to {} or more",
+        to_text(setting_.chip.ocm), to_text(std::max(at_least, setting_.chip.ocm * 2)));
+  }
+
+  /// Gives the OCM that its rings take.
+  Bytes assign_transfers(Region& region) {
+    std::vector<Transfer*> streamed;
+    for_each_transfer(region, [&](Transfer& transfer, bool writes) {
+      const Piece& piece = setting_.graph.pieces[transfer.piece];
+      const std::optional<Span>& placed = placement_.spans[transfer.piece];
+      const bool arrives = placed && piece.home == Home::input && !fetched_[transfer.piece];
+      if (placed) {
+        transfer.ocm = *placed;
+        // The DMA repeats the elements of a small tensor without reading them again.
+        transfer.bytes =
+            std::min(transfer.bytes, placed->size * region.loops.occurrences(transfer.cadence));
+        if (!arrives) return;
+        fetched_[transfer.piece] = true;
+      } else {
+        transfer.sweeps = 1;
+        streamed.push_back(&transfer);
+        if (writes && piece.home == Home::on_chip)
+          program_.spilled += transfer.bytes * program_.repeats;
+      }
+      transfer.stream = count_of(region.streams);
+      region.streams.push_back({writes, ddr_span(transfer.piece), transfer.ocm,
+                                arrives ? piece.bytes() * setting_.frames : transfer.bytes,
+                                piece.float_input && !setting_.chip.io_overlap});
+    });
+    return assign_rings(region, streamed);
+  }
+
+  /// Each ring gets the least, and a share of the rest by its traffic.
+  Bytes assign_rings(Region& region, const std::vector<Transfer*>& streamed) {
+    Bytes least;
+    Bytes traffic;
+    for (const Transfer* transfer : streamed) {
+      least += std::min(transfer->bytes, kSmallestRing);
+      traffic += transfer->bytes - std::min(transfer->bytes, kSmallestRing);
+    }
+    if (least > rings_.size) refuse(least * 4);
+    const int64_t spare = std::min(rings_.size - least, traffic).count();
+    Bytes address = rings_.address;
+    for (Transfer* transfer : streamed) {
+      const Bytes floor = std::min(transfer->bytes, kSmallestRing);
+      const Bytes extra(
+          spare == 0 ? 0 : scaled(spare, (transfer->bytes - floor).count(), traffic.count()));
+      transfer->ocm = region.streams[transfer->stream].buffer = {address, floor + extra};
+      address = transfer->ocm.end();
+    }
+    return address - rings_.address;
+  }
+
+  const Setting& setting_;
+  const TensorPlacement& placement_;
+  Program& program_;
+  Span rings_;
+  std::vector<Span> in_ddr_;
+  std::vector<bool> fetched_;
+};
+
+}  // namespace
+
+TensorPlacement place_tensors(const Setting& setting, const std::vector<Region>& regions,
+                              Bytes capacity) {
+  std::vector<Lifetime> lifetimes = lifetimes_of(setting, regions);
+  // Largest first packs best, which is all that matters while everything fits.
+  std::stable_sort(lifetimes.begin(), lifetimes.end(),
+                   [](const auto& a, const auto& b) { return a.size > b.size; });
+  TensorPlacement placement = place_in_order(setting, lifetimes, count_of(regions), capacity);
+  if (placement.complete) return placement;
+  std::stable_sort(lifetimes.begin(), lifetimes.end(),
+                   [](const auto& a, const auto& b) { return a.saving() > b.saving(); });
+  return place_in_order(setting, lifetimes, count_of(regions), capacity);
+}
+
+Bytes ring_budget(const Parameters& chip) { return std::min(chip.ocm / 4, Bytes(kMiB / 2)); }
+
+Bytes ring_space(const Setting& setting, const std::vector<Region>& regions) {
+  Bytes most;
+  for (const Region& region : regions) {
+    Bytes streamed;
+    for_each_transfer(region, [&](const Transfer& transfer, bool) {
+      if (setting.in_ddr[transfer.piece]) streamed += transfer.bytes;
+    });
+    most = std::max(most, streamed);
+  }
+  return std::min(most, ring_budget(setting.chip));
+}
+
+void assign_memory(const Setting& setting, const TensorPlacement& placement, Program& program) {
+  MemoryAssigner(setting, placement, program).assign();
+}
+
+}  // namespace npusim::gpnpu

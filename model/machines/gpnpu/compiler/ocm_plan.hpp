@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "machines/gpnpu/compiler/mapping.hpp"
+
+namespace npusim::gpnpu {
+
+// The OCM has three parts. From the bottom: tensors, by live range; rings for the running region's
+// streams; and weights.
+
+struct TensorPlacement {
+  /// For each piece. Without one, a piece that crosses regions lives in DDR.
+  std::vector<std::optional<Span>> spans;
+  std::vector<Bytes> live;  ///< In each region.
+  Bytes high_water;
+  bool complete = true;  ///< Every piece that wanted a place has one.
+};
+
+/// Places as many pieces as fit in `capacity`, those that save the most DDR traffic first.
+TensorPlacement place_tensors(const Setting& setting, const std::vector<Region>& regions,
+                              Bytes capacity);
+
+/// The most that rings may take.
+Bytes ring_budget(const Parameters& chip);
+/// What they need of it.
+Bytes ring_space(const Setting& setting, const std::vector<Region>& regions);
+
+/// Gives all transfers their OCM addresses and streams, and the weights their buffer.
+void assign_memory(const Setting& setting, const TensorPlacement& placement, Program& program);
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "machines/gpnpu/compiler/mapping.hpp"
+
+namespace npusim::gpnpu {
+
+constexpr int64_t kAccumulatorBytes = 4;
+
+/// Empties a region, and sets its loops and buffering.
+inline void start_region(Region& region, const Loops& loops, const Mapping& mapping) {
+  region.loops = loops;
+  region.load_buffers = mapping.load_buffers;
+  region.store_buffers = mapping.store_buffers;
+  region.loads.clear();
+  region.stages.clear();
+  region.broadcasts.clear();
+  region.stores.clear();
+  region.lrm.clear();
+  region.weights = Bytes();
+  region.weight_source = WeightSource::fetched_once;
+}
+
+inline void add_lrm(Region& region, double bytes, int64_t first, int64_t last) {
+  const int64_t size = round_up(std::min(ceil_to_int(bytes), kGiB), kAccumulatorBytes);
+  if (size > 0) region.lrm.push_back({{Bytes(), Bytes(size)}, first, last});
+}
+
+/// A load or a store of `elements` in each PE, with its LRM buffer.
+struct TileTransfer {
+  PieceId piece = 0;
+  Cadence cadence = Cadence::every_chunk;
+  double elements = 0;
+  double rows = 0;   ///< That each of them fills.
+  double total = 0;  ///< Elements over the whole region.
+  int64_t sweeps = 1;
+  double addresses = 0;
+  int64_t first_use = 0;
+  int64_t last_use = 0;
+};
+
+inline Transfer transfer_of(const Setting& setting, const TileTransfer& tile) {
+  const int64_t element_bytes = setting.graph.pieces[tile.piece].element_bytes;
+  Transfer transfer;
+  transfer.piece = tile.piece;
+  transfer.cadence = tile.cadence;
+  transfer.bytes = Bytes(std::max<int64_t>(saturate(std::round(tile.total)), 1)) * element_bytes;
+  transfer.sweeps = tile.sweeps;
+  transfer.edge = {tile.elements * tile.rows, element_bytes, tile.addresses};
+  return transfer;
+}
+
+/// The DMA works beside the array, so in a loop its buffers are live throughout.
+inline void add_tile_transfer(const Setting& setting, const TileTransfer& tile, bool store,
+                              int64_t last_slot, Region& region) {
+  auto& list = store ? region.stores : region.loads;
+  list.push_back(transfer_of(setting, tile));
+  const int64_t copies = std::min(store ? region.store_buffers : region.load_buffers,
+                                  region.loops.occurrences(tile.cadence));
+  const bool loops = region.loops.steps() > 1;
+  add_lrm(region, std::max(tile.elements, 1.0) * real(list.back().edge.element_bytes * copies),
+          store && !loops ? tile.first_use : 0, store || loops ? last_slot : tile.last_use);
+}
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "fabric/watchdog.hpp"
+#include "machines/gpnpu/program.hpp"
+
+namespace npusim::gpnpu {
+
+/// The state of a stream while it runs. Positions count bytes from its start.
+struct Flow {
+  /// `changed` wakes the DDR DMA.
+  Flow(const Stream& stream, Watchdog& watchdog, sc_core::sc_event& changed)
+      : stream(stream),
+        filled(stream.writes ? "bytes stored for DDR" : "bytes fetched from DDR", watchdog),
+        emptied(stream.writes ? "bytes written to DDR" : "bytes consumed", watchdog),
+        granted(stream.exclusive ? 0 : stream.bytes.count()),
+        changed_(changed) {}
+
+  int64_t capacity() const { return stream.buffer.size.count(); }
+  int64_t total() const { return stream.bytes.count(); }
+
+  /// How far the array's side may read or write now.
+  int64_t limit() const { return stream.writes ? emptied.value() + capacity() : filled.value(); }
+  /// Waits until that limit reaches `position`.
+  void wait_for(int64_t position) {
+    if (stream.exclusive) grant(granted + capacity());
+    if (stream.writes) {
+      emptied.wait_for(position - capacity());
+    } else {
+      filled.wait_for(stream.exclusive ? granted : position);
+    }
+  }
+  /// The array's side has finished with this many more bytes.
+  void advance(int64_t bytes) {
+    (stream.writes ? filled : emptied).add(bytes);
+    if (issued < total()) changed_.notify();
+  }
+  void grant(int64_t up_to) {
+    granted = std::min(up_to, total());
+    changed_.notify();
+  }
+
+  const Stream& stream;
+  Counter filled;
+  Counter emptied;
+  int64_t granted;     ///< How far the DDR DMA may fetch.
+  int64_t issued = 0;  ///< How far it has asked.
+
+ private:
+  sc_core::sc_event& changed_;
+};
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "fabric/clock.hpp"
+#include "fabric/memory_target.hpp"
+#include "machines/gpnpu/parameters.hpp"
+
+namespace npusim::gpnpu {
+
+/// On-chip memory. Lines are interleaved over single-ported banks, so a request waits for those
+/// that other requests hold.
+class Ocm : public MemoryTarget {
+ public:
+  Ocm(const sc_core::sc_module_name& name, const Parameters& chip);
+
+  /// Of the busiest bank.
+  Cycles busy() const;
+
+ private:
+  void serve(const Request& request, const sc_core::sc_time& arrival) override;
+
+  const Parameters& chip_;
+  Clock clock_;
+  std::vector<Server> banks_;
+};
+
+}  // namespace npusim::gpnpu

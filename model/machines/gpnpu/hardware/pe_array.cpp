@@ -1,0 +1,123 @@
+#include "machines/gpnpu/hardware/pe_array.hpp"
+
+namespace npusim::gpnpu {
+
+using sc_core::sc_time;
+
+PeArray::PeArray(const sc_core::sc_module_name& name, CoreState& core, ArrayLink& broadcast)
+    : sc_module(name),
+      commands("commands"),
+      edge("edge"),
+      weights_in("weights_in"),
+      core_(core),
+      broadcast_(broadcast) {
+  edge.register_b_transport(this, &PeArray::cross_edge);
+  weights_in.register_b_transport(this, &PeArray::receive_broadcast);
+  SC_THREAD(run);
+}
+
+void PeArray::run() {
+  for (;;) {
+    const Command command = commands.read();
+    const Region& region = *command.region;
+    const Loops& loops = region.loops;
+    if (command.step == 0) weights_position_ = core_.weights_start;
+    if (command.step % (loops.tiles * loops.chunks) == 0) pass_position_ = weights_position_;
+    if (command.step % loops.chunks == 0 &&
+        region.weight_source != WeightSource::fetched_per_tile) {
+      weights_position_ = pass_position_;
+    }
+    core_.loads.wait_for(command.needs_loads);
+    core_.stores.wait_for(command.needs_stores);
+    for (int64_t stage = 0; stage < count_of(region.stages); ++stage) {
+      if (loops.happens(region.stages[stage].cadence, command.step)) execute(stage, command);
+    }
+    core_.executed.add();
+  }
+}
+
+Movement PeArray::next_weights(const Stage& stage, const Command& command) {
+  const Region& region = *command.region;
+  const Loops& loops = region.loops;
+  const int64_t per_tile = loops.per_tile(stage.cadence);
+  const int64_t pass = command.step / (loops.tiles * loops.chunks);
+  Movement movement;
+  movement.bytes = share(stage.weights.count(), pass * per_tile + command.step % per_tile,
+                         loops.passes * per_tile);
+  movement.offset = movement.begin = weights_position_;
+  movement.end = weights_position_ += movement.bytes;
+  if (region.weight_source == WeightSource::resident) {
+    movement.buffer = region.resident_weights;
+    return movement;
+  }
+  movement.buffer = core_.weights.stream.buffer;
+  movement.flow = &core_.weights;
+  movement.advances_flow = region.weight_source == WeightSource::fetched_per_tile ||
+                           command.step / loops.chunks % loops.tiles == loops.tiles - 1;
+  return movement;
+}
+
+void PeArray::execute(int64_t stage_index, const Command& command) {
+  const Region& region = *command.region;
+  const Stage& stage = region.stages[stage_index];
+  const IssueCycles cycles = issue_cycles(stage.instructions, stage.precision, core_.chip);
+  const Movement weights = next_weights(stage, command);
+
+  // The instructions run beside the broadcasts, each of which feeds its share of them.
+  const auto for_each_broadcast = [&](auto visit) {
+    for (const Transfer& transfer : region.broadcasts) {
+      if (transfer.stage == stage_index)
+        visit(movement_of(transfer, Direction::read, command, core_));
+    }
+    visit(weights);
+  };
+  int64_t all_bytes = 0;
+  for_each_broadcast([&](const Movement& movement) { all_bytes += movement.bytes; });
+  if (all_bytes == 0) issue(cycles, 1);
+  for_each_broadcast([&](const Movement& movement) {
+    if (movement.bytes == 0 && movement.begin == movement.end) return;
+    const auto starved = [&](int64_t position) {
+      core_.stalls.array_on_ddr([&] { movement.flow->wait_for(position); });
+    };
+    broadcast_.move(movement, starved, [&](double share, bool paced) {
+      if (all_bytes > 0) issue(cycles, share * ratio(movement.bytes, all_bytes));
+      const auto finish = [&] { broadcast_.finish(); };
+      paced ? core_.stalls.array_on_ddr(finish) : core_.stalls.moving(finish);
+    });
+  });
+}
+
+void PeArray::issue(const IssueCycles& cycles, double share) {
+  sc_time until;
+  const auto book = [&](Category category, double wanted, double& carried) {
+    const int64_t whole = std::max<int64_t>(ceil_to_int(wanted - carried), 0);
+    carried += real(whole) - wanted;
+    until = core_.stalls.ledger.book(category, Cycles(whole));
+  };
+  book(Category::data_array, cycles.data_array * share, carried_.data_array);
+  book(Category::mac, cycles.mac * share, carried_.mac);
+  book(Category::compute, cycles.compute * share, carried_.compute);
+  wait(until);
+}
+
+void PeArray::occupy(Server& server, double cycles, sc_time& delay) const {
+  const sc_time& now = sc_core::sc_time_stamp();
+  delay = server.reserve(now + delay, core_.clock.span(cycles)) - now;
+}
+
+void PeArray::cross_edge(int /*port*/, tlm::tlm_generic_payload& payload, sc_time& delay) {
+  const auto* tile = payload.get_extension<TileExtension>();
+  if (tile == nullptr || tile->lrm.end() > core_.chip.lrm) {
+    payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
+    return;
+  }
+  occupy(edge_port_, edge_cycles(tile->traffic, core_.chip), delay);
+  payload.set_response_status(tlm::TLM_OK_RESPONSE);
+}
+
+void PeArray::receive_broadcast(int /*port*/, tlm::tlm_generic_payload& payload, sc_time& delay) {
+  occupy(broadcast_bus_, payload.get_data_length() / core_.chip.broadcast_bytes_per_cycle(), delay);
+  payload.set_response_status(tlm::TLM_OK_RESPONSE);
+}
+
+}  // namespace npusim::gpnpu

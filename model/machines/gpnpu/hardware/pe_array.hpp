@@ -1,0 +1,42 @@
+#pragma once
+
+#include <tlm_utils/multi_passthrough_target_socket.h>
+
+#include "machines/gpnpu/hardware/array_link.hpp"
+
+namespace npusim::gpnpu {
+
+/// The PEs and their LRMs, under one in-order pipeline. Tiles cross its edge while it executes, and
+/// weights are broadcast in step with the instructions that use them.
+class PeArray : public sc_core::sc_module {
+ public:
+  CommandQueue commands;
+  tlm_utils::multi_passthrough_target_socket<PeArray> edge;
+  tlm_utils::multi_passthrough_target_socket<PeArray> weights_in;
+
+  SC_HAS_PROCESS(PeArray);
+  /// The pipeline drives `broadcast`, which must lead to `weights_in`.
+  PeArray(const sc_core::sc_module_name& name, CoreState& core, ArrayLink& broadcast);
+
+  Cycles edge_busy() const { return core_.clock.cycles(edge_port_.busy()); }
+  Cycles broadcast_busy() const { return core_.clock.cycles(broadcast_bus_.busy()); }
+
+ private:
+  void run();
+  void execute(int64_t stage_index, const Command& command);
+  Movement next_weights(const Stage& stage, const Command& command);
+  void issue(const IssueCycles& cycles, double share);
+  void cross_edge(int port, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+  void receive_broadcast(int port, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+  void occupy(Server& server, double cycles, sc_core::sc_time& delay) const;
+
+  CoreState& core_;
+  ArrayLink& broadcast_;
+  Server edge_port_;
+  Server broadcast_bus_;
+  int64_t weights_position_ = 0;
+  int64_t pass_position_ = 0;
+  IssueCycles carried_;  ///< Fractions of a cycle that were issued ahead.
+};
+
+}  // namespace npusim::gpnpu

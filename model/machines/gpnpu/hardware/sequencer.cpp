@@ -1,0 +1,79 @@
+#include "machines/gpnpu/hardware/sequencer.hpp"
+
+#include "base/containers.hpp"
+
+namespace npusim::gpnpu {
+
+Sequencer::Sequencer(const sc_core::sc_module_name& name, CoreState& core)
+    : sc_module(name), core_(core), regions_(core.program.regions.size()) {
+  SC_THREAD(run);
+}
+
+void Sequencer::run() {
+  const Program& program = core_.program;
+  auto& ledger = core_.stalls.ledger;
+  for (int64_t repeat = 0; repeat < program.repeats; ++repeat) {
+    if (program.weights_stay) core_.weights_end = 0;
+    for (size_t index = 0; index < program.regions.size(); ++index) {
+      const Breakdown before = ledger.totals();
+      open_streams(index);
+      wait(ledger.book(Category::compute, Cycles(ceil_to_int(core_.chip.launch_cycles))));
+      dispatch(program.regions[index]);
+      drain();
+      const Breakdown& after = ledger.totals();
+      for (size_t i = 0; i < kCategories; ++i) regions_[index][i] += after[i] - before[i];
+    }
+  }
+  finished_ = true;
+  finished_at_ = core_.clock.now();
+}
+
+void Sequencer::open_streams(size_t region_index) {
+  const std::vector<Region>& regions = core_.program.regions;
+  const Region& region = regions[region_index];
+  core_.flows.clear();
+  for (const Stream& stream : region.streams) {
+    core_.flows.emplace_back(stream, core_.watchdog, core_.flows_changed);
+  }
+  core_.weights_start = core_.weights_end;
+  core_.weights_end += region.fetched_weights().count();
+  if (region.starts_job) {
+    int64_t job_end = core_.weights_end;
+    for (size_t i = region_index + 1; i < regions.size() && !regions[i].starts_job; ++i) {
+      job_end += regions[i].fetched_weights().count();
+    }
+    core_.weights.grant(job_end);
+  }
+  core_.flows_changed.notify(sc_core::SC_ZERO_TIME);
+}
+
+void Sequencer::dispatch(const Region& region) {
+  const Loops& loops = region.loops;
+  for (int64_t step = 0; step < loops.steps(); ++step, ++steps_) {
+    const auto happens = [&](const Transfer& transfer) {
+      return loops.happens(transfer.cadence, step);
+    };
+    const bool stores = any_of(region.stores, happens);
+    // A buffer is free again once the step that last used it is done with it.
+    if (any_of(region.loads, happens)) {
+      to_loader.write({&region, step, steps_, 0, steps_ + 1 - region.load_buffers, 0});
+      ++loads_;
+    }
+    to_array.write(
+        {&region, step, steps_, loads_, 0, stores ? stores_ + 1 - region.store_buffers : 0});
+    if (stores) {
+      to_storer.write({&region, step, steps_, 0, steps_ + 1, 0});
+      ++stores_;
+    }
+  }
+}
+
+void Sequencer::drain() {
+  core_.executed.wait_for(steps_);
+  core_.stores.wait_for(stores_);
+  for (Flow& flow : core_.flows) {
+    if (flow.stream.writes) core_.stalls.on_ddr([&] { flow.emptied.wait_for(flow.total()); });
+  }
+}
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "machines/gpnpu/hardware/core_state.hpp"
+
+namespace npusim::gpnpu {
+
+/// Unrolls each region's loops into commands for the loader, the array and the storer, with the
+/// dependencies that their buffers need. A region starts when the one before has stored everything.
+class Sequencer : public sc_core::sc_module {
+ public:
+  sc_core::sc_fifo_out<Command> to_loader{"to_loader"};
+  sc_core::sc_fifo_out<Command> to_array{"to_array"};
+  sc_core::sc_fifo_out<Command> to_storer{"to_storer"};
+
+  SC_HAS_PROCESS(Sequencer);
+  Sequencer(const sc_core::sc_module_name& name, CoreState& core);
+
+  bool finished() const { return finished_; }
+  Cycles finished_at() const { return finished_at_; }
+  const std::vector<Breakdown>& regions() const { return regions_; }
+
+ private:
+  void run();
+  void open_streams(size_t region_index);
+  void dispatch(const Region& region);
+  void drain();
+
+  CoreState& core_;
+  int64_t loads_ = 0;
+  int64_t steps_ = 0;
+  int64_t stores_ = 0;
+  std::vector<Breakdown> regions_;
+  bool finished_ = false;
+  Cycles finished_at_;
+};
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,40 @@
+#include "machines/gpnpu/hardware/tile_dma.hpp"
+
+namespace npusim::gpnpu {
+
+TileDma::TileDma(const sc_core::sc_module_name& name, CoreState& core, Direction direction)
+    : sc_module(name),
+      commands("commands"),
+      link("link", core.watchdog),
+      core_(core),
+      direction_(direction) {
+  SC_THREAD(run);
+}
+
+void TileDma::run() {
+  const bool loads = direction_ == Direction::read;
+  for (;;) {
+    const Command command = commands.read();
+    const Region& region = *command.region;
+    core_.executed.wait_for(command.needs_executed);
+    core_.stalls.moving([&] { wait(core_.clock.span(core_.chip.port_latency)); });
+    for (const Transfer& transfer : loads ? region.loads : region.stores) {
+      if (region.loops.happens(transfer.cadence, command.step)) move(transfer, command);
+    }
+    (loads ? core_.loads : core_.stores).add();
+  }
+}
+
+void TileDma::move(const Transfer& transfer, const Command& command) {
+  const Movement movement = movement_of(transfer, direction_, command, core_);
+  const auto starved = [&](int64_t position) {
+    if (movement.flow->stream.exclusive) core_.executed.wait_for(command.index);
+    core_.stalls.on_ddr([&] { movement.flow->wait_for(position); });
+  };
+  link.move(movement, starved, [&](double, bool paced) {
+    const auto finish = [&] { link.finish(); };
+    paced ? core_.stalls.on_ddr(finish) : core_.stalls.moving(finish);
+  });
+}
+
+}  // namespace npusim::gpnpu

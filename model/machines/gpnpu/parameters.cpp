@@ -1,0 +1,158 @@
+#include "machines/gpnpu/parameters.hpp"
+
+#include "base/errors.hpp"
+#include "config/binding.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+using P = Parameters;
+constexpr Origin kPublished = Origin::published;
+constexpr Origin kAssumed = Origin::assumed;
+
+Parameter cost(std::string key, std::string fallback, std::string_view least, std::string_view most,
+               std::string description) {
+  return quantity(std::move(key), Unit::cycles, std::move(fallback), {least, most}, kAssumed,
+                  std::move(description));
+}
+
+void declare_array(Bindings<P>& table) {
+  table.add(&P::clock, quantity("clock", Unit::frequency, "1.7GHz", {"1MHz", "20GHz"}, kPublished,
+                                "Clock of the array and the OCM"));
+  table.add(&P::cores, quantity("cores", Unit::count, "1", {"1", "64"}, kPublished,
+                                "Cores, each with its own OCM and its own frames, on one DDR"));
+  table.add(&P::rows,
+            quantity("array.rows", Unit::count, "32", {"1", "1024"}, kPublished, "Rows of PEs"));
+  table.add(&P::cols,
+            quantity("array.cols", Unit::count, "32", {"1", "1024"}, kPublished, "Columns of PEs"));
+  table.add(&P::macs_per_pe, quantity("array.macs_per_pe", Unit::count, "16", {"1", "1024"},
+                                      kPublished, "int8 MAC lanes in a PE"));
+  table.add(&P::lrm, quantity("array.lrm", Unit::capacity, "4KiB", {"1B", "16MiB"}, kPublished,
+                              "Local register memory of a PE"));
+  table.add(&P::border, quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
+                                 "Depth of the ring of cells that holds halos around the array"));
+}
+
+void declare_instructions(Bindings<P>& table) {
+  table.add(&P::drain_cycles,
+            cost("cost.mac_drain", "2", "0", "8",
+                 "Emptying the MAC pipeline and its adder tree after a dot product"));
+  table.add(&P::int16_cycles,
+            cost("cost.int16_mac", "4", "1", "16", "A MAC instruction on int16; int8 takes 1"));
+  table.add(&P::fp16_cycles,
+            cost("cost.fp16_mac", "2", "1", "16", "A MAC instruction on fp16; int8 takes 1"));
+  table.add(&P::requantize_cycles,
+            cost("cost.requantize", "7", "1", "16", "Bias, scale, round and clamp of one value"));
+  table.add(&P::nonlinear_cycles,
+            cost("cost.nonlinear", "12", "1", "48", "A sigmoid, exponential or root of one value"));
+  table.add(&P::divide_cycles, cost("cost.divide", "16", "1", "64", "One division"));
+  table.add(&P::gather_cycles, cost("cost.gather", "1", "0.25", "6",
+                                    "Fetching one element of a window from a neighbour's LRM"));
+  table.add(&P::hop_cycles,
+            cost("cost.hop", "1", "0.25", "6", "Passing a 32-bit word on to the next PE"));
+  table.add(&P::loop_cycles, cost("cost.loop", "8", "0", "256",
+                                  "Control instructions for one operator on one tile"));
+  table.add(&P::launch_cycles, cost("cost.launch", "200", "1", "100000",
+                                    "Setting up a region's loops and DMA descriptors"));
+}
+
+void declare_on_chip_transfers(Bindings<P>& table) {
+  table.add(
+      &P::port_width,
+      quantity("tile_dma.width", Unit::bytes_per_cycle, "4", {"0.25", "256"}, kAssumed,
+               "Sustained rate between the OCM and the array's edge, shared by loads and stores",
+               "for each column"));
+  table.add(
+      &P::port_word,
+      quantity(
+          "tile_dma.word", Unit::count, "4", {"1", "4"}, kAssumed,
+          "Bytes of that rate that one element takes at least; 1 packs int8 channels into words"));
+  table.add(&P::port_latency, cost("tile_dma.latency", "16", "0", "10000",
+                                   "From a load or store command to its first row"));
+  table.add(&P::index_cycles,
+            cost("tile_dma.index", "1", "0", "64", "Each run-time address of a gather or scatter"));
+  table.add(
+      &P::broadcast_width,
+      quantity("broadcast.width", Unit::bytes_per_cycle, "4", {"0.125", "256"}, kAssumed,
+               "Distinct weight bytes from the OCM to the array's partitions", "for each column"));
+  table.add(&P::ocm, quantity("ocm.size", Unit::capacity, "16MiB", {"1B", "64GiB"}, kPublished,
+                              "On-chip memory of a core"));
+  table.add(&P::ocm_banks, quantity("ocm.banks", Unit::count, "16", {"1", "256"}, kAssumed,
+                                    "Banks, interleaved line by line"));
+  table.add(&P::bank_width,
+            quantity("ocm.bank_width", Unit::bytes_per_cycle, "64", {"1", "4096"}, kAssumed,
+                     "What a bank reads or writes, which is also its line", "fixed"));
+}
+
+void declare_external(Bindings<P>& table) {
+  table.add(&P::read_bandwidth,
+            quantity("ddr.read_bandwidth", Unit::rate, "128GB/s", {"1MB/s", "100TB/s"}, kPublished,
+                     "Sustained rate of DDR reads"));
+  table.add(&P::write_bandwidth,
+            quantity("ddr.write_bandwidth", Unit::rate, "128GB/s", {"1MB/s", "100TB/s"}, kPublished,
+                     "Sustained rate of DDR writes"));
+  table.add(&P::shared_bandwidth,
+            quantity("ddr.shared_bandwidth", Unit::rate, "0", {"0", "100TB/s"}, kAssumed,
+                     "A further limit on reads and writes together; 0 for none"));
+  table.add(
+      &P::background,
+      quantity(
+          "ddr.background", Unit::rate, "0", {"0", "100TB/s"}, kAssumed,
+          "Other masters' traffic, taken from the shared rate, or without one from the reads"));
+  table.add(&P::ddr_latency, quantity("ddr.latency", Unit::time, "100ns", {"0", "1ms"}, kAssumed,
+                                      "Added to every burst"));
+  table.add(&P::ddr_burst, quantity("ddr.burst", Unit::capacity, "16KiB", {"256B", "1MiB"},
+                                    kAssumed, "Largest request of a core's DDR DMA"));
+  table.add(&P::ddr_outstanding, quantity("ddr.outstanding", Unit::count, "8", {"1", "64"},
+                                          kAssumed, "Its requests in flight, in each direction"));
+  table.add(&P::io_bits, quantity("io.bits", Unit::count, "32", {"8", "32"}, kPublished,
+                                  "Width in DDR of float32 inputs and outputs: 8, 16 or 32"));
+  table.add(&P::io_overlap,
+            flag("io.overlap", false, kAssumed,
+                 "Whether the array works while a float32 input is still arriving"));
+}
+
+void declare_compiler(Bindings<P>& table) {
+  // In the order of the enumeration.
+  table.add(&P::precision, choice("compiler.precision", {"int8", "int16", "fp16", "w4a8"},
+                                  kPublished, "What float32 operators run in"));
+  table.add(&P::fusion, flag("compiler.fusion", true, kPublished,
+                             "Keep intermediate results in LRM from one operator to the next"));
+  table.add(&P::resident_weights, flag("compiler.resident_weights", false, kAssumed,
+                                       "Keep as many weights as fit in the OCM between frames"));
+}
+
+const Bindings<P>& bindings() {
+  static const Bindings<P> all = [] {
+    Bindings<P> table;
+    declare_array(table);
+    declare_instructions(table);
+    declare_on_chip_transfers(table);
+    declare_external(table);
+    declare_compiler(table);
+    return table;
+  }();
+  return all;
+}
+
+}  // namespace
+
+const std::vector<Parameter>& declared_parameters() { return bindings().parameters(); }
+
+Parameters read_parameters(const Config& config) {
+  const Parameters parameters = bindings().read(config);
+  if (parameters.io_bits % 8 != 0 || parameters.io_bits == 24) {
+    fail("{}: io.bits: expected 8, 16 or 32, not {}", config.setting("io.bits").place,
+         parameters.io_bits);
+  }
+  const bool shared = parameters.shared_bandwidth > 0;
+  const std::string_view limit = shared ? "ddr.shared_bandwidth" : "ddr.read_bandwidth";
+  if ((shared ? parameters.shared_left() : parameters.read_left()) < 1e6) {
+    fail("{}: ddr.background of {} leaves less than 1 MB/s of the {} of {}",
+         config.setting("ddr.background").place, config.text("ddr.background"), limit,
+         config.text(limit));
+  }
+  return parameters;
+}
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "config/config.hpp"
+#include "fabric/ddr_parameters.hpp"
+#include "graph/types.hpp"
+
+namespace npusim::gpnpu {
+
+/// parameters.cpp declares and describes each.
+struct Parameters : DdrParameters {
+  Hertz clock;
+  int64_t cores = 0;
+
+  int64_t rows = 0;
+  int64_t cols = 0;
+  int64_t macs_per_pe = 0;
+  Bytes lrm;
+  int64_t border = 0;
+
+  double drain_cycles = 0;
+  double requantize_cycles = 0;
+  double nonlinear_cycles = 0;
+  double divide_cycles = 0;
+  double gather_cycles = 0;
+  double hop_cycles = 0;
+  double int16_cycles = 0;
+  double fp16_cycles = 0;
+  double launch_cycles = 0;
+  double loop_cycles = 0;
+
+  double port_width = 0;
+  int64_t port_word = 0;
+  double port_latency = 0;
+  double index_cycles = 0;
+  double broadcast_width = 0;
+
+  Bytes ocm;
+  int64_t ocm_banks = 0;
+  double bank_width = 0;
+  Bytes ddr_burst;
+  int64_t ddr_outstanding = 0;
+
+  int64_t io_bits = 0;
+  bool io_overlap = false;
+  Precision precision = Precision::int8;
+  bool fusion = true;
+  bool resident_weights = false;
+
+  int64_t pes() const { return rows * cols; }
+  double broadcast_bytes_per_cycle() const { return broadcast_width * real(cols); }
+};
+
+const std::vector<Parameter>& declared_parameters();
+Parameters read_parameters(const Config& config);
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/space_allocator.hpp"
+#include "machines/gpnpu/instructions.hpp"
+
+// What the compiler hands to the hardware: work, addresses and loops, but no times.
+namespace npusim::gpnpu {
+
+/// At which chunks of a tile something happens.
+enum class Cadence { every_chunk, first_chunk, last_chunk };
+
+/// A region's loop nest, outermost first. One turn of the innermost loop is a step.
+struct Loops {
+  int64_t passes = 1;  ///< Over parts of the output channels, or over heads.
+  int64_t tiles = 1;
+  int64_t chunks = 1;  ///< Over parts of the input or the output channels, or over keys.
+
+  int64_t steps() const { return checked_mul(checked_mul(passes, tiles), chunks); }
+  int64_t per_tile(Cadence cadence) const { return cadence == Cadence::every_chunk ? chunks : 1; }
+  int64_t occurrences(Cadence cadence) const { return steps() / chunks * per_tile(cadence); }
+
+  bool happens(Cadence cadence, int64_t step) const {
+    return cadence == Cadence::every_chunk ||
+           step % chunks == (cadence == Cadence::first_chunk ? 0 : chunks - 1);
+  }
+  /// How often it has happened before `step`.
+  int64_t occurrence(Cadence cadence, int64_t step) const {
+    return cadence == Cadence::every_chunk ? step : step / chunks;
+  }
+};
+
+/// Bytes that the DDR DMA moves through an OCM buffer. More bytes than it holds make it a ring.
+struct Stream {
+  bool writes = false;
+  Span ddr;
+  Span buffer;
+  Bytes bytes;
+  /// Fetched a whole buffer at a time, while the array stands still.
+  bool exclusive = false;
+};
+
+constexpr int64_t kNoStream = -1;
+
+/// Movement between the OCM and the array, spread evenly over the steps at which it happens.
+struct Transfer {
+  int64_t piece = 0;  ///< Which tensor; for the compiler alone.
+  Cadence cadence = Cadence::every_chunk;
+  Bytes bytes;
+  int64_t sweeps = 1;  ///< How often it goes over the same data.
+  EdgeTraffic edge;    ///< At each occurrence.
+  Span lrm;            ///< All of its copies.
+  Span ocm;
+  int64_t stream = kNoStream;
+  int64_t stage = 0;  ///< That consumes a broadcast.
+};
+
+/// One operator's instructions on one tile.
+struct Stage {
+  Cadence cadence = Cadence::every_chunk;
+  Precision precision = Precision::int8;
+  Instructions instructions;
+  Bytes weights;  ///< Broadcast for one tile, over all passes and chunks.
+};
+
+/// A buffer in every PE's LRM, live from one operator of its region to another.
+struct LrmBuffer {
+  Span span;
+  int64_t first = 0;
+  int64_t last = 0;
+};
+
+enum class WeightSource {
+  fetched_once,      ///< A pass's weights stay in the OCM for all its tiles.
+  fetched_per_tile,  ///< They are larger than the OCM's room for them.
+  resident,          ///< They stay in the OCM between frames.
+};
+
+/// Operators that run together, tile by tile, with their intermediate results in LRM.
+struct Region {
+  Loops loops;
+  int64_t load_buffers = 1;
+  int64_t store_buffers = 1;
+  std::vector<Transfer> loads;
+  std::vector<Stage> stages;
+  std::vector<Transfer> broadcasts;
+  std::vector<Transfer> stores;
+  std::vector<LrmBuffer> lrm;
+  std::vector<Stream> streams;
+
+  Bytes weights;
+  WeightSource weight_source = WeightSource::fetched_once;
+  Span resident_weights;
+  /// Nothing is prefetched for it or for later regions until it starts.
+  bool starts_job = false;
+
+  Bytes fetched_weights() const {
+    if (weight_source == WeightSource::resident) return Bytes();
+    return weight_source == WeightSource::fetched_once ? weights : weights * loops.tiles;
+  }
+};
+
+/// What a region stands for, for the report.
+struct RegionLabel {
+  std::vector<int64_t> nodes;
+  std::string mapping;
+  std::string hand_written;  ///< The kernel that it assumes, if any.
+};
+
+struct Program {
+  std::vector<Region> regions;
+  std::vector<RegionLabel> labels;
+  /// The regions run this often, each time on another part of the batch.
+  int64_t repeats = 1;
+  /// All regions' weights in order. They are fetched ahead as far as its buffer allows.
+  Stream weights;
+  /// That buffer holds them all, so repeats fetch nothing.
+  bool weights_stay = false;
+
+  std::vector<int64_t> absorbed_nodes;  ///< That need no instruction.
+  Bytes ocm_peak;
+  Bytes lrm_peak;
+  Bytes spilled;   ///< Intermediate results written to DDR in one batch.
+  Bytes ddr_size;  ///< The address space that one core uses.
+};
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,74 @@
+#include "machines/reporting.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/containers.hpp"
+#include "base/text.hpp"
+
+namespace npusim {
+namespace {
+
+std::vector<std::pair<std::string_view, int64_t>> by_frequency(
+    const std::vector<std::string_view>& words) {
+  std::map<std::string_view, int64_t> counts;
+  for (const std::string_view word : words) ++counts[word];
+  std::vector<std::pair<std::string_view, int64_t>> sorted(counts.begin(), counts.end());
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  return sorted;
+}
+
+bool only_moves(const Node& node) { return node.is(Family::reshape) || node.is(Family::movement); }
+
+}  // namespace
+
+std::vector<std::string> names_of(const Graph& graph, std::vector<NodeId> nodes) {
+  std::sort(nodes.begin(), nodes.end());
+  return mapped(nodes, [&](NodeId id) { return graph.node(id).name; });
+}
+
+std::string leading_name(const Graph& graph, const std::vector<NodeId>& nodes) {
+  if (nodes.empty()) return "copy";
+  const auto rank = [&](NodeId id) {
+    const Node& node = graph.node(id);
+    if (node.is(Family::convolution) || node.is(Family::matrix_product) || node.is("TopK"))
+      return 0;
+    return only_moves(node) ? 2 : 1;
+  };
+  return graph
+      .node(*std::min_element(nodes.begin(), nodes.end(),
+                              [&](NodeId a, NodeId b) { return rank(a) < rank(b); }))
+      .name;
+}
+
+int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes) {
+  int64_t macs = 0;
+  for (const NodeId id : nodes) macs += macs_of(workload.graph, workload.graph.node(id));
+  return macs * workload.copies;
+}
+
+std::string tally(const Graph& graph, const std::vector<NodeId>& nodes) {
+  const auto counts =
+      by_frequency(mapped(nodes, [&](NodeId id) { return graph.node(id).op->name; }));
+  return join(mapped(counts,
+                     [](const auto& entry) {
+                       return fmt::format("{} {}", with_commas(entry.second), entry.first);
+                     }),
+              ", ");
+}
+
+std::string precisions_of(const Graph& graph, Precision fallback) {
+  std::vector<std::string_view> names;
+  for (const Node& node : graph.nodes()) {
+    if (!only_moves(node) || graph.nodes().size() == 1)
+      names.push_back(name_of(precision_of(graph, node, fallback)));
+  }
+  if (names.empty()) names.push_back(name_of(fallback));
+  return join(
+      mapped(by_frequency(names), [](const auto& entry) { return std::string(entry.first); }),
+      " + ");
+}
+
+}  // namespace npusim

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/workload.hpp"
+
+// How every machine speaks of a set of operators.
+namespace npusim {
+
+/// In the graph's order.
+std::vector<std::string> names_of(const Graph& graph, std::vector<NodeId> nodes);
+/// The first that multiplies, or else the first that computes, or else the first.
+std::string leading_name(const Graph& graph, const std::vector<NodeId>& nodes);
+/// For the whole batch.
+int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes);
+/// "22 Concat, 11 Split", the most frequent first.
+std::string tally(const Graph& graph, const std::vector<NodeId>& nodes);
+/// "int8", or "int8 + int16", the most frequent first.
+std::string precisions_of(const Graph& graph, Precision fallback);
+
+}  // namespace npusim

@@ -1,0 +1,109 @@
+// A detector's tail: head maps are flattened, every box is decoded, and a TopK of the sigmoid
+// scores gathers the few that are kept.
+#include <set>
+
+#include "base/containers.hpp"
+#include "passes/matchers.hpp"
+
+namespace npusim {
+namespace {
+
+constexpr size_t kMostNodes = 256;
+
+bool flattens_a_map(const Graph& graph, const Node& node) {
+  if (!node.is("Reshape")) return false;
+  const Shape& map = graph.shape(node.inputs[0]);
+  const Shape& flat = graph.shape(node.outputs[0]);
+  const Node* source = graph.producer(node.inputs[0]);
+  // The expectation over a box's bins is a convolution too, but of a softmax.
+  const Node* feeder = source == nullptr ? nullptr : graph.producer(source->inputs[0]);
+  return map.size() == 4 && flat == Shape{map[0], map[1], map[2] * map[3]} && source != nullptr &&
+         (feeder == nullptr || !feeder->is("Softmax"));
+}
+
+bool is_light(const Graph& graph, const Node& node) {
+  if (node.is("Conv")) return graph.shape(node.inputs[1])[0] == 1;
+  return !node.is(Family::convolution) && !node.is(Family::matrix_product) &&
+         !node.is(Family::pooling) && !node.is(Family::normalization);
+}
+
+struct Tail {
+  std::set<NodeId> nodes;
+  std::vector<TensorId> maps;
+};
+
+/// Everything between the flattened maps and `ends`, if all of it is light.
+std::optional<Tail> trace_back(const Graph& graph, std::vector<TensorId> ends) {
+  Tail tail;
+  while (!ends.empty()) {
+    const Node* node = graph.producer(ends.back());
+    ends.pop_back();
+    if (node == nullptr || !is_light(graph, *node) || tail.nodes.size() > kMostNodes)
+      return std::nullopt;
+    if (!tail.nodes.insert(graph.id_of(*node)).second) continue;
+    if (flattens_a_map(graph, *node)) {
+      append_once(tail.maps, node->inputs[0]);
+    } else {
+      append(ends, graph.variable_inputs(*node));
+    }
+  }
+  std::sort(tail.maps.begin(), tail.maps.end());
+  return tail;
+}
+
+/// The graph outputs that depend on a node, if they are near.
+std::vector<TensorId> outputs_after(const Graph& graph, const Node& start) {
+  std::vector<TensorId> outputs;
+  std::vector<NodeId> reached{graph.id_of(start)};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    if (reached.size() > kMostNodes) return {};
+    for (const TensorId result : graph.node(reached[next]).outputs) {
+      if (graph.tensor(result).is_output) outputs.push_back(result);
+      for (const NodeId user : graph.tensor(result).consumers) append_once(reached, user);
+    }
+  }
+  return outputs;
+}
+
+bool is_sealed(const Graph& graph, const Tail& tail, const std::vector<TensorId>& outputs) {
+  return all_of(tail.nodes, [&](NodeId id) {
+    return all_of(graph.node(id).outputs, [&](TensorId result) {
+      const Tensor& tensor = graph.tensor(result);
+      return (!tensor.is_output || contains(outputs, result)) &&
+             all_of(tensor.consumers, [&](NodeId user) { return tail.nodes.count(user) > 0; });
+    });
+  });
+}
+
+}  // namespace
+
+std::optional<Pattern> match_decode(const Graph& graph, const Node& top_k) {
+  if (!top_k.is("TopK")) return std::nullopt;
+  Pattern pattern;
+  pattern.kind = Pattern::Kind::decode;
+  pattern.outputs = outputs_after(graph, top_k);
+  const std::optional<Tail> tail = trace_back(graph, pattern.outputs);
+  if (!tail || tail->maps.empty() || !is_sealed(graph, *tail, pattern.outputs)) return std::nullopt;
+  pattern.nodes.assign(tail->nodes.begin(), tail->nodes.end());
+  pattern.decode.selected = top_k.attributes.integer("k");
+
+  const auto gathers = [&](NodeId id) { return graph.node(id).is(Family::indexed); };
+  const auto is_selection = [&](TensorId id) {
+    return contains(graph.shape(id), pattern.decode.selected);
+  };
+  if (!any_of(pattern.nodes, gathers) || !all_of(pattern.outputs, is_selection))
+    return std::nullopt;
+  for (const NodeId id : pattern.nodes) {
+    if (!graph.node(id).is("Sigmoid") || id > graph.id_of(top_k)) continue;
+    const std::optional<Tail> scores = trace_back(graph, graph.node(id).outputs);
+    for (const TensorId map : scores ? scores->maps : std::vector<TensorId>{}) {
+      append_once(pattern.inputs, map);
+    }
+  }
+  pattern.decode.score_maps = count_of(pattern.inputs);
+  if (pattern.decode.score_maps == 0) return std::nullopt;
+  for (const TensorId map : tail->maps) append_once(pattern.inputs, map);
+  return pattern;
+}
+
+}  // namespace npusim

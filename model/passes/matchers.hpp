@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "passes/patterns.hpp"
+
+namespace npusim {
+
+// Each tries to grow its pattern around one characteristic node.
+std::optional<Pattern> match_decode(const Graph& graph, const Node& top_k);
+std::optional<Pattern> match_attention(const Graph& graph, const Node& softmax);
+std::optional<Pattern> match_group_norm(const Graph& graph, const Node& norm);
+std::optional<Pattern> match_axis_norm(const Graph& graph, const Node& anchor);
+std::optional<Pattern> match_activation(const Graph& graph, const Node& anchor);
+
+/// The nodes that compute `output` from `input` and constants alone, in order, if they are few, all
+/// `allowed`, and nothing else reads their inner results.
+std::optional<std::vector<NodeId>> island(const Graph& graph, TensorId input, TensorId output,
+                                          const std::function<bool(const Node&)>& allowed);
+
+/// The operand of a node whose other inputs are all constants.
+std::optional<TensorId> only_variable(const Graph& graph, const Node& node);
+
+/// A multiplication or a division by one constant number.
+bool is_scaling(const Graph& graph, const Node& node);
+
+}  // namespace npusim

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace npusim {
+
+/// Nodes that together are one known function, whether the file names it or spells it out. They are
+/// found by structure, never by name, and nothing outside reads their inner results.
+struct Pattern {
+  enum class Kind { silu, gelu, layer_norm, rms_norm, group_norm, attention, decode };
+
+  Kind kind = Kind::silu;
+  std::vector<NodeId> nodes;  ///< In the graph's order.
+  /// An activation or a norm: its operand. Attention: query, key, value, then any masks.
+  /// A decode: the score maps, then the other maps.
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+
+  Axes axes;           ///< A layer or RMS norm: the axes that it normalizes.
+  int64_t groups = 1;  ///< A group norm; an instance norm has one for each channel.
+
+  struct Attention {
+    int64_t heads = 1;  ///< Including the graph's own batch.
+    int64_t queries = 1;
+    int64_t keys = 1;
+    int64_t key_size = 1;
+    int64_t value_size = 1;
+    int64_t query_axis = 0;  ///< Of the output.
+    NodeId softmax = kNoNode;
+  } attention;
+
+  struct Decode {
+    int64_t score_maps = 0;
+    int64_t selected = 0;
+  } decode;
+};
+
+std::string_view name_of(Pattern::Kind kind);
+
+/// All of a graph's patterns. No node is in two.
+class Patterns {
+ public:
+  explicit Patterns(const Graph& graph);
+
+  const std::vector<Pattern>& all() const { return patterns_; }
+  /// Null for a node outside every pattern.
+  const Pattern* containing(NodeId node) const {
+    return owners_[node] < 0 ? nullptr : &patterns_[owners_[node]];
+  }
+
+ private:
+  std::vector<Pattern> patterns_;
+  std::vector<int64_t> owners_;
+};
+
+}  // namespace npusim

@@ -1,0 +1,76 @@
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "results/writers.hpp"
+
+namespace npusim {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const Value& value) {
+  return std::visit(
+      [](const auto& held) -> Json {
+        if constexpr (std::is_same_v<std::decay_t<decltype(held)>, std::monostate>) {
+          return nullptr;
+        } else {
+          return held;
+        }
+      },
+      value);
+}
+
+void set(Json& object, std::string_view dotted_key, Json value) {
+  Json* place = &object;
+  for (const std::string_view part : split(dotted_key, '.')) place = &(*place)[std::string(part)];
+  *place = std::move(value);
+}
+
+void add_table(Json& object, const Table& table) {
+  Json rows = Json::array();
+  for (const auto& row : table.rows) {
+    Json& entry = rows.emplace_back();
+    for (size_t i = 0; i < row.size(); ++i) set(entry, table.columns[i].key, json_of(row[i]));
+  }
+  set(object, table.key, std::move(rows));
+}
+
+Json object_of(const std::vector<Figure>& figures, const std::vector<Table>& tables) {
+  Json object;
+  for (const Figure& figure : figures) set(object, figure.field.key, json_of(figure.value));
+  for (const Table& table : tables) add_table(object, table);
+  return object;
+}
+
+std::string dumped(const Json& object) {
+  return object.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>& tables) {
+  return dumped(object_of(figures, tables));
+}
+
+std::string to_json(const Result& result) {
+  Json object = object_of(result.all_figures(), result.tables);
+  object["notes"] = result.notes;
+  add_table(object, result.layers);
+  for (const ConfigEntry& entry : result.config) {
+    object["config"][entry.key] = {{"value", json_of(entry.value)}, {"origin", entry.origin}};
+  }
+  return dumped(object);
+}
+
+std::string to_csv(const Result& result) {
+  Table table = result.layers;
+  for (const Figure& figure : result.all_figures()) {
+    if (figure.field.key == "machine.accuracy") continue;
+    if (std::holds_alternative<std::vector<std::string>>(figure.value)) continue;
+    table.columns.push_back({"run." + figure.field.key, "", Style::hidden});
+    for (auto& row : table.rows) row.push_back(figure.value);
+  }
+  return to_csv(table);
+}
+
+}  // namespace npusim

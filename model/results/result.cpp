@@ -1,0 +1,63 @@
+#include "results/result.hpp"
+
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace npusim {
+
+std::string_view version() { return GPNPU_VERSION; }
+
+double Result::mac_utilization() const {
+  return ratio(workload.macs, workload.batch) * fps /
+         (real(machine.peak_macs_per_cycle) * machine.clock.real());
+}
+
+Cycles Result::category(std::string_view name) const {
+  return Cycles(saturate(number(fmt::format("breakdown.{}", name))));
+}
+
+std::vector<Figure> Result::all_figures() const {
+  std::vector<Figure> all;
+  const auto add = [&](std::string key, Value value) {
+    all.push_back(datum(std::move(key), std::move(value)));
+  };
+  add("schema", kResultSchema);
+  add("version", std::string(version()));
+  add("machine.name", machine.name);
+  add("machine.kind", machine.kind);
+  add("machine.clock_hz", machine.clock.count());
+  add("machine.peak_macs_per_cycle", machine.peak_macs_per_cycle);
+  add("machine.accuracy", machine.accuracy);
+  add("workload.name", workload.name);
+  add("workload.batch", workload.batch);
+  add("workload.macs", workload.macs);
+  add("workload.precision", workload.precision);
+  add("workload.independent_kernels", workload.independent);
+  add("workload.hash", workload.hash);
+  add("cycles", cycles.count());
+  add("latency_ms", 1e3 * latency_seconds());
+  add("fps", fps);
+  add("mac_utilization", mac_utilization());
+  for (const auto& [name, count] : breakdown) add("breakdown." + name, count.count());
+  for (const auto& [name, count] : units) add("units." + name, count.count());
+  add("traffic.ext_read_bytes", ext_read.count());
+  add("traffic.ext_write_bytes", ext_write.count());
+  add("traffic.ext_read_bytes_per_second", ext_read.real() / latency_seconds());
+  add("traffic.ext_write_bytes_per_second", ext_write.real() / latency_seconds());
+  append(all, figures);
+  return all;
+}
+
+double Result::number(std::string_view key) const {
+  const std::vector<Figure> all = all_figures();
+  for (const Figure& figure : all) {
+    if (figure.field.key != key) continue;
+    if (const auto* count = std::get_if<int64_t>(&figure.value)) return real(*count);
+    if (const auto* value = std::get_if<double>(&figure.value)) return *value;
+  }
+  fail("a {} result has no figure {}{}", machine.kind, quote(key),
+       did_you_mean(key, mapped(all, [](const Figure& f) { return f.field.key; })));
+}
+
+}  // namespace npusim

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "results/table.hpp"
+
+namespace npusim {
+
+/// Of result files. Fields may be added within a version, but never renamed or removed.
+constexpr int64_t kResultSchema = 1;
+
+std::string_view version();
+
+/// One named value. A dotted key nests in JSON.
+struct Figure {
+  Field field;
+  Value value;
+};
+
+/// A figure for JSON and CSV alone.
+inline Figure datum(std::string key, Value value) {
+  return {{std::move(key), "", Style::hidden}, std::move(value)};
+}
+
+using CycleCounts = std::vector<std::pair<std::string, Cycles>>;
+
+struct MachineSummary {
+  std::string name;
+  std::string kind;
+  Hertz clock;
+  int64_t peak_macs_per_cycle = 0;
+  std::string description;
+  std::string accuracy;  ///< What the model has been held against.
+};
+
+struct WorkloadSummary {
+  std::string name;
+  int64_t batch = 1;
+  int64_t macs = 0;
+  std::string hash;
+  bool independent = false;
+  std::string precision;
+};
+
+struct ConfigEntry {
+  std::string key;
+  Value value;  ///< In base units.
+  std::string origin;
+};
+
+/// What one simulation found. The writers know no machine: what is special to one is in `figures`
+/// and `tables`.
+struct Result {
+  MachineSummary machine;
+  WorkloadSummary workload;
+  std::vector<ConfigEntry> config;
+
+  Cycles cycles;
+  double fps = 0;
+  std::string scope;      ///< Qualifies the headline, as in "chip only".
+  CycleCounts breakdown;  ///< Partitions `cycles`.
+  CycleCounts units;      ///< Busy time, which overlaps.
+  Bytes ext_read;
+  Bytes ext_write;
+
+  std::vector<Figure> figures;
+  Table layers;
+  std::vector<Table> tables;
+  std::vector<std::string> notes;
+
+  double latency_seconds() const { return seconds(cycles, machine.clock); }
+  double mac_utilization() const;
+  Cycles category(std::string_view name) const;
+
+  /// Every single value of the result, in the order of the JSON.
+  std::vector<Figure> all_figures() const;
+  /// One of those, by key. Refuses an unknown one.
+  double number(std::string_view key) const;
+};
+
+}  // namespace npusim

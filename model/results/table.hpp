@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/quantities.hpp"
+
+namespace npusim {
+
+/// A list of integers is a shape.
+using Value = std::variant<std::monostate, bool, int64_t, double, std::string,
+                           std::vector<std::string>, std::vector<int64_t>>;
+
+/// How a value is shown to a person. JSON and CSV always hold the plain value.
+enum class Style { text, count, bytes, number, percent, signed_percent, hidden };
+
+struct Field {
+  std::string key;    ///< In JSON and CSV.
+  std::string title;  ///< In text.
+  Style style = Style::text;
+};
+
+struct Table {
+  std::string key;
+  std::vector<Field> columns;
+  std::vector<std::vector<Value>> rows;
+
+  /// Refuses a key that no column has.
+  const Value& at(size_t row, std::string_view column) const;
+};
+
+std::string to_text(const Value& value, Style style);
+/// Aligned columns under their titles.
+std::string to_text(const Table& table);
+std::string to_markdown(const Table& table);
+/// Lists are joined by semicolons.
+std::string to_csv(const Table& table);
+
+/// Pads on the right to `width` characters.
+std::string padded(std::string text, size_t width);
+
+}  // namespace npusim

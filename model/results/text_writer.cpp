@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+
+#include "base/encoding.hpp"
+#include "base/text.hpp"
+#include "results/writers.hpp"
+
+namespace npusim {
+namespace {
+
+constexpr size_t kLabelWidth = 18;
+constexpr size_t kLineWidth = 100;
+
+/// Breaks `body` at spaces, and indents it under its label.
+std::string labelled(const std::string& label, const std::string& body,
+                     size_t indent = kLabelWidth) {
+  std::string text;
+  std::string line = padded(label, indent - 1);
+  for (const std::string_view word : split(body, ' ')) {
+    if (display_width(line) >= indent && display_width(line) + display_width(word) >= kLineWidth) {
+      text += line + '\n';
+      line = padded("", indent - 1);
+    }
+    line += ' ' + printable(word);
+  }
+  return text + line + '\n';
+}
+
+std::string traffic(Bytes bytes, const Result& result) {
+  return fmt::format("{} ({} GB/s)", to_text(bytes),
+                     to_text(bytes.real() / result.latency_seconds() / 1e9, Style::number));
+}
+
+std::string headline(const Result& result) {
+  const std::string scope = result.scope.empty() ? "" : ", " + result.scope;
+  const std::string time =
+      fmt::format("{} ms ({} cycles){}", to_text(1e3 * result.latency_seconds(), Style::number),
+                  with_commas(result.cycles.count()), scope);
+  std::string text;
+  if (result.workload.independent) {
+    text += labelled("Sum of latencies",
+                     fmt::format("{} over {}", time,
+                                 counted(count_of(result.layers.rows), "independent kernel")));
+  } else {
+    text += labelled("Latency", time) + labelled("FPS", to_text(result.fps, Style::number) + scope);
+  }
+  text += labelled("MAC utilization", to_text(result.mac_utilization(), Style::percent));
+  text += labelled("External reads", traffic(result.ext_read, result));
+  text += labelled("External writes", traffic(result.ext_write, result));
+  for (const Figure& figure : result.figures) {
+    if (figure.field.style == Style::hidden) continue;
+    text += labelled(figure.field.title, to_text(figure.value, figure.field.style));
+  }
+  return text;
+}
+
+std::string bars(const Result& result) {
+  constexpr double full_bar = 50;
+  Table table{"",
+              {{"", "Where cycles went", Style::text},
+               {"", "Cycles", Style::count},
+               {"", "Share", Style::percent},
+               {"", "", Style::text}},
+              {}};
+  for (const auto& [name, cycles] : result.breakdown) {
+    const double part = cycles.real() / result.cycles.real();
+    std::string bar;
+    for (int64_t i = std::llround(part * full_bar); i > 0; --i) bar += "\u2588";
+    table.rows.push_back({name, cycles.count(), part, bar});
+  }
+  return to_text(table);
+}
+
+}  // namespace
+
+std::string header_text(const Result& result) {
+  const WorkloadSummary& workload = result.workload;
+  const MachineSummary& machine = result.machine;
+  std::string text = labelled(
+      "Workload", fmt::format("{}: {} MACs, batch {}, {}", workload.name,
+                              with_commas(workload.macs), workload.batch, workload.precision));
+  text += labelled("Machine", fmt::format("{}: {}", machine.name, machine.description));
+  return machine.accuracy.empty() ? text : text + labelled("Accuracy", machine.accuracy);
+}
+
+std::string to_text(const Result& result, bool with_layers) {
+  std::vector<std::string> blocks{header_text(result)};
+  if (with_layers || result.workload.independent) blocks.push_back(to_text(result.layers));
+  blocks.push_back(headline(result));
+  blocks.push_back(bars(result));
+  for (const Table& table : result.tables) blocks.push_back(to_text(table));
+  if (!result.notes.empty()) blocks.emplace_back();
+  for (const std::string& note : result.notes) blocks.back() += labelled("-", note, 2);
+  return join(blocks, "\n");
+}
+
+}  // namespace npusim

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "results/result.hpp"
+
+namespace npusim {
+
+/// The report for a terminal. A list of independent kernels always shows its layers.
+std::string to_text(const Result& result, bool with_layers);
+
+/// Its first lines: the workload, the machine and the model's accuracy.
+std::string header_text(const Result& result);
+
+std::string to_json(const Result& result);
+
+/// One row a layer. The run's own figures repeat on each row, in columns that begin with "run.".
+std::string to_csv(const Result& result);
+
+/// An object of `figures` and then `tables`, each a list of objects.
+std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>& tables);
+
+}  // namespace npusim

@@ -1,0 +1,162 @@
+#include "studies/post_iss_report.hpp"
+
+#include <optional>
+#include <vector>
+
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "base/quantities.hpp"
+#include "base/text.hpp"
+#include "config/units.hpp"
+
+namespace npusim {
+namespace {
+
+enum class Form { plain, percent, capacity, rate };
+
+struct Entry {
+  std::string_view label;  ///< As letters_and_digits leaves it.
+  std::string_view key;
+  bool hardware;
+  Form form;
+  double scale;
+};
+
+// Measured MB and GBps are binary in these reports; the configured GBps are decimal.
+constexpr Entry kEntries[] = {
+    {"totalcycles", "cycles", false, Form::plain, 1},
+    {"latencyms", "latency_ms", false, Form::plain, 1},
+    {"fps", "fps", false, Form::plain, 1},
+    {"executionssecond", "fps", false, Form::plain, 1},
+    {"macutilization", "mac_utilization", false, Form::percent, 0.01},
+    {"networkgmacs", "workload.macs", false, Form::plain, 1e9},
+    {"compute", "breakdown.compute", false, Form::plain, 1},
+    {"dataarray", "breakdown.data_array", false, Form::plain, 1},
+    {"mac", "breakdown.mac", false, Form::plain, 1},
+    {"dataexternal", "breakdown.data_external", false, Form::plain, 1},
+    {"dataocm", "breakdown.data_ocm", false, Form::plain, 1},
+    {"extrdbytesmb", "traffic.ext_read_bytes", false, Form::plain, kMiB},
+    {"extwrbytesmb", "traffic.ext_write_bytes", false, Form::plain, kMiB},
+    {"avgextrdbwgbps", "traffic.ext_read_bytes_per_second", false, Form::plain, kGiB},
+    {"avgextwrbwgbps", "traffic.ext_write_bytes_per_second", false, Form::plain, kGiB},
+    {"maxl2m", "memory.ocm_peak_bytes", false, Form::capacity, 1},
+    {"maxocm", "memory.ocm_peak_bytes", false, Form::capacity, 1},
+    {"maxlrm", "memory.lrm_peak_bytes", false, Form::capacity, 1},
+    {"maxtempextbytes", "memory.spill_bytes", false, Form::capacity, 1},
+    {"numberofcores", "cores", true, Form::plain, 1},
+    {"issclockfrequency", "clock", true, Form::plain, 1e9},
+    {"l2msize", "ocm.size", true, Form::capacity, 1},
+    {"ocmsize", "ocm.size", true, Form::capacity, 1},
+    {"lrmsize", "array.lrm", true, Form::capacity, 1},
+    {"externalreadbw", "ddr.read_bandwidth", true, Form::rate, 1},
+    {"externalwritebw", "ddr.write_bandwidth", true, Form::rate, 1},
+    {"macsperpe", "array.macs_per_pe", true, Form::plain, 1},
+};
+
+/// The side of the array, by the product's name.
+std::optional<double> array_side(std::string_view product) {
+  constexpr std::pair<std::string_view, double> sides[] = {{"qcn", 8}, {"qcp", 16}, {"qcu", 32},
+                                                           {"qb1", 8}, {"qb4", 16}, {"qb16", 32}};
+  for (const auto& [name, side] : sides) {
+    if (letters_and_digits(product) == name) return side;
+  }
+  return std::nullopt;
+}
+
+/// The texts between box lines, colons, bars, tabs and wide gaps, without colour codes.
+std::vector<std::string> cells_of(std::string_view line) {
+  std::vector<std::string> cells(1);
+  for (size_t at = 0; at < line.size(); ++at) {
+    const char c = line[at];
+    if (c == '\x1b') {
+      at = std::min(line.find('m', at), line.size());
+    } else if (static_cast<unsigned char>(c) >= 0x80 || has_part("|:\t#?", {&c, 1}) ||
+               starts_with(line.substr(at), "  ")) {
+      cells.emplace_back();
+    } else {
+      cells.back() += c;
+    }
+  }
+  std::vector<std::string> kept;
+  for (const std::string& cell : cells) {
+    if (!letters_and_digits(cell).empty()) kept.emplace_back(trim(cell));
+  }
+  return kept;
+}
+
+struct Reading {
+  double value;
+  double rounding;
+};
+
+Reading read_value(std::string text, const Entry& entry) {
+  text.erase(std::remove(text.begin(), text.end(), ' '), text.end());
+  const size_t length = std::min(text.find_first_not_of("0123456789.,"), text.size());
+  const std::string digits = text.substr(0, length);
+  const std::string suffix = text.substr(length);
+  const auto number = parse_grouped_real(digits);
+  if (!number) fail("{} is not a number", quote(text));
+
+  double scale = entry.scale;
+  if (entry.form == Form::capacity || entry.form == Form::rate) {
+    scale =
+        parse_quantity("1" + suffix, entry.form == Form::capacity ? Unit::capacity : Unit::rate);
+  } else if (!suffix.empty() && !(entry.form == Form::percent && suffix == "%")) {
+    const size_t power =
+        suffix.size() == 1 ? std::string_view("kmg").find(lower(suffix)) : std::string::npos;
+    if (power == std::string::npos) fail("{} is not a number", quote(text));
+    scale *= std::pow(1000.0, static_cast<double>(power + 1));
+  }
+  const size_t point = digits.find('.');
+  const double decimals =
+      point == std::string::npos ? 0 : static_cast<double>(digits.size() - point - 1);
+  if (!(*number * scale < 1e18)) fail("{} is too large", quote(text));
+  return {*number * scale, scale * std::pow(10.0, -decimals) / 2};
+}
+
+void read_line(std::string_view line, PostIssReport& report) {
+  const std::vector<std::string> cells = cells_of(line);
+  if (cells.size() < 2) return;
+  const std::string label = letters_and_digits(cells[cells.size() - 2]);
+  if (label == "producttarget") {
+    if (const auto side = array_side(cells.back()))
+      report.hardware["array.rows"] = report.hardware["array.cols"] = *side;
+  }
+  for (const Entry& entry : kEntries) {
+    // Prose and log lines use these words too, but not with a number after them.
+    const bool in_table =
+        has_part(line, "\u2502") || has_part(line, "\u2587") || label == "totalcycles";
+    if (entry.label != label || (!in_table && !is_digit(cells.back()[0]))) continue;
+    const Reading reading =
+        at_place(cells[cells.size() - 2], [&] { return read_value(cells.back(), entry); });
+    const std::string key(entry.key);
+    const auto [earlier, is_new] =
+        (entry.hardware ? report.hardware : report.figures).try_emplace(key, reading.value);
+    if (is_new) report.rounding[key] = reading.rounding;
+    if (std::abs(earlier->second - reading.value) > reading.rounding + report.rounding[key]) {
+      fail("{} differs from an earlier line; paste one report at a time",
+           quote(cells[cells.size() - 2]));
+    }
+  }
+}
+
+}  // namespace
+
+PostIssReport parse_post_iss_report(std::string_view text, const std::string& file) {
+  PostIssReport report;
+  int64_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (starts_with(trim(line), "#")) continue;
+    at_place(fmt::format("{}:{}", file, number), [&] { read_line(line, report); });
+  }
+  if (report.figures.count("cycles") + report.figures.count("latency_ms") +
+          report.figures.count("fps") ==
+      0) {
+    fail("{}: this is not a post-ISS report: it has no 'TotalCycles', 'Latency (ms)' or 'FPS' line",
+         file);
+  }
+  return report;
+}
+
+}  // namespace npusim
