@@ -1,3 +1,33 @@
+# Quadric's Chimera QC-U, as the vendor's YOLO26 demo describes it (reports/README.md).
+# `gpnpu-sim configs/qc_u.yaml --show-config` also lists the keys that keep their defaults.
 version: 1
 machine: gpnpu
 name: qc_u
+accuracy: >-
+  four costs are fitted to one published table (YOLO26n on QC-U), which is no validation; on other
+  networks and configs the error is unmeasured
+
+clock: 1.7GHz
+cores: 1
+array:
+  rows: 32
+  cols: 32
+  macs_per_pe: 16
+  lrm: 4kB
+ocm:
+  size: 16MB
+ddr:
+  read_bandwidth: 128GBps
+  write_bandwidth: 128GBps
+io:
+  bits: 32
+
+cost:
+  mac_drain: 3.02
+  nonlinear: 17.85
+  gather: 2.16
+tile_dma:
+  width: 2.86
+
+origins:
+  fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width]

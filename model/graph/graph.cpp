@@ -168,25 +168,38 @@ std::vector<TensorId> Graph::variable_inputs(const Node& node) const {
 
 Graph Graph::keeping(const std::vector<GraphOutput>& outputs) const {
   std::vector<bool> needed(tensors_.size());
-  const auto is_needed = [&](TensorId id) -> bool { return needed[id]; };
   for (const GraphOutput& output : outputs) needed[output.tensor] = true;
+  std::vector<NodeId> nodes;
   for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-    if (!any_of(node->outputs, is_needed)) continue;
+    if (!any_of(node->outputs, [&](TensorId id) -> bool { return needed[id]; })) continue;
     for (const TensorId input : node->inputs) needed[input] = true;
+    nodes.push_back(id_of(*node));
   }
+  std::reverse(nodes.begin(), nodes.end());
+  return part(nodes, outputs);
+}
+
+Graph Graph::part(const std::vector<NodeId>& nodes, const std::vector<GraphOutput>& outputs) const {
+  std::vector<TensorId> read =
+      mapped(outputs, [](const GraphOutput& output) { return output.tensor; });
+  for (const NodeId id : nodes) append(read, nodes_[id].inputs);
+  std::sort(read.begin(), read.end());
 
   Graph kept;
-  std::vector<TensorId> renumbered(tensors_.size(), -1);
+  std::unordered_map<TensorId, TensorId> renumbered;
   const auto carry = [&](TensorId id) {
     const Tensor& old = tensors_[id];
-    if (renumbered[id] < 0) renumbered[id] = kept.add_constant(old.type, old.values, old.name);
-    return renumbered[id];
+    const auto [entry, is_new] = renumbered.try_emplace(id);
+    if (is_new)
+      entry->second = old.is_constant() ? kept.add_constant(old.type, old.values, old.name)
+                                        : kept.add_input(old.name, old.type);
+    return entry->second;
   };
-  for (const TensorId id : inputs_) {
-    if (needed[id]) renumbered[id] = kept.add_input(tensors_[id].name, tensors_[id].type);
+  for (const TensorId id : read) {
+    if (tensors_[id].kind == Tensor::Kind::input) carry(id);
   }
-  for (const Node& old : nodes_) {
-    if (!any_of(old.outputs, is_needed)) continue;
+  for (const NodeId id : nodes) {
+    const Node& old = nodes_[id];
     Node copy = old;
     copy.inputs = mapped(old.inputs, carry);
     const Node& added = kept.node(kept.add_node(std::move(copy), count_of(old.outputs)));

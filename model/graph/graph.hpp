@@ -88,6 +88,8 @@ class Graph {
 
   /// Only what `outputs` need, with those as its outputs.
   Graph keeping(const std::vector<GraphOutput>& outputs) const;
+  /// A copy of `nodes`, which must be in order and hold all that they need.
+  Graph part(const std::vector<NodeId>& nodes, const std::vector<GraphOutput>& outputs) const;
 
  private:
   TensorId add_tensor(Tensor tensor);

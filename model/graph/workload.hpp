@@ -34,4 +34,13 @@ struct Workload {
   }
 };
 
+/// What a machine compiles and times as one.
+struct Job {
+  Workload workload;
+  std::vector<NodeId> source_nodes;  ///< For each of its nodes, the one in the whole workload.
+};
+
+/// A network is one job. Each connected part of a list of independent kernels is one.
+std::vector<Job> jobs_of(const Workload& workload);
+
 }  // namespace npusim

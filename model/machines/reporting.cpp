@@ -5,6 +5,8 @@
 #include <map>
 
 #include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace npusim {
@@ -69,6 +71,12 @@ std::string precisions_of(const Graph& graph, Precision fallback) {
   return join(
       mapped(by_frequency(names), [](const auto& entry) { return std::string(entry.first); }),
       " + ");
+}
+
+void check_event_limit(double events, std::string_view advice) {
+  if (events <= limits::kEvents) return;
+  fail("this run would simulate {:.2g} events or more, past the limit of {}; {}", events,
+       with_commas(limits::kEvents), advice);
 }
 
 }  // namespace npusim

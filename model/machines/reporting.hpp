@@ -5,7 +5,7 @@
 
 #include "graph/workload.hpp"
 
-// How every machine speaks of a set of operators.
+// How every machine speaks of operators and limits.
 namespace npusim {
 
 /// In the graph's order.
@@ -18,5 +18,8 @@ int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes);
 std::string tally(const Graph& graph, const std::vector<NodeId>& nodes);
 /// "int8", or "int8 + int16", the most frequent first.
 std::string precisions_of(const Graph& graph, Precision fallback);
+
+/// Refuses a simulation that would take too long. `advice` says what to change.
+void check_event_limit(double events, std::string_view advice);
 
 }  // namespace npusim

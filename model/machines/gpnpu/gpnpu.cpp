@@ -27,23 +27,58 @@ Cycles total_of(const Breakdown& cycles) {
   return std::accumulate(cycles.begin(), cycles.end(), Cycles());
 }
 
-/// One layer for each region. A region that only continues an operator or an independent kernel
-/// joins the layer before it.
-std::vector<Layer> layers_of(const Workload& workload, const Program& program,
-                             const Measurements& measured) {
+/// What the jobs of a workload add up to.
+struct Totals {
   std::vector<Layer> layers;
-  for (size_t i = 0; i < program.regions.size(); ++i) {
-    const RegionLabel& label = program.labels[i];
-    const bool continues =
-        label.nodes.empty() || (workload.independent && !program.regions[i].starts_job);
-    if (continues && !layers.empty()) {
-      append(layers.back().label.nodes, label.nodes);
-    } else {
-      layers.push_back({label});
+  std::vector<NodeId> absorbed;
+  Breakdown cycles{};
+  Measurements units;
+  Bytes ocm_peak;
+  Bytes lrm_peak;
+  Bytes spilled;
+
+  /// Adds a layer for each region. One that only continues an operator or an independent kernel
+  /// joins the layer before it.
+  void add(const Job& job, const Program& program, const Measurements& measured) {
+    const auto in_source = [&](const std::vector<NodeId>& nodes) {
+      return mapped(nodes, [&](NodeId id) { return job.source_nodes[id]; });
+    };
+    for (size_t i = 0; i < program.regions.size(); ++i) {
+      const RegionLabel& label = program.labels[i];
+      if (i == 0 || !(label.nodes.empty() || job.workload.independent))
+        layers.push_back({{{}, label.mapping, label.hand_written}});
+      append(layers.back().label.nodes, in_source(label.nodes));
+      if (!label.hand_written.empty()) layers.back().label.hand_written = label.hand_written;
+      add_to(layers.back().cycles, measured.regions[i]);
+      add_to(cycles, measured.regions[i]);
     }
-    add_to(layers.back().cycles, measured.regions[i]);
+    append(absorbed, in_source(program.absorbed_nodes));
+    for (const auto busy :
+         {&Measurements::tile_dma_busy, &Measurements::broadcast_busy, &Measurements::ocm_busy,
+          &Measurements::ddr_read_busy, &Measurements::ddr_write_busy}) {
+      units.*busy += measured.*busy;
+    }
+    units.ddr_read += measured.ddr_read;
+    units.ddr_written += measured.ddr_written;
+    ocm_peak = std::max(ocm_peak, program.ocm_peak);
+    lrm_peak = std::max(lrm_peak, program.lrm_peak);
+    spilled += program.spilled;
   }
-  return layers;
+};
+
+Totals run_jobs(const Workload& workload, const Parameters& chip) {
+  const std::vector<Job> jobs = jobs_of(workload);
+  std::vector<Program> programs;
+  double events = 0;
+  for (const Job& job : jobs) {
+    programs.push_back(compile(job.workload, chip));
+    events += count_events(programs.back(), chip);
+    check_event_limit(events, "use a smaller batch or workload, or a larger array or OCM");
+  }
+  Totals totals;
+  for (size_t i = 0; i < jobs.size(); ++i)
+    totals.add(jobs[i], programs[i], simulate(chip, programs[i]));
+  return totals;
 }
 
 Table layer_table(const Workload& workload, const Parameters& chip,
@@ -94,10 +129,10 @@ std::string description_of(const Parameters& chip) {
 }
 
 std::vector<std::string> notes_on(const Workload& workload, const Config& config,
-                                  const Program& program, const std::string& precision) {
+                                  const Totals& totals, const std::string& precision) {
   std::vector<std::string> notes;
   std::vector<std::string> by_hand;
-  for (const RegionLabel& label : program.labels) {
+  for (const auto& [label, cycles] : totals.layers) {
     if (!label.hand_written.empty()) append_once(by_hand, label.hand_written);
   }
   if (!by_hand.empty()) {
@@ -113,19 +148,18 @@ std::vector<std::string> notes_on(const Workload& workload, const Config& config
   }
   if (config.count("cores") > 1)
     notes.emplace_back("Each core runs a batch of its own. FPS and traffic count all cores.");
-  if (!program.absorbed_nodes.empty()) {
+  if (!totals.absorbed.empty()) {
     notes.push_back("Absorbed into addressing, with no instructions: " +
-                    tally(workload.graph, program.absorbed_nodes) + ".");
+                    tally(workload.graph, totals.absorbed) + ".");
   }
   return notes;
 }
 
 Result run(const Config& config, const Workload& workload) {
   const Parameters chip = read_parameters(config);
-  const Program program = compile(workload, chip);
-  const Measurements measured = simulate(chip, program);
-  Breakdown cycles{};
-  for (const Breakdown& region : measured.regions) add_to(cycles, region);
+  const Totals totals = run_jobs(workload, chip);
+  const Breakdown& cycles = totals.cycles;
+  const Measurements& measured = totals.units;
 
   Result result;
   result.machine.clock = chip.clock;
@@ -145,13 +179,12 @@ Result run(const Config& config, const Workload& workload) {
                   {"ddr_write", measured.ddr_write_busy}};
   result.ext_read = measured.ddr_read;
   result.ext_write = measured.ddr_written;
-  result.figures = {
-      {{"memory.ocm_peak_bytes", "Peak OCM", Style::bytes}, program.ocm_peak.count()},
-      {{"memory.lrm_peak_bytes", "Peak LRM", Style::bytes}, program.lrm_peak.count()},
-      {{"memory.spill_bytes", "Spill to DDR", Style::bytes}, program.spilled.count()},
-      {{"absorbed", "", Style::hidden}, names_of(workload.graph, program.absorbed_nodes)}};
-  result.layers = layer_table(workload, chip, layers_of(workload, program, measured));
-  result.notes = notes_on(workload, config, program, result.workload.precision);
+  result.figures = {{{"memory.ocm_peak_bytes", "Peak OCM", Style::bytes}, totals.ocm_peak.count()},
+                    {{"memory.lrm_peak_bytes", "Peak LRM", Style::bytes}, totals.lrm_peak.count()},
+                    {{"memory.spill_bytes", "Spill to DDR", Style::bytes}, totals.spilled.count()},
+                    {{"absorbed", "", Style::hidden}, names_of(workload.graph, totals.absorbed)}};
+  result.layers = layer_table(workload, chip, totals.layers);
+  result.notes = notes_on(workload, config, totals, result.workload.precision);
   return result;
 }
 

@@ -93,8 +93,6 @@ struct Region {
   Bytes weights;
   WeightSource weight_source = WeightSource::fetched_once;
   Span resident_weights;
-  /// Nothing is prefetched for it or for later regions until it starts.
-  bool starts_job = false;
 
   Bytes fetched_weights() const {
     if (weight_source == WeightSource::resident) return Bytes();

@@ -36,6 +36,16 @@ Stage scoring_stage(const Kernel& kernel, const Parameters& chip, int64_t keys, 
 
 }  // namespace
 
+std::vector<int64_t> attention_partitions(const Setting& setting, const Kernel& kernel) {
+  const int64_t heads = checked_mul(kernel.attention.heads, setting.frames);
+  std::vector<int64_t> choices = partition_choices(kernel.grid, 1, heads, setting.chip);
+  const int64_t most_splits =
+      std::min(setting.chip.pes() / kernel.grid.width / heads, kernel.attention.keys);
+  for (int64_t splits = 2; splits / 2 < most_splits; splits *= 2)
+    choices.push_back(heads * std::min(splits, most_splits));
+  return choices;
+}
+
 Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks) {
   // Operands may arrive as 32-bit inputs, and in several pieces.
   constexpr int64_t slack = 64;
@@ -49,10 +59,11 @@ bool build_attention_region(const Setting& setting, const Group& group, const Ma
   const Kernel& kernel = setting.graph.kernels[group.first];
   const AttentionShape& shape = kernel.attention;
   const Parameters& chip = setting.chip;
-  const int64_t keys = ceil_div(shape.keys, mapping.chunks);
+  const int64_t heads = checked_mul(shape.heads, setting.frames);
+  const int64_t key_splits = ceil_div(mapping.partitions, heads);
+  const int64_t keys = ceil_div(shape.keys, mapping.chunks * key_splits);
   const auto tiling = tile(kernel.grid, 1, mapping.partitions, {}, chip);
   if (!tiling || keys > chip.pes() / mapping.partitions) return false;
-  const int64_t heads = checked_mul(shape.heads, setting.frames);
   start_region(region, {ceil_div(heads, mapping.partitions), tiling->tiles, mapping.chunks},
                mapping);
 
@@ -98,6 +109,10 @@ bool build_attention_region(const Setting& setting, const Group& group, const Ma
   Stage finish{Cadence::last_chunk, kernel.precision, {}, kernel.weights};
   finish.instructions.add(kernel.per_output, real(shape.value_size));
   finish.instructions.divide += 1;
+  // Partitions that shared a head's keys combine their maxima, sums and weighted values.
+  Instructions combining = fold_across(1, key_splits, real(shape.value_size + 2));
+  combining.hop *= real(tiling->partition_cols);
+  finish.instructions.add(combining, 2);
   region.stages.push_back(finish);
   region.weights = kernel.weights;
   if (kernel.weights > setting.weight_room / 2)

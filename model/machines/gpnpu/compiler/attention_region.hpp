@@ -4,12 +4,14 @@
 
 namespace npusim::gpnpu {
 
-/// Attention with a query on each PE. Partitions and passes share out the heads, and chunks the
-/// keys.
+/// Attention with a query on each PE. Partitions and passes share out the heads. Chunks share out
+/// the keys, and so do partitions beyond one for each head.
 bool build_attention_region(const Setting& setting, const Group& group, const Mapping& mapping,
                             Region& region);
 
-/// Enough LRM for that with one key at a time.
+std::vector<int64_t> attention_partitions(const Setting& setting, const Kernel& kernel);
+
+/// Enough LRM for attention with one key at a time.
 Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks);
 
 }  // namespace npusim::gpnpu

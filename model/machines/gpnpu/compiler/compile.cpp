@@ -1,8 +1,6 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 
 #include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/limits.hpp"
 #include "machines/gpnpu/compiler/fusion.hpp"
 #include "machines/gpnpu/compiler/lowering/lower.hpp"
 #include "machines/gpnpu/compiler/mapping_search.hpp"
@@ -44,13 +42,11 @@ double estimate_plan(const Plan& plan, int64_t repeats) {
   Bytes weights;
   for (const Region& region : plan.regions) {
     const Estimate guess = estimate(plan.setting, region);
-    const double fetching = guess.ddr + ddr_cycles(region.weights.real(), 0, chip);
+    const double fetching = guess.ddr + guess.first_fetch;
     const double time = std::max({guess.on_chip, guess.ddr, fetching - ahead});
     ahead = std::min(ahead + time - fetching, most_ahead);
-    // Traffic that is hidden still costs energy, so it breaks ties.
-    const double penalty = guess.ddr / 16;
-    first_run += time + penalty;
-    later_run += std::max(guess.on_chip, guess.ddr) + penalty;
+    first_run += time + guess.hidden_traffic();
+    later_run += std::max(guess.on_chip, guess.ddr) + guess.hidden_traffic();
     weights += region.fetched_weights();
   }
   if (weights > plan.setting.weight_room) return first_run * real(repeats);
@@ -58,7 +54,7 @@ double estimate_plan(const Plan& plan, int64_t repeats) {
 }
 
 Plan make_plan(const Workload& workload, const KernelGraph& graph, const Parameters& chip,
-               int64_t frames, Bytes weight_room) {
+               int64_t frames, Bytes weight_room, bool ddr_hides) {
   const Bytes tensor_room = chip.ocm - ring_budget(chip) - weight_room;
   const auto is_external = [](const Piece& piece) {
     return piece.home == Piece::Home::constant || piece.home == Piece::Home::output;
@@ -68,7 +64,8 @@ Plan make_plan(const Workload& workload, const KernelGraph& graph, const Paramet
              mapped(graph.pieces,
                     [&](const Piece& piece) {
                       return is_external(piece) || piece.bytes() * frames > tensor_room / 2;
-                    })},
+                    }),
+             ddr_hides},
             {},
             {},
             {},
@@ -95,7 +92,7 @@ Plan make_plan(const Workload& workload, const KernelGraph& graph, const Paramet
 /// Divisors of the batch, falling, each at most half the one before.
 std::vector<int64_t> frame_choices(const Workload& workload) {
   std::vector<int64_t> choices{workload.copies};
-  for (int64_t frames = workload.copies / 2; frames > 0 && !workload.independent; --frames) {
+  for (int64_t frames = workload.copies / 2; frames > 0; --frames) {
     if (workload.copies % frames == 0 && 2 * frames <= choices.back()) choices.push_back(frames);
   }
   return choices;
@@ -110,10 +107,15 @@ Plan best_plan(const Workload& workload, const KernelGraph& graph, const Paramet
     for (const int64_t divisor : {2, 4, 8}) {
       const Bytes weight_room = std::min(weights, chip.ocm / divisor);
       if (weight_room == std::exchange(tried, weight_room) && divisor > 2) continue;
-      Plan plan = make_plan(workload, graph, chip, frames, weight_room);
-      const bool ideal = plan.is_ideal();
-      const bool complete = plan.placement.complete;
-      if (!best || plan.cost < best->cost) best.emplace(std::move(plan));
+      bool ideal = true;
+      bool complete = true;
+      for (const bool ddr_hides : {false, true}) {
+        Plan plan = make_plan(workload, graph, chip, frames, weight_room, ddr_hides);
+        ideal = ideal && plan.is_ideal();
+        complete = complete && plan.placement.complete;
+        if (!best || plan.cost < best->cost) best.emplace(std::move(plan));
+        if (ideal && weight_room == weights) break;
+      }
       if (ideal) return std::move(*best);
       if (complete) break;
     }
@@ -121,7 +123,34 @@ Plan best_plan(const Workload& workload, const KernelGraph& graph, const Paramet
   return std::move(*best);
 }
 
-void check_events(const Program& program, const Parameters& chip) {
+}  // namespace
+
+Program compile(const Workload& workload, const Parameters& chip) {
+  const KernelGraph graph = lower(workload.graph, chip);
+  Plan plan = best_plan(workload, graph, chip);
+
+  Program program;
+  program.regions = std::move(plan.regions);
+  program.repeats = workload.copies / plan.setting.frames;
+  program.absorbed_nodes = graph.absorbed;
+  for (size_t i = 0; i < program.regions.size(); ++i) {
+    const auto& [group, mapping] = plan.groups[i];
+    Region& region = program.regions[i];
+
+    program.lrm_peak = std::max(program.lrm_peak, allocate_lrm(region));
+    RegionLabel label{{},
+                      describe(plan.setting, group, mapping, region),
+                      std::string(graph.kernels[group.first].hand_written)};
+    for (int64_t kernel = group.first; kernel <= group.last; ++kernel)
+      append(label.nodes, graph.kernels[kernel].nodes);
+    program.labels.push_back(std::move(label));
+  }
+  assign_memory(plan.setting, plan.placement, program);
+
+  return program;
+}
+
+double count_events(const Program& program, const Parameters& chip) {
   const auto bursts = [&](const Stream& stream) {
     const double size =
         stream.bytes > stream.buffer.size ? stream.buffer.size.real() / 4 : HUGE_VAL;
@@ -137,40 +166,7 @@ void check_events(const Program& program, const Parameters& chip) {
       for (const Transfer& transfer : *transfers) events += transfer.bytes.real() / kMiB;
     }
   }
-  events = (events * real(program.repeats) + bursts(program.weights)) * real(chip.cores);
-  if (events > limits::kEvents) {
-    fail(
-        "this run would simulate about {:.2g} events, past the limit of {}; use a smaller batch or "
-        "workload, or a larger array or OCM",
-        events, with_commas(limits::kEvents));
-  }
-}
-
-}  // namespace
-
-Program compile(const Workload& workload, const Parameters& chip) {
-  const KernelGraph graph = lower(workload, chip);
-  Plan plan = best_plan(workload, graph, chip);
-
-  Program program;
-  program.regions = std::move(plan.regions);
-  program.repeats = workload.copies / plan.setting.frames;
-  program.absorbed_nodes = graph.absorbed;
-  for (size_t i = 0; i < program.regions.size(); ++i) {
-    const auto& [group, mapping] = plan.groups[i];
-    Region& region = program.regions[i];
-    region.starts_job = graph.kernels[group.first].starts_job;
-    program.lrm_peak = std::max(program.lrm_peak, allocate_lrm(region));
-    RegionLabel label{{},
-                      describe(plan.setting, group, mapping, region),
-                      std::string(graph.kernels[group.first].hand_written)};
-    for (int64_t kernel = group.first; kernel <= group.last; ++kernel)
-      append(label.nodes, graph.kernels[kernel].nodes);
-    program.labels.push_back(std::move(label));
-  }
-  assign_memory(plan.setting, plan.placement, program);
-  check_events(program, chip);
-  return program;
+  return (events * real(program.repeats) + bursts(program.weights)) * real(chip.cores);
 }
 
 }  // namespace npusim::gpnpu

@@ -70,9 +70,15 @@ Estimate estimate(const Setting& setting, const Region& region) {
 
   const double refetched =
       (region.fetched_weights() - std::min(region.weights, region.fetched_weights())).real();
-  result.ddr = ddr_cycles(
-      ddr_bytes(setting, region.loads) + ddr_bytes(setting, region.broadcasts) + refetched,
-      ddr_bytes(setting, region.stores), chip);
+  const double reads = ddr_bytes(setting, region.loads) + ddr_bytes(setting, region.broadcasts);
+  const double writes = ddr_bytes(setting, region.stores);
+  result.ddr = ddr_cycles(reads + refetched, writes, chip);
+  result.first_fetch = ddr_cycles(region.weights.real(), 0, chip);
+  // A stream starts with its region and ends with it, so nothing hides its two ends.
+  for (const double cycles : {ddr_cycles(reads, 0, chip), ddr_cycles(0, writes, chip)}) {
+    if (cycles > 0)
+      result.on_chip += chip.ddr_latency * chip.clock.real() + cycles / real(loops.steps());
+  }
   return result;
 }
 

@@ -10,7 +10,14 @@ struct Estimate {
   double on_chip = 0;  ///< With the waits for the OCM.
   double ddr = 0;      ///< For all but the first fetch of its weights, which can be done ahead.
 
-  double cost() const { return on_chip + ddr; }
+  double first_fetch = 0;
+
+  /// Traffic that is hidden still costs energy, so it breaks ties.
+  double hidden_traffic() const { return ddr / 16; }
+  double cost(const Setting& setting) const {
+    return setting.ddr_hides ? std::max(on_chip, ddr + first_fetch) + hidden_traffic()
+                             : on_chip + ddr;
+  }
 };
 
 Estimate estimate(const Setting& setting, const Region& region);

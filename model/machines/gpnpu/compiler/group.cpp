@@ -45,8 +45,7 @@ void add_load(Group& group, const Group::Load& load) {
 bool can_join(const KernelGraph& graph, int64_t first, int64_t next) {
   const Kernel& lead = graph.kernels[first];
   const Kernel& kernel = graph.kernels[next];
-  if (!(kernel.grid == lead.grid) || kernel.starts_job || !lead.hand_written.empty() ||
-      !kernel.hand_written.empty()) {
+  if (!(kernel.grid == lead.grid) || !lead.hand_written.empty() || !kernel.hand_written.empty()) {
     return false;
   }
   return all_of(kernel.operands, [&](const Operand& operand) {

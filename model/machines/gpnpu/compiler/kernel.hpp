@@ -120,7 +120,6 @@ struct Kernel {
   AttentionShape attention;
 
   std::string_view hand_written;
-  bool starts_job = false;
 };
 
 struct KernelGraph {

@@ -16,9 +16,8 @@ int64_t slots_of(const Region& region) {
 
 std::string arrangement(const Kernel& lead, const Mapping& mapping, const Parameters& chip) {
   if (lead.form == Kernel::Form::attention) {
-    return mapping.partitions == 1
-               ? "token per PE"
-               : fmt::format("token per PE, {} heads at once", mapping.partitions);
+    return mapping.partitions == 1 ? "token per PE"
+                                   : "token per PE in " + counted(mapping.partitions, "partition");
   }
   if (mapping.partitions == 1) return lead.grid.is_list() ? "token per PE" : "pixel per PE";
   const bool vector = lead.grid.positions() == 1 || 2 * mapping.partitions > chip.pes();

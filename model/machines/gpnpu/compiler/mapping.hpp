@@ -29,6 +29,9 @@ struct Setting {
   int64_t frames = 1;  ///< Runs of the graph that go through each region together.
   Bytes weight_room;
   std::vector<bool> in_ddr;  ///< For each piece.
+  /// Cost a region as if its DDR traffic ran beside its work, and nothing were fetched ahead.
+  /// Otherwise, as if first fetches of weights were free and all other traffic added to it.
+  bool ddr_hides = false;
 };
 
 /// The LRM that the compiler keeps for temporaries and loop state.

@@ -1,5 +1,6 @@
 #include "machines/gpnpu/compiler/mapping_search.hpp"
 
+#include "machines/gpnpu/compiler/attention_region.hpp"
 #include "machines/gpnpu/compiler/tiling.hpp"
 
 namespace npusim::gpnpu {
@@ -25,13 +26,11 @@ class Search {
   std::optional<Choice> run() {
     const bool attention = lead_.form == Form::attention;
     const auto choices =
-        attention ? partition_choices(lead_.grid, 1, lead_.attention.heads * setting_.frames,
-                                      setting_.chip)
+        attention ? attention_partitions(setting_, lead_)
                   : partition_choices(lead_.grid, setting_.frames, group_.depth, setting_.chip);
     // Fewer tiles tend to win, and a good first result prunes the rest.
     for (auto partitions = choices.rbegin(); partitions != choices.rend(); ++partitions) {
-      if (!attention && *partitions > 1 && !worth_trying(*partitions)) continue;
-      try_partitions(*partitions, false);
+      if (worth_trying(*partitions)) try_partitions(*partitions, false);
     }
     for (auto partitions = choices.rbegin(); !best_ && partitions != choices.rend(); ++partitions)
       try_partitions(*partitions, false);
@@ -61,7 +60,8 @@ class Search {
   /// Partitions so small that the grid takes many more tiles only stream the weights more often.
   bool worth_trying(int64_t partitions) const {
     constexpr int64_t most_extra_tiles = 8;
-    const auto tiling = tile(lead_.grid, setting_.frames, partitions, {}, setting_.chip);
+    const int64_t frames = lead_.form == Form::attention ? 1 : setting_.frames;
+    const auto tiling = tile(lead_.grid, frames, partitions, {}, setting_.chip);
     return tiling && (tiling->tiles <= most_extra_tiles || partitions <= most_extra_tiles);
   }
 
@@ -101,7 +101,7 @@ class Search {
         if (region_.loops.steps() == 1) break;
         continue;
       }
-      if (guess.cost() < best_cost()) best_ = {mapping, guess.cost()};
+      if (guess.cost(setting_) < best_cost()) best_ = {mapping, guess.cost(setting_)};
       return loads == 2 ? Outcome::fits_double_buffered : Outcome::fits;
     }
     return Outcome::too_large;

@@ -22,7 +22,10 @@ struct Flow {
   int64_t limit() const { return stream.writes ? emptied.value() + capacity() : filled.value(); }
   /// Waits until that limit reaches `position`.
   void wait_for(int64_t position) {
-    if (stream.exclusive) grant(granted + capacity());
+    if (stream.exclusive) {
+      granted = std::min(granted + capacity(), total());
+      changed_.notify();
+    }
     if (stream.writes) {
       emptied.wait_for(position - capacity());
     } else {
@@ -33,10 +36,6 @@ struct Flow {
   void advance(int64_t bytes) {
     (stream.writes ? filled : emptied).add(bytes);
     if (issued < total()) changed_.notify();
-  }
-  void grant(int64_t up_to) {
-    granted = std::min(up_to, total());
-    changed_.notify();
   }
 
   const Stream& stream;

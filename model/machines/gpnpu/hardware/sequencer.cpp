@@ -16,7 +16,7 @@ void Sequencer::run() {
     if (program.weights_stay) core_.weights_end = 0;
     for (size_t index = 0; index < program.regions.size(); ++index) {
       const Breakdown before = ledger.totals();
-      open_streams(index);
+      open_streams(program.regions[index]);
       wait(ledger.book(Category::compute, Cycles(ceil_to_int(core_.chip.launch_cycles))));
       dispatch(program.regions[index]);
       drain();
@@ -28,22 +28,13 @@ void Sequencer::run() {
   finished_at_ = core_.clock.now();
 }
 
-void Sequencer::open_streams(size_t region_index) {
-  const std::vector<Region>& regions = core_.program.regions;
-  const Region& region = regions[region_index];
+void Sequencer::open_streams(const Region& region) {
   core_.flows.clear();
   for (const Stream& stream : region.streams) {
     core_.flows.emplace_back(stream, core_.watchdog, core_.flows_changed);
   }
   core_.weights_start = core_.weights_end;
   core_.weights_end += region.fetched_weights().count();
-  if (region.starts_job) {
-    int64_t job_end = core_.weights_end;
-    for (size_t i = region_index + 1; i < regions.size() && !regions[i].starts_job; ++i) {
-      job_end += regions[i].fetched_weights().count();
-    }
-    core_.weights.grant(job_end);
-  }
   core_.flows_changed.notify(sc_core::SC_ZERO_TIME);
 }
 

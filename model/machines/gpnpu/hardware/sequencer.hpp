@@ -21,7 +21,7 @@ class Sequencer : public sc_core::sc_module {
 
  private:
   void run();
-  void open_streams(size_t region_index);
+  void open_streams(const Region& region);
   void dispatch(const Region& region);
   void drain();
 

@@ -113,7 +113,7 @@ Reading KernelBuilder::read(const View& result, int64_t groups) const {
 View KernelBuilder::add(Kernel kernel, std::vector<Reading> readings, int64_t element_bytes,
                         int64_t elements) {
   join(kernel);
-  kernel.starts_job = std::exchange(starts_job_, false);
+
   Piece piece;
   piece.elements = elements > 0 ? elements : checked_mul(kernel.grid.positions(), kernel.depth);
   piece.element_bytes = element_bytes;

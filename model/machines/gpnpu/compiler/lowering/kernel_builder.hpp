@@ -41,7 +41,7 @@ class KernelBuilder {
   /// or extended, and otherwise count as absorbed.
   void begin(std::vector<NodeId> nodes, Precision precision);
   void end();
-  void start_job() { starts_job_ = true; }
+
   Precision precision() const { return precision_; }
 
   const View& view(TensorId tensor);
@@ -111,7 +111,6 @@ class KernelBuilder {
   bool nodes_placed_ = false;
   std::vector<NodeId> carried_nodes_;
   Precision precision_ = Precision::int8;
-  bool starts_job_ = true;
 };
 
 }  // namespace npusim::gpnpu

@@ -2,6 +2,7 @@
 
 #include "base/containers.hpp"
 #include "base/dependency_order.hpp"
+#include "graph/counts.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 
 namespace npusim::gpnpu {
@@ -106,8 +107,7 @@ Precision precision_for(const Graph& graph, const std::vector<NodeId>& nodes,
 
 }  // namespace
 
-KernelGraph lower(const Workload& workload, const Parameters& chip) {
-  const Graph& graph = workload.graph;
+KernelGraph lower(const Graph& graph, const Parameters& chip) {
   const Patterns patterns(graph);
   KernelBuilder builder(graph, chip);
   const auto lower_step = [&](const std::vector<NodeId>& nodes, const Pattern* pattern) {
@@ -120,7 +120,6 @@ KernelGraph lower(const Workload& workload, const Parameters& chip) {
       if (!graph.tensor(result).is_output) continue;
       builder.begin({}, builder.precision());
       lower_output(builder, result);
-      if (workload.independent && graph.tensor(result).consumers.empty()) builder.start_job();
     }
     return true;
   };

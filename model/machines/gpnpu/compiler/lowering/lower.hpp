@@ -1,11 +1,10 @@
 #pragma once
 
-#include "graph/workload.hpp"
 #include "machines/gpnpu/compiler/kernel.hpp"
 
 namespace npusim::gpnpu {
 
 /// Turns every operator into kernels, a kernel's epilogue, or a view.
-KernelGraph lower(const Workload& workload, const Parameters& chip);
+KernelGraph lower(const Graph& graph, const Parameters& chip);
 
 }  // namespace npusim::gpnpu
