@@ -11,7 +11,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
-option(GPNPU_TESTS "Build the tests, where GoogleTest and RapidCheck are installed" ON)
+option(GPNPU_TESTS "Build the tests, where GoogleTest is installed" ON)
 option(GPNPU_WERROR "Treat warnings as errors" OFF)
 option(GPNPU_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(GPNPU_FUZZ "Build the libFuzzer targets; needs Clang and GPNPU_SANITIZE" OFF)
@@ -39,3 +39,9 @@ find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 
 add_subdirectory(model)
 add_subdirectory(tools)
+
+find_package(GTest QUIET)
+if(GPNPU_TESTS AND GTest_FOUND)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

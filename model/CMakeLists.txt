@@ -15,7 +15,7 @@ add_model_library(config config PUBLIC npusim_base PRIVATE yaml-cpp)
 add_library(onnx_proto INTERFACE)
 target_link_libraries(onnx_proto INTERFACE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 target_compile_definitions(onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
-add_model_library(formats formats PUBLIC npusim_graph PRIVATE onnx_proto)
+add_model_library(formats formats PUBLIC npusim_graph PRIVATE npusim_config onnx_proto)
 
 add_model_library(results results PUBLIC npusim_base PRIVATE nlohmann_json::nlohmann_json)
 set_source_files_properties(results/result.cpp PROPERTIES
@@ -25,7 +25,18 @@ add_model_library(fabric fabric PUBLIC npusim_base PkgConfig::SystemC)
 
 add_library(npusim_machines STATIC machines/reporting.cpp)
 target_link_libraries(npusim_machines PUBLIC npusim_config npusim_passes npusim_results)
-add_model_library(gpnpu machines/gpnpu PUBLIC npusim_machines PRIVATE npusim_fabric)
+# A machine's compiler is plain C++, and apart from its hardware so that it builds without SystemC.
+function(add_machine name)
+  set(folder machines/${name})
+  add_model_library(${name}_compiler ${folder}/compiler PUBLIC npusim_machines)
+  target_sources(npusim_${name}_compiler PRIVATE ${folder}/parameters.cpp)
+  add_model_library(${name} ${folder}/hardware PUBLIC npusim_${name}_compiler PRIVATE npusim_fabric)
+  file(GLOB front CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER front EXCLUDE REGEX "parameters.cpp$")
+  target_sources(npusim_${name} PRIVATE ${front})
+endfunction()
+
+add_machine(gpnpu)
 
 add_model_library(api api PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu)
 add_model_library(studies studies PUBLIC npusim_api)

@@ -57,6 +57,8 @@ size_t sequence_length(std::string_view bytes, size_t at) {
   return length;
 }
 
+}  // namespace
+
 std::string with_plain_spacing(std::string_view text) {
   static constexpr std::pair<std::string_view, std::string_view> replacements[] = {
       {"\r\n", "\n"},       {"\r", "\n"},         {"\xC2\xA0", " "}, {"\xE2\x80\xAF", " "},
@@ -75,8 +77,6 @@ std::string with_plain_spacing(std::string_view text) {
   }
   return result;
 }
-
-}  // namespace
 
 std::string as_utf8(std::string_view bytes) {
   if (all_of(bytes, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) {

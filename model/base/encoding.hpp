@@ -9,6 +9,9 @@ namespace npusim {
 /// ending, no-break spaces), as plain UTF-8 with "\n". Refuses binary data.
 std::string decode_text(std::string_view bytes);
 
+/// Makes line endings "\n" and no-break spaces plain, and drops invisible marks.
+std::string with_plain_spacing(std::string_view text);
+
 /// Reads bytes that are not UTF-8 as Latin-1, so that every name is valid in JSON.
 std::string as_utf8(std::string_view bytes);
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "config/config.hpp"
+#include "formats/post_iss_report.hpp"
 #include "results/result.hpp"
-#include "studies/post_iss_report.hpp"
 
 namespace npusim {
 

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "base/containers.hpp"
+#include "base/encoding.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
@@ -82,7 +83,7 @@ std::string LineScanner::quoted_word() {
   for (; !rest_.empty() && rest_[0] != '"'; rest_.remove_prefix(1)) {
     unsigned code = 0;
     if (starts_with(rest_, "\\x") && rest_.size() > 3 &&
-        std::from_chars(&rest_[2], &rest_[2] + 2, code, 16).ptr == &rest_[2] + 2 && code < 0x80) {
+        std::from_chars(&rest_[2], &rest_[2] + 2, code, 16).ptr == &rest_[2] + 2) {
       word += static_cast<char>(code);
       rest_.remove_prefix(3);
       continue;
@@ -93,7 +94,7 @@ std::string LineScanner::quoted_word() {
   if (rest_.empty()) fail("a quote is never closed");
   if (word.empty()) fail("a name cannot be empty");
   rest_.remove_prefix(1);
-  return word;
+  return as_utf8(word);
 }
 
 std::string LineScanner::word(std::string_view what) {
@@ -140,11 +141,14 @@ std::vector<int64_t> LineScanner::integers() {
 }
 
 std::string trace_word(std::string_view name) {
-  if (all_of(name, is_bare) && !has_part(name, kArrow)) return std::string(name);
+  // Reading a file would change a no-break space, so such a name is spelled in bytes.
+  const bool fragile = with_plain_spacing(name) != name;
+  if (!fragile && all_of(name, is_bare) && !has_part(name, kArrow)) return std::string(name);
   std::string escaped;
   for (const char c : name) {
+    const auto code = static_cast<unsigned char>(c);
     if (c == '"' || c == '\\') escaped += '\\';
-    escaped += c;
+    escaped += fragile && code >= 0x80 ? fmt::format("\\x{:02x}", code) : std::string(1, c);
   }
   return '"' + printable(escaped) + '"';
 }

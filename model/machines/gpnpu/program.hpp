@@ -116,6 +116,7 @@ struct Program {
   Stream weights;
   /// That buffer holds them all, so repeats fetch nothing.
   bool weights_stay = false;
+  Span rings;  ///< The part of the OCM that the running region's streams share.
 
   std::vector<int64_t> absorbed_nodes;  ///< That need no instruction.
   Bytes ocm_peak;

@@ -43,7 +43,13 @@ double estimate_plan(const Plan& plan, int64_t repeats) {
   for (const Region& region : plan.regions) {
     const Estimate guess = estimate(plan.setting, region);
     const double fetching = guess.ddr + guess.first_fetch;
-    const double time = std::max({guess.on_chip, guess.ddr, fetching - ahead});
+    // The later tiles of the last pass still remain when the last weight has arrived.
+    const Loops& loops = region.loops;
+    const bool reuses = region.weight_source == WeightSource::fetched_once && fetching > ahead;
+    const double tail =
+        reuses ? guess.on_chip * ratio(loops.tiles - 1, loops.tiles * loops.passes) : 0;
+    const double time =
+        std::max({guess.on_chip, guess.ddr, guess.first_fetch - ahead + tail, fetching - ahead});
     ahead = std::min(ahead + time - fetching, most_ahead);
     first_run += time + guess.hidden_traffic();
     later_run += std::max(guess.on_chip, guess.ddr) + guess.hidden_traffic();

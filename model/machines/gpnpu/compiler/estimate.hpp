@@ -14,8 +14,9 @@ struct Estimate {
 
   /// Traffic that is hidden still costs energy, so it breaks ties.
   double hidden_traffic() const { return ddr / 16; }
+  /// Work that DDR hides counts a little too, as it leaves less time to fetch ahead.
   double cost(const Setting& setting) const {
-    return setting.ddr_hides ? std::max(on_chip, ddr + first_fetch) + hidden_traffic()
+    return setting.ddr_hides ? std::max(on_chip, ddr + first_fetch) + hidden_traffic() + on_chip / 8
                              : on_chip + ddr;
   }
 };

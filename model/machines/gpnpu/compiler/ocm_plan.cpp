@@ -76,12 +76,14 @@ class MemoryAssigner {
       : setting_(setting),
         placement_(placement),
         program_(program),
-        rings_{placement.high_water, ring_space(setting, program.regions)},
+
         in_ddr_(setting.graph.pieces.size()),
         fetched_(setting.graph.pieces.size()) {}
 
   void assign() {
-    const Bytes weights = assign_weights({rings_.end(), setting_.chip.ocm - rings_.end()});
+    program_.rings = {placement_.high_water, ring_space(setting_, program_.regions)};
+    const Bytes weights =
+        assign_weights({program_.rings.end(), setting_.chip.ocm - program_.rings.end()});
     for (size_t index = 0; index < program_.regions.size(); ++index) {
       const Bytes rings = assign_transfers(program_.regions[index]);
       program_.ocm_peak = std::max(program_.ocm_peak, placement_.live[index] + rings + weights);
@@ -133,7 +135,7 @@ class MemoryAssigner {
       fetched += region.fetched_weights();
       if (region.weight_source != WeightSource::resident) distinct += region.weights;
     }
-    if (fetched > room.size && room.size < kSmallestRing) refuse(kSmallestRing - room.size);
+    if (fetched > room.size && room.size < kSmallestRing) refuse();
     program_.weights_stay = fetched <= room.size;
     program_.weights = {false,
                         allocate_ddr(distinct),
@@ -142,11 +144,11 @@ class MemoryAssigner {
     return program_.weights.buffer.end() - whole.address;
   }
 
-  [[noreturn]] void refuse(Bytes at_least) const {
+  [[noreturn]] void refuse() const {
     fail<CannotRun>(
-        "an OCM of {} has no room for the buffers that stream this workload through DDR; "
-        "enlarge ocm.size to {} or more",
-        to_text(setting_.chip.ocm), to_text(std::max(at_least, setting_.chip.ocm * 2)));
+        "an OCM of {} has no room for the buffers that stream this workload through DDR; enlarge "
+        "ocm.size",
+        to_text(setting_.chip.ocm));
   }
 
   /// Gives the OCM that its rings take.
@@ -185,9 +187,9 @@ class MemoryAssigner {
       least += std::min(transfer->bytes, kSmallestRing);
       traffic += transfer->bytes - std::min(transfer->bytes, kSmallestRing);
     }
-    if (least > rings_.size) refuse(least * 4);
-    const int64_t spare = std::min(rings_.size - least, traffic).count();
-    Bytes address = rings_.address;
+    if (least > program_.rings.size) refuse();
+    const int64_t spare = std::min(program_.rings.size - least, traffic).count();
+    Bytes address = program_.rings.address;
     for (Transfer* transfer : streamed) {
       const Bytes floor = std::min(transfer->bytes, kSmallestRing);
       const Bytes extra(
@@ -195,13 +197,13 @@ class MemoryAssigner {
       transfer->ocm = region.streams[transfer->stream].buffer = {address, floor + extra};
       address = transfer->ocm.end();
     }
-    return address - rings_.address;
+    return address - program_.rings.address;
   }
 
   const Setting& setting_;
   const TensorPlacement& placement_;
   Program& program_;
-  Span rings_;
+
   std::vector<Span> in_ddr_;
   std::vector<bool> fetched_;
 };

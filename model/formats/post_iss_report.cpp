@@ -1,4 +1,4 @@
-#include "studies/post_iss_report.hpp"
+#include "formats/post_iss_report.hpp"
 
 #include <optional>
 #include <vector>

@@ -1,0 +1,9 @@
+#include "base/encoding.hpp"
+#include "formats/post_iss_report.hpp"
+#include "fuzzing.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  return npusim::fuzz(data, size, [](std::string_view bytes) {
+    npusim::parse_post_iss_report(npusim::decode_text(bytes), "fuzzed");
+  });
+}

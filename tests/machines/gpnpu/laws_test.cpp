@@ -1,0 +1,101 @@
+#include "support/laws.hpp"
+
+#include "machines/gpnpu/compiler/compile.hpp"
+#include "support/random_cases.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+/// What the program's streams say must cross the DDR, reads and then writes.
+std::pair<Bytes, Bytes> promised_traffic(const Program& program) {
+  std::pair<Bytes, Bytes> traffic{program.weights.bytes, Bytes()};
+  for (const Region& region : program.regions) {
+    for (const Stream& stream : region.streams)
+      (stream.writes ? traffic.second : traffic.first) += stream.bytes * program.repeats;
+  }
+  return traffic;
+}
+
+TEST(GpnpuLaws, HoldForRandomNetworksOnRandomChips) {
+  for (int seed = 0; seed < 400; ++seed) {
+    SCOPED_TRACE(seed);
+    const Workload workload = random_network(seed);
+    const Config config = default_config("gpnpu", random_gpnpu(seed));
+    const Parameters chip = read_parameters(config);
+    const Result result = run(config, workload);
+    expect_common_laws(result);
+    EXPECT_EQ(layer_sum(result, "cycles"), result.cycles.count());
+
+    const double time = result.latency_seconds();
+    EXPECT_GE(result.category("mac").count() * chip.pes() * chip.macs_per_pe, workload.macs());
+    EXPECT_LE(result.ext_read.real(), time * chip.read_bandwidth);
+    EXPECT_LE(result.ext_write.real(), time * chip.write_bandwidth);
+    EXPECT_LE((result.ext_read + result.ext_write).real(),
+              time * (chip.shared_bandwidth > 0 ? chip.shared_bandwidth : HUGE_VAL));
+
+    const Program program = compile(workload, chip);
+    EXPECT_EQ(result.ext_read, promised_traffic(program).first * chip.cores);
+    EXPECT_EQ(result.ext_write, promised_traffic(program).second * chip.cores);
+    std::vector<TensorId> outputs;
+    for (const GraphOutput& output : workload.graph.outputs()) append_once(outputs, output.tensor);
+    Bytes written = program.spilled;
+    for (const TensorId output : outputs)
+      written += Bytes(workload.graph.elements(output) * workload.copies * chip.io_bits / 8);
+    EXPECT_EQ(result.ext_write, written * chip.cores);
+  }
+}
+
+TEST(GpnpuLaws, RunsRepeatToTheByteAndNamesChangeNothing) {
+  for (int seed = 0; seed < 30; ++seed) {
+    const Config config = default_config("gpnpu", random_gpnpu(seed));
+    EXPECT_EQ(replaced(to_json(run(config, random_network(seed, "attn/decode"))), "attn/decode",
+                       "layer_"),
+              to_json(run(config, random_network(seed, "layer_"))));
+  }
+}
+
+TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
+  ReadOptions mixed;
+  mixed.precisions = {{"/model.2/*", Precision::int16}, {"/model.4/*", Precision::fp16}};
+  const Workload workload = load_workload(shipped("workloads/yolo26n.trace"), mixed);
+  expect_every_key_matters(
+      default_config("gpnpu", {"ddr.shared_bandwidth=200GB/s", "ddr.background=100GB/s",
+                               "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s"}),
+      [&](const Config& config) { return run(config, workload).fps; });
+}
+
+class Doubling : public testing::TestWithParam<std::string> {};
+
+TEST_P(Doubling, AMemoryOrABandwidthNeverCostsOverTwoPercent) {
+  struct Axis {
+    std::vector<std::string> keys;
+    std::string unit;
+    int least;
+    int most;
+  };
+  const bool large = GetParam() == "sdxl_unet";
+  const std::vector<Axis> axes{
+      {{"ocm.size"}, "KiB", large ? 8192 : 256, large ? 32768 : 65536},
+      {{"array.lrm"}, "KiB", large ? 4 : 1, large ? 8 : 16},
+      {{"ddr.read_bandwidth", "ddr.write_bandwidth"}, "GB/s", large ? 128 : 1, large ? 256 : 512}};
+  for (const Axis& axis : axes) {
+    double before = HUGE_VAL;
+    for (int value = axis.least; value <= axis.most; value *= 2) {
+      const auto overrides = mapped(axis.keys, [&](const std::string& key) {
+        return fmt::format("{}={}{}", key, value, axis.unit);
+      });
+      const double cycles = run_shipped("qc_u", GetParam(), overrides).cycles.real();
+      EXPECT_LE(cycles, 1.02 * before) << overrides[0];
+      before = cycles;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Gpnpu, Doubling,
+                         testing::Values("yolo26n", "yolo26m", "yolo26l", "resnet18", "resnet50",
+                                         "mobilenet_v2", "vit_base", "minilm_l6", "sdxl_convs",
+                                         "sdxl_unet"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace npusim::gpnpu

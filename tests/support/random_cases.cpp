@@ -1,0 +1,139 @@
+#include "support/random_cases.hpp"
+
+#include <fmt/format.h>
+
+namespace npusim {
+namespace {
+
+class NetworkMaker {
+ public:
+  NetworkMaker(int seed, std::string prefix) : dice_(seed), prefix_(std::move(prefix)) {}
+
+  Workload make() {
+    const int64_t frames = dice_.chance(15) ? 2 : 1;
+    TensorId x = graph_.add_input(
+        prefix_,
+        {DataType::f32, {frames, dice_.between(1, 8), dice_.between(8, 96), dice_.between(8, 96)}});
+    x = convolve(x, dice_.between(1, 8) * 4, dice_.between(1, 2));
+    for (int64_t blocks = dice_.between(2, 8); blocks > 0; --blocks) {
+      x = block(x);
+      if (dice_.chance(10)) graph_.add_output(graph_.producer(x)->name, x);
+    }
+    if (dice_.chance(50)) {
+      x = add("Flatten", {add("GlobalAveragePool", {x})});
+      x = add("Softmax", {add("Gemm", {x, weights({graph_.shape(x)[1], dice_.between(2, 3000)})})});
+    }
+    graph_.add_output("result", add("Tanh", {x}));
+    const int64_t copies = dice_.chance(30) ? dice_.between(2, 6) : 1;
+    return {"random", graph_, copies, false, "", {}};
+  }
+
+ private:
+  TensorId add(std::string_view type, std::vector<TensorId> inputs, Attributes attributes = {}) {
+    const TensorId result = graph_.add(prefix_ + std::to_string(graph_.nodes().size()), type,
+                                       std::move(inputs), std::move(attributes));
+    if (dice_.chance(4)) {
+      graph_.set_precision(
+          graph_.tensor(result).producer,
+          dice_.pick<Precision>({Precision::int16, Precision::w4a8, Precision::fp16}));
+    }
+    return result;
+  }
+
+  TensorId weights(Shape shape) { return graph_.add_constant({DataType::f32, std::move(shape)}); }
+
+  TensorId convolve(TensorId x, int64_t filters, int64_t stride = 1, int64_t groups = 1) {
+    const auto kernel = dice_.pick<int64_t>({1, 1, 3, 3, 3, 5, 7});
+    const auto dilation = stride == 1 ? dice_.pick<int64_t>({1, 1, 1, 1, 2, 6}) : 1;
+    x = add("Conv", {x, weights({filters, graph_.shape(x)[1] / groups, kernel, kernel})},
+            {{"strides", stride},
+             {"group", groups},
+             {"dilations", dilation},
+             {"pads", kernel / 2 * dilation}});
+    if (dice_.chance(40)) return add("Mul", {x, add("Sigmoid", {x})});
+    return dice_.chance(70) ? add("Relu", {x}) : x;
+  }
+
+  TensorId attend(TensorId x) {
+    const Shape shape = graph_.shape(x);
+    TensorId tokens = add("Transpose", {add("Reshape", {x}, {{"shape", Shape{0, 0, -1}}})},
+                          {{"perm", Axes{0, 2, 1}}});
+    tokens = add("LayerNormalization", {tokens, weights({shape[1]})});
+    const auto project = [&](const Axes& order) {
+      const TensorId heads =
+          add("Reshape", {add("MatMul", {tokens, weights({shape[1], shape[1]})})},
+              {{"shape", Shape{0, 0, 2, -1}}});
+      return add("Transpose", {heads}, {{"perm", order}});
+    };
+    const TensorId query = project({0, 2, 1, 3});
+    const TensorId scores = add("Softmax", {add("MatMul", {query, project({0, 2, 3, 1})})});
+    const TensorId weighed = add("MatMul", {scores, project({0, 2, 1, 3})});
+    return add("Reshape", {add("Transpose", {weighed}, {{"perm", Axes{0, 1, 3, 2}}})},
+               {{"shape", shape}});
+  }
+
+  TensorId block(TensorId x) {
+    const Shape shape = graph_.shape(x);
+    const int64_t channels = shape[1];
+    const bool small = shape[2] * shape[3] <= 900;
+    switch (dice_.between(0, 10)) {
+      case 0:
+        return add("Add", {x, convolve(convolve(x, dice_.between(1, 40) * 4), channels)});
+      case 1:
+        return convolve(x, channels, dice_.between(1, 2), dice_.pick<int64_t>({2, channels}));
+      case 2: {
+        const TensorId half = add("Split", {x}, {{"axis", 1}, {"num_outputs", 2}});
+        return add("Concat", {half, half + 1, convolve(half + 1, channels)}, {{"axis", 1}});
+      }
+      case 3:
+        return add(dice_.chance(50) ? "MaxPool" : "AveragePool", {x},
+                   {{"kernel_shape", 3}, {"pads", 1}, {"strides", dice_.between(1, 2)}});
+      case 4:
+        return small ? add("Resize", {x},
+                           {{"scales", Shape{1, 1, 2, 2}}, {"mode", std::string("linear")}})
+                     : x;
+      case 5:
+        return small ? add("ConvTranspose", {x, weights({channels, 8, 4, 4})},
+                           {{"strides", 2}, {"pads", 1}})
+                     : x;
+      case 6:
+        return add("Mul", {x, add("Sigmoid", {convolve(add("GlobalAveragePool", {x}), channels)})});
+      case 7:
+        return add("GroupNormalization", {x, weights({channels})}, {{"num_groups", 2}});
+      case 8:
+        return small ? attend(x) : add("Transpose", {x}, {{"perm", Axes{0, 1, 3, 2}}});
+      default:
+        return convolve(x, dice_.between(1, 96) * 4, 2);
+    }
+  }
+
+  Dice dice_;
+  std::string prefix_;
+  Graph graph_;
+};
+
+}  // namespace
+
+Workload random_network(int seed, const std::string& prefix) {
+  return NetworkMaker(seed, prefix).make();
+}
+
+std::vector<std::string> random_gpnpu(int seed) {
+  Dice dice(seed + 1'000'000);
+  const std::vector<int> sides{4, 5, 8, 12, 16, 24, 32, 48, 64, 128};
+  return {fmt::format("array.rows={}", dice.pick(sides)),
+          fmt::format("array.cols={}", dice.pick(sides)),
+          fmt::format("array.macs_per_pe={}", 4 << dice.between(0, 3)),
+          fmt::format("array.lrm={}B", 512 << dice.between(0, 4)),
+          fmt::format("ocm.size={}KiB", 256 << dice.between(0, 8)),
+          fmt::format("ddr.read_bandwidth={}GB/s", 1 << dice.between(0, 9)),
+          fmt::format("ddr.write_bandwidth={}GB/s", 1 << dice.between(0, 9)),
+          fmt::format("ddr.shared_bandwidth={}GB/s", dice.chance(25) ? 1 << dice.between(0, 9) : 0),
+          fmt::format("cores={}", dice.chance(20) ? dice.between(2, 4) : 1),
+          fmt::format("io.bits={}", 8 << dice.between(0, 2)),
+          fmt::format("io.overlap={}", dice.chance(50)),
+          fmt::format("compiler.fusion={}", dice.chance(90)),
+          fmt::format("compiler.resident_weights={}", dice.chance(20))};
+}
+
+}  // namespace npusim

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "graph/workload.hpp"
+
+namespace npusim {
+
+/// Choices that depend on the seed alone, whatever the standard library.
+class Dice {
+ public:
+  explicit Dice(int seed) : engine_(seed) {}
+
+  int64_t between(int64_t least, int64_t most) {
+    return least + static_cast<int64_t>(engine_() % (most - least + 1));
+  }
+  bool chance(int percent) { return between(1, 100) <= percent; }
+  template <typename Value>
+  Value pick(const std::vector<Value>& values) {
+    return values[between(0, count_of(values) - 1)];
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// Convolutions, pools, branches, norms, attention and a classifier in random sizes. Names begin
+/// with `prefix`, which changes nothing else.
+Workload random_network(int seed, const std::string& prefix = "n");
+
+/// Overrides for a GPNPU with 4 to 128 rows and columns, 256 KiB to 64 MiB of OCM and 1 to 512
+/// GB/s.
+std::vector<std::string> random_gpnpu(int seed);
+
+}  // namespace npusim
