@@ -15,10 +15,17 @@ namespace {
 
 constexpr std::string_view kOrigins = "origins.";
 
-/// YAML forbids tabs as indentation, but editors insert them.
+/// YAML forbids tabs as indentation, but editors insert them. One counts as the file's own first
+/// level.
 std::string without_tabs(std::string_view text) {
+  const size_t indented = text.find("\n ");
+  const size_t width =
+      indented == std::string_view::npos
+          ? 2
+          : std::min(text.find_first_not_of(' ', indented + 1), text.size()) - indented - 1;
   std::string result;
-  for (const char c : text) result += c == '\t' ? std::string(4, ' ') : std::string(1, c);
+  for (const char c : text)
+    result += c == '\t' ? std::string(std::min<size_t>(width, 8), ' ') : std::string(1, c);
   return result;
 }
 

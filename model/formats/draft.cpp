@@ -74,8 +74,8 @@ bool Draft::is_unresolved(TensorId tensor) const {
   return producer != nullptr && producer->op == &kUnresolved;
 }
 
-void Draft::add_alias(const std::string& name, std::vector<TensorId> tensors) {
-  aliases_.try_emplace(name, std::move(tensors));
+void Draft::add_alias(const std::string& name, const std::vector<TensorId>& tensors) {
+  aliases_.try_emplace(name, tensors);
 }
 
 void Draft::add_notice(const std::string& notice) { append_once(workload.notices, notice); }

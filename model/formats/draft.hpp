@@ -24,7 +24,7 @@ class Draft {
   bool is_unresolved(TensorId tensor) const;
 
   /// Lets --end-nodes use a name of the file that the graph does not keep.
-  void add_alias(const std::string& name, std::vector<TensorId> tensors);
+  void add_alias(const std::string& name, const std::vector<TensorId>& tensors);
   void add_notice(const std::string& notice);
 
   /// Keeps what the outputs need, or with `end_nodes` what those need. Refuses with one message

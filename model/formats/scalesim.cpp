@@ -88,6 +88,11 @@ class TopologyReader {
       check_title(row);
       return;
     }
+    if (letters_and_digits(row.cell(header_->name)) == "total") {
+      draft_.add_notice(
+          fmt::format("line {} is left out, as it is a total and not a layer", row.line));
+      return;
+    }
     add_kernel(row);
   }
 
@@ -147,6 +152,11 @@ class TopologyReader {
     const std::vector<Field>& fields = fields_of(header_->gemm);
     std::vector<int64_t> sizes;
     for (size_t i = 0; i < fields.size(); ++i) {
+      // A misplaced comma leaves one cell empty and the next malformed, which says more.
+      if (row.cell(header_->sizes[i]).empty() && i + 1 < fields.size() &&
+          !row.cell(header_->sizes[i + 1]).empty()) {
+        size_in(row, header_->sizes[i + 1], fields[i + 1].title);
+      }
       sizes.push_back(size_in(row, header_->sizes[i], fields[i].title));
     }
     const bool batched = header_->batch && !row.cell(*header_->batch).empty();

@@ -7,12 +7,12 @@ constexpr const char* kHeader =
     "Layer name, IFMAP Height, IFMAP Width, Filter Height, Filter Width, Channels, Num Filter, "
     "Strides,";
 
-Workload parsed(const std::string& text, const ReadOptions& options = {}) {
+Workload topology(const std::string& text, const ReadOptions& options = {}) {
   return parse_workload(text, WorkloadFormat::scalesim, "t.csv", options);
 }
 
 Workload convolutions(const std::string& rows, const ReadOptions& options = {}) {
-  return parsed(kHeader + ("\n" + rows), options);
+  return topology(kHeader + ("\n" + rows), options);
 }
 
 TEST(ScaleSim, FollowsItsConventions) {
@@ -23,11 +23,11 @@ TEST(ScaleSim, FollowsItsConventions) {
   EXPECT_EQ(output_shape(list, 2), (Shape{1, 8, 6, 6}));
   EXPECT_EQ(list.graph.node(1).name, "c_2");
   EXPECT_EQ(list.macs(), 110 * 110 * 64 * 147 + 72 * 36 + 288 * 9);
-  EXPECT_EQ(parsed(kHeader + std::string("Batch Size,\nc,8,8,1,1,4,2,1,3,")).macs(), 3 * 128 * 4);
+  EXPECT_EQ(topology(kHeader + std::string("Batch Size,\nc,8,8,1,1,4,2,1,3,")).macs(), 3 * 128 * 4);
 }
 
 TEST(ScaleSim, ReadsGemmsAndSaysWhatItIgnores) {
-  const Workload list = parsed("Layer Name, M, N, K, Sparsity,\ng, 3, 5, 16, 3:4,");
+  const Workload list = topology("Layer Name, M, N, K, Sparsity,\ng, 3, 5, 16, 3:4,");
   EXPECT_EQ(list.macs(), 240);
   EXPECT_THAT(list.notices, ElementsAre(HasSubstr("sparsity")));
 }
@@ -38,8 +38,8 @@ TEST(ScaleSim, ReadsTheSameAsPeopleSaveIt) {
        {replaced(clean, ",", ";"), replaced(clean, ",", "\t"), replaced(clean, ",", ",\t"),
         replaced(clean, "1024", "\"1,024\""), replaced(clean, "1024", "1024.0"),
         "\xEF\xBB\xBFMy net,,\r\n" + replaced(clean, "\n", "\r\n,,,\r\nSection 1,\r\n"),
-        replaced(clean, "IFMAP Width", "ifmap widht")}) {
-    EXPECT_EQ(parsed(text).hash, parsed(clean).hash) << text;
+        clean + "Total,2048,16,6,6,8,4,2", replaced(clean, "IFMAP Width", "ifmap widht")}) {
+    EXPECT_EQ(topology(text).hash, topology(clean).hash) << text;
   }
 }
 
@@ -47,6 +47,7 @@ TEST(ScaleSim, RefusesWithTheLineAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"\nc,8,8,3,3,4.1.,2,1", "t.csv:3: channels is '4.1.', a malformed number"},
       {"c,8,B,1,1,4,2,1", "t.csv:2: input width is the symbolic size 'B'"},
+      {"c,1,1,1, ,1 2,2,1", "channels is '1 2', a malformed number"},
       {"c,8,8,3,3,4,2", "t.csv:2: stride is missing"},
       {"c,8,8,3,3,0,2,1", "must be positive"},
       {"c,2,8,3,3,4,2,1", "larger than the input"},
@@ -55,7 +56,7 @@ TEST(ScaleSim, RefusesWithTheLineAndTheCause) {
       {"", "no layers"}};
   for (const auto& test : cases)
     EXPECT_THAT(refusal([&] { convolutions(test.first); }), HasSubstr(test.second));
-  EXPECT_THAT(refusal([] { parsed("c,8,8,3,3,4,2,1\n"); }),
+  EXPECT_THAT(refusal([] { topology("c,8,8,3,3,4,2,1\n"); }),
               HasSubstr("t.csv:1: expected a SCALE-Sim header"));
 
   ReadOptions options;

@@ -72,7 +72,8 @@ Tensors emit_quantized(Builder& builder, const SourceNode& node, const std::stri
 }
 
 /// The operator `type` on the inputs at `data`, quantized as the zero point at `zero_point`.
-Converter quantized(std::string type, std::vector<size_t> data, size_t zero_point = 2) {
+Converter quantized(const std::string& type, const std::vector<size_t>& data,
+                    size_t zero_point = 2) {
   return [=](Builder& builder, const SourceNode& node) {
     Tensors inputs;
     for (const size_t index : data) append(inputs, node.present({index}));

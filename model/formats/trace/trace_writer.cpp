@@ -49,7 +49,8 @@ class GraphWriter {
     for (const GraphOutput& output : graph_.outputs()) {
       const std::string name = trace_word(output.name);
       const std::string source = operand(output.tensor);
-      text_ += "output " + (name == source ? name : name + " = " + source) + '\n';
+      text_ += name == source ? fmt::format("output {}\n", name)
+                              : fmt::format("output {} = {}\n", name, source);
     }
     return std::move(text_);
   }

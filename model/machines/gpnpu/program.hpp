@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -40,7 +41,25 @@ struct Stream {
   Bytes bytes;
   /// Fetched a whole buffer at a time, while the array stands still.
   bool exclusive = false;
+  /// Fetched ahead of its regions, whose own streams wait behind its bursts.
+  bool runs_ahead = false;
+
+  bool is_ring() const { return bytes > buffer.size; }
 };
+
+/// The size of a stream's requests. A ring holds at least four.
+inline Bytes burst_of(const Stream& stream, const Parameters& chip) {
+  // A very long stream is simulated in larger bursts, where the DMA's own would hide the latency
+  // anyway.
+  constexpr int64_t enough_bursts = 1024;
+  const double in_flight = chip.ddr_burst.real() * real(chip.ddr_outstanding);
+  const bool coarse =
+      !stream.runs_ahead &&
+      in_flight > 2 * chip.ddr_latency * std::max(chip.read_bandwidth, chip.write_bandwidth);
+  const Bytes burst = coarse ? std::clamp(stream.bytes / enough_bursts, chip.ddr_burst, Bytes(kMiB))
+                             : chip.ddr_burst;
+  return std::min(burst, Bytes(ceil_div(stream.buffer.size.count(), stream.is_ring() ? 4 : 1)));
+}
 
 constexpr int64_t kNoStream = -1;
 

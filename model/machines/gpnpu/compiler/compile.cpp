@@ -158,9 +158,7 @@ Program compile(const Workload& workload, const Parameters& chip) {
 
 double count_events(const Program& program, const Parameters& chip) {
   const auto bursts = [&](const Stream& stream) {
-    const double size =
-        stream.bytes > stream.buffer.size ? stream.buffer.size.real() / 4 : HUGE_VAL;
-    return stream.bytes.real() / std::min(chip.ddr_burst.real(), size);
+    return stream.bytes.real() / std::max(burst_of(stream, chip).real(), 1.0);
   };
   double events = 0;
   for (const Region& region : program.regions) {

@@ -141,6 +141,7 @@ class MemoryAssigner {
                         allocate_ddr(distinct),
                         {room.address, std::min(fetched, room.size)},
                         program_.weights_stay ? fetched : fetched * program_.repeats};
+    program_.weights.runs_ahead = true;
     return program_.weights.buffer.end() - whole.address;
   }
 

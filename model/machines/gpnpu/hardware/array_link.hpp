@@ -60,8 +60,7 @@ class ArrayLink : public sc_core::sc_module {
       return;
     }
     // Half a ring at most, so that the DDR DMA can work on the other half.
-    const bool ring = flow->total() > flow->capacity();
-    const int64_t largest = ring ? ceil_div(flow->capacity(), 2) : whole;
+    const int64_t largest = flow->stream.is_ring() ? ceil_div(flow->capacity(), 2) : whole;
     for (int64_t done = 0; done < whole;) {
       const int64_t position = movement.begin + done;
       const bool starves = flow->limit() <= position;

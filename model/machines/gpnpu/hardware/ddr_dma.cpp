@@ -15,9 +15,7 @@ int64_t DdrDma::ready_bytes(const Flow& flow) const {
                             ? flow.filled.value()
                             : std::min(flow.granted, flow.emptied.value() + flow.capacity());
   if (limit <= flow.issued) return 0;
-  const bool ring = flow.total() > flow.capacity();
-  const int64_t burst =
-      std::min(core_.chip.ddr_burst.count(), ceil_div(flow.capacity(), ring ? 4 : 1));
+  const int64_t burst = burst_of(flow.stream, core_.chip).count();
   return std::min({limit - flow.issued, burst, flow.capacity() - flow.issued % flow.capacity()});
 }
 

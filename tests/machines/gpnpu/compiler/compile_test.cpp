@@ -26,8 +26,8 @@ TEST(GpnpuCompiler, ChoosesAMappingByTheSizeOfTheMap) {
               HasSubstr("4 partitions, 1 tile"));
   EXPECT_THAT(mapping("input x i8[1,2048]\ny = Gemm(x, i8[2048,1000])"),
               HasSubstr("channels across PEs"));
-  EXPECT_THAT(mapping("input x i8[1,4096,1024]\ny = MatMul(x, i8[1024,1024])"),
-              HasSubstr("token per PE, 4 tiles"));
+  EXPECT_THAT(mapping("input x i8[1,1024,512]\ny = MatMul(x, i8[512,4096])"),
+              HasSubstr("token per PE, 1 tile"));
 }
 
 TEST(GpnpuCompiler, LoadsHalosFromTheBorderOrByOverlappingTiles) {
