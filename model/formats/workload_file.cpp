@@ -24,11 +24,47 @@ Workload read_graph(std::string_view bytes, WorkloadFormat format, const std::st
 }
 
 ReadOptions with_one_frame(ReadOptions options, const Graph& graph) {
+  const auto [frames, axis] = batching_of(graph);
   for (const TensorId input : graph.inputs()) {
     Shape& shape = options.input_shapes[graph.tensor(input).name] = graph.shape(input);
-    shape[0] = 1;
+    if (axis < count_of(shape) && shape[axis] == frames) shape[axis] = 1;
   }
   return options;
+}
+
+/// Some constants fix a size without failing a shape rule, so they show only beside the graph as
+/// its file has it.
+void check_resized(const Graph& original, Workload& resized) {
+  const Graph& graph = resized.graph;
+  if (original.nodes().size() != graph.nodes().size() || graph.inputs().empty()) return;
+  const auto leading = [](const Shape& shape) { return shape.empty() ? 1 : shape[0]; };
+  for (const Node& node : graph.nodes()) {
+    const Node& before = original.node(graph.id_of(node));
+    if (!node.is_any({"Reshape", "Resize"}) || before.op != node.op) continue;
+    const Shape& from = graph.shape(node.inputs[0]);
+    const Shape& to = graph.shape(node.outputs[0]);
+    const Shape& old_from = original.shape(before.inputs[0]);
+    const Shape& old_to = original.shape(before.outputs[0]);
+    if (node.is("Resize")) {
+      if (from == old_from || to != old_to) continue;
+      resized.notices.push_back(fmt::format("--input: {} still resizes to its constant size {}",
+                                            quote(node.name), to_text(to)));
+    } else if (leading(old_from) == leading(old_to) && leading(from) == leading(old_from) &&
+               leading(to) != leading(from) && old_to.size() == 2 && old_from.size() > 3) {
+      fail("--input: {} has the constant shape [{}], which would spread one frame over {} rows",
+           quote(node.name), fmt::join(node.attributes.integers("shape"), ","), leading(to));
+    }
+  }
+}
+
+std::optional<Workload> read_as_exported(std::string_view bytes, WorkloadFormat format,
+                                         const std::string& path, ReadOptions options) {
+  options.input_shapes.clear();
+  try {
+    return read_graph(bytes, format, path, options);
+  } catch (const InputError&) {
+    return std::nullopt;  // The file leaves its sizes open.
+  }
 }
 
 void apply_precision(Graph& graph, const PrecisionRule& rule) {
@@ -82,6 +118,10 @@ Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std
     fail("--batch must be from 1 to {}, not {}", with_commas(limits::kBatch), *options.batch);
   }
   Workload workload = read_graph(bytes, format, path, options);
+  if (!options.input_shapes.empty()) {
+    const auto original = read_as_exported(bytes, format, path, options);
+    if (original) at_place(path, [&] { check_resized(original->graph, workload); });
+  }
   if (options.batch) {
     const int64_t frames = frames_of(workload.graph);
     if (*options.batch % frames != 0) {

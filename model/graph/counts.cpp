@@ -4,6 +4,21 @@
 #include "graph/geometry.hpp"
 
 namespace npusim {
+namespace {
+
+/// Whether an axis of this size can be a batch: no window or attention works across it.
+bool keeps_apart(const Graph& graph, int64_t frames, bool only_axis_of_its_size) {
+  return all_of(graph.nodes(), [&](const Node& node) {
+    if (node.is(Family::convolution)) return graph.shape(node.inputs[0])[0] % frames == 0;
+    if (!node.is("Softmax")) return true;
+    const Shape& scores = graph.shape(node.inputs[0]);
+    const bool attends_across = scores.size() > 2 && scores.back() == frames &&
+                                scores[scores.size() - 2] == frames && scores[0] != frames;
+    return !(attends_across && only_axis_of_its_size);
+  });
+}
+
+}  // namespace
 
 int64_t macs_of(const Graph& graph, const Node& node) {
   if (node.is(Family::matrix_product)) {
@@ -68,15 +83,26 @@ Precision precision_of(const Graph& graph, const Node& node, Precision fallback)
   return fallback;
 }
 
-int64_t frames_of(const Graph& graph) {
-  std::vector<TensorId> ends = graph.inputs();
-  for (const GraphOutput& output : graph.outputs()) ends.push_back(output.tensor);
-  if (!any_of(ends, [&](TensorId id) { return graph.shape(id).size() >= 3; })) return 1;
-  const auto leading = [&](TensorId id) {
-    return graph.shape(id).empty() ? 1 : graph.shape(id)[0];
-  };
-  const int64_t frames = leading(ends[0]);
-  return all_of(ends, [&](TensorId id) { return leading(id) == frames; }) ? frames : 1;
+Batching batching_of(const Graph& graph) {
+  for (const int64_t axis : {0, 1}) {
+    const auto size = [&](TensorId id) {
+      return axis < graph.tensor(id).type.rank() ? graph.shape(id)[axis] : 1;
+    };
+    if (graph.outputs().empty()) break;
+    const int64_t frames = size(graph.outputs()[0].tensor);
+    std::vector<TensorId> ends = mapped(graph.outputs(), [](const auto& o) { return o.tensor; });
+    if (!all_of(ends, [&](TensorId id) { return size(id) == frames; })) break;
+    // Other inputs, such as a time step or a table, may serve all frames.
+    for (const TensorId input : graph.inputs()) {
+      if (size(input) == frames) ends.push_back(input);
+    }
+    if (ends.size() == graph.outputs().size()) break;
+    if (!any_of(ends, [&](TensorId id) { return graph.shape(id).size() >= 3; })) break;
+    const Shape& shape = graph.shape(ends.back());
+    const bool unique = std::count(shape.begin(), shape.end(), frames) == 1;
+    if (frames == 1 || keeps_apart(graph, frames, unique)) return {frames, axis};
+  }
+  return {};
 }
 
 }  // namespace npusim

@@ -20,8 +20,14 @@ Arithmetic arithmetic_of(const Graph& graph, const Node& node);
 /// The precision that was set for a node, or that its data types imply. Float32 gives `fallback`.
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback);
 
-/// Frames in one run of the graph: the first dimension, where all inputs and outputs share it and
-/// one of them has at least three dimensions. Otherwise 1.
-int64_t frames_of(const Graph& graph);
+struct Batching {
+  int64_t frames = 1;  ///< In one run of the graph.
+  int64_t axis = 0;
+};
+
+/// The first dimension, where all outputs and an input share it and one of them has at least three
+/// dimensions. Where attention works across that one, the second. Otherwise one frame.
+Batching batching_of(const Graph& graph);
+inline int64_t frames_of(const Graph& graph) { return batching_of(graph).frames; }
 
 }  // namespace npusim

@@ -28,8 +28,12 @@ struct Workload {
   Shape batched_shape(TensorId tensor) const {
     Shape shape = graph.shape(tensor);
     if (copies == 1) return shape;
-    if (shape.empty() || shape[0] != frames_of(graph)) shape.insert(shape.begin(), 1);
-    shape[0] *= copies;
+    const auto [frames, axis] = batching_of(graph);
+    if (axis < count_of(shape) && shape[axis] == frames) {
+      shape[axis] *= copies;
+    } else {
+      shape.insert(shape.begin(), copies);
+    }
     return shape;
   }
 };

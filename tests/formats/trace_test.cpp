@@ -115,5 +115,40 @@ TEST(ReadOptions, ABatchMayDifferFromTheFilesOwn) {
   }
 }
 
+TEST(Batch, IsNeverTheAxisThatAttentionWorksAcross) {
+  const auto sequence_first = [](int frames, std::optional<int64_t> batch) {
+    ReadOptions options;
+    options.batch = batch;
+    return network(fmt::format(R"(input x f32[100,{},16]
+      q = Transpose(x) perm=[1,0,2]
+      k = Transpose(x) perm=[1,2,0]
+      s = MatMul(q, k)
+      p = Softmax(s)
+      v = MatMul(p, q)
+      y = Transpose(v) perm=[1,0,2])",
+                               frames),
+                   options);
+  };
+  EXPECT_EQ(sequence_first(1, std::nullopt).batch(), 1);
+  EXPECT_EQ(sequence_first(4, std::nullopt).batch(), 4);
+  const Workload three = sequence_first(2, 3);
+  EXPECT_EQ(three.macs(), 3 * 2 * 100 * 100 * 16);
+  EXPECT_EQ(three.batched_shape(three.graph.outputs()[0].tensor), (Shape{100, 3, 16}));
+}
+
+TEST(Batch, AnInputMayServeAllFrames) {
+  EXPECT_EQ(network("input x f32[2,3,8,8]\ninput t f32[1]\ny = Add(x, t)").batch(), 2);
+}
+
+TEST(Input, NamesAConstantThatFixesASizeWithoutFailing) {
+  ReadOptions larger;
+  larger.input_shapes["x"] = {1, 4, 8, 8};
+  EXPECT_THAT(
+      refusal([&] { network("input x f32[1,4,4,4]\ny = Reshape(x) shape=[-1,64]", larger); }),
+      HasSubstr("'y' has the constant shape [-1,64]"));
+  EXPECT_THAT(network("input x f32[1,4,4,4]\ny = Resize(x) sizes=[1,4,16,16]", larger).notices,
+              ElementsAre(HasSubstr("still resizes to its constant size 1x4x16x16")));
+}
+
 }  // namespace
 }  // namespace npusim

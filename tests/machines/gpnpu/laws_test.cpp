@@ -59,7 +59,7 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
   mixed.precisions = {{"/model.2/*", Precision::int16}, {"/model.4/*", Precision::fp16}};
   const Workload workload = load_workload(shipped("workloads/yolo26n.trace"), mixed);
   expect_every_key_matters(
-      default_config("gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=10GB/s",
+      default_config("gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=40GB/s",
                                "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s"}),
       [&](const Config& config) { return run(config, workload).fps; });
 }

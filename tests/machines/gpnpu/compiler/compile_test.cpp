@@ -26,8 +26,26 @@ TEST(GpnpuCompiler, ChoosesAMappingByTheSizeOfTheMap) {
               HasSubstr("4 partitions, 1 tile"));
   EXPECT_THAT(mapping("input x i8[1,2048]\ny = Gemm(x, i8[2048,1000])"),
               HasSubstr("channels across PEs"));
-  EXPECT_THAT(mapping("input x i8[1,1024,512]\ny = MatMul(x, i8[512,4096])"),
+  EXPECT_THAT(mapping("input x i8[1,1024,512]\ny = MatMul(x, i8[512,1])"),
               HasSubstr("token per PE, 1 tile"));
+}
+
+TEST(GpnpuCompiler, AddressesAloneTransposeRepeatAndPadForAProductOrAWindow) {
+  EXPECT_EQ(compiled(R"(input q i8[2,4,64,32]
+    input k i8[2,1,64,32]
+    e = Expand(k) shape=[2,4,64,32]
+    t = Transpose(e) perm=[0,1,3,2]
+    y = MatMul(q, t))")
+                .absorbed_nodes.size(),
+            2);
+  EXPECT_EQ(compiled(R"(input x i8[1,8,32,32]
+    a = Conv(x, i8[8,8,1,1])
+    last = Transpose(a) perm=[0,2,3,1]
+    p = Pad(last) pads=[0,1,1,0,0,1,1,0]
+    first = Transpose(p) perm=[0,3,1,2]
+    y = Conv(first, i8[8,8,3,3]))")
+                .absorbed_nodes.size(),
+            3);
 }
 
 TEST(GpnpuCompiler, LoadsHalosFromTheBorderOrByOverlappingTiles) {

@@ -69,6 +69,17 @@ void add_copy(KernelBuilder& builder, const View& source, TensorId output, doubl
   builder.add(kernel, {from_memory(source, kernel.depth, kernel.depth)}, output, layout);
 }
 
+/// Whether only operators of these families read a tensor, behind reshapes and transpositions.
+bool feeds_only(const Graph& graph, TensorId tensor, std::initializer_list<Family> families,
+                int steps_left = 4) {
+  return !graph.tensor(tensor).is_output && all_of(graph.tensor(tensor).consumers, [&](NodeId id) {
+    const Node& node = graph.node(id);
+    if (contains(families, node.op->family)) return true;
+    return (node.is(Family::reshape) || node.is("Transpose")) && steps_left > 0 &&
+           feeds_only(graph, node.outputs[0], families, steps_left - 1);
+  });
+}
+
 void lower_transpose(KernelBuilder& builder, const Node& node) {
   const TensorId input = node.inputs[0];
   const Shape& shape = builder.graph.shape(input);
@@ -79,7 +90,9 @@ void lower_transpose(KernelBuilder& builder, const Node& node) {
   order.erase(
       std::remove_if(order.begin(), order.end(), [&](int64_t axis) { return shape[axis] == 1; }),
       order.end());
-  if (view.layout || std::is_sorted(order.begin(), order.end())) {
+  // A matrix product loads or broadcasts its operands in any order.
+  if (view.layout || std::is_sorted(order.begin(), order.end()) ||
+      feeds_only(builder.graph, node.outputs[0], {Family::matrix_product})) {
     builder.set_view(node.outputs[0], view);
     return;
   }
@@ -140,6 +153,12 @@ void lower_repeat(KernelBuilder& builder, const Node& node) {
   const TensorId input = node.inputs[0];
   const Shape& from = builder.graph.shape(input);
   const Shape& to = builder.graph.shape(node.outputs[0]);
+  if (feeds_only(builder.graph, node.outputs[0], {Family::matrix_product})) {
+    // As for keys that several heads share, the DMA reads the same addresses again.
+    View again{builder.view(input).slices, std::nullopt, false};
+    for (Slice& slice : again.slices) slice.elements *= ratio(product(to), product(from));
+    return builder.set_view(node.outputs[0], again);
+  }
   std::optional<Layout> layout = builder.view(input).layout;
   for (size_t axis = 0; layout && from.size() == to.size() && axis < to.size(); ++axis) {
     if (from[axis] == 1 && to[axis] > 1) layout->set(axis);
@@ -154,13 +173,6 @@ void lower_repeat(KernelBuilder& builder, const Node& node) {
       builder.kernel(Form::channelwise, builder.grid_of(input, own), depth_of(to, *layout));
   kernel.per_output = alu(1);
   builder.add(kernel, {builder.read(input, own, 0)}, node.outputs[0], layout);
-}
-
-/// The DMA supplies a window's border as it loads a tile.
-bool only_windows_read(const Graph& graph, TensorId tensor) {
-  return !graph.tensor(tensor).is_output && all_of(graph.tensor(tensor).consumers, [&](NodeId id) {
-    return graph.node(id).is(Family::convolution) || graph.node(id).is(Family::pooling);
-  });
 }
 
 /// Elements that the DMA fetches by one run-time address, and such fetches for one output.
@@ -212,8 +224,10 @@ void lower_movement(KernelBuilder& builder, const Node& node) {
   if (node.is("Slice")) return lower_slice(builder, node);
   if (node.is_any({"Expand", "Tile"})) return lower_repeat(builder, node);
   const View& source = builder.view(node.inputs[0]);
-  if (node.is("Pad") && only_windows_read(builder.graph, node.outputs[0])) {
-    return builder.set_view(node.outputs[0], {source.slices, std::nullopt, false});
+  // The DMA supplies a window's border as it loads a tile.
+  if (node.is("Pad") &&
+      feeds_only(builder.graph, node.outputs[0], {Family::convolution, Family::pooling})) {
+    return builder.set_view(node.outputs[0], {source.slices, source.layout, false});
   }
   add_copy(builder, source, node.outputs[0]);
 }
