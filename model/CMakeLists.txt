@@ -15,7 +15,7 @@ add_model_library(config config PUBLIC npusim_base PRIVATE yaml-cpp)
 add_library(onnx_proto INTERFACE)
 target_link_libraries(onnx_proto INTERFACE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 target_compile_definitions(onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
-add_model_library(formats formats PUBLIC npusim_graph PRIVATE npusim_config onnx_proto)
+add_model_library(formats formats PUBLIC npusim_graph PRIVATE npusim_config npusim_passes onnx_proto)
 
 add_model_library(results results PUBLIC npusim_base PRIVATE nlohmann_json::nlohmann_json)
 set_source_files_properties(results/result.cpp PROPERTIES
@@ -37,6 +37,7 @@ function(add_machine name)
 endfunction()
 
 add_machine(gpnpu)
+add_machine(dataflow)
 
-add_model_library(api api PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu)
+add_model_library(api api PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow)
 add_model_library(studies studies PUBLIC npusim_api)

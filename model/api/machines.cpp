@@ -1,10 +1,11 @@
 #include "api/simulator.hpp"
+#include "machines/dataflow/dataflow.hpp"
 #include "machines/gpnpu/gpnpu.hpp"
 
 namespace npusim {
 
 const std::vector<const Machine*>& all_machines() {
-  static const std::vector<const Machine*> machines{&gpnpu::machine()};
+  static const std::vector<const Machine*> machines{&gpnpu::machine(), &dataflow::machine()};
   return machines;
 }
 

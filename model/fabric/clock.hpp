@@ -35,6 +35,9 @@ class Clock {
   Cycles cycles(const sc_core::sc_time& time) const {
     return Cycles(static_cast<int64_t>((time.value() + period_ - 1) / period_));
   }
+  double fractional_cycles(const sc_core::sc_time& time) const {
+    return static_cast<double>(time.value()) / static_cast<double>(period_);
+  }
   Cycles now() const { return cycles(sc_core::sc_time_stamp()); }
 
  private:

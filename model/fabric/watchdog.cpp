@@ -10,7 +10,7 @@ void Watchdog::end(const sc_core::sc_object* process) {
 }
 
 std::string Watchdog::describe() const {
-  std::string text;
+  std::string text = explain ? explain() : "";
   for (const Wait& wait : waits_) {
     text += fmt::format("\n  {} waits for {} {}, and there are {}", wait.process->name(),
                         wait.needed, wait.counter->what(), wait.counter->value());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <systemc>
@@ -25,6 +26,9 @@ class Watchdog {
 
   /// One line for each waiting process.
   std::string describe() const;
+
+  /// Adds lines for what waits on no counter.
+  std::function<std::string()> explain;
 
  private:
   std::vector<Wait> waits_;

@@ -4,6 +4,7 @@
 #include "base/errors.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "passes/detector_heads.hpp"
 
 namespace npusim {
 namespace {
@@ -102,8 +103,23 @@ std::vector<GraphOutput> Draft::outputs_of(const std::vector<std::string>& end_n
   return outputs;
 }
 
+void Draft::cut_at_heads() {
+  const auto heads =
+      mapped(detector_heads(graph()), [&](NodeId id) { return graph().node(id).name; });
+  if (heads.empty()) {
+    add_notice(
+        "--end-nodes auto: found no detector's decoding to cut off, so the whole graph runs");
+    return;
+  }
+  add_notice("--end-nodes auto: cut at " + printable(join(heads, ",")));
+  graph() = graph().keeping(outputs_of(heads));
+}
+
 Workload Draft::finish(const std::vector<std::string>& end_nodes) && {
-  graph() = graph().keeping(end_nodes.empty() ? graph().outputs() : outputs_of(end_nodes));
+  const bool automatic = end_nodes == std::vector<std::string>{"auto"};
+  graph() =
+      graph().keeping(end_nodes.empty() || automatic ? graph().outputs() : outputs_of(end_nodes));
+  if (automatic) cut_at_heads();
   refuse_problems(graph());
   if (graph().nodes().empty()) fail("no output depends on an operator, so there is nothing to run");
   return std::move(workload);

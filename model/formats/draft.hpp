@@ -32,6 +32,7 @@ class Draft {
   Workload finish(const std::vector<std::string>& end_nodes) &&;
 
  private:
+  void cut_at_heads();
   std::vector<GraphOutput> outputs_of(const std::vector<std::string>& end_nodes) const;
 
   std::unordered_map<std::string, std::vector<TensorId>> aliases_;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/containers.hpp"
 #include "graph/counts.hpp"
 #include "graph/graph.hpp"
 
@@ -42,6 +43,10 @@ struct Workload {
 struct Job {
   Workload workload;
   std::vector<NodeId> source_nodes;  ///< For each of its nodes, the one in the whole workload.
+
+  std::vector<NodeId> in_source(const std::vector<NodeId>& nodes) const {
+    return mapped(nodes, [&](NodeId id) { return source_nodes[id]; });
+  }
 };
 
 /// A network is one job. Each connected part of a list of independent kernels is one.

@@ -68,9 +68,19 @@ std::string precisions_of(const Graph& graph, Precision fallback) {
       names.push_back(name_of(precision_of(graph, node, fallback)));
   }
   if (names.empty()) names.push_back(name_of(fallback));
+  return most_frequent_first(names);
+}
+
+std::string most_frequent_first(const std::vector<std::string_view>& names) {
   return join(
       mapped(by_frequency(names), [](const auto& entry) { return std::string(entry.first); }),
       " + ");
+}
+
+void check_io_bits(const Config& config) {
+  const int64_t bits = config.count("io.bits");
+  if (bits == 8 || bits == 16 || bits == 32) return;
+  fail("{}: io.bits: expected 8, 16 or 32, not {}", config.setting("io.bits").place, bits);
 }
 
 void check_event_limit(double events, std::string_view advice) {

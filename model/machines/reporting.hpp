@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "config/config.hpp"
 #include "graph/workload.hpp"
 
 // How every machine speaks of operators and limits.
@@ -19,6 +20,11 @@ std::string tally(const Graph& graph, const std::vector<NodeId>& nodes);
 /// "int8", or "int8 + int16", the most frequent first.
 std::string precisions_of(const Graph& graph, Precision fallback);
 
+/// The same for a list of precisions' names.
+std::string most_frequent_first(const std::vector<std::string_view>& names);
+
+/// Refuses an io.bits other than 8, 16 or 32.
+void check_io_bits(const Config& config);
 /// Refuses a simulation that would take too long. `advice` says what to change.
 void check_event_limit(double events, std::string_view advice);
 

@@ -9,7 +9,7 @@ namespace npusim {
 std::string_view version() { return GPNPU_VERSION; }
 
 double Result::mac_utilization() const {
-  return ratio(workload.macs, workload.batch) * fps /
+  return ratio(workload.macs - host_macs, workload.batch) * fps /
          (real(machine.peak_macs_per_cycle) * machine.clock.real());
 }
 

@@ -60,6 +60,7 @@ struct Result {
   Cycles cycles;
   double fps = 0;
   std::string scope;      ///< Qualifies the headline, as in "chip only".
+  int64_t host_macs = 0;  ///< Of the workload's, those that the chip leaves to the host.
   CycleCounts breakdown;  ///< Partitions `cycles`.
   CycleCounts units;      ///< Busy time, which overlaps.
   Bytes ext_read;

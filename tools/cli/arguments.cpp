@@ -56,7 +56,7 @@ void add_workload(CLI::App& app, Arguments& arguments) {
   add_repeatable(app, "--input", arguments.inputs, "NAME=1x3x320x320", "Change an input's shape");
   add_repeatable(app, "--dim", arguments.dimensions, "NAME=N", "Bind a symbolic dimension");
   add_repeatable(app, "--end-nodes", arguments.end_nodes, "A,B",
-                 "Keep only what these operators need");
+                 "Keep only what these operators need; auto cuts a detector at its heads");
   add_repeatable(app, "--precision", arguments.precisions, "[GLOB=]P",
                  "int8, int16, fp16 or w4a8, for all operators or those that match");
 }

@@ -40,19 +40,16 @@ struct Totals {
   /// Adds a layer for each region. One that only continues an operator or an independent kernel
   /// joins the layer before it.
   void add(const Job& job, const Program& program, const Measurements& measured) {
-    const auto in_source = [&](const std::vector<NodeId>& nodes) {
-      return mapped(nodes, [&](NodeId id) { return job.source_nodes[id]; });
-    };
     for (size_t i = 0; i < program.regions.size(); ++i) {
       const RegionLabel& label = program.labels[i];
       if (i == 0 || !(label.nodes.empty() || job.workload.independent))
         layers.push_back({{{}, label.mapping, label.hand_written}});
-      append(layers.back().label.nodes, in_source(label.nodes));
+      append(layers.back().label.nodes, job.in_source(label.nodes));
       if (!label.hand_written.empty()) layers.back().label.hand_written = label.hand_written;
       add_to(layers.back().cycles, measured.regions[i]);
       add_to(cycles, measured.regions[i]);
     }
-    append(absorbed, in_source(program.absorbed_nodes));
+    append(absorbed, job.in_source(program.absorbed_nodes));
     for (const auto busy :
          {&Measurements::tile_dma_busy, &Measurements::broadcast_busy, &Measurements::ocm_busy,
           &Measurements::ddr_read_busy, &Measurements::ddr_write_busy}) {

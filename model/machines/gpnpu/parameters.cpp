@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "config/binding.hpp"
+#include "machines/reporting.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -141,10 +142,7 @@ const std::vector<Parameter>& declared_parameters() { return bindings().paramete
 
 Parameters read_parameters(const Config& config) {
   const Parameters parameters = bindings().read(config);
-  if (parameters.io_bits % 8 != 0 || parameters.io_bits == 24) {
-    fail("{}: io.bits: expected 8, 16 or 32, not {}", config.setting("io.bits").place,
-         parameters.io_bits);
-  }
+  check_io_bits(config);
   const bool shared = parameters.shared_bandwidth > 0;
   const std::string_view limit = shared ? "ddr.shared_bandwidth" : "ddr.read_bandwidth";
   if ((shared ? parameters.shared_left() : parameters.read_left()) < 1e6) {

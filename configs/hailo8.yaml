@@ -1,0 +1,3 @@
+version: 1
+machine: dataflow
+name: hailo8

@@ -1,0 +1,133 @@
+#include "machines/dataflow/compiler/allocator.hpp"
+
+#include "base/containers.hpp"
+#include "machines/dataflow/timing.hpp"
+
+namespace npusim::dataflow {
+namespace {
+
+/// Puts each piece, the largest first, in the cluster that it leaves least loaded. Buffers then go
+/// wherever memory is left. Nothing if a piece finds no room.
+std::optional<std::vector<Resources>> place(const std::vector<Split>& splits, int64_t buffer_units,
+                                            const Parameters& chip) {
+  const Resources limit = cluster_of(chip);
+  const auto load = [&](const Resources& used) {
+    return std::max({ratio(used.controllers, limit.controllers),
+                     ratio(used.subclusters, limit.subclusters), ratio(used.memory, limit.memory)});
+  };
+  std::vector<Resources> pieces;
+  for (const Split& split : splits) {
+    pieces.insert(pieces.end(), split.pieces(), split.each);
+    pieces.insert(pieces.end(), split.helpers(), Split::kHelper);
+  }
+  std::stable_sort(pieces.begin(), pieces.end(),
+                   [&](const Resources& a, const Resources& b) { return load(a) > load(b); });
+  std::vector<Resources> clusters(chip.clusters);
+  for (const Resources& piece : pieces) {
+    Resources& best = *std::min_element(
+        clusters.begin(), clusters.end(),
+        [&](const Resources& a, const Resources& b) { return load(a + piece) < load(b + piece); });
+    best += piece;
+    if (!best.within(limit)) return std::nullopt;
+  }
+  for (Resources& cluster : clusters) {
+    const int64_t units = std::min(buffer_units, limit.memory - cluster.memory);
+    cluster.memory += units;
+    buffer_units -= units;
+  }
+  return clusters;
+}
+
+}  // namespace
+
+Allocator::Allocator(const Network& network, const Parameters& chip)
+    : network_(network),
+      chip_(chip),
+      wiring_(network, chip),
+      options_(
+          mapped(network.layers, [&](const Layer& layer) { return options_for(layer, chip); })) {}
+
+void Allocator::wire(int64_t first, int64_t end) {
+  wiring_.restart(first);
+  while (wiring_.end() < end) wiring_.add_next_layer();
+}
+
+Resources Allocator::least(int64_t first, int64_t end) {
+  wire(first, end);
+  Resources total = wiring_.resources();
+  for (int64_t layer = first; layer < end; ++layer) total += options_[layer].front().split.total();
+  return total;
+}
+
+std::optional<Context> Allocator::allocate(int64_t first, int64_t end, const Resources& budget) {
+  if (!least(first, end).within(budget)) return std::nullopt;
+  double shortest = 0;
+  std::vector<double> periods;
+  for (int64_t layer = first; layer < end; ++layer) {
+    shortest = std::max(shortest, options_[layer].back().cycles);
+    for (const Option& option : options_[layer]) periods.push_back(option.cycles);
+  }
+  std::sort(periods.begin(), periods.end());
+  periods.erase(std::unique(periods.begin(), periods.end()), periods.end());
+  for (auto period = std::lower_bound(periods.begin(), periods.end(), shortest);
+       period != periods.end(); ++period) {
+    Resources used = wiring_.resources();
+    for (int64_t layer = first; layer < end && used.within(budget); ++layer)
+      used += option_for(options_[layer], *period).split.total();
+    if (!used.within(budget)) continue;
+    Context context = wiring_.context();
+    for (int64_t layer = first; layer < end; ++layer) {
+      context.splits.push_back(option_for(options_[layer], *period).split);
+      context.weights += network_.layers[layer].weights * context.splits.back().by_width;
+    }
+    const auto clusters = place(context.splits, context.used.memory, chip_);
+    if (!clusters) continue;
+    context.clusters = *clusters;
+    context.used = used;
+    return context;
+  }
+  return std::nullopt;
+}
+
+void Allocator::build_ladder() {
+  constexpr int64_t rungs = 256;
+  double shortest = HUGE_VAL;
+  double longest = 0;
+  for (const std::vector<Option>& options : options_) {
+    shortest = std::min(shortest, options.back().cycles);
+    longest = std::max(longest, options.front().cycles);
+  }
+  for (int64_t rung = 1; rung <= rungs; ++rung) {
+    const double period = longest * std::pow(shortest / longest, ratio(rungs - rung, rungs));
+    std::vector<Resources> before{{}};
+    for (const std::vector<Option>& options : options_)
+      before.push_back(before.back() + option_for(options, period).split.total());
+    ladder_.push_back({period, std::move(before)});
+  }
+}
+
+std::vector<double> Allocator::costs_from(int64_t first, const Resources& budget) {
+  if (ladder_.empty()) build_ladder();
+  const double cycles_per_byte = chip_.clock.real() / chip_.data_rate();
+  std::vector<double> costs;
+  auto rung = ladder_.begin();
+  Bytes weights;
+  double shortest = 0;
+  for (wiring_.restart(first); wiring_.end() < count_of(options_);) {
+    weights += network_.layers[wiring_.end()].weights;
+    shortest = std::max(shortest, options_[wiring_.end()].back().cycles);
+    wiring_.add_next_layer();
+    const auto used = [&] {
+      return rung->before[wiring_.end()] - rung->before[first] + wiring_.resources();
+    };
+    while (rung + 1 != ladder_.end() && (rung->period < shortest || !used().within(budget))) ++rung;
+    if (!used().within(budget)) break;
+    const double link = std::max(wiring_.loaded(), wiring_.stored()).real() * cycles_per_byte;
+    costs.push_back(chip_.switch_time * chip_.clock.real() +
+                    load_size(weights, used().controllers, chip_).real() * cycles_per_byte +
+                    std::max(rung->period, link) + wiring_.depth() * rung->period);
+  }
+  return costs;
+}
+
+}  // namespace npusim::dataflow

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "machines/dataflow/program.hpp"
+
+namespace npusim::dataflow {
+
+/// One context wherever the network fits, or else the cuts that are fastest at batch 1.
+/// `fewest_contexts` of 2 asks what the network would do if it did not fit.
+Program compile(const Network& network, const Parameters& chip, int64_t fewest_contexts = 1);
+
+/// The resource of which `need` takes the largest share.
+struct Scarcest {
+  std::string_view name;
+  int64_t needed = 0;
+  int64_t available = 0;
+
+  double share() const { return ratio(needed, available); }
+};
+Scarcest scarcest(const Resources& need, const Resources& available);
+
+}  // namespace npusim::dataflow

@@ -1,0 +1,257 @@
+#include "machines/dataflow/compiler/layers.hpp"
+
+#include "base/errors.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "graph/geometry.hpp"
+
+namespace npusim::dataflow {
+namespace {
+
+using Kind = RowWork::Kind;
+
+/// All but the innermost axis count as rows.
+int64_t rows_in(const Window& window, int64_t WindowAxis::*size) {
+  int64_t rows = 1;
+  for (size_t i = 0; i + 1 < window.axes.size(); ++i) rows *= window.axes[i].*size;
+  return rows;
+}
+
+RowWindow row_window(const Window& window) {
+  if (window.axes.size() < 2) return {};
+  const WindowAxis& outer = window.axes[0];
+  if (window.axes.size() == 2) return {outer.input, outer.extent(), outer.stride, outer.pad_before};
+  // A volume goes by planes, and a row is taken to need the whole of each plane that it touches.
+  const int64_t rows = rows_in(window, &WindowAxis::output);
+  const int64_t plane = rows / outer.output;
+  return {rows, plane * (outer.extent() + 1), 1, plane * (outer.pad_before + 1)};
+}
+
+/// Several images of one frame lie side by side.
+int64_t images_of(const NetworkBuilder& builder, TensorId tensor) {
+  return builder.per_frame(builder.graph.shape(tensor)[0]);
+}
+
+/// A layer whose weights would crowd a context becomes slices of its features, and their concat.
+void add_in_slices(NetworkBuilder& builder, Layer layer, TensorId output) {
+  const Parameters& chip = builder.chip;
+  const double room =
+      chip.memory_cap * real(chip.clusters * chip.memory_units) * chip.memory_unit.real();
+  const int64_t slices =
+      std::min(ceil_to_int(layer.weights.real() / (room / 3)), layer.work.features);
+  if (layer.weights.real() <= room * 3 / 4 || slices < 2 || slices > limits::kOperands) {
+    builder.add(std::move(layer), {output});
+    return;
+  }
+  const Bytes bytes = builder.bytes_of(output, layer.precision);
+  Layer concat = builder.draft(builder.graph.node(layer.nodes[0]), "concat", layer.rows);
+  concat.name += " (joined)";
+  concat.nodes.clear();
+  for (int64_t index = 0; index < slices; ++index) {
+    Layer slice = layer;
+    slice.name += fmt::format(" (slice {} of {})", index + 1, slices);
+    if (index > 0) slice.nodes.clear();
+    slice.work.features = ceil_div(layer.work.features, slices);
+    slice.weights = share(layer.weights, index, slices);
+    const int64_t stream =
+        builder.add_sending(std::move(slice), {Bytes(ceil_div(bytes.count(), slices))});
+    builder.read_stream(concat, stream, RowWindow::in_step(layer.rows));
+  }
+  builder.add(std::move(concat), {output});
+}
+
+Layer convolution_layer(NetworkBuilder& builder, const Node& node, const Window& window,
+                        int64_t WindowAxis::*grid) {
+  const Graph& graph = builder.graph;
+  Layer layer = builder.draft(node, "conv", rows_in(window, grid));
+  RowWork& work = layer.work;
+  work.kind = Kind::dense;
+  work.width = window.from_last(0).*grid * images_of(builder, node.outputs[0]);
+  work.groups = window.groups;
+  work.features = graph.shape(node.outputs[0])[1] / window.groups;
+  work.depth = graph.shape(node.inputs[0])[1] / window.groups;
+  work.taps = window.taps();
+  layer.weights = builder.weights(node);
+  for (const TensorId operand : graph.variable_inputs(node)) {
+    if (operand != node.inputs[0]) builder.read(layer, operand, RowWindow::whole_frame());
+  }
+  return layer;
+}
+
+void add_convolution(NetworkBuilder& builder, const Node& node) {
+  const Window window = window_of(builder.graph.signature(node));
+  Layer layer = convolution_layer(builder, node, window, &WindowAxis::output);
+  RowWork& work = layer.work;
+  work.strided = work.taps > 1 && window.from_last(0).stride > 1;
+  if (work.depth == 1 && work.groups > 1) {
+    layer.kind = "depthwise";
+    work.kind = Kind::depthwise;
+    work.features *= std::exchange(work.groups, 1);
+  }
+  builder.read(layer, node.inputs[0], row_window(window));
+  add_in_slices(builder, std::move(layer), node.outputs[0]);
+}
+
+/// Each phase of the output is a convolution of the input, with the taps that fall on it.
+void add_transposed_convolution(NetworkBuilder& builder, const Node& node) {
+  const Graph& graph = builder.graph;
+  const Window window = window_of(graph.signature(node));
+  Layer layer = convolution_layer(builder, node, window, &WindowAxis::input);
+  layer.work.taps = 1;
+  for (const WindowAxis& axis : window.axes) {
+    layer.work.taps = checked_mul(layer.work.taps, ceil_div(axis.extent(), axis.stride));
+    layer.work.features = checked_mul(layer.work.features, axis.stride);
+  }
+  const WindowAxis height = window.from_last(1);
+  const int64_t extent = ceil_div(height.extent(), height.stride);
+  builder.read(layer, node.inputs[0], {layer.rows, extent, 1, extent / 2});
+  if (takes_deconv_route(graph, node)) {
+    layer.kind = "DECONV";
+    layer.steps = 2;  // The second interleaves the phases.
+    builder.add(std::move(layer), node.outputs);
+    return;
+  }
+  layer.kind = "SUPER_DECONV";
+  Layer shuffle = builder.draft(node, "depth-to-space", rows_in(window, &WindowAxis::output));
+  shuffle.name += " (depth to space)";
+  shuffle.nodes.clear();
+  shuffle.work.features = graph.shape(node.outputs[0])[1];
+  const int64_t phases =
+      builder.add_sending(std::move(layer), {builder.bytes_of(node.outputs[0], shuffle.precision)});
+  builder.read_stream(shuffle, phases, RowWindow::in_step(shuffle.rows));
+  builder.add(std::move(shuffle), node.outputs);
+}
+
+void add_product(NetworkBuilder& builder, const Node& node) {
+  const Graph& graph = builder.graph;
+  Contraction product = contraction_of(graph.signature(node));
+  TensorId streamed = node.inputs[0];
+  TensorId held = node.inputs[1];
+  if (graph.tensor(streamed).is_constant()) {
+    std::swap(streamed, held);
+    std::swap(product.m, product.n);
+  }
+  const bool of_activations = !graph.tensor(held).is_constant();
+  const int64_t columns = of_activations ? product.m : builder.per_frame(product.batch * product.m);
+  int64_t rows = of_activations ? 1 : builder.rows_of(node.outputs[0], {streamed});
+  if (columns % rows != 0) rows = 1;
+  Layer layer = builder.draft(node, of_activations ? "matmul" : "dense", rows);
+  RowWork& work = layer.work;
+  work.kind = Kind::dense;
+  work.width = columns / rows;
+  work.groups = of_activations ? builder.per_frame(product.batch) : 1;
+  work.features = product.n;
+  work.depth = product.k;
+  layer.weights = builder.weights(node);
+  layer.may_split = !(of_activations && builder.chip.pin_matmul);
+  for (const TensorId operand : graph.variable_inputs(node))
+    builder.read(layer, operand,
+                 operand == streamed ? RowWindow::in_step(rows) : RowWindow::whole_frame());
+  add_in_slices(builder, std::move(layer), node.outputs[0]);
+}
+
+void add_pool(NetworkBuilder& builder, const Node& node) {
+  const Window window = window_of(builder.graph.signature(node));
+  Layer layer = builder.draft(node, "pool", rows_in(window, &WindowAxis::output));
+  layer.work.width = window.from_last(0).output;
+  layer.work.features = builder.graph.shape(node.outputs[0])[1];
+  builder.read(layer, node.inputs[0], row_window(window));
+  builder.add(std::move(layer), node.outputs);
+}
+
+/// A layer that passes elements on at its ports' pace, however they are arranged.
+Layer streaming_layer(NetworkBuilder& builder, const Node& node, std::string kind, int64_t rows,
+                      const std::vector<TensorId>& inputs, TensorId output, bool whole_frame) {
+  Layer layer = builder.draft(node, std::move(kind), rows);
+  int64_t elements = builder.graph.elements(output);
+  for (const TensorId input : inputs) {
+    builder.read(layer, input, whole_frame ? RowWindow::whole_frame() : RowWindow::in_step(rows));
+    elements = std::max(elements, builder.graph.elements(input));
+  }
+  layer.work.features = ceil_div(builder.per_frame(elements), rows);
+  return layer;
+}
+
+/// Whether `axes` of a map include its height, so that no row is final before the last.
+bool spans_rows(const Shape& shape, const Axes& axes) {
+  return shape.size() >= 4 && contains(axes, 2) && shape[2] > 1;
+}
+
+void add_reduction(NetworkBuilder& builder, const Node& node) {
+  const TensorId input = node.inputs[0];
+  const bool global =
+      spans_rows(builder.graph.shape(input), reduced_axes(builder.graph.signature(node)));
+  builder.add(streaming_layer(builder, node, "reduce", builder.rows_of(input, {input}), {input},
+                              node.outputs[0], false),
+              node.outputs);
+  builder.network.streams.back().only_whole = global;
+}
+
+void add_steps(NetworkBuilder& builder, const std::vector<NodeId>& nodes, TensorId input,
+               const std::vector<TensorId>& outputs, bool whole_frame) {
+  const Node& first = builder.graph.node(nodes[0]);
+  const bool softmax = first.is(Family::softmax);
+  Layer layer = streaming_layer(builder, first, softmax ? "softmax" : "norm",
+                                builder.rows_of(input, {input}), {input}, outputs[0], whole_frame);
+  layer.nodes = nodes;
+  layer.steps = builder.chip.norm_nodes;
+  if (softmax) {
+    layer.work.kind = Kind::softmax;
+    layer.may_split = false;
+  }
+  builder.add(std::move(layer), outputs);
+}
+
+void add_movement(NetworkBuilder& builder, const Node& node) {
+  const Graph& graph = builder.graph;
+  const std::vector<TensorId> inputs = graph.variable_inputs(node);
+  const Shape& from = graph.shape(inputs[0]);
+  const Shape& to = graph.shape(node.outputs[0]);
+  int64_t rows = builder.rows_of(node.outputs[0], inputs);
+  const bool changes_height = from.size() == 4 && to.size() == 4 && from[2] != to[2] &&
+                              (rows == from[2] || node.is(Family::resize));
+  if (changes_height) rows = to[2];
+  Layer layer =
+      streaming_layer(builder, node, lower(node.op->name), rows, inputs, node.outputs[0], false);
+  if (!node.is(Family::indexed)) layer.weights = builder.weights(node);
+  builder.add(std::move(layer), node.outputs);
+}
+
+}  // namespace
+
+bool takes_deconv_route(const Graph& graph, const Node& node) {
+  const std::pair<int64_t, int64_t> routed[] = {{2, 2}, {4, 2}, {4, 4}, {8, 4}, {16, 8}};
+  const Window window = window_of(graph.signature(node));
+  const WindowAxis width = window.from_last(0);
+  const WindowAxis height = window.from_last(1);
+  return window.axes.size() == 2 && width.kernel == height.kernel &&
+         width.stride == height.stride && contains(routed, std::pair(width.kernel, width.stride));
+}
+
+void add_layers(NetworkBuilder& builder, const Node& node) {
+  const Graph& graph = builder.graph;
+  if (node.is("Conv")) {
+    add_convolution(builder, node);
+  } else if (node.is("ConvTranspose")) {
+    add_transposed_convolution(builder, node);
+  } else if (node.is(Family::matrix_product)) {
+    add_product(builder, node);
+  } else if (node.is(Family::pooling)) {
+    add_pool(builder, node);
+  } else if (node.is(Family::reduction)) {
+    add_reduction(builder, node);
+  } else if (node.is(Family::softmax) ||
+             (node.is(Family::normalization) && !node.is("BatchNormalization"))) {
+    add_steps(builder, {graph.id_of(node)}, node.inputs[0], node.outputs,
+              node.is_any({"InstanceNormalization", "GroupNormalization"}));
+  } else {
+    add_movement(builder, node);
+  }
+}
+
+void add_norm(NetworkBuilder& builder, const Pattern& norm) {
+  add_steps(builder, norm.nodes, norm.inputs[0], norm.outputs,
+            norm.kind == Pattern::Kind::group_norm);
+}
+
+}  // namespace npusim::dataflow

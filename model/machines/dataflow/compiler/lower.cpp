@@ -1,0 +1,163 @@
+#include "machines/dataflow/compiler/lower.hpp"
+
+#include "machines/dataflow/compiler/layers.hpp"
+#include "passes/activation_chain.hpp"
+
+namespace npusim::dataflow {
+namespace {
+
+bool is_norm(const Pattern* pattern) {
+  using Kind = Pattern::Kind;
+  return pattern != nullptr &&
+         (pattern->kind == Kind::layer_norm || pattern->kind == Kind::rms_norm ||
+          pattern->kind == Kind::group_norm);
+}
+
+class Lowering {
+ public:
+  Lowering(const Workload& workload, const Parameters& chip)
+      : graph_(workload.graph),
+        patterns_(graph_),
+        gate_(graph_, patterns_),
+        builder_(workload, chip),
+        network_(builder_.network),
+        taken_(graph_.nodes().size()) {}
+
+  Network run() && {
+    for (const Node& node : graph_.nodes()) {
+      const NodeId id = graph_.id_of(node);
+      if (gate_.on_host(id)) {
+        network_.on_host.push_back(id);
+      } else if (!taken_[id]) {
+        add(node);
+      }
+    }
+    connect();
+    return std::move(network_);
+  }
+
+ private:
+  void add(const Node& node) {
+    const NodeId id = graph_.id_of(node);
+    const Pattern* pattern = patterns_.containing(id);
+    std::vector<TensorId> outputs = node.outputs;
+    if (is_norm(pattern) && !gate_.on_host(pattern->nodes.back())) {
+      if (id != pattern->nodes.back()) return;
+      add_norm(builder_, *pattern);
+      outputs = pattern->outputs;
+    } else if (graph_.variable_inputs(node).empty()) {
+      network_.absorbed.push_back(id);
+      return;
+    } else if (is_view(graph_, node)) {
+      network_.absorbed.push_back(id);
+      builder_.carry(node.outputs[0], builder_.stream_of(node.inputs[0]));
+      if (!is_only_use(node.inputs[0])) shared_.push_back(node.outputs[0]);
+    } else if (!fuse_add(node)) {
+      if (add_lone_activation(node)) return;
+      add_layers(builder_, node);
+    }
+    for (const TensorId output : outputs) fuse_activation(output);
+  }
+
+  bool is_only_use(TensorId tensor) const {
+    return graph_.sole_consumer(tensor) != nullptr && !contains(shared_, tensor);
+  }
+
+  std::vector<NodeId> chain_after(TensorId tensor) const {
+    return activation_chain(graph_, tensor, [&](NodeId id) {
+      return !gate_.on_host(id) && !is_norm(patterns_.containing(id));
+    });
+  }
+
+  /// The layer that sends a tensor, or null.
+  Layer* sender_of(TensorId tensor) {
+    const int64_t stream = builder_.stream_of(tensor);
+    const int64_t layer = network_.streams[stream].layer;
+    return layer == kHost ? nullptr : &network_.layers[layer];
+  }
+
+  void take(Layer& layer, const std::vector<NodeId>& nodes, int64_t stream) {
+    for (const NodeId id : nodes) {
+      taken_[id] = true;
+      if (!contains(layer.nodes, id)) layer.nodes.push_back(id);
+    }
+    builder_.carry(graph_.node(nodes.back()).outputs[0], stream);
+  }
+
+  void fuse_activation(TensorId tensor) {
+    Layer* sender = sender_of(tensor);
+    const std::vector<NodeId> chain = chain_after(tensor);
+    if (sender != nullptr && !chain.empty() && !contains(shared_, tensor))
+      take(*sender, chain, builder_.stream_of(tensor));
+  }
+
+  /// An activation that no layer could take is one layer, however many nodes spell it out.
+  bool add_lone_activation(const Node& node) {
+    const Pattern* pattern = patterns_.containing(graph_.id_of(node));
+    if (pattern == nullptr ||
+        (pattern->kind != Pattern::Kind::silu && pattern->kind != Pattern::Kind::gelu) ||
+        pattern->nodes[0] != graph_.id_of(node) || gate_.on_host(pattern->nodes.back())) {
+      return false;
+    }
+    add_layers(builder_, node);
+    take(network_.layers.back(), pattern->nodes, builder_.stream_of(node.outputs[0]));
+    fuse_activation(pattern->outputs[0]);
+    return true;
+  }
+
+  /// The sum enters a convolution's accumulators, so it cannot follow that one's activation.
+  bool fuse_add(const Node& add) {
+    if (!add.is("Add") || graph_.variable_inputs(add).size() != 2 || !is_pointwise(graph_, add))
+      return false;
+    TensorId later = add.inputs[0];
+    TensorId other = add.inputs[1];
+    const auto position = [&](TensorId id) {
+      const int64_t stream = builder_.stream_of(id);
+      return network_.streams[stream].layer;
+    };
+    if (position(later) < position(other)) std::swap(later, other);
+    if (position(later) == position(other) || !is_only_use(later)) return false;
+    Layer& layer = *sender_of(later);
+    const auto is_linear = [&](NodeId id) {
+      const Node& node = graph_.node(id);
+      return id == layer.nodes[0] || (node.is_any({"Add", "Mul", "BatchNormalization"}) &&
+                                      graph_.variable_inputs(node).size() == 1);
+    };
+    if ((layer.kind != "conv" && layer.kind != "dense") || !all_of(layer.nodes, is_linear))
+      return false;
+    builder_.read(layer, other, RowWindow::in_step(layer.rows));
+    take(layer, {graph_.id_of(add)}, builder_.stream_of(later));
+    return true;
+  }
+
+  void connect() {
+    for (int64_t index = 0; index < count_of(network_.layers); ++index) {
+      for (const Read& read : network_.layers[index].reads)
+        network_.streams[read.stream].last_reader = index;
+    }
+    for (TensorId id = 0; id < count_of(graph_.tensors()); ++id) {
+      const Tensor& tensor = graph_.tensor(id);
+      const bool for_host = tensor.is_output || any_of(tensor.consumers, [&](NodeId user) {
+                              return gate_.on_host(user);
+                            });
+      if (for_host && builder_.has_stream(id)) builder_.send_to_host(id);
+    }
+  }
+
+  const Graph& graph_;
+  Patterns patterns_;
+  Gate gate_;
+  NetworkBuilder builder_;
+  Network& network_;
+  std::vector<bool> taken_;
+  /// Views of a stream that something else reads too.
+  std::vector<TensorId> shared_;
+};
+
+}  // namespace
+
+Network lower_graph(const Workload& workload, const Parameters& chip) {
+  return Lowering(workload, chip).run();
+}
+
+}  // namespace npusim::dataflow

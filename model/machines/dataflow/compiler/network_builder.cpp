@@ -1,0 +1,125 @@
+#include "machines/dataflow/compiler/network_builder.hpp"
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace npusim::dataflow {
+namespace {
+
+/// An image has few channels, wherever its file puts them.
+int64_t input_rows(const Shape& shape) {
+  constexpr int64_t most_colours = 4;
+  if (shape.size() < 4) return 1;
+  const int64_t rank = count_of(shape);
+  const bool channels_last = shape.back() <= most_colours && shape[1] > most_colours;
+  return channels_last ? span_of(shape, 1, rank - 2) : span_of(shape, 2, rank - 1);
+}
+
+}  // namespace
+
+NetworkBuilder::NetworkBuilder(const Workload& workload, const Parameters& chip)
+    : graph(workload.graph),
+      chip(chip),
+      graph_frames_(frames_of(graph)),
+      stream_of_(graph.tensors().size(), kHost) {
+  network.frames = workload.batch();
+}
+
+Precision NetworkBuilder::precision(const Node& node) const {
+  if (node.precision == Precision::fp16) {
+    fail<CannotRun>("{} is set to fp16, and the chip has integers alone; use int8, int16 or w4a8",
+                    quote(node.name));
+  }
+  const Precision asked = precision_of(graph, node, Precision::int8);
+  return asked == Precision::fp16 ? Precision::int8 : asked;
+}
+
+Bytes NetworkBuilder::weights(const Node& node) const {
+  return Bytes(ceil_div(checked_mul(parameters_of(graph, node), weight_bits(precision(node))), 8));
+}
+
+Bytes NetworkBuilder::bytes_of(TensorId tensor, Precision precision) const {
+  return Bytes(per_frame(graph.elements(tensor)) * activation_bytes(precision));
+}
+
+Bytes NetworkBuilder::host_bytes(TensorId tensor, Bytes on_chip) const {
+  const DataType type = graph.tensor(tensor).type.data;
+  const int64_t bits = is_float(type) ? chip.io_bits : std::min<int64_t>(bits_of(type), 16);
+  return std::max(on_chip, Bytes(per_frame(graph.elements(tensor)) * ceil_div(bits, 8)));
+}
+
+void NetworkBuilder::check_row(TensorId tensor, Bytes bytes, const std::string& name) const {
+  const Bytes row(ceil_div(bytes.count(), input_rows(graph.shape(tensor))));
+  if (graph.shape(tensor).size() != 4 || row <= chip.row_limit) return;
+  fail<CannotRun>(
+      "a row of {} ({}) holds {}, and rows over {} do not compile; use a narrower input, fewer "
+      "features or 8 bits",
+      quote(name), to_text(graph.shape(tensor)), to_text(row), to_text(chip.row_limit));
+}
+
+int64_t NetworkBuilder::stream_of(TensorId tensor) {
+  if (has_stream(tensor)) return stream_of_[tensor];
+  Bytes bytes;
+  for (const NodeId reader : graph.tensor(tensor).consumers)
+    bytes = std::max(bytes, bytes_of(tensor, precision(graph.node(reader))));
+  const auto convolves = [&](NodeId id) { return graph.node(id).is(Family::convolution); };
+  if (any_of(graph.tensor(tensor).consumers, convolves))
+    check_row(tensor, bytes, graph.tensor(tensor).name);
+  network.streams.push_back(
+      {kHost, input_rows(graph.shape(tensor)), bytes, host_bytes(tensor, bytes)});
+  return stream_of_[tensor] = count_of(network.streams) - 1;
+}
+
+int64_t NetworkBuilder::rows_of(TensorId output, const std::vector<TensorId>& inputs) {
+  int64_t rows = 1;
+  if (graph.shape(output).size() < 4) return rows;
+  for (const TensorId input : inputs) {
+    const int64_t stream = stream_of(input);
+    if (!network.streams[stream].only_whole) rows = std::max(rows, network.streams[stream].rows);
+  }
+  return rows;
+}
+
+Layer NetworkBuilder::draft(const Node& node, std::string kind, int64_t rows) const {
+  Layer layer;
+  layer.name = node.name;
+  layer.kind = std::move(kind);
+  layer.nodes = {graph.id_of(node)};
+  layer.rows = rows;
+  layer.precision = precision(node);
+  layer.work.wide = layer.precision == Precision::int16;
+  return layer;
+}
+
+void NetworkBuilder::read_stream(Layer& layer, int64_t stream, const RowWindow& window) {
+  const Stream& source = network.streams[stream];
+  layer.reads.push_back({stream, source.only_whole ? RowWindow::whole_frame() : window});
+  layer.work.bytes_in = std::max(layer.work.bytes_in, source.bytes.real() / real(layer.rows));
+}
+
+int64_t NetworkBuilder::add_sending(Layer layer, const std::vector<Bytes>& sizes) {
+  const int64_t first = count_of(network.streams);
+  for (const Bytes bytes : sizes) {
+    layer.writes.push_back(count_of(network.streams));
+    layer.work.bytes_out = std::max(layer.work.bytes_out, bytes.real() / real(layer.rows));
+    network.streams.push_back({count_of(network.layers), layer.rows, bytes, {}});
+  }
+  network.layers.push_back(std::move(layer));
+  return first;
+}
+
+void NetworkBuilder::add(Layer layer, const std::vector<TensorId>& outputs) {
+  const std::vector<Bytes> sizes =
+      mapped(outputs, [&](TensorId id) { return bytes_of(id, layer.precision); });
+  if (graph.producer(outputs[0])->is(Family::convolution))
+    check_row(outputs[0], sizes[0], layer.name);
+  int64_t stream = add_sending(std::move(layer), sizes);
+  for (const TensorId output : outputs) carry(output, stream++);
+}
+
+void NetworkBuilder::send_to_host(TensorId tensor) {
+  Stream& stream = network.streams[stream_of(tensor)];
+  stream.host_bytes = host_bytes(tensor, stream.bytes);
+}
+
+}  // namespace npusim::dataflow

@@ -1,0 +1,112 @@
+#include "machines/dataflow/dataflow.hpp"
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "machines/dataflow/compiler/compile.hpp"
+#include "machines/dataflow/compiler/gate.hpp"
+#include "machines/dataflow/compiler/lower.hpp"
+#include "machines/dataflow/report.hpp"
+#include "machines/reporting.hpp"
+#include "passes/detector_heads.hpp"
+
+namespace npusim::dataflow {
+namespace {
+
+/// A run in which the host does all the real work would time nothing of interest.
+void require_work_for_the_chip(const Workload& workload, const Network& network) {
+  const Graph& graph = workload.graph;
+  const bool host_multiplies_alone =
+      workload.macs() > 0 && macs_of(workload, network.on_host) == workload.macs();
+  if (!network.layers.empty() && !host_multiplies_alone) return;
+  if (network.on_host.empty())
+    fail<CannotRun>("every operator only renames its input, so no layer is left for the chip");
+  const Node& first = graph.node(network.on_host[0]);
+  fail<CannotRun>(
+      "{} ({}) cannot run on the chip: {}. All the work follows it, so the host would do "
+      "everything; "
+      "export the model from after it, or see 'gpnpu-sim check'",
+      quote(first.name), first.op->name, Gate(graph, Patterns(graph)).refusal(network.on_host[0]));
+}
+
+Outcome outcome_of(Network network, const Parameters& chip, int64_t fewest_contexts = 1) {
+  Outcome outcome{std::move(network), {}, {}, 0};
+  outcome.program = compile(outcome.network, chip, fewest_contexts);
+  outcome.measured = simulate(chip, outcome.network, outcome.program);
+  const Breakdown& cycles = outcome.measured.breakdown;
+  outcome.cycles_per_frame = outcome.program.contexts.size() == 1
+                                 ? simulate_steady_period(chip, outcome.network, outcome.program)
+                                 : std::accumulate(cycles.begin(), cycles.end(), Cycles()).real() /
+                                       real(outcome.network.frames);
+  return outcome;
+}
+
+Outcome run_job(const Job& job, const Parameters& chip) {
+  Network network = lower_graph(job.workload, chip);
+  require_work_for_the_chip(job.workload, network);
+  check_rows(network, network.frames);
+  for (Layer& layer : network.layers) layer.nodes = job.in_source(layer.nodes);
+  network.absorbed = job.in_source(network.absorbed);
+  network.on_host = job.in_source(network.on_host);
+  return outcome_of(std::move(network), chip);
+}
+
+/// The other side of the cliff: the network cut although it fits, or in one context on a chip with
+/// just enough of what it lacks.
+std::optional<Outcome> other_outcome(const Outcome& outcome, Parameters chip) {
+  const Resources& least = outcome.program.least;
+  if (chip.contexts != 0 || std::abs(1 - scarcest(least, resources_of(chip)).share()) >= chip.cliff)
+    return std::nullopt;
+  const bool fits = outcome.program.contexts.size() == 1;
+  if (!fits) {
+    constexpr double room_to_split = 1.1;
+    const auto enough = [&](int64_t need) {
+      return ceil_to_int(room_to_split * ratio(need, chip.clusters));
+    };
+    chip.controllers = std::max(chip.controllers, enough(least.controllers));
+    chip.memory_units = std::max(chip.memory_units, enough(least.memory));
+    chip.contexts = 1;
+  }
+  try {
+    return outcome_of(outcome.network, chip, fits ? 2 : 1);
+  } catch (const CannotRun&) {
+    return std::nullopt;
+  }
+}
+
+void add_cliff(Result& result, const Outcome& other, const Parameters& chip) {
+  const int64_t contexts = count_of(other.program.contexts);
+  const double fps = chip.clock.real() / other.cycles_per_frame;
+  append(result.figures,
+         {{{"cliff.summary", "Near the cliff", Style::text},
+           fmt::format(
+               "the vendor's compiler may well {}, for {} FPS in place of {}",
+               contexts == 1 ? "fit it in one context" : fmt::format("need {} contexts", contexts),
+               to_text(fps, Style::number), to_text(result.fps, Style::number))},
+          datum("cliff.contexts", contexts),
+          datum("cliff.fps", fps)});
+}
+
+Result run(const Config& config, const Workload& workload) {
+  const Parameters chip = read_parameters(config);
+  const std::vector<Outcome> outcomes =
+      mapped(jobs_of(workload), [&](const Job& job) { return run_job(job, chip); });
+  Result result = report(workload, chip, outcomes);
+  if (workload.independent) return result;
+  if (const auto other = other_outcome(outcomes[0], chip)) add_cliff(result, *other, chip);
+  if (!detector_heads(workload.graph).empty()) {
+    result.notes.emplace_back(
+        "This looks like a detector with its decoding. Add --end-nodes auto to cut it at its head "
+        "convolutions, as the vendor's flow does.");
+  }
+  return result;
+}
+
+}  // namespace
+
+const Machine& machine() {
+  static const Machine dataflow{"dataflow", declared_parameters(),
+                                [](const Config& config) { read_parameters(config); }, run};
+  return dataflow;
+}
+
+}  // namespace npusim::dataflow

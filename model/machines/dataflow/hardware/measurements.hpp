@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+
+#include "machines/dataflow/program.hpp"
+
+namespace npusim::dataflow {
+
+/// While a context runs, time goes to `streaming` when its slowest layer works, to `link_wait` when
+/// that one is idle and a transfer holds up a layer, and otherwise to `filling`.
+enum class Category { switching, weight_loading, link_wait, filling, streaming };
+constexpr std::array<std::string_view, 5> kCategoryNames{"switching", "weight_loading", "link_wait",
+                                                         "filling", "streaming"};
+using Breakdown = std::array<Cycles, kCategoryNames.size()>;
+
+/// Times are in cycles for one frame, unless they say otherwise.
+struct ContextMeasurements {
+  Cycles cycles;  ///< For the batch, with the switch and the load.
+  std::vector<double> layer_busy;
+  double link_read_busy = 0;
+  double link_write_busy = 0;
+};
+
+struct Measurements {
+  Breakdown breakdown{};
+  std::vector<ContextMeasurements> contexts;
+  Bytes link_read;
+  Bytes link_written;
+  Cycles link_read_busy;
+  Cycles link_write_busy;
+};
+
+/// Refuses so many frames as would take too long to simulate.
+void check_rows(const Network& network, int64_t frames);
+
+/// Runs one batch.
+Measurements simulate(const Parameters& chip, const Network& network, const Program& program);
+
+/// Cycles between frames in one resident context, once it is full.
+double simulate_steady_period(const Parameters& chip, const Network& network,
+                              const Program& program);
+
+}  // namespace npusim::dataflow

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "machines/dataflow/hardware/measurements.hpp"
+#include "machines/dataflow/hardware/stages.hpp"
+
+namespace npusim::dataflow {
+
+/// The clusters as one context configures them: its layers, its channels and the buffers between.
+class Pipeline : public sc_core::sc_module {
+ public:
+  /// `on_change` hears of each change of `activity()`.
+  Pipeline(const sc_core::sc_module_name& name, const Parameters& chip, const Network& network,
+           const Context& context, MemoryPort& port,
+           const std::function<void(Category)>& on_change);
+
+  /// Streams the frames through, and returns when the last row is done. Call it from a thread.
+  void run(int64_t frames);
+
+  const std::vector<std::unique_ptr<Pieces>>& layers() const { return layers_; }
+  const std::vector<StreamStage*>& stages() const { return stages_; }
+
+ private:
+  Category activity() const;
+
+  std::vector<std::unique_ptr<Pieces>> layers_;
+  std::vector<std::unique_ptr<Channel>> channels_;
+  std::vector<StreamStage*> stages_;
+  const Pieces* slowest_ = nullptr;
+  std::function<void(Category)> on_change_;
+  Category reported_ = Category::switching;
+  int64_t unfinished_ = 0;
+  sc_core::sc_event finished_;
+};
+
+}  // namespace npusim::dataflow

@@ -1,0 +1,43 @@
+#include "machines/dataflow/hardware/stages.hpp"
+
+#include "machines/dataflow/timing.hpp"
+
+namespace npusim::dataflow {
+
+Pieces::Pieces(const sc_core::sc_module_name& name, int64_t rows, const Split& split,
+               const Parameters& chip)
+    : StreamStage(name, rows, 1),
+      row_time_(Clock(chip.clock).span(std::max(row_cycles(split, chip), 1.0))) {
+  SC_METHOD(end_row);
+  sensitive << row_done_;
+  dont_initialize();
+}
+
+void Pieces::begin_row(int64_t /*frame*/, int64_t /*row*/) {
+  busy_ += row_time_;
+  row_done_.notify(row_time_);
+}
+
+void transfer(MemoryPort& port, Access access, std::function<void()> on_done) {
+  for (; access.size > kLargestAccess; access.size -= kLargestAccess) {
+    port.request({access.direction, access.address, kLargestAccess}, [] {});
+    access.address += kLargestAccess;
+  }
+  access.size = std::max(access.size, Bytes(1));
+  port.request(access, std::move(on_done));
+}
+
+Channel::Channel(const sc_core::sc_module_name& name, const Stream& stream,
+                 const Transfer& transfer, Direction direction, MemoryPort& port)
+    : StreamStage(name, stream.rows, transfer.rows_in_flight),
+      frame_bytes_(stream.link_bytes()),
+      direction_(direction),
+      port_(port) {}
+
+void Channel::begin_row(int64_t frame, int64_t row) {
+  const Bytes address = frame_bytes_ * frame + Bytes(scaled(frame_bytes_.count(), row, rows()));
+  transfer(port_, {direction_, address, share(frame_bytes_, row, rows())},
+           [this] { finish_row(); });
+}
+
+}  // namespace npusim::dataflow

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "fabric/clock.hpp"
+#include "fabric/memory_port.hpp"
+#include "fabric/stream_stage.hpp"
+#include "machines/dataflow/program.hpp"
+
+namespace npusim::dataflow {
+
+/// The pieces of one layer. They take each row together and their joiner waits for all of them, so
+/// one process stands for them.
+class Pieces : public StreamStage {
+ public:
+  SC_HAS_PROCESS(Pieces);
+  Pieces(const sc_core::sc_module_name& name, int64_t rows, const Split& split,
+         const Parameters& chip);
+
+  const sc_core::sc_time& busy_time() const { return busy_; }
+  sc_core::sc_time frame_time() const { return row_time_ * real(rows()); }
+
+ private:
+  void begin_row(int64_t frame, int64_t row) override;
+  void end_row() { finish_row(); }
+
+  sc_core::sc_time row_time_;
+  sc_core::sc_time busy_;
+  sc_core::sc_event row_done_;
+};
+
+/// Moves `access` in transactions that the link takes, and calls `on_done` after the last.
+void transfer(MemoryPort& port, Access access, std::function<void()> on_done);
+
+/// A DMA channel between one stream and host memory.
+class Channel : public StreamStage {
+ public:
+  Channel(const sc_core::sc_module_name& name, const Stream& stream, const Transfer& transfer,
+          Direction direction, MemoryPort& port);
+
+  bool holds_up_a_layer() const { return busy() && (starves_a_reader() || holds_up_a_source()); }
+
+ private:
+  void begin_row(int64_t frame, int64_t row) override;
+
+  Bytes frame_bytes_;
+  Direction direction_;
+  MemoryPort& port_;
+};
+
+}  // namespace npusim::dataflow

@@ -1,0 +1,70 @@
+// A graph as the chip's layers, and the streams of rows between them. All sizes are one frame's.
+#pragma once
+
+#include "base/quantities.hpp"
+#include "fabric/row_window.hpp"
+#include "graph/graph.hpp"
+
+namespace npusim::dataflow {
+
+constexpr int64_t kHost = -1;
+
+/// One output row of a layer or of a piece.
+struct RowWork {
+  enum class Kind { dense, depthwise, softmax, move };
+
+  Kind kind = Kind::move;
+  int64_t width = 1;
+  int64_t groups = 1;
+  int64_t features = 1;  ///< In each group.
+  int64_t depth = 1;     ///< Input features for each output feature.
+  int64_t taps = 1;
+  bool strided = false;
+  bool wide = false;  ///< In 16 bits.
+  double bytes_in = 0;
+  double bytes_out = 0;
+};
+
+struct Stream {
+  int64_t layer = kHost;  ///< That sends it.
+  int64_t rows = 1;
+  Bytes bytes;
+  Bytes host_bytes;         ///< As an input or an output of the whole network, or else 0.
+  bool only_whole = false;  ///< As a global pool's: no row means anything before the last.
+  int64_t last_reader = kHost;
+
+  Bytes row_bytes() const { return Bytes(ceil_div(bytes.count(), rows)); }
+  Bytes link_bytes() const { return std::max(bytes, host_bytes); }
+  /// Whether it goes to host memory from a context that ends before layer `end`.
+  bool leaves(int64_t end) const { return !host_bytes.zero() || last_reader >= end; }
+};
+
+struct Read {
+  int64_t stream = 0;
+  RowWindow window;
+};
+
+struct Layer {
+  std::string name;
+  std::string kind;  ///< For people, as in "conv" or "concat".
+  std::vector<NodeId> nodes;
+  std::vector<Read> reads;
+  std::vector<int64_t> writes;
+  int64_t rows = 1;
+  RowWork work;
+  Bytes weights;
+  /// Controllers that work on each row in turn, as the steps of a norm do.
+  int64_t steps = 1;
+  bool may_split = true;
+  Precision precision = Precision::int8;
+};
+
+struct Network {
+  std::vector<Layer> layers;  ///< In an order in which they can run.
+  std::vector<Stream> streams;
+  std::vector<NodeId> absorbed;
+  std::vector<NodeId> on_host;
+  int64_t frames = 1;  ///< In one batch.
+};
+
+}  // namespace npusim::dataflow

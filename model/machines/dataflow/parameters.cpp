@@ -1,0 +1,128 @@
+#include "machines/dataflow/parameters.hpp"
+
+#include "base/errors.hpp"
+#include "config/binding.hpp"
+#include "machines/reporting.hpp"
+
+namespace npusim::dataflow {
+namespace {
+
+using P = Parameters;
+constexpr Origin kPublished = Origin::published;
+constexpr Origin kAssumed = Origin::assumed;
+
+Parameter count(std::string key, std::string fallback, std::string_view least,
+                std::string_view most, Origin origin, std::string description) {
+  return quantity(std::move(key), Unit::count, std::move(fallback), {least, most}, origin,
+                  std::move(description));
+}
+
+Parameter rate(std::string key, std::string fallback, std::string_view least, std::string_view most,
+               Origin origin, std::string_view layer) {
+  return quantity(std::move(key), Unit::number, std::move(fallback), {least, most}, origin,
+                  fmt::format("MACs a cycle of one subcluster in {}", layer));
+}
+
+Parameter cap(std::string key, std::string fallback, std::string description) {
+  return quantity(std::move(key), Unit::number, std::move(fallback), {"0.3", "1"}, kAssumed,
+                  std::move(description));
+}
+
+void declare_chip(Bindings<P>& table) {
+  table.add(&P::clock, quantity("clock", Unit::frequency, "400MHz", {"1MHz", "20GHz"}, kPublished,
+                                "Clock of the clusters"));
+  table.add(&P::clusters, count("clusters", "8", "1", "64", kPublished, "Clusters"));
+  table.add(&P::controllers, count("cluster.controllers", "16", "1", "256", kPublished,
+                                   "Layer controllers in a cluster"));
+  table.add(&P::subclusters, count("cluster.subclusters", "64", "1", "1024", kPublished,
+                                   "Subclusters of 8x8 MACs in a cluster"));
+  table.add(&P::memory_units, count("cluster.memory_units", "128", "1", "4096", kPublished,
+                                    "Memory units in a cluster, for weights and rows"));
+  table.add(&P::memory_unit, quantity("cluster.memory_unit", Unit::capacity, "32KiB",
+                                      {"1KiB", "1MiB"}, kAssumed, "Size of a memory unit"));
+  table.add(&P::port_width, quantity("stream.width", Unit::bytes_per_cycle, "8", {"1", "256"},
+                                     kPublished, "A piece's stream port, in and out"));
+  table.add(&P::row_limit, quantity("stream.row_limit", Unit::capacity, "128KiB", {"1KiB", "1GiB"},
+                                    kPublished, "The longest row of a feature map that compiles"));
+}
+
+void declare_rates(Bindings<P>& table) {
+  table.add(&P::dense_rate,
+            rate("rate.dense", "56", "32", "64", kPublished, "full tiles of a convolution"));
+  table.add(&P::strided_rate, rate("rate.strided", "32.5", "16", "64", kPublished,
+                                   "full tiles of a strided convolution above 1x1"));
+  table.add(&P::depthwise_rate,
+            rate("rate.depthwise", "3.3", "1", "16", kPublished,
+                 "a depthwise convolution, before the start-up of each window"));
+  table.add(&P::wide_pointwise_rate,
+            rate("rate.int16_pointwise", "8.6", "1", "32", kPublished, "a 16-bit 1x1 convolution"));
+  table.add(&P::wide_window_rate,
+            rate("rate.int16_window", "3.1", "1", "32", kPublished, "a larger 16-bit convolution"));
+  table.add(&P::softmax_rate, quantity("rate.softmax", Unit::number, "7.5", {"1", "32"}, kPublished,
+                                       "Scores a cycle through a softmax"));
+  table.add(&P::row_cycles, quantity("controller.row_setup", Unit::cycles, "100", {"0", "1000"},
+                                     kAssumed, "A controller's set-up before each row"));
+}
+
+void declare_host(Bindings<P>& table) {
+  table.add(&P::generation, count("link.generation", "3", "1", "5", kAssumed, "PCIe generation"));
+  table.add(&P::lanes, count("link.lanes", "4", "1", "16", kAssumed, "PCIe lanes"));
+  table.add(&P::payload, quantity("link.payload", Unit::capacity, "256B", {"128B", "4KiB"},
+                                  kAssumed, "The most data in one PCIe packet"));
+  table.add(&P::link_latency,
+            quantity("link.latency", Unit::time, "1us", {"0us", "100us"}, kAssumed,
+                     "From a transfer's last packet to its completion"));
+  table.add(&P::switch_time, quantity("context.switch_time", Unit::time, "0.5ms", {"0.05ms", "1ms"},
+                                      kAssumed, "The sequencer's own part of a context switch"));
+  table.add(&P::configuration,
+            quantity("context.configuration", Unit::capacity, "32KiB", {"0B", "128KiB"}, kAssumed,
+                     "Program and tables of one controller, loaded with its context"));
+  table.add(&P::compression,
+            quantity("context.compression", Unit::number, "0.6", {"0.3", "1"}, kAssumed,
+                     "Bytes on the link for each byte of weights and configuration"));
+  table.add(&P::io_bits, count("io.bits", "8", "8", "32", kPublished,
+                               "Width of float32 inputs and outputs on the link: 8, 16 or 32"));
+}
+
+void declare_compiler(Bindings<P>& table) {
+  table.add(&P::contexts, count("compiler.contexts", "0", "0", "256", kAssumed,
+                                "Pins the number of contexts; 0 lets the compiler choose"));
+  table.add(&P::piece_subclusters, count("compiler.piece_subclusters", "8", "1", "64", kPublished,
+                                         "The most subclusters under one controller"));
+  table.add(&P::norm_nodes, count("compiler.norm_nodes", "5", "1", "12", kAssumed,
+                                  "Controllers that a norm or a softmax takes"));
+  table.add(&P::compute_cap, cap("compiler.compute_cap", "0.75",
+                                 "Share of the subclusters that a context uses to gain speed"));
+  table.add(&P::control_cap, cap("compiler.control_cap", "0.6",
+                                 "Share of the controllers that each of several contexts may use"));
+  table.add(&P::memory_cap, cap("compiler.memory_cap", "0.6",
+                                "Share of the memory that each of several contexts may use"));
+  table.add(&P::cliff,
+            quantity("compiler.cliff", Unit::number, "0.15", {"0", "1"}, kAssumed,
+                     "Within this margin to one context, the report shows both outcomes"));
+  table.add(&P::pin_matmul, flag("compiler.pin_matmul", false, kAssumed,
+                                 "Keep each product of two activations whole, in one piece"));
+}
+
+const Bindings<P>& bindings() {
+  static const Bindings<P> all = [] {
+    Bindings<P> table;
+    declare_chip(table);
+    declare_rates(table);
+    declare_host(table);
+    declare_compiler(table);
+    return table;
+  }();
+  return all;
+}
+
+}  // namespace
+
+const std::vector<Parameter>& declared_parameters() { return bindings().parameters(); }
+
+Parameters read_parameters(const Config& config) {
+  check_io_bits(config);
+  return bindings().read(config);
+}
+
+}  // namespace npusim::dataflow

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "config/config.hpp"
+#include "fabric/pcie_parameters.hpp"
+#include "graph/types.hpp"
+
+namespace npusim::dataflow {
+
+/// A subcluster is a block of MACs: this many output features by this many columns.
+constexpr int64_t kTile = 8;
+
+/// parameters.cpp describes each.
+struct Parameters : PcieParameters {
+  Hertz clock;
+  int64_t clusters = 0;
+  int64_t controllers = 0;
+  int64_t subclusters = 0;
+  int64_t memory_units = 0;
+  Bytes memory_unit;
+  double port_width = 0;
+  Bytes row_limit;
+
+  double dense_rate = 0;
+  double strided_rate = 0;
+  double depthwise_rate = 0;
+  double wide_pointwise_rate = 0;
+  double wide_window_rate = 0;
+  double softmax_rate = 0;
+  double row_cycles = 0;
+
+  double switch_time = 0;
+  Bytes configuration;
+  double compression = 0;
+  int64_t io_bits = 0;
+
+  int64_t contexts = 0;
+  int64_t piece_subclusters = 0;
+  int64_t norm_nodes = 0;
+  double compute_cap = 0;
+  double control_cap = 0;
+  double memory_cap = 0;
+  double cliff = 0;
+  bool pin_matmul = false;
+
+  int64_t peak_macs() const { return clusters * subclusters * kTile * kTile; }
+};
+
+const std::vector<Parameter>& declared_parameters();
+Parameters read_parameters(const Config& config);
+
+}  // namespace npusim::dataflow

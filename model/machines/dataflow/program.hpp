@@ -1,0 +1,74 @@
+#pragma once
+
+#include "machines/dataflow/network.hpp"
+#include "machines/dataflow/parameters.hpp"
+
+namespace npusim::dataflow {
+
+struct Resources {
+  int64_t controllers = 0;
+  int64_t subclusters = 0;
+  int64_t memory = 0;  ///< Units.
+
+  friend Resources operator+(const Resources& a, const Resources& b) {
+    return {a.controllers + b.controllers, a.subclusters + b.subclusters, a.memory + b.memory};
+  }
+  friend Resources operator-(const Resources& a, const Resources& b) {
+    return {a.controllers - b.controllers, a.subclusters - b.subclusters, a.memory - b.memory};
+  }
+  Resources& operator+=(const Resources& other) { return *this = *this + other; }
+  Resources operator*(int64_t n) const { return {controllers * n, subclusters * n, memory * n}; }
+  bool within(const Resources& limit) const {
+    return controllers <= limit.controllers && subclusters <= limit.subclusters &&
+           memory <= limit.memory;
+  }
+};
+
+inline Resources cluster_of(const Parameters& chip) {
+  return {chip.controllers, chip.subclusters, chip.memory_units};
+}
+
+inline Resources resources_of(const Parameters& chip) { return cluster_of(chip) * chip.clusters; }
+
+/// A layer cut into equal pieces, which work on each row in step.
+struct Split {
+  int64_t by_features = 1;
+  int64_t by_width = 1;
+  int64_t by_input_features = 1;
+  RowWork piece;
+  Resources each;  ///< Of one piece.
+  int64_t steps = 1;
+
+  int64_t pieces() const { return by_features * by_width * by_input_features; }
+  /// Nodes besides the pieces: the one that joins them, and a layer's further steps.
+  int64_t helpers() const { return steps - 1 + (pieces() > 1 ? 1 : 0); }
+  static constexpr Resources kHelper{1, 1, 1};
+  Resources total() const { return each * pieces() + kHelper * helpers(); }
+};
+
+/// A stream's way to or from host memory.
+struct Transfer {
+  int64_t stream = 0;
+  int64_t rows_in_flight = 1;
+};
+
+/// Layers that are resident at once.
+struct Context {
+  int64_t first = 0;
+  int64_t end = 0;
+  std::vector<Split> splits;                     ///< For each layer.
+  std::vector<std::vector<int64_t>> capacities;  ///< For each read of each layer, in rows.
+  std::vector<Transfer> loads;
+  std::vector<Transfer> stores;
+  std::vector<Resources> clusters;  ///< What each one gave.
+  Resources used;
+  Bytes weights;     ///< With the copies in pieces that share a row.
+  double depth = 0;  ///< Frames in flight when every layer takes a whole period.
+};
+
+struct Program {
+  std::vector<Context> contexts;
+  Resources least;  ///< That the whole network needs in one context, however slowly.
+};
+
+}  // namespace npusim::dataflow

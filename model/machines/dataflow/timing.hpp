@@ -1,0 +1,47 @@
+// How long the chip's units take. The hardware runs by these, and the compiler plans by them.
+#pragma once
+
+#include "machines/dataflow/program.hpp"
+
+namespace npusim::dataflow {
+
+/// Starting a depthwise window takes as long as this many taps. It follows from the rates that
+/// the vendor's compiler estimates at 3x3, 5x5 and 7x7.
+constexpr double kDepthwiseStartTaps = 6.6;
+
+/// Cycles of a row on one subcluster.
+inline double compute_cycles(const RowWork& work, const Parameters& chip) {
+  const double wide_rate = work.taps == 1 ? chip.wide_pointwise_rate : chip.wide_window_rate;
+  const double slowdown = work.wide ? chip.dense_rate / wide_rate : 1;
+  const double columns = real(round_up(work.width, kTile));
+  switch (work.kind) {
+    case RowWork::Kind::dense:
+      return columns * real(work.groups) * real(round_up(work.features, kTile)) * real(work.depth) *
+             real(work.taps) * slowdown / (work.strided ? chip.strided_rate : chip.dense_rate);
+    case RowWork::Kind::depthwise:
+      return real(work.width) * real(work.features) * (real(work.taps) + kDepthwiseStartTaps) *
+             (work.wide ? chip.dense_rate / chip.wide_pointwise_rate : 1) / chip.depthwise_rate;
+    case RowWork::Kind::softmax:
+      return real(work.width) * real(work.features) / chip.softmax_rate;
+    case RowWork::Kind::move:
+      break;
+  }
+  return 0;
+}
+
+inline double port_cycles(const RowWork& work, const Parameters& chip) {
+  return std::max(work.bytes_in, work.bytes_out) / chip.port_width;
+}
+
+inline double row_cycles(const Split& split, const Parameters& chip) {
+  return chip.row_cycles +
+         std::max(compute_cycles(split.piece, chip) / real(split.each.subclusters),
+                  port_cycles(split.piece, chip));
+}
+
+/// What crosses the link when a context is loaded.
+inline Bytes load_size(Bytes weights, int64_t controllers, const Parameters& chip) {
+  return Bytes(ceil_to_int((weights + chip.configuration * controllers).real() * chip.compression));
+}
+
+}  // namespace npusim::dataflow
