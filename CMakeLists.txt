@@ -30,12 +30,21 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
+pkg_check_modules(NLopt REQUIRED IMPORTED_TARGET nlopt)
 find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Protobuf REQUIRED)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
+
+# The program finds its data beside itself, in the build folder as in an installation.
+set(data_folder share/gpnpu-sim)
+set(data_parts configs workloads reports)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${data_folder})
+foreach(part ${data_parts})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${part} ${PROJECT_BINARY_DIR}/${data_folder}/${part} SYMBOLIC)
+endforeach()
 
 add_subdirectory(model)
 add_subdirectory(tools)

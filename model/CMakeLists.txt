@@ -8,6 +8,8 @@ function(add_model_library name folder)
 endfunction()
 
 add_model_library(base base PUBLIC fmt::fmt)
+set_source_files_properties(base/shipped.cpp PROPERTIES COMPILE_DEFINITIONS
+  "GPNPU_DATA_FOLDER=\"${data_folder}\";GPNPU_INSTALL_PREFIX=\"${CMAKE_INSTALL_PREFIX}\"")
 add_model_library(graph graph PUBLIC npusim_base)
 add_model_library(passes passes PUBLIC npusim_graph)
 add_model_library(config config PUBLIC npusim_base PRIVATE yaml-cpp)
@@ -40,4 +42,4 @@ add_machine(gpnpu)
 add_machine(dataflow)
 
 add_model_library(api api PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow)
-add_model_library(studies studies PUBLIC npusim_api)
+add_model_library(studies studies PUBLIC npusim_api PRIVATE PkgConfig::NLopt)

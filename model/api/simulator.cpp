@@ -2,6 +2,7 @@
 
 #include "base/containers.hpp"
 #include "base/errors.hpp"
+#include "base/shipped.hpp"
 #include "base/text.hpp"
 
 namespace npusim {
@@ -19,7 +20,7 @@ const Machine& machine_named(std::string_view kind) {
 ConfigEntry entry_of(const Setting& setting) {
   const Parameter& parameter = *setting.parameter;
   Value value = setting.value;
-  if (parameter.kind == Parameter::Kind::choice) {
+  if (parameter.kind == Parameter::Kind::choice || parameter.kind == Parameter::Kind::path) {
     value = setting.text();
   } else if (parameter.kind == Parameter::Kind::flag) {
     value = setting.value != 0;
@@ -45,7 +46,7 @@ Config default_config(const std::string& kind, const std::vector<std::string>& o
 }
 
 Config load_config(const std::string& path, const std::vector<std::string>& overrides) {
-  const ConfigSource source = read_config_file(path);
+  const ConfigSource source = read_config_file(find_file(path, kConfigs));
   Config config =
       at_place(source.machine.place, [&] { return default_config(source.machine.text); });
   config.name = source.name;

@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include "base/errors.hpp"
+
 #include <fmt/format.h>
 
 #include <charconv>
@@ -111,6 +113,12 @@ std::optional<double> parse_grouped_real(std::string_view text) {
   }
   plain += text.substr(point);
   return parse_real(plain);
+}
+
+int64_t positive_integer(std::string_view text) {
+  const auto value = parse_integer(text);
+  if (!value || *value < 1) fail("expected a positive whole number, not {}", quote(text));
+  return *value;
 }
 
 bool matches_glob(std::string_view pattern, std::string_view text) {

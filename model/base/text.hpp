@@ -28,6 +28,8 @@ std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_real(std::string_view text);
 /// As parse_real, and also reads "2,064,775". Commas must separate groups of three digits.
 std::optional<double> parse_grouped_real(std::string_view text);
+/// Refuses anything else.
+int64_t positive_integer(std::string_view text);
 
 /// `*` matches any run of characters and `?` any one.
 bool matches_glob(std::string_view pattern, std::string_view text);

@@ -4,7 +4,9 @@
 
 #include "base/containers.hpp"
 #include "base/errors.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
+#include "config/yaml_file.hpp"
 
 namespace npusim {
 
@@ -16,24 +18,32 @@ Config::Config(std::string machine, const std::vector<Parameter>& parameters)
   }
 }
 
-void Config::set(const Assignment& assignment) {
-  const auto found = std::find_if(settings_.begin(), settings_.end(), [&](const Setting& s) {
-    return s.parameter->key == assignment.key;
-  });
-  if (found == settings_.end()) {
-    auto keys = mapped(settings_, [](const Setting& s) { return s.parameter->key; });
-    const auto same_end = std::find_if(keys.begin(), keys.end(), [&](const std::string& key) {
-      return ends_with(key, "." + assignment.key) || starts_with(key, assignment.key + ".");
-    });
-    const std::string hint = same_end != keys.end() ? fmt::format("; did you mean '{}'?", *same_end)
-                                                    : did_you_mean(assignment.key, keys);
-    fail("{}: unknown key {}{}", assignment.place, quote(assignment.key),
-         hint.empty() ? "; --show-config lists the keys" : hint);
+const Setting& Config::known(const std::string& key, const std::string& place) const {
+  for (const Setting& setting : settings_) {
+    if (setting.parameter->key == key) return setting;
   }
+  const auto keys = mapped(settings_, [](const Setting& s) { return s.parameter->key; });
+  const auto same_end = std::find_if(keys.begin(), keys.end(), [&](const std::string& other) {
+    return ends_with(other, "." + key) || starts_with(other, key + ".");
+  });
+  const std::string hint = same_end != keys.end() ? fmt::format("; did you mean '{}'?", *same_end)
+                                                  : did_you_mean(key, keys);
+  fail("{}: unknown key {}{}", place, quote(key),
+       hint.empty() ? "; --show-config lists the keys" : hint);
+}
+
+void Config::set(const Assignment& assignment) {
+  const auto found =
+      settings_.begin() + (&known(assignment.key, assignment.place) - settings_.data());
   const double value = at_place(assignment.place + ": " + assignment.key,
                                 [&] { return found->parameter->parse(assignment.text); });
+  if (found->parameter->kind == Parameter::Kind::path) {
+    const std::string path(trim(assignment.text));
+    found->path = path.empty() ? "" : beside(assignment.file, path);
+    if (!path.empty()) files.insert(files.begin(), found->path);
+  }
   // Restating a value does not change what it rests on.
-  if (assignment.origin != Origin::chosen || value != found->value)
+  if (assignment.origin != Origin::chosen || value != found->value || !found->path.empty())
     found->origin = assignment.origin;
   found->value = value;
   found->place = assignment.place;
@@ -47,16 +57,12 @@ const Setting& Config::setting(std::string_view key) const {
 }
 
 std::string Config::to_yaml() const {
-  const auto scalar = [](const std::string& value) {
-    YAML::Emitter emitter;
-    emitter << value;
-    return std::string(emitter.c_str());
-  };
-  std::string text =
-      fmt::format("version: {}\nmachine: {}\nname: {}\n", kConfigVersion, machine, scalar(name));
-  if (!accuracy.empty()) text += fmt::format("accuracy: {}\n", scalar(accuracy));
+  std::string text = fmt::format("version: {}\nmachine: {}\nname: {}\n", kConfigVersion, machine,
+                                 yaml_scalar(name));
+  if (!accuracy.empty()) text += fmt::format("accuracy: {}\n", yaml_scalar(accuracy));
   for (const Setting& setting : settings_) {
-    text += fmt::format("{:<44} # {}, {}\n", setting.parameter->key + ": " + setting.text(),
+    text += fmt::format("{:<44} # {}, {}\n",
+                        setting.parameter->key + ": " + yaml_scalar(setting.text()),
                         name_of(setting.origin), printable(setting.place));
   }
   std::string origins;

@@ -16,7 +16,11 @@ struct Setting {
   Origin origin = Origin::assumed;
   std::string place;  ///< "default" where nothing set it.
 
-  std::string text() const { return parameter->format(value); }
+  std::string path = "";  ///< Of a parameter that names a file.
+
+  std::string text() const {
+    return parameter->kind == Parameter::Kind::path ? path : parameter->format(value);
+  }
 };
 
 /// A value for each parameter of one machine.
@@ -28,6 +32,8 @@ class Config {
   /// Refuses an unknown key and a bad value, naming the place.
   void set(const Assignment& assignment);
 
+  /// For a key that a user typed at `place`. Refuses an unknown one, with a suggestion.
+  const Setting& known(const std::string& key, const std::string& place) const;
   const Setting& setting(std::string_view key) const;
   const std::vector<Setting>& settings() const { return settings_; }
   double number(std::string_view key) const { return setting(key).value; }

@@ -16,6 +16,7 @@ struct Assignment {
   std::string text;
   std::string place;  ///< "configs/qc_u.yaml:12" or "--set".
   Origin origin = Origin::chosen;
+  std::string file = "";  ///< That holds it. A path in `text` is relative to this one.
 };
 
 /// A config file merged with those that it inherits from.

@@ -4,10 +4,15 @@
 
 #include "base/containers.hpp"
 #include "base/errors.hpp"
+#include "base/quantities.hpp"
 #include "base/text.hpp"
 
 namespace npusim {
 namespace {
+
+bool spans_ratios(const Parameter& parameter) {
+  return parameter.least > 0 && parameter.most >= 16 * parameter.least;
+}
 
 Parameter described(std::string key, std::string fallback, Origin origin, std::string description) {
   Parameter parameter;
@@ -31,6 +36,7 @@ double Parameter::parse(std::string_view text) const {
     if (value < least || value > most) fail("{} is outside the range {}", quote(text), range());
     return value;
   }
+  if (kind == Kind::path) return 0;
   const std::string word = lower(trim(text));
   if (kind == Kind::flag && contains(split("yes on 1", ' '), word)) return 1;
   if (kind == Kind::flag && contains(split("no off 0", ' '), word)) return 0;
@@ -40,11 +46,34 @@ double Parameter::parse(std::string_view text) const {
 }
 
 std::string Parameter::format(double value) const {
+  if (kind == Kind::path) return "";
   return kind == Kind::quantity ? format_quantity(value, unit) : choices.at(saturate(value));
 }
 
 std::string Parameter::range() const {
+  if (kind == Kind::path) return "a file";
   return kind == Kind::quantity ? format(least) + " to " + format(most) : join(choices, ", ");
+}
+
+double Parameter::position_of(double value) const {
+  return spans_ratios(*this) ? std::log(value / least) / std::log(most / least)
+                             : (value - least) / (most - least);
+}
+
+double Parameter::value_at(double position) const {
+  const double exact = spans_ratios(*this) ? least * std::pow(most / least, position)
+                                           : least + position * (most - least);
+  const double step = unit == Unit::capacity && exact >= 16 * kKiB ? kKiB : 1;
+  const double rounded = unit == Unit::count || unit == Unit::capacity
+                             ? std::round(exact / step) * step
+                             : parse_real(fmt::format("{:.3g}", exact)).value_or(exact);
+  return std::clamp(rounded, least, most);
+}
+
+Parameter file_path(std::string key, std::string description) {
+  Parameter parameter = described(std::move(key), "", Origin::assumed, std::move(description));
+  parameter.kind = Parameter::Kind::path;
+  return parameter;
 }
 
 Parameter quantity(std::string key, Unit unit, std::string fallback,

@@ -20,7 +20,7 @@ std::string_view name_of(Origin origin);
 
 /// A config key, declared once. Validation, --set, --show-config and the reference derive from it.
 struct Parameter {
-  enum class Kind { quantity, flag, choice };
+  enum class Kind { quantity, flag, choice, path };
 
   std::string key;
   std::string fallback;             ///< The default, as a user would write it.
@@ -38,12 +38,20 @@ struct Parameter {
   std::string format(double value) const;
   /// "1 to 1024", or the choices.
   std::string range() const;
+
+  /// A quantity's place in its range, from 0 to 1: by ratio where the range spans a factor of 16 or
+  /// more, and otherwise by difference.
+  double position_of(double value) const;
+  /// The reverse, rounded to what a person would write.
+  double value_at(double position) const;
 };
 
 Parameter quantity(std::string key, Unit unit, std::string fallback,
                    std::pair<std::string_view, std::string_view> range, Origin origin,
                    std::string description, std::string scaling = "");
 Parameter flag(std::string key, bool fallback, Origin origin, std::string description);
+/// Names a file, or nothing.
+Parameter file_path(std::string key, std::string description);
 /// The first of `choices` is the default.
 Parameter choice(std::string key, std::vector<std::string> choices, Origin origin,
                  std::string description);

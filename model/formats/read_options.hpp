@@ -23,4 +23,18 @@ struct ReadOptions {
   std::vector<PrecisionRule> precisions;  ///< A later rule wins.
 };
 
+/// The same, as a user types them on the command line or in a table.
+struct TypedOptions {
+  std::optional<std::string> batch;
+  std::vector<std::string> inputs;
+  std::vector<std::string> dimensions;
+  std::vector<std::string> end_nodes;
+  std::vector<std::string> precisions;
+
+  /// As options of a command, each after a space.
+  std::string to_text() const;
+};
+
+ReadOptions parse_read_options(const TypedOptions& typed);
+
 }  // namespace npusim

@@ -4,6 +4,7 @@
 #include "base/encoding.hpp"
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "base/shipped.hpp"
 #include "base/text.hpp"
 #include "formats/onnx/onnx_reader.hpp"
 #include "formats/scalesim.hpp"
@@ -141,7 +142,8 @@ Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std
   return workload;
 }
 
-Workload load_workload(const std::string& path, const ReadOptions& options) {
+Workload load_workload(const std::string& name, const ReadOptions& options) {
+  const std::string path = find_file(name, kWorkloads);
   const auto format = workload_format_of(path);
   const FileBytes bytes(path, !format || format == WorkloadFormat::onnx ? limits::kOnnxFileBytes
                                                                         : limits::kTextFileBytes);

@@ -14,8 +14,9 @@ enum class WorkloadFormat { trace, onnx, scalesim };
 /// By the file's extension.
 std::optional<WorkloadFormat> workload_format_of(const std::string& path);
 
-/// Reads a .trace, an .onnx or a SCALE-Sim .csv, and applies the options.
-Workload load_workload(const std::string& path, const ReadOptions& options = {});
+/// Reads a .trace, an .onnx or a SCALE-Sim .csv, or a shipped workload by its name, and applies the
+/// options.
+Workload load_workload(const std::string& name, const ReadOptions& options = {});
 
 /// The same for bytes in memory. `path` names them in messages.
 Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std::string& path,

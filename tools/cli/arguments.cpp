@@ -2,120 +2,199 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/containers.hpp"
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "base/shipped.hpp"
 #include "base/text.hpp"
+#include "commands.hpp"
 #include "results/result.hpp"
 
 namespace npusim::cli {
 namespace {
 
-constexpr std::string_view kOverview = R"(
-Commands:
-  gpnpu-sim CONFIG WORKLOAD                 simulate and report
-  gpnpu-sim info WORKLOAD                   operators, shapes, MACs and parameters
-  gpnpu-sim import WORKLOAD -o OUT.trace    convert to a trace
-  gpnpu-sim compare CONFIG WORKLOAD REPORT  beside a vendor's post-ISS report
-Each has its own --help.
+/// Adds options to one command's parser, in the groups that commands share.
+class Options {
+ public:
+  Options(CLI::App& app, Arguments& arguments) : app(app), typed(arguments) {}
 
-Examples:
-  gpnpu-sim configs/qc_u.yaml workloads/yolo26n.trace --layers
-  gpnpu-sim configs/qc_u.yaml model.onnx --set ocm.size=8MiB --batch 4 --json -
+  CLI::App& app;
+  Arguments& typed;
 
-Exit status: 0 done, 2 bad usage or input, 3 the workload cannot run on this machine.)";
+  template <typename Value>
+  CLI::Option* value(const std::string& name, Value& field, const std::string& form,
+                     const std::string& description) {
+    return app.add_option(name, field, description)->type_name(form)->allow_extra_args(false);
+  }
+  template <typename Value>
+  CLI::Option* operand(const std::string& name, Value& field, const std::string& description) {
+    return app.add_option(name, field, description)->type_name("")->required();
+  }
+  CLI::Option* file(const std::string& name, std::string& field, const std::string& what) {
+    return value(name, field, "FILE", fmt::format("Write {}; - is standard output", what));
+  }
 
-struct CommandInfo {
+  CLI::Option* config() {
+    value("--set", typed.overrides, "KEY=VALUE", "Override a config key");
+    return operand("CONFIG", typed.config, "A machine: a YAML file or a shipped name");
+  }
+  CLI::Option* workload() {
+    reading();
+    return operand("WORKLOAD", typed.workload,
+                   "A .trace, an .onnx, a SCALE-Sim .csv or a shipped name");
+  }
+  void reading() {
+    TypedOptions& options = typed.reading;
+    value("--batch", options.batch, "N", "Frames in one invocation");
+    value("--input", options.inputs, "NAME=1x3x320x320", "Change an input's shape");
+    value("--dim", options.dimensions, "NAME=N", "Bind a symbolic dimension");
+    value("--end-nodes", options.end_nodes, "A,B",
+          "Keep only what these operators need; auto cuts a detector at its heads");
+    value("--precision", options.precisions, "[GLOB=]P",
+          "int8, int16, fp16 or w4a8, for all operators or those that match");
+  }
+  void data_files() {
+    file("--json", typed.json, "JSON");
+    file("--csv", typed.csv, "CSV");
+  }
+  void layers() { app.add_flag("--layers", typed.layers, "Show the table of layers"); }
+  void jobs() { value("-j,--jobs", typed.jobs, "N", "Worker processes; one a core by default"); }
+};
+
+void run_options(Options& add) {
+  add.config();
+  add.workload()->required(false);
+  add.data_files();
+  add.layers();
+  add.app.add_flag("--show-config", add.typed.show_config,
+                   "Show the resolved config, with each value's origin");
+  add.app.set_version_flag("--version", fmt::format("gpnpu-sim {}", version()));
+}
+
+void info_options(Options& add) {
+  add.workload();
+  add.data_files();
+  add.layers();
+}
+
+void import_options(Options& add) {
+  add.workload();
+  add.file("-o,--output", add.typed.output, "the trace")->required();
+}
+
+void compare_options(Options& add) {
+  add.config();
+  add.workload();
+  add.operand("REPORT", add.typed.report, "The pasted report; - is standard input");
+  add.data_files();
+}
+
+void validate_options(Options& add) {
+  add.operand("SUITES", add.typed.files, "A list of suites; reports/validation.yaml by default")
+      ->required(false)
+      ->expected(0, 1);
+  add.file("-o,--output", add.typed.output,
+           "the report in Markdown, in place of the one beside SUITES");
+  add.data_files();
+  add.jobs();
+}
+
+void calibrate_options(Options& add) {
+  add.config();
+  add.operand("DATA", add.typed.files,
+              "Tables of measurements, or pairs of a workload and its post-ISS report");
+  add.file("-o,--output", add.typed.output, "the fitted config");
+  add.value("--fit", add.typed.fit, "KEY,KEY",
+            "Fit these, in place of those that the config marks as fitted")
+      ->delimiter(',');
+  add.app.add_flag("--from-defaults", add.typed.from_defaults,
+                   "Start from the declared defaults, not from an earlier fit");
+  add.value("--folds", add.typed.folds, "N", "Of the cross-validation, 5 by default; 0 skips it")
+      ->check(CLI::Range(0, 100));
+  add.value("--evaluations", add.typed.evaluations, "N",
+            "Passes over the data in one fit, 60 by default")
+      ->check(CLI::Range(1, 10'000));
+  add.data_files();
+  add.jobs();
+}
+
+struct Command {
   std::string_view name;
-  Command command;
+  std::string_view operands;
   std::string_view description;
+  std::string_view example;
+  void (*add_options)(Options&);
+  Status (*run)(const Arguments&);
 };
 
-constexpr CommandInfo kCommands[] = {
-    {"run", Command::run, "Cycle-approximate simulation of a neural network on an NPU."},
-    {"info", Command::info, "A workload's operators, shapes, MACs and parameters."},
-    {"import", Command::import, "Converts a workload to a trace."},
-    {"compare", Command::compare,
-     "A run beside a post-ISS report, as the vendor's tool prints it."},
+/// The first needs no name.
+constexpr Command kCommands[] = {
+    {"run", "CONFIG WORKLOAD", "Simulate a network on an NPU, and report",
+     "qc_u yolo26n --layers\nqc_u model.onnx --set ocm.size=8MiB --batch 4 --json -\nhailo8 "
+     "yolo11n --end-nodes auto",
+     run_options, run_command},
+    {"info", "WORKLOAD", "Show operators, shapes, MACs and parameters", "info model.onnx --layers",
+     info_options, info_command},
+    {"import", "WORKLOAD -o OUT.trace", "Convert a workload to a trace",
+     "import model.onnx -o model.trace", import_options, import_command},
+    {"compare", "CONFIG WORKLOAD REPORT", "Set a run beside a vendor's post-ISS report",
+     "compare qc_u yolo26n report.txt", compare_options, compare_command},
+    {"validate", "", "Simulate every published figure, and show the errors", "validate",
+     validate_options, validate_command},
+    {"calibrate", "CONFIG DATA...", "Fit a config to measurements",
+     "calibrate hailo8 measured.csv -o mine.yaml\ncalibrate qc_u a.onnx a.txt b.onnx b.txt -o "
+     "mine.yaml",
+     calibrate_options, calibrate_command},
 };
 
-void add_repeatable(CLI::App& app, const std::string& name, std::vector<std::string>& values,
-                    const std::string& form, const std::string& description) {
-  app.add_option(name, values, description)->type_name(form)->allow_extra_args(false);
+std::string examples_of(const Command& command) {
+  std::string text = "Examples:";
+  for (const std::string_view line : split(command.example, '\n'))
+    text += fmt::format("\n  gpnpu-sim {}", line);
+  return text;
 }
 
-void add_config(CLI::App& app, Arguments& arguments) {
-  app.add_option("CONFIG", arguments.config, "A machine, in YAML")->required()->type_name("");
-  add_repeatable(app, "--set", arguments.overrides, "KEY=VALUE", "Override a config key");
-}
-
-void add_workload(CLI::App& app, Arguments& arguments) {
-  app.add_option("WORKLOAD", arguments.workload, "A .trace, an .onnx or a SCALE-Sim .csv")
-      ->required(arguments.command != Command::run)
-      ->type_name("");
-  app.add_option("--batch", arguments.batch, "Frames in one invocation")->type_name("N");
-  add_repeatable(app, "--input", arguments.inputs, "NAME=1x3x320x320", "Change an input's shape");
-  add_repeatable(app, "--dim", arguments.dimensions, "NAME=N", "Bind a symbolic dimension");
-  add_repeatable(app, "--end-nodes", arguments.end_nodes, "A,B",
-                 "Keep only what these operators need; auto cuts a detector at its heads");
-  add_repeatable(app, "--precision", arguments.precisions, "[GLOB=]P",
-                 "int8, int16, fp16 or w4a8, for all operators or those that match");
-}
-
-void add_outputs(CLI::App& app, Arguments& arguments) {
-  app.add_option("--json", arguments.json, "Write JSON; - is standard output")->type_name("FILE");
-  app.add_option("--csv", arguments.csv, "Write CSV; - is standard output")->type_name("FILE");
-}
-
-void add_options(CLI::App& app, Arguments& arguments) {
-  const Command command = arguments.command;
-  if (command == Command::run || command == Command::compare) add_config(app, arguments);
-  add_workload(app, arguments);
-  if (command == Command::import) {
-    app.add_option("-o,--output", arguments.output, "The trace; - is standard output")
-        ->required()
-        ->type_name("FILE");
-    return;
+std::string overview() {
+  std::string text = "Commands, each with its own --help:\n";
+  for (const Command& command : kCommands) {
+    const std::string form = &command == kCommands
+                                 ? std::string(command.operands)
+                                 : fmt::format("{} {}", command.name, command.operands);
+    text += fmt::format("  gpnpu-sim {:<32}{}\n", form, command.description);
   }
-  add_outputs(app, arguments);
-  if (command == Command::compare) {
-    app.add_option("REPORT", arguments.report, "The pasted report; - is standard input")
-        ->required()
-        ->type_name("");
-    return;
-  }
-  app.add_flag("--layers", arguments.layers, "Show the table of layers");
-  if (command == Command::run) {
-    app.add_flag("--show-config", arguments.show_config,
-                 "Show the resolved config, with each value's origin");
-    app.set_version_flag("--version", fmt::format("gpnpu-sim {}", version()));
-    app.footer(std::string(kOverview));
-  }
+  return text + '\n' + examples_of(kCommands[0]) +
+         "\n\nExit status: 0 done, 1 check or validate found a failure, 2 bad usage or input,\n"
+         "3 the workload cannot run on this machine.";
 }
 
 void check_for_misspelt_command(const std::string& word) {
-  if (is_file(word) || word.find_first_of("./") != std::string::npos || starts_with(word, "-"))
+  if (is_file(or_shipped(word, word, kConfigs)) || is_file(or_shipped(word, word, kWorkloads)) ||
+      word.find_first_of("./") != std::string::npos || starts_with(word, "-")) {
     return;
-  std::vector<std::string> names;
-  for (const CommandInfo& info : kCommands) names.emplace_back(info.name);
+  }
+  std::vector<std::string> names = shipped_names(kConfigs);
+  for (const Command& command : kCommands) names.emplace_back(command.name);
   fail("{} is neither a command nor a file{}", quote(word), did_you_mean(word, names));
 }
 
 }  // namespace
 
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
-  if (count < 2) fail("expected a config and a workload\n{}", kOverview);
-  const CommandInfo* info = std::find_if(std::begin(kCommands), std::end(kCommands),
-                                         [&](const CommandInfo& c) { return c.name == words[1]; });
-  const bool named = info != std::end(kCommands);
+  if (count < 2) fail("expected a config and a workload\n\n{}", overview());
+  const Command* command = std::find_if(std::begin(kCommands), std::end(kCommands),
+                                        [&](const Command& c) { return c.name == words[1]; });
+  const bool named = command != std::end(kCommands);
   if (!named) {
     check_for_misspelt_command(words[1]);
-    info = kCommands;
+    command = kCommands;
   }
-  const std::string usage = named ? fmt::format("gpnpu-sim {}", info->name) : "gpnpu-sim";
+  const std::string usage = named ? fmt::format("gpnpu-sim {}", command->name) : "gpnpu-sim";
   Arguments arguments;
-  arguments.command = info->command;
-  CLI::App app(std::string(info->description), usage);
-  add_options(app, arguments);
+  arguments.command = command->run;
+  CLI::App app(fmt::format("{}.", command->description), usage);
+  Options options(app, arguments);
+  command->add_options(options);
+  app.footer(command == kCommands ? overview() : examples_of(*command));
   try {
     app.parse(count - (named ? 1 : 0), words + (named ? 1 : 0));
   } catch (const CLI::Success& request) {

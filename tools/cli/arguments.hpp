@@ -4,29 +4,33 @@
 #include <string>
 #include <vector>
 
+#include "formats/read_options.hpp"
+
 namespace npusim::cli {
 
-enum class Command { run, info, import, compare };
+enum Status { done = 0, found_failure = 1, bad_input = 2, cannot_run = 3, internal_error = 70 };
 
 /// The command line as it was typed. Each command reads the fields that it has options for.
 struct Arguments {
-  Command command = Command::run;
+  Status (*command)(const Arguments&) = nullptr;
   std::string config;
   std::string workload;
   std::string report;
-
+  std::vector<std::string> files;
   std::vector<std::string> overrides;
-  std::optional<std::string> batch;
-  std::vector<std::string> inputs;
-  std::vector<std::string> dimensions;
-  std::vector<std::string> end_nodes;
-  std::vector<std::string> precisions;
+  TypedOptions reading;
 
   bool layers = false;
   bool show_config = false;
   std::string json;
   std::string csv;
   std::string output;
+
+  std::optional<std::string> jobs;
+  std::vector<std::string> fit;
+  bool from_defaults = false;
+  int folds = 5;
+  int evaluations = 60;
 };
 
 /// Nothing when the line asked for help or the version, which is then printed.

@@ -2,14 +2,15 @@
 
 #include "api/simulator.hpp"
 #include "arguments.hpp"
+#include "studies/workers.hpp"
 
 namespace npusim::cli {
 
-/// Both explain swapped arguments. The workload's notices go to standard error.
+/// Both take shipped names, and explain swapped arguments. The workload's notices go to standard
+/// error.
 Config config_of(const Arguments& arguments);
 Workload workload_of(const Arguments& arguments);
 
-/// The options that shaped the workload, as they could be typed again.
-std::string workload_options(const Arguments& arguments);
+WorkerOptions workers_of(const Arguments& arguments);
 
 }  // namespace npusim::cli

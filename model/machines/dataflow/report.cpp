@@ -173,6 +173,16 @@ Result report(const Workload& workload, const Parameters& chip,
   if (!on_host.empty()) {
     result.scope = "chip only";
     result.host_macs = macs_of(workload, on_host);
+    result.layers.rows.push_back({std::string("(host)"),
+                                  names_of(workload.graph, on_host),
+                                  {},
+                                  result.host_macs,
+                                  int64_t{0},
+                                  std::string("host"),
+                                  {},
+                                  {},
+                                  {},
+                                  std::string("not timed")});
     result.notes.push_back(fmt::format("Left to the host, and not timed: {}. The first is {}.",
                                        tally(workload.graph, on_host),
                                        quote(workload.graph.node(on_host[0]).name)));

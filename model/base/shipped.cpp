@@ -1,0 +1,68 @@
+#include "base/shipped.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace npusim {
+namespace {
+
+std::filesystem::path data_folder() {
+  std::error_code ignored;
+  const std::filesystem::path programs =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  for (const std::filesystem::path& prefix : {programs, programs.parent_path()}) {
+    if (std::filesystem::is_directory(prefix / GPNPU_DATA_FOLDER, ignored))
+      return prefix / GPNPU_DATA_FOLDER;
+  }
+  return std::filesystem::path(GPNPU_INSTALL_PREFIX) / GPNPU_DATA_FOLDER;
+}
+
+bool is_there(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" ||
+         (std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored));
+}
+
+}  // namespace
+
+std::string shipped_path(std::string_view relative) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(data_folder() / relative, ignored).string();
+}
+
+std::string or_shipped(const std::string& path, const std::string& name, const Shelf& shelf) {
+  if (is_there(path)) return path;
+  for (const std::string& known : shipped_names(shelf)) {
+    const std::string file = fmt::format("{}{}", known, shelf.extension);
+    const std::string relative = fmt::format("{}/{}", shelf.folder, file);
+    if (name == known || name == file || name == relative) return shipped_path(relative);
+  }
+  return path;
+}
+
+std::string find_file(const std::string& name, const Shelf& shelf) {
+  std::string path = or_shipped(name, name, shelf);
+  std::error_code ignored;
+  if (std::filesystem::exists(path, ignored) || name == "-" ||
+      name.find_first_of("./") != std::string::npos)
+    return path;
+  const std::string hint = did_you_mean(name, shipped_names(shelf));
+  fail("{} is neither a file nor one of the shipped {}{}", quote(name), shelf.folder,
+       hint.empty() ? "; 'gpnpu-sim list' shows them" : hint);
+}
+
+std::vector<std::string> shipped_names(const Shelf& shelf) {
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(shipped_path(shelf.folder), ignored)) {
+    if (entry.path().extension() == shelf.extension) names.push_back(entry.path().stem().string());
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+}  // namespace npusim

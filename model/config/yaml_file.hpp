@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace npusim {
+
+/// A value in a YAML file, with its place for messages.
+struct YamlNode {
+  enum class Kind { empty, scalar, list, section };
+
+  Kind kind = Kind::empty;
+  std::string key;    ///< In its section.
+  std::string place;  ///< "file:line".
+  std::string text;
+  std::vector<YamlNode> children;
+
+  /// A section's entry, in any letter case, or null. Refuses one that is there twice.
+  const YamlNode* find(std::string_view name) const;
+  const YamlNode& required(std::string_view name) const;
+  /// Each refuses a value of another kind. One scalar is a list of one, and nothing an empty
+  /// section.
+  const std::string& scalar() const;
+  std::vector<std::string> scalars() const;
+  const std::vector<YamlNode>& entries() const;
+  /// Refuses any other key, with a suggestion.
+  void allow_only(const std::vector<std::string>& names) const;
+  /// Refuses a `version` entry that is not this one. `format` names the kind of file.
+  void check_version(int version, std::string_view format) const;
+};
+
+/// Reads one document that is a section. `format` is what it should be, as in "a config".
+YamlNode read_yaml_file(const std::string& path, std::string_view format);
+
+/// `text` as a YAML scalar, quoted where it must be.
+std::string yaml_scalar(const std::string& text);
+
+}  // namespace npusim

@@ -1,0 +1,124 @@
+#include "formats/measurement_table.hpp"
+
+#include "base/containers.hpp"
+#include "base/csv.hpp"
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/shipped.hpp"
+#include "base/text.hpp"
+
+namespace npusim {
+namespace {
+
+constexpr std::string_view kVersionLine = "# gpnpu-measurements ";
+constexpr int64_t kMostMeasurements = 10'000;
+
+const std::vector<std::string>& table_columns() {
+  static const std::vector<std::string> columns{"workload", "config", "set",       "batch",
+                                                "input",    "dim",    "end_nodes", "precision",
+                                                "label",    "kind",   "source",    "note"};
+  return columns;
+}
+
+const std::vector<std::string>& figure_columns() {
+  static const std::vector<std::string> columns{"fps", "latency_ms", "cycles", "mac_utilization",
+                                                "ii",  "contexts"};
+  return columns;
+}
+
+std::string column_named(std::string_view title) {
+  if (letters_and_digits(title) == "model") return "workload";
+  std::vector<std::string> known = table_columns();
+  append(known, figure_columns());
+  for (const std::string& column : known) {
+    if (letters_and_digits(column) == letters_and_digits(title)) return column;
+  }
+  if (has_part(title, ".")) return lower(title);
+  const std::string hint = did_you_mean(title, known);
+  fail("unknown column {}{}", quote(title),
+       hint.empty() ? "; use " + join(known, ", ") + ", or a dotted key of a run's JSON" : hint);
+}
+
+std::vector<std::string> words_of(std::string_view cell) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split(cell, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  return words;
+}
+
+void describe_run(Measurement& run, const std::string& column, const std::string& cell,
+                  const std::string& file) {
+  if (column == "workload") run.workload = or_shipped(beside(file, cell), cell, kWorkloads);
+  if (column == "config") run.config = or_shipped(beside(file, cell), cell, kConfigs);
+  if (column == "set") run.overrides = words_of(cell);
+  if (column == "batch") run.options.batch = cell;
+  if (column == "input") run.options.inputs = words_of(cell);
+  if (column == "dim") run.options.dimensions = words_of(cell);
+  if (column == "end_nodes") run.options.end_nodes = {cell};
+  if (column == "precision") run.options.precisions = words_of(cell);
+  if (column == "label") run.label = cell;
+  if (column == "kind") run.kind = cell;
+}
+
+Measurement with_figure(Measurement run, const std::string& column, std::string_view cell) {
+  run.figure = column == "contexts" ? "allocation.contexts" : column;
+  run.one_or_many = column == "contexts" && (lower(cell) == "one" || lower(cell) == "many");
+  const std::optional<double> value =
+      run.one_or_many ? (lower(cell) == "one" ? 1 : 2) : parse_grouped_real(cell);
+  if (!value || *value <= 0) fail("{}: expected a positive number, not {}", column, quote(cell));
+  run.value = *value;
+  return run;
+}
+
+std::vector<Measurement> read_row(const CsvRow& row, const std::vector<std::string>& columns,
+                                  const std::string& file) {
+  if (row.cells.size() > columns.size())
+    fail("{} cells under {} columns", row.cells.size(), columns.size());
+  Measurement run;
+  run.place = fmt::format("{}:{}", file, row.line);
+  std::vector<size_t> figures;
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    if (row.cells[i].empty()) continue;
+    if (!contains(table_columns(), columns[i])) figures.push_back(i);
+    describe_run(run, columns[i], row.cells[i], file);
+  }
+  if (run.workload.empty()) fail("the row names no workload");
+  if (figures.empty()) fail("the row has no measured figure, such as fps or latency_ms");
+  parse_read_options(run.options);
+  return mapped(figures, [&](size_t i) { return with_figure(run, columns[i], row.cells[i]); });
+}
+
+}  // namespace
+
+std::vector<Measurement> parse_measurement_table(std::string_view text, const std::string& file) {
+  if (starts_with(text, kVersionLine)) {
+    const std::string_view rest = text.substr(kVersionLine.size());
+    const std::string_view version = rest.substr(0, rest.find_first_of(" ,;\t\n"));
+    if (parse_integer(version) != kMeasurementsVersion) {
+      fail("{}:1: this table is of version {}, and this release reads version {}", file,
+           quote(version), kMeasurementsVersion);
+    }
+  }
+  const std::vector<CsvRow> rows = parse_csv(text, file);
+  if (rows.size() < 2)
+    fail("{}: expected a row of column names, as in 'workload,batch,fps', and a row for each run",
+         file);
+  if (count_of(rows) > kMostMeasurements + 1)
+    fail("{}: more rows than the limit of {}", file, with_commas(kMostMeasurements));
+  std::vector<std::string> columns;
+  at_place(fmt::format("{}:{}", file, rows[0].line), [&] {
+    for (const std::string& title : rows[0].cells) {
+      if (contains(columns, column_named(title)))
+        fail("the column {} is there twice", quote(title));
+      columns.push_back(column_named(title));
+    }
+  });
+  std::vector<Measurement> measurements;
+  for (size_t i = 1; i < rows.size(); ++i)
+    append(measurements, at_place(fmt::format("{}:{}", file, rows[i].line),
+                                  [&] { return read_row(rows[i], columns, file); }));
+  return measurements;
+}
+
+}  // namespace npusim

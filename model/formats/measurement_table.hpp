@@ -1,0 +1,30 @@
+#pragma once
+
+#include "formats/read_options.hpp"
+
+namespace npusim {
+
+constexpr int kMeasurementsVersion = 1;
+
+/// One measured figure, and the run that should give it.
+struct Measurement {
+  std::string place;
+  std::string config;  ///< A path, or "" where the table names none.
+  std::vector<std::string> overrides;
+  std::string workload;  ///< A path.
+  TypedOptions options;
+  std::string label;  ///< What to call the run, where the files' names do not say enough.
+  std::string kind;   ///< Errors are summed up by kind.
+
+  std::string figure;  ///< Its key in a Result.
+  double value = 0;
+  double rounding = 0;  ///< Half of its last digit, where that matters.
+  /// Only whether the figure is 1 or more than 1 is known.
+  bool one_or_many = false;
+};
+
+/// Reads a CSV with a row a run and a column a figure. Paths are relative to `file`, or shipped
+/// names.
+std::vector<Measurement> parse_measurement_table(std::string_view text, const std::string& file);
+
+}  // namespace npusim

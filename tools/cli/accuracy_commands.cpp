@@ -1,0 +1,116 @@
+// The commands that hold the model against measurements.
+#include <filesystem>
+
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/shipped.hpp"
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "inputs.hpp"
+#include "outputs.hpp"
+#include "studies/calibrate.hpp"
+#include "studies/compare.hpp"
+#include "studies/validate.hpp"
+
+namespace npusim::cli {
+namespace {
+
+void warn_of(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+}
+
+/// Tables, and reports that each follow their workload.
+std::vector<Measurement> measurements_in(const std::vector<std::string>& files) {
+  std::vector<Measurement> all;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const std::string workload = or_shipped(files[i], files[i], kWorkloads);
+    const auto format = workload_format_of(workload);
+    if (!format || format == WorkloadFormat::scalesim) {
+      const std::string table = find_file(files[i], kReports);
+      append(all, parse_measurement_table(read_text_file(table), table));
+      continue;
+    }
+    if (++i == files.size()) fail("{}: a post-ISS report must follow this workload", workload);
+    // The report's other timings only restate its cycles.
+    const std::vector<Measurement> figures = measurements_in_report(files[i], workload);
+    const size_t before = all.size();
+    std::copy_if(figures.begin(), figures.end(), std::back_inserter(all), [](const Measurement& m) {
+      return m.figure == "cycles" || starts_with(m.figure, "breakdown.");
+    });
+    if (all.size() == before) append(all, figures);
+  }
+  return timings_among(all);
+}
+
+/// How a config at `heir` names `base`: a shipped one that was given by name, by that name.
+std::string base_name(const std::string& typed, const std::string& base, const std::string& heir) {
+  if (typed != base) return stem_of(base);
+  const std::filesystem::path folder = std::filesystem::absolute(heir).parent_path();
+  const std::string relative = std::filesystem::relative(base, folder).string();
+  return heir == "-" || starts_with(relative, "../../")
+             ? std::filesystem::absolute(base).lexically_normal().string()
+             : relative;
+}
+
+}  // namespace
+
+Status compare_command(const Arguments& arguments) {
+  const Config config = config_of(arguments);
+  require_comparable(config);
+  check_outputs(arguments, config.files);
+  const Workload workload = workload_of(arguments);
+  const PostIssReport report =
+      parse_post_iss_report(read_text_file(arguments.report), arguments.report);
+  const Result result = run(config, workload);
+  const Comparison comparison = compare(config, result, report);
+  warn_of(comparison.warnings);
+  write_outputs(arguments, {[&] { return to_text(comparison, result); },
+                            [&] { return to_json(comparison, result); },
+                            [&] { return to_csv(comparison.rows); }});
+  return done;
+}
+
+Status validate_command(const Arguments& given) {
+  Arguments arguments = given;
+  const std::string local = "reports/validation.yaml";
+  const std::string index = !given.files.empty() ? given.files[0]
+                            : is_file(local)     ? local
+                                                 : shipped_path(local);
+  // An installed copy stays as it is.
+  if (given.output.empty() && (index == local || !given.files.empty()))
+    arguments.output = std::filesystem::path(index).replace_extension(".md").string();
+  check_outputs(arguments, {index});
+  const Validation validation = validate(read_suites(index), workers_of(arguments));
+  write_outputs(arguments,
+                {[&] { return to_text(validation); }, [&] { return to_json(validation); },
+                 [&] { return to_csv(validation.all(&Validation::Part::rows)); },
+                 [&] { return to_markdown(validation); }});
+  return validation.passed ? done : found_failure;
+}
+
+Status calibrate_command(const Arguments& arguments) {
+  const Config config = config_of(arguments);
+  std::vector<Measurement> measurements = measurements_in(arguments.files);
+  if (measurements.empty()) fail("{}: no figure here says how long a run took", arguments.files[0]);
+  for (Measurement& measurement : measurements)
+    measurement.overrides.insert(measurement.overrides.begin(), arguments.overrides.begin(),
+                                 arguments.overrides.end());
+  const Predictor predictor(measurements, config, workers_of(arguments));
+  std::vector<std::string> inputs = predictor.files();
+  append(inputs, config.files);
+  check_outputs(arguments, inputs);
+  const Calibration calibration =
+      calibrate(config, predictor,
+                {arguments.fit, arguments.from_defaults, arguments.folds, arguments.evaluations,
+                 [](const std::string& step) { fmt::print(stderr, "{}\n", step); }});
+  warn_of(calibration.warnings);
+  const std::string base = base_name(arguments.config, config.files.back(), arguments.output);
+  write_outputs(arguments,
+                {[&] { return to_text(calibration); }, [&] { return to_json(calibration); },
+                 [&] { return to_csv(calibration.rows); },
+                 [&] { return to_yaml(calibration, base, arguments.overrides); }});
+  return done;
+}
+
+}  // namespace npusim::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "arguments.hpp"
+
+namespace npusim::cli {
+
+Status run_command(const Arguments& arguments);
+Status info_command(const Arguments& arguments);
+Status import_command(const Arguments& arguments);
+
+Status compare_command(const Arguments& arguments);
+Status validate_command(const Arguments& arguments);
+Status calibrate_command(const Arguments& arguments);
+
+}  // namespace npusim::cli
