@@ -37,6 +37,7 @@ class StreamStage : public sc_core::sc_module {
   StreamStage(const sc_core::sc_module_name& name, int64_t rows, int64_t depth);
 
   int64_t rows() const { return rows_; }
+  bool in_last_frame() const { return finished_ + rows_ >= total_; }
   /// Must lead to one later call of `finish_row`. Rows finish in order.
   virtual void begin_row(int64_t frame, int64_t row) = 0;
   void finish_row();

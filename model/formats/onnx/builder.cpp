@@ -81,7 +81,8 @@ Tensors Builder::emit(const std::string& name, std::string_view type, Tensors in
                       const Attributes& attributes, int64_t output_count) {
   Node node{name, &operator_named(type), std::move(inputs), {}, {}, {}};
   for (const Attribute& attribute : attributes) {
-    if (node.op->find_attribute(attribute.name) == attribute.name) node.attributes.set(attribute);
+    if (!attribute.name.empty() && node.op->find_attribute(attribute.name) == attribute.name)
+      node.attributes.set(attribute);
   }
   const std::vector<TensorType> types = graph().infer(node);
   // Products of constants stay, as they count towards the model's MACs.

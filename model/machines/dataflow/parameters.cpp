@@ -52,16 +52,17 @@ void declare_rates(Bindings<P>& table) {
   table.add(&P::strided_rate, rate("rate.strided", "32.5", "16", "64", kPublished,
                                    "full tiles of a strided convolution above 1x1"));
   table.add(&P::depthwise_rate,
-            rate("rate.depthwise", "3.3", "1", "16", kPublished,
-                 "a depthwise convolution, before the start-up of each window"));
+            rate("rate.depthwise", "3.3", "1", "8", kPublished,
+                 "a depthwise convolution or a pool, before the start-up of each window"));
   table.add(&P::wide_pointwise_rate,
             rate("rate.int16_pointwise", "8.6", "1", "32", kPublished, "a 16-bit 1x1 convolution"));
   table.add(&P::wide_window_rate,
             rate("rate.int16_window", "3.1", "1", "32", kPublished, "a larger 16-bit convolution"));
   table.add(&P::softmax_rate, quantity("rate.softmax", Unit::number, "7.5", {"1", "32"}, kPublished,
                                        "Scores a cycle through a softmax"));
-  table.add(&P::row_cycles, quantity("controller.row_setup", Unit::cycles, "100", {"0", "1000"},
-                                     kAssumed, "A controller's set-up before each row"));
+  table.add(&P::frame_setup,
+            quantity("controller.frame_setup", Unit::time, "0.1ms", {"0ms", "0.4ms"}, kAssumed,
+                     "Every layer's pause before each frame; its cause is unknown"));
 }
 
 void declare_host(Bindings<P>& table) {
@@ -72,7 +73,7 @@ void declare_host(Bindings<P>& table) {
   table.add(&P::link_latency,
             quantity("link.latency", Unit::time, "1us", {"0us", "100us"}, kAssumed,
                      "From a transfer's last packet to its completion"));
-  table.add(&P::switch_time, quantity("context.switch_time", Unit::time, "0.5ms", {"0.05ms", "1ms"},
+  table.add(&P::switch_time, quantity("context.switch_time", Unit::time, "0.5ms", {"0.1ms", "1ms"},
                                       kAssumed, "The sequencer's own part of a context switch"));
   table.add(&P::configuration,
             quantity("context.configuration", Unit::capacity, "32KiB", {"0B", "128KiB"}, kAssumed,
@@ -80,6 +81,8 @@ void declare_host(Bindings<P>& table) {
   table.add(&P::compression,
             quantity("context.compression", Unit::number, "0.6", {"0.3", "1"}, kAssumed,
                      "Bytes on the link for each byte of weights and configuration"));
+  table.add(&P::prefetch, flag("context.prefetch", true, kAssumed,
+                               "Load the next context's weights into free memory while one runs"));
   table.add(&P::io_bits, count("io.bits", "8", "8", "32", kPublished,
                                "Width of float32 inputs and outputs on the link: 8, 16 or 32"));
 }
@@ -91,11 +94,13 @@ void declare_compiler(Bindings<P>& table) {
                                          "The most subclusters under one controller"));
   table.add(&P::norm_nodes, count("compiler.norm_nodes", "5", "1", "12", kAssumed,
                                   "Controllers that a norm or a softmax takes"));
+  table.add(&P::skip_frames, count("compiler.skip_frames", "2", "1", "64", kAssumed,
+                                   "The most frames that a skip connection's buffer holds"));
   table.add(&P::compute_cap, cap("compiler.compute_cap", "0.75",
                                  "Share of the subclusters that a context uses to gain speed"));
-  table.add(&P::control_cap, cap("compiler.control_cap", "0.6",
+  table.add(&P::control_cap, cap("compiler.control_cap", "0.8",
                                  "Share of the controllers that each of several contexts may use"));
-  table.add(&P::memory_cap, cap("compiler.memory_cap", "0.6",
+  table.add(&P::memory_cap, cap("compiler.memory_cap", "0.8",
                                 "Share of the memory that each of several contexts may use"));
   table.add(&P::cliff,
             quantity("compiler.cliff", Unit::number, "0.15", {"0", "1"}, kAssumed,

@@ -26,16 +26,18 @@ struct Parameters : PcieParameters {
   double wide_pointwise_rate = 0;
   double wide_window_rate = 0;
   double softmax_rate = 0;
-  double row_cycles = 0;
+  double frame_setup = 0;
 
   double switch_time = 0;
   Bytes configuration;
   double compression = 0;
+  bool prefetch = false;
   int64_t io_bits = 0;
 
   int64_t contexts = 0;
   int64_t piece_subclusters = 0;
   int64_t norm_nodes = 0;
+  int64_t skip_frames = 0;
   double compute_cap = 0;
   double control_cap = 0;
   double memory_cap = 0;

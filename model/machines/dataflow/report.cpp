@@ -25,7 +25,6 @@ std::string mapping_of(const Layer& layer, const Split& split) {
 std::string bound_of(const Split& split, const Parameters& chip) {
   const double compute = compute_cycles(split.piece, chip) / real(split.each.subclusters);
   const double port = port_cycles(split.piece, chip);
-  if (chip.row_cycles > std::max(compute, port)) return "controller";
   return compute >= port ? "compute" : "port";
 }
 
@@ -80,10 +79,10 @@ void add_context(Result& result, const Workload& workload, const Parameters& chi
          split.total().subclusters, layer.weights.count(), mapping_of(layer, split)});
   }
   const auto slowest = std::max_element(measured.layer_busy.begin(), measured.layer_busy.end());
-  const auto [busy, bottleneck] =
-      std::max({std::pair(*slowest, names[slowest - measured.layer_busy.begin()]),
-                std::pair(measured.link_read_busy, std::string("link, from the host")),
-                std::pair(measured.link_write_busy, std::string("link, to the host"))});
+  const auto [busy, bottleneck] = std::max(
+      {std::pair(*slowest, names[slowest - measured.layer_busy.begin()]),
+       std::pair(link_cycles(measured.streamed_in, chip), std::string("link, from the host")),
+       std::pair(link_cycles(measured.streamed_out, chip), std::string("link, to the host"))});
   const Resources all = resources_of(chip);
   const Resources& used = context.used;
   contexts.rows.push_back({number, names, count_of(names), ratio(used.controllers, all.controllers),

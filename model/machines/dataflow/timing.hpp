@@ -19,7 +19,7 @@ inline double compute_cycles(const RowWork& work, const Parameters& chip) {
       return columns * real(work.groups) * real(round_up(work.features, kTile)) * real(work.depth) *
              real(work.taps) * slowdown / (work.strided ? chip.strided_rate : chip.dense_rate);
     case RowWork::Kind::depthwise:
-      return real(work.width) * real(work.features) * (real(work.taps) + kDepthwiseStartTaps) *
+      return columns * real(work.features) * (real(work.taps) + kDepthwiseStartTaps) *
              (work.wide ? chip.dense_rate / chip.wide_pointwise_rate : 1) / chip.depthwise_rate;
     case RowWork::Kind::softmax:
       return real(work.width) * real(work.features) / chip.softmax_rate;
@@ -34,9 +34,12 @@ inline double port_cycles(const RowWork& work, const Parameters& chip) {
 }
 
 inline double row_cycles(const Split& split, const Parameters& chip) {
-  return chip.row_cycles +
-         std::max(compute_cycles(split.piece, chip) / real(split.each.subclusters),
-                  port_cycles(split.piece, chip));
+  return std::max({compute_cycles(split.piece, chip) / real(split.each.subclusters),
+                   port_cycles(split.piece, chip), 1.0});
+}
+
+inline double link_cycles(Bytes bytes, const Parameters& chip) {
+  return bytes.real() / chip.data_rate() * chip.clock.real();
 }
 
 /// What crosses the link when a context is loaded.

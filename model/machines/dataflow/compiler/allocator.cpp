@@ -8,7 +8,7 @@ namespace {
 
 /// Puts each piece, the largest first, in the cluster that it leaves least loaded. Buffers then go
 /// wherever memory is left. Nothing if a piece finds no room.
-std::optional<std::vector<Resources>> place(const std::vector<Split>& splits, int64_t buffer_units,
+std::optional<std::vector<Resources>> place(const std::vector<Split>& splits, Resources wiring,
                                             const Parameters& chip) {
   const Resources limit = cluster_of(chip);
   const auto load = [&](const Resources& used) {
@@ -20,6 +20,7 @@ std::optional<std::vector<Resources>> place(const std::vector<Split>& splits, in
     pieces.insert(pieces.end(), split.pieces(), split.each);
     pieces.insert(pieces.end(), split.helpers(), Split::kHelper);
   }
+  pieces.insert(pieces.end(), wiring.controllers, {1, 0, 0});
   std::stable_sort(pieces.begin(), pieces.end(),
                    [&](const Resources& a, const Resources& b) { return load(a) > load(b); });
   std::vector<Resources> clusters(chip.clusters);
@@ -31,9 +32,9 @@ std::optional<std::vector<Resources>> place(const std::vector<Split>& splits, in
     if (!best.within(limit)) return std::nullopt;
   }
   for (Resources& cluster : clusters) {
-    const int64_t units = std::min(buffer_units, limit.memory - cluster.memory);
+    const int64_t units = std::min(wiring.memory, limit.memory - cluster.memory);
     cluster.memory += units;
-    buffer_units -= units;
+    wiring.memory -= units;
   }
   return clusters;
 }
@@ -80,7 +81,7 @@ std::optional<Context> Allocator::allocate(int64_t first, int64_t end, const Res
       context.splits.push_back(option_for(options_[layer], *period).split);
       context.weights += network_.layers[layer].weights * context.splits.back().by_width;
     }
-    const auto clusters = place(context.splits, context.used.memory, chip_);
+    const auto clusters = place(context.splits, context.used, chip_);
     if (!clusters) continue;
     context.clusters = *clusters;
     context.used = used;
@@ -108,7 +109,6 @@ void Allocator::build_ladder() {
 
 std::vector<double> Allocator::costs_from(int64_t first, const Resources& budget) {
   if (ladder_.empty()) build_ladder();
-  const double cycles_per_byte = chip_.clock.real() / chip_.data_rate();
   std::vector<double> costs;
   auto rung = ladder_.begin();
   Bytes weights;
@@ -122,10 +122,13 @@ std::vector<double> Allocator::costs_from(int64_t first, const Resources& budget
     };
     while (rung + 1 != ladder_.end() && (rung->period < shortest || !used().within(budget))) ++rung;
     if (!used().within(budget)) break;
-    const double link = std::max(wiring_.loaded(), wiring_.stored()).real() * cycles_per_byte;
+    const double link = link_cycles(std::max(wiring_.loaded(), wiring_.stored()), chip_);
+    const double running = chip_.frame_setup * chip_.clock.real() + std::max(rung->period, link) +
+                           wiring_.depth() * rung->period;
+    const double loading = link_cycles(load_size(weights, 0, chip_), chip_);
     costs.push_back(chip_.switch_time * chip_.clock.real() +
-                    load_size(weights, used().controllers, chip_).real() * cycles_per_byte +
-                    std::max(rung->period, link) + wiring_.depth() * rung->period);
+                    link_cycles(load_size({}, used().controllers, chip_), chip_) +
+                    (chip_.prefetch ? std::max(running, loading) : running + loading));
   }
   return costs;
 }

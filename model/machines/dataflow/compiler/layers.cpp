@@ -153,7 +153,9 @@ void add_product(NetworkBuilder& builder, const Node& node) {
 void add_pool(NetworkBuilder& builder, const Node& node) {
   const Window window = window_of(builder.graph.signature(node));
   Layer layer = builder.draft(node, "pool", rows_in(window, &WindowAxis::output));
-  layer.work.width = window.from_last(0).output;
+  layer.work.kind = Kind::depthwise;
+  layer.work.taps = window.taps();
+  layer.work.width = window.from_last(0).output * images_of(builder, node.outputs[0]);
   layer.work.features = builder.graph.shape(node.outputs[0])[1];
   builder.read(layer, node.inputs[0], row_window(window));
   builder.add(std::move(layer), node.outputs);

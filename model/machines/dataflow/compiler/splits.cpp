@@ -107,7 +107,7 @@ std::vector<Option> options_for(const Layer& layer, const Parameters& chip) {
   };
   std::vector<Option> options{option(splitter.within(HUGE_VAL).value_or(splitter.whole()))};
   for (;;) {
-    const double target = options.back().cycles / real(layer.rows) / kStep - chip.row_cycles;
+    const double target = options.back().cycles / real(layer.rows) / kStep;
     const std::optional<Split> split = target < 1 ? std::nullopt : splitter.within(target);
     if (!split || !split->total().within(resources_of(chip))) return options;
     while (!options.empty() && split->total().within(options.back().split.total()))

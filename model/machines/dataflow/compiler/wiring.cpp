@@ -27,7 +27,7 @@ int64_t Wiring::units_for(const Stream& stream, int64_t rows) const {
 void Wiring::restart(int64_t first) {
   first_ = end_ = first;
   loads_.clear();
-  memory_ = 0;
+  memory_ = stores_ = 0;
   loaded_ = stored_ = Bytes();
   depth_ = 0;
 }
@@ -60,7 +60,9 @@ void Wiring::add_next_layer() {
   for (size_t i = 0; i < layer.reads.size(); ++i) {
     const int64_t id = layer.reads[i].stream;
     const Stream& stream = network_.streams[id];
-    const int64_t rows = schedules_[index][i].capacity(start - starts_[id]) +
+    // A buffer of a whole frame cannot deadlock, but it may hold its source back.
+    const int64_t rows = std::min(schedules_[index][i].capacity(start - starts_[id]),
+                                  chip_.skip_frames * stream.rows) +
                          (is_loaded(stream) ? rows_in_flight(stream) - 1 : 0);
     capacities_[index][i] = rows;
     memory_ += units_for(stream, rows);
@@ -68,6 +70,7 @@ void Wiring::add_next_layer() {
         std::any_of(layer.reads.begin() + static_cast<std::ptrdiff_t>(i) + 1, layer.reads.end(),
                     [&](const Read& read) { return read.stream == id; });
     if (!is_loaded(stream) && !stream.leaves(end_) && !read_again) {
+      --stores_;
       stored_ -= stream.link_bytes();
       memory_ -= store_units(stream);
     }
@@ -76,6 +79,7 @@ void Wiring::add_next_layer() {
     const Stream& stream = network_.streams[id];
     starts_[id] = start;
     if (!stream.leaves(end_)) continue;
+    ++stores_;
     stored_ += stream.link_bytes();
     memory_ += store_units(stream);
   }

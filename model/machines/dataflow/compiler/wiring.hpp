@@ -15,8 +15,8 @@ class Wiring {
   void add_next_layer();
 
   int64_t end() const { return end_; }
-  /// What the buffers take.
-  Resources resources() const { return {0, 0, memory_}; }
+  /// The buffers take memory, and each stream to or from the host takes a controller.
+  Resources resources() const { return {count_of(loads_) + stores_, 0, memory_}; }
   Bytes loaded() const { return loaded_; }
   Bytes stored() const { return stored_; }
   /// From the first layer's start to the last one's, in periods.
@@ -42,6 +42,7 @@ class Wiring {
   int64_t first_ = 0;
   int64_t end_ = 0;
   int64_t memory_ = 0;
+  int64_t stores_ = 0;
   Bytes loaded_;
   Bytes stored_;
   double depth_ = 0;

@@ -13,8 +13,6 @@ namespace {
 class Chip : public sc_core::sc_module {
  public:
   MemoryPort host{"host"};
-  /// Called before and after each context streams, with its number.
-  std::function<void(size_t, bool done)> on_context;
 
   SC_HAS_PROCESS(Chip);
   Chip(const sc_core::sc_module_name& name, const Parameters& chip, const Network& network,
@@ -33,28 +31,51 @@ class Chip : public sc_core::sc_module {
     SC_THREAD(sequence_contexts);
   }
 
-  bool finished() const { return finished_; }
+  bool finished() const { return measured_.size() == pipelines_.size(); }
   const Breakdown& breakdown() { return ledger_.totals(); }
-  const Pipeline& pipeline(size_t context) const { return *pipelines_[context]; }
-
- private:
-  void sequence_contexts() {
-    for (size_t index = 0; index < pipelines_.size(); ++index) {
-      if (pipelines_.size() > 1) switch_to(program_.contexts[index]);
-      on_context(index, false);
-      pipelines_[index]->run(frames_);
-      on_context(index, true);
-    }
-    finished_ = true;
+  const std::vector<ContextMeasurements>& contexts() const { return measured_; }
+  /// Of the context that runs, or that ran last.
+  const std::vector<StreamStage*>& stages() const {
+    return pipelines_[std::min(measured_.size(), pipelines_.size() - 1)]->stages();
   }
 
-  void switch_to(const Context& context) {
+ private:
+  /// Batches follow each other, so the last context gives way to the first again.
+  void sequence_contexts() {
+    const size_t count = pipelines_.size();
+    for (size_t index = 0; index < count; ++index) {
+      const Cycles start = clock_.now();
+      if (count > 1)
+        begin_loading(program_.contexts[(index + 1) % count], program_.contexts[index]);
+      pipelines_[index]->run(frames_);
+      if (count > 1) switch_context();
+      measured_.push_back(pipelines_[index]->measurements(clock_, frames_));
+      measured_.back().cycles = clock_.now() - start;
+    }
+  }
+
+  void begin_loading(const Context& next, const Context& running) {
+    const Bytes free = chip_.memory_unit * (resources_of(chip_).memory - running.used.memory);
+    to_load_ = load_size(next.weights, next.used.controllers, chip_);
+    to_prefetch_ = chip_.prefetch ? load_size(std::min(free, next.weights), 0, chip_) : Bytes();
+    prefetch();
+  }
+
+  /// One burst at a time, so that the running context's rows get their turn on the link.
+  void prefetch() {
+    const Bytes burst = std::min(to_prefetch_, Bytes(32 * kKiB));
+    if (burst.zero()) return;
+    to_prefetch_ -= burst;
+    to_load_ -= burst;
+    transfer(host, {Direction::read, {}, burst}, [this] { prefetch(); });
+  }
+
+  void switch_context() {
+    to_prefetch_ = Bytes();
     ledger_.set_reason(Category::switching);
     wait(clock_.of_seconds(chip_.switch_time));
     ledger_.set_reason(Category::weight_loading);
-    transfer(host,
-             {Direction::read, {}, load_size(context.weights, context.used.controllers, chip_)},
-             [this] { loaded_.notify(); });
+    transfer(host, {Direction::read, {}, to_load_}, [this] { loaded_.notify(); });
     wait(loaded_);
   }
 
@@ -65,7 +86,9 @@ class Chip : public sc_core::sc_module {
   CycleLedger<Category, kCategoryNames.size()> ledger_;
   std::vector<std::unique_ptr<Pipeline>> pipelines_;
   sc_core::sc_event loaded_;
-  bool finished_ = false;
+  Bytes to_load_;
+  Bytes to_prefetch_;
+  std::vector<ContextMeasurements> measured_;
 };
 
 class Harness {
@@ -73,58 +96,31 @@ class Harness {
   Harness(const Parameters& parameters, const Network& network, const Program& program,
           int64_t frames)
       : clock_(parameters.clock),
-        frames_(frames),
         chip_("chip", parameters, network, program, frames),
         link_("link", parameters, clock_) {
     chip_.host.socket.bind(link_.socket);
-    chip_.on_context = [this](size_t context, bool done) { observe(context, done); };
-    simulation_.watchdog().explain = [this] {
-      return describe_waits(chip_.pipeline(measured_.contexts.size()).stages());
-    };
+    simulation_.watchdog().explain = [this] { return describe_waits(chip_.stages()); };
     simulation_.run([&] { return chip_.finished(); });
   }
 
   Measurements measurements() {
-    measured_.breakdown = chip_.breakdown();
-    measured_.link_read = link_.moved(Direction::read);
-    measured_.link_written = link_.moved(Direction::write);
-    measured_.link_read_busy = clock_.cycles(link_.busy(Direction::read));
-    measured_.link_write_busy = clock_.cycles(link_.busy(Direction::write));
-    return measured_;
+    return {chip_.breakdown(),
+            chip_.contexts(),
+            link_.moved(Direction::read),
+            link_.moved(Direction::write),
+            clock_.cycles(link_.busy(Direction::read)),
+            clock_.cycles(link_.busy(Direction::write))};
   }
 
   double interval(int64_t first_frame, int64_t last_frame) const {
-    return clock_.fractional_cycles(
-        slowest_interval(chip_.pipeline(0).stages(), first_frame, last_frame));
+    return clock_.fractional_cycles(slowest_interval(chip_.stages(), first_frame, last_frame));
   }
 
  private:
-  void observe(size_t context, bool done) {
-    const auto per_frame = [&](const sc_core::sc_time& time) {
-      return clock_.fractional_cycles(time) / real(frames_);
-    };
-    const double read = per_frame(link_.busy(Direction::read));
-    const double written = per_frame(link_.busy(Direction::write));
-    if (!done) {
-      link_before_ = {read, written};
-      return;
-    }
-    measured_.contexts.push_back(
-        {clock_.now() - context_start_,
-         mapped(chip_.pipeline(context).layers(),
-                [&](const auto& layer) { return per_frame(layer->busy_time()); }),
-         read - link_before_.first, written - link_before_.second});
-    context_start_ = clock_.now();
-  }
-
   Simulation simulation_;
   Clock clock_;
-  int64_t frames_;
   Chip chip_;
   PcieLink link_;
-  Measurements measured_;
-  Cycles context_start_;
-  std::pair<double, double> link_before_;
 };
 
 }  // namespace
@@ -145,14 +141,17 @@ Measurements simulate(const Parameters& chip, const Network& network, const Prog
 double simulate_steady_period(const Parameters& chip, const Network& network,
                               const Program& program) {
   // The frames that are timed have a full pipeline before and behind them.
-  constexpr int64_t timed = 2;
   const int64_t depth = ceil_to_int(program.contexts[0].depth);
-  check_rows(network, 2 * depth + timed + 1);
-  Harness harness(chip, network, program, 2 * depth + timed + 1);
+  // Frames leave a full skip buffer in bursts of its size.
+  const int64_t timed = 2 * chip.skip_frames;
+  const int64_t frames = 2 * depth + timed + 1;
+  check_rows(network, frames);
+  Harness harness(chip, network, program, frames);
   // Channels that share a saturated link can each run ahead for a while, but not all of them.
-  const ContextMeasurements link = harness.measurements().contexts[0];
+  const Measurements measured = harness.measurements();
   return std::max(
-      {harness.interval(depth, depth + timed), link.link_read_busy, link.link_write_busy});
+      harness.interval(depth, depth + timed),
+      std::max(measured.link_read_busy, measured.link_write_busy).real() / real(frames));
 }
 
 }  // namespace npusim::dataflow

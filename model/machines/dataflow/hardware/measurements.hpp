@@ -6,19 +6,20 @@
 
 namespace npusim::dataflow {
 
-/// While a context runs, time goes to `streaming` when its slowest layer works, to `link_wait` when
-/// that one is idle and a transfer holds up a layer, and otherwise to `filling`.
-enum class Category { switching, weight_loading, link_wait, filling, streaming };
-constexpr std::array<std::string_view, 5> kCategoryNames{"switching", "weight_loading", "link_wait",
-                                                         "filling", "streaming"};
+/// While a context runs, time goes to `streaming` when its slowest layer works, to `frame_setup`
+/// when that one pauses before a frame, to `link_wait` when it is idle and a transfer holds up a
+/// layer, and otherwise to `filling`.
+enum class Category { switching, weight_loading, link_wait, filling, frame_setup, streaming };
+constexpr std::array<std::string_view, 6> kCategoryNames{
+    "switching", "weight_loading", "link_wait", "filling", "frame_setup", "streaming"};
 using Breakdown = std::array<Cycles, kCategoryNames.size()>;
 
-/// Times are in cycles for one frame, unless they say otherwise.
+/// Of one frame, unless it says otherwise.
 struct ContextMeasurements {
-  Cycles cycles;  ///< For the batch, with the switch and the load.
+  Cycles cycles;  ///< For the batch, with the switch and the load that follow it.
   std::vector<double> layer_busy;
-  double link_read_busy = 0;
-  double link_write_busy = 0;
+  Bytes streamed_in;
+  Bytes streamed_out;
 };
 
 struct Measurements {

@@ -58,13 +58,26 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, const Parameters& chip,
 
 Category Pipeline::activity() const {
   if (slowest_->busy()) return Category::streaming;
+  if (slowest_->setting_up()) return Category::frame_setup;
   const bool held_up =
       any_of(channels_, [](const auto& channel) { return channel->holds_up_a_layer(); });
   return held_up ? Category::link_wait : Category::filling;
 }
 
+ContextMeasurements Pipeline::measurements(const Clock& clock, int64_t frames) const {
+  ContextMeasurements measured;
+  for (const auto& layer : layers_)
+    measured.layer_busy.push_back(clock.fractional_cycles(layer->busy_time()) / real(frames));
+  for (const auto& channel : channels_)
+    (channel->direction() == Direction::read ? measured.streamed_in : measured.streamed_out) +=
+        channel->frame_bytes();
+  return measured;
+}
+
 void Pipeline::run(int64_t frames) {
   unfinished_ = count_of(stages_);
+  for (const auto& layer : layers_) layer->set_up();
+  on_change_(reported_ = activity());
   for (StreamStage* stage : stages_) stage->start(frames);
   sc_core::wait(finished_);
 }

@@ -18,7 +18,8 @@ class Pipeline : public sc_core::sc_module {
   /// Streams the frames through, and returns when the last row is done. Call it from a thread.
   void run(int64_t frames);
 
-  const std::vector<std::unique_ptr<Pieces>>& layers() const { return layers_; }
+  /// All but the cycles, once it has run `frames`.
+  ContextMeasurements measurements(const Clock& clock, int64_t frames) const;
   const std::vector<StreamStage*>& stages() const { return stages_; }
 
  private:

@@ -7,15 +7,33 @@ namespace npusim::dataflow {
 Pieces::Pieces(const sc_core::sc_module_name& name, int64_t rows, const Split& split,
                const Parameters& chip)
     : StreamStage(name, rows, 1),
-      row_time_(Clock(chip.clock).span(std::max(row_cycles(split, chip), 1.0))) {
-  SC_METHOD(end_row);
-  sensitive << row_done_;
+      setup_time_(Clock(chip.clock).of_seconds(chip.frame_setup)),
+      row_time_(Clock(chip.clock).span(row_cycles(split, chip))) {
+  SC_METHOD(on_timer);
+  sensitive << timer_;
   dont_initialize();
 }
 
-void Pieces::begin_row(int64_t /*frame*/, int64_t /*row*/) {
+void Pieces::set_up() {
+  state_ = State::setting_up;
+  timer_.notify(setup_time_);
+}
+
+void Pieces::begin_row(int64_t /*frame*/, int64_t row) {
+  if (row + 1 == rows()) state_ = State::in_last_row;
   busy_ += row_time_;
-  row_done_.notify(row_time_);
+  timer_.notify(row_time_);
+}
+
+void Pieces::on_timer() {
+  if (setting_up()) {
+    state_ = State::ready;
+    advance();
+    on_progress();
+    return;
+  }
+  if (state_ == State::in_last_row && !in_last_frame()) set_up();
+  finish_row();
 }
 
 void transfer(MemoryPort& port, Access access, std::function<void()> on_done) {

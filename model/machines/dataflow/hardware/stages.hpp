@@ -15,16 +15,24 @@ class Pieces : public StreamStage {
   Pieces(const sc_core::sc_module_name& name, int64_t rows, const Split& split,
          const Parameters& chip);
 
+  /// Begins the pause that comes before each frame.
+  void set_up();
+  bool setting_up() const { return state_ == State::setting_up; }
   const sc_core::sc_time& busy_time() const { return busy_; }
   sc_core::sc_time frame_time() const { return row_time_ * real(rows()); }
 
  private:
   void begin_row(int64_t frame, int64_t row) override;
-  void end_row() { finish_row(); }
+  bool accepts_a_row() const override { return state_ == State::ready; }
+  void on_timer();
 
+  enum class State { off, setting_up, ready, in_last_row };
+
+  State state_ = State::off;
+  sc_core::sc_time setup_time_;
   sc_core::sc_time row_time_;
   sc_core::sc_time busy_;
-  sc_core::sc_event row_done_;
+  sc_core::sc_event timer_;
 };
 
 /// Moves `access` in transactions that the link takes, and calls `on_done` after the last.
@@ -36,6 +44,8 @@ class Channel : public StreamStage {
   Channel(const sc_core::sc_module_name& name, const Stream& stream, const Transfer& transfer,
           Direction direction, MemoryPort& port);
 
+  Direction direction() const { return direction_; }
+  Bytes frame_bytes() const { return frame_bytes_; }
   bool holds_up_a_layer() const { return busy() && (starves_a_reader() || holds_up_a_source()); }
 
  private:

@@ -1,0 +1,35 @@
+# What `gpnpu-sim validate` simulates. README.md gives the sources.
+version: 1
+suites:
+  - title: GPNPU, YOLO26n cycles
+    use: fitted
+    note: Four costs against four categories can hardly miss.
+    config: qc_u
+    workload: yolo26n
+    report: qc_u_yolo26n.txt
+    figures: [cycles, breakdown.compute, breakdown.data_array, breakdown.mac, breakdown.data_ocm,
+              latency_ms, fps, mac_utilization]
+    tolerance: {worst: 3%}
+  - title: GPNPU, YOLO26n memory
+    use: derived
+    config: qc_u
+    workload: yolo26n
+    report: qc_u_yolo26n.txt
+    figures: [breakdown.data_external, traffic.ext_read_bytes, traffic.ext_write_bytes,
+              memory.spill_bytes, memory.ocm_peak_bytes, memory.lrm_peak_bytes]
+    tolerance: {median: 10%, worst: 30%}
+  - title: GPNPU, QB datasheet
+    use: tested
+    note: The datasheet names no channel count, so these check range and order only.
+    table: qb_datasheet.csv
+  - title: Hailo zoo
+    use: fitted
+    note: One set of seven values serves both chips. The calls of one context or several were not fitted.
+    table: hailo_zoo.csv
+    tolerance: {median: 15%, p90: 40%, right: 90%}
+  - title: Hailo, other FPS
+    use: tested
+    table: hailo_pi5.csv
+  - title: Hailo context counts
+    use: tested
+    table: hailo_contexts.csv
