@@ -4,7 +4,8 @@ version: 1
 machine: dataflow
 name: hailo8
 accuracy: >-
-  ACC
+  median FPS error 11% (90th percentile 35%) on the 92 zoo figures that seven values are fitted to;
+  cross-validated 16% (44%)
 
 clusters: 8
 link:

@@ -22,9 +22,10 @@ ddr:
 io:
   bits: 32
 
+# From: gpnpu-sim calibrate qc_u yolo26n reports/qc_u_yolo26n.txt --from-defaults --evaluations 500
 cost:
-  mac_drain: 3.02
-  nonlinear: 17.85
+  mac_drain: 3.01
+  nonlinear: 17.8
   gather: 2.16
 tile_dma:
   width: 2.86

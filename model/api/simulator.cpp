@@ -32,6 +32,8 @@ ConfigEntry entry_of(const Setting& setting) {
 
 }  // namespace
 
+const Machine& machine_of(const Config& config) { return machine_named(config.machine); }
+
 Config with_overrides(Config config, const std::vector<std::string>& overrides) {
   for (const std::string& text : overrides) config.set(parse_override(text));
   machine_named(config.machine).check_config(config);

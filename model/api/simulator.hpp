@@ -13,6 +13,7 @@
 namespace npusim {
 
 const std::vector<const Machine*>& all_machines();
+const Machine& machine_of(const Config& config);
 
 /// `overrides` are KEY=VALUE, as for --set.
 Config load_config(const std::string& path, const std::vector<std::string>& overrides = {});

@@ -121,6 +121,12 @@ int64_t positive_integer(std::string_view text) {
   return *value;
 }
 
+std::string fingerprint(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
+
 bool matches_glob(std::string_view pattern, std::string_view text) {
   size_t in_pattern = 0;
   size_t in_text = 0;

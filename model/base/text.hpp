@@ -42,6 +42,8 @@ std::string counted(int64_t count, std::string_view noun);
 
 /// A user's text in single quotes for a message, shortened and without control characters.
 std::string quote(std::string_view text);
+/// Sixteen hexadecimal digits of FNV-1a, to tell inputs apart.
+std::string fingerprint(std::string_view text);
 /// As one word of a POSIX shell command.
 std::string shell_word(std::string_view text);
 /// Escapes control characters, so that a name cannot drive a terminal.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/containers.hpp"
+#include "base/errors.hpp"
 
 namespace npusim {
 
@@ -90,10 +91,11 @@ std::string describe_waits(const std::vector<StreamStage*>& stages) {
   return text;
 }
 
-sc_core::sc_time slowest_interval(const std::vector<StreamStage*>& stages, int64_t first,
-                                  int64_t last) {
+sc_core::sc_time output_interval(const std::vector<StreamStage*>& stages, int64_t first,
+                                 int64_t last) {
   sc_core::sc_time longest;
   for (const StreamStage* stage : stages) {
+    if (stage->has_readers()) continue;
     longest = std::max(longest, stage->frame_ends().at(last) - stage->frame_ends().at(first));
   }
   return longest / real(last - first);

@@ -16,6 +16,7 @@ class StreamStage : public sc_core::sc_module {
   void read_from(StreamStage& source, const RowWindow& window, int64_t capacity);
   void start(int64_t frames);
 
+  bool has_readers() const { return !outputs_.empty(); }
   bool busy() const { return started_ > finished_; }
   bool done() const { return total_ > 0 && finished_ == total_; }
   /// An idle reader lacks this stage's rows.
@@ -76,8 +77,9 @@ class StreamStage : public sc_core::sc_module {
 /// One line for each stage that is not done.
 std::string describe_waits(const std::vector<StreamStage*>& stages);
 
-/// The time between frames, from `first` to `last`, at the stage where it is longest.
-sc_core::sc_time slowest_interval(const std::vector<StreamStage*>& stages, int64_t first,
-                                  int64_t last);
+/// The time between frames, from `first` to `last`, at the slowest of the stages that nothing
+/// reads.
+sc_core::sc_time output_interval(const std::vector<StreamStage*>& stages, int64_t first,
+                                 int64_t last);
 
 }  // namespace npusim

@@ -81,16 +81,6 @@ void apply_precision(Graph& graph, const PrecisionRule& rule) {
   }
 }
 
-/// FNV-1a, 64 bits.
-std::string hash_of(const Workload& workload) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : fmt::format("{} {}\n{}", workload.copies, workload.independent,
-                                     write_graph(workload.graph))) {
-    hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  }
-  return fmt::format("{:016x}", hash);
-}
-
 /// For files without a known extension, such as pipes.
 WorkloadFormat guess_format(std::string_view bytes, const std::string& path) {
   const std::string start = lower(bytes.substr(0, 4 * kKiB));
@@ -111,6 +101,11 @@ std::optional<WorkloadFormat> workload_format_of(const std::string& path) {
   if (extension == ".onnx") return WorkloadFormat::onnx;
   if (extension == ".csv" || extension == ".tsv") return WorkloadFormat::scalesim;
   return std::nullopt;
+}
+
+std::string hash_of(const Workload& workload) {
+  return fingerprint(
+      fmt::format("{} {}\n{}", workload.copies, workload.independent, write_graph(workload.graph)));
 }
 
 Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std::string& path,

@@ -22,4 +22,7 @@ Workload load_workload(const std::string& name, const ReadOptions& options = {})
 Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std::string& path,
                         const ReadOptions& options = {});
 
+/// For Workload::hash, after a change of the graph.
+std::string hash_of(const Workload& workload);
+
 }  // namespace npusim

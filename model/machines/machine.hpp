@@ -5,9 +5,22 @@
 
 #include "config/config.hpp"
 #include "graph/workload.hpp"
-#include "results/result.hpp"
+#include "results/check_report.hpp"
 
 namespace npusim {
+
+/// What a machine's `rewrite` did.
+struct Workarounds {
+  struct Step {
+    std::string operator_name;
+    std::string rule;
+    std::string refusal;  ///< Why it was not applied, or "".
+  };
+
+  Graph graph;
+  std::vector<std::string> overrides;
+  std::vector<Step> steps;
+};
 
 /// What one kind of machine offers. api/machines.cpp lists them.
 struct Machine {
@@ -17,6 +30,9 @@ struct Machine {
   void (*check_config)(const Config&);
   /// Fills in what depends on the machine; the caller adds the names and the config.
   Result (*run)(const Config&, const Workload&);
+  /// Null where a run shows all that there is to check, and where nothing needs a workaround.
+  CheckReport (*check)(const Config&, const Workload&) = nullptr;
+  Workarounds (*rewrite)(const Config&, const Graph&) = nullptr;
 };
 
 }  // namespace npusim

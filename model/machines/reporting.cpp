@@ -77,6 +77,15 @@ std::string most_frequent_first(const std::vector<std::string_view>& names) {
       " + ");
 }
 
+Finding cannot_run(const CannotRun& refusal) {
+  const std::string message = refusal.what();
+  const size_t advice = message.rfind("; ");
+  const std::vector<std::string_view> quoted = split(message, '\'');
+  return {"cannot-run", Severity::error, quoted.size() > 2 ? std::string(quoted[1]) : "",
+          message.substr(0, advice) + '.',
+          advice == std::string::npos ? "Use another machine." : message.substr(advice + 2) + '.'};
+}
+
 void check_io_bits(const Config& config) {
   const int64_t bits = config.count("io.bits");
   if (bits == 8 || bits == 16 || bits == 32) return;

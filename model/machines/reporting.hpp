@@ -3,8 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "config/config.hpp"
 #include "graph/workload.hpp"
+#include "results/check_report.hpp"
 
 // How every machine speaks of operators and limits.
 namespace npusim {
@@ -22,6 +24,9 @@ std::string precisions_of(const Graph& graph, Precision fallback);
 
 /// The same for a list of precisions' names.
 std::string most_frequent_first(const std::vector<std::string_view>& names);
+
+/// For a workload that the machine refuses as a whole.
+Finding cannot_run(const CannotRun& refusal);
 
 /// Refuses an io.bits other than 8, 16 or 32.
 void check_io_bits(const Config& config);

@@ -1,29 +1,14 @@
 #include <fmt/format.h>
 
 #include "base/encoding.hpp"
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {
 namespace {
 
-constexpr size_t kLabelWidth = 18;
 constexpr size_t kLineWidth = 100;
-
-/// Breaks `body` at spaces, and indents it under its label.
-std::string labelled(const std::string& label, const std::string& body,
-                     size_t indent = kLabelWidth) {
-  std::string text;
-  std::string line = padded(label, indent - 1);
-  for (const std::string_view word : split(body, ' ')) {
-    if (display_width(line) >= indent && display_width(line) + display_width(word) >= kLineWidth) {
-      text += line + '\n';
-      line = padded("", indent - 1);
-    }
-    line += ' ' + printable(word);
-  }
-  return text + line + '\n';
-}
 
 std::string traffic(Bytes bytes, const Result& result) {
   return fmt::format("{} ({} GB/s)", to_text(bytes),
@@ -72,6 +57,19 @@ std::string bars(const Result& result) {
 
 }  // namespace
 
+std::string labelled(const std::string& label, const std::string& body, size_t indent) {
+  std::string text;
+  std::string line = padded(label, indent - 1);
+  for (const std::string_view word : split(body, ' ')) {
+    if (display_width(line) >= indent && display_width(line) + display_width(word) >= kLineWidth) {
+      text += line + '\n';
+      line = padded("", indent - 1);
+    }
+    line += ' ' + printable(word);
+  }
+  return text + line + '\n';
+}
+
 std::string header_text(const Result& result) {
   const WorkloadSummary& workload = result.workload;
   const MachineSummary& machine = result.machine;
@@ -87,7 +85,9 @@ std::string to_text(const Result& result, bool with_layers) {
   if (with_layers || result.workload.independent) blocks.push_back(to_text(result.layers));
   blocks.push_back(headline(result));
   blocks.push_back(bars(result));
-  for (const Table& table : result.tables) blocks.push_back(to_text(table));
+  for (const Table& table : result.tables) {
+    if (!table.rows.empty()) blocks.push_back(to_text(table));
+  }
   if (!result.notes.empty()) blocks.emplace_back();
   for (const std::string& note : result.notes) blocks.back() += labelled("-", note, 2);
   return join(blocks, "\n");

@@ -6,6 +6,9 @@
 
 namespace npusim {
 
+/// Breaks `body` at spaces, and indents it under its label.
+std::string labelled(const std::string& label, const std::string& body, size_t indent = 18);
+
 /// The report for a terminal. A list of independent kernels always shows its layers.
 std::string to_text(const Result& result, bool with_layers);
 

@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <numeric>
+#include <random>
 
 #include "base/arithmetic.hpp"
 #include "base/containers.hpp"
@@ -77,43 +78,70 @@ double unexplained(Column column, std::vector<Column> others) {
   return std::sqrt(dot(column, column));
 }
 
-}  // namespace
+/// Simulations are dear and a linear model of them is not. So each round takes slopes, lets NLopt
+/// minimise the loss of that model nearby, and keeps the move if the simulations agree.
+class Descent {
+ public:
+  Descent(const Residuals& residuals, const Point& anchor, int64_t evaluations)
+      : residuals_(residuals), anchor_(anchor), left_(evaluations) {}
 
-// Simulations are dear and a linear model of them is not. So each round takes slopes, lets NLopt
-// minimise the loss of that model nearby, and keeps the move if the simulations agree.
-Point fit(const Residuals& residuals, const Point& start, int64_t evaluations) {
-  // A faint pull towards the start holds a parameter of which the data say nothing.
-  const auto cost = [&](const Point& point, const Column& found) {
+  int64_t evaluations_left() const { return left_; }
+
+  /// Gives the cost that it reaches, and the point.
+  std::pair<double, Point> from(Point best, double radius) {
+    Column here = residuals_(best);
+    for (double side = 1; left_ > count_of(best) && radius > 1e-3; side = -side) {
+      const std::vector<Column> slopes =
+          slopes_at(residuals_, best, here, side * std::clamp(radius / 2, 0.01, 0.08));
+      left_ -= count_of(best);
+      const auto modelled = [&](const Point& point) {
+        Column found = here;
+        for (size_t k = 0; k < point.size(); ++k) {
+          for (size_t i = 0; i < found.size(); ++i) found[i] += slopes[k][i] * (point[k] - best[k]);
+        }
+        return cost(point, found);
+      };
+      for (int attempt = 0; attempt < 2; ++attempt, radius /= 2) {
+        const Point tried = minimise(modelled, best, radius);
+        Column found = residuals_(tried);
+        --left_;
+        if (cost(tried, found) >= cost(best, here)) continue;
+        best = tried;
+        here = std::move(found);
+        break;
+      }
+    }
+    return {cost(best, here), best};
+  }
+
+ private:
+  /// A faint pull towards the anchor holds a parameter of which the data say nothing.
+  double cost(const Point& point, const Column& found) const {
     double distance = 0;
     for (size_t k = 0; k < point.size(); ++k)
-      distance += (point[k] - start[k]) * (point[k] - start[k]);
+      distance += (point[k] - anchor_[k]) * (point[k] - anchor_[k]);
     return loss_of(found) + 1e-3 * distance;
-  };
-  Point best = start;
-  Column here = residuals(best);
-  double radius = 0.25;
-  for (double side = 1; evaluations > count_of(start) && radius > 1e-3; side = -side) {
-    const std::vector<Column> slopes =
-        slopes_at(residuals, best, here, side * std::clamp(radius / 2, 0.01, 0.08));
-    evaluations -= count_of(start);
-    const auto modelled = [&](const Point& point) {
-      Column found = here;
-      for (size_t k = 0; k < point.size(); ++k) {
-        for (size_t i = 0; i < found.size(); ++i) found[i] += slopes[k][i] * (point[k] - best[k]);
-      }
-      return cost(point, found);
-    };
-    for (int attempt = 0; attempt < 2; ++attempt, radius /= 2) {
-      const Point tried = minimise(modelled, best, radius);
-      Column found = residuals(tried);
-      --evaluations;
-      if (cost(tried, found) >= cost(best, here)) continue;
-      best = tried;
-      here = std::move(found);
-      break;
-    }
   }
-  return best;
+
+  const Residuals& residuals_;
+  const Point& anchor_;
+  int64_t left_;
+};
+
+}  // namespace
+
+Point fit(const Residuals& residuals, const Point& start, int64_t evaluations) {
+  Descent descent(residuals, start, evaluations);
+  std::pair<double, Point> best = descent.from(start, 0.25);
+  // A descent cannot cross a step, so what is left goes to others from nearby.
+  std::minstd_rand dice;
+  while (descent.evaluations_left() > 8 * (count_of(start) + 1)) {
+    const auto nudged = [&](double x) {
+      return std::clamp(x + static_cast<double>(dice() % 201) / 1000 - 0.1, 0.0, 1.0);
+    };
+    best = std::min(best, descent.from(mapped(best.second, nudged), 0.06));
+  }
+  return best.second;
 }
 
 std::vector<double> standard_errors(const Residuals& residuals, const Point& fitted) {

@@ -204,6 +204,16 @@ TEST(Onnx, ReadsAShapeFromExternalData) {
   EXPECT_EQ(output_shape(load_workload(path)), (Shape{2, 3}));
 }
 
+TEST(Onnx, IgnoresAnAttributeWithoutAName) {
+  OnnxModel model;
+  model.input("x", "1 3");
+  onnx::AttributeProto& nameless = *model.node("y", "Relu", "x").add_attribute();
+  nameless.set_type(onnx::AttributeProto::INT);
+  nameless.set_i(1);
+  const Workload workload = model.read();
+  EXPECT_FALSE(workload.graph.node(0).attributes.has(""));
+}
+
 TEST(Onnx, RefusesDamage) {
   const std::string whole = classifier("1,3,8,8").bytes();
   for (size_t size = 1; size < whole.size(); ++size) {

@@ -1,6 +1,7 @@
 #include "support/random_cases.hpp"
 
 #include <fmt/format.h>
+#include "base/errors.hpp"
 
 namespace npusim {
 namespace {
@@ -134,6 +135,19 @@ std::vector<std::string> random_gpnpu(int seed) {
           fmt::format("io.overlap={}", dice.chance(50)),
           fmt::format("compiler.fusion={}", dice.chance(90)),
           fmt::format("compiler.resident_weights={}", dice.chance(20))};
+}
+
+std::vector<std::string> random_dataflow(int seed) {
+  Dice dice(seed);
+  return {fmt::format("clusters={}", dice.between(1, 4)),
+          fmt::format("cluster.controllers={}", dice.between(4, 12)),
+          fmt::format("cluster.subclusters={}", dice.between(8, 64)),
+          fmt::format("cluster.memory_units={}", dice.between(32, 256)),
+          fmt::format("link.generation={}", dice.between(1, 5)),
+          fmt::format("link.lanes={}", dice.between(1, 4)),
+          fmt::format("controller.frame_setup={}us", dice.pick<int>({0, 0, 100})),
+          fmt::format("compiler.skip_frames={}", dice.between(1, 3)),
+          fmt::format("context.prefetch={}", dice.chance(50))};
 }
 
 }  // namespace npusim

@@ -34,4 +34,7 @@ Workload random_network(int seed, const std::string& prefix = "n");
 /// GB/s.
 std::vector<std::string> random_gpnpu(int seed);
 
+/// Overrides for a dataflow chip that is often too small for one context.
+std::vector<std::string> random_dataflow(int seed);
+
 }  // namespace npusim

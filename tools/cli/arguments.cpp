@@ -58,6 +58,9 @@ class Options {
     file("--csv", typed.csv, "CSV");
   }
   void layers() { app.add_flag("--layers", typed.layers, "Show the table of layers"); }
+  void rewrite() {
+    app.add_flag("--rewrite", typed.rewrite, "Apply check's workarounds, and show their cost");
+  }
   void jobs() { value("-j,--jobs", typed.jobs, "N", "Worker processes; one a core by default"); }
 };
 
@@ -66,6 +69,7 @@ void run_options(Options& add) {
   add.workload()->required(false);
   add.data_files();
   add.layers();
+  add.rewrite();
   add.app.add_flag("--show-config", add.typed.show_config,
                    "Show the resolved config, with each value's origin");
   add.app.set_version_flag("--version", fmt::format("gpnpu-sim {}", version()));
@@ -79,7 +83,16 @@ void info_options(Options& add) {
 
 void import_options(Options& add) {
   add.workload();
+  add.rewrite();
   add.file("-o,--output", add.typed.output, "the trace")->required();
+}
+
+void check_options(Options& add) {
+  add.config();
+  add.workload();
+  add.data_files();
+  add.app.add_flag("--layers", add.typed.layers, "Show each operator's verdict");
+  add.rewrite();
 }
 
 void compare_options(Options& add) {
@@ -137,6 +150,8 @@ constexpr Command kCommands[] = {
      info_options, info_command},
     {"import", "WORKLOAD -o OUT.trace", "Convert a workload to a trace",
      "import model.onnx -o model.trace", import_options, import_command},
+    {"check", "CONFIG WORKLOAD", "Find what the compiler refuses or gets wrong",
+     "check hailo8 yolov8s-seg --end-nodes auto --rewrite", check_options, check_command},
     {"compare", "CONFIG WORKLOAD REPORT", "Set a run beside a vendor's post-ISS report",
      "compare qc_u yolo26n report.txt", compare_options, compare_command},
     {"validate", "", "Simulate every published figure, and show the errors", "validate",

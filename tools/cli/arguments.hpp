@@ -21,6 +21,7 @@ struct Arguments {
   TypedOptions reading;
 
   bool layers = false;
+  bool rewrite = false;
   bool show_config = false;
   std::string json;
   std::string csv;

@@ -6,6 +6,7 @@ namespace npusim::cli {
 
 Status run_command(const Arguments& arguments);
 Status info_command(const Arguments& arguments);
+Status check_command(const Arguments& arguments);
 Status import_command(const Arguments& arguments);
 
 Status compare_command(const Arguments& arguments);

@@ -2,7 +2,9 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "machines/dataflow/compiler/check.hpp"
 #include "machines/dataflow/compiler/compile.hpp"
+#include "machines/dataflow/compiler/faults.hpp"
 #include "machines/dataflow/compiler/gate.hpp"
 #include "machines/dataflow/compiler/lower.hpp"
 #include "machines/dataflow/report.hpp"
@@ -91,6 +93,10 @@ Result run(const Config& config, const Workload& workload) {
   const std::vector<Outcome> outcomes =
       mapped(jobs_of(workload), [&](const Job& job) { return run_job(job, chip); });
   Result result = report(workload, chip, outcomes);
+  if (const int64_t faults = count_of(faults_in(workload.graph, chip)); faults > 0)
+    result.notes.push_back(
+        fmt::format("'gpnpu-sim check' has {} on what the vendor's compiler does with this.",
+                    counted(faults, "finding")));
   if (workload.independent) return result;
   if (const auto other = other_outcome(outcomes[0], chip)) add_cliff(result, *other, chip);
   if (!detector_heads(workload.graph).empty()) {
@@ -104,8 +110,12 @@ Result run(const Config& config, const Workload& workload) {
 }  // namespace
 
 const Machine& machine() {
-  static const Machine dataflow{"dataflow", declared_parameters(),
-                                [](const Config& config) { read_parameters(config); }, run};
+  static const Machine dataflow{"dataflow",
+                                declared_parameters(),
+                                [](const Config& config) { read_parameters(config); },
+                                run,
+                                check,
+                                rewrite};
   return dataflow;
 }
 

@@ -7,7 +7,8 @@ namespace npusim::dataflow {
 namespace {
 
 bool takes_fixed_elements(const Graph& graph, const Node& node) {
-  return node.is("Gather") && graph.tensor(node.inputs[1]).is_constant();
+  return node.is_any({"Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND"}) &&
+         graph.tensor(node.inputs[1]).is_constant();
 }
 
 /// Marks the reshaping nodes that lead to or from a matrix product by way of others like them.
@@ -92,7 +93,7 @@ std::string refusal_of(const Graph& graph, const Node& node, bool in_known_form)
   if (node.is(Family::indexed) && !takes_fixed_elements(graph, node))
     return "it takes addresses from data, which a stream cannot follow";
   if (node.is("TopK")) return "it sorts by data, which a stream cannot follow";
-  if (node.is("Expand")) return "the compiler refuses Expand";
+  if (node.is("Expand")) return "the parser has no layer that broadcasts on its own";
   if (in_known_form) return "";
   if (node.is(Family::reshape) && !is_known_reshape(graph, node))
     return "it reshapes a stream as a view, away from any matrix product";

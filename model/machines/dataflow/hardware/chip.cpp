@@ -2,9 +2,9 @@
 #include "fabric/cycle_ledger.hpp"
 #include "fabric/pcie_link.hpp"
 #include "fabric/simulation.hpp"
+#include "machines/dataflow/compiler/lower.hpp"
 #include "machines/dataflow/hardware/pipeline.hpp"
 #include "machines/dataflow/timing.hpp"
-#include "machines/reporting.hpp"
 
 namespace npusim::dataflow {
 namespace {
@@ -113,7 +113,7 @@ class Harness {
   }
 
   double interval(int64_t first_frame, int64_t last_frame) const {
-    return clock_.fractional_cycles(slowest_interval(chip_.stages(), first_frame, last_frame));
+    return clock_.fractional_cycles(output_interval(chip_.stages(), first_frame, last_frame));
   }
 
  private:
@@ -124,15 +124,6 @@ class Harness {
 };
 
 }  // namespace
-
-void check_rows(const Network& network, int64_t frames) {
-  double rows = 0;
-  for (const Stream& stream : network.streams)
-    rows += real(stream.rows) + stream.link_bytes().real() / kLargestAccess.real();
-  // A row that crosses the link costs several events.
-  constexpr double events_per_row = 4;
-  check_event_limit(events_per_row * rows * real(frames), "use a smaller batch or input");
-}
 
 Measurements simulate(const Parameters& chip, const Network& network, const Program& program) {
   return Harness(chip, network, program, network.frames).measurements();
@@ -147,11 +138,14 @@ double simulate_steady_period(const Parameters& chip, const Network& network,
   const int64_t frames = 2 * depth + timed + 1;
   check_rows(network, frames);
   Harness harness(chip, network, program, frames);
-  // Channels that share a saturated link can each run ahead for a while, but not all of them.
+  // Outputs can run ahead of the steady rate for a while, but the busiest layer and the link
+  // cannot.
   const Measurements measured = harness.measurements();
+  const std::vector<double>& busy = measured.contexts[0].layer_busy;
   return std::max(
-      harness.interval(depth, depth + timed),
-      std::max(measured.link_read_busy, measured.link_write_busy).real() / real(frames));
+      {harness.interval(depth, depth + timed),
+       *std::max_element(busy.begin(), busy.end()) + chip.frame_setup * chip.clock.real(),
+       std::max(measured.link_read_busy, measured.link_write_busy).real() / real(frames)});
 }
 
 }  // namespace npusim::dataflow

@@ -31,9 +31,6 @@ struct Measurements {
   Cycles link_write_busy;
 };
 
-/// Refuses so many frames as would take too long to simulate.
-void check_rows(const Network& network, int64_t frames);
-
 /// Runs one batch.
 Measurements simulate(const Parameters& chip, const Network& network, const Program& program);
 

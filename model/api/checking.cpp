@@ -1,0 +1,92 @@
+#include "api/checking.hpp"
+
+#include <set>
+
+#include "machines/reporting.hpp"
+
+namespace npusim {
+namespace {
+
+/// For a machine with no faults on record, a run shows all there is to say.
+CheckReport check_by_running(const Config& config, const Workload& workload) {
+  CheckReport report;
+  std::set<std::string> absorbed;
+  try {
+    const Result result = run(config, workload);
+    report.hardware_layers = count_of(result.layers.rows);
+    for (const Figure& figure : result.figures) {
+      const auto* names = std::get_if<std::vector<std::string>>(&figure.value);
+      if (figure.field.key == "absorbed" && names != nullptr)
+        absorbed.insert(names->begin(), names->end());
+    }
+  } catch (const CannotRun& refusal) {
+    report.findings.push_back(cannot_run(refusal));
+  }
+  for (const Node& node : workload.graph.nodes()) {
+    const bool free = absorbed.count(node.name) > 0;
+    report.operators.push_back({node.name, std::string(node.op->name),
+                                free ? Verdict::absorbed : Verdict::native,
+                                free ? "it needs no work of its own" : ""});
+  }
+  return report;
+}
+
+std::vector<Value> price_of(const std::string& stage, const Config& config,
+                            const Workload& workload) {
+  std::vector<Value> row{stage, count_of(workload.graph.nodes())};
+  try {
+    const Result result = run(config, workload);
+    const bool has_contexts = any_of(result.figures, [](const Figure& figure) {
+      return figure.field.key == "allocation.contexts";
+    });
+    append(row, {has_contexts ? Value(saturate(result.number("allocation.contexts"))) : Value(),
+                 result.fps, result.scope});
+  } catch (const CannotRun&) {
+    append(row, {Value(), Value(), std::string("cannot run")});
+  }
+  return row;
+}
+
+}  // namespace
+
+CheckReport check(const Config& config, const Workload& workload) {
+  const Machine& machine = machine_of(config);
+  CheckReport report = at_place(workload.name, [&] {
+    return (machine.check != nullptr ? machine.check : check_by_running)(config, workload);
+  });
+  report.machine = config.name;
+  report.workload = workload.name;
+  return report;
+}
+
+Rewritten rewrite(const Config& config, const Workload& workload) {
+  Rewritten after{config, workload, {}};
+  Table steps{"rewrites",
+              {{"operator", "Operator"},
+               {"rule", "Rule"},
+               {"applied", "", Style::hidden},
+               {"outcome", "Workaround"}},
+              {}};
+  if (const Machine& machine = machine_of(config); machine.rewrite != nullptr) {
+    Workarounds done =
+        at_place(workload.name, [&] { return machine.rewrite(config, workload.graph); });
+    after.config = with_overrides(config, done.overrides);
+    after.workload.graph = std::move(done.graph);
+    after.workload.hash = hash_of(after.workload);
+    for (const Workarounds::Step& step : done.steps)
+      steps.rows.push_back({step.operator_name, step.rule, step.refusal.empty(),
+                            step.refusal.empty() ? "applied" : "refused: " + step.refusal});
+  }
+  after.tables = {
+      steps,
+      {"rewrite_cost",
+       {{"stage", "Rewrite"},
+        {"operators", "Operators", Style::count},
+        {"contexts", "Contexts", Style::count},
+        {"fps", "FPS", Style::number},
+        {"scope", ""}},
+       {price_of("before", config, workload), price_of("after", after.config, after.workload)}}};
+  return after;
+}
+
+}  // namespace npusim

@@ -1,0 +1,21 @@
+// What Hailo's compiler refuses, or compiles into a program that computes wrong results.
+#pragma once
+
+#include "machines/dataflow/parameters.hpp"
+#include "passes/rewriter.hpp"
+#include "results/check_report.hpp"
+
+namespace npusim::dataflow {
+
+struct Fault {
+  NodeId node = kNoNode;
+  Finding finding;
+  /// The workaround as a change of the graph, at `rewrite_at`, where there is one.
+  Rewrite rewrite = nullptr;
+  NodeId rewrite_at = kNoNode;
+};
+
+/// In the order of the graph.
+std::vector<Fault> faults_in(const Graph& graph, const Parameters& chip);
+
+}  // namespace npusim::dataflow

@@ -1,0 +1,107 @@
+#include "support/laws.hpp"
+#include "support/random_cases.hpp"
+
+namespace npusim {
+namespace {
+
+ReadOptions at_heads(int64_t frames = 1) {
+  ReadOptions options = batch_of(frames);
+  options.end_nodes = {"auto"};
+  return options;
+}
+
+TEST(Dataflow, OneLayerWorkedOutByHand) {
+  const Config config = default_config("dataflow", {"clusters=1", "cluster.subclusters=1"});
+  const Result result = run(config, network("input x f32[1,7,10,16]\ny = Conv(x, f32[8,7,1,1])"));
+  // A row is 2 tiles of 64 MACs, 7 deep, at 56 MACs a cycle. The set-up is 0.1 ms at 400 MHz.
+  EXPECT_EQ(result.layers.at(0, "cycles"), Value(int64_t{10 * 16}));
+  EXPECT_NEAR(result.category("frame_setup").real(), 40'000, 1);
+  EXPECT_EQ(result.ext_read, Bytes(7 * 160));
+  EXPECT_EQ(result.ext_write, Bytes(8 * 160));
+  EXPECT_EQ(result.category("weight_loading"), Cycles());
+}
+
+TEST(Dataflow, ASaturatedLinkSetsTheRate) {
+  const Config config = default_config("dataflow", {"link.lanes=1", "controller.frame_setup=0ms"});
+  const Result result = run(config, network("input x f32[1,8,512,512]\ny = Conv(x, f32[1,8,1,1])"));
+  const double rate = 8e9 * 128 / 130 / 8 * 256 / 280;
+  EXPECT_NEAR(result.fps, rate / (8 * 512 * 512), 0.5);
+  EXPECT_GT(result.category("link_wait") + result.category("streaming"), result.cycles * 9 / 10);
+  EXPECT_EQ(result.tables[0].at(0, "bottleneck"), Value(std::string("link, from the host")));
+}
+
+TEST(Dataflow, TheSmallerDetectorIsSlowerBecauseItIsCut) {
+  const Result small = run_shipped("hailo8", "yolo11n", {}, at_heads());
+  const Result large = run_shipped("hailo8", "yolov8s");
+  EXPECT_GT(large.fps, 2 * small.fps);
+  EXPECT_THAT(to_text(small, false),
+              AllOf(HasSubstr("Cut by            controllers"), HasSubstr("Near the cliff"),
+                    HasSubstr("Gen3 x4"), Not(HasSubstr("chip only"))));
+  EXPECT_GT(small.number("cliff.fps"), 2 * small.fps);
+}
+
+TEST(Dataflow, ABatchSpreadsTheSwitchesAndDoesNothingForOneContext) {
+  EXPECT_EQ(run_shipped("hailo8", "resnet18").fps,
+            run_shipped("hailo8", "resnet18", {}, batch_of(8)).fps);
+  const Result one = run_shipped("hailo8", "yolo11n", {}, at_heads());
+  const Result eight = run_shipped("hailo8", "yolo11n", {}, at_heads(8));
+  EXPECT_NEAR(eight.category("switching").real(), one.category("switching").real(), 4);
+  EXPECT_GT(eight.fps, 2 * one.fps);
+}
+
+TEST(Dataflow, PinsTheContextsOrSaysWhyNot) {
+  for (const int count : {1, 2, 5})
+    EXPECT_EQ(run_shipped("hailo8", "resnet18", {fmt::format("compiler.contexts={}", count)})
+                  .tables[0]
+                  .rows.size(),
+              count);
+  EXPECT_THAT(
+      refusal<CannotRun>([] { run_shipped("hailo8", "vit_base", {"compiler.contexts=2"}); }),
+      AllOf(HasSubstr("does not fit in 2 contexts"), HasSubstr("memory units")));
+}
+
+TEST(Dataflow, AnUncutDetectorIsChipOnlyAndSuggestsTheCut) {
+  const Result uncut = run_shipped("hailo8", "yolov8n");
+  EXPECT_THAT(to_text(uncut, false),
+              AllOf(HasSubstr("chip only"), HasSubstr("1 Softmax"), HasSubstr("--end-nodes auto")));
+  EXPECT_EQ(uncut.fps, run_shipped("hailo8", "yolov8n", {}, at_heads()).fps);
+  EXPECT_EQ(load_workload("yolov8s-seg", at_heads()).graph.outputs().size(), 10);
+  EXPECT_EQ(load_workload("squeezenet1_1", at_heads()).hash, load_workload("squeezenet1_1").hash);
+}
+
+TEST(DataflowLaws, HoldForRandomNetworksOnRandomChips) {
+  int ran = 0;
+  for (int seed = 0; seed < 400; ++seed) {
+    SCOPED_TRACE(seed);
+    const Config config = default_config("dataflow", random_dataflow(seed));
+    try {
+      const Result result = run(config, random_network(seed));
+      expect_common_laws(result);
+      EXPECT_GE(result.fps * result.latency_seconds(), 0.999 * real(result.workload.batch));
+      for (size_t row = 0; row < result.layers.rows.size(); ++row)
+        EXPECT_LE(real(std::get<int64_t>(result.layers.at(row, "cycles")) - 1) * result.fps,
+                  result.machine.clock.real());
+      EXPECT_EQ(run(config, random_network(seed, "other")).cycles, result.cycles);
+      ++ran;
+    } catch (const CannotRun&) {
+      continue;
+    }
+  }
+  EXPECT_GT(ran, 300);
+}
+
+TEST(DataflowLaws, EveryKeyMovesSomeOutput) {
+  ReadOptions mixed = at_heads();
+  mixed.precisions = {{"/model.2/*", Precision::int16}};
+  const Workload workload = load_workload("yolo11n", mixed);
+  expect_every_key_matters(default_config("dataflow", {"cluster.memory_units=32"}),
+                           [&](const Config& config) {
+                             Result result = run(config, workload);
+                             result.config.clear();
+                             result.machine.description.clear();
+                             return to_json(result);
+                           });
+}
+
+}  // namespace
+}  // namespace npusim
