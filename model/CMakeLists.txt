@@ -40,6 +40,8 @@ endfunction()
 
 add_machine(gpnpu)
 add_machine(dataflow)
+add_machine(cube)
+target_link_libraries(npusim_cube_compiler PRIVATE nlohmann_json::nlohmann_json)
 
-add_model_library(api api PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow)
+add_model_library(api api PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube)
 add_model_library(studies studies PUBLIC npusim_api PRIVATE PkgConfig::NLopt)

@@ -19,12 +19,12 @@ endfunction()
 add_tests(plain_tests
   SOURCES base/*.cpp graph/*.cpp passes/*.cpp formats/*.cpp config/*.cpp results/*.cpp
           machines/*/compiler/*.cpp
-  LINKS npusim_gpnpu_compiler npusim_dataflow_compiler onnx_proto nlohmann_json::nlohmann_json)
+  LINKS npusim_gpnpu_compiler npusim_dataflow_compiler npusim_cube_compiler onnx_proto nlohmann_json::nlohmann_json)
 
 if(NOT GPNPU_SANITIZE)
   add_tests(system_tests
     SOURCES fabric/*.cpp machines/*/*.cpp machines/*/hardware/*.cpp studies/*.cpp cli/*.cpp
-    LINKS npusim_studies npusim_fabric npusim_gpnpu npusim_dataflow nlohmann_json::nlohmann_json)
+    LINKS npusim_studies npusim_fabric npusim_gpnpu npusim_dataflow npusim_cube nlohmann_json::nlohmann_json)
   target_compile_definitions(system_tests PRIVATE PROGRAM="$<TARGET_FILE:gpnpu-sim>")
   add_dependencies(system_tests gpnpu-sim)
 endif()

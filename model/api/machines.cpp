@@ -1,11 +1,13 @@
 #include "api/simulator.hpp"
+#include "machines/cube/cube.hpp"
 #include "machines/dataflow/dataflow.hpp"
 #include "machines/gpnpu/gpnpu.hpp"
 
 namespace npusim {
 
 const std::vector<const Machine*>& all_machines() {
-  static const std::vector<const Machine*> machines{&gpnpu::machine(), &dataflow::machine()};
+  static const std::vector<const Machine*> machines{&gpnpu::machine(), &dataflow::machine(),
+                                                    &cube::machine()};
   return machines;
 }
 

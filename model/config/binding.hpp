@@ -25,6 +25,9 @@ class Bindings {
     parameters_.push_back(std::move(parameter));
   }
 
+  /// For one that is no number, and that its machine reads from the config itself.
+  void declare(Parameter parameter) { parameters_.push_back(std::move(parameter)); }
+
   const std::vector<Parameter>& parameters() const { return parameters_; }
 
   Values read(const Config& config) const {

@@ -24,6 +24,15 @@ void MemoryPort::request(const Access& access, std::function<void()> on_done) {
   issue();
 }
 
+void MemoryPort::transfer(Access access, std::function<void()> on_done) {
+  for (; access.size > kLargestAccess; access.size -= kLargestAccess) {
+    request({access.direction, access.address, kLargestAccess}, [] {});
+    access.address += kLargestAccess;
+  }
+  access.size = std::max(access.size, Bytes(1));
+  request(access, std::move(on_done));
+}
+
 void MemoryPort::issue() {
   while (!waiting_.empty() && open_request_ == nullptr) {
     if (next_request_at_ > sc_time_stamp()) {

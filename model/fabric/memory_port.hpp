@@ -19,6 +19,9 @@ class MemoryPort : public sc_core::sc_module, private tlm::tlm_bw_transport_if<>
 
   /// Does not block. `on_done` is called from a method process, and must not wait.
   void request(const Access& access, std::function<void()> on_done);
+  /// The same for any size, in as many transactions as it takes. The target must answer them in
+  /// order.
+  void transfer(Access access, std::function<void()> on_done);
 
  private:
   void issue();

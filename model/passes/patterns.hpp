@@ -35,6 +35,10 @@ struct Pattern {
     int64_t score_maps = 0;
     int64_t selected = 0;
   } decode;
+
+  bool is_norm() const {
+    return kind == Kind::layer_norm || kind == Kind::rms_norm || kind == Kind::group_norm;
+  }
 };
 
 std::string_view name_of(Pattern::Kind kind);

@@ -25,6 +25,7 @@ struct Table {
   std::string key;
   std::vector<Field> columns;
   std::vector<std::vector<Value>> rows;
+  bool is_detail = false;  ///< A run's text shows it only with the layers.
 
   /// Refuses a key that no column has.
   const Value& at(size_t row, std::string_view column) const;

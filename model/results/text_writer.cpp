@@ -82,11 +82,16 @@ std::string header_text(const Result& result) {
 
 std::string to_text(const Result& result, bool with_layers) {
   std::vector<std::string> blocks{header_text(result)};
-  if (with_layers || result.workload.independent) blocks.push_back(to_text(result.layers));
+  if (with_layers || result.workload.independent) {
+    blocks.push_back(to_text(result.layers));
+    for (const Table& table : result.tables) {
+      if (!table.rows.empty() && table.is_detail) blocks.push_back(to_text(table));
+    }
+  }
   blocks.push_back(headline(result));
   blocks.push_back(bars(result));
   for (const Table& table : result.tables) {
-    if (!table.rows.empty()) blocks.push_back(to_text(table));
+    if (!table.rows.empty() && !table.is_detail) blocks.push_back(to_text(table));
   }
   if (!result.notes.empty()) blocks.emplace_back();
   for (const std::string& note : result.notes) blocks.back() += labelled("-", note, 2);

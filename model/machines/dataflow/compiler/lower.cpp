@@ -7,12 +7,7 @@
 namespace npusim::dataflow {
 namespace {
 
-bool is_norm(const Pattern* pattern) {
-  using Kind = Pattern::Kind;
-  return pattern != nullptr &&
-         (pattern->kind == Kind::layer_norm || pattern->kind == Kind::rms_norm ||
-          pattern->kind == Kind::group_norm);
-}
+bool is_norm(const Pattern* pattern) { return pattern != nullptr && pattern->is_norm(); }
 
 class Lowering {
  public:

@@ -67,7 +67,7 @@ class Chip : public sc_core::sc_module {
     if (burst.zero()) return;
     to_prefetch_ -= burst;
     to_load_ -= burst;
-    transfer(host, {Direction::read, {}, burst}, [this] { prefetch(); });
+    host.transfer({Direction::read, {}, burst}, [this] { prefetch(); });
   }
 
   void switch_context() {
@@ -75,7 +75,7 @@ class Chip : public sc_core::sc_module {
     ledger_.set_reason(Category::switching);
     wait(clock_.of_seconds(chip_.switch_time));
     ledger_.set_reason(Category::weight_loading);
-    transfer(host, {Direction::read, {}, to_load_}, [this] { loaded_.notify(); });
+    host.transfer({Direction::read, {}, to_load_}, [this] { loaded_.notify(); });
     wait(loaded_);
   }
 

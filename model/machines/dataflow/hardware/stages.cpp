@@ -36,15 +36,6 @@ void Pieces::on_timer() {
   finish_row();
 }
 
-void transfer(MemoryPort& port, Access access, std::function<void()> on_done) {
-  for (; access.size > kLargestAccess; access.size -= kLargestAccess) {
-    port.request({access.direction, access.address, kLargestAccess}, [] {});
-    access.address += kLargestAccess;
-  }
-  access.size = std::max(access.size, Bytes(1));
-  port.request(access, std::move(on_done));
-}
-
 Channel::Channel(const sc_core::sc_module_name& name, const Stream& stream,
                  const Transfer& transfer, Direction direction, MemoryPort& port)
     : StreamStage(name, stream.rows, transfer.rows_in_flight),
@@ -54,8 +45,7 @@ Channel::Channel(const sc_core::sc_module_name& name, const Stream& stream,
 
 void Channel::begin_row(int64_t frame, int64_t row) {
   const Bytes address = frame_bytes_ * frame + Bytes(scaled(frame_bytes_.count(), row, rows()));
-  transfer(port_, {direction_, address, share(frame_bytes_, row, rows())},
-           [this] { finish_row(); });
+  port_.transfer({direction_, address, share(frame_bytes_, row, rows())}, [this] { finish_row(); });
 }
 
 }  // namespace npusim::dataflow

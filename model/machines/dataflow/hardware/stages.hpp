@@ -35,9 +35,6 @@ class Pieces : public StreamStage {
   sc_core::sc_event timer_;
 };
 
-/// Moves `access` in transactions that the link takes, and calls `on_done` after the last.
-void transfer(MemoryPort& port, Access access, std::function<void()> on_done);
-
 /// A DMA channel between one stream and host memory.
 class Channel : public StreamStage {
  public:

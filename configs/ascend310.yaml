@@ -1,0 +1,23 @@
+# Huawei's Ascend 310, from CANN's platform files. The DDR's peak is that of 128 bits of LPDDR4X-3200;
+# 43 to 49 GB/s have been measured.
+version: 1
+base: ascend310p.yaml
+name: ascend310
+
+clock: 680MHz
+cores: 2
+l0c:
+  width: 256
+ub:
+  size: 248KiB
+  width: 64
+l2:
+  size: 8MiB
+  read_width: 128
+  write_width: 64
+ddr:
+  bandwidth: 51.2GB/s
+
+origins:
+  published: [clock, cores, l0c.width, ub.size, ub.width, l2.size, l2.read_width, l2.write_width]
+  assumed: [ddr.bandwidth]

@@ -1,0 +1,121 @@
+#include "machines/cube/compiler/compile.hpp"
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "machines/cube/compiler/tiling.hpp"
+
+namespace npusim::cube {
+namespace {
+
+/// Gives each result as much of the L2 as is free, until its last reader is done. The rest of it,
+/// and all inputs, outputs and weights, are in DDR.
+class L2Plan {
+ public:
+  L2Plan(const OpGraph& graph, Bytes size)
+      : graph_(graph),
+        size_(size),
+        held_(graph.buffers.size()),
+        unread_(mapped(graph.buffers, [](const Buffer& b) { return count_of(b.readers); })) {}
+
+  Bytes spare() const { return size_ - used_; }
+  Bytes peak() const { return peak_; }
+  Footprint footprint(BufferId id) const {
+    return {graph_.buffers[id].bytes(), graph_.buffers[id].bytes() - held_[id]};
+  }
+
+  void place(BufferId id) {
+    // An eighth stays free for what streams through.
+    if (!graph_.buffers[id].is_output)
+      held_[id] = std::clamp(spare() - size_ / 8, Bytes(), graph_.buffers[id].bytes());
+    used_ += held_[id];
+    peak_ = std::max(peak_, used_);
+  }
+
+  void finish(const Op& op) {
+    std::vector<BufferId> done;
+    for (const BufferId id : op.inputs) append_once(done, id);
+    for (const BufferId id : done) --unread_[id];
+    append(done, op.outputs);
+    for (const BufferId id : done) {
+      if (unread_[id] == 0) used_ -= std::exchange(held_[id], Bytes());
+    }
+  }
+
+ private:
+  const OpGraph& graph_;
+  Bytes size_;
+  Bytes used_;
+  Bytes peak_;
+  std::vector<Bytes> held_;
+  std::vector<int64_t> unread_;
+};
+
+/// Results that only the group reads never leave the UB, which is all that fusion is.
+VectorSide vector_side(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& l2) {
+  VectorSide side;
+  std::vector<BufferId> read;
+  for (const OpId id : group) {
+    const Op& op = graph.ops[id];
+    side.passes += op.passes;
+    side.instructions += std::max<int64_t>(
+        ceil_to_int(std::min(op.passes / real(graph.result(id).elements), 16.0)), 1);
+    for (const BufferId output : op.outputs) {
+      const Buffer& buffer = graph.buffers[output];
+      if (!buffer.is_output &&
+          all_of(buffer.readers, [&](OpId reader) { return contains(group, reader); }))
+        continue;
+      l2.place(output);
+      side.out += l2.footprint(output);
+    }
+    if (op.uses_the_cube()) {
+      // An int8 result is scaled and rounded on its way out.
+      if (op.precision == Precision::int8) side.passes += 2 * real(graph.result(id).elements);
+      continue;
+    }
+    side.in += {op.constants, op.constants};
+    for (const BufferId input : op.inputs) {
+      if (contains(group, graph.buffers[input].writer) || contains(read, input)) continue;
+      read.push_back(input);
+      side.in += l2.footprint(input).part(input == op.inputs[0] ? op.input_share : 1);
+    }
+  }
+  return side;
+}
+
+Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& l2,
+                  const Parameters& chip) {
+  const VectorSide side = vector_side(graph, group, l2);
+  const Op& first = graph.ops[group[0]];
+  if (!first.uses_the_cube()) return tile_vector_kernel(side, chip);
+  const Gemm gemm = gemm_of(graph, group[0]);
+  const auto operand = [&](size_t index, Bytes needed) {
+    if (index >= first.inputs.size()) return Footprint{needed, needed};
+    const Footprint whole = l2.footprint(first.inputs[index]);
+    return whole.part(std::min(needed.real() / whole.bytes.real(), 1.0));
+  };
+  const bool squares = first.inputs.size() == 1 && first.constants.zero();
+  try {
+    return tile_cube_kernel(
+        gemm, operand(0, Bytes(ceil_to_int(gemm.left_bytes(gemm.m) * real(gemm.groups)))),
+        operand(squares ? 0 : 1, gemm.right_bytes()), side, l2.spare(), chip);
+  } catch (const CannotRun& refusal) {
+    fail<CannotRun>("{}: {}", quote(first.name), refusal.what());
+  }
+}
+
+}  // namespace
+
+Program compile(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
+                const Parameters& chip) {
+  Program program;
+  L2Plan l2(graph, chip.l2);
+  for (const std::vector<OpId>& group : groups) {
+    program.kernels.push_back(kernel_for(graph, group, l2, chip));
+    for (const OpId op : group) l2.finish(graph.ops[op]);
+  }
+  program.is_network = !graph.workload->independent;
+  program.l2_peak = l2.peak();
+  return program;
+}
+
+}  // namespace npusim::cube

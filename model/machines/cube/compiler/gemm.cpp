@@ -1,0 +1,74 @@
+#include <numeric>
+
+#include "machines/cube/compiler/tiling.hpp"
+
+namespace npusim::cube {
+namespace {
+
+Gemm convolution_gemm(const OpGraph& ops, OpId id) {
+  const Graph& graph = ops.workload->graph;
+  const Op& op = ops.ops[id];
+  const Node& node = ops.node(id);
+  Gemm gemm;
+  gemm.window = window_of(graph.signature(node));
+  gemm.transposed = node.is("ConvTranspose");
+  const Shape& input = graph.shape(node.inputs[0]);
+  const Shape& output = graph.shape(node.outputs[0]);
+  const int64_t width = activation_bytes(op.precision);
+  const int64_t channels = input[1] / gemm.window.groups;
+  const int64_t filters = output[1] / gemm.window.groups;
+  // Narrow groups share a block, with zeros off its diagonal.
+  const int64_t block = kBlockBytes / width;
+  const int64_t merged = std::min(gemm.window.groups, std::lcm(block / std::gcd(channels, block),
+                                                               kBlock / std::gcd(filters, kBlock)));
+  const bool small =
+      !op.inputs.empty() && ops.buffers[op.inputs[0]].layout == Layout::small_channel;
+  gemm.groups = ceil_div(gemm.window.groups, merged);
+  gemm.pixel_bytes = round_up(channels * merged, small ? 4 : block) * width;
+  gemm.depth_bytes = round_up(checked_mul(gemm.pixel_bytes, gemm.window.taps()), kBlockBytes);
+  gemm.n = round_up(filters * merged, kBlock);
+  // A transposed convolution runs as a plain one over an input with zeros put in.
+  const int64_t pixels = std::max(span_of(output, 2, count_of(output)),
+                                  gemm.transposed ? span_of(input, 2, count_of(input)) : 1);
+  gemm.m = checked_mul(round_up(pixels, kBlock), output[0] * ops.workload->copies);
+  return gemm;
+}
+
+}  // namespace
+
+Gemm gemm_of(const OpGraph& graph, OpId op) {
+  if (graph.ops[op].kind == Op::Kind::convolution) return convolution_gemm(graph, op);
+  const Graph& source = graph.workload->graph;
+  const Node& node = graph.node(op);
+  Contraction sizes = contraction_of(source.signature(node));
+  const bool left_fixed = source.tensor(node.inputs[0]).is_constant();
+  const bool right_fixed = source.tensor(node.inputs[1]).is_constant();
+  if (left_fixed) std::swap(sizes.m, sizes.n);
+  // Weights that every product of a batch shares make it one tall product.
+  const int64_t weights = source.elements(node.inputs[left_fixed ? 0 : 1]) / (sizes.k * sizes.n);
+  const int64_t products = checked_mul(sizes.batch, graph.workload->copies);
+  Gemm gemm;
+  gemm.groups = left_fixed || right_fixed ? std::clamp<int64_t>(weights, 1, products) : products;
+  gemm.m = round_up(checked_mul(sizes.m, ceil_div(products, gemm.groups)), kBlock);
+  gemm.n = round_up(sizes.n, kBlock);
+  gemm.depth_bytes = gemm.pixel_bytes =
+      round_up(sizes.k * activation_bytes(graph.ops[op].precision), kBlockBytes);
+  return gemm;
+}
+
+double Gemm::left_bytes(int64_t rows) const {
+  double pixels = 1;
+  double outputs = real(rows);
+  for (size_t index = 0; index < window.axes.size(); ++index) {
+    const WindowAxis axis = window.from_last(index);
+    const double along = std::min(outputs, real(axis.output));
+    const double step =
+        transposed ? ratio(1, axis.stride) : real(std::min(axis.stride, axis.extent()));
+    const double reach = real(transposed ? ceil_div(axis.extent(), axis.stride) : axis.extent());
+    pixels *= std::min((along - 1) * step + reach, real(axis.input));
+    outputs /= along;
+  }
+  return pixels * outputs * real(pixel_bytes);
+}
+
+}  // namespace npusim::cube

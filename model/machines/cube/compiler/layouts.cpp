@@ -1,0 +1,259 @@
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "graph/geometry.hpp"
+#include "machines/cube/compiler/op_graph.hpp"
+#include "machines/cube/compiler/vector_costs.hpp"
+
+namespace npusim::cube {
+namespace {
+
+/// The chip has int8 and fp16.
+Precision nearest_precision(Precision asked) {
+  return activation_bytes(asked) == 1 ? Precision::int8 : Precision::fp16;
+}
+
+/// CANN turns a division by a float32 constant that is clearly not zero into a product.
+bool becomes_a_product(const Graph& graph, const Node& division) {
+  constexpr double least = 1e-6;
+  const Tensor& divisor = graph.tensor(division.inputs[1]);
+  return divisor.is_constant() && divisor.type.data == DataType::f32 &&
+         all_of(divisor.values, [](double value) {
+           return std::abs(static_cast<float>(value)) > static_cast<float>(least);
+         });
+}
+
+class LayoutAssigner {
+ public:
+  LayoutAssigner(const Workload& workload, const Parameters& chip)
+      : graph_(workload.graph),
+        chip_(chip),
+        patterns_(graph_),
+        forms_(graph_.tensors().size()),
+        strided_(graph_.tensors().size()) {
+    result_.workload = &workload;
+  }
+
+  OpGraph run() && {
+    for (const TensorId input : graph_.inputs()) {
+      const bool image = chip_.small_channel && is_image(input);
+      add_buffer(input, image ? Layout::small_channel : Layout::plain,
+                 image ? 1 : width_in_memory(input));
+    }
+    for (const Node& node : graph_.nodes()) add(node);
+    for (const GraphOutput& output : graph_.outputs()) {
+      if (graph_.tensor(output.tensor).is_constant()) continue;
+      const BufferId plain = form_of(output.tensor, Layout::plain, buffer_of(output.tensor).width);
+      const DataType type = graph_.tensor(output.tensor).type.data;
+      result_
+          .buffers[is_float(type)
+                       ? form_of(output.tensor, Layout::plain, width_in_memory(output.tensor))
+                       : plain]
+          .is_output = true;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  int64_t width_in_memory(TensorId id) const {
+    const DataType type = graph_.tensor(id).type.data;
+    return ceil_div(type == DataType::f32 ? chip_.io_bits : bits_of(type), 8);
+  }
+
+  bool is_image(TensorId input) const {
+    const Tensor& tensor = graph_.tensor(input);
+    const auto convolves_it = [&](NodeId id) {
+      return graph_.node(id).is("Conv") && graph_.node(id).inputs[0] == input;
+    };
+    return tensor.type.rank() == 4 && tensor.type.shape[1] <= 4 && !tensor.is_output &&
+           all_of(tensor.consumers, convolves_it);
+  }
+
+  const Buffer& buffer_of(TensorId tensor) const { return result_.buffers[forms_[tensor][0]]; }
+
+  BufferId add_buffer(TensorId tensor, Layout layout, int64_t width) {
+    Shape shape = graph_.shape(tensor);
+    if (layout != Layout::plain && shape.size() > 1)
+      shape[1] = round_up(shape[1], layout == Layout::small_channel ? 4 : kBlockBytes / width);
+    result_.buffers.push_back(
+        {layout, width, checked_mul(product(shape), result_.workload->copies), kNoOp, {}, false});
+    forms_[tensor].push_back(count_of(result_.buffers) - 1);
+    return forms_[tensor].back();
+  }
+
+  void push(Op op) {
+    const OpId id = count_of(result_.ops);
+    for (const BufferId input : op.inputs) append_once(result_.buffers[input].readers, id);
+    for (const BufferId output : op.outputs) result_.buffers[output].writer = id;
+    result_.ops.push_back(std::move(op));
+  }
+
+  /// The tensor in this layout and width, converted if no reader has needed it so before.
+  BufferId form_of(TensorId tensor, Layout layout, int64_t width) {
+    for (const BufferId id : forms_[tensor]) {
+      const Buffer& form = result_.buffers[id];
+      if (form.layout == Layout::small_channel || (form.layout == layout && form.width == width))
+        return id;
+    }
+    // A Cast works on whichever side is not padded.
+    const Buffer first = buffer_of(tensor);
+    const bool casts = first.width != width && (first.layout == layout || layout == Layout::plain);
+    Op op;
+    op.inputs = {casts ? form_of(tensor, layout, first.width)
+                       : form_of(tensor, first.layout, width)};
+    op.outputs = {add_buffer(tensor, layout, width)};
+    op.kind = casts ? Op::Kind::other : Op::Kind::transdata;
+    op.type = casts ? "Cast" : "TransData";
+    const Node* source = graph_.producer(tensor);
+    op.name = fmt::format("{}/{}", source == nullptr ? graph_.tensor(tensor).name : source->name,
+                          op.type);
+    const int64_t elements =
+        std::max(result_.buffers[op.inputs[0]].elements, result_.buffers[op.outputs[0]].elements);
+    op.passes = real(elements) * (casts ? 2 : chip_.reorder_passes);
+    push(std::move(op));
+    return forms_[tensor].back();
+  }
+
+  bool cuts_whole_blocks(const Node& node, int64_t width) const {
+    const int64_t block = kBlockBytes / width;
+    const auto is_whole = [&](TensorId id) { return graph_.shape(id)[1] % block == 0; };
+    if (node.is("Slice") && slice_of(graph_.signature(node))[1].start % block != 0) return false;
+    const int64_t channels = graph_.shape(node.inputs[0])[1];
+    const auto is_uncut = [&](TensorId id) { return graph_.shape(id)[1] == channels; };
+    return all_of(node.outputs, is_uncut) ||
+           (all_of(node.inputs, is_whole) && all_of(node.outputs, is_whole));
+  }
+
+  Layout layout_for(const Node& node, int64_t width) const {
+    if (node.is(Family::convolution) || node.is(Family::pooling)) return Layout::five_hd;
+    const std::vector<TensorId> inputs = graph_.variable_inputs(node);
+    const size_t rank = graph_.shape(node.outputs[0]).size();
+    const auto is_blocked = [&](TensorId id) {
+      return buffer_of(id).layout != Layout::plain && graph_.shape(id).size() == rank;
+    };
+    if (rank < 3 || !any_of(inputs, is_blocked)) return Layout::plain;
+    const bool keeps_channels =
+        node.is(Family::elementwise) || node.is(Family::resize) ||
+        node.is_any({"BatchNormalization", "GlobalAveragePool", "GlobalMaxPool", "Identity"}) ||
+        (node.is(Family::reduction) && starts_with(node.op->name, "Reduce") &&
+         !contains(reduced_axes(graph_.signature(node)), 1));
+    return keeps_channels || (node.is_any({"Concat", "Split", "Slice", "Pad"}) &&
+                              cuts_whole_blocks(node, width))
+               ? Layout::five_hd
+               : Layout::plain;
+  }
+
+  bool only_feeds(const Node& node, Family family) const {
+    return all_of(node.outputs, [&](TensorId id) {
+      return !graph_.tensor(id).is_output &&
+             all_of(graph_.tensor(id).consumers, [&](NodeId reader) {
+               return graph_.node(reader).is(family) && graph_.node(reader).inputs[0] == id;
+             });
+    });
+  }
+
+  /// Makes the node's outputs other names for its input, where that needs no kernel.
+  bool absorb(const Node& node, Layout layout, int64_t width) {
+    const TensorId input = node.inputs[0];
+    if (graph_.tensor(input).is_constant()) return false;
+    const Node* source = graph_.producer(input);
+    const bool folds = node.is("BatchNormalization") && source != nullptr && source->is("Conv") &&
+                       graph_.sole_consumer(input) == &node;
+    // A fully connected layer reads 5HD as it is, with its weights in that order.
+    const bool flattens =
+        node.is(Family::reshape) && graph_.shape(node.outputs[0]).size() == 2 &&
+        only_feeds(node, Family::matrix_product) &&
+        graph_.shape(node.outputs[0])[0] ==
+            span_of(graph_.shape(input), 0, std::min<int64_t>(1, count_of(graph_.shape(input))));
+    const bool strides = node.is_any({"Split", "Slice"}) && count_of(graph_.shape(input)) > 2 &&
+                         only_feeds(node, Family::convolution) && cuts_whole_blocks(node, width);
+    if (!folds && !strides && !node.is(Family::reshape)) return false;
+    const BufferId shared = flattens || folds ? forms_[input][0]
+                                              : form_of(input, strides ? Layout::five_hd : layout,
+                                                        strides ? width : buffer_of(input).width);
+    for (const TensorId output : node.outputs) {
+      forms_[output] = {shared};
+      strided_[output] = strides;
+    }
+    result_.absorbed.push_back(graph_.id_of(node));
+    return true;
+  }
+
+  Op draft(const Node& node) const {
+    Op op;
+    op.name = node.name;
+    op.type = node.op->name;
+    op.nodes = {graph_.id_of(node)};
+    op.precision = nearest_precision(precision_of(graph_, node, Precision::fp16));
+    if (node.is("Conv")) op.type = graph_.shape(node.inputs[0]).size() == 5 ? "Conv3D" : "Conv2D";
+    if (node.is("Div")) op.type = becomes_a_product(graph_, node) ? "Mul" : "RealDiv";
+    if (node.is(Family::convolution)) op.kind = Op::Kind::convolution;
+    if (node.is(Family::matrix_product)) op.kind = Op::Kind::product;
+    if (node.is(Family::elementwise) || node.is("BatchNormalization"))
+      op.kind = Op::Kind::elementwise;
+    return op;
+  }
+
+  void add_norm(const Pattern& norm) {
+    Op op = draft(graph_.node(norm.nodes[0]));
+    const int64_t width = activation_bytes(op.precision);
+    op.kind = Op::Kind::other;
+    op.type = norm.kind == Pattern::Kind::group_norm ? "GroupNorm" : "LayerNorm";
+    op.nodes = norm.nodes;
+    op.inputs = mapped(norm.inputs, [&](TensorId id) { return form_of(id, Layout::plain, width); });
+    op.outputs = {add_buffer(norm.outputs[0], Layout::plain, width)};
+    op.passes = norm_passes(norm) * real(result_.buffers.back().elements);
+    // A group that overflows the UB is read once for its statistics, and once more.
+    const Shape& shape = graph_.shape(norm.inputs[0]);
+    if (norm.kind == Pattern::Kind::group_norm &&
+        Bytes(product(shape) / shape[0] / norm.groups * width) > chip_.ub / 2)
+      op.input_share = 2;
+    push(std::move(op));
+  }
+
+  void add(const Node& node) {
+    const Pattern* pattern = patterns_.containing(graph_.id_of(node));
+    if (pattern != nullptr && pattern->is_norm() &&
+        !graph_.tensor(pattern->inputs[0]).is_constant()) {
+      if (graph_.id_of(node) == pattern->nodes.back()) add_norm(*pattern);
+      return;
+    }
+    Op op = draft(node);
+    const int64_t width = activation_bytes(op.precision);
+    const Layout layout = layout_for(node, width);
+    if (absorb(node, layout, width)) return;
+    for (const TensorId input : graph_.variable_inputs(node)) {
+      const bool as_it_is = op.kind == Op::Kind::product && graph_.shape(input).size() == 2;
+      const bool blocked = graph_.shape(input).size() == graph_.shape(node.outputs[0]).size();
+      op.inputs.push_back(form_of(input,
+                                  as_it_is  ? buffer_of(input).layout
+                                  : blocked ? layout
+                                            : Layout::plain,
+                                  width));
+    }
+    op.outputs = mapped(node.outputs, [&](TensorId id) { return add_buffer(id, layout, width); });
+    op.strided_read = strided_[node.inputs[0]];
+    op.passes =
+        passes_per_result(graph_, node, chip_) * real(result_.buffers[op.outputs[0]].elements);
+    const bool from_table = graph_.tensor(node.inputs[0]).is_constant();
+    op.input_share = from_table ? 1 : share_read(graph_, node);
+    op.constants = Bytes(ceil_to_int(real(parameters_of(graph_, node)) *
+                                     (from_table ? share_read(graph_, node) : 1))) *
+                   width;
+    push(std::move(op));
+  }
+
+  const Graph& graph_;
+  const Parameters& chip_;
+  Patterns patterns_;
+  OpGraph result_;
+  std::vector<std::vector<BufferId>> forms_;  ///< Of each tensor; the first is as it was written.
+  std::vector<bool> strided_;
+};
+
+}  // namespace
+
+OpGraph assign_layouts(const Workload& workload, const Parameters& chip) {
+  return LayoutAssigner(workload, chip).run();
+}
+
+}  // namespace npusim::cube

@@ -1,0 +1,64 @@
+// A workload as the vendor's compiler sees it: with layouts, and the operators that convert them.
+#pragma once
+
+#include "graph/workload.hpp"
+#include "machines/cube/parameters.hpp"
+
+namespace npusim::cube {
+
+using OpId = int64_t;
+using BufferId = int64_t;
+constexpr OpId kNoOp = -1;
+
+/// `plain` is NCHW, or any row-major order. `five_hd` is NC1HWC0, with C0 of 32 bytes.
+/// `small_channel` pads an image's channels to 4.
+enum class Layout { plain, five_hd, small_channel };
+
+/// A tensor in one layout and width, for the whole batch.
+struct Buffer {
+  Layout layout = Layout::plain;
+  int64_t width = 2;     ///< Bytes of an element.
+  int64_t elements = 0;  ///< With padding.
+  OpId writer = kNoOp;
+  std::vector<OpId> readers;
+  bool is_output = false;
+
+  Bytes bytes() const { return Bytes(elements) * width; }
+};
+
+struct Op {
+  enum class Kind { convolution, product, elementwise, transdata, other };
+
+  Kind kind = Kind::other;
+  std::string type;  ///< As CANN names it, where that differs from ONNX.
+  std::string name;
+  std::vector<NodeId> nodes;  ///< None in one that the compiler inserted.
+  std::vector<BufferId> inputs;
+  std::vector<BufferId> outputs;
+  Bytes constants;
+  double passes = 0;       ///< Of the vector unit, over all elements.
+  double input_share = 1;  ///< How often it reads its first input; below 1 for a part of it.
+  bool strided_read = false;
+  Precision precision = Precision::fp16;
+
+  bool uses_the_cube() const { return kind == Kind::convolution || kind == Kind::product; }
+};
+
+struct OpGraph {
+  const Workload* workload = nullptr;
+  std::vector<Op> ops;  ///< In an order in which they can run.
+  std::vector<Buffer> buffers;
+  std::vector<NodeId> absorbed;
+
+  const Node& node(OpId op) const { return workload->graph.node(ops[op].nodes[0]); }
+  const Buffer& result(OpId op) const { return buffers[ops[op].outputs[0]]; }
+  /// The one op that reads a result which is no output, or kNoOp.
+  OpId sole_reader(OpId op) const {
+    return result(op).readers.size() == 1 && !result(op).is_output ? result(op).readers[0] : kNoOp;
+  }
+};
+
+/// Assigns layouts, and inserts TransData and Cast where they change. The workload must outlive it.
+OpGraph assign_layouts(const Workload& workload, const Parameters& chip);
+
+}  // namespace npusim::cube

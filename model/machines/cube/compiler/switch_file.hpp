@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace npusim::cube {
+
+/// Which passes a user's fusion switch file turns on or off.
+struct Switches {
+  std::map<std::string, bool> named;
+  bool all = true;
+
+  bool is_on(std::string_view pass) const;
+};
+
+/// Reads lines of `PassName:off`, or JSON with `Switch`, `GraphFusion` and `UBFusion`. Messages
+/// begin with `file`.
+Switches parse_switches(std::string_view text, const std::string& file);
+
+}  // namespace npusim::cube

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "graph/geometry.hpp"
+#include "machines/cube/compiler/op_graph.hpp"
+#include "machines/cube/program.hpp"
+
+namespace npusim::cube {
+
+/// Bytes that a kernel reads or writes once, and how many of them are in DDR and not in the L2.
+struct Footprint {
+  Bytes bytes;
+  Bytes in_ddr;
+
+  Footprint& operator+=(const Footprint& other) {
+    return *this = {bytes + other.bytes, in_ddr + other.in_ddr};
+  }
+  Footprint part(double share) const {
+    return {Bytes(ceil_to_int(bytes.real() * share)), Bytes(ceil_to_int(in_ddr.real() * share))};
+  }
+};
+
+/// What passes through the UB in the whole kernel.
+struct VectorSide {
+  Footprint in;
+  Footprint out;
+  double passes = 0;
+  int64_t instructions = 0;  ///< For each tile.
+};
+
+/// A convolution or a matrix product as `groups` products of m × k by k × n, padded to blocks.
+struct Gemm {
+  int64_t groups = 1;
+  int64_t m = 1;
+  int64_t n = 1;
+  int64_t depth_bytes = 1;  ///< k, in bytes.
+  int64_t pixel_bytes = 1;  ///< Of the left operand in L1, where windows are not yet unrolled.
+  Window window;            ///< No axes for a matrix product.
+  bool transposed = false;
+
+  /// Of the left operand, for `rows` of m: with a convolution's halo.
+  double left_bytes(int64_t rows) const;
+  /// In FRACTAL_Z.
+  Bytes right_bytes() const { return Bytes(depth_bytes) * n * groups; }
+};
+Gemm gemm_of(const OpGraph& graph, OpId op);
+
+Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip);
+/// `spare_l2` can hold what is read more than once.
+Kernel tile_cube_kernel(const Gemm& gemm, const Footprint& left, const Footprint& right,
+                        const VectorSide& side, Bytes spare_l2, const Parameters& chip);
+
+}  // namespace npusim::cube

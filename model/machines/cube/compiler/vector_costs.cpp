@@ -1,0 +1,70 @@
+#include "machines/cube/compiler/vector_costs.hpp"
+
+#include "base/text.hpp"
+#include "graph/counts.hpp"
+#include "graph/geometry.hpp"
+
+namespace npusim::cube {
+namespace {
+
+/// Two sums, a subtraction, a square, a product, a scale and a bias.
+constexpr double kNormPasses = 7;
+
+double arithmetic_passes(const Arithmetic& work, const Parameters& chip) {
+  return real(work.simple) + real(work.nonlinear + work.divisions) * chip.nonlinear_passes;
+}
+
+/// A run-time address moves one run of elements, at one a cycle or a vector a cycle.
+double indexed_passes(const Graph& graph, const Node& node, const Parameters& chip) {
+  const double addresses =
+      real(graph.elements(node.inputs[1])) * (node.is_any({"GridSample", "RoiAlign"}) ? 2 : 1);
+  const double results = real(graph.elements(node.outputs[0]));
+  return (node.is_any({"GridSample", "RoiAlign"}) ? 8 : 1) +
+         std::min(addresses / results, 1.0) * real(chip.vector_lanes);
+}
+
+}  // namespace
+
+double passes_per_result(const Graph& graph, const Node& node, const Parameters& chip) {
+  const double inputs_per_result =
+      ratio(graph.elements(node.inputs[0]), graph.elements(node.outputs[0]));
+  switch (node.op->family) {
+    case Family::elementwise:
+      return arithmetic_passes(arithmetic_of(graph, node), chip);
+    case Family::pooling:
+      return real(window_of(graph.signature(node)).taps()) *
+             arithmetic_passes(node.op->arithmetic, chip);
+    case Family::normalization:
+      return node.is("BatchNormalization") ? 2 : kNormPasses;
+    case Family::softmax:
+      return 4 + chip.nonlinear_passes;
+    case Family::reduction:
+      if (!node.is("TopK")) return inputs_per_result * arithmetic_passes(node.op->arithmetic, chip);
+      // A merge sort, whose levels each compare and reorder.
+      return inputs_per_result * (1 + chip.reorder_passes) *
+             std::log2(1 +
+                       real(graph.shape(node.inputs[0])[reduced_axes(graph.signature(node))[0]]));
+    case Family::resize:
+      return lower(node.attributes.has("mode") ? node.attributes.word("mode") : "nearest") ==
+                     "nearest"
+                 ? 1
+                 : 8;
+    case Family::movement:
+      return node.is_any({"Transpose", "DepthToSpace", "SpaceToDepth"}) ? chip.reorder_passes : 0;
+    case Family::indexed:
+      return indexed_passes(graph, node, chip);
+    default:
+      return 0;
+  }
+}
+
+double norm_passes(const Pattern& norm) {
+  return norm.kind == Pattern::Kind::rms_norm ? kNormPasses - 3 : kNormPasses;
+}
+
+double share_read(const Graph& graph, const Node& node) {
+  if (!node.is_any({"Slice", "Gather", "GatherElements", "GatherND"})) return 1;
+  return std::min(ratio(graph.elements(node.outputs[0]), graph.elements(node.inputs[0])), 1.0);
+}
+
+}  // namespace npusim::cube

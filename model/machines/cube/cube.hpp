@@ -1,0 +1,9 @@
+#pragma once
+
+#include "machines/machine.hpp"
+
+namespace npusim::cube {
+
+const Machine& machine();
+
+}  // namespace npusim::cube

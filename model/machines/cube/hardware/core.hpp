@@ -1,0 +1,95 @@
+#pragma once
+
+#include "fabric/cycle_ledger.hpp"
+#include "fabric/memory_port.hpp"
+#include "fabric/watchdog.hpp"
+#include "machines/cube/hardware/measurements.hpp"
+
+namespace npusim::cube {
+
+/// Five pipes, each running its instructions in order. A pipe sets a flag when it has filled or
+/// emptied a slot of a buffer, and waits for the flags of the pipes before and behind it.
+class Core : public sc_core::sc_module {
+ public:
+  MemoryPort loads{"loads"};
+  MemoryPort stores{"stores"};
+
+  SC_HAS_PROCESS(Core);
+  /// Adds one to `finished` at the end of each kernel.
+  Core(const sc_core::sc_module_name& name, const Parameters& chip, int64_t index,
+       Watchdog& watchdog, Counter& finished);
+
+  /// The kernel must live until it is finished.
+  void launch(const Kernel& kernel);
+  const sc_core::sc_time& finished_at() const { return finished_at_; }
+  /// Since the last call.
+  KernelMeasurements take_measurements();
+
+ private:
+  /// Counts a pipe's instructions from the start of the present kernel.
+  struct Flag {
+    Counter counter;
+    int64_t at_launch = 0;
+
+    void wait_for(int64_t count) { counter.wait_for(at_launch + count); }
+    void set() { counter.add(); }
+  };
+
+  void run_mte2();
+  void run_mte1();
+  void run_cube();
+  void run_vector();
+  void run_mte3();
+  void mte2() { serve(&Core::run_mte2); }
+  void mte1() { serve(&Core::run_mte1); }
+  void cube() { serve(&Core::run_cube); }
+  void vector() { serve(&Core::run_vector); }
+  void mte3() { serve(&Core::run_mte3); }
+  void serve(void (Core::*run)()) {
+    for (int64_t kernels = 1;; ++kernels) {
+      launched_.wait_for(kernels);
+      (this->*run)();
+      if (--pipes_at_work_ > 0) continue;
+      finished_at_ = sc_core::sc_time_stamp();
+      finished_.add();
+    }
+  }
+
+  /// Keeps a pipe busy while `action` waits.
+  template <typename Action>
+  void occupy(Pipe pipe, Action action);
+  void compute(Pipe pipe, double cycles);
+  /// What part `part` of `parts` of a tile moves of an operand: all bytes, and those in DDR.
+  std::pair<Bytes, Bytes> bytes_of(const Traffic& traffic, int64_t tile, int64_t part = 0,
+                                   int64_t parts = 1) const;
+  void move(Pipe pipe, Bytes bytes, Bytes in_ddr);
+
+  const Parameters& chip_;
+  int64_t index_;
+  Clock clock_;
+  const Kernel* kernel_ = nullptr;
+  int64_t steps_ = 1;  ///< Of a chunk, as they are simulated.
+  Counter launched_;
+  Counter& finished_;
+  Flag loaded_;
+  Flag in_ub_;
+  Flag staged_;
+  Flag multiplied_;
+  Flag computed_;
+  Flag stored_;
+  sc_core::sc_event load_arrived_;
+  sc_core::sc_event store_arrived_;
+  int64_t pipes_at_work_ = 0;
+  sc_core::sc_time finished_at_;
+
+  std::array<bool, kPipes + 1> busy_{};
+  CycleLedger<Pipe, kPipes + 1> ledger_;
+  KernelMeasurements since_taken_;
+  std::array<Cycles, kPipes + 1> taken_{};
+};
+
+/// Runs of L0 blocks beyond this many to a chunk are simulated as one instruction with a repeat
+/// count.
+constexpr int64_t kMostSimulatedSteps = 4;
+
+}  // namespace npusim::cube

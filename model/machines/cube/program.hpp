@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "machines/cube/parameters.hpp"
+
+namespace npusim::cube {
+
+/// One operand's way between the cores and memory. Every `period`-th tile moves it, `times` in all.
+struct Traffic {
+  Bytes per_core;  ///< Through each core's port.
+  Bytes ddr;       ///< Of all cores together, what the L2 does not hold.
+  int64_t times = 1;
+  int64_t period = 1;
+};
+
+/// A tile's matrix product, in elements. It passes through L1 in `chunks` parts of its depth, and
+/// each of those through L0A and L0B in `steps`.
+struct Product {
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t depth_bytes = 0;
+  int64_t chunks = 1;
+  int64_t steps = 1;
+};
+
+/// What the vector unit does to one tile. A pass is one operation on one element.
+struct VectorWork {
+  double passes = 0;
+  int64_t instructions = 0;
+};
+
+/// Each of `cores` runs the same loop over `tiles`.
+struct Kernel {
+  int64_t cores = 1;
+  int64_t tiles = 1;
+  Product product;  ///< With m = 0 in a kernel for the vector unit alone.
+  std::vector<Traffic> into_l1;
+  Traffic into_ub;
+  VectorWork vector;
+  Traffic out;
+
+  bool multiplies() const { return product.m > 0; }
+  Bytes core_bytes() const {
+    Bytes bytes = into_ub.per_core + out.per_core;
+    for (const Traffic& operand : into_l1) bytes += operand.per_core;
+    return bytes * cores;
+  }
+};
+
+struct Program {
+  std::vector<Kernel> kernels;
+  bool is_network = true;
+  Bytes l2_peak;
+};
+
+}  // namespace npusim::cube
