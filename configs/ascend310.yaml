@@ -1,5 +1,4 @@
-# Huawei's Ascend 310, from CANN's platform files. The DDR's peak is that of 128 bits of LPDDR4X-3200;
-# 43 to 49 GB/s have been measured.
+# Huawei's Ascend 310, from CANN's platform files. Its DDR has been measured at 43 to 49 GB/s.
 version: 1
 base: ascend310p.yaml
 name: ascend310
@@ -16,7 +15,7 @@ l2:
   read_width: 128
   write_width: 64
 ddr:
-  bandwidth: 51.2GB/s
+  bandwidth: 47GB/s
 
 origins:
   published: [clock, cores, l0c.width, ub.size, ub.width, l2.size, l2.read_width, l2.write_width]

@@ -12,3 +12,12 @@ l2:
   size: 16MiB
 ddr:
   bandwidth: 204GB/s
+
+# From: gpnpu-sim calibrate ascend310p reports/ascend_models.csv --from-defaults
+cost.issue: 126
+l2.latency: 124
+task.model_start: 113us
+ddr.efficiency: 0.98
+
+origins:
+  fitted: [cost.issue, l2.latency, task.model_start, ddr.efficiency]

@@ -33,3 +33,20 @@ suites:
   - title: Hailo context counts
     use: tested
     table: hailo_contexts.csv
+  - title: Ascend throughput
+    use: fitted
+    note: One set of four values serves both chips.
+    table: ascend_models.csv
+    tolerance: {median: 15%, p90: 35%}
+  - title: hls4ml layers
+    use: fitted
+    note: >-
+      The rules were drawn from these reports, and none of them has PF above 1. The outliers are mostly
+      Latency layers at a large RF, where the tool needs fewer cycles than it is allowed.
+    table: hls4ml_layers.csv
+    tolerance: {median: 5%}
+  - title: hls4ml SVHN network
+    use: fitted
+    note: Its layers are among those above.
+    table: hls4ml_svhn.csv
+    tolerance: {worst: 0.5%}

@@ -19,7 +19,8 @@ endfunction()
 add_tests(plain_tests
   SOURCES base/*.cpp graph/*.cpp passes/*.cpp formats/*.cpp config/*.cpp results/*.cpp
           machines/*/compiler/*.cpp
-  LINKS npusim_gpnpu_compiler npusim_dataflow_compiler npusim_cube_compiler onnx_proto nlohmann_json::nlohmann_json)
+  LINKS npusim_gpnpu_compiler npusim_dataflow_compiler npusim_cube_compiler npusim_hls_compiler
+        onnx_proto nlohmann_json::nlohmann_json)
 
 if(NOT GPNPU_SANITIZE)
   add_tests(system_tests

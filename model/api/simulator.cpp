@@ -20,7 +20,7 @@ const Machine& machine_named(std::string_view kind) {
 ConfigEntry entry_of(const Setting& setting) {
   const Parameter& parameter = *setting.parameter;
   Value value = setting.value;
-  if (parameter.kind == Parameter::Kind::choice || parameter.kind == Parameter::Kind::path) {
+  if (parameter.kind == Parameter::Kind::choice || parameter.holds_words()) {
     value = setting.text();
   } else if (parameter.kind == Parameter::Kind::flag) {
     value = setting.value != 0;

@@ -37,13 +37,13 @@ void Config::set(const Assignment& assignment) {
       settings_.begin() + (&known(assignment.key, assignment.place) - settings_.data());
   const double value = at_place(assignment.place + ": " + assignment.key,
                                 [&] { return found->parameter->parse(assignment.text); });
-  if (found->parameter->kind == Parameter::Kind::path) {
-    const std::string path(trim(assignment.text));
-    found->path = path.empty() ? "" : beside(assignment.file, path);
-    if (!path.empty()) files.insert(files.begin(), found->path);
+  if (found->parameter->holds_words()) found->words = trim(assignment.text);
+  if (found->parameter->kind == Parameter::Kind::path && !found->words.empty()) {
+    found->words = beside(assignment.file, found->words);
+    if (!contains(files, found->words)) files.insert(files.begin(), found->words);
   }
   // Restating a value does not change what it rests on.
-  if (assignment.origin != Origin::chosen || value != found->value || !found->path.empty())
+  if (assignment.origin != Origin::chosen || value != found->value || !found->words.empty())
     found->origin = assignment.origin;
   found->value = value;
   found->place = assignment.place;

@@ -16,11 +16,9 @@ struct Setting {
   Origin origin = Origin::assumed;
   std::string place;  ///< "default" where nothing set it.
 
-  std::string path = "";  ///< Of a parameter that names a file.
+  std::string words = "";  ///< Of a parameter that is a file or text.
 
-  std::string text() const {
-    return parameter->kind == Parameter::Kind::path ? path : parameter->format(value);
-  }
+  std::string text() const { return parameter->holds_words() ? words : parameter->format(value); }
 };
 
 /// A value for each parameter of one machine.

@@ -36,7 +36,7 @@ double Parameter::parse(std::string_view text) const {
     if (value < least || value > most) fail("{} is outside the range {}", quote(text), range());
     return value;
   }
-  if (kind == Kind::path) return 0;
+  if (holds_words()) return 0;
   const std::string word = lower(trim(text));
   if (kind == Kind::flag && contains(split("yes on 1", ' '), word)) return 1;
   if (kind == Kind::flag && contains(split("no off 0", ' '), word)) return 0;
@@ -46,12 +46,12 @@ double Parameter::parse(std::string_view text) const {
 }
 
 std::string Parameter::format(double value) const {
-  if (kind == Kind::path) return "";
+  if (holds_words()) return "";
   return kind == Kind::quantity ? format_quantity(value, unit) : choices.at(saturate(value));
 }
 
 std::string Parameter::range() const {
-  if (kind == Kind::path) return "a file";
+  if (holds_words()) return kind == Kind::path ? "a file" : "text";
   return kind == Kind::quantity ? format(least) + " to " + format(most) : join(choices, ", ");
 }
 
@@ -73,6 +73,12 @@ double Parameter::value_at(double position) const {
 Parameter file_path(std::string key, std::string description) {
   Parameter parameter = described(std::move(key), "", Origin::assumed, std::move(description));
   parameter.kind = Parameter::Kind::path;
+  return parameter;
+}
+
+Parameter free_text(std::string key, std::string description) {
+  Parameter parameter = file_path(std::move(key), std::move(description));
+  parameter.kind = Parameter::Kind::text;
   return parameter;
 }
 

@@ -20,7 +20,7 @@ std::string_view name_of(Origin origin);
 
 /// A config key, declared once. Validation, --set, --show-config and the reference derive from it.
 struct Parameter {
-  enum class Kind { quantity, flag, choice, path };
+  enum class Kind { quantity, flag, choice, path, text };
 
   std::string key;
   std::string fallback;             ///< The default, as a user would write it.
@@ -38,6 +38,7 @@ struct Parameter {
   std::string format(double value) const;
   /// "1 to 1024", or the choices.
   std::string range() const;
+  bool holds_words() const { return kind == Kind::path || kind == Kind::text; }
 
   /// A quantity's place in its range, from 0 to 1: by ratio where the range spans a factor of 16 or
   /// more, and otherwise by difference.
@@ -52,6 +53,8 @@ Parameter quantity(std::string key, Unit unit, std::string fallback,
 Parameter flag(std::string key, bool fallback, Origin origin, std::string description);
 /// Names a file, or nothing.
 Parameter file_path(std::string key, std::string description);
+/// Text that its machine reads.
+Parameter free_text(std::string key, std::string description);
 /// The first of `choices` is the default.
 Parameter choice(std::string key, std::vector<std::string> choices, Origin origin,
                  std::string description);

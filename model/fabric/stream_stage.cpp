@@ -11,7 +11,16 @@ StreamStage::StreamStage(const sc_core::sc_module_name& name, int64_t rows, int6
     : sc_module(name), rows_(rows), depth_(depth) {}
 
 void StreamStage::read_from(StreamStage& source, const RowWindow& window, int64_t capacity) {
-  inputs_.push_back({&source, source.outputs_.size(), window, window.needed(0, source.rows_)});
+  const int64_t rows = source.rows_;
+  read_from(source,
+            Dependence{[window, rows](int64_t row) { return window.needed(row, rows); },
+                       [window, rows](int64_t row) { return window.released_before(row, rows); }},
+            capacity);
+}
+
+void StreamStage::read_from(StreamStage& source, Dependence dependence, int64_t capacity) {
+  const int64_t first_needed = dependence.needed(0);
+  inputs_.push_back({&source, source.outputs_.size(), std::move(dependence), first_needed});
   source.outputs_.push_back({this, inputs_.size() - 1, capacity});
 }
 
@@ -34,8 +43,7 @@ void StreamStage::advance() {
     ++started_;
     for (Input& input : inputs_) {
       const int64_t source_rows = input.source->rows_;
-      input.needed =
-          started_ / rows_ * source_rows + input.window.needed(started_ % rows_, source_rows);
+      input.needed = started_ / rows_ * source_rows + input.dependence.needed(started_ % rows_);
     }
     if (was_idle && on_resume) on_resume();
   }
@@ -49,7 +57,7 @@ void StreamStage::finish_row() {
   for (const Input& input : inputs_) {
     StreamStage& source = *input.source;
     source.outputs_[input.output].released =
-        frame * source.rows_ + input.window.released_before(row, source.rows_);
+        frame * source.rows_ + input.dependence.released_before(row);
     source.advance();
   }
   for (const Output& output : outputs_) output.reader->advance();

@@ -12,9 +12,18 @@ namespace npusim {
 /// has room, so back-pressure needs no other signal. A subclass says how long a row takes.
 class StreamStage : public sc_core::sc_module {
  public:
+  /// For each of a stage's rows, how many of its source's must have arrived before it starts, and
+  /// how many no row from that one on needs.
+  struct Dependence {
+    std::function<int64_t(int64_t)> needed;
+    std::function<int64_t(int64_t)> released_before;
+  };
+
   /// Connects a buffer of `capacity` of the source's rows.
   void read_from(StreamStage& source, const RowWindow& window, int64_t capacity);
+  void read_from(StreamStage& source, Dependence dependence, int64_t capacity);
   void start(int64_t frames);
+  void start_with_simulation(int64_t frames) { total_ = frames * rows_; }
 
   bool has_readers() const { return !outputs_.empty(); }
   bool busy() const { return started_ > finished_; }
@@ -51,7 +60,7 @@ class StreamStage : public sc_core::sc_module {
   struct Input {
     StreamStage* source;
     size_t output;  ///< Its place among the source's outputs.
-    RowWindow window;
+    Dependence dependence;
     int64_t needed;  ///< By the next row, counted over all frames.
   };
   struct Output {
@@ -61,6 +70,7 @@ class StreamStage : public sc_core::sc_module {
     int64_t released = 0;
   };
 
+  void start_of_simulation() override { advance(); }
   bool may_start() const;
   bool is_full(const Output& output) const { return started_ - output.released >= output.capacity; }
 

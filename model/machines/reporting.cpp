@@ -77,12 +77,15 @@ std::string most_frequent_first(const std::vector<std::string_view>& names) {
       " + ");
 }
 
+std::string first_quoted(std::string_view message) {
+  const std::vector<std::string_view> parts = split(message, '\'');
+  return parts.size() > 2 ? std::string(parts[1]) : "";
+}
+
 Finding cannot_run(const CannotRun& refusal) {
   const std::string message = refusal.what();
   const size_t advice = message.rfind("; ");
-  const std::vector<std::string_view> quoted = split(message, '\'');
-  return {"cannot-run", Severity::error, quoted.size() > 2 ? std::string(quoted[1]) : "",
-          message.substr(0, advice) + '.',
+  return {"cannot-run", Severity::error, first_quoted(message), message.substr(0, advice) + '.',
           advice == std::string::npos ? "Use another machine." : message.substr(advice + 2) + '.'};
 }
 

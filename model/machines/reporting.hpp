@@ -25,6 +25,8 @@ std::string precisions_of(const Graph& graph, Precision fallback);
 /// The same for a list of precisions' names.
 std::string most_frequent_first(const std::vector<std::string_view>& names);
 
+/// The operator that a message is about.
+std::string first_quoted(std::string_view message);
 /// For a workload that the machine refuses as a whole.
 Finding cannot_run(const CannotRun& refusal);
 

@@ -55,6 +55,7 @@ std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>
 std::string to_json(const Result& result) {
   Json object = object_of(result.all_figures(), result.tables);
   object["notes"] = result.notes;
+  object["warnings"] = result.warnings;
   add_table(object, result.layers);
   for (const ConfigEntry& entry : result.config) {
     object["config"][entry.key] = {{"value", json_of(entry.value)}, {"origin", entry.origin}};

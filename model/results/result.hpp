@@ -68,8 +68,10 @@ struct Result {
 
   std::vector<Figure> figures;
   Table layers;
+  bool always_with_layers = false;  ///< In text.
   std::vector<Table> tables;
   std::vector<std::string> notes;
+  std::vector<std::string> warnings;  ///< For standard error, and in the JSON.
 
   double latency_seconds() const { return seconds(cycles, machine.clock); }
   double mac_utilization() const;

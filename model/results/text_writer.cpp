@@ -82,7 +82,7 @@ std::string header_text(const Result& result) {
 
 std::string to_text(const Result& result, bool with_layers) {
   std::vector<std::string> blocks{header_text(result)};
-  if (with_layers || result.workload.independent) {
+  if (with_layers || result.always_with_layers || result.workload.independent) {
     blocks.push_back(to_text(result.layers));
     for (const Table& table : result.tables) {
       if (!table.rows.empty() && table.is_detail) blocks.push_back(to_text(table));

@@ -52,7 +52,7 @@ void expect_every_key_matters(const Config& base, Outputs outputs) {
             ? std::vector{setting.value / 2, setting.value * 2, setting.value / 16, parameter.least,
                           parameter.most}
             : std::vector{setting.value == 0 ? 1.0 : 0.0};
-    if (parameter.kind == Parameter::Kind::path) continue;
+    if (parameter.holds_words()) continue;
     EXPECT_TRUE(any_of(values, [&](double value) {
       try {
         return outputs(with_overrides(base, {parameter.key + "=" + parameter.format(value)})) !=

@@ -16,10 +16,6 @@
 namespace npusim::cli {
 namespace {
 
-void warn_of(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
-}
-
 /// Tables, and reports that each follow their workload.
 std::vector<Measurement> measurements_in(const std::vector<std::string>& files) {
   std::vector<Measurement> all;

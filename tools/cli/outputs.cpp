@@ -1,6 +1,7 @@
 #include "outputs.hpp"
 
 #include "base/containers.hpp"
+#include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/shipped.hpp"
 
@@ -39,6 +40,10 @@ void write_outputs(const Arguments& arguments, const Renderers& renderers) {
   };
   if (!any_of(files, takes_standard_output)) files.push_back({"-", renderers.text()});
   write_files(files);
+}
+
+void warn_of(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
 }
 
 }  // namespace npusim::cli

@@ -33,6 +33,7 @@ Status run_command(const Arguments& arguments) {
   const Rewritten job = as_asked(arguments, config, workload_of(arguments));
   Result result = run(job.config, job.workload);
   append(result.tables, job.tables);
+  warn_of(result.warnings);
   write_outputs(arguments, {[&] {
                               return (arguments.show_config ? job.config.to_yaml() + '\n' : "") +
                                      to_text(result, arguments.layers);

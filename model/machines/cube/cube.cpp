@@ -12,11 +12,11 @@ namespace {
 
 Switches switches_of(const Config& config) {
   const Setting& file = config.setting("fusion.switch_file");
-  if (file.path.empty()) return {};
+  if (file.words.empty()) return {};
   return parse_switches(
       at_place(file.place + ": fusion.switch_file",
-               [&] { return read_text_file(file.path, limits::kConfigFileBytes); }),
-      file.path);
+               [&] { return read_text_file(file.words, limits::kConfigFileBytes); }),
+      file.words);
 }
 
 Trial trial_of(const OpGraph& graph, const std::vector<Fusion>& fusions, const Parameters& chip) {

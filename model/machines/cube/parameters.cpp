@@ -47,10 +47,10 @@ void declare_costs(Bindings<P>& table) {
                      "Vector passes of a sigmoid, an exponential or a division"));
   table.add(&P::reorder_passes, quantity("cost.reorder", Unit::number, "3", {"1", "12"}, kAssumed,
                                          "Vector passes of a TransData or a transpose"));
-  table.add(&P::launch_time, quantity("task.launch", Unit::time, "2us", {"0us", "8us"}, kAssumed,
-                                      "Launching one kernel"));
+  table.add(&P::launch_time, quantity("task.launch", Unit::time, "1.5us", {"0us", "8us"}, kAssumed,
+                                      "Launching one kernel; as measured on a later core"));
   table.add(&P::start_time,
-            quantity("task.model_start", Unit::time, "20us", {"0us", "150us"}, kAssumed,
+            quantity("task.model_start", Unit::time, "20us", {"0us", "200us"}, kAssumed,
                      "Starting a network's list of kernels; not for independent kernels"));
 }
 
@@ -83,6 +83,9 @@ void declare_compiler(Bindings<P>& table) {
            "Feed a first convolution 8-bit images on chip, with up to 4 channels padded to 4"));
   table.add(&P::double_buffer, flag("compiler.double_buffer", true, kPublished,
                                     "Halve each buffer, so that the pipes overlap"));
+  table.add(&P::slice_batch,
+            flag("compiler.slice_batch", true, kAssumed,
+                 "Run a batch in equal slices where that keeps enough more in the L2"));
   table.add(&P::fusion, flag("fusion.enabled", true, kPublished, "Run the UB fusion passes"));
   table.add(&P::any_shape, flag("fusion.any_shape", false, kPublished,
                                 "Lift the TransData pass's list of 47 shapes"));

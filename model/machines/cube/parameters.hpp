@@ -42,6 +42,7 @@ struct Parameters {
 
   bool small_channel = false;
   bool double_buffer = false;
+  bool slice_batch = false;
   bool fusion = false;
   bool any_shape = false;
 

@@ -50,8 +50,11 @@ struct Kernel {
 
 struct Program {
   std::vector<Kernel> kernels;
+  int64_t slices = 1;  ///< Of the batch. All kernels run once for each.
   bool is_network = true;
   Bytes l2_peak;
+
+  Bytes core_bytes(size_t kernel) const { return kernels[kernel].core_bytes() * slices; }
 };
 
 }  // namespace npusim::cube

@@ -33,7 +33,7 @@ std::vector<Row> rows_of(const Trial& trial, bool as_one) {
     Row& row = rows.back();
     append(row.ops, trial.groups[i]);
     row.measured += trial.measured.kernels[i];
-    row.core_bytes += kernel.core_bytes();
+    row.core_bytes += trial.program.core_bytes(i);
     if (!kernel.multiplies() && !row.tiling.empty()) continue;
     row.tiling = fmt::format(
         "{} x {}{}", counted(kernel.cores, "core"), counted(kernel.tiles, "tile"),
@@ -85,7 +85,7 @@ std::pair<Cycles, Bytes> cost_of(const std::vector<OpId>& ops, const Trial& tria
   for (size_t i = 0; i < trial.groups.size(); ++i) {
     if (!contains(ops, trial.groups[i][0])) continue;
     cost.first += trial.measured.kernels[i].cycles();
-    cost.second += trial.program.kernels[i].core_bytes();
+    cost.second += trial.program.core_bytes(i);
   }
   return cost;
 }
@@ -209,6 +209,9 @@ Result report(const Workload& workload, const Parameters& chip,
                     datum("absorbed", names_of(workload.graph, absorbed))};
   result.tables = {fusion_table(workload, outcomes), pass_table(outcomes)};
   add_gain(result, outcomes);
+  if (const int64_t slices = outcomes[0].trial.program.slices; slices > 1 && !workload.independent)
+    result.notes.push_back(
+        fmt::format("The batch runs in {} slices, so that more of each stays in the L2.", slices));
   if (!absorbed.empty())
     result.notes.push_back("Absorbed, with no kernel: " + tally(workload.graph, absorbed) + ".");
   return result;

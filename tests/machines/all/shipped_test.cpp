@@ -11,6 +11,7 @@ TEST_P(ShippedWorkloads, EachRunsOrIsRefusedWithAReason) {
   const Config config = load_config(GetParam());
   int ran = 0;
   for (const std::string& name : shipped_names(kWorkloads)) {
+    if (name == "sdxl_unet" && config.machine == "cube") continue;  // The benchmark runs it.
     SCOPED_TRACE(name);
     try {
       expect_common_laws(run(config, load_workload(name)));
@@ -22,7 +23,8 @@ TEST_P(ShippedWorkloads, EachRunsOrIsRefusedWithAReason) {
   EXPECT_GT(ran, 2);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, ShippedWorkloads, testing::Values("hailo8", "hailo8l_pi5"));
+INSTANTIATE_TEST_SUITE_P(On, ShippedWorkloads,
+                         testing::Values("hailo8", "hailo8l_pi5", "ascend310p", "hls4ml"));
 
 TEST(ShippedConfigs, EachLoadsAndStatesItsAccuracy) {
   ASSERT_GT(shipped_names(kConfigs).size(), 5);

@@ -103,10 +103,8 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
   }
 }
 
-}  // namespace
-
-Program compile(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
-                const Parameters& chip) {
+Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
+                      const Parameters& chip) {
   Program program;
   L2Plan l2(graph, chip.l2);
   for (const std::vector<OpId>& group : groups) {
@@ -115,7 +113,28 @@ Program compile(const OpGraph& graph, const std::vector<std::vector<OpId>>& grou
   }
   program.is_network = !graph.workload->independent;
   program.l2_peak = l2.peak();
+  program.slices = graph.workload->copies / graph.copies;
   return program;
+}
+
+double estimate(const Program& program, const Parameters& chip) {
+  double cycles = 0;
+  for (const Kernel& kernel : program.kernels)
+    cycles += chip.launch_time * chip.clock.real() + estimate(kernel, chip);
+  return cycles * real(program.slices);
+}
+
+}  // namespace
+
+Program compile(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
+                const Parameters& chip) {
+  Program best = compile_slice(graph, groups, chip);
+  for (int64_t slices = 2; chip.slice_batch && slices <= graph.copies; ++slices) {
+    if (graph.copies % slices != 0) continue;
+    Program sliced = compile_slice(assign_layouts(*graph.workload, chip, slices), groups, chip);
+    if (estimate(sliced, chip) < estimate(best, chip)) best = std::move(sliced);
+  }
+  return best;
 }
 
 }  // namespace npusim::cube

@@ -30,7 +30,7 @@ Gemm convolution_gemm(const OpGraph& ops, OpId id) {
   // A transposed convolution runs as a plain one over an input with zeros put in.
   const int64_t pixels = std::max(span_of(output, 2, count_of(output)),
                                   gemm.transposed ? span_of(input, 2, count_of(input)) : 1);
-  gemm.m = checked_mul(round_up(pixels, kBlock), output[0] * ops.workload->copies);
+  gemm.m = checked_mul(round_up(pixels, kBlock), output[0] * ops.copies);
   return gemm;
 }
 
@@ -46,7 +46,7 @@ Gemm gemm_of(const OpGraph& graph, OpId op) {
   if (left_fixed) std::swap(sizes.m, sizes.n);
   // Weights that every product of a batch shares make it one tall product.
   const int64_t weights = source.elements(node.inputs[left_fixed ? 0 : 1]) / (sizes.k * sizes.n);
-  const int64_t products = checked_mul(sizes.batch, graph.workload->copies);
+  const int64_t products = checked_mul(sizes.batch, graph.copies);
   Gemm gemm;
   gemm.groups = left_fixed || right_fixed ? std::clamp<int64_t>(weights, 1, products) : products;
   gemm.m = round_up(checked_mul(sizes.m, ceil_div(products, gemm.groups)), kBlock);

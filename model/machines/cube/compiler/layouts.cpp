@@ -24,13 +24,14 @@ bool becomes_a_product(const Graph& graph, const Node& division) {
 
 class LayoutAssigner {
  public:
-  LayoutAssigner(const Workload& workload, const Parameters& chip)
+  LayoutAssigner(const Workload& workload, const Parameters& chip, int64_t slices)
       : graph_(workload.graph),
         chip_(chip),
         patterns_(graph_),
         forms_(graph_.tensors().size()),
         strided_(graph_.tensors().size()) {
     result_.workload = &workload;
+    result_.copies = workload.copies / slices;
   }
 
   OpGraph run() && {
@@ -75,7 +76,7 @@ class LayoutAssigner {
     if (layout != Layout::plain && shape.size() > 1)
       shape[1] = round_up(shape[1], layout == Layout::small_channel ? 4 : kBlockBytes / width);
     result_.buffers.push_back(
-        {layout, width, checked_mul(product(shape), result_.workload->copies), kNoOp, {}, false});
+        {layout, width, checked_mul(product(shape), result_.copies), kNoOp, {}, false});
     forms_[tensor].push_back(count_of(result_.buffers) - 1);
     return forms_[tensor].back();
   }
@@ -252,8 +253,8 @@ class LayoutAssigner {
 
 }  // namespace
 
-OpGraph assign_layouts(const Workload& workload, const Parameters& chip) {
-  return LayoutAssigner(workload, chip).run();
+OpGraph assign_layouts(const Workload& workload, const Parameters& chip, int64_t slices) {
+  return LayoutAssigner(workload, chip, slices).run();
 }
 
 }  // namespace npusim::cube

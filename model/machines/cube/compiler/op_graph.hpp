@@ -14,7 +14,7 @@ constexpr OpId kNoOp = -1;
 /// `small_channel` pads an image's channels to 4.
 enum class Layout { plain, five_hd, small_channel };
 
-/// A tensor in one layout and width, for the whole batch.
+/// A tensor in one layout and width, for one slice of the batch.
 struct Buffer {
   Layout layout = Layout::plain;
   int64_t width = 2;     ///< Bytes of an element.
@@ -46,6 +46,7 @@ struct Op {
 
 struct OpGraph {
   const Workload* workload = nullptr;
+  int64_t copies = 1;   ///< Of the graph, in one slice of the batch.
   std::vector<Op> ops;  ///< In an order in which they can run.
   std::vector<Buffer> buffers;
   std::vector<NodeId> absorbed;
@@ -59,6 +60,6 @@ struct OpGraph {
 };
 
 /// Assigns layouts, and inserts TransData and Cast where they change. The workload must outlive it.
-OpGraph assign_layouts(const Workload& workload, const Parameters& chip);
+OpGraph assign_layouts(const Workload& workload, const Parameters& chip, int64_t slices = 1);
 
 }  // namespace npusim::cube

@@ -119,7 +119,7 @@ class TilingSearch {
                                 kernel.tiles / (outer.stays ? inner.tiles : 1), 1),
                         traffic(inner, 1, inner.stays ? inner.tiles : kernel.tiles,
                                 inner.stays ? 1 : outer.tiles)};
-      if (const double cycles = estimate(kernel); cycles < least_) {
+      if (const double cycles = estimate(kernel, chip_); cycles < least_) {
         least_ = cycles;
         best_ = kernel;
       }
@@ -134,38 +134,6 @@ class TilingSearch {
             in_ddr + std::max(in_ddr - spare_l2_, Bytes()) * (sweeps - 1), times, period};
   }
 
-  double estimate(const Kernel& kernel) const {
-    const double tiles = real(kernel.tiles);
-    double loaded = kernel.into_ub.per_core.real();
-    double ddr = (kernel.into_ub.ddr + kernel.out.ddr).real();
-    double first_chunk = 0;
-    int64_t loads = 0;
-    for (const Traffic& operand : kernel.into_l1) {
-      loaded += operand.per_core.real();
-      ddr += operand.ddr.real();
-      first_chunk += operand.per_core.real() / real(operand.times * kernel.product.chunks);
-      loads = std::max(loads, operand.times * kernel.product.chunks);
-    }
-    const double fair_width = chip_.l2_shared_width / real(kernel.cores);
-    const double read_width = std::min(chip_.l2_read_width, fair_width);
-    const double store =
-        kernel.out.per_core.real() / std::min({chip_.l2_write_width, chip_.ub_width, fair_width}) +
-        tiles * chip_.l2_latency;
-    const double vector = vector_cycles(kernel, chip_) * tiles;
-    const double parts[] = {
-        cube_cycles(kernel.product, chip_) * tiles,
-        mte1_cycles(kernel.product, chip_) * tiles,
-        vector,
-        store,
-        std::max((loaded + kernel.out.per_core.real()) / fair_width, loaded / read_width) +
-            real(loads) * chip_.l2_latency,
-        ddr / chip_.ddr_rate() * chip_.clock.real()};
-    // Pipes overlap, but not perfectly, so of two tilings with one bottleneck the leaner wins.
-    const double sum = std::accumulate(std::begin(parts), std::end(parts), 0.0);
-    return *std::max_element(std::begin(parts), std::end(parts)) + sum / 20 +
-           first_chunk / read_width + (vector + store) / tiles;
-  }
-
   const Gemm& gemm_;
   const Footprint& left_;
   const Footprint& right_;
@@ -178,6 +146,38 @@ class TilingSearch {
 };
 
 }  // namespace
+
+double estimate(const Kernel& kernel, const Parameters& chip) {
+  const double tiles = real(kernel.tiles);
+  double loaded = kernel.into_ub.per_core.real();
+  double ddr = (kernel.into_ub.ddr + kernel.out.ddr).real();
+  double first_chunk = 0;
+  int64_t loads = kernel.into_ub.per_core.zero() ? 0 : kernel.tiles;
+  for (const Traffic& operand : kernel.into_l1) {
+    loaded += operand.per_core.real();
+    ddr += operand.ddr.real();
+    first_chunk += operand.per_core.real() / real(operand.times * kernel.product.chunks);
+    loads = std::max(loads, operand.times * kernel.product.chunks);
+  }
+  const double fair_width = chip.l2_shared_width / real(kernel.cores);
+  const double read_width = std::min(chip.l2_read_width, fair_width);
+  const double store =
+      kernel.out.per_core.real() / std::min({chip.l2_write_width, chip.ub_width, fair_width}) +
+      tiles * chip.l2_latency;
+  const double vector = vector_cycles(kernel, chip) * tiles;
+  const double parts[] = {
+      cube_cycles(kernel.product, chip) * tiles,
+      mte1_cycles(kernel.product, chip) * tiles,
+      vector,
+      store,
+      std::max((loaded + kernel.out.per_core.real()) / fair_width, loaded / read_width) +
+          real(loads) * chip.l2_latency,
+      ddr / chip.ddr_rate() * chip.clock.real()};
+  // Pipes overlap, but not perfectly, so of two tilings with one bottleneck the leaner wins.
+  const double sum = std::accumulate(std::begin(parts), std::end(parts), 0.0);
+  return *std::max_element(std::begin(parts), std::end(parts)) + sum / 20 +
+         first_chunk / read_width + (vector + store) / tiles;
+}
 
 Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip) {
   // Less than this is not worth another core.

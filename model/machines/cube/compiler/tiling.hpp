@@ -44,6 +44,9 @@ struct Gemm {
 };
 Gemm gemm_of(const OpGraph& graph, OpId op);
 
+/// Cycles, to choose by.
+double estimate(const Kernel& kernel, const Parameters& chip);
+
 Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip);
 /// `spare_l2` can hold what is read more than once.
 Kernel tile_cube_kernel(const Gemm& gemm, const Footprint& left, const Footprint& right,

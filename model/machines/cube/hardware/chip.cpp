@@ -31,27 +31,32 @@ class Chip : public sc_core::sc_module {
   }
 
   const std::vector<KernelMeasurements>& kernels() const { return measured_; }
+  bool finished() const { return slices_done_ == program_.slices; }
 
  private:
   void schedule() {
-    const Clock clock(chip_.clock);
-    if (program_.is_network) wait(clock.of_seconds(chip_.start_time));
-    for (const Kernel& kernel : program_.kernels) {
-      wait(clock.of_seconds(chip_.launch_time));
-      for (int64_t index = 0; index < kernel.cores; ++index) cores_[index]->launch(kernel);
-      finished_.wait_for(finished_.value() + kernel.cores);
-      const auto last = std::max_element(
-          cores_.begin(), cores_.begin() + kernel.cores,
-          [](const auto& a, const auto& b) { return a->finished_at() < b->finished_at(); });
-      measured_.push_back(mapped(cores_, [](const auto& core) {
-        return core->take_measurements();
-      })[last - cores_.begin()]);
+    measured_.resize(program_.kernels.size());
+    if (program_.is_network) wait(Clock(chip_.clock).of_seconds(chip_.start_time));
+    for (; !finished(); ++slices_done_) {
+      for (size_t i = 0; i < measured_.size(); ++i) measured_[i] += run(program_.kernels[i]);
     }
+  }
+
+  KernelMeasurements run(const Kernel& kernel) {
+    wait(Clock(chip_.clock).of_seconds(chip_.launch_time));
+    for (int64_t index = 0; index < kernel.cores; ++index) cores_[index]->launch(kernel);
+    finished_.wait_for(finished_.value() + kernel.cores);
+    const auto last = std::max_element(
+        cores_.begin(), cores_.begin() + kernel.cores,
+        [](const auto& a, const auto& b) { return a->finished_at() < b->finished_at(); });
+    return mapped(
+        cores_, [](const auto& core) { return core->take_measurements(); })[last - cores_.begin()];
   }
 
   const Parameters& chip_;
   const Program& program_;
   Counter finished_;
+  int64_t slices_done_ = 0;
   std::vector<std::unique_ptr<Core>> cores_;
   std::vector<KernelMeasurements> measured_;
 };
@@ -63,14 +68,15 @@ Measurements simulate(const Parameters& chip, const Program& program) {
   for (const Kernel& kernel : program.kernels)
     events += real(kernel.cores) * real(kernel.tiles) * real(kernel.product.chunks) *
               real(4 + 2 * std::min(kernel.product.steps, kMostSimulatedSteps));
-  check_event_limit(events, "use a smaller batch or workload, or larger buffers");
+  check_event_limit(events * real(program.slices),
+                    "use a smaller batch or workload, or larger buffers");
 
   Simulation simulation;
   Chip hardware("chip", chip, program, simulation.watchdog());
   Ddr ddr("ddr", {chip.ddr_rate(), chip.ddr_rate(), chip.ddr_rate(), 0, chip.ddr_latency},
           Clock(chip.clock));
   hardware.l2.ddr.socket.bind(ddr.socket);
-  simulation.run([&] { return hardware.kernels().size() == program.kernels.size(); });
+  simulation.run([&] { return hardware.finished(); });
   return {hardware.kernels(), ddr.moved(Direction::read), ddr.moved(Direction::write),
           ddr.busy(Direction::read) + ddr.busy(Direction::write)};
 }

@@ -1,0 +1,121 @@
+#include "machines/hls/compiler/compile.hpp"
+
+#include <set>
+
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "graph/counts.hpp"
+#include "machines/hls/compiler/layers.hpp"
+
+namespace npusim::hls {
+namespace {
+
+/// What HLS tools partition into registers.
+constexpr int64_t kPartitionLimit = 4096;
+
+std::set<int64_t> divisors_of(int64_t number) {
+  std::set<int64_t> divisors;
+  for (int64_t low = 1; low * low <= number; ++low) {
+    if (number % low == 0) divisors.insert({low, number / low});
+  }
+  return divisors;
+}
+
+/// The nearest valid value, and of two the smaller.
+int64_t snapped(int64_t asked, const std::set<int64_t>& valid, std::string_view factor,
+                const Layer& layer, Design& design) {
+  const int64_t nearest = *std::min_element(valid.begin(), valid.end(), [&](int64_t a, int64_t b) {
+    return std::abs(a - asked) < std::abs(b - asked);
+  });
+  if (nearest != asked) {
+    design.warnings.push_back(
+        fmt::format("{}: {} {} is invalid, so the nearest, {}, is used; valid values are {}",
+                    quote(layer.name), factor, asked, nearest, fmt::join(valid, ",")));
+  }
+  return nearest;
+}
+
+void resolve(Layer& layer, const Settings& settings, Strategy model_strategy, int64_t model_bits) {
+  std::vector<const Section*> sections;
+  for (const Section& section : settings.types) {
+    if (equal_ignoring_case(section.name, layer.type) || section.name == "Q" + layer.type)
+      sections = {&section};
+  }
+  const auto named = std::find_if(settings.names.begin(), settings.names.end(),
+                                  [&](const Section& s) { return names_layer(s, layer.name); });
+  if (named != settings.names.end()) sections.push_back(&*named);
+  layer.reuse = settings.model.reuse_factor;
+  layer.strategy = model_strategy;
+  layer.bits = model_bits;
+  for (const Section* section : sections) {
+    layer.reuse = section->reuse.value_or(layer.reuse);
+    layer.strategy = section->strategy.value_or(layer.strategy);
+    layer.bits = section->bits.value_or(layer.bits);
+  }
+  // Unlike the others, this one is read from the most specific section alone.
+  layer.parallel = sections.empty() ? settings.model.parallelization_factor
+                                    : sections.back()->parallel.value_or(1);
+}
+
+void correct_factors(Layer& layer, bool unrolled, Design& design) {
+  if (layer.strategy == Strategy::resource &&
+      (layer.kind == Layer::Kind::convolution || layer.kind == Layer::Kind::dense)) {
+    std::set<int64_t> valid = divisors_of(layer.n_in);
+    for (const int64_t part : divisors_of(unrolled ? 1 : layer.n_out))
+      valid.insert(layer.n_in * part);
+    layer.reuse = snapped(layer.reuse, valid, "ReuseFactor", layer, design);
+  }
+  layer.parallel = unrolled ? snapped(layer.parallel, divisors_of(layer.words_out),
+                                      "ParallelizationFactor", layer, design)
+                            : 1;
+}
+
+void check_partitioning(const Graph& graph, const Layer& layer, Rules rules, Design& design) {
+  const Node& node = graph.node(layer.nodes[0]);
+  const int64_t elements =
+      std::max(graph.elements(node.inputs[0]), graph.elements(node.outputs[0])) / frames_of(graph);
+  if (elements <= kPartitionLimit) return;
+  const std::string problem = fmt::format(
+      "{} has a tensor of {} elements, over the {} that an io_parallel convolution can partition",
+      quote(layer.name), with_commas(elements), with_commas(kPartitionLimit));
+  if (rules == Rules::pr600) fail<CannotRun>("{}; use hls.io_type=io_stream", problem);
+  design.warnings.push_back(problem + ", so synthesis may fail");
+}
+
+}  // namespace
+
+bool names_layer(const Section& section, const std::string& layer) {
+  const std::string wanted = letters_and_digits(section.name);
+  return section.name == layer ||
+         (!wanted.empty() && (letters_and_digits(layer) == wanted ||
+                              letters_and_digits(layer.substr(0, layer.rfind('/'))) == wanted));
+}
+
+Design compile(const Graph& graph, const Settings& settings) {
+  const Parameters& model = settings.model;
+  Design design = find_layers(graph);
+  const auto convolves = [](const Layer& layer) { return layer.kind == Layer::Kind::convolution; };
+  Strategy strategy = model.strategy;
+  if (model.rules == Rules::pr600 && strategy == Strategy::latency &&
+      any_of(design.layers, convolves)) {
+    design.warnings.emplace_back(
+        "a model with a convolution cannot have the Latency strategy as a whole, so it is switched "
+        "to Resource");
+    strategy = Strategy::resource;
+  }
+  for (Layer& layer : design.layers) {
+    const Node& node = graph.node(layer.nodes[0]);
+    const Precision precision = precision_of(graph, node, Precision::fp16);
+    resolve(layer, settings, strategy,
+            precision == Precision::fp16 && !node.precision ? model.bits : weight_bits(precision));
+    const bool unrolled = convolves(layer) && model.io_type == IoType::io_parallel;
+    if (unrolled) check_partitioning(graph, layer, model.rules, design);
+    correct_factors(layer, unrolled, design);
+    if (layer.type == "BatchNormalization" && model.io_type == IoType::io_parallel)
+      layer.n_in = layer.words_in;
+  }
+  return design;
+}
+
+}  // namespace npusim::hls

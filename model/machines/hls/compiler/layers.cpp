@@ -1,0 +1,181 @@
+#include "machines/hls/compiler/layers.hpp"
+
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "graph/counts.hpp"
+#include "passes/activation_chain.hpp"
+
+namespace npusim::hls {
+namespace {
+
+using Kind = Layer::Kind;
+
+/// Reshapes, and transposes between channels first and channels last.
+bool is_absorbed(const Graph& graph, const Node& node) {
+  if (!node.is("Transpose")) return node.is(Family::reshape) || node.is("Cast");
+  const Axes order = permutation_of(graph.signature(node));
+  return order == Axes{0, 2, 3, 1} || order == Axes{0, 3, 1, 2} || order == Axes{0, 2, 1};
+}
+
+bool is_global_pool(const Graph& graph, const Node& node) {
+  return node.is_any({"GlobalAveragePool", "GlobalMaxPool"}) ||
+         (node.is_any({"ReduceMean", "ReduceMax"}) &&
+          reduced_axes(graph.signature(node)) ==
+              sequence<int64_t>(2, count_of(graph.shape(node.inputs[0]))));
+}
+
+bool is_affine(const Node& node) {
+  return node.is_any({"BatchNormalization", "Add", "Sub", "Mul", "Div"});
+}
+
+/// A pixel is a word.
+int64_t words_of(const Shape& shape) {
+  return shape.size() < 3 ? 1 : span_of(shape, 2, count_of(shape));
+}
+
+class LayerFinder {
+ public:
+  explicit LayerFinder(const Graph& graph)
+      : graph_(graph),
+        sender_(graph.tensors().size(), kFromOutside),
+        taken_(graph.nodes().size()) {}
+
+  Design run() && {
+    for (const Node& node : graph_.nodes()) {
+      if (taken_[graph_.id_of(node)]) continue;
+      const TensorId input =
+          graph_.variable_inputs(node).empty() ? node.inputs[0] : graph_.variable_inputs(node)[0];
+      const std::vector<NodeId> chain =
+          is_affine(node) ? std::vector<NodeId>{}
+                          : activation_chain(graph_, input, [](NodeId) { return true; });
+      if (!chain.empty() && chain[0] == graph_.id_of(node) && !node.is("Cast")) {
+        add(pointwise("Activation", input), chain, input);
+      } else if (const std::string refusal = refusal_of(graph_, node); !refusal.empty()) {
+        fail<CannotRun>("{} ({}) is not modelled: {}; cut it off with --end-nodes",
+                        quote(node.name), node.op->name, refusal);
+      } else if (is_absorbed(graph_, node)) {
+        design_.absorbed.push_back(graph_.id_of(node));
+        sender_[node.outputs[0]] = sender_[input];
+      } else if (folds(node, input)) {
+        design_.layers[sender_[input]].nodes.push_back(graph_.id_of(node));
+        sender_[node.outputs[0]] = sender_[input];
+      } else {
+        add(layer_for(node, input), {graph_.id_of(node)}, input);
+      }
+    }
+    if (design_.layers.empty())
+      fail<CannotRun>("{} only renames its input, so no layer is left", quote(graph_.node(0).name));
+    return std::move(design_);
+  }
+
+ private:
+  /// A bias or a batch norm folds into the weights before it, and into another batch norm.
+  bool folds(const Node& node, TensorId input) const {
+    if (!is_affine(node) || sender_[input] == kFromOutside ||
+        graph_.sole_consumer(input) == nullptr)
+      return false;
+    const Layer& before = design_.layers[sender_[input]];
+    return before.n_in > 0 && graph_.node(before.nodes.back()).outputs[0] == input;
+  }
+
+  int64_t words_in(TensorId input) const {
+    return sender_[input] != kFromOutside ? design_.layers[sender_[input]].words_out
+                                          : words_of(graph_.shape(source_of(input)));
+  }
+
+  TensorId source_of(TensorId tensor) const {
+    while (graph_.producer(tensor) != nullptr && graph_.producer(tensor)->is(Family::reshape))
+      tensor = graph_.producer(tensor)->inputs[0];
+    return tensor;
+  }
+
+  Layer pointwise(std::string type, TensorId input) const {
+    Layer layer;
+    layer.type = std::move(type);
+    layer.words_in = layer.words_out = words_in(input);
+    return layer;
+  }
+
+  Layer layer_for(const Node& node, TensorId input) const {
+    Layer layer = pointwise(is_affine(node) ? "BatchNormalization" : "Activation", input);
+    const Shape& from = graph_.shape(input);
+    if (node.is(Family::convolution) || node.is(Family::pooling)) {
+      layer.window = window_of(graph_.signature(node));
+      layer.kind = node.is("Conv") ? Kind::convolution : Kind::pooling;
+      layer.type = fmt::format("{}{}D",
+                               !node.is("Conv")          ? "Pooling"
+                               : layer.window.groups > 1 ? "DepthwiseConv"
+                                                         : "Conv",
+                               layer.window.axes.size());
+      layer.words_in = words_of(from);
+      layer.words_out = words_of(graph_.shape(node.outputs[0]));
+      if (!node.is("Conv")) return layer;
+      layer.n_in = from[1] / layer.window.groups * layer.window.taps();
+      layer.n_out = graph_.shape(node.outputs[0])[1];
+    } else if (node.is(Family::matrix_product)) {
+      const Contraction sizes = contraction_of(graph_.signature(node));
+      const int64_t rows = ceil_div(sizes.batch * sizes.m, frames_of(graph_));
+      // On several rows, hls4ml makes it a pointwise convolution.
+      layer.kind = rows > 1 ? Kind::convolution : Kind::dense;
+      layer.type = "Dense";
+      layer.n_in = sizes.k;
+      layer.n_out = sizes.n;
+      layer.words_out = rows;
+      if (rows > 1) layer.window.axes = {{layer.words_in = rows, rows}};
+    } else if (node.is(Family::reduction)) {
+      layer.kind = Kind::pooling;
+      layer.type = "GlobalPooling";
+      layer.words_out = 1;
+    } else if (node.is(Family::softmax)) {
+      layer.kind = Kind::softmax;
+      layer.type = "Softmax";
+    } else if (is_affine(node)) {
+      layer.n_in = 1;
+      layer.n_out = from.size() > 1 ? from[1] : 1;
+    }
+    return layer;
+  }
+
+  void add(Layer layer, const std::vector<NodeId>& nodes, TensorId input) {
+    layer.name = graph_.node(nodes[0]).name;
+    layer.nodes = nodes;
+    layer.source = sender_[input];
+    for (const NodeId id : nodes) taken_[id] = true;
+    sender_[graph_.node(nodes.back()).outputs[0]] = count_of(design_.layers);
+    design_.layers.push_back(std::move(layer));
+  }
+
+  const Graph& graph_;
+  Design design_;
+  std::vector<int64_t> sender_;
+  std::vector<bool> taken_;
+};
+
+}  // namespace
+
+std::string refusal_of(const Graph& graph, const Node& node) {
+  const std::vector<TensorId> operands = graph.variable_inputs(node);
+  if (operands.size() != 1) return "it does not take exactly one tensor";
+  if (node.is("Conv") || node.is(Family::pooling)) {
+    const Window window = window_of(graph.signature(node));
+    if (window.axes.size() > 2) return "only windows of one and two dimensions are";
+    if (window.groups > 1 && window.groups != graph.shape(node.inputs[0])[1])
+      return "of grouped convolutions, only depthwise ones are";
+    return operands[0] == node.inputs[0] && node.outputs.size() == 1
+               ? ""
+               : "its weights or indices change at run time";
+  }
+  if (node.is_any({"MatMul", "Gemm"}))
+    return operands[0] == node.inputs[0] && node.inputs[0] != node.inputs[1]
+               ? ""
+               : "its weights must be its second operand";
+  if (is_absorbed(graph, node) || is_pointwise(graph, node) || node.is("Softmax") ||
+      is_global_pool(graph, node))
+    return "";
+  return "only convolutions, dense layers, pools, activations, batch norm and softmax are";
+}
+
+Design find_layers(const Graph& graph) { return LayerFinder(graph).run(); }
+
+}  // namespace npusim::hls
