@@ -4,7 +4,8 @@ version: 1
 machine: cube
 name: ascend310p
 accuracy: >-
-  ACC
+  median FPS error 4% (90th percentile 7%) on the 25 figures of six classifiers that four values are
+  fitted to, cross-validated 4% (11%); other kinds of network, and the gain from fusion, are unmeasured
 
 clock: 1060MHz
 cores: 8
@@ -14,10 +15,10 @@ ddr:
   bandwidth: 204GB/s
 
 # From: gpnpu-sim calibrate ascend310p reports/ascend_models.csv --from-defaults
-cost.issue: 126
-l2.latency: 124
-task.model_start: 113us
-ddr.efficiency: 0.98
+cost.issue: 125
+l2.latency: 106
+task.model_start: 118us
+ddr.efficiency: 0.991
 
 origins:
   fitted: [cost.issue, l2.latency, task.model_start, ddr.efficiency]

@@ -1,10 +1,10 @@
 # Quadric's Chimera QC-U, as the vendor's YOLO26 demo describes it (reports/README.md).
 # `gpnpu-sim configs/qc_u.yaml --show-config` also lists the keys that keep their defaults.
 version: 1
-machine: gpnpu
+base: technology/3nm.yaml
 name: qc_u
 accuracy: >-
-  four costs are fitted to one published table (YOLO26n on QC-U), which is no validation; on other
+  four costs and one energy are fitted to one published table (YOLO26n on QC-U), which is no validation; on other
   networks and configs the error is unmeasured
 
 clock: 1.7GHz
@@ -29,6 +29,8 @@ cost:
   gather: 2.16
 tile_dma:
   width: 2.86
+energy:
+  clock: 0.3
 
 origins:
-  fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width]
+  fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width, energy.clock]

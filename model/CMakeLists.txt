@@ -22,6 +22,17 @@ add_model_library(formats formats PUBLIC npusim_graph PRIVATE npusim_config npus
 add_model_library(results results PUBLIC npusim_base PRIVATE nlohmann_json::nlohmann_json)
 set_source_files_properties(results/result.cpp PROPERTIES
                             COMPILE_DEFINITIONS GPNPU_VERSION="${PROJECT_VERSION}")
+find_file(CHART_LIBRARY chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
+set(page_assets ${CHART_LIBRARY} results/html/page.js results/html/page.css)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_assets})
+file(READ ${CHART_LIBRARY} chart_library)
+file(READ results/html/page.js page_script)
+file(READ results/html/page.css page_style)
+configure_file(results/html/assets.cpp.in page_assets.cpp @ONLY)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cpp)
+target_sources(npusim_results PRIVATE ${embedded})
+set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+
 add_model_library(fabric fabric PUBLIC npusim_base PkgConfig::SystemC)
 
 

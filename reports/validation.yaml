@@ -10,6 +10,14 @@ suites:
     figures: [cycles, breakdown.compute, breakdown.data_array, breakdown.mac, breakdown.data_ocm,
               latency_ms, fps, mac_utilization]
     tolerance: {worst: 3%}
+  - title: GPNPU, YOLO26n power
+    use: fitted
+    note: One value against one figure. The report does not say whether it includes DRAM; ours does not.
+    config: qc_u
+    workload: yolo26n
+    report: qc_u_yolo26n.txt
+    figures: power.average_mw
+    tolerance: {worst: 10%}
   - title: GPNPU, YOLO26n memory
     use: derived
     config: qc_u

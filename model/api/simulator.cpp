@@ -27,7 +27,7 @@ ConfigEntry entry_of(const Setting& setting) {
   } else if (setting.value == std::floor(setting.value)) {
     value = saturate(setting.value);
   }
-  return {parameter.key, value, std::string(name_of(setting.origin))};
+  return {parameter.key, value, std::string(name_of(setting.origin)), setting.text()};
 }
 
 }  // namespace
@@ -58,9 +58,13 @@ Config load_config(const std::string& path, const std::vector<std::string>& over
   return with_overrides(config, overrides);
 }
 
-Result run(const Config& config, const Workload& workload) {
+Result run(const Config& config, const Workload& workload, Timeline* timeline) {
+  const Timeline::Scope recording(timeline);
   Result result =
       at_place(workload.name, [&] { return machine_named(config.machine).run(config, workload); });
+  if (timeline != nullptr && timeline->is_cut_short())
+    result.warnings.push_back(fmt::format("the timeline ends after its first {} slices",
+                                          with_commas(Timeline::kMostSlices)));
   result.machine.name = config.name;
   result.machine.kind = config.machine;
   result.machine.accuracy = config.accuracy;

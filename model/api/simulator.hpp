@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/timeline.hpp"
 #include "config/config.hpp"
 #include "formats/workload_file.hpp"
 #include "machines/machine.hpp"
@@ -21,6 +22,7 @@ Config load_config(const std::string& path, const std::vector<std::string>& over
 Config default_config(const std::string& kind, const std::vector<std::string>& overrides = {});
 Config with_overrides(Config config, const std::vector<std::string>& overrides);
 
-Result run(const Config& config, const Workload& workload);
+/// With a timeline, also records what each unit does.
+Result run(const Config& config, const Workload& workload, Timeline* timeline = nullptr);
 
 }  // namespace npusim

@@ -31,8 +31,8 @@ char find_separator(std::string_view text) {
 
 class CsvParser {
  public:
-  CsvParser(std::string_view text, std::string_view file)
-      : rest_(text), file_(file), separator_(find_separator(text)) {}
+  CsvParser(std::string_view text, std::string_view file, char separator)
+      : rest_(text), file_(file), separator_(separator) {}
 
   std::vector<CsvRow> rows() {
     std::vector<CsvRow> rows;
@@ -89,14 +89,15 @@ class CsvParser {
 
 }  // namespace
 
-std::vector<CsvRow> parse_csv(std::string_view text, std::string_view file) {
-  return CsvParser(text, file).rows();
+std::vector<CsvRow> parse_csv(std::string_view text, std::string_view file, char separator) {
+  return CsvParser(text, file, separator == 0 ? find_separator(text) : separator).rows();
 }
 
 std::string csv_text(std::string_view text) {
   std::string cell(text);
   if (cell.find_first_of("=+-@\t\r") == 0) cell.insert(0, "'");
-  if (cell.find_first_of(",\"\n\r") == std::string::npos) return cell;
+  // A reader would take a row that opens with # for a comment.
+  if (cell.find_first_of(",\"\n\r") == std::string::npos && !starts_with(cell, "#")) return cell;
   std::string quoted = "\"";
   for (const char c : cell) quoted += c == '"' ? "\"\"" : std::string(1, c);
   return quoted + '"';

@@ -18,9 +18,10 @@ struct CsvRow {
   }
 };
 
-/// Reads cells separated by commas, semicolons, tabs or bars, whichever the text uses most. Leaves
-/// out blank rows and rows that start with '#'. Messages begin with `file`.
-std::vector<CsvRow> parse_csv(std::string_view text, std::string_view file);
+/// Reads cells separated by commas, semicolons, tabs or bars, whichever the text uses most unless
+/// `separator` says. Leaves out blank rows and rows that start with '#'. Messages begin with
+/// `file`.
+std::vector<CsvRow> parse_csv(std::string_view text, std::string_view file, char separator = 0);
 
 /// A text cell, quoted as needed, that a spreadsheet will not take for a formula.
 std::string csv_text(std::string_view text);

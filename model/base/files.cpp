@@ -28,16 +28,14 @@ void check_size(int64_t size, int64_t limit) {
   if (size > limit) fail("the file is larger than the limit of {}", to_text(Bytes(limit)));
 }
 
-bool write_all(FILE* file, const std::string& text) {
-  return file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
-         std::fflush(file) == 0;
-}
-
-/// Standard output, a pipe or a device, which cannot be replaced by renaming.
-bool is_stream(const std::string& path) {
-  std::error_code ignored;
-  return path == "-" || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
-         fs::is_other(fs::status(path, ignored));
+bool write_all(FILE* file, const OutputFile& output) {
+  bool whole = file != nullptr;
+  const auto write = [&](const std::string& text) {
+    whole = whole && std::fwrite(text.data(), 1, text.size(), file) == text.size();
+  };
+  write(output.text);
+  if (output.rest) output.rest(write);
+  return whole && std::fflush(file) == 0;
 }
 
 fs::path resolved(const std::string& path) {
@@ -57,9 +55,9 @@ class StagedFile {
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
 
-  void write(const std::string& text) const {
+  void write(const OutputFile& output) const {
     const OpenFile file(std::fopen(staged_.c_str(), "wbx"), std::fclose);
-    check(write_all(file.get(), text));
+    check(write_all(file.get(), output));
     struct stat old {};
     if (stat(target_.c_str(), &old) == 0) fchmod(fileno(file.get()), old.st_mode);
   }
@@ -78,7 +76,7 @@ class StagedFile {
 void write_stream(const OutputFile& output) {
   const OpenFile opened(output.path == "-" ? nullptr : std::fopen(output.path.c_str(), "ab"),
                         std::fclose);
-  if (!write_all(output.path == "-" ? stdout : opened.get(), output.text)) {
+  if (!write_all(output.path == "-" ? stdout : opened.get(), output)) {
     fail("{}: cannot write: {}", output.path == "-" ? "standard output" : output.path,
          last_error());
   }
@@ -138,6 +136,12 @@ std::string beside(const std::string& file, const std::string& relative) {
   return (fs::path(file).parent_path() / relative).string();
 }
 
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
+         fs::is_other(fs::status(path, ignored));
+}
+
 bool is_file(const std::string& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);
@@ -175,7 +179,7 @@ void write_files(const std::vector<OutputFile>& files) {
   for (const OutputFile& file : files) {
     if (is_stream(file.path)) continue;
     staged.push_back(std::make_unique<StagedFile>(file.path));
-    staged.back()->write(file.text);
+    staged.back()->write(file);
   }
   for (const auto& file : staged) file->commit();
   for (const OutputFile& file : files) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,9 +40,14 @@ std::string beside(const std::string& file, const std::string& relative);
 bool is_file(const std::string& path);
 bool same_file(const std::string& left, const std::string& right);
 
+/// Standard output, a pipe or a device, which cannot be replaced by renaming.
+bool is_stream(const std::string& path);
+
 struct OutputFile {
   std::string path;  ///< "-" is standard output.
   std::string text;
+  /// Gives further text a piece at a time, so that it need not all be in memory.
+  std::function<void(const std::function<void(const std::string&)>&)> rest = nullptr;
 };
 
 /// Refuses outputs that would replace an input or each other, or that cannot be created.

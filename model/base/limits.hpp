@@ -20,6 +20,7 @@ constexpr int64_t kFoldedElements = 65'536;
 /// Of ONNX functions and branches, YAML sections and config inheritance.
 constexpr int64_t kNesting = 16;
 constexpr int64_t kBatch = 65'536;
+constexpr int64_t kSweepPoints = 1'000'000;
 /// Transfers and instruction blocks in one simulation.
 constexpr int64_t kEvents = 200'000'000;
 

@@ -87,6 +87,8 @@ std::string base_path(const std::string& path, const Assignment& base,
   std::string found = beside(path, base.text);
   if (!is_file(found) && is_file(found + ".yaml")) found += ".yaml";
   found = or_shipped(found, base.text, kConfigs);
+  if (!is_file(found) && is_file(shipped_path("configs/" + base.text)))
+    found = shipped_path("configs/" + base.text);
   if (!is_file(found)) fail("{}: the base {} does not exist", base.place, quote(found));
   if (any_of(heirs, [&](const std::string& heir) { return same_file(heir, found); })) {
     fail("{}: configs inherit in a cycle: {} -> {}", base.place, join(heirs, " -> "), found);

@@ -32,6 +32,8 @@ struct Parameter {
   double most = 0;
   std::vector<std::string> choices;
   std::string scaling;  ///< For a width, how it grows with the array.
+  /// It is the user's to pick, so --uncertainty leaves it alone whatever its origin.
+  bool is_a_choice_of_design = false;
 
   /// A flag gives 0 or 1, and a choice its position. Refuses a value outside the range.
   double parse(std::string_view text) const;
@@ -51,6 +53,10 @@ Parameter quantity(std::string key, Unit unit, std::string fallback,
                    std::pair<std::string_view, std::string_view> range, Origin origin,
                    std::string description, std::string scaling = "");
 Parameter flag(std::string key, bool fallback, Origin origin, std::string description);
+inline Parameter by_design(Parameter parameter) {
+  parameter.is_a_choice_of_design = true;
+  return parameter;
+}
 /// Names a file, or nothing.
 Parameter file_path(std::string key, std::string description);
 /// Text that its machine reads.

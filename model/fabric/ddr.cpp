@@ -27,6 +27,7 @@ void Ddr::serve(const Request& request, const sc_core::sc_time& arrival) {
     done = std::max(done, shared_bus_.reserve(arrival, on_bus));
     busy = std::max(busy, on_bus);
   }
+  probes_[static_cast<size_t>(access.direction)].add(done - busy, done, "transfer");
   channel.busy += busy;
   channel.moved += access.size;
   finish(request, done + clock_.of_seconds(parameters_.ddr_latency));

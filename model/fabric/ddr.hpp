@@ -5,6 +5,7 @@
 #include "fabric/clock.hpp"
 #include "fabric/ddr_parameters.hpp"
 #include "fabric/memory_target.hpp"
+#include "fabric/probe.hpp"
 
 namespace npusim {
 
@@ -33,6 +34,7 @@ class Ddr : public MemoryTarget {
   Clock clock_;
   std::array<Channel, 2> channels_;
   Server shared_bus_;
+  std::array<Probe, 2> probes_{{{"DDR reads", clock_}, {"DDR writes", clock_}}};
 };
 
 }  // namespace npusim

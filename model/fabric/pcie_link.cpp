@@ -23,8 +23,9 @@ void PcieLink::serve(const Request& request, const sc_core::sc_time& arrival) {
         ceil_div(access.size.count(), PcieParameters::kLargestReadRequest.count());
     up_.reserve(arrival, duration(PcieParameters::kPacketOverhead * requests));
   }
-  const sc_core::sc_time sent =
-      (reads ? down_ : up_).reserve(arrival, duration(parameters_.on_the_wire(access.size)));
+  const sc_core::sc_time busy = duration(parameters_.on_the_wire(access.size));
+  const sc_core::sc_time sent = (reads ? down_ : up_).reserve(arrival, busy);
+  (reads ? down_probe_ : up_probe_).add(sent - busy, sent, "transfer");
   finish(request, sent + clock_.of_seconds(parameters_.link_latency));
 }
 

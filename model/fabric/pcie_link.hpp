@@ -3,6 +3,7 @@
 #include "fabric/clock.hpp"
 #include "fabric/memory_target.hpp"
 #include "fabric/pcie_parameters.hpp"
+#include "fabric/probe.hpp"
 
 namespace npusim {
 
@@ -27,6 +28,8 @@ class PcieLink : public MemoryTarget {
   Server down_;
   Server up_;
   std::array<Bytes, 2> moved_;
+  Probe down_probe_{"link, from the host", clock_};
+  Probe up_probe_{"link, to the host", clock_};
 };
 
 }  // namespace npusim

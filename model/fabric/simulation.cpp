@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "base/timeline.hpp"
 
 // The SystemC library refers to sc_main even where a program has its own main.
 extern "C" __attribute__((weak)) int sc_main(int /*count*/, char* /*arguments*/[]) { return 1; }
@@ -29,6 +30,7 @@ void Simulation::run(const std::function<bool()>& finished) {
     if (has_part(report.get_msg(), "past the limit")) fail("{}", report.get_msg());
     fail<SimulationError>("{}: {}", report.get_msg_type(), report.get_msg());
   }
+  if (Timeline* timeline = Timeline::current()) timeline->end_simulation();
   if (!finished()) {
     fail<SimulationError>("deadlock at {}:{}", sc_core::sc_time_stamp().to_string(),
                           watchdog_.describe());

@@ -43,6 +43,7 @@ constexpr Entry kEntries[] = {
     {"maxocm", "memory.ocm_peak_bytes", false, Form::capacity, 1},
     {"maxlrm", "memory.lrm_peak_bytes", false, Form::capacity, 1},
     {"maxtempextbytes", "memory.spill_bytes", false, Form::capacity, 1},
+    {"averagepower", "power.average_mw", false, Form::plain, 1},
     {"numberofcores", "cores", true, Form::plain, 1},
     {"issclockfrequency", "clock", true, Form::plain, 1e9},
     {"l2msize", "ocm.size", true, Form::capacity, 1},
@@ -126,7 +127,11 @@ void read_line(std::string_view line, PostIssReport& report) {
     // Prose and log lines use these words too, but not with a number after them.
     const bool in_table =
         has_part(line, "\u2502") || has_part(line, "\u2587") || label == "totalcycles";
-    if (entry.label != label || (!in_table && !is_digit(cells.back()[0]))) continue;
+    // The label of the power names the process too.
+    const bool named =
+        entry.label == label || (entry.label == "averagepower" && starts_with(label, entry.label) &&
+                                 ends_with(label, "mw"));
+    if (!named || (!in_table && !is_digit(cells.back()[0]))) continue;
     const Reading reading =
         at_place(cells[cells.size() - 2], [&] { return read_value(cells.back(), entry); });
     const std::string key(entry.key);

@@ -26,6 +26,8 @@ struct Workarounds {
 struct Machine {
   std::string_view kind;
   const std::vector<Parameter>& parameters;
+  /// Keys that are worth doubling. Those joined by + go together.
+  std::vector<std::string_view> resources;
   /// Refuses values that are in range one by one, but do not fit together.
   void (*check_config)(const Config&);
   /// Fills in what depends on the machine; the caller adds the names and the config.

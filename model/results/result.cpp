@@ -52,9 +52,7 @@ std::vector<Figure> Result::all_figures() const {
 double Result::number(std::string_view key) const {
   const std::vector<Figure> all = all_figures();
   for (const Figure& figure : all) {
-    if (figure.field.key != key) continue;
-    if (const auto* count = std::get_if<int64_t>(&figure.value)) return real(*count);
-    if (const auto* value = std::get_if<double>(&figure.value)) return *value;
+    if (const auto value = number_in(figure.value); value && figure.field.key == key) return *value;
   }
   fail("a {} result has no figure {}{}", machine.kind, quote(key),
        did_you_mean(key, mapped(all, [](const Figure& f) { return f.field.key; })));

@@ -33,6 +33,12 @@ struct MachineSummary {
   int64_t peak_macs_per_cycle = 0;
   std::string description;
   std::string accuracy;  ///< What the model has been held against.
+
+  /// For pictures.
+  double external_rate = 0;  ///< Bytes a second, or 0 where nothing limits it.
+  int64_t independent_cores = 1;
+  std::string memory_name;
+  Bytes memory;
 };
 
 struct WorkloadSummary {
@@ -48,6 +54,16 @@ struct ConfigEntry {
   std::string key;
   Value value;  ///< In base units.
   std::string origin;
+  std::string text;
+};
+
+/// A stretch of the run, such as a region, a kernel or a context. For pictures.
+struct Phase {
+  std::string name;
+  Cycles cycles;
+  int64_t macs = 0;
+  Bytes external;
+  Bytes memory;
 };
 
 /// What one simulation found. The writers know no machine: what is special to one is in `figures`
@@ -70,6 +86,8 @@ struct Result {
   Table layers;
   bool always_with_layers = false;  ///< In text.
   std::vector<Table> tables;
+  std::string phase_name;
+  std::vector<Phase> phases;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;  ///< For standard error, and in the JSON.
 

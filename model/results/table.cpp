@@ -5,6 +5,7 @@
 #include "base/containers.hpp"
 #include "base/csv.hpp"
 #include "base/encoding.hpp"
+#include "base/errors.hpp"
 #include "base/text.hpp"
 
 namespace npusim {
@@ -53,6 +54,12 @@ const Value& Table::at(size_t row, std::string_view column) const {
   const auto found =
       std::find_if(columns.begin(), columns.end(), [&](const Field& f) { return f.key == column; });
   return rows.at(row).at(found - columns.begin());
+}
+
+std::optional<double> number_in(const Value& value) {
+  if (const auto* count = std::get_if<int64_t>(&value)) return real(*count);
+  if (const auto* number = std::get_if<double>(&value)) return *number;
+  return std::nullopt;
 }
 
 std::string padded(std::string text, size_t width) {

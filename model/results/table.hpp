@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include <optional>
 #include "base/quantities.hpp"
 
 namespace npusim {
@@ -30,6 +31,8 @@ struct Table {
   /// Refuses a key that no column has.
   const Value& at(size_t row, std::string_view column) const;
 };
+
+std::optional<double> number_in(const Value& value);
 
 std::string to_text(const Value& value, Style style);
 /// Aligned columns under their titles.

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/timeline.hpp"
 #include "results/result.hpp"
 
 namespace npusim {
@@ -17,6 +18,10 @@ std::string header_text(const Result& result);
 
 std::string to_json(const Result& result);
 
+/// One page, with charts, that needs no network.
+std::string to_html(const Result& result);
+/// In the Trace Event Format, which Perfetto opens.
+std::string to_trace_events(const Timeline& timeline, const Result& result);
 /// One row a layer. The run's own figures repeat on each row, in columns that begin with "run.".
 std::string to_csv(const Result& result);
 

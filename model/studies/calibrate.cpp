@@ -136,7 +136,8 @@ std::string summary_text(const ErrorSummary& errors) {
 std::vector<Measurement> timings_among(std::vector<Measurement> measurements) {
   const auto is_other = [](const Measurement& m) {
     const bool timing =
-        contains(split("fps latency_ms cycles mac_utilization ii", ' '), m.figure) ||
+        contains(split("fps latency_ms cycles mac_utilization ii power.average_mw", ' '),
+                 m.figure) ||
         starts_with(m.figure, "breakdown.");
     return !timing || m.value <= 0;
   };

@@ -26,7 +26,7 @@ struct Calibration {
   std::vector<std::string> warnings;
 };
 
-/// Those of a table's or a report's figures that say how long something took.
+/// Those of a table's or a report's figures that say how long something took, or how much power.
 std::vector<Measurement> timings_among(std::vector<Measurement> measurements);
 
 /// One set of values serves every config that the measurements name.

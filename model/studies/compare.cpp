@@ -33,6 +33,7 @@ constexpr Row kRows[] = {
     {"memory.ocm_peak_bytes", "Peak OCM", Style::bytes},
     {"memory.lrm_peak_bytes", "Peak LRM", Style::bytes},
     {"memory.spill_bytes", "Spill to DDR", Style::bytes},
+    {"power.average_mw", "Power (mW)", Style::number},
 };
 
 const Row& row_of(const std::string& key) {

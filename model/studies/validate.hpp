@@ -33,6 +33,7 @@ Validation validate(const std::vector<Suite>& suites, const WorkerOptions& worke
 
 std::string to_text(const Validation& validation);
 std::string to_markdown(const Validation& validation);
+std::string to_html(const Validation& validation);
 std::string to_json(const Validation& validation);
 
 }  // namespace npusim

@@ -32,7 +32,8 @@ std::vector<Measurement> measurements_in(const std::vector<std::string>& files) 
     const std::vector<Measurement> figures = measurements_in_report(files[i], workload);
     const size_t before = all.size();
     std::copy_if(figures.begin(), figures.end(), std::back_inserter(all), [](const Measurement& m) {
-      return m.figure == "cycles" || starts_with(m.figure, "breakdown.");
+      return m.figure == "cycles" || m.figure == "power.average_mw" ||
+             starts_with(m.figure, "breakdown.");
     });
     if (all.size() == before) append(all, figures);
   }
@@ -81,7 +82,7 @@ Status validate_command(const Arguments& given) {
   write_outputs(arguments,
                 {[&] { return to_text(validation); }, [&] { return to_json(validation); },
                  [&] { return to_csv(validation.all(&Validation::Part::rows)); },
-                 [&] { return to_markdown(validation); }});
+                 [&] { return to_markdown(validation); }, [&] { return to_html(validation); }});
   return validation.passed ? done : found_failure;
 }
 

@@ -61,6 +61,23 @@ class Options {
   void rewrite() {
     app.add_flag("--rewrite", typed.rewrite, "Apply check's workarounds, and show their cost");
   }
+  void html() { file("--html", typed.html, "a page with charts"); }
+  void studies() {
+    value("--fps", typed.fps, "N",
+          "Give the GPNPU's power at this frame rate, and not at full speed");
+    app.add_flag("--sensitivity", typed.sensitivity, "Show what doubling each resource buys");
+    app.add_flag("--uncertainty", typed.uncertainty,
+                 "Rerun across the assumed and fitted parameters");
+    jobs();
+  }
+  void criteria() {
+    value("--require,--constraint,--where", typed.constraints, "'fps>=500'",
+          "What a design must do on every workload");
+    CLI::Option* minimize =
+        value("--minimize", typed.minimize, "FIGURE",
+              "What makes one best; by default area, or with no constraint speed");
+    value("--maximize", typed.maximize, "FIGURE", "Likewise")->excludes(minimize);
+  }
   void jobs() { value("-j,--jobs", typed.jobs, "N", "Worker processes; one a core by default"); }
 };
 
@@ -70,6 +87,9 @@ void run_options(Options& add) {
   add.data_files();
   add.layers();
   add.rewrite();
+  add.html();
+  add.file("--timeline", add.typed.timeline, "a trace for Perfetto");
+  add.studies();
   add.app.add_flag("--show-config", add.typed.show_config,
                    "Show the resolved config, with each value's origin");
   add.app.set_version_flag("--version", fmt::format("gpnpu-sim {}", version()));
@@ -95,6 +115,30 @@ void check_options(Options& add) {
   add.rewrite();
 }
 
+void sweep_options(Options& add) {
+  add.operand("FILES", add.typed.files,
+              "Configs and workloads, after a sweep file if there is one");
+  add.value("--vary", add.typed.axes, "KEY=A,B,C",
+            "Also A..B:STEP, A..B:x2, and KEY+KEY= for keys that move together");
+  add.value("--set", add.typed.overrides, "KEY=VALUE", "Override a config key");
+  add.reading();
+  add.criteria();
+  add.data_files();
+  add.html();
+  add.studies();
+  add.value("--timeout", add.typed.timeout, "SECONDS", "For one point, 600 by default")
+      ->check(CLI::Range(1e-6, 1e9));
+  add.value("--shard", add.typed.shard, "I/N", "Run only every Nth point, from the Ith on");
+  add.app.add_flag("--restart", add.typed.restart, "Drop the rows of an earlier run");
+}
+
+void merge_options(Options& add) {
+  add.operand("SHARDS", add.typed.files, "The CSV files of all shards, or of one whole sweep");
+  add.criteria();
+  add.data_files();
+  add.html();
+}
+
 void compare_options(Options& add) {
   add.config();
   add.workload();
@@ -108,6 +152,7 @@ void validate_options(Options& add) {
       ->expected(0, 1);
   add.file("-o,--output", add.typed.output,
            "the report in Markdown, in place of the one beside SUITES");
+  add.html();
   add.data_files();
   add.jobs();
 }
@@ -146,12 +191,21 @@ constexpr Command kCommands[] = {
      "qc_u yolo26n --layers\nqc_u model.onnx --set ocm.size=8MiB --batch 4 --json -\nhailo8 "
      "yolo11n --end-nodes auto",
      run_options, run_command},
+    {"list", "", "Name the shipped configs, workloads and sweeps", "list", [](Options&) {},
+     list_command},
     {"info", "WORKLOAD", "Show operators, shapes, MACs and parameters", "info model.onnx --layers",
      info_options, info_command},
     {"import", "WORKLOAD -o OUT.trace", "Convert a workload to a trace",
      "import model.onnx -o model.trace", import_options, import_command},
     {"check", "CONFIG WORKLOAD", "Find what the compiler refuses or gets wrong",
      "check hailo8 yolov8s-seg --end-nodes auto --rewrite", check_options, check_command},
+    {"sweep", "CONFIG... WORKLOAD...", "Run every combination of some values",
+     "sweep qc_u yolo26n --vary array.rows+array.cols=8..64:x2 --require 'fps>=500' --csv "
+     "out.csv\nsweep hailo8 hailo8l yolov8n --end-nodes auto --vary batch=1,8\nsweep "
+     "array_bandwidth --html out.html",
+     sweep_options, sweep_command},
+    {"merge", "SHARD.csv...", "Join a sweep's shards, and report on them",
+     "merge shard*.csv --csv all.csv --require 'fps>=500'", merge_options, merge_command},
     {"compare", "CONFIG WORKLOAD REPORT", "Set a run beside a vendor's post-ISS report",
      "compare qc_u yolo26n report.txt", compare_options, compare_command},
     {"validate", "", "Simulate every published figure, and show the errors", "validate",

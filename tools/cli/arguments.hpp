@@ -26,6 +26,19 @@ struct Arguments {
   std::string json;
   std::string csv;
   std::string output;
+  std::string html;
+  std::string timeline;
+  std::string fps;
+  bool sensitivity = false;
+  bool uncertainty = false;
+
+  std::vector<std::string> axes;
+  std::vector<std::string> constraints;
+  std::string minimize;
+  std::string maximize;
+  std::string shard;
+  double timeout = 600;
+  bool restart = false;
 
   std::optional<std::string> jobs;
   std::vector<std::string> fit;

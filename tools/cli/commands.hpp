@@ -5,9 +5,13 @@
 namespace npusim::cli {
 
 Status run_command(const Arguments& arguments);
+Status list_command(const Arguments& arguments);
 Status info_command(const Arguments& arguments);
 Status check_command(const Arguments& arguments);
 Status import_command(const Arguments& arguments);
+
+Status sweep_command(const Arguments& arguments);
+Status merge_command(const Arguments& arguments);
 
 Status compare_command(const Arguments& arguments);
 Status validate_command(const Arguments& arguments);

@@ -6,14 +6,20 @@
 #include "base/text.hpp"
 
 namespace npusim::cli {
-namespace {
 
 bool names_a_config(const std::string& name) {
   const std::string extension = extension_of(or_shipped(name, name, kConfigs));
   return extension == ".yaml" || extension == ".yml";
 }
 
-}  // namespace
+std::vector<std::string> overrides_of(const Arguments& arguments) {
+  std::vector<std::string> overrides = arguments.overrides;
+  if (arguments.fps.empty()) return overrides;
+  if (parse_real(arguments.fps).value_or(0) <= 0)
+    fail("--fps: expected a positive number, not {}", quote(arguments.fps));
+  overrides.push_back("power.fps=" + arguments.fps);
+  return overrides;
+}
 
 Config config_of(const Arguments& arguments) {
   if (!names_a_config(arguments.config) &&
@@ -25,7 +31,13 @@ Config config_of(const Arguments& arguments) {
     fail("{}: this is a workload, but a config comes first, as in: gpnpu-sim configs/qc_u.yaml {}",
          arguments.config, shell_word(arguments.config));
   }
-  return load_config(arguments.config, arguments.overrides);
+  const Config config = load_config(arguments.config, arguments.overrides);
+  const auto is_the_rate = [](const Setting& setting) {
+    return setting.parameter->key == "power.fps";
+  };
+  if (!arguments.fps.empty() && !any_of(config.settings(), is_the_rate))
+    fail("--fps sets the rate for power, which a {} machine does not model", config.machine);
+  return with_overrides(config, overrides_of(arguments));
 }
 
 Workload workload_of(const Arguments& arguments) {

@@ -11,6 +11,9 @@ namespace npusim::cli {
 Config config_of(const Arguments& arguments);
 Workload workload_of(const Arguments& arguments);
 
+bool names_a_config(const std::string& name);
+/// Those of --set and --fps.
+std::vector<std::string> overrides_of(const Arguments& arguments);
 WorkerOptions workers_of(const Arguments& arguments);
 
 }  // namespace npusim::cli

@@ -11,7 +11,9 @@ namespace {
 constexpr std::pair<std::string Arguments::*, Renderers::Renderer Renderers::*> kOutputs[] = {
     {&Arguments::json, &Renderers::json},
     {&Arguments::csv, &Renderers::csv},
-    {&Arguments::output, &Renderers::output}};
+    {&Arguments::output, &Renderers::output},
+    {&Arguments::html, &Renderers::html},
+    {&Arguments::timeline, &Renderers::timeline}};
 
 }  // namespace
 
@@ -36,7 +38,7 @@ void write_outputs(const Arguments& arguments, const Renderers& renderers) {
     if (!(arguments.*path).empty()) files.push_back({arguments.*path, (renderers.*renderer)()});
   }
   const auto takes_standard_output = [](const OutputFile& file) {
-    return file.path == "-" || file.path == "/dev/stdout";
+    return is_standard_output(file.path);
   };
   if (!any_of(files, takes_standard_output)) files.push_back({"-", renderers.text()});
   write_files(files);

@@ -14,8 +14,13 @@ struct Renderers {
   Renderer json;
   Renderer csv;
   Renderer output = nullptr;
+  Renderer html = nullptr;
+  Renderer timeline = nullptr;
 };
 
+inline bool is_standard_output(const std::string& path) {
+  return path == "-" || path == "/dev/stdout";
+}
 std::vector<std::string> outputs_of(const Arguments& arguments);
 /// Refuses, before any work is done, outputs that could not be written or would overwrite an input.
 void check_outputs(const Arguments& arguments, std::vector<std::string> inputs);

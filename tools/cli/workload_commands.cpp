@@ -13,12 +13,41 @@
 #include "inputs.hpp"
 #include "outputs.hpp"
 #include "results/writers.hpp"
+#include "studies/what_if.hpp"
 
 namespace npusim::cli {
 namespace {
 
 Rewritten as_asked(const Arguments& arguments, const Config& config, Workload workload) {
   return arguments.rewrite ? rewrite(config, workload) : Rewritten{config, std::move(workload), {}};
+}
+
+void add_studies(Result& result, Candidate candidate, const Workload& workload,
+                 const Arguments& arguments) {
+  if (!arguments.sensitivity && !arguments.uncertainty) return;
+  candidate.workloads = {workload};
+  if (arguments.sensitivity)
+    result.tables.push_back(sensitivity_of(candidate, workers_of(arguments)));
+  if (!arguments.uncertainty) return;
+  const Uncertainty found =
+      uncertainty_of({candidate}, Criteria(SweepRequest{}), {}, workers_of(arguments));
+  result.tables.push_back(found.table);
+  append(result.notes, found.notes);
+}
+
+/// The first sentence of the comment that a shipped file opens with.
+std::string description_of(const std::string& path) {
+  const std::string text = read_text_file(path);
+  std::string comment;
+  for (const std::string_view line : split(text, '\n')) {
+    if (starts_with(line, "# ")) {
+      comment += std::string(line.substr(2)) + ' ';
+    } else if (!comment.empty()) {
+      break;
+    }
+  }
+  return std::string(trim(
+      comment.substr(0, std::min({comment.find(". "), comment.find(": "), comment.find(" (")}))));
 }
 
 }  // namespace
@@ -31,14 +60,33 @@ Status run_command(const Arguments& arguments) {
   }
   check_outputs(arguments, config.files);
   const Rewritten job = as_asked(arguments, config, workload_of(arguments));
-  Result result = run(job.config, job.workload);
+  Timeline timeline;
+  Result result = run(job.config, job.workload, arguments.timeline.empty() ? nullptr : &timeline);
+  add_studies(result, {job.config.name, job.config, {}}, job.workload, arguments);
   append(result.tables, job.tables);
   warn_of(result.warnings);
   write_outputs(arguments, {[&] {
                               return (arguments.show_config ? job.config.to_yaml() + '\n' : "") +
                                      to_text(result, arguments.layers);
                             },
-                            [&] { return to_json(result); }, [&] { return to_csv(result); }});
+                            [&] { return to_json(result); }, [&] { return to_csv(result); },
+                            nullptr, [&] { return to_html(result); },
+                            [&] { return to_trace_events(timeline, result); }});
+  return done;
+}
+
+Status list_command(const Arguments& /*arguments*/) {
+  std::vector<std::string> blocks;
+  for (const auto& [title, shelf] :
+       {std::pair("Configs", kConfigs), std::pair("Workloads", kWorkloads),
+        std::pair("Sweeps", kSweeps)}) {
+    Table table{"", {{"", title}, {"", "in " + shipped_path(shelf.folder)}}, {}};
+    for (const std::string& name : shipped_names(shelf))
+      table.rows.push_back({name, description_of(shipped_path(fmt::format(
+                                      "{}/{}{}", shelf.folder, name, shelf.extension)))});
+    blocks.push_back(to_text(table));
+  }
+  write_files({{"-", join(blocks, "\n")}});
   return done;
 }
 

@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "base/timeline.hpp"
 #include "machines/cube/compiler/compile.hpp"
 #include "machines/cube/report.hpp"
 
@@ -22,6 +23,9 @@ Switches switches_of(const Config& config) {
 Trial trial_of(const OpGraph& graph, const std::vector<Fusion>& fusions, const Parameters& chip) {
   Trial trial{group_into_kernels(graph, fusions), {}, {}};
   trial.program = compile(graph, trial.groups, chip);
+  if (Timeline* timeline = Timeline::current())
+    timeline->step_names =
+        mapped(trial.groups, [&](const std::vector<OpId>& ops) { return graph.ops[ops[0]].name; });
   trial.measured = simulate(chip, trial.program);
   return trial;
 }
@@ -37,6 +41,7 @@ Outcome outcome_of(const Job& job, const Parameters& chip, const Switches& switc
   const auto is_priced = [&](const Fusion& fusion) {
     return fusion.reason.empty() && (job.workload.independent || fusion.pass == pass_names()[0]);
   };
+  const Timeline::Scope unrecorded(nullptr);
   if (any_of(outcome.fusions, is_priced)) outcome.unfused = trial_of(outcome.graph, {}, chip);
   return outcome;
 }
@@ -70,7 +75,13 @@ void check_config(const Config& config) {
 }  // namespace
 
 const Machine& machine() {
-  static const Machine cube{"cube", declared_parameters(), check_config, run};
+  static const Machine cube{
+      "cube",
+      declared_parameters(),
+      {"clock", "cores", "l1.size", "l0a.size+l0b.size", "l0c.size", "ub.size", "vector.lanes",
+       "l2.size", "l2.read_width+l2.write_width+ub.width+l2.shared_width", "ddr.bandwidth"},
+      check_config,
+      run};
   return cube;
 }
 

@@ -72,8 +72,9 @@ void declare_memory(Bindings<P>& table) {
                      "Share of the peak that long transfers sustain"));
   table.add(&P::ddr_latency, quantity("ddr.latency", Unit::time, "100ns", {"0ns", "10us"}, kAssumed,
                                       "Added by a miss in the L2"));
-  table.add(&P::io_bits, quantity("io.bits", Unit::count, "32", {"8", "32"}, kAssumed,
-                                  "Width in memory of float32 inputs and outputs: 8, 16 or 32"));
+  table.add(&P::io_bits,
+            by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kAssumed,
+                               "Width in memory of float32 inputs and outputs: 8, 16 or 32")));
 }
 
 void declare_compiler(Bindings<P>& table) {

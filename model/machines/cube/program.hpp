@@ -40,11 +40,14 @@ struct Kernel {
   VectorWork vector;
   Traffic out;
 
+  Bytes l2_in_use;
+
   bool multiplies() const { return product.m > 0; }
-  Bytes core_bytes() const {
-    Bytes bytes = into_ub.per_core + out.per_core;
-    for (const Traffic& operand : into_l1) bytes += operand.per_core;
-    return bytes * cores;
+  Bytes core_bytes() const { return sum_of(&Traffic::per_core) * cores; }
+  Bytes sum_of(Bytes Traffic::*part) const {
+    Bytes bytes = into_ub.*part + out.*part;
+    for (const Traffic& operand : into_l1) bytes += operand.*part;
+    return bytes;
   }
 };
 

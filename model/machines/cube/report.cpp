@@ -79,6 +79,16 @@ void add_layer(Result& result, const Workload& workload, const Outcome& outcome,
   append(result.layers.rows.back(), {row.core_bytes.count(), row.tiling});
 }
 
+void add_phases(Result& result, const Workload& workload, const Outcome& outcome) {
+  const auto& [groups, program, measured] = outcome.trial;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Kernel& kernel = program.kernels[i];
+    result.phases.push_back({outcome.graph.ops[groups[i][0]].name, measured.kernels[i].cycles(),
+                             macs_of(workload, nodes_of(outcome, groups[i])),
+                             kernel.sum_of(&Traffic::ddr) * program.slices, kernel.l2_in_use});
+  }
+}
+
 /// Cycles and bytes of the kernels that hold these ops.
 std::pair<Cycles, Bytes> cost_of(const std::vector<OpId>& ops, const Trial& trial) {
   std::pair<Cycles, Bytes> cost;
@@ -168,6 +178,10 @@ Result report(const Workload& workload, const Parameters& chip,
                                            counted(chip.cores, "cube core"), to_text(chip.l1),
                                            to_text(chip.ub), to_text(chip.l2), to_text(chip.clock),
                                            format_quantity(chip.ddr_bandwidth, Unit::rate));
+  result.machine.external_rate = chip.ddr_rate();
+  result.machine.memory_name = "L2";
+  result.machine.memory = chip.l2;
+  result.phase_name = "Kernels";
   result.layers = empty_layer_table();
   Row total;
   Cycles ddr_busy;
@@ -182,6 +196,7 @@ Result report(const Workload& workload, const Parameters& chip,
       total.measured += row.measured;
       total.core_bytes += row.core_bytes;
     }
+    add_phases(result, workload, outcome);
     result.ext_read += outcome.trial.measured.ddr_read;
     result.ext_write += outcome.trial.measured.ddr_written;
     ddr_busy += outcome.trial.measured.ddr_busy;

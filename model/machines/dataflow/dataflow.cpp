@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "base/timeline.hpp"
 #include "machines/dataflow/compiler/check.hpp"
 #include "machines/dataflow/compiler/compile.hpp"
 #include "machines/dataflow/compiler/faults.hpp"
@@ -68,6 +69,7 @@ std::optional<Outcome> other_outcome(const Outcome& outcome, Parameters chip) {
     chip.memory_units = std::max(chip.memory_units, enough(least.memory));
     chip.contexts = 1;
   }
+  const Timeline::Scope unrecorded(nullptr);
   try {
     return outcome_of(outcome.network, chip, fits ? 2 : 1);
   } catch (const CannotRun&) {
@@ -112,6 +114,8 @@ Result run(const Config& config, const Workload& workload) {
 const Machine& machine() {
   static const Machine dataflow{"dataflow",
                                 declared_parameters(),
+                                {"clock", "clusters", "cluster.controllers", "cluster.subclusters",
+                                 "cluster.memory_units", "stream.width", "link.lanes"},
                                 [](const Config& config) { read_parameters(config); },
                                 run,
                                 check,

@@ -66,8 +66,9 @@ void declare_rates(Bindings<P>& table) {
 }
 
 void declare_host(Bindings<P>& table) {
-  table.add(&P::generation, count("link.generation", "3", "1", "5", kAssumed, "PCIe generation"));
-  table.add(&P::lanes, count("link.lanes", "4", "1", "16", kAssumed, "PCIe lanes"));
+  table.add(&P::generation,
+            by_design(count("link.generation", "3", "1", "5", kAssumed, "PCIe generation")));
+  table.add(&P::lanes, by_design(count("link.lanes", "4", "1", "16", kAssumed, "PCIe lanes")));
   table.add(&P::payload, quantity("link.payload", Unit::capacity, "256B", {"128B", "4KiB"},
                                   kAssumed, "The most data in one PCIe packet"));
   table.add(&P::link_latency,
@@ -102,9 +103,9 @@ void declare_compiler(Bindings<P>& table) {
                                  "Share of the controllers that each of several contexts may use"));
   table.add(&P::memory_cap, cap("compiler.memory_cap", "0.8",
                                 "Share of the memory that each of several contexts may use"));
-  table.add(&P::cliff,
-            quantity("compiler.cliff", Unit::number, "0.15", {"0", "1"}, kAssumed,
-                     "Within this margin to one context, the report shows both outcomes"));
+  table.add(&P::cliff, by_design(quantity(
+                           "compiler.cliff", Unit::number, "0.15", {"0", "1"}, kAssumed,
+                           "Within this margin to one context, the report shows both outcomes")));
   table.add(&P::pin_matmul, flag("compiler.pin_matmul", false, kAssumed,
                                  "Keep each product of two activations whole, in one piece"));
 }

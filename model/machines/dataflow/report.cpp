@@ -69,10 +69,12 @@ void add_context(Result& result, const Workload& workload, const Parameters& chi
   Table& contexts = result.tables[0];
   const int64_t number = count_of(contexts.rows) + 1;
   std::vector<std::string> names;
+  int64_t macs = 0;
   for (size_t i = 0; i < context.splits.size(); ++i) {
     const Layer& layer = outcome.network.layers[context.first + static_cast<int64_t>(i)];
     const Split& split = context.splits[i];
     names.push_back(layer.name);
+    macs += macs_of(workload, layer.nodes);
     result.layers.rows.push_back(
         {layer.name, names_of(workload.graph, layer.nodes), number, macs_of(workload, layer.nodes),
          ceil_to_int(measured.layer_busy[i]), bound_of(split, chip), split.pieces(),
@@ -85,6 +87,13 @@ void add_context(Result& result, const Workload& workload, const Parameters& chi
        std::pair(link_cycles(measured.streamed_out, chip), std::string("link, to the host"))});
   const Resources all = resources_of(chip);
   const Resources& used = context.used;
+  const Bytes loaded = outcome.program.contexts.size() > 1
+                           ? load_size(context.weights, used.controllers, chip)
+                           : Bytes();
+  result.phases.push_back(
+      {fmt::format("context {}", number), measured.cycles, macs,
+       loaded + (measured.streamed_in + measured.streamed_out) * outcome.network.frames,
+       chip.memory_unit * used.memory});
   contexts.rows.push_back({number, names, count_of(names), ratio(used.controllers, all.controllers),
                            ratio(used.subclusters, all.subclusters), ratio(used.memory, all.memory),
                            used.controllers, used.subclusters, used.memory, context.weights.count(),
@@ -137,6 +146,10 @@ Result report(const Workload& workload, const Parameters& chip,
   result.machine.clock = chip.clock;
   result.machine.peak_macs_per_cycle = chip.peak_macs();
   result.machine.description = description_of(chip);
+  result.machine.external_rate = 2 * chip.data_rate();
+  result.machine.memory_name = "Cluster memory";
+  result.machine.memory = chip.memory_unit * resources_of(chip).memory;
+  result.phase_name = "Contexts";
   result.layers = empty_layer_table();
   result.tables = {empty_context_table()};
   for (const std::string_view name : kCategoryNames) result.breakdown.emplace_back(name, Cycles());

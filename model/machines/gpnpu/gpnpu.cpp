@@ -7,8 +7,10 @@
 
 #include "base/containers.hpp"
 #include "base/text.hpp"
+#include "base/timeline.hpp"
 #include "machines/gpnpu/compiler/compile.hpp"
 #include "machines/gpnpu/hardware/measurements.hpp"
+#include "machines/gpnpu/power.hpp"
 #include "machines/reporting.hpp"
 
 namespace npusim::gpnpu {
@@ -27,9 +29,19 @@ Cycles total_of(const Breakdown& cycles) {
   return std::accumulate(cycles.begin(), cycles.end(), Cycles());
 }
 
+Phase phase_of(const Workload& workload, const Program& program, size_t index, Cycles cycles) {
+  const Region& region = program.regions[index];
+  const std::vector<NodeId>& nodes = program.labels[index].nodes;
+  Bytes external = region.fetched_weights() * (program.weights_stay ? 1 : program.repeats);
+  for (const Stream& stream : region.streams) external += stream.bytes * program.repeats;
+  return {leading_name(workload.graph, nodes), cycles, macs_of(workload, nodes), external,
+          region.ocm_in_use};
+}
+
 /// What the jobs of a workload add up to.
 struct Totals {
   std::vector<Layer> layers;
+  std::vector<Phase> phases;
   std::vector<NodeId> absorbed;
   Breakdown cycles{};
   Measurements units;
@@ -48,6 +60,7 @@ struct Totals {
       if (!label.hand_written.empty()) layers.back().label.hand_written = label.hand_written;
       add_to(layers.back().cycles, measured.regions[i]);
       add_to(cycles, measured.regions[i]);
+      phases.push_back(phase_of(job.workload, program, i, total_of(measured.regions[i])));
     }
     append(absorbed, job.in_source(program.absorbed_nodes));
     for (const auto busy :
@@ -55,6 +68,7 @@ struct Totals {
           &Measurements::ddr_read_busy, &Measurements::ddr_write_busy}) {
       units.*busy += measured.*busy;
     }
+    units.ocm_moved += measured.ocm_moved;
     units.ddr_read += measured.ddr_read;
     units.ddr_written += measured.ddr_written;
     ocm_peak = std::max(ocm_peak, program.ocm_peak);
@@ -73,8 +87,13 @@ Totals run_jobs(const Workload& workload, const Parameters& chip) {
     check_event_limit(events, "use a smaller batch or workload, or a larger array or OCM");
   }
   Totals totals;
-  for (size_t i = 0; i < jobs.size(); ++i)
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    if (Timeline* timeline = Timeline::current())
+      timeline->step_names = mapped(programs[i].labels, [&](const RegionLabel& label) {
+        return leading_name(jobs[i].workload.graph, label.nodes);
+      });
     totals.add(jobs[i], programs[i], simulate(chip, programs[i]));
+  }
   return totals;
 }
 
@@ -162,6 +181,13 @@ Result run(const Config& config, const Workload& workload) {
   result.machine.clock = chip.clock;
   result.machine.peak_macs_per_cycle = chip.cores * chip.pes() * chip.macs_per_pe;
   result.machine.description = description_of(chip);
+  result.machine.external_rate =
+      chip.shared_bandwidth > 0 ? chip.shared_left() : chip.read_left() + chip.write_bandwidth;
+  result.machine.independent_cores = chip.cores;
+  result.machine.memory_name = "OCM";
+  result.machine.memory = chip.ocm;
+  result.phase_name = "Regions";
+  result.phases = totals.phases;
   result.workload.precision = precisions_of(workload.graph, chip.precision);
   result.cycles = total_of(cycles);
   result.fps = real(workload.batch() * chip.cores) / result.latency_seconds();
@@ -182,14 +208,21 @@ Result run(const Config& config, const Workload& workload) {
                     {{"absorbed", "", Style::hidden}, names_of(workload.graph, totals.absorbed)}};
   result.layers = layer_table(workload, chip, totals.layers);
   result.notes = notes_on(workload, config, totals, result.workload.precision);
+  add_power_and_area(result, workload, measured.ocm_moved, chip);
   return result;
 }
 
 }  // namespace
 
 const Machine& machine() {
-  static const Machine gpnpu{"gpnpu", declared_parameters(),
-                             [](const Config& config) { read_parameters(config); }, run};
+  static const Machine gpnpu{
+      "gpnpu",
+      declared_parameters(),
+      {"clock", "cores", "array.rows", "array.cols", "array.macs_per_pe", "array.lrm", "ocm.size",
+       "ocm.banks", "tile_dma.width", "broadcast.width", "ddr.read_bandwidth+ddr.write_bandwidth",
+       "ddr.shared_bandwidth"},
+      [](const Config& config) { read_parameters(config); },
+      run};
   return gpnpu;
 }
 

@@ -93,24 +93,51 @@ void declare_external(Bindings<P>& table) {
             quantity("ddr.write_bandwidth", Unit::rate, "128GB/s", {"1MB/s", "100TB/s"}, kPublished,
                      "Sustained rate of DDR writes"));
   table.add(&P::shared_bandwidth,
-            quantity("ddr.shared_bandwidth", Unit::rate, "0", {"0", "100TB/s"}, kAssumed,
-                     "A further limit on reads and writes together; 0 for none"));
+            by_design(quantity("ddr.shared_bandwidth", Unit::rate, "0", {"0", "100TB/s"}, kAssumed,
+                               "A further limit on reads and writes together; 0 for none")));
   table.add(
       &P::background,
-      quantity(
+      by_design(quantity(
           "ddr.background", Unit::rate, "0", {"0", "100TB/s"}, kAssumed,
-          "Other masters' traffic, taken from the shared rate, or without one from the reads"));
+          "Other masters' traffic, taken from the shared rate, or without one from the reads")));
   table.add(&P::ddr_latency, quantity("ddr.latency", Unit::time, "100ns", {"0", "1ms"}, kAssumed,
                                       "Added to every burst"));
   table.add(&P::ddr_burst, quantity("ddr.burst", Unit::capacity, "16KiB", {"256B", "1MiB"},
                                     kAssumed, "Largest request of a core's DDR DMA"));
   table.add(&P::ddr_outstanding, quantity("ddr.outstanding", Unit::count, "8", {"1", "64"},
                                           kAssumed, "Its requests in flight, in each direction"));
-  table.add(&P::io_bits, quantity("io.bits", Unit::count, "32", {"8", "32"}, kPublished,
-                                  "Width in DDR of float32 inputs and outputs: 8, 16 or 32"));
+  table.add(&P::io_bits,
+            by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kPublished,
+                               "Width in DDR of float32 inputs and outputs: 8, 16 or 32")));
   table.add(&P::io_overlap,
             flag("io.overlap", false, kAssumed,
                  "Whether the array works while a float32 input is still arriving"));
+}
+
+void declare_technology(Bindings<P>& table) {
+  const auto add = [&](double Technology::*field, const char* key, const char* fallback,
+                       const char* most, const char* description) {
+    table.add(field, quantity(key, Unit::number, fallback, {"0", most}, kAssumed, description));
+  };
+  add(&P::mac_energy, "energy.int8_mac", "0.05", "10", "pJ of an int8 MAC");
+  add(&P::wide_mac_energy, "energy.wide_mac", "0.25", "50", "pJ of a 16-bit MAC");
+  add(&P::alu_energy, "energy.alu", "1", "100", "pJ of a cycle of one PE's ALU and registers");
+  add(&P::lrm_energy, "energy.lrm", "0.44", "50",
+      "pJ a byte of a 4 KiB LRM; it grows with the root of the size");
+  add(&P::ocm_energy, "energy.ocm", "3.5", "500", "pJ a byte of a 16 MiB OCM; likewise");
+  add(&P::dram_energy, "energy.dram", "64", "1000", "pJ a byte of DRAM, which is reported apart");
+  add(&P::clock_energy, "energy.clock", "0.2", "4",
+      "pJ of clock and control for one PE and cycle, while a frame runs");
+  add(&P::leakage, "energy.leakage", "20", "1000", "mW for each square millimetre");
+  add(&P::mac_area, "area.mac", "11", "10000", "Square micrometres of a MAC lane");
+  add(&P::pe_area, "area.pe", "1500", "1000000",
+      "Square micrometres of a PE's ALU, registers and wiring");
+  add(&P::lrm_area, "area.lrm", "0.375", "100", "Square millimetres for each MiB of LRM");
+  add(&P::ocm_area, "area.ocm", "0.25", "100", "Square millimetres for each MiB of OCM");
+  table.add(&P::frame_rate,
+            by_design(quantity(
+                "power.fps", Unit::number, "0", {"0", "100000000"}, kAssumed,
+                "The frame rate at which power is given, as --fps sets it; 0 is full speed")));
 }
 
 void declare_compiler(Bindings<P>& table) {
@@ -131,6 +158,7 @@ const Bindings<P>& bindings() {
     declare_on_chip_transfers(table);
     declare_external(table);
     declare_compiler(table);
+    declare_technology(table);
     return table;
   }();
   return all;

@@ -8,8 +8,24 @@
 
 namespace npusim::gpnpu {
 
+/// Energies are in picojoules.
+struct Technology {
+  double mac_energy = 0;
+  double wide_mac_energy = 0;
+  double alu_energy = 0;
+  double lrm_energy = 0;
+  double ocm_energy = 0;
+  double dram_energy = 0;
+  double clock_energy = 0;
+  double leakage = 0;
+  double mac_area = 0;
+  double pe_area = 0;
+  double lrm_area = 0;
+  double ocm_area = 0;
+};
+
 /// parameters.cpp declares and describes each.
-struct Parameters : DdrParameters {
+struct Parameters : DdrParameters, Technology {
   Hertz clock;
   int64_t cores = 0;
 
@@ -44,6 +60,7 @@ struct Parameters : DdrParameters {
 
   int64_t io_bits = 0;
   bool io_overlap = false;
+  double frame_rate = 0;
   Precision precision = Precision::int8;
   bool fusion = true;
   bool resident_weights = false;

@@ -112,6 +112,7 @@ struct Region {
   Bytes weights;
   WeightSource weight_source = WeightSource::fetched_once;
   Span resident_weights;
+  Bytes ocm_in_use;
 
   Bytes fetched_weights() const {
     if (weight_source == WeightSource::resident) return Bytes();

@@ -184,8 +184,12 @@ CheckReport check(const Config& config, const Workload& workload) {
 }  // namespace
 
 const Machine& machine() {
-  static const Machine hls{"hls", declared_parameters(),
-                           [](const Config& config) { read_settings(config); }, run, check};
+  static const Machine hls{"hls",
+                           declared_parameters(),
+                           {"clock", "hls.parallelization_factor", "hls.reuse_factor"},
+                           [](const Config& config) { read_settings(config); },
+                           run,
+                           check};
   return hls;
 }
 

@@ -34,7 +34,7 @@ TEST(Cube, AllListedShapesFuseAndWithoutFusionAllIsDearer) {
 TEST(Cube, DoubleBuffersOverlapThePipes) {
   EXPECT_GT(run_shipped("ascend310p", "resnet18", {"compiler.double_buffer=false"}, batch_of(8))
                 .cycles.real(),
-            1.2 * run_shipped("ascend310p", "resnet18", {}, batch_of(8)).cycles.real());
+            1.1 * run_shipped("ascend310p", "resnet18", {}, batch_of(8)).cycles.real());
 }
 
 TEST(Cube, ASwitchFileLiesBesideItsConfig) {

@@ -109,6 +109,7 @@ Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>
   L2Plan l2(graph, chip.l2);
   for (const std::vector<OpId>& group : groups) {
     program.kernels.push_back(kernel_for(graph, group, l2, chip));
+    program.kernels.back().l2_in_use = chip.l2 - l2.spare();
     for (const OpId op : group) l2.finish(graph.ops[op]);
   }
   program.is_network = !graph.workload->independent;

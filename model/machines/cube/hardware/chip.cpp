@@ -38,7 +38,11 @@ class Chip : public sc_core::sc_module {
     measured_.resize(program_.kernels.size());
     if (program_.is_network) wait(Clock(chip_.clock).of_seconds(chip_.start_time));
     for (; !finished(); ++slices_done_) {
-      for (size_t i = 0; i < measured_.size(); ++i) measured_[i] += run(program_.kernels[i]);
+      for (size_t i = 0; i < measured_.size(); ++i) {
+        const sc_core::sc_time start = sc_core::sc_time_stamp();
+        measured_[i] += run(program_.kernels[i]);
+        probe_.step_since(start, i);
+      }
     }
   }
 
@@ -55,6 +59,7 @@ class Chip : public sc_core::sc_module {
 
   const Parameters& chip_;
   const Program& program_;
+  Probe probe_{"kernels", Clock(chip_.clock)};
   Counter finished_;
   int64_t slices_done_ = 0;
   std::vector<std::unique_ptr<Core>> cores_;

@@ -21,6 +21,8 @@ Core::Core(const sc_core::sc_module_name& name, const Parameters& chip, int64_t 
       stored_{{"stores by MTE3", watchdog}},
       ledger_(clock_, Pipe::launch) {
   busy_.back() = true;
+  for (size_t pipe = 0; pipe < kPipes; ++pipe)
+    probes_.emplace_back(fmt::format("{}.{}", basename(), kCategoryNames.at(pipe)), clock_);
   SC_THREAD(mte2);
   SC_THREAD(mte1);
   SC_THREAD(cube);
@@ -112,6 +114,7 @@ void Core::occupy(Pipe pipe, Action action) {
   mark(true);
   action();
   mark(false);
+  probes_[static_cast<size_t>(pipe)].since(start, kCategoryNames.at(static_cast<size_t>(pipe)));
   since_taken_.busy[static_cast<size_t>(pipe)] +=
       clock_.fractional_cycles(sc_core::sc_time_stamp() - start);
 }

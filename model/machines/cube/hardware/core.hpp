@@ -2,6 +2,7 @@
 
 #include "fabric/cycle_ledger.hpp"
 #include "fabric/memory_port.hpp"
+#include "fabric/probe.hpp"
 #include "fabric/watchdog.hpp"
 #include "machines/cube/hardware/measurements.hpp"
 
@@ -84,6 +85,7 @@ class Core : public sc_core::sc_module {
 
   std::array<bool, kPipes + 1> busy_{};
   CycleLedger<Pipe, kPipes + 1> ledger_;
+  std::vector<Probe> probes_;
   KernelMeasurements since_taken_;
   std::array<Cycles, kPipes + 1> taken_{};
 };

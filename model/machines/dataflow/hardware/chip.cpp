@@ -44,13 +44,14 @@ class Chip : public sc_core::sc_module {
   void sequence_contexts() {
     const size_t count = pipelines_.size();
     for (size_t index = 0; index < count; ++index) {
-      const Cycles start = clock_.now();
+      const sc_core::sc_time start = sc_core::sc_time_stamp();
       if (count > 1)
         begin_loading(program_.contexts[(index + 1) % count], program_.contexts[index]);
       pipelines_[index]->run(frames_);
+      probe_.since(start, fmt::format("context {}", index + 1));
       if (count > 1) switch_context();
       measured_.push_back(pipelines_[index]->measurements(clock_, frames_));
-      measured_.back().cycles = clock_.now() - start;
+      measured_.back().cycles = clock_.now() - clock_.cycles(start);
     }
   }
 
@@ -71,18 +72,22 @@ class Chip : public sc_core::sc_module {
   }
 
   void switch_context() {
+    const sc_core::sc_time start = sc_core::sc_time_stamp();
     to_prefetch_ = Bytes();
     ledger_.set_reason(Category::switching);
     wait(clock_.of_seconds(chip_.switch_time));
+    probe_.since(start, "switching");
     ledger_.set_reason(Category::weight_loading);
     host.transfer({Direction::read, {}, to_load_}, [this] { loaded_.notify(); });
     wait(loaded_);
+    probe_.since(start, "weight loading");
   }
 
   const Parameters& chip_;
   const Program& program_;
   int64_t frames_;
   Clock clock_;
+  Probe probe_{"sequencer", clock_};
   CycleLedger<Category, kCategoryNames.size()> ledger_;
   std::vector<std::unique_ptr<Pipeline>> pipelines_;
   sc_core::sc_event loaded_;
@@ -137,6 +142,7 @@ double simulate_steady_period(const Parameters& chip, const Network& network,
   const int64_t timed = 2 * chip.skip_frames;
   const int64_t frames = 2 * depth + timed + 1;
   check_rows(network, frames);
+  const Timeline::Scope unrecorded(nullptr);
   Harness harness(chip, network, program, frames);
   // Outputs can run ahead of the steady rate for a while, but the busiest layer and the link
   // cannot.

@@ -23,9 +23,8 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, const Parameters& chip,
     senders[load.stream] = &add_channel(load, Direction::read);
   for (int64_t index = 0; index < context.end - context.first; ++index) {
     const Layer& layer = network.layers[context.first + index];
-    Pieces& pieces = *layers_.emplace_back(
-        std::make_unique<Pieces>(fmt::format("layer{}", context.first + index).c_str(), layer.rows,
-                                 context.splits[index], chip));
+    Pieces& pieces = *layers_.emplace_back(std::make_unique<Pieces>(
+        fmt::format("layer{}", context.first + index).c_str(), layer, context.splits[index], chip));
     stages_.push_back(&pieces);
     for (size_t i = 0; i < layer.reads.size(); ++i) {
       const Read& read = layer.reads[i];

@@ -4,11 +4,12 @@
 
 namespace npusim::dataflow {
 
-Pieces::Pieces(const sc_core::sc_module_name& name, int64_t rows, const Split& split,
+Pieces::Pieces(const sc_core::sc_module_name& name, const Layer& layer, const Split& split,
                const Parameters& chip)
-    : StreamStage(name, rows, 1),
+    : StreamStage(name, layer.rows, 1),
       setup_time_(Clock(chip.clock).of_seconds(chip.frame_setup)),
-      row_time_(Clock(chip.clock).span(row_cycles(split, chip))) {
+      row_time_(Clock(chip.clock).span(row_cycles(split, chip))),
+      probe_(layer.name, Clock(chip.clock)) {
   SC_METHOD(on_timer);
   sensitive << timer_;
   dont_initialize();
@@ -19,7 +20,8 @@ void Pieces::set_up() {
   timer_.notify(setup_time_);
 }
 
-void Pieces::begin_row(int64_t /*frame*/, int64_t row) {
+void Pieces::begin_row(int64_t frame, int64_t row) {
+  probe_.add_frame(sc_core::sc_time_stamp(), sc_core::sc_time_stamp() + row_time_, frame);
   if (row + 1 == rows()) state_ = State::in_last_row;
   busy_ += row_time_;
   timer_.notify(row_time_);

@@ -2,6 +2,7 @@
 
 #include "fabric/clock.hpp"
 #include "fabric/memory_port.hpp"
+#include "fabric/probe.hpp"
 #include "fabric/stream_stage.hpp"
 #include "machines/dataflow/program.hpp"
 
@@ -12,7 +13,7 @@ namespace npusim::dataflow {
 class Pieces : public StreamStage {
  public:
   SC_HAS_PROCESS(Pieces);
-  Pieces(const sc_core::sc_module_name& name, int64_t rows, const Split& split,
+  Pieces(const sc_core::sc_module_name& name, const Layer& layer, const Split& split,
          const Parameters& chip);
 
   /// Begins the pause that comes before each frame.
@@ -33,6 +34,7 @@ class Pieces : public StreamStage {
   sc_core::sc_time row_time_;
   sc_core::sc_time busy_;
   sc_core::sc_event timer_;
+  Probe probe_;
 };
 
 /// A DMA channel between one stream and host memory.

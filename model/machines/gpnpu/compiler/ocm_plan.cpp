@@ -86,7 +86,8 @@ class MemoryAssigner {
         assign_weights({program_.rings.end(), setting_.chip.ocm - program_.rings.end()});
     for (size_t index = 0; index < program_.regions.size(); ++index) {
       const Bytes rings = assign_transfers(program_.regions[index]);
-      program_.ocm_peak = std::max(program_.ocm_peak, placement_.live[index] + rings + weights);
+      program_.regions[index].ocm_in_use = placement_.live[index] + rings + weights;
+      program_.ocm_peak = std::max(program_.ocm_peak, program_.regions[index].ocm_in_use);
     }
   }
 

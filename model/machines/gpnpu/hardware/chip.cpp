@@ -78,6 +78,7 @@ Measurements Chip::measurements() const {
   measured.tile_dma_busy = last.array.edge_busy();
   measured.broadcast_busy = last.array.broadcast_busy();
   measured.ocm_busy = last.ocm.busy();
+  measured.ocm_moved = last.ocm.moved();
   return measured;
 }
 

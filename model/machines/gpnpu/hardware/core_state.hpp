@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "fabric/cycle_ledger.hpp"
+#include "fabric/probe.hpp"
 #include "machines/gpnpu/hardware/flow.hpp"
 #include "machines/gpnpu/hardware/measurements.hpp"
 

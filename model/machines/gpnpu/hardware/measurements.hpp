@@ -23,6 +23,7 @@ struct Measurements {
   Cycles ocm_busy;
   Cycles ddr_read_busy;
   Cycles ddr_write_busy;
+  Bytes ocm_moved;  ///< By one core.
   Bytes ddr_read;
   Bytes ddr_written;
 };

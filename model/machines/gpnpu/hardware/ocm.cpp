@@ -22,6 +22,7 @@ void Ocm::serve(const Request& request, const sc_core::sc_time& arrival) {
     finish(request, arrival, tlm::TLM_ADDRESS_ERROR_RESPONSE);
     return;
   }
+  moved_ += access.size;
   const int64_t line = saturate(chip_.bank_width);
   const int64_t first = access.address.count() / line;
   const int64_t lines = ceil_div((access.address + access.size).count(), line) - first;

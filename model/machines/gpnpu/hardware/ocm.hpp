@@ -16,6 +16,7 @@ class Ocm : public MemoryTarget {
 
   /// Of the busiest bank.
   Cycles busy() const;
+  Bytes moved() const { return moved_; }
 
  private:
   void serve(const Request& request, const sc_core::sc_time& arrival) override;
@@ -23,6 +24,7 @@ class Ocm : public MemoryTarget {
   const Parameters& chip_;
   Clock clock_;
   std::vector<Server> banks_;
+  Bytes moved_;
 };
 
 }  // namespace npusim::gpnpu

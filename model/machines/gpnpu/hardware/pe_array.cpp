@@ -97,6 +97,9 @@ void PeArray::issue(const IssueCycles& cycles, double share) {
   book(Category::data_array, cycles.data_array * share, carried_.data_array);
   book(Category::mac, cycles.mac * share, carried_.mac);
   book(Category::compute, cycles.compute * share, carried_.compute);
+  if (probe_.is_on())
+    probe_.add(sc_core::sc_time_stamp(), sc_core::sc_time_stamp() + until,
+               cycles.mac > 0 ? "multiply" : "compute");
   wait(until);
 }
 
@@ -116,7 +119,9 @@ void PeArray::cross_edge(int /*port*/, tlm::tlm_generic_payload& payload, sc_tim
 }
 
 void PeArray::receive_broadcast(int /*port*/, tlm::tlm_generic_payload& payload, sc_time& delay) {
+  const sc_time start = sc_core::sc_time_stamp() + delay;
   occupy(broadcast_bus_, payload.get_data_length() / core_.chip.broadcast_bytes_per_cycle(), delay);
+  broadcast_probe_.add(start, sc_core::sc_time_stamp() + delay, "broadcast");
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
 }
 

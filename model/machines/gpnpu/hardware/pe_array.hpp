@@ -32,6 +32,8 @@ class PeArray : public sc_core::sc_module {
 
   CoreState& core_;
   ArrayLink& broadcast_;
+  Probe probe_{name(), core_.clock};
+  Probe broadcast_probe_{broadcast_.name(), core_.clock};
   Server edge_port_;
   Server broadcast_bus_;
   int64_t weights_position_ = 0;

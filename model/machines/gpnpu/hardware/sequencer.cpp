@@ -15,11 +15,13 @@ void Sequencer::run() {
   for (int64_t repeat = 0; repeat < program.repeats; ++repeat) {
     if (program.weights_stay) core_.weights_end = 0;
     for (size_t index = 0; index < program.regions.size(); ++index) {
+      const sc_core::sc_time start = sc_core::sc_time_stamp();
       const Breakdown before = ledger.totals();
       open_streams(program.regions[index]);
       wait(ledger.book(Category::compute, Cycles(ceil_to_int(core_.chip.launch_cycles))));
       dispatch(program.regions[index]);
       drain();
+      probe_.step_since(start, index);
       const Breakdown& after = ledger.totals();
       for (size_t i = 0; i < kCategories; ++i) regions_[index][i] += after[i] - before[i];
     }

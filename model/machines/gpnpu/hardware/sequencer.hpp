@@ -26,6 +26,7 @@ class Sequencer : public sc_core::sc_module {
   void drain();
 
   CoreState& core_;
+  Probe probe_{name(), core_.clock};
   int64_t loads_ = 0;
   int64_t steps_ = 0;
   int64_t stores_ = 0;

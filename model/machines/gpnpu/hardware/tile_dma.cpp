@@ -17,10 +17,12 @@ void TileDma::run() {
     const Command command = commands.read();
     const Region& region = *command.region;
     core_.executed.wait_for(command.needs_executed);
+    const sc_core::sc_time start = sc_core::sc_time_stamp();
     core_.stalls.moving([&] { wait(core_.clock.span(core_.chip.port_latency)); });
     for (const Transfer& transfer : loads ? region.loads : region.stores) {
       if (region.loops.happens(transfer.cadence, command.step)) move(transfer, command);
     }
+    probe_.since(start, loads ? "load" : "store");
     (loads ? core_.loads : core_.stores).add();
   }
 }

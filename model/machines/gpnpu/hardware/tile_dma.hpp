@@ -20,6 +20,7 @@ class TileDma : public sc_core::sc_module {
 
   CoreState& core_;
   Direction direction_;
+  Probe probe_{name(), core_.clock};
 };
 
 }  // namespace npusim::gpnpu

@@ -126,6 +126,7 @@ void LayerStage::begin_row(int64_t frame, int64_t row) {
   ends_.push(true, now + clock_.span(Cycles(call + loop_.depth)));
   ready_at_ =
       now + clock_.span(Cycles(call + (must_drain ? loop_.depth + handshake_ : loop_.interval)));
+  probe_.add_frame(now, ready_at_, frame);
   ready_.cancel();
   ready_.notify(ready_at_ - now);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fabric/clock.hpp"
+#include "fabric/probe.hpp"
 #include "fabric/stream_stage.hpp"
 #include "fabric/timed_queue.hpp"
 #include "machines/hls/design.hpp"
@@ -48,6 +49,7 @@ class LayerStage : public StreamStage {
   Loop loop_;
   int64_t handshake_;
   Clock clock_;
+  Probe probe_{layer_.name, clock_};
   sc_core::sc_time first_start_;
   sc_core::sc_time ready_at_;
   sc_core::sc_event ready_;

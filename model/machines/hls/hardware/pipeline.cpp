@@ -58,6 +58,7 @@ Measurements simulate(const Parameters& model, const Design& design, int64_t bat
 
   Measurements measured;
   for (Layer alone : design.layers) {
+    const Timeline::Scope unrecorded(nullptr);
     alone.source = kFromOutside;
     measured.layers.push_back(FinishedRun(model, {alone}, 0, 2).timing(1));
     if (measured.layers.back().ii > measured.layers[measured.slowest].ii)

@@ -1,0 +1,98 @@
+#include "machines/gpnpu/power.hpp"
+#include <numeric>
+#include "base/errors.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+using Parts = std::vector<std::pair<std::string, double>>;
+
+double sum_of(const Parts& parts) {
+  return std::accumulate(parts.begin(), parts.end(), 0.0,
+                         [](double sum, const auto& part) { return sum + part.second; });
+}
+
+/// Square millimetres of all cores. The border's cells have an LRM and no arithmetic.
+Parts area_of(const Parameters& chip) {
+  const Technology& process = chip;
+  const double cores = real(chip.cores);
+  const double cells = real((chip.rows + 2 * chip.border) * (chip.cols + 2 * chip.border));
+  return {{"macs", cores * real(chip.pes() * chip.macs_per_pe) * process.mac_area / 1e6},
+          {"pe_logic", cores * real(chip.pes()) * process.pe_area / 1e6},
+          {"lrm", cores * cells * chip.lrm.real() / kMiB * process.lrm_area},
+          {"ocm", cores * chip.ocm.real() / kMiB * process.ocm_area}};
+}
+
+/// Picojoules of one core's batch. A memory's energy grows with the root of its size, as its wires
+/// do.
+Parts switching_energy_of(const Result& result, const Workload& workload, Bytes ocm_bytes,
+                          const Parameters& chip) {
+  const Technology& process = chip;
+  const double lrm_byte = process.lrm_energy * std::sqrt(chip.lrm.real() / (4 * kKiB));
+  const double ocm_byte = process.ocm_energy * std::sqrt(chip.ocm.real() / (16 * kMiB));
+  double multiplying = 0;
+  double operand_bytes = 0;
+  for (const Node& node : workload.graph.nodes()) {
+    const double macs = real(macs_of(workload.graph, node)) * real(workload.copies);
+    const Precision precision = precision_of(workload.graph, node, chip.precision);
+    multiplying +=
+        macs * (activation_bytes(precision) == 1 ? process.mac_energy : process.wide_mac_energy);
+    operand_bytes += macs * real(activation_bytes(precision));
+  }
+  const double pes = real(chip.pes());
+  // A move between PEs reads and writes one byte in each, for every gather's worth of cycles.
+  const double moved_bytes = 2 * pes * result.category("data_array").real() / chip.gather_cycles;
+  return {{"macs", multiplying},
+          {"alu", pes * result.category("compute").real() * process.alu_energy},
+          {"lrm", (operand_bytes + moved_bytes + ocm_bytes.real()) * lrm_byte},
+          {"ocm", ocm_bytes.real() * ocm_byte},
+          {"clock", pes * result.cycles.real() * process.clock_energy}};
+}
+
+}  // namespace
+
+void add_power_and_area(Result& result, const Workload& workload, Bytes ocm_bytes,
+                        const Parameters& chip) {
+  if (chip.frame_rate > result.fps) {
+    fail<CannotRun>(
+        "it reaches {} FPS, and not the {:g} of --fps; ask for fewer, or use a faster chip",
+        to_text(result.fps, Style::number), chip.frame_rate);
+  }
+  const double fps = chip.frame_rate > 0 ? chip.frame_rate : result.fps;
+  const double frames = real(workload.batch());
+  const Parts area = area_of(chip);
+  const double leakage = sum_of(area) * chip.leakage;
+  Parts millijoules = switching_energy_of(result, workload, ocm_bytes, chip);
+  for (auto& [name, energy] : millijoules) energy /= 1e9 * frames;
+  millijoules.emplace_back("leakage", leakage / fps);
+  const double frame = sum_of(millijoules);
+  const double dram = (result.ext_read + result.ext_write).real() * chip.dram_energy / 1e9 /
+                      frames / real(chip.cores);
+
+  append(result.figures,
+         {{{"power.average_mw",
+            chip.frame_rate > 0 ? fmt::format("mW at {:g} FPS", fps) : "Power, mW", Style::number},
+           frame * fps},
+          {{"power.fps_per_watt", "FPS per watt", Style::number}, 1e3 / frame},
+          {{"area.total_mm2", "Rough area, mm2", Style::number}, sum_of(area)},
+          datum("power.fps", fps),
+          datum("power.leakage_mw", leakage),
+          datum("power.dram_mw", dram * fps),
+          datum("power.energy_mj_per_frame", frame),
+          datum("power.dram_mj_per_frame", dram)});
+  for (const auto& [name, size] : area)
+    result.figures.push_back(datum(fmt::format("area.{}_mm2", name), size));
+  Table energy{"energy",
+               {{"component", "Energy"},
+                {"mj_per_frame", "mJ a frame", Style::number},
+                {"mw", "mW", Style::number}},
+               {}};
+  millijoules.emplace_back("dram (apart)", dram);
+  for (const auto& [name, part] : millijoules) energy.rows.push_back({name, part, part * fps});
+  result.tables.push_back(std::move(energy));
+  result.notes.emplace_back(
+      "Power leaves out DRAM, holds the voltage fixed, and has one value fitted to one figure. "
+      "Area is a rough estimate.");
+}
+
+}  // namespace npusim::gpnpu

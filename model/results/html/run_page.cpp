@@ -1,0 +1,108 @@
+#include "base/containers.hpp"
+#include "base/errors.hpp"
+#include "results/html/page.hpp"
+#include "results/writers.hpp"
+
+namespace npusim {
+namespace {
+
+using Mark = Chart::Series::Mark;
+
+Chart breakdown_chart(const Result& result) {
+  Chart::Series bars{"", Mark::bars};
+  for (const auto& [name, cycles] : result.breakdown)
+    bars.points.push_back({100 * cycles.real() / result.cycles.real(), 0, name});
+  return {"Where the cycles went", {"% of all cycles"}, {}, {bars}};
+}
+
+Chart roofline_chart(const Result& result) {
+  const MachineSummary& machine = result.machine;
+  const double peak = real(machine.peak_macs_per_cycle);
+  Chart::Series phases{result.phase_name, Mark::points};
+  for (const Phase& phase : result.phases) {
+    if (phase.macs > 0 && !phase.external.zero())
+      phases.points.push_back({real(phase.macs) / phase.external.real(),
+                               real(phase.macs) / phase.cycles.real(), phase.name});
+  }
+  const double macs =
+      real(result.workload.macs - result.host_macs) * real(machine.independent_cores);
+  const Chart::Point whole{macs / std::max((result.ext_read + result.ext_write).real(), 1.0),
+                           result.mac_utilization() * peak, result.workload.name};
+  const double width = machine.external_rate / machine.clock.real();
+  const double ridge = width > 0 ? peak / width : whole.x;
+  double least = std::min(whole.x, ridge);
+  double most = std::max(whole.x, ridge);
+  for (const Chart::Point& point : phases.points) {
+    least = std::min(least, point.x);
+    most = std::max(most, point.x);
+  }
+  const Chart::Series roof{
+      "Roof",
+      Mark::guide,
+      {{least / 2, width > 0 ? width * least / 2 : peak}, {ridge, peak}, {2 * most, peak}}};
+  Chart chart{"Roofline",
+              {"MACs for each external byte", true},
+              {"MACs a cycle", true},
+              {phases, {"Whole run", Mark::points, {whole}}, roof}};
+  if (phases.points.empty()) chart.series.erase(chart.series.begin());
+  return chart;
+}
+
+Chart memory_chart(const Result& result) {
+  Chart::Series used{"In use", Mark::area};
+  double time = 0;
+  for (const Phase& phase : result.phases) {
+    used.points.push_back({time, phase.memory.real() / kMiB, phase.name});
+    time += 1e3 * seconds(phase.cycles, result.machine.clock);
+    used.points.push_back({time, phase.memory.real() / kMiB, phase.name});
+  }
+  const double size = result.machine.memory.real() / kMiB;
+  return {result.machine.memory_name + " over time",
+          {"ms"},
+          {"MiB"},
+          {used, {"Size", Mark::guide, {{0, size}, {time, size}}}}};
+}
+
+Table config_table(const Result& result) {
+  return {"",
+          {{"", "Key"}, {"", "Value"}, {"", "Origin"}},
+          mapped(result.config, [](const ConfigEntry& entry) {
+            return std::vector<Value>{entry.key, entry.text, entry.origin};
+          })};
+}
+
+std::string title_of(std::string key) {
+  std::replace(key.begin(), key.end(), '_', ' ');
+  key[0] = static_cast<char>(std::toupper(key[0]));
+  return key;
+}
+
+}  // namespace
+
+std::string to_html(const Result& result) {
+  const std::string scope = result.scope.empty() ? "" : ", " + result.scope;
+  Page page(fmt::format("{} on {}{}", result.workload.name, result.machine.name, scope));
+  page.add_text(fmt::format("{} MACs, batch {}, {}. {}.", with_commas(result.workload.macs),
+                            result.workload.batch, result.workload.precision,
+                            result.machine.description));
+  if (!result.machine.accuracy.empty()) page.add_text("Accuracy: " + result.machine.accuracy + '.');
+  std::vector<Figure> figures{
+      {{"", result.workload.independent ? "Sum of latencies, ms" : "Latency, ms", Style::number},
+       1e3 * result.latency_seconds()},
+      {{"", "FPS", result.workload.independent ? Style::hidden : Style::number}, result.fps},
+      {{"", "MAC utilization", Style::percent}, result.mac_utilization()},
+      {{"", "External traffic", Style::bytes}, (result.ext_read + result.ext_write).count()}};
+  append(figures, result.figures);
+  page.add_figures(figures);
+  page.add_chart(breakdown_chart(result));
+  if (result.workload.macs > result.host_macs) page.add_chart(roofline_chart(result));
+  if (!result.phases.empty()) page.add_chart(memory_chart(result));
+  page.add_table("Layers", result.layers);
+  for (const Table& table : result.tables) page.add_table(title_of(table.key), table);
+  page.add_table("Config", config_table(result));
+  for (const std::string& warning : result.warnings) page.add_text("Warning: " + warning + '.');
+  for (const std::string& note : result.notes) page.add_text(note);
+  return page.html();
+}
+
+}  // namespace npusim

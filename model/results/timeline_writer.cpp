@@ -1,0 +1,38 @@
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "results/writers.hpp"
+
+namespace npusim {
+
+std::string to_trace_events(const Timeline& timeline, const Result& result) {
+  const auto quoted = [](const std::string& text) {
+    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  };
+  // Whole nanoseconds, so that rounding never makes two slices of a track overlap.
+  const auto nanoseconds = [&](double cycles) {
+    return std::round(cycles / result.machine.clock.real() * 1e9);
+  };
+  std::string text =
+      fmt::format(R"({{"schema":{},"displayTimeUnit":"ns","traceEvents":[
+{{"ph":"M","pid":1,"name":"process_name","args":{{"name":{}}}}})",
+                  kResultSchema, quoted(result.workload.name + " on " + result.machine.name));
+  int64_t thread = 0;
+  for (const Timeline::Track& track : timeline.tracks()) {
+    if (track.slices.empty()) continue;
+    text += fmt::format(R"(,
+{{"ph":"M","pid":1,"tid":{0},"name":"thread_name","args":{{"name":{1}}}}},
+{{"ph":"M","pid":1,"tid":{0},"name":"thread_sort_index","args":{{"sort_index":{0}}}}})",
+                        ++thread, quoted(track.name));
+    for (const Timeline::Slice& slice : track.slices) {
+      text += fmt::format(R"(,
+{{"ph":"X","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f},"name":{}}})",
+                          thread, nanoseconds(slice.start) / 1e3,
+                          (nanoseconds(slice.end) - nanoseconds(slice.start)) / 1e3,
+                          quoted(slice.label));
+    }
+  }
+  return text + "\n]}\n";
+}
+
+}  // namespace npusim

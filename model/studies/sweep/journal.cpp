@@ -1,0 +1,163 @@
+#include "studies/sweep/journal.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace npusim {
+
+std::vector<std::string> read_sweep_csv(const std::string& path,
+                                        const std::function<void(const SweepRow&)>& visit) {
+  constexpr int64_t limit = kGiB;
+  const std::string text = read_text_file(path, limit);
+  std::optional<std::vector<std::string>> keys;
+  int64_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    at_place(fmt::format("{}:{}", path, ++number), [&] {
+      if (trim(line).empty()) return;
+      if (keys) {
+        visit(parse_sweep_row(line, keys->size()));
+      } else {
+        keys = keys_in_header(line);
+      }
+    });
+  }
+  if (!keys) fail("{}: the file is empty", path);
+  return *keys;
+}
+
+bool is_worth_retrying(const SweepRow& row) {
+  return starts_with(row.status, "crashed") || starts_with(row.status, "timed out");
+}
+
+Journal::Journal(std::string path, std::vector<std::string> keys, std::string id)
+    : path_(std::move(path)),
+      keys_(std::move(keys)),
+      id_(std::move(id)),
+      file_(path_.empty() ? std::tmpfile() : std::fopen(path_.c_str(), "a+e"), std::fclose),
+      places_(counts_in(id_).first),
+      workloads_(counts_in(id_).second) {
+  if (!file_)
+    fail("{}: cannot write: {}", path_.empty() ? "a temporary file" : path_, std::strerror(errno));
+  if (!path_.empty()) take_up_rows();
+  if (size_ == 0) append_text(sweep_header(keys_));
+}
+
+void Journal::take_up_rows() {
+  // Workers do not inherit this kind of lock, so it ends with this process.
+  struct flock lock {};
+  lock.l_type = F_WRLCK;
+  std::ifstream in(path_, std::ios::binary);
+  if (fcntl(descriptor(), F_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES))
+    fail("{}: another sweep is writing this file", path_);
+  int64_t number = 0;
+  for (std::string line; std::getline(in, line) && !in.eof(); size_ += count_of(line) + 1) {
+    const auto refuse = [&] {
+      fail("{}: it holds rows from other inputs; add --restart to drop them, or name another --csv",
+           path_);
+    };
+    if (++number == 1) {
+      if (line + '\n' != sweep_header(keys_)) refuse();
+      continue;
+    }
+    const SweepRow row = at_place(fmt::format("{}:{}", path_, number),
+                                  [&] { return parse_sweep_row(line, keys_.size()); });
+    if (row.sweep != id_) refuse();
+    if (is_worth_retrying(row)) continue;
+    finished_ += has(row.point) ? 0 : 1;
+    places_[row.point] = {size_, count_of(line) + 1};
+  }
+  // Closing any descriptor of a file drops the process's lock on it.
+  in.close();
+  fcntl(descriptor(), F_SETLK, &lock);
+  if (ftruncate(descriptor(), size_) != 0)
+    fail("{}: cannot write: {}", path_, std::strerror(errno));
+}
+
+void Journal::append_text(const std::string& text) {
+  for (size_t done = 0; done < text.size();) {
+    const ssize_t written = write(descriptor(), text.data() + done, text.size() - done);
+    if (written < 0 && errno == EINTR) continue;
+    if (written <= 0 && path_.empty())
+      fail("cannot write a temporary file: {}", std::strerror(errno));
+    if (written <= 0) {
+      fail(
+          "{}: cannot write: {}. It holds {} of {} points, and the same command goes on from there",
+          path_, std::strerror(errno), finished_, points());
+    }
+    done += written;
+  }
+  size_ += count_of(text);
+}
+
+void Journal::add(int64_t point, const std::string& line) {
+  append_text(line);
+  finished_ += has(point) ? 0 : 1;
+  places_[point] = {size_ - count_of(line), count_of(line)};
+}
+
+void Journal::keep_only(const std::function<bool(int64_t)>& wanted) {
+  for (int64_t point = 0; point < points(); ++point) {
+    if (!has(point) || wanted(point)) continue;
+    places_[point] = {};
+    --finished_;
+  }
+}
+
+std::string Journal::line(int64_t point) const {
+  const Place& place = places_[point];
+  std::string text(place.size, '\0');
+  if (pread(descriptor(), text.data(), text.size(), place.offset) != place.size)
+    fail("{}: cannot read it back", path_);
+  return text;
+}
+
+void Journal::for_each_line(const std::function<void(const std::string&)>& visit) const {
+  for (int64_t point = 0; point < points(); ++point) {
+    if (has(point)) visit(line(point));
+  }
+}
+
+void Journal::for_each_row(const std::function<void(const SweepRow&)>& visit) const {
+  for_each_line([&](const std::string& text) { visit(parse_sweep_row(text, keys_.size())); });
+}
+
+void Journal::remove() const {
+  if (!path_.empty()) std::remove(path_.c_str());
+}
+
+Journal merge_shards(const std::vector<std::string>& paths) {
+  std::optional<Journal> journal;
+  std::string first;
+  for (const std::string& path : paths) {
+    const std::vector<std::string> keys = read_sweep_csv(path, [](const SweepRow&) {});
+    read_sweep_csv(path, [&](const SweepRow& row) {
+      if (!journal) {
+        journal.emplace("", keys, row.sweep);
+        first = path;
+      }
+      if (row.sweep != journal->id() || keys != journal->keys())
+        fail("this is a foreign shard: it is from other inputs than {}", first);
+      if (journal->has(row.point)) fail("point {} is there twice", row.point);
+      journal->add(row.point, to_line(row));
+    });
+  }
+  if (!journal) fail("{}: no shard has a row", paths[0]);
+  constexpr size_t most_listed = 6;
+  std::vector<int64_t> missing;
+  for (int64_t point = 0; point < journal->points() && missing.size() < most_listed; ++point) {
+    if (!journal->has(point)) missing.push_back(point);
+  }
+  if (missing.empty()) return std::move(*journal);
+  fail(
+      "a shard is missing: {} of {} points are in none of these files, starting with {}. Shard I/N "
+      "has the points I - 1, I - 1 + N and so on",
+      journal->points() - journal->finished(), journal->points(), fmt::join(missing, ", "));
+}
+
+}  // namespace npusim
