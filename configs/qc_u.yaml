@@ -30,7 +30,7 @@ cost:
 tile_dma:
   width: 2.86
 energy:
-  clock: 0.3
+  clock: 0.659
 
 origins:
   fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width, energy.clock]

@@ -57,3 +57,10 @@ target_link_libraries(npusim_cube_compiler PRIVATE nlohmann_json::nlohmann_json)
 
 add_model_library(api api PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)
 add_model_library(studies studies PUBLIC npusim_api PRIVATE PkgConfig::NLopt)
+
+add_library(npusim_embedding SHARED embedding/simulator.cpp embedding/device.cpp)
+target_include_directories(npusim_embedding PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(npusim_embedding PUBLIC PkgConfig::SystemC PRIVATE npusim_api npusim_gpnpu npusim_fabric)
+target_compile_features(npusim_embedding PUBLIC cxx_std_17)
+set_target_properties(npusim_embedding PROPERTIES OUTPUT_NAME gpnpu-sim EXPORT_NAME gpnpu-sim SOVERSION 0)

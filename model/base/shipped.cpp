@@ -1,5 +1,7 @@
 #include "base/shipped.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -9,13 +11,22 @@
 namespace npusim {
 namespace {
 
-std::filesystem::path data_folder() {
+/// The file that holds this code: the program, or the library in a user's own.
+std::filesystem::path own_file() {
   std::error_code ignored;
-  const std::filesystem::path programs =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  for (const std::filesystem::path& prefix : {programs, programs.parent_path()}) {
-    if (std::filesystem::is_directory(prefix / GPNPU_DATA_FOLDER, ignored))
-      return prefix / GPNPU_DATA_FOLDER;
+  Dl_info found{};
+  const bool in_library = dladdr(reinterpret_cast<const void*>(&own_file), &found) != 0 && has_part(found.dli_fname, "libgpnpu-sim.so");
+  return std::filesystem::canonical(in_library ? found.dli_fname : "/proc/self/exe", ignored);
+}
+
+std::filesystem::path data_folder() {
+  // A library can lie as deep as PREFIX/lib/ARCHITECTURE.
+  constexpr int levels = 3;
+  std::error_code ignored;
+  std::filesystem::path prefix = own_file();
+  for (int level = 0; level < levels; ++level) {
+    prefix = prefix.parent_path();
+    if (std::filesystem::is_directory(prefix / GPNPU_DATA_FOLDER, ignored)) return prefix / GPNPU_DATA_FOLDER;
   }
   return std::filesystem::path(GPNPU_INSTALL_PREFIX) / GPNPU_DATA_FOLDER;
 }

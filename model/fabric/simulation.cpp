@@ -9,17 +9,20 @@ extern "C" __attribute__((weak)) int sc_main(int /*count*/, char* /*arguments*/[
 
 namespace npusim {
 
+// A warning means that a module misuses the kernel, so no result may follow it.
 Simulation::Simulation()
-    : previous_(sc_core::sc_curr_simcontext), context_(std::make_unique<sc_core::sc_simcontext>()) {
+    : on_warning_(sc_core::sc_report_handler::set_actions(sc_core::SC_WARNING, sc_core::SC_THROW)),
+      on_error_(sc_core::sc_report_handler::set_actions(sc_core::SC_ERROR, sc_core::SC_THROW)),
+      previous_(sc_core::sc_curr_simcontext), context_(std::make_unique<sc_core::sc_simcontext>()) {
   sc_core::sc_curr_simcontext = context_.get();
-  // A warning means that a module misuses the kernel, so no result may follow it.
-  sc_core::sc_report_handler::set_actions(sc_core::SC_WARNING, sc_core::SC_THROW);
-  sc_core::sc_report_handler::set_actions(sc_core::SC_ERROR, sc_core::SC_THROW);
 }
 
 Simulation::~Simulation() {
   context_.reset();
   sc_core::sc_curr_simcontext = previous_;
+  sc_core::sc_report_handler::set_actions(sc_core::SC_WARNING, on_warning_);
+  sc_core::sc_report_handler::set_actions(sc_core::SC_ERROR, on_error_);
+  seconds_in_simulations += stopwatch_.seconds();
 }
 
 void Simulation::run(const std::function<bool()>& finished) {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "fabric/watchdog.hpp"
+#include "base/stopwatch.hpp"
 
 namespace npusim {
 
@@ -23,6 +24,9 @@ class Simulation {
   void run(const std::function<bool()>& finished);
 
  private:
+  Stopwatch stopwatch_;
+  sc_core::sc_actions on_warning_;
+  sc_core::sc_actions on_error_;
   sc_core::sc_simcontext* previous_;
   std::unique_ptr<sc_core::sc_simcontext> context_;
   Watchdog watchdog_;

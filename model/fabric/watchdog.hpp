@@ -34,7 +34,7 @@ class Watchdog {
   std::vector<Wait> waits_;
 };
 
-/// A count that only rises, and that threads can wait on.
+/// A count that rises, and that threads can wait on.
 class Counter {
  public:
   /// `what` names the things counted, and must outlive the counter.
@@ -45,6 +45,8 @@ class Counter {
 
   void add(int64_t amount = 1);
   void wait_for(int64_t needed);
+  /// While nothing waits on it.
+  void reset() { value_ = 0; }
 
  private:
   std::string_view what_;

@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <list>
@@ -16,12 +15,12 @@
 #include "base/arithmetic.hpp"
 #include "base/containers.hpp"
 #include "base/errors.hpp"
+#include "base/stopwatch.hpp"
 
 namespace npusim {
 namespace {
 
 using Task = std::function<std::string(int64_t)>;
-using Time = std::chrono::steady_clock;
 
 int64_t usable_cores() {
   cpu_set_t cores;
@@ -98,12 +97,12 @@ class Worker {
   int64_t task() const { return task_; }
   bool alive() const { return process_ > 0; }
   double seconds_at_work() const {
-    return std::chrono::duration<double>(Time::now() - since_).count();
+    return since_.seconds();
   }
 
   void give(int64_t task) {
     task_ = task;
-    since_ = Time::now();
+    since_ = {};
     send_all(socket_, &task, sizeof task);
   }
 
@@ -136,7 +135,7 @@ class Worker {
   pid_t process_ = 0;
   int socket_ = -1;
   int64_t task_ = 0;
-  Time::time_point since_;
+  Stopwatch since_;
 };
 
 }  // namespace

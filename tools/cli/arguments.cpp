@@ -92,6 +92,7 @@ void run_options(Options& add) {
   add.studies();
   add.app.add_flag("--show-config", add.typed.show_config,
                    "Show the resolved config, with each value's origin");
+  add.app.add_flag("--profile", add.typed.profile, "Tell how long reading, compiling and simulating took");
   add.app.set_version_flag("--version", fmt::format("gpnpu-sim {}", version()));
 }
 

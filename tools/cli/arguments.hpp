@@ -22,6 +22,7 @@ struct Arguments {
 
   bool layers = false;
   bool rewrite = false;
+  bool profile = false;
   bool show_config = false;
   std::string json;
   std::string csv;

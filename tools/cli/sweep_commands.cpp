@@ -1,9 +1,7 @@
 // The commands that run many points.
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
-#include <filesystem>
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
@@ -14,6 +12,7 @@
 #include "studies/sweep/runner.hpp"
 #include "studies/sweep/summary.hpp"
 #include "studies/what_if.hpp"
+#include "base/stopwatch.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -31,7 +30,7 @@ class ProgressBar {
   void step() {
     constexpr int64_t width = 30;
     const double elapsed =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+        stopwatch_.seconds();
     if (++done_ > 1 && elapsed - drawn_at_ < 0.1) return;
     drawn_at_ = elapsed;
     if (!shown_) return;
@@ -45,7 +44,7 @@ class ProgressBar {
   bool shown_;
   int64_t done_ = 0;
   double drawn_at_ = 0;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Stopwatch stopwatch_;
 };
 
 /// Every row is in the journal as soon as it is done, so there is nothing to save.

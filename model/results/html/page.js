@@ -31,7 +31,7 @@ function datasetOf(series, index) {
     label: series.name,
     data: series.points,
     borderColor: colour,
-    backgroundColor: colour + (series.mark === "area" ? "40" : "b0"),
+    backgroundColor: series.mark === "area" ? `${colour}40` : colour,
     borderWidth: series.mark === "points" ? 0 : 1.5,
     borderDash: series.mark === "guide" ? [5, 4] : [],
     showLine: series.mark !== "points",
@@ -39,6 +39,7 @@ function datasetOf(series, index) {
     fill: series.mark === "area",
     pointRadius: ["area", "guide"].includes(series.mark) ? 0 : 3.5,
     order: -index,
+    clip: 8,
   };
 }
 
@@ -58,7 +59,7 @@ function configOf({ x, y, series }) {
     data: { datasets: series.map(datasetOf) },
     options: {
       ...options,
-      plugins: { legend: { position: "bottom", labels: { boxWidth: 12 } }, tooltip: { callbacks: { label } } },
+      plugins: { legend: { position: "bottom", reverse: true, labels: { boxWidth: 12 } }, tooltip: { callbacks: { label } } },
       scales: { x: scaleOf(x), y: scaleOf(y) },
     },
   };

@@ -15,7 +15,7 @@ namespace npusim::gpnpu {
 class Core : public sc_core::sc_module {
  public:
   Core(const sc_core::sc_module_name& name, const Parameters& chip, const Program& program,
-       Watchdog& watchdog, Bytes ddr_base)
+       Watchdog& watchdog)
       : sc_module(name),
         state(chip, program, watchdog),
         sequencer("sequencer", state),
@@ -24,7 +24,7 @@ class Core : public sc_core::sc_module {
         broadcast("broadcast", watchdog),
         array("array", state, broadcast),
         ocm("ocm", chip),
-        ddr_dma("ddr_dma", state, ddr_base) {
+        ddr_dma("ddr_dma", state) {
     sequencer.to_loader(loader.commands);
     sequencer.to_array(array.commands);
     sequencer.to_storer(storer.commands);
@@ -48,10 +48,10 @@ class Core : public sc_core::sc_module {
 
 Chip::Chip(const sc_core::sc_module_name& name, const Parameters& chip, const Program& program,
            Watchdog& watchdog)
-    : sc_module(name) {
+    : sc_module(name), ddr_size_(program.ddr_size) {
   for (int64_t index = 0; index < chip.cores; ++index) {
     cores_.push_back(std::make_unique<Core>(fmt::format("core{}", index).c_str(), chip, program,
-                                            watchdog, program.ddr_size * index));
+                                            watchdog));
   }
   if (chip.cores == 1) {
     cores_[0]->ddr_dma.ddr.socket.bind(memory);
@@ -64,8 +64,10 @@ Chip::Chip(const sc_core::sc_module_name& name, const Parameters& chip, const Pr
 
 Chip::~Chip() = default;
 
-bool Chip::finished() const {
-  return all_of(cores_, [](const auto& core) { return core->sequencer.finished(); });
+void Chip::run_job(Bytes base) {
+  const int64_t jobs = cores_[0]->sequencer.finished_jobs().value() + 1;
+  for (int64_t index = 0; index < count_of(cores_); ++index) cores_[index]->sequencer.start(base + ddr_size_ * index);
+  for (const auto& core : cores_) core->sequencer.finished_jobs().wait_for(jobs);
 }
 
 Measurements Chip::measurements() const {
@@ -82,12 +84,30 @@ Measurements Chip::measurements() const {
   return measured;
 }
 
+namespace {
+
+/// Starts one job.
+struct Host : sc_core::sc_module {
+  SC_HAS_PROCESS(Host);
+  Host(const sc_core::sc_module_name& name, Chip& chip) : sc_module(name), chip(chip) { SC_THREAD(run); }
+  void run() {
+    chip.run_job(Bytes());
+    finished = true;
+  }
+
+  Chip& chip;
+  bool finished = false;
+};
+
+}  // namespace
+
 Measurements simulate(const Parameters& chip, const Program& program) {
   Simulation simulation;
   Chip hardware("chip", chip, program, simulation.watchdog());
   Ddr ddr("ddr", chip, Clock(chip.clock));
   hardware.memory.bind(ddr.socket);
-  simulation.run([&] { return hardware.finished(); });
+  Host host("host", hardware);
+  simulation.run([&] { return host.finished; });
 
   Measurements measured = hardware.measurements();
   measured.ddr_read_busy = ddr.busy(Direction::read);

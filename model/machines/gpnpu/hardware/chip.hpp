@@ -11,8 +11,7 @@ namespace npusim::gpnpu {
 
 class Core;
 
-/// The cores behind one outward memory socket. Each runs the program once, from the start of the
-/// simulation. The parameters and the program must outlive the chip.
+/// The cores behind one outward memory socket. Each runs the program once for each job. The parameters and the program must outlive the chip.
 class Chip : public sc_core::sc_module {
  public:
   tlm::tlm_initiator_socket<> memory{"memory"};
@@ -21,11 +20,13 @@ class Chip : public sc_core::sc_module {
        Watchdog& watchdog);
   ~Chip() override;
 
-  bool finished() const;
+  /// Returns when every core is done. Call it from a thread.
+  void run_job(Bytes base);
   /// All but the DDR's figures.
   Measurements measurements() const;
 
  private:
+  Bytes ddr_size_;
   std::vector<std::unique_ptr<Core>> cores_;
   std::unique_ptr<Arbiter> arbiter_;
 };

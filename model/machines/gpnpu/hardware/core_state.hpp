@@ -103,6 +103,7 @@ struct CoreState {
   int64_t weights_start = 0;  ///< The running region's part of that flow.
   int64_t weights_end = 0;
 
+  Bytes ddr_base;  ///< Where this core's part of DDR begins.
   StallTracker stalls;
 };
 

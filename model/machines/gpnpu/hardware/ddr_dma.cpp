@@ -2,8 +2,8 @@
 
 namespace npusim::gpnpu {
 
-DdrDma::DdrDma(const sc_core::sc_module_name& name, CoreState& core, Bytes base)
-    : sc_module(name), core_(core), base_(base) {
+DdrDma::DdrDma(const sc_core::sc_module_name& name, CoreState& core)
+    : sc_module(name), core_(core) {
   for (Engine& engine : engines_) engine.slots.resize(core.chip.ddr_outstanding);
   SC_METHOD(schedule);
   sensitive << core.flows_changed;
@@ -50,7 +50,7 @@ void DdrDma::launch(Flow& flow, Burst& burst) {
   // A stream that goes over its tensor again wraps around, and never leaves its span.
   const Bytes offset =
       std::min(position % stream.ddr.size, stream.ddr.size - std::min(size, stream.ddr.size));
-  burst = {&flow, base_ + stream.ddr.address + offset,
+  burst = {&flow, core_.ddr_base + stream.ddr.address + offset,
            stream.buffer.address + position % stream.buffer.size, size};
   flow.issued += size.count();
 

@@ -15,8 +15,7 @@ class DdrDma : public sc_core::sc_module {
   MemoryPort ocm{"ocm"};
 
   SC_HAS_PROCESS(DdrDma);
-  /// `base` is where this core's part of DDR begins.
-  DdrDma(const sc_core::sc_module_name& name, CoreState& core, Bytes base);
+  DdrDma(const sc_core::sc_module_name& name, CoreState& core);
 
  private:
   struct Burst {
@@ -39,7 +38,6 @@ class DdrDma : public sc_core::sc_module {
   void complete(Burst& burst);
 
   CoreState& core_;
-  Bytes base_;
   std::array<Engine, 2> engines_;
 };
 

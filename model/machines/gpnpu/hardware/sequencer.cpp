@@ -6,7 +6,23 @@ namespace npusim::gpnpu {
 
 Sequencer::Sequencer(const sc_core::sc_module_name& name, CoreState& core)
     : sc_module(name), core_(core), regions_(core.program.regions.size()) {
-  SC_THREAD(run);
+  SC_THREAD(serve);
+}
+
+void Sequencer::start(Bytes base) {
+  core_.ddr_base = base;
+  started_.add();
+}
+
+void Sequencer::serve() {
+  for (;;) {
+    started_.wait_for(finished_.value() + 1);
+    core_.weights.restart();
+    core_.weights_end = 0;
+    run();
+    finished_at_ = core_.clock.now();
+    finished_.add();
+  }
 }
 
 void Sequencer::run() {
@@ -26,8 +42,6 @@ void Sequencer::run() {
       for (size_t i = 0; i < kCategories; ++i) regions_[index][i] += after[i] - before[i];
     }
   }
-  finished_ = true;
-  finished_at_ = core_.clock.now();
 }
 
 void Sequencer::open_streams(const Region& region) {

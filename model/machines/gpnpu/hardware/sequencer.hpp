@@ -15,11 +15,14 @@ class Sequencer : public sc_core::sc_module {
   SC_HAS_PROCESS(Sequencer);
   Sequencer(const sc_core::sc_module_name& name, CoreState& core);
 
-  bool finished() const { return finished_; }
+  /// Runs the program once more, in DDR from `base` on.
+  void start(Bytes base);
+  Counter& finished_jobs() { return finished_; }
   Cycles finished_at() const { return finished_at_; }
   const std::vector<Breakdown>& regions() const { return regions_; }
 
  private:
+  void serve();
   void run();
   void open_streams(const Region& region);
   void dispatch(const Region& region);
@@ -31,7 +34,8 @@ class Sequencer : public sc_core::sc_module {
   int64_t steps_ = 0;
   int64_t stores_ = 0;
   std::vector<Breakdown> regions_;
-  bool finished_ = false;
+  Counter started_{"started jobs", core_.watchdog};
+  Counter finished_{"finished jobs", core_.watchdog};
   Cycles finished_at_;
 };
 

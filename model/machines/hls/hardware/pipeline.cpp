@@ -47,29 +47,34 @@ class FinishedRun {
   std::vector<StreamStage*> stages_;
 };
 
+constexpr int64_t kFramesToSettle = 4;
+
+Measurements time_steady_state(const Parameters& model, const Design& design, int64_t handshake) {
+  const Timeline::Scope unrecorded(nullptr);
+  Measurements measured;
+  for (Layer alone : design.layers) {
+    alone.source = kFromOutside;
+    measured.layers.push_back(FinishedRun(model, {alone}, 0, 2).timing(1));
+    if (measured.layers.back().ii > measured.layers[measured.slowest].ii) measured.slowest = measured.layers.size() - 1;
+  }
+  const FinishedRun run(model, design.layers, handshake, kFramesToSettle);
+  constexpr int64_t last = kFramesToSettle - 1;
+  measured.network = run.timing(last);
+  measured.network.ii = std::max(measured.network.ii, run.end_of(last, measured.slowest) - run.end_of(last - 1, measured.slowest));
+  return measured;
+}
+
 }  // namespace
 
 Measurements simulate(const Parameters& model, const Design& design, int64_t batch) {
-  constexpr int64_t frames_to_settle = 4;
-  const int64_t frames = std::max(batch, frames_to_settle);
   double steps = 0;
   for (const Layer& layer : design.layers) steps += real(loop_of(layer, model).steps);
-  check_event_limit(2 * steps * real(frames + 2), "use a smaller batch or input");
+  check_event_limit(2 * steps * real(batch + kFramesToSettle + 2), "use a smaller batch or input");
 
-  Measurements measured;
-  for (Layer alone : design.layers) {
-    const Timeline::Scope unrecorded(nullptr);
-    alone.source = kFromOutside;
-    measured.layers.push_back(FinishedRun(model, {alone}, 0, 2).timing(1));
-    if (measured.layers.back().ii > measured.layers[measured.slowest].ii)
-      measured.slowest = measured.layers.size() - 1;
-  }
   // A dataflow region takes a cycle to start its processes again.
-  const FinishedRun run(model, design.layers, model.io_type == IoType::io_stream ? 1 : 0, frames);
-  measured.network = run.timing(frames_to_settle - 1);
-  measured.network.ii =
-      std::max(measured.network.ii, run.end_of(frames_to_settle - 1, measured.slowest) -
-                                        run.end_of(frames_to_settle - 2, measured.slowest));
+  const int64_t handshake = model.io_type == IoType::io_stream ? 1 : 0;
+  Measurements measured = time_steady_state(model, design, handshake);
+  const FinishedRun run(model, design.layers, handshake, batch);
   measured.filling = run.start_of(measured.slowest);
   measured.streaming = run.end_of(batch - 1, measured.slowest) - measured.filling;
   measured.draining = run.end_of(batch - 1) - run.end_of(batch - 1, measured.slowest);

@@ -1,0 +1,27 @@
+include(CMakePackageConfigHelpers)
+
+install(TARGETS gpnpu-sim)
+install(PROGRAMS tools/gpnpu-sim-slurm TYPE BIN)
+install(DIRECTORY ${data_parts} DESTINATION ${data_folder})
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md LICENSE TYPE DOC)
+
+# The library is shared, so that its users need SystemC and none of our other dependencies.
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gpnpu-sim)
+install(TARGETS npusim_embedding EXPORT gpnpu-sim-targets)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(EXPORT gpnpu-sim-targets NAMESPACE gpnpu-sim:: DESTINATION ${package_folder})
+write_basic_package_version_file(gpnpu-sim-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/gpnpu-sim-config.cmake ${PROJECT_BINARY_DIR}/gpnpu-sim-config-version.cmake
+        DESTINATION ${package_folder})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The gpnpu-sim project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Cycle-approximate simulator of neural networks on NPUs")
+set(CPACK_PACKAGE_DESCRIPTION "Tells the latency, the FPS and where every cycle went, for a chip in YAML.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION electronics)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libsystemc-dev, pkg-config, cmake, slurm-client")
+include(CPack)

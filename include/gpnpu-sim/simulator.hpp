@@ -1,0 +1,67 @@
+// Load a chip and a network, and get a result. These two headers are the whole public interface.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+#include "base/errors.hpp"
+
+namespace gpnpu_sim {
+
+/// Bad input. The message gives the file, the place and the cause.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A sound workload that this machine cannot run. The message says what to change.
+class CannotRun : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Config {
+  struct Data;
+  std::shared_ptr<const Data> data;
+};
+
+struct Workload {
+  struct Data;
+  std::shared_ptr<const Data> data;
+};
+
+/// As the command's options of these names.
+struct WorkloadOptions {
+  std::int64_t batch = 0;  ///< 0 keeps the file's.
+  std::vector<std::string> inputs = {};
+  std::vector<std::string> dims = {};
+  std::vector<std::string> end_nodes = {};
+  std::vector<std::string> precisions = {};
+};
+
+struct Result {
+  std::int64_t cycles = 0;
+  double latency_ms = 0;
+  double fps = 0;
+  double mac_utilization = 0;
+  std::map<std::string, std::int64_t> breakdown = {};
+  /// Every single number of the JSON, by its dotted key.
+  std::map<std::string, double> figures = {};
+  std::string json = "";
+  std::string text = "";
+};
+
+/// Each takes a path or a shipped name. `overrides` are KEY=VALUE, as for --set.
+Config load_config(const std::string& name, const std::vector<std::string>& overrides = {});
+Workload load_workload(const std::string& name, const WorkloadOptions& options = {});
+
+/// It runs in a SystemC context of its own. Call it from one thread at a time, and not from within a
+/// running simulation.
+Result run(const Config& config, const Workload& workload);
+
+std::string version();
+
+}  // namespace gpnpu_sim
