@@ -50,6 +50,8 @@ function(add_machine name)
 endfunction()
 
 add_machine(gpnpu)
+# Its mapping search is most of a run's time, and gains from inlining across files.
+set_target_properties(npusim_gpnpu_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_machine(dataflow)
 add_machine(cube)
 add_machine(hls)

@@ -28,6 +28,22 @@ if(NOT GPNPU_SANITIZE)
     LINKS npusim_studies npusim_fabric npusim_gpnpu npusim_dataflow npusim_cube nlohmann_json::nlohmann_json)
   target_compile_definitions(system_tests PRIVATE PROGRAM="$<TARGET_FILE:gpnpu-sim>")
   add_dependencies(system_tests gpnpu-sim)
+
+  # SystemC has a main of its own, so GoogleTest's must be linked first.
+  add_executable(embedding_tests embedding/device_test.cpp)
+  target_link_libraries(embedding_tests PRIVATE GTest::gtest_main npusim_embedding)
+  gtest_discover_tests(embedding_tests DISCOVERY_MODE PRE_TEST)
+
+  set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
+  add_test(NAME Docs.CommandsRun COMMAND ${scripts}/doc_commands.py $<TARGET_FILE:gpnpu-sim>)
+  add_test(NAME Pages.InChromium COMMAND ${scripts}/pages.py $<TARGET_FILE:gpnpu-sim>)
+  add_test(NAME Installed.ProgramAndExample COMMAND ${scripts}/install ${PROJECT_BINARY_DIR})
+  add_test(NAME Slurm.JobArray COMMAND ${scripts}/slurm ${PROJECT_BINARY_DIR})
+  set_tests_properties(Slurm.JobArray PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+
+  # Compiled here too, so that the linters see it.
+  add_library(example_platform OBJECT ../examples/platform/platform.cpp)
+  target_link_libraries(example_platform PRIVATE npusim_embedding)
 endif()
 
 # Without libFuzzer the targets are only compiled, so that they keep up with the code.

@@ -1,46 +1,71 @@
 #!/usr/bin/python3
-"""Times whole commands, and measures their peak memory. Needs: tools/packages benchmark."""
+"""Usage: tools/benchmark.py [FOLDER]. Times whole commands, and measures their peak memory.
+
+With a folder that holds resnet50.onnx and sdxl_unet.onnx, it times those too.
+Needs: tools/packages benchmark.
+"""
 
 import multiprocessing
 import os
+import re
 import statistics
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = str(ROOT / "build/gpnpu-sim")
+PROGRAM = str(Path(__file__).resolve().parent.parent / "build/gpnpu-sim")
+RUNS = [
+    "qc_u yolo26n",
+    "qc_u resnet50",
+    "qc_u vit_base",
+    "qc_u sdxl_unet",
+    "hailo8 yolo11n --end-nodes auto --batch 8",
+    "hailo8l yolov8x --end-nodes auto --batch 8",
+    "hailo8l yolo11l --end-nodes auto --batch 8",
+    "hailo8l vit_base --batch 8",
+    "ascend310p yolo26n",
+    "ascend310p sdxl_convs",
+    "ascend310p sdxl_unet",
+    "hls4ml svhn_cnn --set hls.io_type=io_stream",
+]
 
 
-def run_once(arguments: list[str]) -> tuple[float, float]:
-    """Gives seconds and megabytes."""
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    start = time.perf_counter()
-    child = os.posix_spawn(PROGRAM, [PROGRAM, *arguments], os.environ, file_actions=quiet)
-    _, status, usage = os.wait4(child, 0)
-    if status != 0:
-        sys.exit(f"gpnpu-sim {' '.join(arguments)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+@dataclass
+class Timing:
+    seconds: float
+    megabytes: float
+    log: str
+
+
+def run_once(arguments: list[str]) -> Timing:
+    with tempfile.TemporaryFile("w+") as log:
+        files = [
+            (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+            (os.POSIX_SPAWN_DUP2, log.fileno(), 2),
+        ]
+        start = time.perf_counter()
+        child = os.posix_spawn(PROGRAM, [PROGRAM, *arguments], os.environ, file_actions=files)
+        _, status, usage = os.wait4(child, 0)
+        seconds = time.perf_counter() - start
+        log.seek(0)
+        if status != 0:
+            sys.exit(f"gpnpu-sim {' '.join(arguments)} failed: {log.read()}")
+        return Timing(seconds, usage.ru_maxrss / 1024, log.read())
 
 
 def measure(title: str, arguments: list[str]) -> None:
-    first, _ = run_once(arguments)
+    first = run_once(arguments).seconds
     runs = [run_once(arguments) for _ in range(21 if first < 0.2 else 3)]
-    seconds = statistics.median(run[0] for run in runs)
-    print(f"| {title} | {seconds * 1000:,.0f} ms | {max(run[1] for run in runs):.0f} MB |")
-
-
-def shipped(config: str, workload: str) -> list[str]:
-    return [str(ROOT / f"configs/{config}.yaml"), str(ROOT / f"workloads/{workload}.trace")]
-
-
-def write_residual_chain(path: Path, blocks: int) -> None:
-    lines = ["gpnpu-trace 1", "input s0 f32[1,64,56,56]"]
-    for i in range(blocks):
-        lines.append(f"c{i} = Conv(s{i}, f32[64,64,3,3]) pads=1")
-        lines.append(f"s{i + 1} = Add(c{i}, s{i})")
-    path.write_text("\n".join([*lines, f"output s{blocks}", ""]))
+    median = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+    shares = ["", "", ""]
+    for i, part in enumerate(("reading", "compiling", "simulating")):
+        if found := [re.search(part + r" ([\d.]+) ms", run.log) for run in runs if part in run.log]:
+            spent = statistics.median(float(match[1]) for match in found if match)
+            shares[i] = f"{spent / 1000 / median.seconds:.0%}"
+    cells = [title, f"{median.seconds * 1000:,.0f} ms", f"{median.megabytes:.0f} MB", *shares]
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def write_heavy_model(path: Path) -> None:
@@ -60,21 +85,43 @@ def write_heavy_model(path: Path) -> None:
     save(helper.make_model(helper.make_graph(nodes, "heavy", *ends, weights)), str(path))
 
 
+def measure_large_files(folder: Path) -> None:
+    lines = ["gpnpu-trace 1", "input s0 f32[1,64,56,56]"]
+    for i in range(10_000):
+        lines += [f"c{i} = Conv(s{i}, f32[64,64,3,3]) pads=1", f"s{i + 1} = Add(c{i}, s{i})"]
+    trace = folder / "chain.trace"
+    trace.write_text("\n".join([*lines, "output s10000", ""]))
+    measure("10,000 residual blocks on qc_u", ["qc_u", str(trace), "--profile"])
+    # In a process of its own, as a child's peak memory starts from its parent's.
+    model = folder / "heavy.onnx"
+    writer = multiprocessing.Process(target=write_heavy_model, args=(model,))
+    writer.start()
+    writer.join()
+    measure("`info` on 512 MB of inline weights", ["info", str(model)])
+
+
+def measure_sweeps(folder: Path) -> None:
+    print("\n| Sweep of yolo26n on qc_u | Time | Peak memory |\n| --- | --: | --: |")
+    for rates, workers in ((100, 1), (100, 2), (1000, 2)):
+        command = f"sweep qc_u yolo26n --restart -j {workers} --vary array.rows+array.cols=12..48:4"
+        command += f" --vary ddr.read_bandwidth=1GB/s..{rates}GB/s:1GB/s"
+        run = run_once([*command.split(), "--csv", str(folder / "sweep.csv")])
+        title = f"{10 * rates:,} points, -j {workers}"
+        print(f"| {title} | {run.seconds:.1f} s | {run.megabytes:.0f} MB |", flush=True)
+
+
 def main() -> None:
-    print("| Whole command | Time | Peak memory |\n| --- | --: | --: |")
-    for workload in ("yolo26n", "yolo26l", "resnet50", "vit_base", "sdxl_convs", "sdxl_unet"):
-        measure(f"{workload} on qc_u", shipped("qc_u", workload))
+    print("| Whole command | Time | Peak memory | Reading | Compiling | Simulating |")
+    print("| --- | --: | --: | --: | --: | --: |")
+    for name in ("resnet50.onnx", "sdxl_unet.onnx") if len(sys.argv) > 1 else ():
+        measure(f"`qc_u {name}`", ["qc_u", str(Path(sys.argv[1]) / name), "--profile"])
+    for command in RUNS:
+        measure(f"`{command}`", [*command.split(), "--profile"])
     with tempfile.TemporaryDirectory() as folder:
-        for blocks in (100, 1000, 10000):
-            trace = Path(folder) / "chain.trace"
-            write_residual_chain(trace, blocks)
-            measure(f"{blocks:,} residual blocks on qc_u", [shipped("qc_u", "")[0], str(trace)])
-        # In a process of its own, as a child's peak memory starts from its parent's.
-        model = Path(folder) / "heavy.onnx"
-        writer = multiprocessing.Process(target=write_heavy_model, args=(model,))
-        writer.start()
-        writer.join()
-        measure("`info` on an ONNX file with 512 MB of inline weights", ["info", str(model)])
+        measure_sweeps(Path(folder))
+        print("\n| Large file | Time | Peak memory | Reading | Compiling | Simulating |")
+        print("| --- | --: | --: | --: | --: | --: |")
+        measure_large_files(Path(folder))
 
 
 if __name__ == "__main__":

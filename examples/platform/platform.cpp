@@ -1,4 +1,5 @@
-// A GPNPU and a CPU share one bus and one memory. The more the CPU moves, the fewer frames are left.
+// A GPNPU and a CPU share one bus and one memory. The more the CPU moves, the fewer frames are
+// left.
 #include <tlm_utils/multi_passthrough_target_socket.h>
 #include <tlm_utils/simple_initiator_socket.h>
 
@@ -15,7 +16,8 @@ constexpr double kBusBytesPerSecond = 12.8e9;
 constexpr std::uint64_t kCpuBytes = 1 << 20;
 constexpr unsigned kCpuBurst = 16 << 10;
 
-void transport(tlm::tlm_initiator_socket<>& socket, tlm::tlm_command command, std::uint64_t address, void* data, unsigned size, sc_time& delay) {
+void transport(tlm::tlm_initiator_socket<>& socket, tlm::tlm_command command, std::uint64_t address,
+               void* data, unsigned size, sc_time& delay) {
   tlm::tlm_generic_payload payload;
   payload.set_command(command);
   payload.set_address(address);
@@ -31,18 +33,21 @@ class SharedMemory : public sc_core::sc_module {
  public:
   tlm_utils::multi_passthrough_target_socket<SharedMemory> bus{"bus"};
 
-  SharedMemory(const sc_core::sc_module_name& name, std::uint64_t size) : sc_module(name), bytes_(size) {
+  SharedMemory(const sc_core::sc_module_name& name, std::uint64_t size)
+      : sc_module(name), bytes_(size) {
     bus.register_b_transport(this, &SharedMemory::serve);
   }
 
  private:
   void serve(int /*master*/, tlm::tlm_generic_payload& payload, sc_time& delay) {
     const unsigned size = payload.get_data_length();
-    if (payload.get_address() + size > bytes_.size()) return payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
+    if (payload.get_address() + size > bytes_.size())
+      return payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
     unsigned char* const place = &bytes_[payload.get_address()];
     if (payload.is_read()) std::memcpy(payload.get_data_ptr(), place, size);
     if (payload.is_write()) std::memcpy(place, payload.get_data_ptr(), size);
-    free_at_ = std::max(free_at_, sc_core::sc_time_stamp() + delay) + sc_time(size / kBusBytesPerSecond, sc_core::SC_SEC);
+    free_at_ = std::max(free_at_, sc_core::sc_time_stamp() + delay) +
+               sc_time(size / kBusBytesPerSecond, sc_core::SC_SEC);
     delay = free_at_ - sc_core::sc_time_stamp();
     payload.set_response_status(tlm::TLM_OK_RESPONSE);
   }
@@ -79,7 +84,8 @@ class Cpu : public sc_core::sc_module {
       write(Gpnpu::kControl, Gpnpu::kStart);
       wait(interrupt.posedge_event());
       write(Gpnpu::kStatus, Gpnpu::kDone);
-      std::printf("CPU traffic %4.1f GB/s: %6.1f FPS\n", gigabytes, 1 / (sc_core::sc_time_stamp() - start).to_seconds());
+      std::printf("CPU traffic %4.1f GB/s: %6.1f FPS\n", gigabytes,
+                  1 / (sc_core::sc_time_stamp() - start).to_seconds());
     }
     sc_core::sc_stop();
   }
@@ -101,7 +107,8 @@ class Cpu : public sc_core::sc_module {
 }  // namespace
 
 int sc_main(int /*count*/, char* /*arguments*/[]) {
-  const gpnpu_sim::Config config = gpnpu_sim::load_config("qc_u", {"ddr.shared_bandwidth=12.8GB/s"});
+  const gpnpu_sim::Config config =
+      gpnpu_sim::load_config("qc_u", {"ddr.shared_bandwidth=12.8GB/s"});
   const gpnpu_sim::Workload workload = gpnpu_sim::load_workload("yolo26n");
   std::printf("On its own:           %6.1f FPS\n", gpnpu_sim::run(config, workload).fps);
 

@@ -15,7 +15,8 @@ namespace {
 std::filesystem::path own_file() {
   std::error_code ignored;
   Dl_info found{};
-  const bool in_library = dladdr(reinterpret_cast<const void*>(&own_file), &found) != 0 && has_part(found.dli_fname, "libgpnpu-sim.so");
+  const bool in_library = dladdr(reinterpret_cast<const void*>(&own_file), &found) != 0 &&
+                          has_part(found.dli_fname, "libgpnpu-sim.so");
   return std::filesystem::canonical(in_library ? found.dli_fname : "/proc/self/exe", ignored);
 }
 
@@ -26,7 +27,8 @@ std::filesystem::path data_folder() {
   std::filesystem::path prefix = own_file();
   for (int level = 0; level < levels; ++level) {
     prefix = prefix.parent_path();
-    if (std::filesystem::is_directory(prefix / GPNPU_DATA_FOLDER, ignored)) return prefix / GPNPU_DATA_FOLDER;
+    if (std::filesystem::is_directory(prefix / GPNPU_DATA_FOLDER, ignored))
+      return prefix / GPNPU_DATA_FOLDER;
   }
   return std::filesystem::path(GPNPU_INSTALL_PREFIX) / GPNPU_DATA_FOLDER;
 }
@@ -41,7 +43,8 @@ bool is_there(const std::string& path) {
 
 std::string shipped_path(std::string_view relative) {
   std::error_code ignored;
-  return std::filesystem::weakly_canonical(data_folder() / relative, ignored).string();
+  static const std::filesystem::path folder = data_folder();
+  return std::filesystem::weakly_canonical(folder / relative, ignored).string();
 }
 
 std::string or_shipped(const std::string& path, const std::string& name, const Shelf& shelf) {

@@ -14,16 +14,21 @@ namespace gpnpu_sim {
 namespace {
 
 npusim::gpnpu::Parameters parameters_for_platform(const npusim::Config& config) {
-  if (config.machine != "gpnpu") npusim::fail("{} is a {} machine, and only a gpnpu can be embedded", config.name, config.machine);
+  if (config.machine != "gpnpu")
+    npusim::fail("{} is a {} machine, and only a gpnpu can be embedded", config.name,
+                 config.machine);
   const npusim::gpnpu::Parameters chip = npusim::gpnpu::read_parameters(config);
   const double period = npusim::Clock(chip.clock).span(npusim::Cycles(1)).to_seconds();
   if (std::abs(period * chip.clock.real() - 1) > 0.01)
-    npusim::fail("SystemC's time resolution is too coarse for a clock of {}", npusim::to_text(chip.clock));
+    npusim::fail("SystemC's time resolution is too coarse for a clock of {}",
+                 npusim::to_text(chip.clock));
   return chip;
 }
 
-npusim::gpnpu::Program program_for_platform(const npusim::Workload& workload, const npusim::gpnpu::Parameters& chip) {
-  if (workload.independent) npusim::fail("{} is a list of separate kernels, and a job is one network", workload.name);
+npusim::gpnpu::Program program_for_platform(const npusim::Workload& workload,
+                                            const npusim::gpnpu::Parameters& chip) {
+  if (workload.independent)
+    npusim::fail("{} is a list of separate kernels, and a job is one network", workload.name);
   return npusim::gpnpu::compile(workload, chip);
 }
 
@@ -33,7 +38,8 @@ npusim::gpnpu::Program program_for_platform(const npusim::Workload& workload, co
 class Gpnpu::Body : public sc_core::sc_module {
  public:
   SC_HAS_PROCESS(Body);
-  Body(const sc_core::sc_module_name& name, Gpnpu& device, const npusim::Config& config, const npusim::Workload& workload, Timed timed)
+  Body(const sc_core::sc_module_name& name, Gpnpu& device, const npusim::Config& config,
+       const npusim::Workload& workload, Timed timed)
       : sc_module(name),
         device_(device),
         parameters_(parameters_for_platform(config)),
@@ -43,7 +49,8 @@ class Gpnpu::Body : public sc_core::sc_module {
     device.registers.bind(socket_);
     socket_.register_b_transport(this, &Body::access);
     if (timed == Timed::loosely) {
-      bridge_ = std::make_unique<npusim::BlockingBridge>("bridge", 2 * parameters_.cores * parameters_.ddr_outstanding);
+      bridge_ = std::make_unique<npusim::BlockingBridge>(
+          "bridge", 2 * parameters_.cores * parameters_.ddr_outstanding);
       chip_.memory.bind(bridge_->socket);
       bridge_->out.bind(device.memory);
     } else {
@@ -63,11 +70,15 @@ class Gpnpu::Body : public sc_core::sc_module {
   void access(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
     std::uint32_t value = 0;
     const std::uint64_t offset = payload.get_address();
-    if (offset > kJobs || offset % sizeof value != 0) return payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
-    if (payload.get_data_length() != sizeof value) return payload.set_response_status(tlm::TLM_BURST_ERROR_RESPONSE);
-    if (payload.get_byte_enable_ptr() != nullptr) return payload.set_response_status(tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE);
+    if (offset > kJobs || offset % sizeof value != 0)
+      return payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
+    if (payload.get_data_length() != sizeof value)
+      return payload.set_response_status(tlm::TLM_BURST_ERROR_RESPONSE);
+    if (payload.get_byte_enable_ptr() != nullptr)
+      return payload.set_response_status(tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE);
     bool allowed = true;
-    if (payload.is_read()) std::memcpy(payload.get_data_ptr(), &word(static_cast<Register>(offset)), sizeof value);
+    if (payload.is_read())
+      std::memcpy(payload.get_data_ptr(), &word(static_cast<Register>(offset)), sizeof value);
     if (payload.is_write()) {
       std::memcpy(&value, payload.get_data_ptr(), sizeof value);
       allowed = write(static_cast<Register>(offset), value, delay);
@@ -83,7 +94,9 @@ class Gpnpu::Body : public sc_core::sc_module {
     }
     if (offset != kControl || (value & kStart) == 0) return offset < kCyclesLow;
     base_ = std::uint64_t{word(kBaseHigh)} << 32 | word(kBaseLow);
-    if ((word(kStatus) & kBusy) != 0 || base_ > std::numeric_limits<std::int64_t>::max() - memory_size()) return false;
+    if ((word(kStatus) & kBusy) != 0 ||
+        base_ > std::numeric_limits<std::int64_t>::max() - memory_size())
+      return false;
     word(kStatus) |= kBusy;
     started_.notify(delay);
     return true;
@@ -95,7 +108,8 @@ class Gpnpu::Body : public sc_core::sc_module {
       wait(started_);
       const sc_core::sc_time start = sc_core::sc_time_stamp();
       chip_.run_job(npusim::Bytes(static_cast<std::int64_t>(base_)));
-      const auto cycles = static_cast<std::uint64_t>(clock.cycles(sc_core::sc_time_stamp() - start).count());
+      const auto cycles =
+          static_cast<std::uint64_t>(clock.cycles(sc_core::sc_time_stamp() - start).count());
       word(kCyclesLow) = static_cast<std::uint32_t>(cycles);
       word(kCyclesHigh) = static_cast<std::uint32_t>(cycles >> 32);
       ++word(kJobs);
@@ -120,9 +134,12 @@ class Gpnpu::Body : public sc_core::sc_module {
   sc_core::sc_event status_changed_;
 };
 
-Gpnpu::Gpnpu(const sc_core::sc_module_name& name, const Config& config, const Workload& workload, Timed timed)
-    : sc_module(name),
-      body_(with_public_errors([&] { return std::make_unique<Body>("body", *this, contents_of(config), contents_of(workload), timed); })) {}
+Gpnpu::Gpnpu(const sc_core::sc_module_name& name, const Config& config, const Workload& workload,
+             Timed timed)
+    : sc_module(name), body_(with_public_errors([&] {
+        return std::make_unique<Body>("body", *this, contents_of(config), contents_of(workload),
+                                      timed);
+      })) {}
 
 Gpnpu::~Gpnpu() = default;
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "api/simulator.hpp"
-#include "gpnpu-sim/simulator.hpp"
 #include "base/errors.hpp"
+#include "gpnpu-sim/simulator.hpp"
 
 namespace gpnpu_sim {
 

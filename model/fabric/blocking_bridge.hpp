@@ -14,7 +14,9 @@ class BlockingBridge : public MemoryTarget {
   tlm_utils::simple_initiator_socket<BlockingBridge> out{"out"};
 
   SC_HAS_PROCESS(BlockingBridge);
-  BlockingBridge(const sc_core::sc_module_name& name, int64_t depth) : MemoryTarget(name, depth) { SC_THREAD(forward); }
+  BlockingBridge(const sc_core::sc_module_name& name, int64_t depth) : MemoryTarget(name, depth) {
+    SC_THREAD(forward);
+  }
 
  private:
   void serve(const Request& request, const sc_core::sc_time& /*arrival*/) override {

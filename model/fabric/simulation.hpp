@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
-#include "fabric/watchdog.hpp"
 #include "base/stopwatch.hpp"
+#include "fabric/watchdog.hpp"
 
 namespace npusim {
 

@@ -37,8 +37,8 @@ struct MachineSummary {
   /// For pictures.
   double external_rate = 0;  ///< Bytes a second, or 0 where nothing limits it.
   int64_t independent_cores = 1;
-  std::string memory_name;
-  Bytes memory;
+  std::string memory_name = "";
+  Bytes memory{};
 };
 
 struct WorkloadSummary {

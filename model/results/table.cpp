@@ -62,6 +62,11 @@ std::optional<double> number_in(const Value& value) {
   return std::nullopt;
 }
 
+Value value_or_none(double number) {
+  if (std::isnan(number)) return {};
+  return number;
+}
+
 std::string padded(std::string text, size_t width) {
   return text.append(width - std::min(width, display_width(text)), ' ');
 }

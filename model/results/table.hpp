@@ -33,6 +33,8 @@ struct Table {
 };
 
 std::optional<double> number_in(const Value& value);
+/// No value for NaN.
+Value value_or_none(double number);
 
 std::string to_text(const Value& value, Style style);
 /// Aligned columns under their titles.

@@ -34,8 +34,6 @@ std::vector<std::vector<Metrics>> rerun(const Candidate& candidate,
   return figures;
 }
 
-Value value_or_none(double value) { return std::isnan(value) ? Value() : Value(value); }
-
 /// From 0 to 1 for each sample, each in a stratum of its own. A key always gets the same ones.
 std::vector<double> positions_of(const std::string& key) {
   std::seed_seq seed(key.begin(), key.end());

@@ -96,9 +96,7 @@ class Worker {
   int socket() const { return socket_; }
   int64_t task() const { return task_; }
   bool alive() const { return process_ > 0; }
-  double seconds_at_work() const {
-    return since_.seconds();
-  }
+  double seconds_at_work() const { return since_.seconds(); }
 
   void give(int64_t task) {
     task_ = task;

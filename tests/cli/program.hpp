@@ -20,11 +20,13 @@ class Program : public testing::Test {
     nlohmann::json json() const { return nlohmann::json::parse(out); }
   };
 
-  Outcome call(const std::string& arguments) const {
-    const int status = std::system(
-        fmt::format("cd {} && {} {} >{} 2>{}", shell_word(shipped("")), shell_word(PROGRAM),
-                    arguments, shell_word(folder.path("out")), shell_word(folder.path("err")))
-            .c_str());
+  /// `before` is shell text in front of the program.
+  Outcome call(const std::string& arguments, const std::string& before = "") const {
+    const int status =
+        std::system(fmt::format("cd {}; ({} {} {}) >{} 2>{}", shell_word(shipped("")), before,
+                                shell_word(PROGRAM), arguments, shell_word(folder.path("out")),
+                                shell_word(folder.path("err")))
+                        .c_str());
     return {WEXITSTATUS(status), folder.read("out"), folder.read("err")};
   }
 

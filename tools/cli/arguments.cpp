@@ -92,7 +92,8 @@ void run_options(Options& add) {
   add.studies();
   add.app.add_flag("--show-config", add.typed.show_config,
                    "Show the resolved config, with each value's origin");
-  add.app.add_flag("--profile", add.typed.profile, "Tell how long reading, compiling and simulating took");
+  add.app.add_flag("--profile", add.typed.profile,
+                   "Tell how long reading, compiling and simulating took");
   add.app.set_version_flag("--version", fmt::format("gpnpu-sim {}", version()));
 }
 
@@ -130,6 +131,9 @@ void sweep_options(Options& add) {
   add.value("--timeout", add.typed.timeout, "SECONDS", "For one point, 600 by default")
       ->check(CLI::Range(1e-6, 1e9));
   add.value("--shard", add.typed.shard, "I/N", "Run only every Nth point, from the Ith on");
+  add.value("--merge", add.typed.shards, "SHARD.csv...", "Take the rows from this sweep's shards")
+      ->allow_extra_args()
+      ->excludes("--shard");
   add.app.add_flag("--restart", add.typed.restart, "Drop the rows of an earlier run");
 }
 

@@ -38,6 +38,7 @@ struct Arguments {
   std::string minimize;
   std::string maximize;
   std::string shard;
+  std::vector<std::string> shards;
   double timeout = 600;
   bool restart = false;
 

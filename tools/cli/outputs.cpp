@@ -29,6 +29,7 @@ void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) 
   append(inputs,
          {or_shipped(arguments.workload, arguments.workload, kWorkloads), arguments.report});
   append(inputs, arguments.files);
+  append(inputs, arguments.shards);
   npusim::check_outputs(outputs_of(arguments), inputs);
 }
 

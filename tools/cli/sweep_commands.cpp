@@ -6,13 +6,13 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/shipped.hpp"
+#include "base/stopwatch.hpp"
 #include "commands.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
 #include "studies/sweep/runner.hpp"
 #include "studies/sweep/summary.hpp"
 #include "studies/what_if.hpp"
-#include "base/stopwatch.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -29,8 +29,7 @@ class ProgressBar {
 
   void step() {
     constexpr int64_t width = 30;
-    const double elapsed =
-        stopwatch_.seconds();
+    const double elapsed = stopwatch_.seconds();
     if (++done_ > 1 && elapsed - drawn_at_ < 0.1) return;
     drawn_at_ = elapsed;
     if (!shown_) return;
@@ -88,12 +87,23 @@ SweepRequest request_of(const Arguments& arguments) {
   return request;
 }
 
+std::string id_of(const SweepPlan& plan) {
+  return sweep_id(plan.fingerprint(), plan.points(), plan.workloads());
+}
+
+Journal shards_of(const SweepPlan& plan, const std::vector<std::string>& paths) {
+  Journal journal = merge_shards(paths);
+  if (journal.id() != id_of(plan))
+    fail("{}: a foreign shard, made from other inputs than these", paths[0]);
+  return journal;
+}
+
 /// Beside the CSV, with the rows that an earlier run of the same sweep left in either file.
 Journal journal_for(const Arguments& arguments, const SweepPlan& plan, const Shard& shard) {
   const bool keeps = !arguments.csv.empty() && !is_stream(arguments.csv);
   const std::string path = keeps ? arguments.csv + ".partial" : "";
   if (keeps && arguments.restart) std::remove(path.c_str());
-  Journal journal(path, plan.keys(), sweep_id(plan.fingerprint(), plan.points(), plan.workloads()));
+  Journal journal(path, plan.keys(), id_of(plan));
   std::vector<std::pair<int64_t, std::string>> earlier;
   try {
     if (keeps && !arguments.restart && is_file(arguments.csv)) {
@@ -170,8 +180,10 @@ Status sweep_command(const Arguments& arguments) {
   check_outputs(arguments, plan.files());
   // A file size limit is then an error like a full disk, and not a silent end.
   std::signal(SIGXFSZ, SIG_IGN);
-  Journal journal = journal_for(arguments, plan, shard);
-  if (!arguments.csv.empty() && !is_stream(arguments.csv)) {
+  const bool merges = !arguments.shards.empty();
+  Journal journal =
+      merges ? shards_of(plan, arguments.shards) : journal_for(arguments, plan, shard);
+  if (!merges && !arguments.csv.empty() && !is_stream(arguments.csv)) {
     std::signal(SIGINT, say_how_to_resume);
     std::signal(SIGTERM, say_how_to_resume);
   }

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/shipped.hpp"
+#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "formats/trace/trace.hpp"
@@ -14,7 +15,6 @@
 #include "outputs.hpp"
 #include "results/writers.hpp"
 #include "studies/what_if.hpp"
-#include "base/stopwatch.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -54,7 +54,7 @@ std::string description_of(const std::string& path) {
 }  // namespace
 
 Status run_command(const Arguments& arguments) {
- const Stopwatch stopwatch;
+  const Stopwatch stopwatch;
   const Config config = config_of(arguments);
   if (arguments.show_config && arguments.workload.empty() && outputs_of(arguments).empty()) {
     write_files({{"-", config.to_yaml()}});
@@ -63,10 +63,12 @@ Status run_command(const Arguments& arguments) {
   check_outputs(arguments, config.files);
   const Rewritten job = as_asked(arguments, config, workload_of(arguments));
   const double reading = stopwatch.seconds();
- Timeline timeline;
+  Timeline timeline;
   Result result = run(job.config, job.workload, arguments.timeline.empty() ? nullptr : &timeline);
   if (arguments.profile) {
-    fmt::print(stderr, "profile: reading {:.2f} ms, compiling {:.2f} ms, simulating {:.2f} ms\n", 1e3 * reading, 1e3 * (stopwatch.seconds() - reading - seconds_in_simulations), 1e3 * seconds_in_simulations);
+    fmt::print(stderr, "profile: reading {:.2f} ms, compiling {:.2f} ms, simulating {:.2f} ms\n",
+               1e3 * reading, 1e3 * (stopwatch.seconds() - reading - seconds_in_simulations),
+               1e3 * seconds_in_simulations);
   }
   add_studies(result, {job.config.name, job.config, {}}, job.workload, arguments);
   append(result.tables, job.tables);

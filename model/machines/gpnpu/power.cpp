@@ -73,7 +73,9 @@ void add_power_and_area(Result& result, const Workload& workload, Bytes ocm_byte
          {{{"power.average_mw",
             chip.frame_rate > 0 ? fmt::format("mW at {:g} FPS", fps) : "Power, mW", Style::number},
            frame * fps},
-          {{"power.fps_per_watt", "FPS per watt", Style::number}, 1e3 / frame},
+          {{"power.fps_per_watt", "FPS per watt",
+            workload.independent ? Style::hidden : Style::number},
+           1e3 / frame},
           {{"area.total_mm2", "Rough area, mm2", Style::number}, sum_of(area)},
           datum("power.fps", fps),
           datum("power.leakage_mw", leakage),
@@ -84,7 +86,7 @@ void add_power_and_area(Result& result, const Workload& workload, Bytes ocm_byte
     result.figures.push_back(datum(fmt::format("area.{}_mm2", name), size));
   Table energy{"energy",
                {{"component", "Energy"},
-                {"mj_per_frame", "mJ a frame", Style::number},
+                {"mj_per_frame", workload.independent ? "mJ in all" : "mJ a frame", Style::number},
                 {"mw", "mW", Style::number}},
                {}};
   millijoules.emplace_back("dram (apart)", dram);

@@ -57,8 +57,7 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
     std::vector<Value>& cells = table.rows.emplace_back(1, row.config);
     cells.insert(cells.end(), row.values.begin(), row.values.end());
     for (const size_t metric : metrics) {
-      const double value = analysis.designs[design].worst.at(metric);
-      cells.push_back(std::isnan(value) ? Value() : Value(value));
+      cells.push_back(value_or_none(analysis.designs[design].worst.at(metric)));
     }
     cells.emplace_back(analysis.designs[design].meets);
   }

@@ -86,8 +86,7 @@ Table heat_map_of(const std::vector<Dimension>& dimensions,
     table.columns.push_back({"", label, Style::number});
   for (size_t row = 0; row < grid.size(); ++row) {
     table.rows.push_back({dimensions[1].labels[row]});
-    for (const double fps : grid[row])
-      table.rows.back().push_back(std::isnan(fps) ? Value() : Value(fps));
+    for (const double fps : grid[row]) table.rows.back().push_back(value_or_none(fps));
   }
   return table;
 }

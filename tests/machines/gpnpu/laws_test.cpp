@@ -61,7 +61,11 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
   expect_every_key_matters(
       default_config("gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=40GB/s",
                                "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s"}),
-      [&](const Config& config) { return run(config, workload).fps; });
+      [&](const Config& config) {
+        const Result result = run(config, workload);
+        return std::array{result.fps, result.number("power.average_mw"),
+                          result.number("power.dram_mw")};
+      });
 }
 
 class Doubling : public testing::TestWithParam<std::string> {};

@@ -50,8 +50,8 @@ Chip::Chip(const sc_core::sc_module_name& name, const Parameters& chip, const Pr
            Watchdog& watchdog)
     : sc_module(name), ddr_size_(program.ddr_size) {
   for (int64_t index = 0; index < chip.cores; ++index) {
-    cores_.push_back(std::make_unique<Core>(fmt::format("core{}", index).c_str(), chip, program,
-                                            watchdog));
+    cores_.push_back(
+        std::make_unique<Core>(fmt::format("core{}", index).c_str(), chip, program, watchdog));
   }
   if (chip.cores == 1) {
     cores_[0]->ddr_dma.ddr.socket.bind(memory);
@@ -66,7 +66,8 @@ Chip::~Chip() = default;
 
 void Chip::run_job(Bytes base) {
   const int64_t jobs = cores_[0]->sequencer.finished_jobs().value() + 1;
-  for (int64_t index = 0; index < count_of(cores_); ++index) cores_[index]->sequencer.start(base + ddr_size_ * index);
+  for (int64_t index = 0; index < count_of(cores_); ++index)
+    cores_[index]->sequencer.start(base + ddr_size_ * index);
   for (const auto& core : cores_) core->sequencer.finished_jobs().wait_for(jobs);
 }
 
@@ -89,7 +90,9 @@ namespace {
 /// Starts one job.
 struct Host : sc_core::sc_module {
   SC_HAS_PROCESS(Host);
-  Host(const sc_core::sc_module_name& name, Chip& chip) : sc_module(name), chip(chip) { SC_THREAD(run); }
+  Host(const sc_core::sc_module_name& name, Chip& chip) : sc_module(name), chip(chip) {
+    SC_THREAD(run);
+  }
   void run() {
     chip.run_job(Bytes());
     finished = true;

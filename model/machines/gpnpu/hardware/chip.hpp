@@ -11,7 +11,8 @@ namespace npusim::gpnpu {
 
 class Core;
 
-/// The cores behind one outward memory socket. Each runs the program once for each job. The parameters and the program must outlive the chip.
+/// The cores behind one outward memory socket. Each runs the program once for each job. The
+/// parameters and the program must outlive the chip.
 class Chip : public sc_core::sc_module {
  public:
   tlm::tlm_initiator_socket<> memory{"memory"};

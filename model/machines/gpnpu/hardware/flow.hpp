@@ -34,11 +34,11 @@ struct Flow {
   }
   /// For another job, once the last one has taken all of it.
   void restart() {
- filled.reset();
- emptied.reset();
- issued = 0;
- granted = stream.exclusive ? 0 : total();
- }
+    filled.reset();
+    emptied.reset();
+    issued = 0;
+    granted = stream.exclusive ? 0 : total();
+  }
 
   /// The array's side has finished with this many more bytes.
   void advance(int64_t bytes) {

@@ -55,12 +55,14 @@ Measurements time_steady_state(const Parameters& model, const Design& design, in
   for (Layer alone : design.layers) {
     alone.source = kFromOutside;
     measured.layers.push_back(FinishedRun(model, {alone}, 0, 2).timing(1));
-    if (measured.layers.back().ii > measured.layers[measured.slowest].ii) measured.slowest = measured.layers.size() - 1;
+    if (measured.layers.back().ii > measured.layers[measured.slowest].ii)
+      measured.slowest = measured.layers.size() - 1;
   }
   const FinishedRun run(model, design.layers, handshake, kFramesToSettle);
   constexpr int64_t last = kFramesToSettle - 1;
   measured.network = run.timing(last);
-  measured.network.ii = std::max(measured.network.ii, run.end_of(last, measured.slowest) - run.end_of(last - 1, measured.slowest));
+  measured.network.ii = std::max(measured.network.ii, run.end_of(last, measured.slowest) -
+                                                          run.end_of(last - 1, measured.slowest));
   return measured;
 }
 

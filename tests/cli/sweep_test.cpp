@@ -1,0 +1,145 @@
+#include "base/csv.hpp"
+#include "base/files.hpp"
+#include "cli/program.hpp"
+
+namespace npusim {
+namespace {
+
+class Sweep : public Program {
+ protected:
+  /// A column of a CSV file in the scratch folder.
+  std::vector<std::string> column(const std::string& file, const std::string& name) const {
+    const std::vector<CsvRow> rows = parse_csv(folder.read(file), file);
+    const size_t index =
+        std::find(rows[0].cells.begin(), rows[0].cells.end(), name) - rows[0].cells.begin();
+    return mapped(std::vector(rows.begin() + 1, rows.end()),
+                  [&](const CsvRow& row) { return std::string(row.cell(index)); });
+  }
+  std::string to(const std::string& file) const { return " --csv " + folder.path(file); }
+
+  const std::string grid =
+      "sweep qc_u resnet18 jet_mlp --vary array.rows+array.cols=8..32:x2 --vary batch=1,3";
+};
+
+TEST_F(Sweep, EachRowEqualsTheSingleRunWhateverTheWorkers) {
+  ASSERT_EQ(call(grid + " -j 1" + to("one.csv")).status, 0);
+  ASSERT_EQ(call(grid + " -j 5" + to("five.csv")).status, 0);
+  EXPECT_EQ(folder.read("one.csv"), folder.read("five.csv"));
+  EXPECT_THAT(
+      folder.read("one.csv"),
+      testing::StartsWith("array.rows,array.cols,batch,workload,status,cycles,latency_ms,fps,"));
+  const nlohmann::json single =
+      call("qc_u resnet18 --set array.rows=16 --set array.cols=16 --batch 3 --json -").json();
+  EXPECT_EQ(std::stod(column("one.csv", "fps").at(6)), single["fps"]);
+  EXPECT_EQ(std::stod(column("one.csv", "power_mw").at(6)), single["power"]["average_mw"]);
+}
+
+TEST_F(Sweep, ReadsRangesAndRefusesBadOnesBeforeItRuns) {
+  call("sweep qc_u jet_mlp --vary ocm.size=1MiB..2MiB:512KiB,8MB --vary array.rows+cores=4+2" +
+       to("r.csv"));
+  EXPECT_THAT(column("r.csv", "ocm.size"), ElementsAre("1MiB", "1.5MiB", "2MiB", "8MB"));
+  EXPECT_THAT(column("r.csv", "cores"), testing::Each("2"));
+  expect_refusal("sweep qc_u jet_mlp --vary array.row=1", 2, "did you mean 'array.rows'");
+  expect_refusal("sweep qc_u jet_mlp --vary cores=1..8:0", 2, "never reaches its end");
+  expect_refusal("sweep qc_u jet_mlp --vary cores=1,0", 2, "outside the range");
+  expect_refusal("sweep qc_u jet_mlp --vary array.rows=1..1024 --vary array.cols=1..1024", 2,
+                 "limit of 1,000,000");
+  expect_refusal("sweep qc_u jet_mlp --require fps", 2, "in quotes for the shell");
+  expect_refusal("sweep hailo8 jet_mlp --require 'power<1'", 2, "give no power_mw");
+}
+
+TEST_F(Sweep, APointThatCannotRunOrTakesTooLongIsARow) {
+  EXPECT_EQ(call("sweep hailo8 hailo8l resnet50 --vary compiler.contexts=1" + to("r.csv")).status,
+            0);
+  EXPECT_THAT(column("r.csv", "status"), ElementsAre("ok", HasSubstr("does not fit in 1 context")));
+  EXPECT_EQ(call("sweep qc_u sdxl_unet --timeout 0.01" + to("t.csv")).status, 0);
+  EXPECT_THAT(column("t.csv", "status"), ElementsAre(HasSubstr("timed out")));
+}
+
+TEST_F(Sweep, ResumesFromAFullDiskAndRefusesOtherInputs) {
+  call(grid + to("whole.csv"));
+  const Outcome cut = call(grid + " -j 1" + to("r.csv"), "ulimit -f 3;");
+  EXPECT_EQ(cut.status, 2);
+  EXPECT_THAT(cut.err, HasSubstr("the same command goes on"));
+  EXPECT_FALSE(is_file(folder.path("r.csv")));
+  expect_refusal(grid + " --set ocm.size=8MiB" + to("r.csv"), 2, "rows from other inputs");
+  EXPECT_THAT(call(grid + to("r.csv")).err, HasSubstr("resuming"));
+  EXPECT_EQ(folder.read("r.csv"), folder.read("whole.csv"));
+  EXPECT_FALSE(is_file(folder.path("r.csv.partial")));
+}
+
+TEST_F(Sweep, FinishedPointsSurviveASignal) {
+  const std::string sweep = "sweep qc_u yolo26n --vary array.rows=1..120 -j 1";
+  call(sweep + to("whole.csv"));
+  for (const std::string signal : {"TERM", "KILL"}) {
+    const std::string journal = folder.path(signal + ".csv.partial");
+    call(
+        fmt::format("{}{} >/dev/null & until [ $(cat {} | wc -l) -gt 3 ]; do sleep 0.01; done; "
+                    "kill -{} $!; wait",
+                    sweep, to(signal + ".csv"), journal, signal));
+    EXPECT_TRUE(is_file(journal));
+    EXPECT_THAT(call(sweep + to(signal + ".csv")).err, HasSubstr("resuming"));
+    EXPECT_EQ(folder.read(signal + ".csv"), folder.read("whole.csv"));
+  }
+}
+
+TEST_F(Sweep, MergeNoticesAMissingOrAForeignShard) {
+  call(grid + to("whole.csv"));
+  for (const char* shard : {"1", "2", "3"}) call(grid + " --shard " + shard + "/3" + to(shard));
+  call(grid + " --set cores=2 --shard 3/3" + to("foreign"));
+  const std::string merge = "merge " + folder.path("2") + " " + folder.path("1") + " ";
+  expect_refusal(merge, 2, "a shard is missing: 4 of 12 points");
+  expect_refusal(merge + folder.path("foreign"), 2, "foreign shard");
+  expect_refusal(merge + folder.path("1"), 2, "twice");
+  EXPECT_EQ(call(merge + folder.path("3") + to("merged.csv")).out, call(grid).out);
+  EXPECT_EQ(folder.read("merged.csv"), folder.read("whole.csv"));
+  const std::string shards =
+      " --merge " + folder.path("1") + " " + folder.path("2") + " " + folder.path("3");
+  EXPECT_EQ(call(grid + shards).out, call(grid).out);
+  expect_refusal(grid + " --set cores=2" + shards, 2, "foreign shard");
+}
+
+TEST_F(Sweep, TheBestPointSatisfiesEveryWorkload) {
+  const std::string sizes =
+      " --vary array.rows+array.cols=8..64:x2 --vary ocm.size=16MiB,32MiB --json - --require ";
+  const auto best = [&](const std::string& arguments) {
+    return call("sweep qc_u " + arguments).json()["best"];
+  };
+  EXPECT_EQ(best("resnet18" + sizes + "'fps>=500'")[0]["values"]["array"]["rows"], "16");
+  EXPECT_EQ(best("resnet18 yolo26n" + sizes + "'fps>=500'")[0]["values"]["array"]["rows"], "32");
+  EXPECT_EQ(best("resnet18" + sizes + "'area<8' --maximize fps")[0]["values"]["array"]["rows"],
+            "32");
+  EXPECT_TRUE(best("resnet18" + sizes + "'fps>1e6'").empty());
+  // The larger OCM buys nothing, so it is never on the front.
+  const nlohmann::json front = call("sweep qc_u yolo26n" + sizes + "'fps>0'").json()["pareto"];
+  ASSERT_EQ(front.size(), 4);
+  for (const auto& design : front) EXPECT_EQ(design["values"]["ocm"]["size"], "16MiB");
+  EXPECT_THAT(call("sweep qc_u jet_mlp --vary clock=1GHz,2GHz").out,
+              HasSubstr("voltage is held fixed"));
+}
+
+TEST_F(Sweep, AFileSaysWhatTheCommandLineDoes) {
+  const std::string file = folder.write("s.yaml",
+                                        "configs: qc_u\nworkloads: [resnet18, jet_mlp]\nvary:\n  "
+                                        "array.rows+array.cols: 8..32:x2\n  batch: [1, 3]\n");
+  EXPECT_EQ(call("sweep " + file + " --csv -").out, call(grid + " --csv -").out);
+  expect_refusal(
+      "sweep " + folder.write("bad.yaml", "configs: qc_u\nworkloads: jet_mlp\nvary:\n  cores: x\n"),
+      2, "bad.yaml:4: cores");
+}
+
+TEST_F(Sweep, SensitivityAndUncertaintyRerunTheDesign) {
+  const nlohmann::json run = call("qc_u resnet18 --sensitivity --uncertainty --json -").json();
+  for (const auto& row : run["sensitivity"]) {
+    if (row["resource"] != "array.macs_per_pe") continue;
+    EXPECT_EQ(row["fps"], call("qc_u resnet18 --set array.macs_per_pe=32 --json -").json()["fps"]);
+  }
+  EXPECT_EQ(run["sensitivity"].size(), 11);
+  EXPECT_LT(run["uncertainty"][0]["fps_low"], run["fps"]);
+  EXPECT_GT(run["uncertainty"][0]["fps_high"], run["fps"]);
+  EXPECT_THAT(call("sweep qc_u resnet18 --vary array.cols=8,32 --uncertainty").out,
+              HasSubstr("The winner does not change"));
+}
+
+}  // namespace
+}  // namespace npusim

@@ -1,0 +1,32 @@
+#!/usr/bin/env python3
+"""Usage: doc_commands.py PROGRAM. Runs every gpnpu-sim command that the README and the manual show."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+program = Path(sys.argv[1])
+commands = []
+for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    text = page.read_text().replace("\\\n", "")
+    commands += re.findall(r"^    ((?:build/)?gpnpu-sim .*|tools/sweep_example.py)$", text, re.M)
+    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
+        assert (page.parent / link).exists(), f"{page.name} links to {link}"
+assert len(commands) > 10
+
+with tempfile.TemporaryDirectory() as scratch:
+    folder = Path(scratch)
+    for part in ("configs", "workloads", "reports", "tools"):
+        shutil.copytree(ROOT / part, folder / part)
+    (folder / "build").symlink_to(program.parent)
+    environment = {**os.environ, "PATH": f"{program.parent}:{os.environ['PATH']}"}
+    for command in commands:
+        done = subprocess.run(
+            command, shell=True, cwd=folder, env=environment, capture_output=True, check=False
+        )
+        assert done.returncode == 0, f"{command}\n{done.stderr.decode()}"

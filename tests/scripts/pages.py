@@ -1,0 +1,83 @@
+#!/usr/bin/env python3
+"""Usage: pages.py PROGRAM. Opens each kind of page in headless Chromium, with hostile names too."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+PROGRAM = sys.argv.pop(1)
+HOSTILE = "</script><img src=x onerror=document.title='owned'>'&amp;<!--"
+FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    " --disable-component-update --disable-sync --dump-dom"
+)
+WATCH = "<head><script>var errors = []; onerror = (message) => errors.push(message);</script>"
+PROBE = """<script>
+const painted = (c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some((x) => x);
+const heading = [...document.querySelectorAll("th")].find((h) => h.textContent === %s);
+heading.click();
+const cells = [...heading.closest("table").tBodies[0].rows].map((r) => r.cells[heading.cellIndex]);
+document.body.dataset.found = JSON.stringify({
+  errors, charts: [...document.querySelectorAll("canvas")].map(painted),
+  sorted: cells.map((cell) => Number(cell.dataset.value)), images: document.images.length,
+  text: document.querySelector("main").textContent,
+  fetched: performance.getEntriesByType("resource").length});
+</script></body>"""
+
+
+class Pages(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
+        name = json.dumps(HOSTILE)
+        self.trace = self.folder / "hostile.trace"
+        self.trace.write_text(
+            f"gpnpu-trace 1\nname {name}\ninput x f32[1,4,12,12]\n"
+            f"{name} = Conv(x, f32[8,4,3,3])\np = MaxPool({name}) kernel_shape=2\n"
+            "y = Conv(p, f32[16,8,3,3])\noutput y\n"
+        )
+
+    def open_page(self, arguments, sort_by, charts):
+        page = self.folder / "page.html"
+        command = [PROGRAM, *arguments, "--html", page]
+        subprocess.run(command, check=True, capture_output=True, cwd=self.folder)
+        body, end = page.read_text().replace("<head>", WATCH, 1).rsplit("</body>", 1)
+        page.write_text(body + PROBE % json.dumps(sort_by) + end)
+        browser = ["chromium", *FLAGS.split(), f"--user-data-dir={self.folder}/profile"]
+        if os.geteuid() == 0:
+            browser.append("--no-sandbox")
+        dom = subprocess.run([*browser, page.as_uri()], capture_output=True, text=True, check=True)
+        found = json.loads(html.unescape(re.search('data-found="(.*?)"', dom.stdout).group(1)))
+        self.assertEqual((found["errors"], found["images"], found["fetched"]), ([], 0, 0))
+        self.assertEqual(found["charts"], [True] * charts)
+        self.assertEqual(found["sorted"], sorted(found["sorted"], reverse=True))
+        return found["text"]
+
+    def test_a_run_on_each_machine(self):
+        cases = [("qc_u", "Cycles", 3), ("hailo8", "MACs", 3), ("ascend310p", "Cycles", 3)]
+        for config, column, charts in [*cases, ("hls4ml", "II", 2)]:
+            with self.subTest(config):
+                self.assertIn(HOSTILE, self.open_page([config, self.trace], column, charts))
+
+    def test_a_sweep_as_curves_and_as_a_heat_map(self):
+        for rows, charts in (("4,8", 3), ("1..9", 2)):
+            axes = ["--vary", "array.cols=1..10", "--vary", f"array.rows={rows}"]
+            text = self.open_page(["sweep", "qc_u", self.trace, *axes], "FPS", charts)
+            self.assertIn(HOSTILE, text)
+
+    def test_validation(self):
+        (self.folder / "t.csv").write_text(
+            f"config,workload,label,fps\nqc_u,jet_mlp,{HOSTILE},9\nqc_u,resnet18,,99\n"
+        )
+        (self.folder / "s.yaml").write_text("suites: [{title: T, use: tested, table: t.csv}]")
+        self.assertIn(HOSTILE, self.open_page(["validate", "s.yaml"], "Measured", 1))
+
+
+unittest.main()
