@@ -65,15 +65,15 @@ std::string with_plain_spacing(std::string_view text) {
       {"\xEF\xBB\xBF", ""}, {"\xE2\x80\x8B", ""}, {"\x1A", ""}};
   std::string result;
   result.reserve(text.size());
+  const auto is_plain = [](unsigned char c) { return c >= 0x20 && c < 0x80; };
   while (!text.empty()) {
-    std::pair<std::string_view, std::string_view> step{text.substr(0, 1), text.substr(0, 1)};
-    if (byte_at(text, 0) < 0x20 || byte_at(text, 0) >= 0x80) {
-      const auto* found = std::find_if(std::begin(replacements), std::end(replacements),
-                                       [&](const auto& r) { return starts_with(text, r.first); });
-      if (found != std::end(replacements)) step = *found;
-    }
-    result += step.second;
-    text.remove_prefix(step.first.size());
+    const size_t plain = std::find_if_not(text.begin(), text.end(), is_plain) - text.begin();
+    const std::string_view kept = text.substr(0, std::max<size_t>(plain, 1));
+    const auto* found = std::find_if(std::begin(replacements), std::end(replacements),
+                                     [&](const auto& r) { return starts_with(text, r.first); });
+    const auto [from, to] = found == std::end(replacements) ? std::pair{kept, kept} : *found;
+    result += to;
+    text.remove_prefix(from.size());
   }
   return result;
 }

@@ -161,8 +161,10 @@ void add_data_movement(Table& table) {
 }  // namespace
 
 std::string_view Operator::find_attribute(std::string_view wanted) const {
-  for (const std::string_view attribute : split(attribute_names, ' ')) {
+  for (std::string_view rest = attribute_names; !rest.empty();) {
+    const std::string_view attribute = rest.substr(0, rest.find(' '));
     if (equal_ignoring_case(attribute, wanted)) return attribute;
+    rest.remove_prefix(std::min(attribute.size() + 1, rest.size()));
   }
   return {};
 }

@@ -68,9 +68,10 @@ struct Transfer {
   int64_t piece = 0;  ///< Which tensor; for the compiler alone.
   Cadence cadence = Cadence::every_chunk;
   Bytes bytes;
-  int64_t sweeps = 1;  ///< How often it goes over the same data.
-  EdgeTraffic edge;    ///< At each occurrence.
-  Span lrm;            ///< All of its copies.
+  int64_t sweeps = 1;     ///< How often it goes over the same data.
+  EdgeTraffic edge;       ///< At each occurrence.
+  Span lrm;               ///< All of its copies.
+  double copy_bytes = 0;  ///< Of one copy, in each PE.
   Span ocm;
   int64_t stream = kNoStream;
   int64_t stage = 0;  ///< That consumes a broadcast.

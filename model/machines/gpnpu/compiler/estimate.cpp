@@ -29,7 +29,18 @@ double ddr_bytes(const Setting& setting, const std::vector<Transfer>& transfers)
   return bytes;
 }
 
+double stage_cycles(const Stage& stage, const Loops& loops, const Parameters& chip) {
+  return real(loops.occurrences(stage.cadence)) *
+         issue_cycles(stage.instructions, stage.precision, chip).total();
+}
+
 }  // namespace
+
+double array_cycles(const Region& region, const Parameters& chip) {
+  double cycles = 0;
+  for (const Stage& stage : region.stages) cycles += stage_cycles(stage, region.loops, chip);
+  return cycles;
+}
 
 double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip) {
   double seconds = std::max(read_bytes / chip.read_left(), write_bytes / chip.write_bandwidth);
@@ -45,13 +56,11 @@ Estimate estimate(const Setting& setting, const Region& region) {
   double executing = 0;
   for (int64_t index = 0; index < count_of(region.stages); ++index) {
     const Stage& stage = region.stages[index];
-    const double issuing = real(loops.occurrences(stage.cadence)) *
-                           issue_cycles(stage.instructions, stage.precision, chip).total();
     double broadcast = stage.weights.real() * real(loops.tiles);
     for (const Transfer& transfer : region.broadcasts)
       broadcast += transfer.stage == index ? transfer.bytes.real() : 0;
-    result.array += issuing;
-    executing += std::max(issuing, broadcast / chip.broadcast_bytes_per_cycle());
+    executing +=
+        std::max(stage_cycles(stage, loops, chip), broadcast / chip.broadcast_bytes_per_cycle());
   }
 
   const PortTime loads = port_time(region.loads, loops, chip);

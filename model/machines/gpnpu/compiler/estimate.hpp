@@ -6,8 +6,7 @@ namespace npusim::gpnpu {
 
 /// A guess at a region's cycles, to choose among options. No estimate reaches a result.
 struct Estimate {
-  double array = 0;    ///< Issuing instructions.
-  double on_chip = 0;  ///< With the waits for the OCM.
+  double on_chip = 0;  ///< Issuing instructions, with the waits for the OCM.
   double ddr = 0;      ///< For all but the first fetch of its weights, which can be done ahead.
 
   double first_fetch = 0;
@@ -22,6 +21,9 @@ struct Estimate {
 };
 
 Estimate estimate(const Setting& setting, const Region& region);
+
+/// Of issuing its instructions alone.
+double array_cycles(const Region& region, const Parameters& chip);
 
 /// For one core's bytes, while the other cores do the same.
 double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip);

@@ -4,6 +4,7 @@
 
 #include "base/containers.hpp"
 #include "base/text.hpp"
+#include "machines/gpnpu/compiler/region_parts.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -26,6 +27,16 @@ std::string arrangement(const Kernel& lead, const Mapping& mapping, const Parame
 }
 
 }  // namespace
+
+void change_buffering(Region& region, const Mapping& mapping) {
+  region.load_buffers = mapping.load_buffers;
+  region.store_buffers = mapping.store_buffers;
+  auto buffer = region.lrm.begin();
+  for (const Transfer& load : region.loads)
+    (buffer++)->span.size = lrm_size(buffered_bytes(load, mapping.load_buffers, region.loops));
+  for (const Transfer& store : region.stores)
+    (buffer++)->span.size = lrm_size(buffered_bytes(store, mapping.store_buffers, region.loops));
+}
 
 Bytes allocate_lrm(Region& region) {
   // Long lives first, as the short ones then fill the gaps.

@@ -43,6 +43,10 @@ constexpr Bytes kReservedLrm(64);
 bool build_region(const Setting& setting, const Group& group, const Mapping& mapping,
                   Region& region);
 
+/// Makes a built region what it would be with another mapping's buffering, without building it
+/// again.
+void change_buffering(Region& region, const Mapping& mapping);
+
 /// Gives the LRM buffers their addresses, and says how much LRM they need.
 Bytes allocate_lrm(Region& region);
 /// Quicker than allocate_lrm, and agrees with it.

@@ -88,20 +88,22 @@ class Search {
   /// Tries a mapping with each buffering, the most first.
   Outcome attempt(Mapping mapping) {
     constexpr std::pair<int64_t, int64_t> bufferings[] = {{2, 2}, {1, 2}, {1, 1}};
+    const bool attention = lead_.form == Form::attention;
+    if (!build_region(setting_, group_, mapping, region_))
+      return attention ? Outcome::too_large : Outcome::hopeless;
+    // Finer cuts only add instructions.
+    if (best_ && !attention && array_cycles(region_, setting_.chip) >= best_->cost)
+      return Outcome::hopeless;
     for (const auto& [loads, stores] : bufferings) {
       mapping.load_buffers = loads;
       mapping.store_buffers = stores;
-      if (!build_region(setting_, group_, mapping, region_)) {
-        return lead_.form == Form::attention ? Outcome::too_large : Outcome::hopeless;
-      }
-      const Estimate guess = estimate(setting_, region_);
-      // Finer cuts only add instructions.
-      if (guess.array >= best_cost() && lead_.form != Form::attention) return Outcome::hopeless;
+      change_buffering(region_, mapping);
       if (!fits_lrm(region_, setting_.chip.lrm)) {
         if (region_.loops.steps() == 1) break;
         continue;
       }
-      if (guess.cost(setting_) < best_cost()) best_ = {mapping, guess.cost(setting_)};
+      const double cost = estimate(setting_, region_).cost(setting_);
+      if (cost < best_cost()) best_ = {mapping, cost};
       return loads == 2 ? Outcome::fits_double_buffered : Outcome::fits;
     }
     return Outcome::too_large;

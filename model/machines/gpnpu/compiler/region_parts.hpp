@@ -20,9 +20,17 @@ inline void start_region(Region& region, const Loops& loops, const Mapping& mapp
   region.weight_source = WeightSource::fetched_once;
 }
 
+inline Bytes lrm_size(double bytes) {
+  return Bytes(round_up(std::min(ceil_to_int(bytes), kGiB), kAccumulatorBytes));
+}
+
 inline void add_lrm(Region& region, double bytes, int64_t first, int64_t last) {
-  const int64_t size = round_up(std::min(ceil_to_int(bytes), kGiB), kAccumulatorBytes);
-  if (size > 0) region.lrm.push_back({{Bytes(), Bytes(size)}, first, last});
+  if (const Bytes size = lrm_size(bytes); size > Bytes())
+    region.lrm.push_back({{Bytes(), size}, first, last});
+}
+
+inline double buffered_bytes(const Transfer& transfer, int64_t buffers, const Loops& loops) {
+  return transfer.copy_bytes * real(std::min(buffers, loops.occurrences(transfer.cadence)));
 }
 
 /// A load or a store of `elements` in each PE, with its LRM buffer.
@@ -46,6 +54,7 @@ inline Transfer transfer_of(const Setting& setting, const TileTransfer& tile) {
   transfer.bytes = Bytes(std::max<int64_t>(saturate(std::round(tile.total)), 1)) * element_bytes;
   transfer.sweeps = tile.sweeps;
   transfer.edge = {tile.elements * tile.rows, element_bytes, tile.addresses};
+  transfer.copy_bytes = std::max(tile.elements, 1.0) * real(element_bytes);
   return transfer;
 }
 
@@ -54,10 +63,9 @@ inline void add_tile_transfer(const Setting& setting, const TileTransfer& tile, 
                               int64_t last_slot, Region& region) {
   auto& list = store ? region.stores : region.loads;
   list.push_back(transfer_of(setting, tile));
-  const int64_t copies = std::min(store ? region.store_buffers : region.load_buffers,
-                                  region.loops.occurrences(tile.cadence));
+  const int64_t buffers = store ? region.store_buffers : region.load_buffers;
   const bool loops = region.loops.steps() > 1;
-  add_lrm(region, std::max(tile.elements, 1.0) * real(list.back().edge.element_bytes * copies),
+  add_lrm(region, buffered_bytes(list.back(), buffers, region.loops),
           store && !loops ? tile.first_use : 0, store || loops ? last_slot : tile.last_use);
 }
 
