@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Usage: doc_commands.py PROGRAM. Runs every gpnpu-sim command that the README and the manual show."""
+"""Usage: doc_commands.py PROGRAM. Runs the commands that the README and the manual show."""
 
 import os
 import re

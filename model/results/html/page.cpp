@@ -38,6 +38,8 @@ nlohmann::json json_of(const Chart::Series& series) {
 
 std::string cell_of(const Value& value, Style style, double largest) {
   const std::optional<double> number = number_in(value);
+  if (std::holds_alternative<std::monostate>(value) && style != Style::text)
+    return R"(<td class="number">-</td>)";
   if (!number) return fmt::format("<td>{}</td>", escaped(to_text(value, style)));
   const std::string shade =
       largest > 0

@@ -31,7 +31,7 @@ function datasetOf(series, index) {
     label: series.name,
     data: series.points,
     borderColor: colour,
-    backgroundColor: series.mark === "area" ? `${colour}40` : colour,
+    backgroundColor: { area: `${colour}40`, guide: "transparent" }[series.mark] ?? colour,
     borderWidth: series.mark === "points" ? 0 : 1.5,
     borderDash: series.mark === "guide" ? [5, 4] : [],
     showLine: series.mark !== "points",
