@@ -37,7 +37,7 @@ class CsvParser {
   std::vector<CsvRow> rows() {
     std::vector<CsvRow> rows;
     while (!rest_.empty()) {
-      CsvRow row{line_, {}};
+      CsvRow row{line_, {}, separator_};
       if (rest_[0] == '#') rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
       do {
         row.cells.push_back(cell());
@@ -88,6 +88,13 @@ class CsvParser {
 };
 
 }  // namespace
+
+std::optional<double> CsvRow::number(size_t column) const {
+  std::string text(cell(column));
+  if (separator == ';' && !has_part(text, ".") && std::count(text.begin(), text.end(), ',') == 1)
+    text[text.find(',')] = '.';
+  return parse_grouped_real(text);
+}
 
 std::vector<CsvRow> parse_csv(std::string_view text, std::string_view file, char separator) {
   return CsvParser(text, file, separator == 0 ? find_separator(text) : separator).rows();

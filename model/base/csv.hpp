@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,10 @@ namespace npusim {
 struct CsvRow {
   int64_t line = 0;
   std::vector<std::string> cells;  ///< Trimmed, without empty cells at the end.
+  char separator = ',';
 
+  /// Where semicolons separate the cells, a lone comma is the decimal mark.
+  std::optional<double> number(size_t column) const;
   /// "" past the last cell.
   std::string_view cell(size_t column) const {
     return column < cells.size() ? std::string_view(cells[column]) : std::string_view();

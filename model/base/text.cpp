@@ -98,7 +98,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 std::optional<int64_t> parse_integer(std::string_view text) { return parse_number<int64_t>(text); }
 
-std::optional<double> parse_real(std::string_view text) { return parse_number<double>(text); }
+std::optional<double> parse_any_real(std::string_view text) { return parse_number<double>(text); }
+
+std::optional<double> parse_real(std::string_view text) {
+  const std::optional<double> value = parse_any_real(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
 
 std::optional<double> parse_grouped_real(std::string_view text) {
   const size_t point = std::min(text.find('.'), text.size());

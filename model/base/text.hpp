@@ -25,7 +25,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 /// The whole of `text` as a number, or nothing.
 std::optional<int64_t> parse_integer(std::string_view text);
+/// Nothing for "inf" and "nan", which only the second takes.
 std::optional<double> parse_real(std::string_view text);
+std::optional<double> parse_any_real(std::string_view text);
 /// As parse_real, and also reads "2,064,775". Commas must separate groups of three digits.
 std::optional<double> parse_grouped_real(std::string_view text);
 /// Refuses anything else.

@@ -28,6 +28,8 @@ const std::vector<std::string>& figure_columns() {
 
 std::string column_named(std::string_view title) {
   if (letters_and_digits(title) == "model") return "workload";
+  if (contains(split("notes remark remarks comment comments", ' '), letters_and_digits(title)))
+    return "note";
   std::vector<std::string> known = table_columns();
   append(known, figure_columns());
   for (const std::string& column : known) {
@@ -61,11 +63,13 @@ void describe_run(Measurement& run, const std::string& column, const std::string
   if (column == "kind") run.kind = cell;
 }
 
-Measurement with_figure(Measurement run, const std::string& column, std::string_view cell) {
+Measurement with_figure(Measurement run, const std::string& column, const CsvRow& row,
+                        size_t index) {
+  const std::string_view cell = row.cell(index);
   run.figure = column == "contexts" ? "allocation.contexts" : column;
   run.one_or_many = column == "contexts" && (lower(cell) == "one" || lower(cell) == "many");
   const std::optional<double> value =
-      run.one_or_many ? (lower(cell) == "one" ? 1 : 2) : parse_grouped_real(cell);
+      run.one_or_many ? (lower(cell) == "one" ? 1 : 2) : row.number(index);
   if (!value || *value <= 0) fail("{}: expected a positive number, not {}", column, quote(cell));
   run.value = *value;
   return run;
@@ -86,7 +90,7 @@ std::vector<Measurement> read_row(const CsvRow& row, const std::vector<std::stri
   if (run.workload.empty()) fail("the row names no workload");
   if (figures.empty()) fail("the row has no measured figure, such as fps or latency_ms");
   parse_read_options(run.options);
-  return mapped(figures, [&](size_t i) { return with_figure(run, columns[i], row.cells[i]); });
+  return mapped(figures, [&](size_t i) { return with_figure(run, columns[i], row, i); });
 }
 
 }  // namespace
@@ -100,7 +104,14 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
            quote(version), kMeasurementsVersion);
     }
   }
-  const std::vector<CsvRow> rows = parse_csv(text, file);
+  std::vector<CsvRow> rows = parse_csv(text, file);
+  const auto names_the_workload = [](const std::string& title) {
+    return letters_and_digits(title) == "workload" || letters_and_digits(title) == "model";
+  };
+  const auto header = std::find_if(rows.begin(), rows.end(), [&](const CsvRow& row) {
+    return any_of(row.cells, names_the_workload);
+  });
+  if (header != rows.end()) rows.erase(rows.begin(), header);
   if (rows.size() < 2)
     fail("{}: expected a row of column names, as in 'workload,batch,fps', and a row for each run",
          file);

@@ -21,6 +21,28 @@ TEST_F(Program, ValidateFailsOutsideATolerance) {
   EXPECT_THAT(folder.read("s.md"), HasSubstr("FAILED"));
 }
 
+TEST_F(Program, ValidateReplacesOnlyItsOwnReport) {
+  folder.write("t.csv", "workload,fps\njet_mlp,100\n");
+  const std::string validate =
+      "validate " +
+      folder.write("s.yaml", "suites: [{title: T, use: tested, config: qc_u, table: t.csv}]");
+  EXPECT_EQ(call(validate).status, 0);
+  EXPECT_EQ(call(validate).status, 0);
+  folder.write("s.md", "My notes");
+  expect_refusal(validate, 2, "not replaced");
+  EXPECT_EQ(folder.read("s.md"), "My notes");
+}
+
+TEST_F(Program, MeasurementsMayComeFromASpreadsheet) {
+  const std::string validate =
+      "validate " +
+      folder.write("s.yaml", "suites: [{title: T, use: tested, config: qc_u, table: t.csv}]");
+  folder.write("t.csv", "Bench results\nModel;FPS;Remarks\njet_mlp;212,5;warm\n");
+  EXPECT_THAT(call(validate).out, HasSubstr(" 212.5 "));
+  folder.write("t.csv", "workload,fps\njet_mlp,NaN\n");
+  expect_refusal(validate, 2, "t.csv:2: fps: expected a positive number");
+}
+
 TEST_F(Program, CalibrateWritesAConfigThatInherits) {
   const std::string fitted = folder.path("mine.yaml");
   const Outcome outcome = call(

@@ -78,7 +78,7 @@ TEST_F(Sweep, FinishedPointsSurviveASignal) {
                     "kill -{} $!; wait",
                     sweep, to(signal + ".csv"), journal, signal));
     EXPECT_TRUE(is_file(journal));
-    EXPECT_THAT(call(sweep + to(signal + ".csv")).err, HasSubstr("resuming"));
+    EXPECT_THAT(call(fmt::format("{}{}", sweep, to(signal + ".csv"))).err, HasSubstr("resuming"));
     EXPECT_EQ(folder.read(signal + ".csv"), folder.read("whole.csv"));
   }
 }
@@ -97,6 +97,18 @@ TEST_F(Sweep, MergeNoticesAMissingOrAForeignShard) {
       " --merge " + folder.path("1") + " " + folder.path("2") + " " + folder.path("3");
   EXPECT_EQ(call(grid + shards).out, call(grid).out);
   expect_refusal(grid + " --set cores=2" + shards, 2, "foreign shard");
+}
+
+TEST_F(Sweep, MergeReadsAFileThatASpreadsheetSaved) {
+  const std::string rows =
+      "My sweep\r\nFPS;Cores;Workload;Status;Cycles;Config;Point;Sweep\r\n"
+      "12,5;1;net;ok;80;chip;0;v1:ab:2:1\r\n;;;;;;;\r\n25,25;2;net;OK;80;chip;1;v1:ab:2:1\r\n";
+  const nlohmann::json best =
+      call("merge --json - " + folder.write("saved.csv", rows)).json()["best"][0];
+  EXPECT_EQ(best["fps"], 25.25);
+  EXPECT_EQ(best["values"]["cores"], "2");
+  expect_refusal("merge " + folder.write("bad.csv", rows + "inf;3;net;ok;80;chip;1;v1:ab:2:1"), 2,
+                 "bad.csv:6: 'inf' is not a number");
 }
 
 TEST_F(Sweep, TheBestPointSatisfiesEveryWorkload) {

@@ -50,6 +50,13 @@ std::string base_name(const std::string& typed, const std::string& base, const s
              : relative;
 }
 
+std::string report_beside(const std::string& suites) {
+  std::string path = std::filesystem::path(suites).replace_extension(".md").string();
+  if (is_file(path) && !starts_with(read_text_file(path), kValidationHeading))
+    fail("{}: this is no validation report, so it is not replaced; name the report with -o", path);
+  return path;
+}
+
 }  // namespace
 
 Status compare_command(const Arguments& arguments) {
@@ -68,18 +75,18 @@ Status compare_command(const Arguments& arguments) {
   return done;
 }
 
-Status validate_command(const Arguments& given) {
-  Arguments arguments = given;
+Status validate_command(const Arguments& arguments) {
   const std::string local = "reports/validation.yaml";
-  const std::string index = !given.files.empty() ? given.files[0]
-                            : is_file(local)     ? local
-                                                 : shipped_path(local);
+  const std::string index = !arguments.files.empty() ? arguments.files[0]
+                            : is_file(local)         ? local
+                                                     : shipped_path(local);
+  Arguments outputs = arguments;
   // An installed copy stays as it is.
-  if (given.output.empty() && (index == local || !given.files.empty()))
-    arguments.output = std::filesystem::path(index).replace_extension(".md").string();
-  check_outputs(arguments, {index});
+  if (outputs.output.empty() && (index == local || !arguments.files.empty()))
+    outputs.output = report_beside(index);
+  check_outputs(outputs, {index});
   const Validation validation = validate(read_suites(index), workers_of(arguments));
-  write_outputs(arguments,
+  write_outputs(outputs,
                 {[&] { return to_text(validation); }, [&] { return to_json(validation); },
                  [&] { return to_csv(validation.all(&Validation::Part::rows)); },
                  [&] { return to_markdown(validation); }, [&] { return to_html(validation); }});

@@ -108,7 +108,8 @@ Journal journal_for(const Arguments& arguments, const SweepPlan& plan, const Sha
   try {
     if (keeps && !arguments.restart && is_file(arguments.csv)) {
       read_sweep_csv(arguments.csv, [&](const SweepRow& row) {
-        if (row.sweep == journal.id() && !journal.has(row.point) && !is_worth_retrying(row))
+        if (row.sweep == journal.id() && row.values.size() == plan.keys().size() &&
+            !journal.has(row.point) && !is_worth_retrying(row))
           earlier.emplace_back(row.point, to_line(row));
       });
     }

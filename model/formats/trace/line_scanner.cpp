@@ -107,7 +107,7 @@ std::string LineScanner::word(std::string_view what) {
 double LineScanner::number() {
   const std::string_view text = bare_word();
   if (text.empty()) fail_expecting("a number");
-  const auto value = parse_real(text);
+  const auto value = parse_any_real(text);
   if (!value) fail("{} is not a number", quote(text));
   return *value;
 }

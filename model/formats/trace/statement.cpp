@@ -40,7 +40,7 @@ void parse_attribute(LineScanner& scanner, Node& node) {
     return;
   }
   const std::string value = scanner.word("a value");
-  const auto number = parse_real(value);
+  const auto number = parse_any_real(value);
   node.attributes.set(number ? Attribute(name, std::vector{*number}) : Attribute(name, value));
 }
 

@@ -15,20 +15,21 @@ std::vector<std::string> read_sweep_csv(const std::string& path,
                                         const std::function<void(const SweepRow&)>& visit) {
   constexpr int64_t limit = kGiB;
   const std::string text = read_text_file(path, limit);
-  std::optional<std::vector<std::string>> keys;
+  std::optional<SweepColumns> columns;
   int64_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
     at_place(fmt::format("{}:{}", path, ++number), [&] {
-      if (trim(line).empty()) return;
-      if (keys) {
-        visit(parse_sweep_row(line, keys->size()));
-      } else {
-        keys = keys_in_header(line);
+      if (!columns) {
+        columns = SweepColumns::of_header(line);
+      } else if (const std::optional<SweepRow> row = columns->parse(line)) {
+        visit(*row);
       }
     });
   }
-  if (!keys) fail("{}: the file is empty", path);
-  return *keys;
+  if (!columns)
+    fail("{}: no line has the columns of a sweep's CSV, such as status, fps, point and sweep",
+         path);
+  return columns->keys();
 }
 
 bool is_worth_retrying(const SweepRow& row) {
@@ -38,6 +39,7 @@ bool is_worth_retrying(const SweepRow& row) {
 Journal::Journal(std::string path, std::vector<std::string> keys, std::string id)
     : path_(std::move(path)),
       keys_(std::move(keys)),
+      columns_(SweepColumns::of_header(sweep_header(keys_)).value()),
       id_(std::move(id)),
       file_(path_.empty() ? std::tmpfile() : std::fopen(path_.c_str(), "a+e"), std::fclose),
       places_(counts_in(id_).first),
@@ -65,8 +67,7 @@ void Journal::take_up_rows() {
       if (line + '\n' != sweep_header(keys_)) refuse();
       continue;
     }
-    const SweepRow row = at_place(fmt::format("{}:{}", path_, number),
-                                  [&] { return parse_sweep_row(line, keys_.size()); });
+    const SweepRow row = at_place(fmt::format("{}:{}", path_, number), [&] { return parse(line); });
     if (row.sweep != id_) refuse();
     if (is_worth_retrying(row)) continue;
     finished_ += has(row.point) ? 0 : 1;
@@ -109,6 +110,12 @@ void Journal::keep_only(const std::function<bool(int64_t)>& wanted) {
   }
 }
 
+SweepRow Journal::parse(std::string_view line) const {
+  std::optional<SweepRow> row = columns_.parse(line);
+  if (!row) fail("expected a row of a sweep");
+  return std::move(*row);
+}
+
 std::string Journal::line(int64_t point) const {
   const Place& place = places_[point];
   std::string text(place.size, '\0');
@@ -124,7 +131,7 @@ void Journal::for_each_line(const std::function<void(const std::string&)>& visit
 }
 
 void Journal::for_each_row(const std::function<void(const SweepRow&)>& visit) const {
-  for_each_line([&](const std::string& text) { visit(parse_sweep_row(text, keys_.size())); });
+  for_each_line([&](const std::string& text) { visit(parse(text)); });
 }
 
 void Journal::remove() const {

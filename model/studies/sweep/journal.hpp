@@ -27,7 +27,7 @@ class Journal {
   /// One line of `to_line`.
   void add(int64_t point, const std::string& line);
   void keep_only(const std::function<bool(int64_t)>& wanted);
-  SweepRow row(int64_t point) const { return parse_sweep_row(line(point), keys_.size()); }
+  SweepRow row(int64_t point) const { return parse(line(point)); }
   /// In the order of the points.
   void for_each_line(const std::function<void(const std::string&)>& visit) const;
   void for_each_row(const std::function<void(const SweepRow&)>& visit) const;
@@ -40,6 +40,7 @@ class Journal {
     int64_t size = 0;
   };
 
+  SweepRow parse(std::string_view line) const;
   std::string line(int64_t point) const;
   void take_up_rows();
   void append_text(const std::string& text);
@@ -47,6 +48,7 @@ class Journal {
 
   std::string path_;
   std::vector<std::string> keys_;
+  SweepColumns columns_;
   std::string id_;
   std::unique_ptr<FILE, int (*)(FILE*)> file_;
   std::vector<Place> places_;

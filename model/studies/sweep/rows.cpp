@@ -16,12 +16,6 @@ std::vector<std::string> fixed_columns() {
   return columns;
 }
 
-std::vector<std::string> cells_of(std::string_view line) {
-  std::vector<CsvRow> rows = parse_csv(line, "the line", ',');
-  if (rows.size() != 1) fail("expected a row of a sweep's CSV");
-  return std::move(rows[0].cells);
-}
-
 }  // namespace
 
 size_t metric_named(std::string_view name) {
@@ -69,7 +63,7 @@ std::pair<int64_t, int64_t> counts_in(const std::string& id) {
 }
 
 std::string sweep_header(const std::vector<std::string>& keys) {
-  std::vector<std::string> columns = keys;
+  std::vector<std::string> columns = mapped(keys, csv_text);
   append(columns, fixed_columns());
   return join(columns, ",") + '\n';
 }
@@ -80,37 +74,59 @@ std::string to_line(const SweepRow& row) {
   append(cells, {text(row.workload), text(row.status)});
   for (const double value : row.metrics)
     cells.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
-  append(cells, {row.bound, row.scope, text(row.config), std::to_string(row.point), row.sweep});
+  append(cells, {text(row.bound), text(row.scope), text(row.config), std::to_string(row.point),
+                 row.sweep});
   return join(cells, ",") + '\n';
 }
 
-std::vector<std::string> keys_in_header(std::string_view line) {
-  std::vector<std::string> columns = cells_of(line);
-  const std::vector<std::string> fixed = fixed_columns();
-  if (columns.size() < fixed.size() || !std::equal(fixed.rbegin(), fixed.rend(), columns.rbegin()))
-    fail("these are not the columns of a sweep's CSV");
-  columns.resize(columns.size() - fixed.size());
-  return columns;
+std::optional<SweepColumns> SweepColumns::of_header(std::string_view line) {
+  for (const char separator : {',', ';', '\t'}) {
+    SweepColumns columns;
+    columns.separator_ = separator;
+    for (const std::string_view name : split(line, separator)) {
+      columns.names_.push_back(lower(trim(name)));
+      std::string& kept = columns.names_.back();
+      kept.erase(std::remove(kept.begin(), kept.end(), '"'), kept.end());
+      std::replace(kept.begin(), kept.end(), ' ', '_');
+      if (!kept.empty() && !contains(fixed_columns(), kept)) columns.keys_.push_back(kept);
+    }
+    const auto is_there = [&](std::string_view name) { return contains(columns.names_, name); };
+    if (all_of(split("workload status cycles fps config point sweep", ' '), is_there))
+      return columns;
+  }
+  return std::nullopt;
 }
 
-SweepRow parse_sweep_row(std::string_view line, size_t keys) {
-  const std::vector<std::string> cells = cells_of(line);
-  if (cells.size() != keys + fixed_columns().size())
-    fail("the row has {} cells, and the header {}", cells.size(), keys + fixed_columns().size());
-  auto cell = cells.begin() + static_cast<std::ptrdiff_t>(keys);
-  SweepRow row{{cells.begin(), cell}, cell[0], cell[1]};
-  cell += 2;
-  for (double& value : row.metrics) {
-    if (!cell->empty() && !parse_real(*cell)) fail("{} is not a number", quote(*cell));
-    value = parse_real(*cell++).value_or(value);
-  }
-  row.bound = cell[0];
-  row.scope = cell[1];
-  row.config = cell[2];
-  row.point = parse_integer(cell[3]).value_or(-1);
-  row.sweep = cell[4];
-  if (row.point < 0 || row.point >= counts_in(row.sweep).first)
-    fail("{} is not one of the sweep's points", quote(cell[3]));
+std::optional<SweepRow> SweepColumns::parse(std::string_view line) const {
+  const std::vector<CsvRow> parsed = parse_csv(line, "the row", separator_);
+  if (parsed.empty()) return std::nullopt;
+  if (parsed[0].cells.size() > names_.size())
+    fail("the row has {} cells, and the header {}", parsed[0].cells.size(), names_.size());
+  const auto column = [&](std::string_view name) {
+    return std::find(names_.begin(), names_.end(), name) - names_.begin();
+  };
+  const auto cell = [&](std::string_view name) {
+    return std::string(parsed[0].cell(column(name)));
+  };
+  const auto number = [&](std::string_view name) {
+    const std::optional<double> value = parsed[0].number(column(name));
+    if (!value && !cell(name).empty()) fail("{} is not a number", quote(cell(name)));
+    return value.value_or(std::nan(""));
+  };
+  SweepRow row{mapped(keys_, cell), cell("workload"), cell("status")};
+  for (size_t i = 0; i < kMetrics.size(); ++i) row.metrics.at(i) = number(kMetrics.at(i).column);
+  if (lower(row.status) == "ok") row.status = "ok";
+  if ((row.status == "ok") == std::isnan(row.metrics[0]))
+    fail("the status is {}, but the row has {}", quote(row.status),
+         row.status == "ok" ? "no cycles" : "figures");
+  row.bound = cell("bound");
+  row.scope = cell("scope");
+  row.config = cell("config");
+  row.sweep = cell("sweep");
+  const double point = number("point");
+  if (point != std::floor(point) || point < 0 || point >= real(counts_in(row.sweep).first))
+    fail("{} is not one of the sweep's points", quote(cell("point")));
+  row.point = saturate(point);
   return row;
 }
 

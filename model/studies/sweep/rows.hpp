@@ -57,7 +57,22 @@ std::pair<int64_t, int64_t> counts_in(const std::string& id);
 /// Each is one line, with its newline.
 std::string sweep_header(const std::vector<std::string>& keys);
 std::string to_line(const SweepRow& row);
-std::vector<std::string> keys_in_header(std::string_view line);
-SweepRow parse_sweep_row(std::string_view line, size_t keys);
+
+/// Reads rows by their header's names, so that a file may have been through a spreadsheet, or lack
+/// figures that were added later. Columns that it does not know count as varied keys.
+class SweepColumns {
+ public:
+  /// Nothing if the line is no sweep's header.
+  static std::optional<SweepColumns> of_header(std::string_view line);
+
+  const std::vector<std::string>& keys() const { return keys_; }
+  /// Nothing for a blank row.
+  std::optional<SweepRow> parse(std::string_view line) const;
+
+ private:
+  char separator_ = ',';
+  std::vector<std::string> names_;
+  std::vector<std::string> keys_;
+};
 
 }  // namespace npusim
