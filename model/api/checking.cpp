@@ -59,7 +59,7 @@ CheckReport check(const Config& config, const Workload& workload) {
   return report;
 }
 
-Rewritten rewrite(const Config& config, const Workload& workload) {
+Rewritten rewrite(const Config& config, const Workload& workload, bool priced) {
   Rewritten after{config, workload, {}};
   Table steps{"rewrites",
               {{"operator", "Operator"},
@@ -77,6 +77,7 @@ Rewritten rewrite(const Config& config, const Workload& workload) {
       steps.rows.push_back({step.operator_name, step.rule, step.refusal.empty(),
                             step.refusal.empty() ? "applied" : "refused: " + step.refusal});
   }
+  if (!priced) return after;
   after.tables = {
       steps,
       {"rewrite_cost",

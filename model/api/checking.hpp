@@ -15,6 +15,7 @@ struct Rewritten {
   /// What was done or refused, and the operators, contexts and FPS before and after.
   std::vector<Table> tables;
 };
-Rewritten rewrite(const Config& config, const Workload& workload);
+/// `priced` adds the runs before and after.
+Rewritten rewrite(const Config& config, const Workload& workload, bool priced = true);
 
 }  // namespace npusim

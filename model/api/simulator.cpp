@@ -58,6 +58,11 @@ Config load_config(const std::string& path, const std::vector<std::string>& over
   return with_overrides(config, overrides);
 }
 
+Config resolved(const Config& config) {
+  const Machine& machine = machine_of(config);
+  return machine.resolve != nullptr ? machine.resolve(config) : config;
+}
+
 Result run(const Config& config, const Workload& workload, Timeline* timeline) {
   const Timeline::Scope recording(timeline);
   Result result =
@@ -73,7 +78,8 @@ Result run(const Config& config, const Workload& workload, Timeline* timeline) {
   result.workload.macs = workload.macs();
   result.workload.hash = workload.hash;
   result.workload.independent = workload.independent;
-  result.config = mapped(config.settings(), entry_of);
+  if (workload.independent) result.workload.kernels = count_of(jobs_of(workload));
+  result.config = mapped(resolved(config).settings(), entry_of);
   return result;
 }
 

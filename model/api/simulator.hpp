@@ -22,6 +22,9 @@ Config load_config(const std::string& path, const std::vector<std::string>& over
 Config default_config(const std::string& kind, const std::vector<std::string>& overrides = {});
 Config with_overrides(Config config, const std::vector<std::string>& overrides);
 
+/// With the values of the files that it names, as a run sees them.
+Config resolved(const Config& config);
+
 /// With a timeline, also records what each unit does.
 Result run(const Config& config, const Workload& workload, Timeline* timeline = nullptr);
 

@@ -5,6 +5,7 @@
 namespace npusim {
 
 std::string to_text(Bytes bytes) {
+  if (bytes.count() <= -kKiB) return "-" + to_text(Bytes() - bytes);
   if (bytes.count() < kKiB) return fmt::format("{} B", bytes.count());
   double value = bytes.real() / kKiB;
   for (const char* unit : {"KiB", "MiB", "GiB"}) {

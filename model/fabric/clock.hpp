@@ -20,7 +20,8 @@ class Clock {
     constexpr double longest = 4e18;
     const double ticks = cycles * static_cast<double>(period_);
     if (ticks + static_cast<double>(sc_core::sc_time_stamp().value()) > longest) {
-      fail("the run would last past the limit of 46 days of simulated time");
+      fail("the run would last past the limit of {:.3g} days of simulated time",
+           longest * sc_core::sc_get_time_resolution().to_seconds() / 86'400);
     }
     return sc_core::sc_time::from_value(static_cast<sc_dt::uint64>(ticks));
   }

@@ -13,8 +13,8 @@ std::vector<TensorType> unknown_types(const Signature& node) {
   return std::vector<TensorType>(node.attributes.integer("outputs"));
 }
 
-constexpr Operator kUnresolved{"Unresolved",  Family::indexed,   0, limits::kOperators,
-                               unknown_types, "outputs problem", {}};
+constexpr Operator kUnresolved{"Unresolved",  Family::indexed,        0, limits::kOperators,
+                               unknown_types, "outputs problem type", {}};
 
 /// The last nodes before the unresolved ones, and the outputs that are whole.
 std::vector<std::string> last_resolved_nodes(const Graph& graph) {
@@ -61,8 +61,10 @@ std::string known_names(std::string_view given, const std::vector<std::string>& 
 }  // namespace
 
 std::vector<TensorId> Draft::add_unresolved(const std::string& name, std::vector<TensorId> inputs,
-                                            int64_t output_count, const std::string& problem) {
-  Node node{name, &kUnresolved, std::move(inputs), {}, {{"outputs", output_count}}, {}};
+                                            int64_t output_count, const std::string& problem,
+                                            const std::string& type) {
+  Node node{name, &kUnresolved, std::move(inputs), {}, {{"outputs", output_count}, {"type", type}},
+            {}};
   const auto is_unneeded = [&](TensorId id) { return id < 0 || graph().tensor(id).is_constant(); };
   node.inputs.erase(std::remove_if(node.inputs.begin(), node.inputs.end(), is_unneeded),
                     node.inputs.end());
@@ -115,13 +117,32 @@ void Draft::cut_at_heads() {
   graph() = graph().keeping(outputs_of(heads));
 }
 
-Workload Draft::finish(const std::vector<std::string>& end_nodes) && {
+void Draft::leave_to_the_host() {
+  std::vector<UnreadOperator> unread;
+  for (const Node& node : graph().nodes()) {
+    if (node.op != &kUnresolved) continue;
+    const std::string type = node.attributes.word("type");
+    const bool follows = any_of(node.inputs, [&](TensorId id) { return is_unresolved(id); });
+    if (!follows &&
+        !contains(split("NonMaxSuppression NonZero Unique Compress Loop Scan", ' '), type))
+      return;
+    if (!type.empty()) unread.push_back({node.name, type, follows});
+  }
+  if (unread.empty()) return;
+  workload.unread = std::move(unread);
+  graph() = graph().keeping(outputs_of(last_resolved_nodes(graph())));
+}
+
+Workload Draft::finish(const ReadOptions& options) && {
+  const std::vector<std::string>& end_nodes = options.end_nodes;
   const bool automatic = end_nodes == std::vector<std::string>{"auto"};
   graph() =
       graph().keeping(end_nodes.empty() || automatic ? graph().outputs() : outputs_of(end_nodes));
   if (automatic) cut_at_heads();
+  if (options.has_host) leave_to_the_host();
   refuse_problems(graph());
-  if (graph().nodes().empty()) fail("no output depends on an operator, so there is nothing to run");
+  if (graph().nodes().empty() && workload.unread.empty())
+    fail("no output depends on an operator, so there is nothing to run");
   return std::move(workload);
 }
 

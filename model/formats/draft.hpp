@@ -20,19 +20,21 @@ class Draft {
 
   /// `problem` is empty for a node that only depends on another unresolved one.
   std::vector<TensorId> add_unresolved(const std::string& name, std::vector<TensorId> inputs,
-                                       int64_t output_count, const std::string& problem);
+                                       int64_t output_count, const std::string& problem,
+                                       const std::string& type = "");
   bool is_unresolved(TensorId tensor) const;
 
   /// Lets --end-nodes use a name of the file that the graph does not keep.
   void add_alias(const std::string& name, const std::vector<TensorId>& tensors);
   void add_notice(const std::string& notice);
 
-  /// Keeps what the outputs need, or with `end_nodes` what those need. Refuses with one message
+  /// Keeps what the outputs need, or what the end nodes need. Refuses with one message
   /// that lists all the problems that remain.
-  Workload finish(const std::vector<std::string>& end_nodes) &&;
+  Workload finish(const ReadOptions& options) &&;
 
  private:
   void cut_at_heads();
+  void leave_to_the_host();
   std::vector<GraphOutput> outputs_of(const std::vector<std::string>& end_nodes) const;
 
   std::unordered_map<std::string, std::vector<TensorId>> aliases_;

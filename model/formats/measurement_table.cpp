@@ -71,6 +71,9 @@ Measurement with_figure(Measurement run, const std::string& column, const CsvRow
   const std::optional<double> value =
       run.one_or_many ? (lower(cell) == "one" ? 1 : 2) : row.number(index);
   if (!value || *value <= 0) fail("{}: expected a positive number, not {}", column, quote(cell));
+  if (parse_grouped_real(cell).value_or(*value) != *value)
+    fail("{}: {} may be {} or {}; write one of those", column, quote(cell), *value,
+         *parse_grouped_real(cell));
   run.value = *value;
   return run;
 }

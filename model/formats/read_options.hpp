@@ -21,6 +21,8 @@ struct ReadOptions {
   std::map<std::string, int64_t> dimensions;
   std::vector<std::string> end_nodes;
   std::vector<PrecisionRule> precisions;  ///< A later rule wins.
+  /// Leave out NonMaxSuppression, loops and the like with all that follows, and do not refuse them.
+  bool has_host = false;
 };
 
 /// The same, as a user types them on the command line or in a table.

@@ -21,7 +21,7 @@ Workload read_graph(std::string_view bytes, WorkloadFormat format, const std::st
     return format == WorkloadFormat::trace ? read_trace(text, path, options)
                                            : read_scalesim(text, path, options);
   }();
-  return at_place(path, [&] { return std::move(draft).finish(options.end_nodes); });
+  return at_place(path, [&] { return std::move(draft).finish(options); });
 }
 
 ReadOptions with_one_frame(ReadOptions options, const Graph& graph) {

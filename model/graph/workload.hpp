@@ -9,6 +9,13 @@
 
 namespace npusim {
 
+/// An operator of the file that has no static shape, or that follows one.
+struct UnreadOperator {
+  std::string name;
+  std::string type;
+  bool follows_another = false;
+};
+
 /// A graph, and how often one invocation runs it.
 struct Workload {
   std::string name;
@@ -21,6 +28,8 @@ struct Workload {
   std::string hash;
   /// What reading assumed or ignored.
   std::vector<std::string> notices;
+  /// Left out of the graph, where reading was for a machine with a host.
+  std::vector<UnreadOperator> unread = {};
 
   int64_t batch() const { return checked_mul(copies, frames_of(graph)); }
   int64_t macs() const { return checked_mul(copies, macs_of(graph)); }

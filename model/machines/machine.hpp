@@ -35,6 +35,10 @@ struct Machine {
   /// Null where a run shows all that there is to check, and where nothing needs a workaround.
   CheckReport (*check)(const Config&, const Workload&) = nullptr;
   Workarounds (*rewrite)(const Config&, const Graph&) = nullptr;
+  /// Whether a host takes what the chip cannot run, `Workload::unread` included.
+  bool has_host = false;
+  /// Adds the values of files that the config names. Null where there are none.
+  Config (*resolve)(Config) = nullptr;
 };
 
 }  // namespace npusim

@@ -101,10 +101,11 @@ int64_t CheckReport::count(Severity severity) const {
 }
 
 std::string to_text(const CheckReport& report, bool every_operator) {
-  std::vector<std::string> blocks{fmt::format("{} on {}: {} in the source, {}\n",
-                                              printable(report.workload), printable(report.machine),
-                                              counted(count_of(report.operators), "operator"),
-                                              counted(report.hardware_layers, "hardware layer"))};
+  std::vector<std::string> blocks{
+      fmt::format("{} on {}: {} {}, {}\n", printable(report.workload), printable(report.machine),
+                  counted(count_of(report.operators), "operator"),
+                  report.tables.empty() ? "in the source" : "after the rewrite",
+                  counted(report.hardware_layers, "hardware layer"))};
   if (every_operator) blocks.push_back(to_text(operator_table(report)));
   blocks.push_back(to_text(verdict_table(report)));
   for (const Table& table : report.tables) {

@@ -48,6 +48,7 @@ struct WorkloadSummary {
   std::string hash;
   bool independent = false;
   std::string precision;
+  int64_t kernels = 0;  ///< Where they are independent.
 };
 
 struct ConfigEntry {

@@ -22,9 +22,9 @@ std::string headline(const Result& result) {
                   with_commas(result.cycles.count()), scope);
   std::string text;
   if (result.workload.independent) {
-    text += labelled("Sum of latencies",
-                     fmt::format("{} over {}", time,
-                                 counted(count_of(result.layers.rows), "independent kernel")));
+    text += labelled(
+        "Sum of latencies",
+        fmt::format("{} over {}", time, counted(result.workload.kernels, "independent kernel")));
   } else {
     text += labelled("Latency", time) + labelled("FPS", to_text(result.fps, Style::number) + scope);
   }

@@ -160,6 +160,16 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
   const Indices all = sequence<size_t>(0, measurements.size());
 
   Calibration calibration;
+  for (const Setting& setting : settings_to_fit(config, options)) {
+    const auto sets_it = [&](const Measurement& measurement) {
+      return any_of(measurement.overrides, [&](const std::string& text) {
+        return parse_override(text).key == setting.parameter->key;
+      });
+    };
+    if (any_of(measurements, sets_it))
+      calibration.warnings.push_back(setting.parameter->key +
+                                     " is fitted, so a value that is set for it is not held");
+  }
   calibration.networks = *std::max_element(networks.begin(), networks.end()) + 1;
   calibration.folds = std::min(options.folds, calibration.networks) < 2
                           ? 0

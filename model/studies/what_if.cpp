@@ -13,6 +13,19 @@ constexpr int64_t kSamples = 64;
 /// A range says what is valid, which is far more than is plausible, so it is cut to this factor.
 constexpr double kSpread = 2;
 
+/// A variant that is too slow for --fps still has a speed to tell.
+Metrics figures_of(const Config& config, const Workload& workload) {
+  try {
+    return metrics_of(run(config, workload));
+  } catch (const CannotRun&) {
+    const auto sets_a_rate = [](const Setting& s) {
+      return s.parameter->key == "power.fps" && s.value > 0;
+    };
+    if (!any_of(config.settings(), sets_a_rate)) throw;
+    return metrics_of(run(with_overrides(config, {"power.fps=0"}), workload));
+  }
+}
+
 /// The figures of each workload under each set of overrides. They are NaN where it cannot run.
 std::vector<std::vector<Metrics>> rerun(const Candidate& candidate,
                                         const std::vector<Overrides>& variants,
@@ -21,8 +34,8 @@ std::vector<std::vector<Metrics>> rerun(const Candidate& candidate,
   const std::vector<TaskResult> results =
       run_in_workers(workers, count_of(variants) * workloads, [&](int64_t task) {
         const Metrics metrics =
-            metrics_of(run(with_overrides(candidate.config, variants[task / workloads]),
-                           candidate.workloads[task % workloads]));
+            figures_of(with_overrides(candidate.config, variants[task / workloads]),
+                       candidate.workloads[task % workloads]);
         return std::string(reinterpret_cast<const char*>(metrics.data()), sizeof metrics);
       });
   std::vector<std::vector<Metrics>> figures(variants.size());
@@ -45,14 +58,13 @@ std::vector<double> positions_of(const std::string& key) {
   return positions;
 }
 
-std::vector<Setting> uncertain_settings(const Config& config,
-                                        const std::vector<std::string>& held) {
+std::vector<Setting> uncertain_settings(const Config& config) {
   std::vector<Setting> settings;
   std::copy_if(config.settings().begin(), config.settings().end(), std::back_inserter(settings),
                [&](const Setting& s) {
                  return (s.origin == Origin::assumed || s.origin == Origin::fitted) &&
                         s.parameter->kind == Parameter::Kind::quantity && s.value > 0 &&
-                        !s.parameter->is_a_choice_of_design && !contains(held, s.parameter->key);
+                        !s.parameter->is_a_choice_of_design && s.place != "--set";
                });
   return settings;
 }
@@ -126,7 +138,7 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
 }
 
 Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Criteria& criteria,
-                           const std::vector<std::string>& held, const WorkerOptions& workers) {
+                           const WorkerOptions& workers) {
   const Style contest_style =
       candidates.size() > 1 || criteria.has_constraints() ? Style::percent : Style::hidden;
   Uncertainty found{{"uncertainty",
@@ -141,7 +153,7 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
                     {}};
   std::vector<std::optional<std::pair<size_t, Metrics>>> winners(kSamples + 1);
   for (size_t index = 0; index < candidates.size(); ++index) {
-    const std::vector<Setting> settings = uncertain_settings(candidates[index].config, held);
+    const std::vector<Setting> settings = uncertain_settings(candidates[index].config);
     const std::vector<std::vector<Metrics>> figures =
         rerun(candidates[index], samples_of(settings), workers);
     const std::vector<double> fps = mapped(figures, [](const auto& sample) {
@@ -151,6 +163,10 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
     std::copy_if(fps.begin(), fps.end(), std::back_inserter(sorted),
                  [](double value) { return !std::isnan(value); });
     std::sort(sorted.begin(), sorted.end());
+    if (const size_t lost = fps.size() - sorted.size(); lost > 0)
+      found.notes.push_back(
+          fmt::format("{} cannot run in {} of the samples, which its interval leaves out.",
+                      candidates[index].name, lost));
     const auto quantile = [&](double part) {
       return sorted.empty() ? Value()
                             : Value(sorted[std::llround(part * real(count_of(sorted) - 1))]);
@@ -178,12 +194,16 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
                   "of its value. The samples are not refitted, and errors in the model's structure "
                   "are not in it.",
                   kSamples, kSpread));
+  const int64_t won =
+      std::count_if(winners.begin(), winners.end(), [](const auto& w) { return w.has_value(); });
   if (candidates.size() > 1) {
-    found.notes.push_back(
-        wins(0) == kSamples
-            ? "The winner does not change in any sample."
-            : fmt::format("The winner changes in {} of {} samples.", kSamples - wins(0), kSamples));
+    found.notes.push_back(wins(0) == won ? "The winner does not change in any sample."
+                                         : fmt::format("The winner changes in {} of {} samples.",
+                                                       won - wins(0), kSamples));
   }
+  if (won < kSamples && criteria.has_constraints())
+    found.notes.push_back(fmt::format("In {} of {} samples, no design here has {}.", kSamples - won,
+                                      kSamples, criteria.constraints_text()));
   return found;
 }
 

@@ -22,9 +22,9 @@ struct Uncertainty {
   std::vector<std::string> notes;
 };
 
-/// Moves the assumed and fitted parameters, but for those in `held`, alike for every candidate.
-/// With several, the first is the winner at the nominal values.
+/// Moves the assumed and fitted parameters, but for those that --set or a sweep gives, alike for
+/// every candidate. With several, the first is the winner at the nominal values.
 Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Criteria& criteria,
-                           const std::vector<std::string>& held, const WorkerOptions& workers);
+                           const WorkerOptions& workers);
 
 }  // namespace npusim

@@ -96,11 +96,16 @@ class Worker {
   int socket() const { return socket_; }
   int64_t task() const { return task_; }
   bool alive() const { return process_ > 0; }
-  double seconds_at_work() const { return since_.seconds(); }
+  /// Asked many times a second, so a long gap is a suspension such as Ctrl-Z, and does not count.
+  double seconds_at_work() {
+    constexpr double longest_gap = 0.25;
+    return worked_ += std::min(std::exchange(since_, {}).seconds(), longest_gap);
+  }
 
   void give(int64_t task) {
     task_ = task;
     since_ = {};
+    worked_ = 0;
     send_all(socket_, &task, sizeof task);
   }
 
@@ -134,6 +139,7 @@ class Worker {
   int socket_ = -1;
   int64_t task_ = 0;
   Stopwatch since_;
+  double worked_ = 0;
 };
 
 }  // namespace

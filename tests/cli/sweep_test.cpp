@@ -140,6 +140,60 @@ TEST_F(Sweep, AFileSaysWhatTheCommandLineDoes) {
       2, "bad.yaml:4: cores");
 }
 
+TEST_F(Sweep, AFrameRateIsRequiredAndLabelsThePower) {
+  EXPECT_THAT(
+      call("sweep qc_u resnet18 --vary array.rows+array.cols=8..64:x2 --fps 500").out,
+      AllOf(HasSubstr("smallest with fps>=500): qc_u, array.rows=16"), HasSubstr("mW at 500 FPS")));
+  expect_refusal("sweep hailo8 jet_mlp --fps 30", 2, "--fps sets the rate for power");
+  const auto interval = [&](const std::string& options) {
+    return call("qc_u resnet18 --uncertainty --json -" + options).json()["uncertainty"][0];
+  };
+  const nlohmann::json plain = interval("");
+  EXPECT_EQ(interval(fmt::format(" --fps {}", 0.99 * plain["fps"].get<double>()))["fps_low"],
+            plain["fps_low"]);
+}
+
+TEST_F(Sweep, ANearMissCanTakeTheWinnersPlace) {
+  const double fps = call("qc_u resnet18 --set array.cols=8 --json -").json()["fps"];
+  EXPECT_THAT(
+      call(fmt::format(
+               "sweep qc_u resnet18 --vary array.cols=8,32 --uncertainty --require 'fps>={}'",
+               1.02 * fps))
+          .out,
+      HasSubstr("The winner changes in"));
+}
+
+TEST_F(Sweep, TheFrontOfSeveralMachinesLeavesPowerOut) {
+  const nlohmann::json front = call("sweep qc_u ascend310p resnet50 --json -").json()["pareto"];
+  ASSERT_EQ(front.size(), 1);
+  EXPECT_EQ(front[0]["config"], "qc_u");
+}
+
+TEST_F(Sweep, SaysWhatItDidOtherwiseThanAsked) {
+  const Outcome outcome = call(
+      "sweep hls4ml jet_mlp --set hls.strategy=resource --set hls.reuse_factor=2 --vary "
+      "hls.reuse_factor=3,4" +
+      to("w.csv"));
+  EXPECT_THAT(outcome.err, HasSubstr("'hls.reuse_factor' is varied"));
+  EXPECT_THAT(column("w.csv", "warning"), ElementsAre(HasSubstr("ReuseFactor 3 is invalid"), ""));
+  call("sweep qc_u jet_mlp " + folder.write("copy.yaml", "base: qc_u.yaml\nname: qc_u") +
+       to("c.csv"));
+  EXPECT_THAT(column("c.csv", "config"), ElementsAre("qc_u", HasSubstr("copy.yaml")));
+}
+
+TEST_F(Sweep, AFilesPathsAndMistakesAreItsOwn) {
+  folder.write("off.cfg", "ALL:off");
+  const std::string start = "configs: ascend310p\nworkloads: jet_mlp\n";
+  EXPECT_THAT(
+      call("sweep " + folder.write("a.yaml", start + "set: {fusion.switch_file: off.cfg}")).out,
+      HasSubstr("Best"));
+  EXPECT_THAT(
+      call("sweep " + folder.write("b.yaml", start + "vary: {fusion.switch_file: off.cfg}")).out,
+      HasSubstr("Best"));
+  expect_refusal("sweep " + folder.write("c.yaml", start + "set: {core: 2}"), 2,
+                 "c.yaml:3: unknown key");
+}
+
 TEST_F(Sweep, SensitivityAndUncertaintyRerunTheDesign) {
   const nlohmann::json run = call("qc_u resnet18 --sensitivity --uncertainty --json -").json();
   for (const auto& row : run["sensitivity"]) {

@@ -86,6 +86,25 @@ TEST(Onnx, ListsAllThatItCannotReadWithAWayOut) {
   EXPECT_EQ(types_of(model.read(options)), "Relu Cast");
 }
 
+TEST(Onnx, AHostTakesWhatHasNoStaticShapeButNothingUnknown) {
+  ReadOptions options;
+  options.has_host = true;
+  OnnxModel model;
+  model.input("x", "1,8");
+  model.node("r", "Relu", "x");
+  model.node("i", "NonZero", "r");
+  model.node("y", "Neg", "i");
+  const Workload workload = model.read(options);
+  EXPECT_EQ(types_of(workload), "Relu");
+  EXPECT_THAT(mapped(workload.unread, [](const UnreadOperator& op) { return op.type; }),
+              ElementsAre("NonZero", "Neg"));
+  OnnxModel unknown;
+  unknown.input("x", "1,8");
+  unknown.node("f", "Fancy", "x").set_domain("custom");
+  unknown.node("y", "NonZero", "f");
+  EXPECT_THAT(unknown.problem(options), HasSubstr("'f' (Fancy)"));
+}
+
 TEST(Onnx, BothQuantizedFormsAreThePlainInt8Graph) {
   const auto start = [](int weight_type) {
     OnnxModel model(21);

@@ -68,7 +68,8 @@ TEST(MeasurementTable, RefusesWhatItCannotUse) {
   EXPECT_EQ(refused("workload,fps\na,-1"), "t.csv:2: fps: expected a positive number, not '-1'");
   EXPECT_THAT(refused("workload,fps\na,"), HasSubstr("t.csv:2: the row has no measured figure"));
   EXPECT_THAT(refused("# gpnpu-measurements 2\nworkload,fps\na,1"), HasSubstr("version '2'"));
-  EXPECT_EQ(parse_measurement_table("Model;Latency (ms);FPS\nx.onnx;2;1,200", "d/t.csv")[1].value,
+  EXPECT_THAT(refused("workload;fps\na;1,200"), HasSubstr("may be 1.2 or 1200"));
+  EXPECT_EQ(parse_measurement_table("Model;Latency (ms);FPS\nx.onnx;2;1,200.0", "d/t.csv")[1].value,
             1200);
 }
 

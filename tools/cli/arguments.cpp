@@ -124,6 +124,7 @@ void sweep_options(Options& add) {
             "Also A..B:STEP, A..B:x2, and KEY+KEY= for keys that move together");
   add.value("--set", add.typed.overrides, "KEY=VALUE", "Override a config key");
   add.reading();
+  add.rewrite();
   add.criteria();
   add.data_files();
   add.html();

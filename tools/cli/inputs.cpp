@@ -12,13 +12,15 @@ bool names_a_config(const std::string& name) {
   return extension == ".yaml" || extension == ".yml";
 }
 
-std::vector<std::string> overrides_of(const Arguments& arguments) {
-  std::vector<std::string> overrides = arguments.overrides;
-  if (arguments.fps.empty()) return overrides;
+void check_frame_rate(const Arguments& arguments, const Config& config) {
+  const auto is_the_rate = [](const Setting& setting) {
+    return setting.parameter->key == "power.fps";
+  };
+  if (arguments.fps.empty()) return;
   if (parse_real(arguments.fps).value_or(0) <= 0)
     fail("--fps: expected a positive number, not {}", quote(arguments.fps));
-  overrides.push_back("power.fps=" + arguments.fps);
-  return overrides;
+  if (!any_of(config.settings(), is_the_rate))
+    fail("--fps sets the rate for power, which a {} machine does not model", config.machine);
 }
 
 Config config_of(const Arguments& arguments) {
@@ -32,15 +34,11 @@ Config config_of(const Arguments& arguments) {
          arguments.config, shell_word(arguments.config));
   }
   const Config config = load_config(arguments.config, arguments.overrides);
-  const auto is_the_rate = [](const Setting& setting) {
-    return setting.parameter->key == "power.fps";
-  };
-  if (!arguments.fps.empty() && !any_of(config.settings(), is_the_rate))
-    fail("--fps sets the rate for power, which a {} machine does not model", config.machine);
-  return with_overrides(config, overrides_of(arguments));
+  check_frame_rate(arguments, config);
+  return arguments.fps.empty() ? config : with_overrides(config, {"power.fps=" + arguments.fps});
 }
 
-Workload workload_of(const Arguments& arguments) {
+Workload workload_of(const Arguments& arguments, bool has_host) {
   if (arguments.workload.empty()) fail("a workload must follow the config; see 'gpnpu-sim --help'");
   if (names_a_config(arguments.workload)) {
     fail("{}: this is a config, but a workload belongs here: a .trace, an .onnx or a .csv",
@@ -50,7 +48,9 @@ Workload workload_of(const Arguments& arguments) {
     fail("the arguments are swapped: the workload {} comes before the report",
          shell_word(arguments.report));
   }
-  Workload workload = load_workload(arguments.workload, parse_read_options(arguments.reading));
+  ReadOptions options = parse_read_options(arguments.reading);
+  options.has_host = has_host;
+  Workload workload = load_workload(arguments.workload, options);
   for (const std::string& notice : workload.notices)
     fmt::print(stderr, "note: {}: {}\n", arguments.workload, notice);
   return workload;

@@ -9,11 +9,11 @@ namespace npusim::cli {
 /// Both take shipped names, and explain swapped arguments. The workload's notices go to standard
 /// error.
 Config config_of(const Arguments& arguments);
-Workload workload_of(const Arguments& arguments);
+Workload workload_of(const Arguments& arguments, bool has_host = false);
+/// Refuses --fps for a machine that has no power.
+void check_frame_rate(const Arguments& arguments, const Config& config);
 
 bool names_a_config(const std::string& name);
-/// Those of --set and --fps.
-std::vector<std::string> overrides_of(const Arguments& arguments);
 WorkerOptions workers_of(const Arguments& arguments);
 
 }  // namespace npusim::cli

@@ -3,10 +3,12 @@
 
 #include <csignal>
 
+#include "api/checking.hpp"
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/shipped.hpp"
 #include "base/stopwatch.hpp"
+#include "base/text.hpp"
 #include "commands.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
@@ -75,9 +77,16 @@ SweepRequest request_of(const Arguments& arguments) {
       fail("{}: a sweep file must come first", name);
     }
   }
-  if (request.configs.empty() && !request.workloads.empty())
-    find_file(request.workloads[0], kConfigs);
-  append(request.overrides, overrides_of(arguments));
+  if (request.configs.empty() && !request.workloads.empty()) {
+    const std::string& first = request.workloads[0];
+    find_file(first, did_you_mean(first, shipped_names(kSweeps)).empty() ? kConfigs : kSweeps);
+  }
+  for (const std::string& text : arguments.overrides) request.overrides.push_back({text, "--set"});
+  if (!arguments.fps.empty()) {
+    for (const std::string& name : request.configs) check_frame_rate(arguments, load_config(name));
+    request.set_frame_rate({arguments.fps, "--fps"});
+  }
+  request.rewrite = arguments.rewrite;
   if (arguments.reading.batch) request.reading.batch = arguments.reading.batch;
   for (const auto list : {&TypedOptions::inputs, &TypedOptions::dimensions,
                           &TypedOptions::end_nodes, &TypedOptions::precisions})
@@ -128,19 +137,24 @@ Journal journal_for(const Arguments& arguments, const SweepPlan& plan, const Sha
 
 void study_the_best(SweepSummary& summary, const SweepPlan& plan, const Arguments& arguments,
                     const WorkerOptions& workers) {
-  constexpr size_t most_rivals = 4;
+  if (!arguments.sensitivity && !arguments.uncertainty) return;
   std::vector<Candidate> best;
-  for (const int64_t design : summary.analysis.ranking) {
-    if (best.size() == most_rivals || !(arguments.sensitivity || arguments.uncertainty)) break;
+  for (const int64_t design : contenders_of(summary.analysis, summary.criteria)) {
     best.push_back({summary.name_of(design), plan.config_of(design),
                     mapped(sequence<int64_t>(0, plan.workloads()), [&](int64_t i) {
                       return plan.workload_of(design * plan.workloads() + i);
                     })});
+    for (Workload& workload : best.back().workloads) {
+      if (!plan.rewrites()) break;
+      Rewritten job = rewrite(best.back().config, workload, false);
+      best.back().config = std::move(job.config);
+      workload = std::move(job.workload);
+    }
   }
   if (best.empty()) return;
   if (arguments.sensitivity) summary.tables.push_back(sensitivity_of(best[0], workers));
   if (!arguments.uncertainty) return;
-  const Uncertainty found = uncertainty_of(best, summary.criteria, plan.keys(), workers);
+  const Uncertainty found = uncertainty_of(best, summary.criteria, workers);
   summary.tables.push_back(found.table);
   append(summary.notes, found.notes);
 }
@@ -179,6 +193,7 @@ Status sweep_command(const Arguments& arguments) {
   workers.timeout = arguments.timeout;
   const SweepPlan plan(request);
   check_outputs(arguments, plan.files());
+  warn_of(plan.warnings());
   // A file size limit is then an error like a full disk, and not a silent end.
   std::signal(SIGXFSZ, SIG_IGN);
   const bool merges = !arguments.shards.empty();

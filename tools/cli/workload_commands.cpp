@@ -19,7 +19,8 @@
 namespace npusim::cli {
 namespace {
 
-Rewritten as_asked(const Arguments& arguments, const Config& config, Workload workload) {
+Rewritten as_asked(const Arguments& arguments, const Config& config) {
+  Workload workload = workload_of(arguments, machine_of(config).has_host);
   return arguments.rewrite ? rewrite(config, workload) : Rewritten{config, std::move(workload), {}};
 }
 
@@ -30,8 +31,9 @@ void add_studies(Result& result, Candidate candidate, const Workload& workload,
   if (arguments.sensitivity)
     result.tables.push_back(sensitivity_of(candidate, workers_of(arguments)));
   if (!arguments.uncertainty) return;
-  const Uncertainty found =
-      uncertainty_of({candidate}, Criteria(SweepRequest{}), {}, workers_of(arguments));
+  SweepRequest demands;
+  if (!arguments.fps.empty()) demands.constraints = {{"fps>=" + arguments.fps, "--fps"}};
+  const Uncertainty found = uncertainty_of({candidate}, Criteria(demands), workers_of(arguments));
   result.tables.push_back(found.table);
   append(result.notes, found.notes);
 }
@@ -57,11 +59,11 @@ Status run_command(const Arguments& arguments) {
   const Stopwatch stopwatch;
   const Config config = config_of(arguments);
   if (arguments.show_config && arguments.workload.empty() && outputs_of(arguments).empty()) {
-    write_files({{"-", config.to_yaml()}});
+    write_files({{"-", resolved(config).to_yaml()}});
     return done;
   }
   check_outputs(arguments, config.files);
-  const Rewritten job = as_asked(arguments, config, workload_of(arguments));
+  const Rewritten job = as_asked(arguments, config);
   const double reading = stopwatch.seconds();
   Timeline timeline;
   Result result = run(job.config, job.workload, arguments.timeline.empty() ? nullptr : &timeline);
@@ -73,13 +75,14 @@ Status run_command(const Arguments& arguments) {
   add_studies(result, {job.config.name, job.config, {}}, job.workload, arguments);
   append(result.tables, job.tables);
   warn_of(result.warnings);
-  write_outputs(arguments, {[&] {
-                              return (arguments.show_config ? job.config.to_yaml() + '\n' : "") +
-                                     to_text(result, arguments.layers);
-                            },
-                            [&] { return to_json(result); }, [&] { return to_csv(result); },
-                            nullptr, [&] { return to_html(result); },
-                            [&] { return to_trace_events(timeline, result); }});
+  write_outputs(
+      arguments,
+      {[&] {
+         return (arguments.show_config ? resolved(job.config).to_yaml() + '\n' : "") +
+                to_text(result, arguments.layers);
+       },
+       [&] { return to_json(result); }, [&] { return to_csv(result); }, nullptr,
+       [&] { return to_html(result); }, [&] { return to_trace_events(timeline, result); }});
   return done;
 }
 
@@ -110,7 +113,7 @@ Status info_command(const Arguments& arguments) {
 Status check_command(const Arguments& arguments) {
   const Config config = config_of(arguments);
   check_outputs(arguments, config.files);
-  const Rewritten job = as_asked(arguments, config, workload_of(arguments));
+  const Rewritten job = as_asked(arguments, config);
   CheckReport report = check(job.config, job.workload);
   report.tables = job.tables;
   write_outputs(arguments, {[&] { return to_text(report, arguments.layers); },
@@ -126,17 +129,22 @@ Status import_command(const Arguments& arguments) {
   Workload workload = workload_of(arguments);
   if (arguments.rewrite) {
     Rewritten job = rewrite(load_config(shipped_path("configs/hailo8.yaml")), workload);
-    fmt::print(
-        stderr,
-        "{}On hailo8. A trace cannot hold compiler.pin_matmul, so set that when you run it.\n{}",
-        job.tables[0].rows.empty() ? "" : to_text(job.tables[0]) + '\n', to_text(job.tables[1]));
+    for (std::vector<Value>& step : job.tables[0].rows) {
+      if (step[1] == Value(std::string("matmul-input-split")))
+        step.back() = std::string("not stored: a trace cannot hold it, so set compiler.pin_matmul");
+    }
+    fmt::print(stderr, "{}On hailo8:\n{}",
+               job.tables[0].rows.empty() ? "" : to_text(job.tables[0]) + '\n',
+               to_text(job.tables[1]));
     workload = std::move(job.workload);
   }
   const std::string source = std::filesystem::path(arguments.workload).filename().string();
   const std::string origin =
       fmt::format("Made by: gpnpu-sim import {}{} -o {}", shell_word(source),
                   arguments.reading.to_text() + (arguments.rewrite ? " --rewrite" : ""),
-                  shell_word(workload.name + ".trace"));
+                  shell_word(is_stream(arguments.output)
+                                 ? workload.name + ".trace"
+                                 : std::filesystem::path(arguments.output).filename().string()));
   write_files({{arguments.output, write_trace(workload, {origin})}});
   return done;
 }

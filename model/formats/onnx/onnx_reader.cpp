@@ -210,7 +210,7 @@ class ModelWalker {
     const AttributeMap attributes = attributes_of(proto, scope);
     const auto unresolved = [&](std::string_view problem) {
       return draft_.add_unresolved(node.name, node.inputs, node.output_count,
-                                   problem.empty() ? "" : describe(problem));
+                                   problem.empty() ? "" : describe(problem), node.type);
     };
     const Converter* converter = find_converter(proto.domain(), node.type);
     const auto function = functions_.find({proto.domain(), node.type});

@@ -164,8 +164,8 @@ void add_gain(Result& result, const std::vector<Outcome>& outcomes) {
                           {{"fusion_gain.bytes", "Bytes saved", Style::bytes}, bytes.count()}});
   result.notes.emplace_back(
       "Savings are against fusion.enabled=false, and bytes are those between the cores and the L2. "
-      "They are a "
-      "prediction: no measurement of them is public.");
+      "A fused kernel that needs smaller tiles can move more. Savings are a prediction: no "
+      "measurement of them is public.");
 }
 
 }  // namespace

@@ -21,6 +21,9 @@ void require_work_for_the_chip(const Workload& workload, const Network& network)
   const bool host_multiplies_alone =
       workload.macs() > 0 && macs_of(workload, network.on_host) == workload.macs();
   if (!network.layers.empty() && !host_multiplies_alone) return;
+  if (network.on_host.empty() && !workload.unread.empty())
+    fail<CannotRun>("{} ({}) cannot run on the chip, and nothing before it needs the chip",
+                    quote(workload.unread[0].name), workload.unread[0].type);
   if (network.on_host.empty())
     fail<CannotRun>("every operator only renames its input, so no layer is left for the chip");
   const Node& first = graph.node(network.on_host[0]);
@@ -92,10 +95,13 @@ void add_cliff(Result& result, const Outcome& other, const Parameters& chip) {
 
 Result run(const Config& config, const Workload& workload) {
   const Parameters chip = read_parameters(config);
+  if (workload.graph.nodes().empty()) require_work_for_the_chip(workload, {});
   const std::vector<Outcome> outcomes =
       mapped(jobs_of(workload), [&](const Job& job) { return run_job(job, chip); });
   Result result = report(workload, chip, outcomes);
-  if (const int64_t faults = count_of(faults_in(workload.graph, chip)); faults > 0)
+  if (const int64_t faults =
+          count_of(faults_in(workload.graph, chip)) + count_of(unread_findings(workload));
+      faults > 0)
     result.notes.push_back(
         fmt::format("'gpnpu-sim check' has {} on what the vendor's compiler does with this.",
                     counted(faults, "finding")));
@@ -119,7 +125,8 @@ const Machine& machine() {
                                 [](const Config& config) { read_parameters(config); },
                                 run,
                                 check,
-                                rewrite};
+                                rewrite,
+                                true};
   return dataflow;
 }
 

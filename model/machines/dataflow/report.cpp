@@ -81,8 +81,10 @@ void add_context(Result& result, const Workload& workload, const Parameters& chi
          split.total().subclusters, layer.weights.count(), mapping_of(layer, split)});
   }
   const auto slowest = std::max_element(measured.layer_busy.begin(), measured.layer_busy.end());
+  const double setup = chip.frame_setup * chip.clock.real();
   const auto [busy, bottleneck] = std::max(
-      {std::pair(*slowest, names[slowest - measured.layer_busy.begin()]),
+      {std::pair(*slowest + setup, names[slowest - measured.layer_busy.begin()] +
+                                       (setup > *slowest ? ", in its frame set-up" : "")),
        std::pair(link_cycles(measured.streamed_in, chip), std::string("link, from the host")),
        std::pair(link_cycles(measured.streamed_out, chip), std::string("link, to the host"))});
   const Resources all = resources_of(chip);
@@ -138,6 +140,34 @@ void add_fit(Result& result, const Parameters& chip, const std::vector<Outcome>&
           datum("allocation.margin", 1 - need.share())});
 }
 
+void add_host(Result& result, const Workload& workload, const std::vector<NodeId>& on_host) {
+  std::vector<std::string> names = names_of(workload.graph, on_host);
+  for (const UnreadOperator& op : workload.unread) names.push_back(op.name);
+  result.figures.push_back(datum("host", names));
+  if (names.empty()) return;
+  result.scope = "chip only";
+  result.host_macs = macs_of(workload, on_host);
+  result.layers.rows.push_back({std::string("(host)"),
+                                names,
+                                {},
+                                result.host_macs,
+                                int64_t{0},
+                                std::string("host"),
+                                {},
+                                {},
+                                {},
+                                std::string("not timed")});
+  if (!on_host.empty())
+    result.notes.push_back(fmt::format("Left to the host, and not timed: {}. The first is {}.",
+                                       tally(workload.graph, on_host), quote(names[0])));
+  if (!workload.unread.empty())
+    result.notes.push_back(
+        fmt::format("Left to the host, and neither timed nor counted in the MACs: {} with no "
+                    "static shape. The first is {} ({}).",
+                    counted(count_of(workload.unread), "operator"), quote(workload.unread[0].name),
+                    workload.unread[0].type));
+}
+
 }  // namespace
 
 Result report(const Workload& workload, const Parameters& chip,
@@ -180,25 +210,8 @@ Result report(const Workload& workload, const Parameters& chip,
   result.fps = chip.clock.real() / cycles_per_frame;
   result.workload.precision = most_frequent_first(precisions);
   add_fit(result, chip, outcomes);
-  append(result.figures, {datum("absorbed", names_of(workload.graph, absorbed)),
-                          datum("host", names_of(workload.graph, on_host))});
-  if (!on_host.empty()) {
-    result.scope = "chip only";
-    result.host_macs = macs_of(workload, on_host);
-    result.layers.rows.push_back({std::string("(host)"),
-                                  names_of(workload.graph, on_host),
-                                  {},
-                                  result.host_macs,
-                                  int64_t{0},
-                                  std::string("host"),
-                                  {},
-                                  {},
-                                  {},
-                                  std::string("not timed")});
-    result.notes.push_back(fmt::format("Left to the host, and not timed: {}. The first is {}.",
-                                       tally(workload.graph, on_host),
-                                       quote(workload.graph.node(on_host[0]).name)));
-  }
+  result.figures.push_back(datum("absorbed", names_of(workload.graph, absorbed)));
+  add_host(result, workload, on_host);
   if (!absorbed.empty())
     result.notes.push_back("Absorbed into their neighbours: " + tally(workload.graph, absorbed) +
                            ".");

@@ -104,6 +104,7 @@ Result run(const Config& config, const Workload& workload) {
   Result result;
   result.layers = empty_layer_table();
   result.always_with_layers = true;
+  result.warnings = settings.warnings;
   Totals totals;
   for (const Job& job : jobs_of(workload)) add_job(result, totals, workload, job, settings);
   warn_of_unused_names(result, workload.graph, settings);
@@ -154,7 +155,9 @@ CheckReport check(const Config& config, const Workload& workload) {
   const Patterns patterns(graph);
   CheckReport report;
   for (const Node& node : graph.nodes())
-    report.operators.push_back({node.name, std::string(node.op->name), Verdict::native, ""});
+    report.operators.push_back({node.name, std::string(node.op->name),
+                                node.is(Family::reshape) ? Verdict::absorbed : Verdict::native,
+                                ""});
   try {
     const Design design = compile(graph, read_settings(config));
     report.hardware_layers = count_of(design.layers);
@@ -163,9 +166,13 @@ CheckReport check(const Config& config, const Workload& workload) {
       for (size_t i = 1; i < layer.nodes.size(); ++i)
         report.operators[layer.nodes[i]].verdict = Verdict::absorbed;
     }
-    for (const std::string& warning : design.warnings)
-      report.findings.push_back({"setting-corrected", Severity::warning, first_quoted(warning),
-                                 warning + '.', "Change that setting in the hls4ml config."});
+    for (const std::string& warning : design.warnings) {
+      const bool too_large = has_part(warning, "can partition");
+      report.findings.push_back(
+          {too_large ? "partition-limit" : "setting-corrected", Severity::warning,
+           first_quoted(warning), warning + '.',
+           too_large ? "Use IOType: io_stream." : "Change that setting in the hls4ml config."});
+    }
   } catch (const CannotRun& refusal) {
     for (const Node& node : graph.nodes()) {
       OperatorVerdict& op = report.operators[graph.id_of(node)];
@@ -189,7 +196,10 @@ const Machine& machine() {
                            {"clock", "hls.parallelization_factor", "hls.reuse_factor"},
                            [](const Config& config) { read_settings(config); },
                            run,
-                           check};
+                           check,
+                           nullptr,
+                           false,
+                           with_hls4ml_file};
   return hls;
 }
 

@@ -10,13 +10,16 @@ bool more_is_better(size_t metric) {
   return contains(split("fps mac_utilization fps_per_watt", ' '), kMetrics.at(metric).column);
 }
 
+/// Figures that differ only in their last digits, as after a spreadsheet, count as equal.
+double coarse(double value) { return static_cast<float>(value); }
+
 std::vector<int64_t> pareto_front(const Analysis& analysis) {
   const size_t fps = metric_named("fps");
   const size_t power = metric_named("power");
   const auto costs = [&](int64_t design) {
     const Metrics& m = analysis.designs[design].worst;
-    return std::array{-m.at(fps), m.at(analysis.size_metric),
-                      std::isnan(m.at(power)) ? 0 : m.at(power)};
+    return std::array{-coarse(m.at(fps)), coarse(m.at(analysis.size_metric)),
+                      analysis.size_metric == metric_named("area") ? coarse(m.at(power)) : 0};
   };
   std::vector<int64_t> fastest_first = analysis.ranking;
   std::stable_sort(fastest_first.begin(), fastest_first.end(),
@@ -41,15 +44,17 @@ std::vector<int64_t> pareto_front(const Analysis& analysis) {
 }  // namespace
 
 Criteria::Criteria(const SweepRequest& request) : goal_is_given_(request.goal.has_value()) {
-  for (const auto& [text, place] : request.constraints) {
+  for (const auto& [text, place, file] : request.constraints) {
     at_place(place, [&, &text = text, &place = place] {
       const size_t start = text.find_first_of("<>=");
       const size_t end = text.find_first_not_of("<>=", start);
       const auto limit =
           end == std::string::npos ? std::nullopt : parse_grouped_real(trim(text.substr(end)));
       if (!limit || !contains(split("< <= > >= = ==", ' '), text.substr(start, end - start)))
-        fail("expected a constraint such as 'fps>=500', in quotes for the shell, not {}",
-             quote(text));
+        fail(
+            "expected a constraint such as 'fps>=500', in quotes for the shell and with a plain "
+            "number in the unit of its CSV column, not {}",
+            quote(text));
       constraints_.push_back(
           {metric_named(text.substr(0, start)), text.substr(start, end - start), *limit, place});
     });
@@ -91,11 +96,23 @@ bool Criteria::prefers(const Metrics& a, const Metrics& b) const {
   for (const Goal& goal : goals_) {
     const auto cost = [&](const Metrics& m) {
       return std::isnan(m.at(goal.metric)) ? HUGE_VAL
-                                           : m.at(goal.metric) * (goal.maximize ? -1 : 1);
+                                           : coarse(m.at(goal.metric)) * (goal.maximize ? -1 : 1);
     };
     if (cost(a) != cost(b)) return cost(a) < cost(b);
   }
   return false;
+}
+
+double Criteria::shortfall_of(const Metrics& worst) const {
+  double shortfall = 0;
+  for (const Constraint& c : constraints_) {
+    const double excess = worst.at(c.metric) / c.limit - 1;
+    if (std::isnan(excess)) return HUGE_VAL;
+    shortfall = std::max(shortfall, c.relation[0] == '>'   ? -excess
+                                    : c.relation[0] == '<' ? excess
+                                                           : std::abs(excess));
+  }
+  return shortfall;
 }
 
 void Criteria::check_against(const Metrics& seen) const {
@@ -122,6 +139,22 @@ std::string Criteria::goal_text() const {
                      kMetrics.at(goals_[0].metric).column);
 }
 
+std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& criteria) {
+  constexpr size_t most_of_a_kind = 3;
+  std::vector<int64_t> best = analysis.ranking;
+  best.resize(std::min(best.size(), most_of_a_kind));
+  std::vector<std::pair<double, int64_t>> misses;
+  for (const Design& design : analysis.designs) {
+    if (!best.empty() && !design.meets && !std::isnan(design.worst[0]) &&
+        criteria.prefers(design.worst, analysis.designs[best[0]].worst))
+      misses.emplace_back(criteria.shortfall_of(design.worst), design.number);
+  }
+  std::sort(misses.begin(), misses.end());
+  for (size_t i = 0; i < std::min(misses.size(), most_of_a_kind); ++i)
+    best.push_back(misses[i].second);
+  return best;
+}
+
 Analysis analyse(const Journal& journal, const Criteria& criteria) {
   Analysis analysis;
   analysis.keys = journal.keys();
@@ -137,6 +170,13 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
     append_once(analysis.configs, row.config);
     if (row.point < journal.workloads()) analysis.workloads.push_back(row.workload);
     if (row.status != "ok" && analysis.failed++ == 0) analysis.first_failure = row.status;
+    if (!row.warning.empty() && analysis.warned++ == 0) analysis.first_warning = row.warning;
+    const double rate =
+        row.metrics.at(metric_named("power")) / row.metrics.at(metric_named("energy"));
+    analysis.has_power = analysis.has_power || !std::isnan(rate);
+    if (rate < row.metrics.at(metric_named("fps")) * (1 - 1e-6) &&
+        !contains(analysis.keys, "power.fps"))
+      analysis.power_rate = rate;
     analysis.chip_only = analysis.chip_only || !row.scope.empty();
     for (size_t i = 0; i < seen.size(); ++i) seen[i] = std::fmax(seen[i], row.metrics[i]);
     of_design.push_back(row.metrics);

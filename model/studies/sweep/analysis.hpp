@@ -15,6 +15,8 @@ class Criteria {
   /// Every workload ran and keeps to every constraint.
   bool are_met_by(const std::vector<Metrics>& workloads) const;
   bool prefers(const Metrics& a, const Metrics& b) const;
+  /// By what share the figures miss the constraint that they miss most.
+  double shortfall_of(const Metrics& worst) const;
   /// Refuses a figure that no design has.
   void check_against(const Metrics& seen) const;
 
@@ -59,11 +61,19 @@ struct Analysis {
   std::vector<int64_t> front;
   int64_t failed = 0;
   std::string first_failure;
+  int64_t warned = 0;
+  std::string first_warning;
   bool chip_only = false;
+  bool has_power = false;
+  std::optional<double> power_rate;  ///< The FPS that power is for, unless it is full speed.
 
   /// As the area's stand-in, a machine without one has its MAC units.
   size_t size_metric = 0;
 };
+
+/// The best design, and those that could take its place: the next best, and those that would be
+/// better if they did not just miss a constraint.
+std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& criteria);
 
 Analysis analyse(const Journal& journal, const Criteria& criteria);
 

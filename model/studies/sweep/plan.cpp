@@ -8,18 +8,16 @@
 
 namespace npusim {
 
-SweepPlan::SweepPlan(const SweepRequest& request) : files_(request.files) {
+SweepPlan::SweepPlan(const SweepRequest& request)
+    : files_(request.files), rewrite_(request.rewrite) {
   if (request.configs.empty() || request.workloads.empty())
     fail("a sweep needs a config and a workload; see 'gpnpu-sim sweep --help'");
-  for (const std::string& name : request.configs) {
-    configs_.push_back(load_config(name, request.overrides));
-    append(files_, configs_.back().files);
-  }
+  load_configs(request);
   designs_ = count_of(configs_);
   for (const SweepRequest::Text& text : request.axes) {
     at_place(text.place, [&] {
       Axis axis;
-      for (const Config& config : configs_) axis = parse_axis(text.text, config);
+      for (const Config& config : configs_) axis = parse_axis(text, config);
       for (const std::string& key : axis.keys) {
         if (contains(keys(), key) || std::count(axis.keys.begin(), axis.keys.end(), key) > 1)
           fail("{} is varied twice", quote(key));
@@ -30,14 +28,55 @@ SweepPlan::SweepPlan(const SweepRequest& request) : files_(request.files) {
       axes_.push_back(std::move(axis));
     });
   }
+  std::vector<std::string> given = mapped(request.overrides, [](const SweepRequest::Text& stated) {
+    return parse_override(stated.text).key;
+  });
+  if (request.reading.batch) given.emplace_back("batch");
+  for (const std::string& key : keys()) {
+    if (contains(given, key))
+      warnings_.push_back(
+          fmt::format("{} is varied, so the value that is set for it does nothing", quote(key)));
+  }
   load_workloads(request);
 }
 
+void SweepPlan::load_configs(const SweepRequest& request) {
+  for (const std::string& name : request.configs) {
+    Config config = load_config(name);
+    std::vector<std::string> overrides;
+    for (const SweepRequest::Text& stated : request.overrides) {
+      Assignment assignment = parse_override(stated.text);
+      assignment.place = stated.place;
+      assignment.file = stated.file;
+      // Set at its own place first, so that a message names that.
+      config.set(assignment);
+      const Setting& setting = config.setting(assignment.key);
+      overrides.push_back(assignment.key + "=" +
+                          (setting.parameter->holds_words() ? setting.words : assignment.text));
+    }
+    configs_.push_back(with_overrides(config, overrides));
+    append(files_, configs_.back().files);
+  }
+  const std::vector<std::string> names =
+      mapped(configs_, [](const Config& config) { return config.name; });
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (std::count(names.begin(), names.end(), names[i]) > 1) configs_[i].name = request.configs[i];
+  }
+}
+
 void SweepPlan::load_workloads(const SweepRequest& request) {
-  const ReadOptions options = parse_read_options(request.reading);
+  ReadOptions options = parse_read_options(request.reading);
+  options.has_host =
+      all_of(configs_, [](const Config& config) { return machine_of(config).has_host; });
   for (const std::string& name : request.workloads) {
     files_.push_back(find_file(name, kWorkloads));
     workloads_.push_back(load_workload(name, options));
+  }
+  const std::vector<std::string> names =
+      mapped(workloads_, [](const Workload& workload) { return workload.name; });
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (std::count(names.begin(), names.end(), names[i]) > 1)
+      workloads_[i].name = request.workloads[i];
   }
   for (const Axis& axis : axes_) {
     const auto key = std::find(axis.keys.begin(), axis.keys.end(), "batch");
@@ -93,7 +132,7 @@ Workload SweepPlan::workload_of(int64_t point) const {
 }
 
 std::string SweepPlan::fingerprint() const {
-  std::string all(version());
+  std::string all = fmt::format("{} {}", version(), rewrite_);
   const auto add = [&](const Parameter& parameter, const std::string& value) {
     const bool names_a_file = parameter.kind == Parameter::Kind::path && is_file(value);
     all += fmt::format("\n{}={}", parameter.key, names_a_file ? read_text_file(value) : value);

@@ -13,16 +13,21 @@ struct SweepRequest {
   struct Text {
     std::string text;
     std::string place;
+    std::string file = "";  ///< That holds it. Paths in it start at that file.
   };
 
   std::vector<std::string> configs;
   std::vector<std::string> workloads;
-  std::vector<std::string> overrides;
+  std::vector<Text> overrides;  ///< KEY=VALUE
   TypedOptions reading;
   std::vector<Text> axes;  ///< KEY=A,B,C
   std::vector<Text> constraints;
   std::optional<Text> goal;  ///< "minimize area_mm2"
   std::vector<std::string> files;
+  bool rewrite = false;
+
+  /// Gives power at this rate, and requires it.
+  void set_frame_rate(const Text& fps);
 };
 
 /// Whether a YAML file is a sweep and not a config.
@@ -36,7 +41,7 @@ struct Axis {
 };
 
 /// Reads "a=1,2", "a+b=8..64:x2", "a=1..9:2" or "a+b=1+2,3+4". The key `batch` is no config's.
-Axis parse_axis(std::string_view text, const Config& config);
+Axis parse_axis(const SweepRequest::Text& stated, const Config& config);
 
 /// Every combination of a config, a step of each axis and a workload, in that order. A design is a
 /// combination but for the workload. All files are read when it is made.
@@ -59,11 +64,15 @@ class SweepPlan {
     return workloads_[point % workloads()].name;
   }
 
+  bool rewrites() const { return rewrite_; }
+
   /// Differs whenever a row could.
   std::string fingerprint() const;
   const std::vector<std::string>& files() const { return files_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  void load_configs(const SweepRequest& request);
   void load_workloads(const SweepRequest& request);
 
   std::vector<Config> configs_;
@@ -72,7 +81,9 @@ class SweepPlan {
   /// By the batch as it was typed, and the workload.
   std::map<std::pair<std::string, size_t>, Workload> reread_;
   std::vector<std::string> files_;
+  std::vector<std::string> warnings_;
   int64_t designs_ = 1;
+  bool rewrite_;
 };
 
 }  // namespace npusim

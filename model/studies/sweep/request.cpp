@@ -42,6 +42,7 @@ std::vector<std::string> expand_range(std::string_view text, const Parameter& pa
         parameter.unit == Unit::count || parameter.unit == Unit::capacity ? std::round(value)
                                                                           : value));
     shown.erase(std::remove(shown.begin(), shown.end(), ' '), shown.end());
+    if (values.size() > 1 && shown == values[values.size() - 2]) values.pop_back();
   }
 }
 
@@ -53,7 +54,15 @@ std::vector<std::string> keys_in(std::string_view axis) {
 
 }  // namespace
 
-Axis parse_axis(std::string_view text, const Config& config) {
+void SweepRequest::set_frame_rate(const Text& fps) {
+  if (parse_real(fps.text).value_or(0) <= 0)
+    fail("{}: expected a positive number, not {}", fps.place, quote(fps.text));
+  overrides.push_back({"power.fps=" + fps.text, fps.place});
+  constraints.push_back({"fps>=" + fps.text, fps.place});
+}
+
+Axis parse_axis(const SweepRequest::Text& stated, const Config& config) {
+  const std::string_view text = stated.text;
   const size_t equals = text.find('=');
   if (equals == std::string_view::npos)
     fail("expected KEY=A,B,C or KEY=A..B:STEP, not {}", quote(text));
@@ -75,8 +84,10 @@ Axis parse_axis(std::string_view text, const Config& config) {
   }
   for (size_t i = 0; i < axis.keys.size(); ++i) {
     const Parameter& parameter = parameter_of(axis.keys[i], config);
-    for (const std::vector<std::string>& step : axis.steps)
+    for (std::vector<std::string>& step : axis.steps) {
       at_place(axis.keys[i], [&] { return parameter.parse(step[i]); });
+      if (parameter.kind == Parameter::Kind::path) step[i] = beside(stated.file, step[i]);
+    }
   }
   return axis;
 }
@@ -91,7 +102,7 @@ SweepRequest read_sweep_file(const std::string& path) {
   const YamlNode root = read_yaml_file(path, "a sweep");
   root.check_version(kSweepVersion, "sweep");
   root.allow_only({"version", "configs", "workloads", "set", "vary", "require", "minimize",
-                   "maximize", "batch", "input", "dim", "end_nodes", "precision"});
+                   "maximize", "batch", "input", "dim", "end_nodes", "precision", "fps"});
   const auto list = [&](std::string_view key) {
     return root.find(key) == nullptr ? std::vector<std::string>{} : root.required(key).scalars();
   };
@@ -116,9 +127,10 @@ SweepRequest read_sweep_file(const std::string& path) {
   if (const YamlNode* batch = root.find("batch")) request.reading.batch = batch->scalar();
   at_place(path, [&] { return parse_read_options(request.reading); });
   for (const YamlNode& entry : entries("set"))
-    request.overrides.push_back(entry.key + "=" + entry.scalar());
+    request.overrides.push_back({entry.key + "=" + entry.scalar(), entry.place, path});
+  if (const YamlNode* fps = root.find("fps")) request.set_frame_rate({fps->scalar(), fps->place});
   for (const YamlNode& entry : entries("vary"))
-    request.axes.push_back({entry.key + "=" + join(entry.scalars(), ","), entry.place});
+    request.axes.push_back({entry.key + "=" + join(entry.scalars(), ","), entry.place, path});
   for (const std::string& text : list("require"))
     request.constraints.push_back({text, root.required("require").place});
   for (const std::string direction : {"minimize", "maximize"}) {

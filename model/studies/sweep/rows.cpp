@@ -12,7 +12,7 @@ namespace {
 std::vector<std::string> fixed_columns() {
   std::vector<std::string> columns{"workload", "status"};
   for (const Metric& metric : kMetrics) columns.emplace_back(metric.column);
-  append(columns, {"bound", "scope", "config", "point", "sweep"});
+  append(columns, {"bound", "scope", "warning", "config", "point", "sweep"});
   return columns;
 }
 
@@ -74,8 +74,8 @@ std::string to_line(const SweepRow& row) {
   append(cells, {text(row.workload), text(row.status)});
   for (const double value : row.metrics)
     cells.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
-  append(cells, {text(row.bound), text(row.scope), text(row.config), std::to_string(row.point),
-                 row.sweep});
+  append(cells, {text(row.bound), text(row.scope), text(row.warning), text(row.config),
+                 std::to_string(row.point), row.sweep});
   return join(cells, ",") + '\n';
 }
 
@@ -121,6 +121,7 @@ std::optional<SweepRow> SweepColumns::parse(std::string_view line) const {
          row.status == "ok" ? "no cycles" : "figures");
   row.bound = cell("bound");
   row.scope = cell("scope");
+  row.warning = cell("warning");
   row.config = cell("config");
   row.sweep = cell("sweep");
   const double point = number("point");

@@ -42,6 +42,7 @@ struct SweepRow {
   Metrics metrics = no_metrics();
   std::string bound = "";  ///< The largest part of the breakdown.
   std::string scope = "";
+  std::string warning = "";
   std::string config = "";
   int64_t point = 0;
   std::string sweep = "";  ///< The format's version, a fingerprint of the inputs, and the counts of

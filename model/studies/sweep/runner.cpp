@@ -1,5 +1,6 @@
 #include "studies/sweep/runner.hpp"
 
+#include "api/checking.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
@@ -24,13 +25,16 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     return row;
   };
   const auto simulate = [&](int64_t point) {
-    const Result result = run(plan.config_of(point / plan.workloads()), plan.workload_of(point));
+    Rewritten job{plan.config_of(point / plan.workloads()), plan.workload_of(point), {}};
+    if (plan.rewrites()) job = rewrite(job.config, job.workload, false);
+    const Result result = run(job.config, job.workload);
     SweepRow row = row_of(point, "ok");
     row.metrics = metrics_of(result);
     row.bound = std::max_element(result.breakdown.begin(), result.breakdown.end(),
                                  [](const auto& a, const auto& b) { return a.second < b.second; })
                     ->first;
     row.scope = result.scope;
+    row.warning = join(result.warnings, "; ");
     return to_line(row);
   };
   int64_t next = 0;
@@ -39,7 +43,11 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     return next < plan.points() ? std::optional(next++) : std::nullopt;
   };
   run_in_workers(workers, next_point, simulate, [&](int64_t point, const TaskResult& result) {
-    journal.add(point, result.failed ? to_line(row_of(point, result.text)) : result.text);
+    // Varied values are given as --set gives them, but the user typed no such option.
+    constexpr std::string_view option = "--set: ";
+    const std::string text =
+        result.text.substr(result.failed && starts_with(result.text, option) ? option.size() : 0);
+    journal.add(point, result.failed ? to_line(row_of(point, text)) : text);
     on_point();
   });
 }

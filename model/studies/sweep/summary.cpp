@@ -64,6 +64,20 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
   return table;
 }
 
+Table SweepSummary::workloads_of_the_best() const {
+  Table table{"best_by_workload",
+              {{"workload", "The best design on"},
+               {"fps", "FPS", Style::number},
+               {"latency_ms", "ms", Style::number}},
+              {}};
+  for (int64_t i = 0; i < journal.workloads() && !analysis.ranking.empty(); ++i) {
+    const SweepRow row = journal.row(analysis.ranking[0] * journal.workloads() + i);
+    table.rows.push_back({row.workload, row.metrics.at(metric_named("fps")),
+                          row.metrics.at(metric_named("latency"))});
+  }
+  return table;
+}
+
 std::vector<std::string> SweepSummary::all_notes() const {
   std::vector<std::string> all;
   if (analysis.workloads.size() > 1)
@@ -75,9 +89,18 @@ std::vector<std::string> SweepSummary::all_notes() const {
   }
   if (analysis.chip_only)
     all.emplace_back("Some figures are chip only: part of the workload is left to the host.");
-  if (analysis.size_metric == metric_named("area"))
-    all.emplace_back("Area is a rough estimate, and power leaves out DRAM.");
-  if (contains(analysis.keys, "clock"))
+  if (analysis.warned > 0)
+    all.push_back(fmt::format("{} of {} points have a warning in their row. The first: {}.",
+                              with_commas(analysis.warned), with_commas(journal.points()),
+                              analysis.first_warning));
+  if (analysis.has_power) {
+    all.push_back(fmt::format("Area is a rough estimate. Power leaves out DRAM, and is at {}.",
+                              analysis.power_rate ? fmt::format("{:g} FPS", *analysis.power_rate)
+                              : contains(analysis.keys, "power.fps")
+                                  ? "power.fps"
+                                  : "each design's full speed; --fps N gives it at N"));
+  }
+  if (analysis.has_power && contains(analysis.keys, "clock"))
     all.emplace_back(
         "The voltage is held fixed as the clock varies, so fast clocks look cheaper than they "
         "are.");
@@ -97,9 +120,13 @@ std::string SweepSummary::verdict() const {
     if (const double value = best.at(metric_named(name)); !std::isnan(value))
       figures.push_back(fmt::format("{} {}", to_text(value, Style::number), unit));
   }
-  return fmt::format("Best ({}{}{}): {}: {}", criteria.goal_text(),
-                     criteria.has_constraints() ? demands : "", scope, name_of(analysis.ranking[0]),
-                     join(figures, ", "));
+  if (analysis.power_rate && figures.size() > 1)
+    figures[1] += fmt::format(" at {:g} FPS", *analysis.power_rate);
+  return fmt::format("Best ({}{}): {}: {}", criteria.goal_text(),
+                     criteria.has_constraints() ? demands + scope
+                     : scope.empty()            ? ""
+                                                : " on its worst workload",
+                     name_of(analysis.ranking[0]), join(figures, ", "));
 }
 
 std::string to_text(const SweepSummary& summary) {
@@ -120,6 +147,8 @@ std::string to_text(const SweepSummary& summary) {
                                  shown < size ? fmt::format(", {} of {} designs", shown, size) : "",
                                  to_text(summary.table_of("pareto", spread))));
   }
+  if (const Table best = summary.workloads_of_the_best(); best.rows.size() > 1)
+    blocks.push_back(to_text(best));
   for (const Table& table : summary.tables) blocks.push_back(to_text(table));
   if (!summary.all_notes().empty()) blocks.emplace_back();
   for (const std::string& note : summary.all_notes()) blocks.back() += labelled("-", note, 2);
@@ -132,7 +161,7 @@ std::string to_json(const SweepSummary& summary) {
   std::vector<Table> tables{
       summary.table_of("best", {analysis.ranking.begin(),
                                 analysis.ranking.begin() + (analysis.ranking.empty() ? 0 : 1)}),
-      summary.table_of("pareto", analysis.front)};
+      summary.table_of("pareto", analysis.front), summary.workloads_of_the_best()};
   append(tables, summary.tables);
   return to_json({datum("schema", kResultSchema), datum("version", std::string(version())),
                   datum("points", summary.journal.points()), datum("failed", analysis.failed),

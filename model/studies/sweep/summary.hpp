@@ -17,6 +17,7 @@ struct SweepSummary {
   std::string name_of(int64_t design) const;
   /// A row for each design, with its worst figures over the workloads.
   Table table_of(std::string key, const std::vector<int64_t>& designs) const;
+  Table workloads_of_the_best() const;
   std::vector<std::string> all_notes() const;
   std::string verdict() const;
 };

@@ -16,6 +16,22 @@ struct Dimension {
   std::vector<size_t> position_of;  ///< For each design.
 };
 
+/// The two as one, if not every combination of their values occurs.
+std::optional<Dimension> tied(const Dimension& a, const Dimension& b) {
+  Dimension both{a.title + " and " + b.title, {}, {}};
+  std::map<std::pair<size_t, size_t>, size_t> known;
+  for (size_t design = 0; design < a.position_of.size(); ++design) {
+    const std::string& first = a.labels[a.position_of[design]];
+    const std::string& second = b.labels[b.position_of[design]];
+    const auto [entry, is_new] =
+        known.try_emplace({a.position_of[design], b.position_of[design]}, both.labels.size());
+    if (is_new)
+      both.labels.push_back(first == second ? first : fmt::format("{}+{}", first, second));
+    both.position_of.push_back(entry->second);
+  }
+  return known.size() < a.labels.size() * b.labels.size() ? std::optional(both) : std::nullopt;
+}
+
 /// Those that vary, the one with the most values first.
 std::vector<Dimension> dimensions_of(const SweepSummary& summary) {
   Texts titles = summary.analysis.keys;
@@ -35,8 +51,8 @@ std::vector<Dimension> dimensions_of(const SweepSummary& summary) {
   }
   std::vector<Dimension> varying;
   for (Dimension& dimension : all) {
-    if (!varying.empty() && varying.back().position_of == dimension.position_of) {
-      varying.back().title += " and " + dimension.title;
+    if (auto both = varying.empty() ? std::nullopt : tied(varying.back(), dimension)) {
+      varying.back() = std::move(*both);
     } else if (dimension.labels.size() > 1) {
       varying.push_back(std::move(dimension));
     }

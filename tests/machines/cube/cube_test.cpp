@@ -31,6 +31,15 @@ TEST(Cube, AllListedShapesFuseAndWithoutFusionAllIsDearer) {
   EXPECT_GT(unfused.ext_read + unfused.ext_write, fused.ext_read + fused.ext_write);
 }
 
+TEST(Cube, APrimeBatchTakesNoLongerThanTheNextRoundOne) {
+  const auto cycles = [](int64_t batch) {
+    ReadOptions options;
+    options.batch = batch;
+    return run(load_config("ascend310p"), load_workload("resnet18", options)).cycles;
+  };
+  EXPECT_LE(cycles(31), cycles(32));
+}
+
 TEST(Cube, DoubleBuffersOverlapThePipes) {
   EXPECT_GT(run_shipped("ascend310p", "resnet18", {"compiler.double_buffer=false"}, batch_of(8))
                 .cycles.real(),

@@ -1,3 +1,4 @@
+#include "api/checking.hpp"
 #include "support/laws.hpp"
 #include "support/random_cases.hpp"
 
@@ -19,6 +20,23 @@ TEST(Dataflow, OneLayerWorkedOutByHand) {
   EXPECT_EQ(result.ext_read, Bytes(7 * 160));
   EXPECT_EQ(result.ext_write, Bytes(8 * 160));
   EXPECT_EQ(result.category("weight_loading"), Cycles());
+}
+
+TEST(Dataflow, TheLinkDoesNotMoveTheCuts) {
+  EXPECT_EQ(run_shipped("hailo8_pi5", "vit_base").number("allocation.contexts"),
+            run_shipped("hailo8", "vit_base").number("allocation.contexts"));
+}
+
+TEST(Dataflow, AnUnreadOperatorIsTheHostsAndAFinding) {
+  Workload workload = network("input x f32[1,7,10,16]\ny = Conv(x, f32[8,7,1,1])");
+  workload.unread = {{"nms", "NonMaxSuppression", false}, {"boxes", "Gather", true}};
+  const Config config = load_config("hailo8");
+  const Result result = run(config, workload);
+  EXPECT_EQ(result.scope, "chip only");
+  EXPECT_EQ(result.tables[0].at(0, "bottleneck"), Value(std::string("y, in its frame set-up")));
+  const CheckReport report = check(config, workload);
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(report.findings[0].operator_name, "nms");
 }
 
 TEST(Dataflow, ASaturatedLinkSetsTheRate) {

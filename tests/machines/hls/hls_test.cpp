@@ -49,7 +49,7 @@ TEST(Hls, InvalidFactorsSnapToTheNearestAndATieToTheSmaller) {
   const Result stream =
       run(with_overrides(default_config("hls", asked), {"hls.io_type=io_stream"}), network(conv));
   EXPECT_EQ(of_layer(stream, 0, "ii"), 36 * (18 + 6) + 1);
-  EXPECT_THAT(stream.warnings, testing::IsEmpty());
+  EXPECT_THAT(stream.warnings, ElementsAre(HasSubstr("does nothing under io_stream")));
 }
 
 TEST(Hls, TheTwoRuleSetsDiffer) {
@@ -111,6 +111,32 @@ HLSConfig:
                                        folder.write("bad.yml", "Model:\n  ReuseFactor: 0")});
               }),
               HasSubstr("bad.yml:2: ReuseFactor: expected a positive whole number"));
+}
+
+TEST(Hls, TakesKerasNamesAndSaysWhatItLeavesOut) {
+  const ScratchFolder folder;
+  const std::string file = folder.write("h.yml", R"(ClockPeriod: 10
+HLSConfig:
+  Model: {TargetCycles: 200}
+  LayerType: {PointwiseConv2D: {ReuseFactor: 2}, Dens: {ReuseFactor: 8}}
+  LayerName: {dense: {ReuseFactor: 4}}
+)");
+  const Result result = synthesize(
+      "input x f32[1,4,2,2]\nc = Conv(x, f32[4,4,1,1])\nf = Flatten(c)\nnet/dense/MatMul = "
+      "MatMul(f, f32[16,4])\ny = Relu(net/dense/MatMul)",
+      {"hls.config_file=" + file});
+  EXPECT_EQ(of_layer(result, 0, "reuse_factor"), 2);
+  EXPECT_EQ(of_layer(result, 1, "reuse_factor"), 4);
+  EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("TargetCycles"), HasSubstr("'Dens'")));
+  EXPECT_EQ(result.config[0].value, Value(int64_t{100'000'000}));
+}
+
+TEST(Hls, ABatchNormAfterAnActivationHasMultipliers) {
+  const Result result = synthesize(
+      "input x f32[1,32]\nr = Relu(x)\ny = BatchNormalization(r, f32[32], f32[32], f32[32], "
+      "f32[32])",
+      {});
+  EXPECT_EQ(of_layer(result, 1, "multipliers"), 32);
 }
 
 TEST(Hls, AbsorbsLayoutAndRefusesOtherOperators) {

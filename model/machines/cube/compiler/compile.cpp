@@ -114,7 +114,7 @@ Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>
   }
   program.is_network = !graph.workload->independent;
   program.l2_peak = l2.peak();
-  program.slices = graph.workload->copies / graph.copies;
+  program.slices = ceil_div(graph.workload->copies, graph.copies);
   return program;
 }
 
@@ -130,8 +130,10 @@ double estimate(const Program& program, const Parameters& chip) {
 Program compile(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
                 const Parameters& chip) {
   Program best = compile_slice(graph, groups, chip);
-  for (int64_t slices = 2; chip.slice_batch && slices <= graph.copies; ++slices) {
-    if (graph.copies % slices != 0) continue;
+  // Slices are all alike, so where their size does not divide the batch, the last is padded.
+  for (int64_t size = graph.copies - 1; chip.slice_batch && size >= 1; --size) {
+    if (graph.copies % size != 0 && (size & (size - 1)) != 0) continue;
+    const int64_t slices = ceil_div(graph.copies, size);
     Program sliced = compile_slice(assign_layouts(*graph.workload, chip, slices), groups, chip);
     if (estimate(sliced, chip) < estimate(best, chip)) best = std::move(sliced);
   }

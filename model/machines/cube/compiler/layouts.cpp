@@ -31,7 +31,7 @@ class LayoutAssigner {
         forms_(graph_.tensors().size()),
         strided_(graph_.tensors().size()) {
     result_.workload = &workload;
-    result_.copies = workload.copies / slices;
+    result_.copies = ceil_div(workload.copies, slices);
   }
 
   OpGraph run() && {

@@ -51,6 +51,10 @@ CheckReport check(const Config& config, const Workload& workload) {
     }
     report.operators.push_back(std::move(op));
   }
+  for (const UnreadOperator& op : workload.unread)
+    report.operators.push_back({op.name, op.type, Verdict::host_only,
+                                op.follows_another ? "it follows an operator with no static shape"
+                                                   : "it has no static shape"});
   const Workarounds tried = rewrite(config, graph);
   for (Fault& fault : faults_in(graph, chip)) {
     for (const Workarounds::Step& step : tried.steps) {
@@ -64,6 +68,7 @@ CheckReport check(const Config& config, const Workload& workload) {
       report.operators[fault.node].verdict = Verdict::rewritable;
     report.findings.push_back(std::move(fault.finding));
   }
+  append(report.findings, unread_findings(workload));
   try {
     for (const Job& job : jobs_of(workload)) check_job(job, chip, report);
   } catch (const CannotRun& refusal) {

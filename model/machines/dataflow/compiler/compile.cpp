@@ -101,7 +101,11 @@ Scarcest scarcest(const Resources& need, const Resources& available) {
                   [](const Scarcest& a, const Scarcest& b) { return a.share() < b.share(); });
 }
 
-Program compile(const Network& network, const Parameters& chip, int64_t fewest_contexts) {
+Program compile(const Network& network, const Parameters& on_its_host, int64_t fewest_contexts) {
+  // A compiled network runs on any host, so it is cut for the chip's own interface.
+  Parameters chip = on_its_host;
+  chip.generation = 3;
+  chip.lanes = 4;
   const int64_t layers = count_of(network.layers);
   const Resources all = resources_of(chip);
   Allocator allocator(network, chip);

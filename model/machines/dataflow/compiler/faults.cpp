@@ -14,6 +14,9 @@ namespace npusim::dataflow {
 namespace {
 
 constexpr std::string_view kReportedFor = "Reported for Hailo-8 with Dataflow Compiler 3.33.1.";
+constexpr std::string_view kEndBeforeIt =
+    "End the exported model before it (end_node_names; here --end-nodes), and run the rest on the "
+    "host.";
 constexpr std::string_view kMaySplitOtherwise =
     "The vendor's compiler may split this layer otherwise.";
 
@@ -36,6 +39,20 @@ const Node* origin_of(const Graph& graph, TensorId tensor) {
     node = graph.producer(graph.variable_inputs(*node)[0]);
   }
   return node;
+}
+
+/// Whether a node gives nothing below zero, as far as a few steps back can tell.
+bool is_never_negative(const Graph& graph, const Node* node, int steps = 4) {
+  if (node == nullptr) return false;
+  if (node->is_any({"Relu", "Sigmoid", "HardSigmoid", "Softplus", "Exp", "Abs", "Sqrt"}) ||
+      (node->is("Clip") && node->attributes.number("min", -1) >= 0))
+    return true;
+  return steps > 0 && node->inputs.size() <= 8 &&
+         node->is_any({"Add", "Mul", "Concat", "AveragePool", "GlobalAveragePool"}) &&
+         all_of(node->inputs, [&](TensorId input) {
+           return graph.scalar(input).value_or(-1) >= 0 ||
+                  is_never_negative(graph, origin_of(graph, input), steps - 1);
+         });
 }
 
 class Inspector {
@@ -81,8 +98,7 @@ class Inspector {
     std::string workaround = is_detector_
                                  ? "Cut the detector at its head convolutions (end_node_names; "
                                    "here --end-nodes auto), and decode on the host."
-                                 : "End the exported model before it (end_node_names; here "
-                                   "--end-nodes), and run the rest on the host.";
+                                 : std::string(kEndBeforeIt);
     if (expansion)
       workaround +=
           " Or write it as a sum weighted by relu(1 - sqrt((index - k)**2)) over the slots k.";
@@ -185,11 +201,8 @@ class Inspector {
     };
     if (is_softmax(left) || is_softmax(right))
       check_attention(node, is_softmax(left) ? *left : *right, is_softmax(left));
-    if (right == nullptr) return;
-    const bool rectified =
-        right->is("Relu") || (right->is("Clip") && right->attributes.number("min", -1) >= 0);
-    if (!rectified && !right->is_any({"Sigmoid", "HardSigmoid", "Softplus", "Exp", "Abs", "Sqrt"}))
-      return;
+    if (!is_never_negative(graph_, right)) return;
+    const bool rectified = right->is_any({"Relu", "Clip"});
     add(node, "matmul-unsigned-operand", rectified ? Severity::error : Severity::warning,
         fmt::format("The second operand comes from {} ({}), which is never negative. The chip "
                     "writes it unsigned and reads it signed, so values "
@@ -249,6 +262,19 @@ class Inspector {
 };
 
 }  // namespace
+
+std::vector<Finding> unread_findings(const Workload& workload) {
+  std::vector<Finding> findings;
+  for (const UnreadOperator& op : workload.unread) {
+    if (op.follows_another) continue;
+    findings.push_back({"operator-refused", Severity::error, op.name,
+                        fmt::format("{} does not compile: its shape or its work depends on the "
+                                    "data. What follows it was not checked. {}",
+                                    op.type, kReportedFor),
+                        std::string(kEndBeforeIt)});
+  }
+  return findings;
+}
 
 std::vector<Fault> faults_in(const Graph& graph, const Parameters& chip) {
   return Inspector(graph, chip).run();

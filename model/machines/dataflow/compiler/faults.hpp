@@ -1,6 +1,7 @@
 // What Hailo's compiler refuses, or compiles into a program that computes wrong results.
 #pragma once
 
+#include "graph/workload.hpp"
 #include "machines/dataflow/parameters.hpp"
 #include "passes/rewriter.hpp"
 #include "results/check_report.hpp"
@@ -16,6 +17,9 @@ struct Fault {
 };
 
 /// In the order of the graph.
+/// For the operators that reading left out.
+std::vector<Finding> unread_findings(const Workload& workload);
+
 std::vector<Fault> faults_in(const Graph& graph, const Parameters& chip);
 
 }  // namespace npusim::dataflow

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/containers.hpp"
+#include "machines/dataflow/timing.hpp"
 
 namespace npusim::dataflow {
 
@@ -41,7 +42,15 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, const Parameters& chip,
                    store.rows_in_flight + 1);
     watched.push_back(senders.at(store.stream));
   }
-  for (const auto& channel : channels_) watched.push_back(channel.get());
+  std::map<Direction, Bytes> streamed;
+  for (const auto& channel : channels_) {
+    watched.push_back(channel.get());
+    streamed[channel->direction()] += channel->frame_bytes();
+  }
+  link_is_slowest_ =
+      link_cycles(std::max(streamed[Direction::read], streamed[Direction::write]), chip) >
+      Clock(chip.clock).fractional_cycles(slowest_->frame_time()) +
+          chip.frame_setup * chip.clock.real();
   for (StreamStage* stage : stages_) {
     const bool decides = stage == slowest_ || contains(watched, stage);
     const auto report = [this] {
@@ -58,8 +67,9 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, const Parameters& chip,
 Category Pipeline::activity() const {
   if (slowest_->busy()) return Category::streaming;
   if (slowest_->setting_up()) return Category::frame_setup;
-  const bool held_up =
-      any_of(channels_, [](const auto& channel) { return channel->holds_up_a_layer(); });
+  const bool held_up = any_of(channels_, [&](const auto& channel) {
+    return link_is_slowest_ ? channel->busy() : channel->holds_up_a_layer();
+  });
   return held_up ? Category::link_wait : Category::filling;
 }
 

@@ -29,6 +29,7 @@ class Pipeline : public sc_core::sc_module {
   std::vector<std::unique_ptr<Channel>> channels_;
   std::vector<StreamStage*> stages_;
   const Pieces* slowest_ = nullptr;
+  bool link_is_slowest_ = false;
   std::function<void(Category)> on_change_;
   Category reported_ = Category::switching;
   int64_t unfinished_ = 0;

@@ -39,7 +39,10 @@ int64_t snapped(int64_t asked, const std::set<int64_t>& valid, std::string_view 
 void resolve(Layer& layer, const Settings& settings, Strategy model_strategy, int64_t model_bits) {
   std::vector<const Section*> sections;
   for (const Section& section : settings.types) {
-    if (equal_ignoring_case(section.name, layer.type) || section.name == "Q" + layer.type)
+    const bool as_pointwise =
+        layer.window.taps() == 1 && equal_ignoring_case(section.name, "Pointwise" + layer.type);
+    if (as_pointwise || (sections.empty() && (equal_ignoring_case(section.name, layer.type) ||
+                                              section.name == "Q" + layer.type)))
       sections = {&section};
   }
   const auto named = std::find_if(settings.names.begin(), settings.names.end(),
@@ -66,6 +69,8 @@ void correct_factors(Layer& layer, bool unrolled, Design& design) {
       valid.insert(layer.n_in * part);
     layer.reuse = snapped(layer.reuse, valid, "ReuseFactor", layer, design);
   }
+  if (!unrolled && layer.kind == Layer::Kind::convolution && layer.parallel > 1)
+    append_once(design.warnings, std::string("ParallelizationFactor does nothing under io_stream"));
   layer.parallel = unrolled ? snapped(layer.parallel, divisors_of(layer.words_out),
                                       "ParallelizationFactor", layer, design)
                             : 1;
@@ -87,9 +92,14 @@ void check_partitioning(const Graph& graph, const Layer& layer, Rules rules, Des
 
 bool names_layer(const Section& section, const std::string& layer) {
   const std::string wanted = letters_and_digits(section.name);
+  // Exporters write a layer's name as the scope of its operators: model/dense_1/MatMul.
+  const std::string scope = layer.substr(0, layer.rfind('/'));
+  const auto is_wanted = [&](const std::string& name) {
+    return letters_and_digits(name) == wanted;
+  };
   return section.name == layer ||
-         (!wanted.empty() && (letters_and_digits(layer) == wanted ||
-                              letters_and_digits(layer.substr(0, layer.rfind('/'))) == wanted));
+         (!wanted.empty() &&
+          (is_wanted(layer) || is_wanted(scope) || is_wanted(scope.substr(scope.rfind('/') + 1))));
 }
 
 Design compile(const Graph& graph, const Settings& settings) {

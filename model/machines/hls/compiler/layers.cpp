@@ -29,6 +29,13 @@ bool is_affine(const Node& node) {
   return node.is_any({"BatchNormalization", "Add", "Sub", "Mul", "Div"});
 }
 
+/// A batch norm, named or spelled out. It needs multipliers, so it is never part of an activation.
+bool scales_channels(const Graph& graph, const Node& node) {
+  return is_affine(node) && any_of(node.inputs, [&](TensorId id) {
+           return graph.tensor(id).is_constant() && graph.elements(id) > 1;
+         });
+}
+
 /// A pixel is a word.
 int64_t words_of(const Shape& shape) {
   return shape.size() < 3 ? 1 : span_of(shape, 2, count_of(shape));
@@ -47,8 +54,9 @@ class LayerFinder {
       const TensorId input =
           graph_.variable_inputs(node).empty() ? node.inputs[0] : graph_.variable_inputs(node)[0];
       const std::vector<NodeId> chain =
-          is_affine(node) ? std::vector<NodeId>{}
-                          : activation_chain(graph_, input, [](NodeId) { return true; });
+          is_affine(node) ? std::vector<NodeId>{} : activation_chain(graph_, input, [&](NodeId id) {
+            return !scales_channels(graph_, graph_.node(id));
+          });
       if (!chain.empty() && chain[0] == graph_.id_of(node) && !node.is("Cast")) {
         add(pointwise("Activation", input), chain, input);
       } else if (const std::string refusal = refusal_of(graph_, node); !refusal.empty()) {

@@ -64,41 +64,50 @@ Section section_of(const YamlNode& node) {
   return section;
 }
 
-void read_hls4ml_file(const Config& config, Settings& settings) {
-  const YamlNode root = read_yaml_file(config.text("hls.config_file"), "an hls4ml config");
-  const auto is_open = [&](std::string_view key) { return config.setting(key).place != "--set"; };
-  Parameters& model = settings.model;
-  if (const YamlNode* period = root.find("ClockPeriod"); period != nullptr && is_open("clock")) {
-    const double nanoseconds = parse_real(period->scalar()).value_or(0);
-    if (nanoseconds < 0.05 || nanoseconds > 1000)
-      fail("{}: ClockPeriod: expected 0.05 to 1000 nanoseconds, not {}", period->place,
-           quote(period->text));
-    model.clock = Hertz(std::llround(1e9 / nanoseconds));
-  }
-  if (const YamlNode* io = root.find("IOType"); io != nullptr && is_open("hls.io_type")) {
-    const std::string& name = io->scalar();
-    model.io_type = static_cast<IoType>(at_place(io->place + ": IOType", [&] {
-      return config.setting("hls.io_type").parameter->parse(name);
-    }));
-  }
-  // What config_from_keras_model returns is the inner part alone.
-  const YamlNode& inner = root.find("HLSConfig") != nullptr ? root.required("HLSConfig") : root;
+/// What config_from_keras_model returns is the inner part alone.
+const YamlNode& inner_part_of(const YamlNode& root) {
   if (!any_of(split("HLSConfig Model LayerType LayerName IOType ClockPeriod", ' '),
               [&](std::string_view key) { return root.find(key) != nullptr; }))
     fail("{}: this is no hls4ml config: it has neither HLSConfig nor Model", root.place);
-  if (const YamlNode* node = inner.find("Model")) {
-    const Section section = section_of(*node);
-    if (is_open("hls.reuse_factor"))
-      model.reuse_factor = section.reuse.value_or(model.reuse_factor);
-    if (is_open("hls.parallelization_factor"))
-      model.parallelization_factor = section.parallel.value_or(model.parallelization_factor);
-    if (is_open("hls.strategy")) model.strategy = section.strategy.value_or(model.strategy);
-    if (is_open("hls.bits")) model.bits = section.bits.value_or(model.bits);
+  return root.find("HLSConfig") != nullptr ? root.required("HLSConfig") : root;
+}
+
+void warn_of_what_is_not_modelled(const YamlNode& node, Settings& settings) {
+  for (const YamlNode& entry : node.entries()) {
+    if (entry.kind == YamlNode::Kind::section) warn_of_what_is_not_modelled(entry, settings);
+    const std::string key = lower(entry.key);
+    const std::string value = lower(entry.text);
+    if ((key == "backend" && !starts_with(value, "vivado") && !starts_with(value, "vitis")) ||
+        (key == "convimplementation" && value == "encoded") ||
+        (key == "compression" && value == "true") || (key == "targetcycles" && parse_real(value)))
+      settings.warnings.push_back(fmt::format("{}: {} {} is not modelled, and does nothing here",
+                                              entry.place, entry.key, quote(entry.text)));
   }
-  if (const YamlNode* node = inner.find("LayerType"))
-    settings.types = mapped(node->entries(), section_of);
-  if (const YamlNode* node = inner.find("LayerName"))
+}
+
+const std::vector<std::string>& layer_types() {
+  static const std::vector<std::string> types{
+      "Dense",           "Conv1D",          "Conv2D",         "DepthwiseConv1D",
+      "DepthwiseConv2D", "PointwiseConv1D", "PointwiseConv2D"};
+  return types;
+}
+
+void read_layer_sections(const YamlNode& root, Settings& settings) {
+  warn_of_what_is_not_modelled(root, settings);
+  if (const YamlNode* node = inner_part_of(root).find("LayerName"))
     settings.names = mapped(node->entries(), section_of);
+  const YamlNode* types = inner_part_of(root).find("LayerType");
+  if (types == nullptr) return;
+  settings.types = mapped(types->entries(), section_of);
+  for (const YamlNode& entry : types->entries()) {
+    const auto is_it = [&](const std::string& type) {
+      return ends_with(lower(entry.key), lower(type));
+    };
+    const std::string hint = did_you_mean(entry.key, layer_types());
+    if (!hint.empty() && !any_of(layer_types(), is_it))
+      settings.warnings.push_back(
+          fmt::format("{}: no layer has the type {}{}", entry.place, quote(entry.key), hint));
+  }
 }
 
 void read_layer_setting(std::string_view text, Settings& settings) {
@@ -107,9 +116,7 @@ void read_layer_setting(std::string_view text, Settings& settings) {
   if (equals == std::string_view::npos || dot == std::string_view::npos)
     fail("expected LAYER.ReuseFactor=N, not {}", quote(text));
   const std::string name(text.substr(0, dot));
-  const bool is_type =
-      contains(split("Dense Conv1D Conv2D DepthwiseConv1D DepthwiseConv2D", ' '), name);
-  std::vector<Section>& sections = is_type ? settings.types : settings.names;
+  std::vector<Section>& sections = contains(layer_types(), name) ? settings.types : settings.names;
   auto section = std::find_if(sections.begin(), sections.end(),
                               [&](const Section& s) { return s.name == name; });
   if (section == sections.end()) section = sections.insert(sections.begin(), {name});
@@ -120,9 +127,42 @@ void read_layer_setting(std::string_view text, Settings& settings) {
 
 }  // namespace
 
+Config with_hls4ml_file(Config config) {
+  if (config.text("hls.config_file").empty()) return config;
+  const YamlNode root = read_yaml_file(config.text("hls.config_file"), "an hls4ml config");
+  const auto take = [&](const std::string& key, const std::string& text, const YamlNode& from) {
+    if (config.setting(key).place != "--set") config.set({key, text, from.place});
+  };
+  if (const YamlNode* period = root.find("ClockPeriod")) {
+    const double nanoseconds = parse_real(period->scalar()).value_or(0);
+    if (nanoseconds < 0.05 || nanoseconds > 1000)
+      fail("{}: ClockPeriod: expected 0.05 to 1000 nanoseconds, not {}", period->place,
+           quote(period->text));
+    take("clock", fmt::format("{}Hz", std::llround(1e9 / nanoseconds)), *period);
+  }
+  if (const YamlNode* io = root.find("IOType")) take("hls.io_type", io->scalar(), *io);
+  const YamlNode* node = inner_part_of(root).find("Model");
+  if (node == nullptr) return config;
+  const Section model = section_of(*node);
+  if (model.reuse) take("hls.reuse_factor", std::to_string(*model.reuse), *node);
+  if (model.parallel) take("hls.parallelization_factor", std::to_string(*model.parallel), *node);
+  if (model.bits) take("hls.bits", std::to_string(std::min<int64_t>(*model.bits, 64)), *node);
+  if (model.strategy)
+    take("hls.strategy", model.strategy == Strategy::resource ? "resource" : "latency", *node);
+  return config;
+}
+
 Settings read_settings(const Config& config) {
-  Settings settings{read_parameters(config), {}, {}};
-  if (!config.text("hls.config_file").empty()) read_hls4ml_file(config, settings);
+  Settings settings{read_parameters(with_hls4ml_file(config)), {}, {}, {}};
+  if (!config.text("hls.config_file").empty())
+    read_layer_sections(read_yaml_file(config.text("hls.config_file"), "an hls4ml config"),
+                        settings);
+  const auto has_reuse = [](const Section& section) { return section.reuse.has_value(); };
+  if (config.setting("hls.reuse_factor").place == "--set" &&
+      (any_of(settings.types, has_reuse) || any_of(settings.names, has_reuse)))
+    settings.warnings.emplace_back(
+        "hls.reuse_factor does not reach layers that have a ReuseFactor of their own in "
+        "hls.config_file");
   const Setting& layers = config.setting("hls.layers");
   for (const std::string_view text : split(layers.words, ' ')) {
     if (!text.empty())

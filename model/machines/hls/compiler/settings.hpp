@@ -20,7 +20,11 @@ struct Settings {
   Parameters model;
   std::vector<Section> types;
   std::vector<Section> names;
+  std::vector<std::string> warnings;
 };
+
+/// Takes in the model-wide values of hls.config_file, except where --set gives them.
+Config with_hls4ml_file(Config config);
 
 Settings read_settings(const Config& config);
 

@@ -103,6 +103,9 @@ TEST(Check, ProductsOfActivations) {
   EXPECT_EQ(fired(operands + "t = Transpose(r) perm=[0,2,1]\ny = MatMul(x, t)"),
             "matmul-unsigned-operand");
   EXPECT_EQ(fired(operands + "t = Transpose(x) perm=[0,2,1]\ny = MatMul(r, t)"), "");
+  const std::string product = "\nt = Transpose(s) perm=[0,2,1]\ny = MatMul(x, t)";
+  EXPECT_EQ(fired(operands + "s = Add(r, r)" + product), "?matmul-unsigned-operand");
+  EXPECT_EQ(fired(operands + "s = Add(r, x)" + product), "");
 }
 
 TEST(Check, WideInputs) {
