@@ -5,14 +5,15 @@ machine: dataflow
 name: hailo8
 accuracy: >-
   median FPS error 11% (90th percentile 35%) on the 92 zoo figures that seven values are fitted to;
-  cross-validated 16% (44%)
+  cross-validated 15% (44%)
 
 clusters: 8
 link:
   generation: 3
   lanes: 4
 
-# From: gpnpu-sim calibrate configs/hailo8.yaml reports/hailo_zoo.csv --from-defaults
+# From: gpnpu-sim calibrate configs/hailo8.yaml reports/hailo_zoo.csv
+# They are a local minimum. With --from-defaults it finds another, whose median error is 12%.
 compiler:
   compute_cap: 0.719
   control_cap: 0.834

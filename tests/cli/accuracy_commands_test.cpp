@@ -43,6 +43,12 @@ TEST_F(Program, MeasurementsMayComeFromASpreadsheet) {
   expect_refusal(validate, 2, "t.csv:2: fps: expected a positive number");
 }
 
+TEST_F(Program, CalibrateNeedsNoOutputFile) {
+  EXPECT_THAT(
+      call("calibrate configs/qc_u.yaml yolo26n reports/qc_u_yolo26n.txt --evaluations 2").out,
+      HasSubstr("Fitted"));
+}
+
 TEST_F(Program, CalibrateWritesAConfigThatInherits) {
   const std::string fitted = folder.path("mine.yaml");
   const Outcome outcome = call(

@@ -109,11 +109,13 @@ Status calibrate_command(const Arguments& arguments) {
                 {arguments.fit, arguments.from_defaults, arguments.folds, arguments.evaluations,
                  [](const std::string& step) { fmt::print(stderr, "{}\n", step); }});
   warn_of(calibration.warnings);
-  const std::string base = base_name(arguments.config, config.files.back(), arguments.output);
+  const auto base = [&] {
+    return base_name(arguments.config, config.files.back(), arguments.output);
+  };
   write_outputs(arguments,
                 {[&] { return to_text(calibration); }, [&] { return to_json(calibration); },
                  [&] { return to_csv(calibration.rows); },
-                 [&] { return to_yaml(calibration, base, arguments.overrides); }});
+                 [&] { return to_yaml(calibration, base(), arguments.overrides); }});
   return done;
 }
 

@@ -126,9 +126,14 @@ std::vector<double> Allocator::costs_from(int64_t first, const Resources& budget
     const double running = chip_.frame_setup * chip_.clock.real() + std::max(rung->period, link) +
                            wiring_.depth() * rung->period;
     const double loading = link_cycles(load_size(weights, 0, chip_), chip_);
+    // The next context's weights, taken to be as many as these, are fetched ahead into free memory.
+    const Bytes free = chip_.memory_unit * (resources_of(chip_).memory - used().memory);
+    const double ahead =
+        chip_.prefetch ? std::min({running, loading, link_cycles(load_size(free, 0, chip_), chip_)})
+                       : 0;
     costs.push_back(chip_.switch_time * chip_.clock.real() +
-                    link_cycles(load_size({}, used().controllers, chip_), chip_) +
-                    (chip_.prefetch ? std::max(running, loading) : running + loading));
+                    link_cycles(load_size({}, used().controllers, chip_), chip_) + running +
+                    loading - ahead);
   }
   return costs;
 }
