@@ -55,10 +55,14 @@ def run_once(arguments: list[str]) -> Timing:
         return Timing(seconds, usage.ru_maxrss / 1024, log.read())
 
 
+def median_run(runs: list[Timing]) -> Timing:
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
 def measure(title: str, arguments: list[str]) -> None:
     first = run_once(arguments).seconds
     runs = [run_once(arguments) for _ in range(21 if first < 0.2 else 3)]
-    median = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+    median = median_run(runs)
     shares = ["", "", ""]
     for i, part in enumerate(("reading", "compiling", "simulating")):
         if found := [re.search(part + r" ([\d.]+) ms", run.log) for run in runs if part in run.log]:
@@ -102,10 +106,11 @@ def measure_large_files(folder: Path) -> None:
 
 def measure_sweeps(folder: Path) -> None:
     print("\n| Sweep of yolo26n on qc_u | Time | Peak memory |\n| --- | --: | --: |")
-    for rates, workers in ((100, 1), (100, 2), (1000, 2)):
+    for rates, workers, repeats in ((100, 1, 5), (100, 2, 5), (1000, 2, 1)):
         command = f"sweep qc_u yolo26n --restart -j {workers} --vary array.rows+array.cols=12..48:4"
         command += f" --vary ddr.read_bandwidth=1GB/s..{rates}GB/s:1GB/s"
-        run = run_once([*command.split(), "--csv", str(folder / "sweep.csv")])
+        arguments = [*command.split(), "--csv", str(folder / "sweep.csv")]
+        run = median_run([run_once(arguments) for _ in range(repeats)])
         title = f"{10 * rates:,} points, -j {workers}"
         print(f"| {title} | {run.seconds:.1f} s | {run.megabytes:.0f} MB |", flush=True)
 
