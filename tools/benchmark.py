@@ -35,6 +35,7 @@ RUNS = [
 @dataclass
 class Timing:
     seconds: float
+    processor_seconds: float
     megabytes: float
     log: str
 
@@ -52,7 +53,7 @@ def run_once(arguments: list[str]) -> Timing:
         log.seek(0)
         if status != 0:
             sys.exit(f"gpnpu-sim {' '.join(arguments)} failed: {log.read()}")
-        return Timing(seconds, usage.ru_maxrss / 1024, log.read())
+        return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, log.read())
 
 
 def median_run(runs: list[Timing]) -> Timing:
@@ -89,13 +90,18 @@ def write_heavy_model(path: Path) -> None:
     save(helper.make_model(helper.make_graph(nodes, "heavy", *ends, weights)), str(path))
 
 
-def measure_large_files(folder: Path) -> None:
+def write_residual_chain(path: Path, blocks: int) -> None:
     lines = ["gpnpu-trace 1", "input s0 f32[1,64,56,56]"]
-    for i in range(10_000):
+    for i in range(blocks):
         lines += [f"c{i} = Conv(s{i}, f32[64,64,3,3]) pads=1", f"s{i + 1} = Add(c{i}, s{i})"]
+    path.write_text("\n".join([*lines, f"output s{blocks}", ""]))
+
+
+def measure_large_files(folder: Path) -> None:
     trace = folder / "chain.trace"
-    trace.write_text("\n".join([*lines, "output s10000", ""]))
-    measure("10,000 residual blocks on qc_u", ["qc_u", str(trace), "--profile"])
+    for blocks in (100, 1000, 10_000):
+        write_residual_chain(trace, blocks)
+        measure(f"{blocks:,} residual blocks on qc_u", ["qc_u", str(trace), "--profile"])
     # In a process of its own, as a child's peak memory starts from its parent's.
     model = folder / "heavy.onnx"
     writer = multiprocessing.Process(target=write_heavy_model, args=(model,))
@@ -104,15 +110,27 @@ def measure_large_files(folder: Path) -> None:
     measure("`info` on 512 MB of inline weights", ["info", str(model)])
 
 
+def run_sweep(folder: Path, points: int, workers: int) -> Timing:
+    command = f"sweep qc_u yolo26n --restart -j {workers} --vary array.rows+array.cols=12..48:4"
+    command += f" --vary ddr.read_bandwidth=1GB/s..{points // 10}GB/s:1GB/s"
+    return run_once([*command.split(), "--csv", str(folder / "sweep.csv")])
+
+
 def measure_sweeps(folder: Path) -> None:
-    print("\n| Sweep of yolo26n on qc_u | Time | Peak memory |\n| --- | --: | --: |")
-    for rates, workers, repeats in ((100, 1, 5), (100, 2, 5), (1000, 2, 1)):
-        command = f"sweep qc_u yolo26n --restart -j {workers} --vary array.rows+array.cols=12..48:4"
-        command += f" --vary ddr.read_bandwidth=1GB/s..{rates}GB/s:1GB/s"
-        arguments = [*command.split(), "--csv", str(folder / "sweep.csv")]
-        run = median_run([run_once(arguments) for _ in range(repeats)])
-        title = f"{10 * rates:,} points, -j {workers}"
-        print(f"| {title} | {run.seconds:.1f} s | {run.megabytes:.0f} MB |", flush=True)
+    print("\n| Sweep of yolo26n on qc_u | Time | Cores busy | Peak memory |")
+    print("| --- | --: | --: | --: |")
+    # In turns, so that a machine whose speed drifts slows both alike.
+    pairs = [(run_sweep(folder, 1000, 1), run_sweep(folder, 1000, 2)) for _ in range(7)]
+    for title, run in (
+        ("1,000 points, `-j 1`", median_run([one for one, _ in pairs])),
+        ("1,000 points, `-j 2`", median_run([two for _, two in pairs])),
+        ("10,000 points, `-j 2`", run_sweep(folder, 10_000, 2)),
+    ):
+        busy = run.processor_seconds / run.seconds
+        print(f"| {title} | {run.seconds:.1f} s | {busy:.2f} | {run.megabytes:.0f} MB |")
+    gains = sorted(one.seconds / two.seconds for one, two in pairs)
+    spread = f"{gains[0]:.2f} to {gains[-1]:.2f}"
+    print(f"\nTwo workers are {statistics.median(gains):.2f} times as fast as one ({spread}).")
 
 
 def main() -> None:
