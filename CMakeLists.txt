@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpnpu-sim VERSION 0.1.0 LANGUAGES CXX)
+project(gpnpu-sim VERSION 0.2.0 LANGUAGES CXX)
 
 # Debian's SystemC does not link with C++20 objects.
 set(CMAKE_CXX_STANDARD 17)
@@ -12,6 +12,11 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+# Headers are most of a source's compile time, so sources are compiled several to a unit. Names in
+# anonymous namespaces must therefore differ within a library.
+option(CMAKE_UNITY_BUILD "Compile several sources as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24 CACHE STRING "Sources in one unit")
 
 option(GPNPU_TESTS "Build the tests, where GoogleTest is installed" ON)
 option(GPNPU_WERROR "Treat warnings as errors" OFF)
@@ -35,6 +40,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
 pkg_check_modules(NLopt REQUIRED IMPORTED_TARGET nlopt)
 find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)

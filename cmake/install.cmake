@@ -8,7 +8,7 @@ install(FILES README.md LICENSE TYPE DOC)
 
 # The library is shared, so that its users need SystemC and none of our other dependencies.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gpnpu-sim)
-install(TARGETS npusim_embedding EXPORT gpnpu-sim-targets)
+install(TARGETS npusim_sdk EXPORT gpnpu-sim-targets)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT gpnpu-sim-targets NAMESPACE gpnpu-sim:: DESTINATION ${package_folder})
 write_basic_package_version_file(gpnpu-sim-config-version.cmake COMPATIBILITY AnyNewerVersion)

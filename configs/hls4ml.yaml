@@ -4,8 +4,8 @@ version: 1
 machine: hls
 name: hls4ml
 accuracy: >-
-  median II error under 5% for each kind of layer, on the synthesis reports that the rules were drawn
-  from, which is no validation; no report has PF above 1
+  replays closed forms: median II error under 4% for each kind of layer, with large outliers, on the
+  synthesis reports that those were drawn from, which is no validation; no report has PF above 1
 
 clock: 200MHz
 hls:

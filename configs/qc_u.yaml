@@ -4,8 +4,8 @@ version: 1
 base: technology/3nm.yaml
 name: qc_u
 accuracy: >-
-  four costs and one energy are fitted to one published table (YOLO26n on QC-U), which is no validation; on other
-  networks and configs the error is unmeasured
+  four costs, one energy and io.overlap are fitted to one published table (YOLO26n on QC-U), which is no
+  validation; on other networks and configs the error is unmeasured
 
 clock: 1.7GHz
 cores: 1
@@ -21,6 +21,7 @@ ddr:
   write_bandwidth: 128GBps
 io:
   bits: 32
+  overlap: false # chosen because the table's data_external is as long as the input takes to arrive
 
 # From: gpnpu-sim calibrate qc_u yolo26n reports/qc_u_yolo26n.txt --from-defaults --evaluations 500
 cost:
@@ -33,4 +34,4 @@ energy:
   clock: 0.659
 
 origins:
-  fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width, energy.clock]
+  fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width, energy.clock, io.overlap]

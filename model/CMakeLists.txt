@@ -7,21 +7,21 @@ function(add_model_library name folder)
   target_link_libraries(npusim_${name} PUBLIC ${LINK_PUBLIC} PRIVATE ${LINK_PRIVATE})
 endfunction()
 
-add_model_library(base base PUBLIC fmt::fmt)
-set_source_files_properties(base/shipped.cpp PROPERTIES COMPILE_DEFINITIONS
-  "GPNPU_DATA_FOLDER=\"${data_folder}\";GPNPU_INSTALL_PREFIX=\"${CMAKE_INSTALL_PREFIX}\"")
-add_model_library(graph graph PUBLIC npusim_base)
+add_model_library(core core PUBLIC fmt::fmt PRIVATE spdlog::spdlog)
+add_model_library(io io PUBLIC npusim_core PRIVATE ICU::uc)
+target_compile_definitions(npusim_io PRIVATE GPNPU_DATA_FOLDER="${data_folder}"
+                                             GPNPU_INSTALL_PREFIX="${CMAKE_INSTALL_PREFIX}")
+add_model_library(graph graph PUBLIC npusim_io)
 add_model_library(passes passes PUBLIC npusim_graph)
-add_model_library(config config PUBLIC npusim_base PRIVATE yaml-cpp)
+add_model_library(config config PUBLIC npusim_io PRIVATE yaml-cpp)
 
 add_library(onnx_proto INTERFACE)
 target_link_libraries(onnx_proto INTERFACE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 target_compile_definitions(onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
 add_model_library(formats formats PUBLIC npusim_graph PRIVATE npusim_config npusim_passes onnx_proto)
 
-add_model_library(results results PUBLIC npusim_base PRIVATE nlohmann_json::nlohmann_json)
-set_source_files_properties(results/result.cpp PROPERTIES
-                            COMPILE_DEFINITIONS GPNPU_VERSION="${PROJECT_VERSION}")
+add_model_library(results results PUBLIC npusim_io PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(npusim_results PRIVATE GPNPU_VERSION="${PROJECT_VERSION}")
 find_file(CHART_LIBRARY chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 set(page_assets ${CHART_LIBRARY} results/html/page.js results/html/page.css)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_assets})
@@ -33,11 +33,11 @@ set(embedded ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cpp)
 target_sources(npusim_results PRIVATE ${embedded})
 set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
-add_model_library(fabric fabric PUBLIC npusim_base PkgConfig::SystemC)
+add_model_library(planning planning PUBLIC npusim_core)
+add_model_library(fabric fabric PUBLIC npusim_planning npusim_results PkgConfig::SystemC)
 
-
-add_library(npusim_machines STATIC machines/reporting.cpp)
-target_link_libraries(npusim_machines PUBLIC npusim_config npusim_passes npusim_results)
+add_library(npusim_machines STATIC machines/common_parameters.cpp machines/reporting.cpp)
+target_link_libraries(npusim_machines PUBLIC npusim_config npusim_passes npusim_planning npusim_results)
 # A machine's compiler is plain C++, and apart from its hardware so that it builds without SystemC.
 function(add_machine name)
   set(folder machines/${name})
@@ -50,19 +50,18 @@ function(add_machine name)
 endfunction()
 
 add_machine(gpnpu)
-# Its mapping search is most of a run's time, and gains from inlining across files.
-set_target_properties(npusim_gpnpu_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_machine(dataflow)
 add_machine(cube)
 add_machine(hls)
 target_link_libraries(npusim_cube_compiler PRIVATE nlohmann_json::nlohmann_json)
 
-add_model_library(api api PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)
-add_model_library(studies studies PUBLIC npusim_api PRIVATE PkgConfig::NLopt)
+add_model_library(driver driver PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)
+add_model_library(explore explore PUBLIC npusim_driver)
+add_model_library(accuracy accuracy PUBLIC npusim_explore PRIVATE PkgConfig::NLopt)
 
-add_library(npusim_embedding SHARED embedding/simulator.cpp embedding/device.cpp)
-target_include_directories(npusim_embedding PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+add_library(npusim_sdk SHARED sdk/simulator.cpp sdk/device.cpp)
+target_include_directories(npusim_sdk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(npusim_embedding PUBLIC PkgConfig::SystemC PRIVATE npusim_api npusim_gpnpu npusim_fabric)
-target_compile_features(npusim_embedding PUBLIC cxx_std_17)
-set_target_properties(npusim_embedding PROPERTIES OUTPUT_NAME gpnpu-sim EXPORT_NAME gpnpu-sim SOVERSION 0)
+target_link_libraries(npusim_sdk PUBLIC PkgConfig::SystemC PRIVATE npusim_driver npusim_gpnpu npusim_fabric)
+target_compile_features(npusim_sdk PUBLIC cxx_std_17)
+set_target_properties(npusim_sdk PROPERTIES OUTPUT_NAME gpnpu-sim EXPORT_NAME gpnpu-sim SOVERSION 0)

@@ -1,15 +1,24 @@
-# What `gpnpu-sim validate` simulates. README.md gives the sources.
+# What `gpnpu-sim validate` simulates. README.md gives the sources. Each tolerance lies just above
+# the present error, so that a regression fails. It is no claim of accuracy.
 version: 1
 suites:
   - title: GPNPU, YOLO26n cycles
     use: fitted
-    note: Four costs against four categories can hardly miss.
+    note: Four free costs can match four measured categories whether or not the model is right.
     config: qc_u
     workload: yolo26n
     report: qc_u_yolo26n.txt
     figures: [cycles, breakdown.compute, breakdown.data_array, breakdown.mac, breakdown.data_ocm,
               latency_ms, fps, mac_utilization]
-    tolerance: {worst: 3%}
+    tolerance: {worst: 1%}
+  - title: GPNPU, YOLO26n wait for DDR
+    use: fitted
+    note: No number was fitted to it, but it rests on io.overlap, which was chosen from this figure.
+    config: qc_u
+    workload: yolo26n
+    report: qc_u_yolo26n.txt
+    figures: breakdown.data_external
+    tolerance: {worst: 7%}
   - title: GPNPU, YOLO26n power
     use: fitted
     note: One value against one figure. The report does not say whether it includes DRAM; ours does not.
@@ -17,42 +26,65 @@ suites:
     workload: yolo26n
     report: qc_u_yolo26n.txt
     figures: power.average_mw
-    tolerance: {worst: 10%}
+    tolerance: {worst: 1%}
   - title: GPNPU, YOLO26n memory
     use: derived
     config: qc_u
     workload: yolo26n
     report: qc_u_yolo26n.txt
-    figures: [breakdown.data_external, traffic.ext_read_bytes, traffic.ext_write_bytes,
-              memory.spill_bytes, memory.ocm_peak_bytes, memory.lrm_peak_bytes]
-    tolerance: {median: 10%, worst: 30%}
+    figures: [traffic.ext_read_bytes, traffic.ext_write_bytes, memory.spill_bytes,
+              memory.ocm_peak_bytes, memory.lrm_peak_bytes]
+    tolerance: {median: 2%, worst: 30%}
+  - title: GPNPU, QB datasheet 3x3
+    use: fitted
+    note: No number was fitted to it, but it decided that taps are packed into the MAC lanes.
+    table: qb_datasheet_3x3.csv
+    tolerance: {worst: 4%}
   - title: GPNPU, QB datasheet
     use: tested
     note: The datasheet names no channel count, so these check range and order only.
     table: qb_datasheet.csv
+    tolerance_by_kind:
+      1x1: {worst: 80%}
+      5x5: {worst: 3%}
+      7x7: {worst: 57%}
   - title: Hailo zoo
     use: fitted
     note: One set of seven values serves both chips. The calls of one context or several were not fitted.
     table: hailo_zoo.csv
-    tolerance: {median: 15%, p90: 40%, right: 90%}
+    tolerance: {median: 12%, p90: 37%, worst: 82%, right: 97%}
   - title: Hailo, other FPS
     use: tested
     table: hailo_pi5.csv
+    tolerance_by_kind:
+      one lane: {median: 24%, worst: 62%}
+      batch curve: {median: 11%, worst: 28%}
+      zoo figure outside the fit: {worst: 29%}
   - title: Hailo context counts
     use: tested
     table: hailo_contexts.csv
+    tolerance: {median: 0%, worst: 76%}
   - title: Ascend throughput
     use: fitted
     note: One set of four values serves both chips.
     table: ascend_models.csv
-    tolerance: {median: 15%, p90: 35%}
+    tolerance: {median: 4.5%, p90: 8.5%, worst: 22%}
   - title: hls4ml layers
     use: fitted
     note: >-
       The rules were drawn from these reports, and none of them has PF above 1. The outliers are mostly
       Latency layers at a large RF, where the tool needs fewer cycles than it is allowed.
     table: hls4ml_layers.csv
-    tolerance: {median: 5%}
+    tolerance: {worst: 1%}
+    tolerance_by_kind:
+      convolution, io_parallel: {worst: 5%}
+      convolution, io_stream, Latency: {median: 1%, p90: 3.5%, worst: 67%}
+      convolution, io_stream, Resource: {median: 4.5%, worst: 14%}
+      dense, io_parallel, Latency: {median: 1%, p90: 265%, worst: 1710%}
+      dense, io_stream, Latency: {median: 1%, worst: 52%}
+      dense, io_stream, Resource: {median: 1%, p90: 11%, worst: 46%}
+      pooling: {median: 1%, worst: 52%}
+      softmax: {p90: 1%, worst: 86%}
   - title: hls4ml SVHN network
     use: fitted
     note: Its layers are among those above.

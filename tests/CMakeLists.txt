@@ -17,25 +17,28 @@ endfunction()
 
 # These need no SystemC, whose coroutines the sanitizers cannot follow.
 add_tests(plain_tests
-  SOURCES base/*.cpp graph/*.cpp passes/*.cpp formats/*.cpp config/*.cpp results/*.cpp
+  SOURCES core/*.cpp io/*.cpp planning/*.cpp graph/*.cpp passes/*.cpp formats/*.cpp config/*.cpp results/*.cpp
           machines/*/compiler/*.cpp
   LINKS npusim_gpnpu_compiler npusim_dataflow_compiler npusim_cube_compiler npusim_hls_compiler
         onnx_proto nlohmann_json::nlohmann_json)
 
 if(NOT GPNPU_SANITIZE)
   add_tests(system_tests
-    SOURCES fabric/*.cpp machines/*/*.cpp machines/*/hardware/*.cpp studies/*.cpp cli/*.cpp
-    LINKS npusim_studies npusim_fabric npusim_gpnpu npusim_dataflow npusim_cube nlohmann_json::nlohmann_json)
+    SOURCES fabric/*.cpp machines/*/*.cpp machines/*/hardware/*.cpp accuracy/*.cpp cli/*.cpp
+             docs/*.cpp
+    LINKS npusim_accuracy npusim_fabric npusim_gpnpu npusim_dataflow npusim_cube nlohmann_json::nlohmann_json)
   target_compile_definitions(system_tests PRIVATE PROGRAM="$<TARGET_FILE:gpnpu-sim>")
   add_dependencies(system_tests gpnpu-sim)
 
   # SystemC has a main of its own, so GoogleTest's must be linked first.
-  add_executable(embedding_tests embedding/device_test.cpp)
-  target_link_libraries(embedding_tests PRIVATE GTest::gtest_main npusim_embedding)
-  gtest_discover_tests(embedding_tests DISCOVERY_MODE PRE_TEST)
+  add_executable(sdk_tests sdk/device_test.cpp sdk/simulator_test.cpp)
+  target_link_libraries(sdk_tests PRIVATE GTest::gtest_main npusim_sdk)
+  gtest_discover_tests(sdk_tests DISCOVERY_MODE PRE_TEST)
 
   set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
   add_test(NAME Docs.CommandsRun COMMAND ${scripts}/doc_commands.py $<TARGET_FILE:gpnpu-sim>)
+  add_test(NAME Releases.PromisesHold
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compatibility/promises.py $<TARGET_FILE:gpnpu-sim>)
   add_test(NAME Pages.InChromium COMMAND ${scripts}/pages.py $<TARGET_FILE:gpnpu-sim>)
   add_test(NAME Installed.ProgramAndExample COMMAND ${scripts}/install ${PROJECT_BINARY_DIR})
   add_test(NAME Slurm.JobArray COMMAND ${scripts}/slurm ${PROJECT_BINARY_DIR})
@@ -43,7 +46,7 @@ if(NOT GPNPU_SANITIZE)
 
   # Compiled here too, so that the linters see it.
   add_library(example_platform OBJECT ../examples/platform/platform.cpp)
-  target_link_libraries(example_platform PRIVATE npusim_embedding)
+  target_link_libraries(example_platform PRIVATE npusim_sdk)
 endif()
 
 # Without libFuzzer the targets are only compiled, so that they keep up with the code.

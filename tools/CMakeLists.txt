@@ -1,4 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gpnpu-sim ${sources})
-target_link_libraries(gpnpu-sim PRIVATE npusim_studies CLI11::CLI11)
+target_link_libraries(gpnpu-sim PRIVATE npusim_accuracy CLI11::CLI11)
 set_target_properties(gpnpu-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

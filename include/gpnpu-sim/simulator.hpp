@@ -57,8 +57,8 @@ struct Result {
 Config load_config(const std::string& name, const std::vector<std::string>& overrides = {});
 Workload load_workload(const std::string& name, const WorkloadOptions& options = {});
 
-/// It runs in a SystemC context of its own. Call it from one thread at a time, and not from within
-/// a running simulation.
+/// It runs in a SystemC context of its own. Threads may call it at once, and take turns to
+/// simulate. Do not call it from within a running simulation.
 Result run(const Config& config, const Workload& workload);
 
 std::string version();

@@ -2,11 +2,11 @@
 
 #include <yaml-cpp/emitter.h>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
 #include "config/yaml_file.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/files.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 
@@ -28,15 +28,16 @@ const Setting& Config::known(const std::string& key, const std::string& place) c
   });
   const std::string hint = same_end != keys.end() ? fmt::format("; did you mean '{}'?", *same_end)
                                                   : did_you_mean(key, keys);
-  fail("{}: unknown key {}{}", place, quote(key),
-       hint.empty() ? "; --show-config lists the keys" : hint);
+  fail_at(place, "unknown key {}{}", quote(key),
+          hint.empty() ? "; --show-config lists the keys" : hint);
 }
 
 void Config::set(const Assignment& assignment) {
   const auto found =
       settings_.begin() + (&known(assignment.key, assignment.place) - settings_.data());
-  const double value = at_place(assignment.place + ": " + assignment.key,
-                                [&] { return found->parameter->parse(assignment.text); });
+  const double value = at_place(assignment.place, [&] {
+    return at_place(assignment.key, [&] { return found->parameter->parse(assignment.text); });
+  });
   if (found->parameter->holds_words()) found->words = trim(assignment.text);
   if (found->parameter->kind == Parameter::Kind::path && !found->words.empty()) {
     found->words = beside(assignment.file, found->words);

@@ -4,12 +4,13 @@
 #include <string_view>
 #include <vector>
 
-#include "base/quantities.hpp"
 #include "config/config_file.hpp"
 #include "config/parameter.hpp"
+#include "core/quantities.hpp"
 
 namespace npusim {
 
+/// A parameter with the value that a config gives it.
 struct Setting {
   const Parameter* parameter = nullptr;
   double value = 0;
@@ -18,6 +19,7 @@ struct Setting {
 
   std::string words = "";  ///< Of a parameter that is a file or text.
 
+  bool is_overridden() const { return place == kOverridePlace; }
   std::string text() const { return parameter->holds_words() ? words : parameter->format(value); }
 };
 

@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/shipped.hpp"
-#include "base/text.hpp"
 #include "config/yaml_file.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -38,8 +38,8 @@ class FlatFile {
       const auto marked = std::find_if(assignments.begin(), assignments.end(),
                                        [&](const Assignment& a) { return a.key == mark.key; });
       if (marked == assignments.end()) {
-        fail(
-            "{}: 'origins' lists {}, which this file does not set{}", mark.place, quote(mark.key),
+        fail_at(
+            mark.place, "'origins' lists {}, which this file does not set{}", quote(mark.key),
             did_you_mean(mark.key, mapped(assignments, [](const Assignment& a) { return a.key; })));
       }
       marked->origin = mark.origin;
@@ -57,7 +57,7 @@ class FlatFile {
         marks_.push_back({lower(marked), "", keys.place, origin});
       return;
     }
-    fail("{}: 'origins' takes lists of keys under 'published', 'assumed' and 'fitted'", keys.place);
+    fail_at(keys.place, "'origins' takes lists of keys under 'published', 'assumed' and 'fitted'");
   }
 
   void flatten(const YamlNode& section, const std::string& prefix) {
@@ -68,9 +68,9 @@ class FlatFile {
       } else if (entry.kind == YamlNode::Kind::section) {
         flatten(entry, key + ".");
       } else if (entry.kind != YamlNode::Kind::scalar) {
-        fail("{}: {} needs one value", entry.place, quote(key));
+        fail_at(entry.place, "{} needs one value", quote(key));
       } else if (const auto [first, is_new] = places_.try_emplace(key, entry.place); !is_new) {
-        fail("{}: {} is already set at {}", entry.place, quote(key), first->second);
+        fail_at(entry.place, "{} is already set at {}", quote(key), first->second);
       } else {
         assignments.push_back({key, entry.text, entry.place, Origin::chosen, path_});
       }
@@ -89,12 +89,12 @@ std::string base_path(const std::string& path, const Assignment& base,
   found = or_shipped(found, base.text, kConfigs);
   if (!is_file(found) && is_file(shipped_path("configs/" + base.text)))
     found = shipped_path("configs/" + base.text);
-  if (!is_file(found)) fail("{}: the base {} does not exist", base.place, quote(found));
+  if (!is_file(found)) fail_at(base.place, "the base {} does not exist", quote(found));
   if (any_of(heirs, [&](const std::string& heir) { return same_file(heir, found); })) {
-    fail("{}: configs inherit in a cycle: {} -> {}", base.place, join(heirs, " -> "), found);
+    fail_at(base.place, "configs inherit in a cycle: {} -> {}", join(heirs, " -> "), found);
   }
   if (count_of(heirs) > limits::kNesting) {
-    fail("{}: configs inherit past the limit of {} levels", base.place, limits::kNesting);
+    fail_at(base.place, "configs inherit past the limit of {} levels", limits::kNesting);
   }
   return found;
 }
@@ -121,15 +121,17 @@ ConfigSource read_with_bases(const std::string& path, std::vector<std::string> h
 ConfigSource read_config_file(const std::string& path) {
   ConfigSource source = read_with_bases(path, {});
   if (source.machine.text.empty()) {
-    fail("{}:1: a config needs a 'machine' key, or a 'base' to inherit from", path);
+    fail_at(line_of(path, 1), "a config needs a 'machine' key, or a 'base' to inherit from");
   }
   return source;
 }
 
 Assignment parse_override(std::string_view text) {
   const size_t equals = text.find('=');
-  if (equals == std::string_view::npos) fail("--set: expected KEY=VALUE, not {}", quote(text));
-  return {lower(trim(text.substr(0, equals))), std::string(text.substr(equals + 1)), "--set"};
+  if (equals == std::string_view::npos)
+    fail_at(kOverridePlace, "expected KEY=VALUE, not {}", quote(text));
+  return {lower(trim(text.substr(0, equals))), std::string(text.substr(equals + 1)),
+          kOverridePlace};
 }
 
 }  // namespace npusim

@@ -9,6 +9,8 @@
 namespace npusim {
 
 constexpr int kConfigVersion = 1;
+/// The place of a value that overrides the files, as --set and a sweep give them.
+constexpr const char* kOverridePlace = "--set";
 
 /// One key and its text, not yet checked against a machine's parameters.
 struct Assignment {

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/quantities.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/quantities.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {

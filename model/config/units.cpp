@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/errors.hpp"
-#include "base/quantities.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
+#include "core/quantities.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -52,7 +52,8 @@ const Spelling& spelling_of(Unit unit) {
       {"a frequency such as 1.7GHz", {{"GHz", 1e9}, {"MHz", 1e6}, {"kHz", 1e3}, {"Hz", 1}}, {}},
       {"a time such as 100ns",
        {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}},
-       {{"\u00b5s", 1e-6}, {"\u03bcs", 1e-6}, {"ps", 1e-12}}}};
+       // Microseconds with a micro sign, with a mu, and as Windows-1252 saves them.
+       {{"\u00b5s", 1e-6}, {"\u03bcs", 1e-6}, {"\xb5s", 1e-6}, {"ps", 1e-12}}}};
   return spellings.at(static_cast<size_t>(unit));
 }
 

@@ -3,10 +3,10 @@
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/files.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -26,7 +26,7 @@ std::string without_tabs(std::string_view text) {
 }
 
 [[noreturn]] void fail_nesting(const std::string& place) {
-  fail("{}: sections are nested past the limit of {} levels", place, limits::kNesting);
+  fail_at(place, "sections are nested past the limit of {} levels", limits::kNesting);
 }
 
 void refuse_second_document(std::string_view text, const std::string& path,
@@ -38,7 +38,7 @@ void refuse_second_document(std::string_view text, const std::string& path,
     ++number;
     if (trim(line).empty() || trim(line)[0] == '#' || line[0] == '%') continue;
     const bool marker = trim(line) == "---" || trim(line) == "...";
-    if (ended && !marker) fail("{}:{}: {} is one YAML document", path, number, format);
+    if (ended && !marker) fail_at(line_of(path, number), "{} is one YAML document", format);
     ended = ended || (marker && has_content);
     has_content = has_content || !marker;
   }
@@ -52,10 +52,9 @@ class YamlCopier {
   YamlNode copy(const YAML::Node& value, const std::string& key, const YAML::Node& marked,
                 int64_t depth) {
     constexpr int64_t most_keys = 50'000;
-    YamlNode node{
-        YamlNode::Kind::empty, key, fmt::format("{}:{}", path_, marked.Mark().line + 1), "", {}};
+    YamlNode node{YamlNode::Kind::empty, key, line_of(path_, marked.Mark().line + 1), "", {}};
     if (depth > limits::kNesting + 1) fail_nesting(node.place);
-    if (++count_ > most_keys) fail("{}: more than {} keys", node.place, most_keys);
+    if (++count_ > most_keys) fail_at(node.place, "more than {} keys", most_keys);
     if (value.IsScalar()) {
       node.kind = YamlNode::Kind::scalar;
       node.text = value.Scalar();
@@ -81,7 +80,7 @@ class YamlCopier {
 
 const std::vector<YamlNode>& YamlNode::entries() const {
   if (kind != Kind::section && kind != Kind::empty)
-    fail("{}: {} takes 'key: value' lines", place, quote(key));
+    fail_at(place, "{} takes 'key: value' lines", quote(key));
   return children;
 }
 
@@ -90,7 +89,7 @@ const YamlNode* YamlNode::find(std::string_view name) const {
   for (const YamlNode& entry : entries()) {
     if (!equal_ignoring_case(entry.key, name)) continue;
     if (found != nullptr)
-      fail("{}: {} is already set at {}", entry.place, quote(entry.key), found->place);
+      fail_at(entry.place, "{} is already set at {}", quote(entry.key), found->place);
     found = &entry;
   }
   return found;
@@ -98,12 +97,12 @@ const YamlNode* YamlNode::find(std::string_view name) const {
 
 const YamlNode& YamlNode::required(std::string_view name) const {
   const YamlNode* found = find(name);
-  if (found == nullptr) fail("{}: '{}' is missing", place, name);
+  if (found == nullptr) fail_at(place, "'{}' is missing", name);
   return *found;
 }
 
 const std::string& YamlNode::scalar() const {
-  if (kind != Kind::scalar) fail("{}: {} needs one value", place, quote(key));
+  if (kind != Kind::scalar) fail_at(place, "{} needs one value", quote(key));
   return text;
 }
 
@@ -116,29 +115,29 @@ void YamlNode::allow_only(const std::vector<std::string>& names) const {
   for (const YamlNode& entry : entries()) {
     if (contains(names, lower(entry.key))) continue;
     const std::string hint = did_you_mean(entry.key, names);
-    fail("{}: unknown key {}{}", entry.place, quote(entry.key),
-         hint.empty() ? "; use " + join(names, ", ") : hint);
+    fail_at(entry.place, "unknown key {}{}", quote(entry.key),
+            hint.empty() ? "; use " + join(names, ", ") : hint);
   }
 }
 
 void YamlNode::check_version(int version, std::string_view format) const {
   const YamlNode* stated = find("version");
   if (stated == nullptr || parse_real(stated->scalar()) == version) return;
-  fail("{}: this is {} version {}, and this release reads version {}", stated->place, format,
-       quote(stated->text), version);
+  fail_at(stated->place, "this is {} version {}, and this release reads version {}", format,
+          quote(stated->text), version);
 }
 
 YamlNode read_yaml_file(const std::string& path, std::string_view format) {
   const std::string text = without_tabs(read_text_file(path, limits::kConfigFileBytes));
   try {
     const YAML::Node root = YAML::Load(text);
-    if (!root.IsMap()) fail("{}:1: {} is a list of 'key: value' lines", path, format);
+    if (!root.IsMap()) fail_at(line_of(path, 1), "{} is a list of 'key: value' lines", format);
     refuse_second_document(text, path, format);
     return YamlCopier(path).copy(root, "", root, 0);
   } catch (const YAML::DeepRecursion&) {
     fail_nesting(path);
   } catch (const YAML::Exception& error) {
-    fail("{}:{}: not valid YAML: {}", path, error.mark.line + 1, printable(error.msg));
+    fail_at(line_of(path, error.mark.line + 1), "not valid YAML: {}", printable(error.msg));
   }
 }
 

@@ -2,14 +2,18 @@
 
 #include <systemc>
 
-#include "base/errors.hpp"
-#include "base/quantities.hpp"
+#include "core/errors.hpp"
+#include "core/quantities.hpp"
 
 namespace npusim {
 
 /// Converts between cycles and SystemC time. No clock signal toggles, so idle time costs nothing.
 class Clock {
  public:
+  /// The type of the report by which `span` refuses. It is a report and not one of our errors,
+  /// because the kernel keeps only the text of any other exception that leaves a process.
+  static constexpr const char* kTimeLimitReport = "/gpnpu-sim/time-limit";
+
   explicit Clock(Hertz frequency)
       : frequency_(frequency),
         period_(sc_core::sc_time(1 / frequency.real(), sc_core::SC_SEC).value()) {}
@@ -20,8 +24,11 @@ class Clock {
     constexpr double longest = 4e18;
     const double ticks = cycles * static_cast<double>(period_);
     if (ticks + static_cast<double>(sc_core::sc_time_stamp().value()) > longest) {
-      fail("the run would last past the limit of {:.3g} days of simulated time",
-           longest * sc_core::sc_get_time_resolution().to_seconds() / 86'400);
+      const double days = longest * sc_core::sc_get_time_resolution().to_seconds() / 86'400;
+      SC_REPORT_ERROR(
+          kTimeLimitReport,
+          fmt::format("the run would last past the limit of {:.3g} days of simulated time", days)
+              .c_str());
     }
     return sc_core::sc_time::from_value(static_cast<sc_dt::uint64>(ticks));
   }
@@ -44,23 +51,6 @@ class Clock {
  private:
   Hertz frequency_;
   sc_dt::uint64 period_;
-};
-
-/// A resource that serves one request at a time, in the order of their arrival.
-class Server {
- public:
-  /// Gives the time at which the request is done.
-  sc_core::sc_time reserve(const sc_core::sc_time& earliest, const sc_core::sc_time& duration) {
-    free_at_ = std::max(free_at_, earliest) + duration;
-    busy_ += duration;
-    return free_at_;
-  }
-
-  const sc_core::sc_time& busy() const { return busy_; }
-
- private:
-  sc_core::sc_time free_at_;
-  sc_core::sc_time busy_;
 };
 
 }  // namespace npusim

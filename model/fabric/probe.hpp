@@ -1,15 +1,15 @@
 #pragma once
 
-#include "base/timeline.hpp"
 #include "fabric/clock.hpp"
+#include "results/timeline.hpp"
 
 namespace npusim {
 
 /// A unit's track in the timeline, if one is being recorded.
 class Probe {
  public:
-  Probe(const std::string& name, const Clock& clock)
-      : timeline_(Timeline::current()),
+  Probe(Timeline* timeline, const std::string& name, const Clock& clock)
+      : timeline_(timeline),
         track_(timeline_ == nullptr ? 0 : timeline_->track_named(name)),
         clock_(clock) {}
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "fabric/counter.hpp"
+
 namespace npusim {
 
 void Watchdog::end(const sc_core::sc_object* process) {
@@ -10,30 +12,12 @@ void Watchdog::end(const sc_core::sc_object* process) {
 }
 
 std::string Watchdog::describe() const {
-  std::string text = explain ? explain() : "";
+  std::string text;
   for (const Wait& wait : waits_) {
     text += fmt::format("\n  {} waits for {} {}, and there are {}", wait.process->name(),
                         wait.needed, wait.counter->what(), wait.counter->value());
   }
   return text;
-}
-
-void Counter::add(int64_t amount) {
-  value_ += amount;
-  if (value_ < least_needed_) return;
-  least_needed_ = std::numeric_limits<int64_t>::max();
-  reached_.notify();
-}
-
-void Counter::wait_for(int64_t needed) {
-  if (value_ >= needed) return;
-  const sc_core::sc_object* const process = sc_core::sc_get_current_process_b();
-  watchdog_.begin({process, this, needed});
-  while (value_ < needed) {
-    least_needed_ = std::min(least_needed_, needed);
-    sc_core::wait(reached_);
-  }
-  watchdog_.end(process);
 }
 
 }  // namespace npusim

@@ -1,9 +1,9 @@
 #include "formats/draft.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
+#include "io/text.hpp"
 #include "passes/detector_heads.hpp"
 
 namespace npusim {
@@ -81,7 +81,7 @@ void Draft::add_alias(const std::string& name, const std::vector<TensorId>& tens
   aliases_.try_emplace(name, tensors);
 }
 
-void Draft::add_notice(const std::string& notice) { append_once(workload.notices, notice); }
+void Draft::add_notice(const Diagnostic& notice) { append_once(workload.notices, notice); }
 
 std::vector<GraphOutput> Draft::outputs_of(const std::vector<std::string>& end_nodes) const {
   const std::vector<Node>& nodes = graph().nodes();
@@ -109,11 +109,13 @@ void Draft::cut_at_heads() {
   const auto heads =
       mapped(detector_heads(graph()), [&](NodeId id) { return graph().node(id).name; });
   if (heads.empty()) {
-    add_notice(
-        "--end-nodes auto: found no detector's decoding to cut off, so the whole graph runs");
+    add_notice(Diagnostic{"no-heads-found",
+                          "found no detector's decoding to cut off, so the whole graph runs"}
+                   .at("--end-nodes auto"));
     return;
   }
-  add_notice("--end-nodes auto: cut at " + printable(join(heads, ",")));
+  add_notice(
+      Diagnostic{"cut-at-heads", "cut at " + printable(join(heads, ","))}.at("--end-nodes auto"));
   graph() = graph().keeping(outputs_of(heads));
 }
 

@@ -26,7 +26,7 @@ class Draft {
 
   /// Lets --end-nodes use a name of the file that the graph does not keep.
   void add_alias(const std::string& name, const std::vector<TensorId>& tensors);
-  void add_notice(const std::string& notice);
+  void add_notice(const Diagnostic& notice);
 
   /// Keeps what the outputs need, or what the end nodes need. Refuses with one message
   /// that lists all the problems that remain.

@@ -1,11 +1,11 @@
 #include "formats/measurement_table.hpp"
 
-#include "base/containers.hpp"
-#include "base/csv.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/shipped.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/csv.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -70,10 +70,10 @@ Measurement with_figure(Measurement run, const std::string& column, const CsvRow
   run.one_or_many = column == "contexts" && (lower(cell) == "one" || lower(cell) == "many");
   const std::optional<double> value =
       run.one_or_many ? (lower(cell) == "one" ? 1 : 2) : row.number(index);
-  if (!value || *value <= 0) fail("{}: expected a positive number, not {}", column, quote(cell));
+  if (!value || *value <= 0) fail_at(column, "expected a positive number, not {}", quote(cell));
   if (parse_grouped_real(cell).value_or(*value) != *value)
-    fail("{}: {} may be {} or {}; write one of those", column, quote(cell), *value,
-         *parse_grouped_real(cell));
+    fail_at(column, "{} may be {} or {}; write one of those", quote(cell), *value,
+            *parse_grouped_real(cell));
   run.value = *value;
   return run;
 }
@@ -83,7 +83,7 @@ std::vector<Measurement> read_row(const CsvRow& row, const std::vector<std::stri
   if (row.cells.size() > columns.size())
     fail("{} cells under {} columns", row.cells.size(), columns.size());
   Measurement run;
-  run.place = fmt::format("{}:{}", file, row.line);
+  run.place = line_of(file, row.line);
   std::vector<size_t> figures;
   for (size_t i = 0; i < row.cells.size(); ++i) {
     if (row.cells[i].empty()) continue;
@@ -103,8 +103,8 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
     const std::string_view rest = text.substr(kVersionLine.size());
     const std::string_view version = rest.substr(0, rest.find_first_of(" ,;\t\n"));
     if (parse_integer(version) != kMeasurementsVersion) {
-      fail("{}:1: this table is of version {}, and this release reads version {}", file,
-           quote(version), kMeasurementsVersion);
+      fail_at(line_of(file, 1), "this table is of version {}, and this release reads version {}",
+              quote(version), kMeasurementsVersion);
     }
   }
   std::vector<CsvRow> rows = parse_csv(text, file);
@@ -116,12 +116,12 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
   });
   if (header != rows.end()) rows.erase(rows.begin(), header);
   if (rows.size() < 2)
-    fail("{}: expected a row of column names, as in 'workload,batch,fps', and a row for each run",
-         file);
+    fail_at(file,
+            "expected a row of column names, as in 'workload,batch,fps', and a row for each run");
   if (count_of(rows) > kMostMeasurements + 1)
-    fail("{}: more rows than the limit of {}", file, with_commas(kMostMeasurements));
+    fail_at(file, "more rows than the limit of {}", with_commas(kMostMeasurements));
   std::vector<std::string> columns;
-  at_place(fmt::format("{}:{}", file, rows[0].line), [&] {
+  at_place(line_of(file, rows[0].line), [&] {
     for (const std::string& title : rows[0].cells) {
       if (contains(columns, column_named(title)))
         fail("the column {} is there twice", quote(title));
@@ -130,8 +130,8 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
   });
   std::vector<Measurement> measurements;
   for (size_t i = 1; i < rows.size(); ++i)
-    append(measurements, at_place(fmt::format("{}:{}", file, rows[i].line),
-                                  [&] { return read_row(rows[i], columns, file); }));
+    append(measurements,
+           at_place(line_of(file, rows[i].line), [&] { return read_row(rows[i], columns, file); }));
   return measurements;
 }
 

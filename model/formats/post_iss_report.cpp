@@ -3,11 +3,11 @@
 #include <optional>
 #include <vector>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/quantities.hpp"
-#include "base/text.hpp"
 #include "config/units.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/quantities.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -153,13 +153,13 @@ PostIssReport parse_post_iss_report(std::string_view text, const std::string& fi
   for (const std::string_view line : split(text, '\n')) {
     ++number;
     if (starts_with(trim(line), "#")) continue;
-    at_place(fmt::format("{}:{}", file, number), [&] { read_line(line, report); });
+    at_place(line_of(file, number), [&] { read_line(line, report); });
   }
   if (report.figures.count("cycles") + report.figures.count("latency_ms") +
           report.figures.count("fps") ==
       0) {
-    fail("{}: this is not a post-ISS report: it has no 'TotalCycles', 'Latency (ms)' or 'FPS' line",
-         file);
+    fail_at(file,
+            "this is not a post-ISS report: it has no 'TotalCycles', 'Latency (ms)' or 'FPS' line");
   }
   return report;
 }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
 #include "graph/graph.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {

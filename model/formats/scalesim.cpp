@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "base/containers.hpp"
-#include "base/csv.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/csv.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -90,7 +90,8 @@ class TopologyReader {
     }
     if (letters_and_digits(row.cell(header_->name)) == "total") {
       draft_.add_notice(
-          fmt::format("line {} is left out, as it is a total and not a layer", row.line));
+          {"total-row",
+           fmt::format("line {} is left out, as it is a total and not a layer", row.line)});
       return;
     }
     add_kernel(row);
@@ -163,7 +164,8 @@ class TopologyReader {
     const int64_t batch = batched ? size_in(row, *header_->batch, "batch") : 1;
     const std::string_view last = row.cell(header_->sizes.back() + 1);
     if (header_->sparsity || (has_part(last, ":") && is_digit(last[0]))) {
-      draft_.add_notice("the sparsity column is ignored: every layer runs dense");
+      draft_.add_notice(
+          {"column-ignored", "the sparsity column is ignored: every layer runs dense"});
     }
     std::string name(row.cell(header_->name));
     if (name.empty()) name = fmt::format("line{}", row.line);
@@ -218,7 +220,7 @@ class TopologyReader {
 Draft read_scalesim(std::string_view text, const std::string& file, const ReadOptions& options) {
   TopologyReader reader(options);
   for (const CsvRow& row : parse_csv(text, file)) {
-    at_place(fmt::format("{}:{}", file, row.line), [&] { reader.read(row); });
+    at_place(line_of(file, row.line), [&] { reader.read(row); });
   }
   return at_place(file, [&] { return std::move(reader).finish(); });
 }

@@ -1,14 +1,15 @@
 #include "formats/workload_file.hpp"
 
-#include "base/containers.hpp"
-#include "base/encoding.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/shipped.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/log.hpp"
 #include "formats/onnx/onnx_reader.hpp"
 #include "formats/scalesim.hpp"
 #include "formats/trace/trace.hpp"
+#include "io/encoding.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -48,12 +49,16 @@ void check_resized(const Graph& original, Workload& resized) {
     const Shape& old_to = original.shape(before.outputs[0]);
     if (node.is("Resize")) {
       if (from == old_from || to != old_to) continue;
-      resized.notices.push_back(fmt::format("--input: {} still resizes to its constant size {}",
-                                            quote(node.name), to_text(to)));
+      resized.notices.push_back(Diagnostic{
+          "constant-size",
+          fmt::format("{} still resizes to its constant size {}", quote(node.name), to_text(to)),
+          node.name}
+                                    .at("--input"));
     } else if (leading(old_from) == leading(old_to) && leading(from) == leading(old_from) &&
                leading(to) != leading(from) && old_to.size() == 2 && old_from.size() > 3) {
-      fail("--input: {} has the constant shape [{}], which would spread one frame over {} rows",
-           quote(node.name), fmt::join(node.attributes.integers("shape"), ","), leading(to));
+      fail_at("--input",
+              "{} has the constant shape [{}], which would spread one frame over {} rows",
+              quote(node.name), fmt::join(node.attributes.integers("shape"), ","), leading(to));
     }
   }
 }
@@ -86,11 +91,11 @@ WorkloadFormat guess_format(std::string_view bytes, const std::string& path) {
   const std::string start = lower(bytes.substr(0, 4 * kKiB));
   if (has_part(start, kTraceMagic)) return WorkloadFormat::trace;
   if (has_part(start, "ifmap")) return WorkloadFormat::scalesim;
-  fail("{}: not a workload: expected a .trace, an .onnx or a SCALE-Sim .csv{}", path,
-       contains(std::vector<std::string>{".pt", ".pth", ".tflite", ".pb", ".h5", ".keras"},
-                extension_of(path))
-           ? "; export the model to ONNX first"
-           : "");
+  fail_at(path, "not a workload: expected a .trace, an .onnx or a SCALE-Sim .csv{}",
+          contains(std::vector<std::string>{".pt", ".pth", ".tflite", ".pb", ".h5", ".keras"},
+                   extension_of(path))
+              ? "; export the model to ONNX first"
+              : "");
 }
 
 }  // namespace
@@ -138,14 +143,15 @@ Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std
 }
 
 Workload load_workload(const std::string& name, const ReadOptions& options) {
+  log_phase("reading the workload " + quote(name));
   const std::string path = find_file(name, kWorkloads);
   const auto format = workload_format_of(path);
   const FileBytes bytes(path, !format || format == WorkloadFormat::onnx ? limits::kOnnxFileBytes
                                                                         : limits::kTextFileBytes);
   const WorkloadFormat known = format ? *format : guess_format(bytes.view(), path);
   if (known != WorkloadFormat::onnx && count_of(bytes.view()) > limits::kTextFileBytes) {
-    fail("{}: the file is larger than the limit of {}", path,
-         to_text(Bytes(limits::kTextFileBytes)));
+    fail_at(path, "the file is larger than the limit of {}",
+            to_text(Bytes(limits::kTextFileBytes)));
   }
   return parse_workload(bytes.view(), known, path, options);
 }

@@ -1,9 +1,9 @@
 // Elementwise operators, normalizations and reductions.
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/geometry.hpp"
 #include "graph/shape_rules.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {

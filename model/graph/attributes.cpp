@@ -1,8 +1,8 @@
 #include "graph/attributes.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 

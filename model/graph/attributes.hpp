@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/arithmetic.hpp"
+#include "core/arithmetic.hpp"
 
 namespace npusim {
 

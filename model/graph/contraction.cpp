@@ -1,8 +1,8 @@
 // MatMul, Gemm and Einsum, all as labelled axes.
 #include <map>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/einsum.hpp"
 #include "graph/geometry.hpp"
 #include "graph/shape_rules.hpp"

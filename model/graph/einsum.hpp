@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/arithmetic.hpp"
+#include "core/arithmetic.hpp"
 
 namespace npusim {
 

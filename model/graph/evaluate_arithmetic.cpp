@@ -2,7 +2,7 @@
 #include <functional>
 #include <map>
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "graph/coordinates.hpp"
 #include "graph/evaluators.hpp"
 #include "graph/geometry.hpp"

@@ -1,6 +1,6 @@
 // Values of operators that move elements, by a fixed rule or by indices.
-#include "base/containers.hpp"
-#include "base/errors.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/coordinates.hpp"
 #include "graph/evaluators.hpp"
 #include "graph/geometry.hpp"

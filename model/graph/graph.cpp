@@ -1,9 +1,9 @@
 #include "graph/graph.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {

@@ -1,6 +1,6 @@
 // Gathers, scatters and samplers.
-#include "base/containers.hpp"
-#include "base/errors.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/shape_rules.hpp"
 
 namespace npusim::rules {

@@ -2,11 +2,11 @@
 
 #include <unordered_map>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "graph/shape_rules.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/quantities.hpp"
+#include "core/quantities.hpp"
 
 namespace npusim {
 

@@ -1,7 +1,7 @@
 // Convolutions and pools.
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/limits.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "graph/geometry.hpp"
 #include "graph/shape_rules.hpp"
 

@@ -1,6 +1,6 @@
 #include "graph/workload.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 
 namespace npusim {
 

@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
+#include "core/diagnostic.hpp"
 #include "graph/counts.hpp"
 #include "graph/graph.hpp"
 
@@ -27,7 +28,7 @@ struct Workload {
   /// Identifies the graph and the batch, whatever file they came from.
   std::string hash;
   /// What reading assumed or ignored.
-  std::vector<std::string> notices;
+  std::vector<Diagnostic> notices;
   /// Left out of the graph, where reading was for a machine with a host.
   std::vector<UnreadOperator> unread = {};
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "config/config.hpp"
+#include "fabric/harness.hpp"
 #include "graph/workload.hpp"
 #include "results/check_report.hpp"
 
@@ -22,7 +23,7 @@ struct Workarounds {
   std::vector<Step> steps;
 };
 
-/// What one kind of machine offers. api/machines.cpp lists them.
+/// What one kind of machine offers. driver/machines.cpp lists them.
 struct Machine {
   std::string_view kind;
   const std::vector<Parameter>& parameters;
@@ -31,7 +32,7 @@ struct Machine {
   /// Refuses values that are in range one by one, but do not fit together.
   void (*check_config)(const Config&);
   /// Fills in what depends on the machine; the caller adds the names and the config.
-  Result (*run)(const Config&, const Workload&);
+  Result (*run)(const Config&, const Workload&, Harness&);
   /// Null where a run shows all that there is to check, and where nothing needs a workaround.
   CheckReport (*check)(const Config&, const Workload&) = nullptr;
   Workarounds (*rewrite)(const Config&, const Graph&) = nullptr;

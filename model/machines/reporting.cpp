@@ -4,10 +4,8 @@
 
 #include <map>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -77,28 +75,15 @@ std::string most_frequent_first(const std::vector<std::string_view>& names) {
       " + ");
 }
 
-std::string first_quoted(std::string_view message) {
-  const std::vector<std::string_view> parts = split(message, '\'');
-  return parts.size() > 2 ? std::string(parts[1]) : "";
+void add_absorbed(Result& result, const Graph& graph, const std::vector<NodeId>& absorbed) {
+  result.figures.push_back(datum("absorbed", names_of(graph, absorbed)));
+  if (!absorbed.empty())
+    result.notes.push_back("Absorbed, with no work of their own: " + tally(graph, absorbed) + ".");
 }
 
-Finding cannot_run(const CannotRun& refusal) {
-  const std::string message = refusal.what();
-  const size_t advice = message.rfind("; ");
-  return {"cannot-run", Severity::error, first_quoted(message), message.substr(0, advice) + '.',
-          advice == std::string::npos ? "Use another machine." : message.substr(advice + 2) + '.'};
-}
-
-void check_io_bits(const Config& config) {
-  const int64_t bits = config.count("io.bits");
-  if (bits == 8 || bits == 16 || bits == 32) return;
-  fail("{}: io.bits: expected 8, 16 or 32, not {}", config.setting("io.bits").place, bits);
-}
-
-void check_event_limit(double events, std::string_view advice) {
-  if (events <= limits::kEvents) return;
-  fail("this run would simulate {:.2g} events or more, past the limit of {}; {}", events,
-       with_commas(limits::kEvents), advice);
+void add_external_traffic(Result& result) {
+  result.ext_read = result.statistics.bytes("memory.read_bytes");
+  result.ext_write = result.statistics.bytes("memory.written_bytes");
 }
 
 }  // namespace npusim

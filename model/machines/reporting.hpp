@@ -3,12 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "base/errors.hpp"
-#include "config/config.hpp"
 #include "graph/workload.hpp"
-#include "results/check_report.hpp"
+#include "results/result.hpp"
 
-// How every machine speaks of operators and limits.
+// What the reports of all machines share.
 namespace npusim {
 
 /// In the graph's order.
@@ -25,14 +23,9 @@ std::string precisions_of(const Graph& graph, Precision fallback);
 /// The same for a list of precisions' names.
 std::string most_frequent_first(const std::vector<std::string_view>& names);
 
-/// The operator that a message is about.
-std::string first_quoted(std::string_view message);
-/// For a workload that the machine refuses as a whole.
-Finding cannot_run(const CannotRun& refusal);
-
-/// Refuses an io.bits other than 8, 16 or 32.
-void check_io_bits(const Config& config);
-/// Refuses a simulation that would take too long. `advice` says what to change.
-void check_event_limit(double events, std::string_view advice);
+/// Names the operators that need no work of their own, in a figure and a note.
+void add_absorbed(Result& result, const Graph& graph, const std::vector<NodeId>& absorbed);
+/// Sets the result's external traffic from the statistics of the memory behind the chip.
+void add_external_traffic(Result& result);
 
 }  // namespace npusim

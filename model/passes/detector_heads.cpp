@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 
 namespace npusim {
 namespace {

@@ -1,5 +1,5 @@
 // SiLU and GELU: an operand times a gate that is a function of the same operand.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "passes/matchers.hpp"
 
 namespace npusim {

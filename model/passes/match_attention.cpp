@@ -1,5 +1,5 @@
 // A product of two variables, a softmax over its keys, and a product with the values.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "graph/geometry.hpp"
 #include "passes/matchers.hpp"
 

@@ -2,7 +2,7 @@
 // scores gathers the few that are kept.
 #include <set>
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "passes/matchers.hpp"
 
 namespace npusim {

@@ -1,5 +1,5 @@
 // Layer, RMS and group norms.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "graph/geometry.hpp"
 #include "passes/matchers.hpp"
 

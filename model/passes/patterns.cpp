@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "passes/matchers.hpp"
 
 namespace npusim {

@@ -1,8 +1,8 @@
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/coordinates.hpp"
 #include "graph/geometry.hpp"
+#include "io/text.hpp"
 #include "passes/rewrites.hpp"
 
 namespace npusim::rewrites {
@@ -14,12 +14,14 @@ constexpr int64_t kMostElements = int64_t{1} << 24;
 
 void check_size(double operators, double largest_tensor) {
   if (operators > kMostOperators) {
-    fail<RewriteRefused>("it would take about {} operators, past the limit of {}",
-                         with_commas(saturate(operators)), with_commas(kMostOperators));
+    throw RewriteRefused(fmt::format("it would take about {} operators, past the limit of {}",
+                                     with_commas(saturate(operators)),
+                                     with_commas(kMostOperators)));
   }
   if (largest_tensor > kMostElements) {
-    fail<RewriteRefused>("it would take a tensor of {} elements, past the limit of {}",
-                         with_commas(saturate(largest_tensor)), with_commas(kMostElements));
+    throw RewriteRefused(fmt::format("it would take a tensor of {} elements, past the limit of {}",
+                                     with_commas(saturate(largest_tensor)),
+                                     with_commas(kMostElements)));
   }
 }
 
@@ -96,7 +98,7 @@ Tensors expand_grid_sample(Emitter& emit) {
   const auto mode =
       attributes.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
   if (image.size() != 4 || !has_part(mode, "linear") || padding == "reflection")
-    fail<RewriteRefused>(
+    throw RewriteRefused(
         "only bilinear sampling of an image, with zeros or its border outside, is a tent");
   const int64_t pixels = image[2] * image[3];
   const int64_t points = grid[1] * grid[2];
@@ -144,7 +146,7 @@ Tensors expand_scatter_nd(Emitter& emit) {
   const auto reduction =
       emit.node.attributes.choice("reduction", {"none", "add", "mul", "min", "max"});
   if (reduction != "none" && reduction != "add")
-    fail<RewriteRefused>("only plain and adding scatters are sums");
+    throw RewriteRefused("only plain and adding scatters are sums");
   const Shape shape = emit.shape(emit.input(0));
   Shape updates = emit.shape(emit.input(1));
   const int64_t axes = updates.back();

@@ -1,5 +1,5 @@
-#include "base/containers.hpp"
-#include "base/errors.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/coordinates.hpp"
 #include "graph/geometry.hpp"
 #include "passes/rewrites.hpp"
@@ -22,7 +22,7 @@ TensorId rearranged(Emitter& emit, size_t input, const Shape& shape, Source sour
 
 void require_constant_weights(const Emitter& emit) {
   if (emit.old.variable_inputs(emit.node) != Tensors{emit.node.inputs[0]})
-    fail<RewriteRefused>("its weights are computed at run time");
+    throw RewriteRefused("its weights are computed at run time");
 }
 
 Tensors cropped(Emitter& emit, TensorId tensor, Shape start = {}) {
@@ -40,7 +40,7 @@ Tensors convolution_and_depth_to_space(Emitter& emit) {
   if (any_of(window.axes, [&](const WindowAxis& axis) {
         return axis.dilation > 1 || axis.pad_before + axis.output > axis.input * stride;
       }))
-    fail<RewriteRefused>("it is dilated or has output padding");
+    throw RewriteRefused("it is dilated or has output padding");
   const Shape& weights = emit.old.shape(emit.node.inputs[1]);
   const int64_t channels = weights[0] / window.groups;
   const int64_t phases = stride * stride;

@@ -1,7 +1,7 @@
 #include "passes/rewriter.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 
 namespace npusim {
 

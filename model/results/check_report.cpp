@@ -3,9 +3,9 @@
 #include <array>
 #include <map>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {
@@ -26,26 +26,35 @@ std::string verdict_name(Verdict verdict) {
 }
 
 Table operator_table(const CheckReport& report) {
-  return {"operators",
-          {{"name", "Operator"}, {"type", "Type"}, {"verdict", "Verdict"}, {"reason", "Reason"}},
-          mapped(report.operators, [](const OperatorVerdict& op) {
-            return std::vector<Value>{op.name, op.type, verdict_name(op.verdict), op.reason};
-          })};
+  Table table{
+      "operators",
+      {{"name", "Operator"}, {"type", "Type"}, {"verdict", "Verdict"}, {"reason", "Reason"}}};
+  for (const OperatorVerdict& op : report.operators) {
+    table.add_row({{"name", op.name},
+                   {"type", op.type},
+                   {"verdict", verdict_name(op.verdict)},
+                   {"reason", op.reason}});
+  }
+  return table;
 }
 
 Table finding_table(const CheckReport& report) {
-  return {"findings",
-          {{"rule", ""},
-           {"severity", ""},
-           {"operator", ""},
-           {"message", ""},
-           {"workaround", ""},
-           {"rewritable", ""}},
-          mapped(report.findings, [](const Finding& f) {
-            return std::vector<Value>{f.rule,          severity_name(f.severity),
-                                      f.operator_name, f.message,
-                                      f.workaround,    f.rewritable};
-          })};
+  Table table{"findings",
+              {{"rule", ""},
+               {"severity", ""},
+               {"operator", ""},
+               {"message", ""},
+               {"workaround", ""},
+               {"rewritable", ""}}};
+  for (const Finding& finding : report.findings) {
+    table.add_row({{"rule", finding.rule},
+                   {"severity", severity_name(finding.severity)},
+                   {"operator", finding.operator_name},
+                   {"message", finding.message},
+                   {"workaround", finding.workaround},
+                   {"rewritable", finding.rewritable}});
+  }
+  return table;
 }
 
 Table verdict_table(const CheckReport& report) {
@@ -60,7 +69,7 @@ Table verdict_table(const CheckReport& report) {
       append_once(types, op.type);
       ++count;
     }
-    table.rows.push_back({std::string(name), count, join(types, ", ")});
+    table.add_row({{"verdict", std::string(name)}, {"count", count}, {"types", join(types, ", ")}});
   }
   return table;
 }
@@ -94,6 +103,12 @@ std::vector<std::string> finding_blocks(const CheckReport& report) {
 }
 
 }  // namespace
+
+Finding finding_of(const CannotRun& refusal) {
+  const Diagnostic& cause = refusal.diagnostic();
+  return {cause.kind, Severity::error, cause.operator_name, cause.message + '.',
+          cause.advice.empty() ? "Use another machine." : cause.advice + '.'};
+}
 
 int64_t CheckReport::count(Severity severity) const {
   return std::count_if(findings.begin(), findings.end(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/errors.hpp"
 #include "results/result.hpp"
 
 namespace npusim {
@@ -22,6 +23,9 @@ struct Finding {
   std::string workaround;
   bool rewritable = false;  ///< --rewrite applies the workaround.
 };
+
+/// For a workload that the machine refuses as a whole.
+Finding finding_of(const CannotRun& refusal);
 
 /// What a machine's compiler would make of a workload.
 struct CheckReport {

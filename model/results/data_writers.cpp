@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
+#include "io/text.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {
@@ -42,6 +42,19 @@ Json object_of(const std::vector<Figure>& figures, const std::vector<Table>& tab
   return object;
 }
 
+Table diagnostic_table(const std::vector<Diagnostic>& diagnostics) {
+  Table table{"diagnostics",
+              {{"kind", ""}, {"place", ""}, {"operator", ""}, {"message", ""}, {"advice", ""}}};
+  for (const Diagnostic& diagnostic : diagnostics) {
+    table.add_row({{"kind", diagnostic.kind},
+                   {"place", diagnostic.place()},
+                   {"operator", diagnostic.operator_name},
+                   {"message", diagnostic.message},
+                   {"advice", diagnostic.advice}});
+  }
+  return table;
+}
+
 std::string dumped(const Json& object) {
   return object.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
@@ -55,7 +68,8 @@ std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>
 std::string to_json(const Result& result) {
   Json object = object_of(result.all_figures(), result.tables);
   object["notes"] = result.notes;
-  object["warnings"] = result.warnings;
+  object["warnings"] = texts_of(result.warnings);
+  add_table(object, diagnostic_table(result.warnings));
   add_table(object, result.layers);
   for (const ConfigEntry& entry : result.config) {
     object["config"][entry.key] = {{"value", json_of(entry.value)}, {"origin", entry.origin}};

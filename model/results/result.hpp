@@ -4,7 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "results/table.hpp"
+#include "core/diagnostic.hpp"
+#include "results/statistics.hpp"
 
 namespace npusim {
 
@@ -23,8 +24,6 @@ struct Figure {
 inline Figure datum(std::string key, Value value) {
   return {{std::move(key), "", Style::hidden}, std::move(value)};
 }
-
-using CycleCounts = std::vector<std::pair<std::string, Cycles>>;
 
 struct MachineSummary {
   std::string name;
@@ -85,12 +84,14 @@ struct Result {
 
   std::vector<Figure> figures;
   Table layers;
+  int64_t hardware_layers = 0;      ///< Rows of `layers` that are work on the chip.
   bool always_with_layers = false;  ///< In text.
   std::vector<Table> tables;
   std::string phase_name;
   std::vector<Phase> phases;
   std::vector<std::string> notes;
-  std::vector<std::string> warnings;  ///< For standard error, and in the JSON.
+  std::vector<Diagnostic> warnings;  ///< For standard error, and in the JSON.
+  Statistics statistics;             ///< All that the hardware counted, summed over the jobs.
 
   double latency_seconds() const { return seconds(cycles, machine.clock); }
   double mac_utilization() const;

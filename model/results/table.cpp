@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "base/containers.hpp"
-#include "base/csv.hpp"
-#include "base/encoding.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/csv.hpp"
+#include "io/encoding.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -50,10 +50,23 @@ std::string csv_cell(const Value& value) {
 
 }  // namespace
 
-const Value& Table::at(size_t row, std::string_view column) const {
+size_t Table::place_of(std::string_view column) const {
   const auto found =
       std::find_if(columns.begin(), columns.end(), [&](const Field& f) { return f.key == column; });
-  return rows.at(row).at(found - columns.begin());
+  assert_law(found != columns.end(), "the table '{}' has no column '{}'", key, column);
+  return found - columns.begin();
+}
+
+void Table::add_row(std::vector<Cell> cells) {
+  std::vector<Value>& row = rows.emplace_back(columns.size());
+  for (Cell& cell : cells) row[place_of(cell.column)] = std::move(cell.value);
+}
+
+void Table::sort_falling_by(std::string_view column) {
+  std::stable_sort(rows.begin(), rows.end(),
+                   [place = place_of(column)](const auto& a, const auto& b) {
+                     return number_in(a[place]) > number_in(b[place]);
+                   });
 }
 
 std::optional<double> number_in(const Value& value) {

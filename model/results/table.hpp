@@ -1,11 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <optional>
-#include "base/quantities.hpp"
+#include "core/quantities.hpp"
 
 namespace npusim {
 
@@ -22,14 +22,28 @@ struct Field {
   Style style = Style::text;
 };
 
+/// A value under the key of its column.
+struct Cell {
+  std::string column;
+  Value value;
+};
+
 struct Table {
   std::string key;
   std::vector<Field> columns;
-  std::vector<std::vector<Value>> rows;
+  std::vector<std::vector<Value>> rows = {};
   bool is_detail = false;  ///< A run's text shows it only with the layers.
 
-  /// Refuses a key that no column has.
-  const Value& at(size_t row, std::string_view column) const;
+  // A key that no column has is a logic error.
+  /// Columns that `cells` leave out have no value.
+  void add_row(std::vector<Cell> cells);
+  const Value& at(size_t row, std::string_view column) const {
+    return rows.at(row).at(place_of(column));
+  }
+  Value& at(size_t row, std::string_view column) { return rows.at(row).at(place_of(column)); }
+  size_t place_of(std::string_view column) const;
+  /// Rows with no number there go last, and equal ones keep their order.
+  void sort_falling_by(std::string_view column);
 };
 
 std::optional<double> number_in(const Value& value);

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "base/encoding.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
+#include "io/encoding.hpp"
+#include "io/text.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {
@@ -40,17 +40,16 @@ std::string headline(const Result& result) {
 
 std::string bars(const Result& result) {
   constexpr double full_bar = 50;
-  Table table{"",
-              {{"", "Where cycles went", Style::text},
-               {"", "Cycles", Style::count},
-               {"", "Share", Style::percent},
-               {"", "", Style::text}},
-              {}};
+  Table table{"breakdown",
+              {{"category", "Where cycles went"},
+               {"cycles", "Cycles", Style::count},
+               {"share", "Share", Style::percent},
+               {"bar", ""}}};
   for (const auto& [name, cycles] : result.breakdown) {
     const double part = cycles.real() / result.cycles.real();
     std::string bar;
     for (int64_t i = std::llround(part * full_bar); i > 0; --i) bar += "\u2588";
-    table.rows.push_back({name, cycles.count(), part, bar});
+    table.add_row({{"category", name}, {"cycles", cycles.count()}, {"share", part}, {"bar", bar}});
   }
   return to_text(table);
 }

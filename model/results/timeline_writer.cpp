@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "base/errors.hpp"
+#include "core/errors.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {

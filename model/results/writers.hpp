@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "base/timeline.hpp"
 #include "results/result.hpp"
+#include "results/timeline.hpp"
 
 namespace npusim {
 

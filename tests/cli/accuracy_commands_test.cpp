@@ -1,5 +1,5 @@
-#include "base/files.hpp"
 #include "cli/program.hpp"
+#include "io/files.hpp"
 
 namespace npusim {
 namespace {
@@ -7,6 +7,7 @@ namespace {
 TEST_F(Program, ValidatePassesAndItsReportIsCurrent) {
   const Outcome outcome = call("validate -o " + folder.path("report.md"));
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  EXPECT_THAT(outcome.out, AllOf(Not(HasSubstr("reported")), HasSubstr("miss by over 25%")));
   EXPECT_TRUE(folder.read("report.md") == read_text_file(shipped("reports/validation.md")))
       << "renew it: build/gpnpu-sim validate";
 }

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
+#include "io/text.hpp"
 #include "support/helpers.hpp"
 
 namespace npusim {

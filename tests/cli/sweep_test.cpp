@@ -1,6 +1,6 @@
-#include "base/csv.hpp"
-#include "base/files.hpp"
 #include "cli/program.hpp"
+#include "io/csv.hpp"
+#include "io/files.hpp"
 
 namespace npusim {
 namespace {
@@ -205,6 +205,15 @@ TEST_F(Sweep, SensitivityAndUncertaintyRerunTheDesign) {
   EXPECT_GT(run["uncertainty"][0]["fps_high"], run["fps"]);
   EXPECT_THAT(call("sweep qc_u resnet18 --vary array.cols=8,32 --uncertainty").out,
               HasSubstr("The winner does not change"));
+}
+
+TEST_F(Sweep, RetriesByTheKindOfAFailureAndNotByItsWords) {
+  const std::string sweep = "sweep qc_u resnet18 --vary array.lrm=64,4KiB --vary io.bits=8,9";
+  call(sweep + to("r.csv"));
+  EXPECT_THAT(column("r.csv", "failure"), ElementsAre("cannot-run", "bad-input", "", "bad-input"));
+  EXPECT_THAT(column("r.csv", "status").at(1), testing::StartsWith("io.bits: expected"));
+  folder.write("r.csv", replaced(folder.read("r.csv"), "bad-input", "timed-out"));
+  EXPECT_THAT(call(sweep + to("r.csv")).err, HasSubstr("2 of 4 points are done"));
 }
 
 }  // namespace

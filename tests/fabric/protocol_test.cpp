@@ -1,86 +1,17 @@
 // Both sides of the memory sockets against the rules of the TLM-2.0 base protocol.
 #include <tlm_utils/peq_with_cb_and_phase.h>
-#include <tlm_utils/simple_initiator_socket.h>
 #include <tlm_utils/simple_target_socket.h>
 
-#include "fabric/arbiter.hpp"
-#include "fabric/ddr.hpp"
-#include "fabric/simulation.hpp"
-#include "support/helpers.hpp"
+#include "fabric/tlm/arbiter.hpp"
+#include "fabric/toy_chip.hpp"
 
 namespace npusim {
 namespace {
 
 using sc_core::SC_NS;
 using sc_core::sc_time;
-using sc_core::sc_time_stamp;
+
 using Transaction = tlm::tlm_generic_payload;
-
-/// Stands between two sockets, and fails the test on a phase out of order or two open requests or
-/// responses.
-class Monitor : public sc_core::sc_module {
- public:
-  tlm_utils::simple_target_socket<Monitor> in{"in"};
-  tlm_utils::simple_initiator_socket<Monitor> out{"out"};
-  int completed = 0;
-
-  explicit Monitor(const sc_core::sc_module_name& name) : sc_module(name) {
-    in.register_nb_transport_fw(this, &Monitor::forward);
-    out.register_nb_transport_bw(this, &Monitor::backward);
-  }
-
- private:
-  tlm::tlm_sync_enum forward(Transaction& payload, tlm::tlm_phase& phase, sc_time& delay) {
-    EXPECT_TRUE(phase == tlm::BEGIN_REQ || phase == tlm::END_RESP);
-    see(payload, phase, delay);
-    return returned(out->nb_transport_fw(payload, phase, delay), payload, phase, delay);
-  }
-
-  tlm::tlm_sync_enum backward(Transaction& payload, tlm::tlm_phase& phase, sc_time& delay) {
-    EXPECT_TRUE(phase == tlm::END_REQ || phase == tlm::BEGIN_RESP);
-    see(payload, phase, delay);
-    return returned(in->nb_transport_bw(payload, phase, delay), payload, phase, delay);
-  }
-
-  tlm::tlm_sync_enum returned(tlm::tlm_sync_enum status, Transaction& payload,
-                              const tlm::tlm_phase& phase, const sc_time& delay) {
-    if (status == tlm::TLM_UPDATED) see(payload, phase, delay);
-    if (status == tlm::TLM_COMPLETED && phases_.count(&payload) > 0)
-      see(payload, tlm::END_RESP, delay);
-    return status;
-  }
-
-  void see(Transaction& payload, const tlm::tlm_phase& phase, const sc_time& delay) {
-    const sc_time at = sc_time_stamp() + delay;
-    EXPECT_GT(unsigned{phase}, phases_[&payload]);
-    phases_[&payload] = phase;
-    if (phase == tlm::BEGIN_REQ) {
-      EXPECT_TRUE(payload.has_mm() &&
-                  payload.get_response_status() == tlm::TLM_INCOMPLETE_RESPONSE);
-      EXPECT_TRUE(request_ == nullptr && at >= request_ended_);
-      request_ = &payload;
-    } else if (request_ == &payload) {
-      request_ = nullptr;
-      request_ended_ = at;
-    }
-    if (phase == tlm::BEGIN_RESP) {
-      EXPECT_TRUE(response_ == nullptr && at >= response_ended_);
-      response_ = &payload;
-    }
-    if (phase != tlm::END_RESP) return;
-    if (response_ == &payload) response_ended_ = at;
-    if (response_ == &payload) response_ = nullptr;
-    EXPECT_TRUE(payload.is_response_ok());
-    phases_.erase(&payload);
-    ++completed;
-  }
-
-  std::map<Transaction*, unsigned> phases_;
-  Transaction* request_ = nullptr;
-  Transaction* response_ = nullptr;
-  sc_time request_ended_;
-  sc_time response_ended_;
-};
 
 /// Answers each request in the next of the five ways that the protocol allows, and really copies.
 class MoodyMemory : public sc_core::sc_module {
@@ -116,56 +47,73 @@ class MoodyMemory : public sc_core::sc_module {
   int next_way_ = 0;
 };
 
-/// A port that asks for everything at once when the run starts.
-class Reader : public sc_core::sc_module {
- public:
+/// Asks for `count` accesses of 1,000 bytes at once.
+void ask(MemoryPort& port, Direction direction, int count, Counter& done) {
+  for (int i = 0; i < count; ++i)
+    port.request({direction, Bytes(0), Bytes(1000)}, [&] { done.add(); });
+}
+
+template <typename Memory>
+struct Reader : ToyChip {
+  Reader(const sc_core::sc_module_name& name, RunContext& context) : ToyChip(name, context) {
+    context.connect(port.socket, memory.socket);
+  }
+  void run_job() override {
+    ask(port, Direction::read, 20, done);
+    done.wait_for(20);
+  }
+
   MemoryPort port{"port"};
-  Monitor monitor{"monitor"};
-  int done = 0;
-
-  SC_HAS_PROCESS(Reader);
-  Reader(const sc_core::sc_module_name& name, int count, Direction direction = Direction::read)
-      : sc_module(name), count_(count), direction_(direction) {
-    port.socket.bind(monitor.in);
-    SC_METHOD(ask);
-  }
-
- private:
-  void ask() {
-    for (int i = 0; i < count_; ++i)
-      port.request({direction_, Bytes(0), Bytes(1000)}, [this] { ++done; });
-  }
-
-  int count_;
-  Direction direction_;
+  Memory memory{"moody"};
 };
 
 TEST(MemoryPort, HandlesEveryLegalAnswer) {
-  Simulation simulation;
-  Reader reader("reader", 20);
-  MoodyMemory memory("memory");
-  reader.monitor.out.bind(memory.socket);
-  simulation.run([&] { return reader.done == 20; });
-  EXPECT_EQ(reader.monitor.completed, 20);
+  EXPECT_EQ(simulate<Reader<MoodyMemory>>().bytes("chip.monitor0.checked_bytes"), Bytes(20'000));
 }
 
-/// Cycles at 1 GHz for 200 reads and 200 writes of 1,000 bytes, which is more than any queue holds.
-int64_t cycles_through(const DdrParameters& parameters) {
-  Simulation simulation;
-  const Clock clock(Hertz(1'000'000'000));
-  Reader reader("reader", 200);
-  Reader writer("writer", 200, Direction::write);
-  Arbiter arbiter("arbiter", 100);
-  Monitor monitor("monitor");
-  Ddr ddr("ddr", parameters, clock);
-  reader.monitor.out.bind(arbiter.socket);
-  writer.monitor.out.bind(arbiter.socket);
-  arbiter.out.socket.bind(monitor.in);
-  monitor.out.bind(ddr.socket);
-  simulation.run([&] { return reader.done + writer.done == 400; });
-  EXPECT_EQ(monitor.completed, 400);
-  EXPECT_EQ(ddr.moved(Direction::write), Bytes(200'000));
-  return clock.now().count();
+/// Ends a request on the backward path, and then again by its return value.
+struct StammeringMemory : sc_core::sc_module {
+  explicit StammeringMemory(const sc_core::sc_module_name& name) : sc_module(name) {
+    socket.register_nb_transport_fw(this, &StammeringMemory::forward);
+  }
+  tlm::tlm_sync_enum forward(Transaction& payload, tlm::tlm_phase& phase, sc_time& delay) {
+    phase = tlm::END_REQ;
+    socket->nb_transport_bw(payload, phase, delay);
+    return tlm::TLM_UPDATED;
+  }
+
+  tlm_utils::simple_target_socket<StammeringMemory> socket{"socket"};
+};
+
+TEST(ProtocolMonitor, CatchesAPhaseOutOfOrder) {
+  EXPECT_THAT(refusal<SimulationError>([] { simulate<Reader<StammeringMemory>>(); }),
+              HasSubstr("a phase out of order"));
+}
+
+/// 200 reads and 200 writes, which is more than any queue holds.
+struct TwoMasters : ToyChip {
+  TwoMasters(const sc_core::sc_module_name& name, RunContext& context) : ToyChip(name, context) {
+    context.connect(reader.socket, arbiter.socket);
+    context.connect(writer.socket, arbiter.socket);
+  }
+  tlm::tlm_initiator_socket<>* memory_socket() override { return &arbiter.out.socket; }
+  void run_job() override {
+    ask(reader, Direction::read, 200, done);
+    ask(writer, Direction::write, 200, done);
+    done.wait_for(400);
+  }
+
+  MemoryPort reader{"reader"};
+  MemoryPort writer{"writer"};
+  Arbiter arbiter{"arbiter", 100};
+};
+
+double cycles_through(DdrParameters ddr) {
+  ddr.ddr_queue = 64;
+  const Statistics statistics = simulate<TwoMasters>(ddr);
+  EXPECT_EQ(statistics.bytes("monitor2.checked_bytes"), Bytes(400'000));
+  EXPECT_EQ(statistics.bytes("memory.written_bytes"), Bytes(200'000));
+  return statistics.number("cycles");
 }
 
 TEST(Ddr, TakesItsLatencyAndItsBandwidthsTime) {

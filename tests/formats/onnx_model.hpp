@@ -2,7 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
-#include "base/text.hpp"
+#include "io/text.hpp"
 #include "support/helpers.hpp"
 
 namespace npusim {

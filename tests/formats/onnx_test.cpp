@@ -1,4 +1,4 @@
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "formats/onnx/strip_weights.hpp"
 #include "formats/onnx_model.hpp"
 #include "formats/trace/trace.hpp"
@@ -38,7 +38,7 @@ TEST(Onnx, FoldsShapeArithmeticAndEqualsItsTrace) {
 }
 
 TEST(Onnx, BindsSymbolicDimensions) {
-  EXPECT_THAT(classifier("N,3,8,8").read().notices, ElementsAre(HasSubstr("'N' is taken as 1")));
+  EXPECT_THAT(classifier("N,3,8,8").read().notices, ElementsAre(Says("'N' is taken as 1")));
   const OnnxModel model = classifier("batch,3,height,width");
   EXPECT_THAT(model.problem(), AllOf(HasSubstr("--dim height=N"), HasSubstr("--dim width=N")));
   ReadOptions options;

@@ -29,7 +29,7 @@ TEST(ScaleSim, FollowsItsConventions) {
 TEST(ScaleSim, ReadsGemmsAndSaysWhatItIgnores) {
   const Workload list = topology("Layer Name, M, N, K, Sparsity,\ng, 3, 5, 16, 3:4,");
   EXPECT_EQ(list.macs(), 240);
-  EXPECT_THAT(list.notices, ElementsAre(HasSubstr("sparsity")));
+  EXPECT_THAT(list.notices, ElementsAre(Says("sparsity")));
 }
 
 TEST(ScaleSim, ReadsTheSameAsPeopleSaveIt) {

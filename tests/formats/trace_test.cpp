@@ -1,7 +1,7 @@
 #include "formats/trace/trace.hpp"
 
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "io/files.hpp"
+#include "io/text.hpp"
 #include "support/helpers.hpp"
 #include "support/random_cases.hpp"
 
@@ -147,7 +147,16 @@ TEST(Input, NamesAConstantThatFixesASizeWithoutFailing) {
       refusal([&] { network("input x f32[1,4,4,4]\ny = Reshape(x) shape=[-1,64]", larger); }),
       HasSubstr("'y' has the constant shape [-1,64]"));
   EXPECT_THAT(network("input x f32[1,4,4,4]\ny = Resize(x) sizes=[1,4,16,16]", larger).notices,
-              ElementsAre(HasSubstr("still resizes to its constant size 1x4x16x16")));
+              ElementsAre(Says("still resizes to its constant size 1x4x16x16")));
+}
+
+TEST(Trace, NamesThatDifferOnlyInInvalidBytesStayApart) {
+  const Workload latin = network(
+      "input x f32[1,4]\na\xE9 = MatMul(x, f32[4,8])\na\xE8 = MatMul(a\xE9, f32[8,2])\ny = "
+      "Relu(a\xE8)");
+  EXPECT_EQ(latin.macs(), 32 + 16);
+  EXPECT_THAT(write_trace(latin), HasSubstr("\"a\\xe9\" = MatMul"));
+  EXPECT_EQ(parse_workload(write_trace(latin), WorkloadFormat::trace, "again").hash, latin.hash);
 }
 
 }  // namespace

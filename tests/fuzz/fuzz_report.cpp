@@ -1,6 +1,6 @@
-#include "base/encoding.hpp"
 #include "formats/post_iss_report.hpp"
 #include "fuzzing.hpp"
+#include "io/encoding.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return npusim::fuzz(data, size, [](std::string_view bytes) {

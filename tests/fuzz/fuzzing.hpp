@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "base/errors.hpp"
+#include "core/errors.hpp"
 #include "formats/trace/trace.hpp"
 #include "formats/workload_file.hpp"
 #include "machines/gpnpu/compiler/compile.hpp"

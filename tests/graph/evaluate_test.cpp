@@ -1,6 +1,6 @@
 #include "graph/evaluate.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "support/helpers.hpp"
 
 namespace npusim {

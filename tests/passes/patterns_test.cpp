@@ -1,6 +1,6 @@
 #include "passes/patterns.hpp"
 
-#include "base/text.hpp"
+#include "io/text.hpp"
 #include "support/helpers.hpp"
 
 namespace npusim {

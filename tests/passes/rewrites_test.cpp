@@ -1,7 +1,7 @@
 #include "passes/rewrites.hpp"
 
-#include "base/text.hpp"
 #include "formats/trace/trace.hpp"
+#include "io/text.hpp"
 #include "support/helpers.hpp"
 #include "support/random_cases.hpp"
 #include "support/reference.hpp"

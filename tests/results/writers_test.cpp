@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/csv.hpp"
+#include "io/csv.hpp"
 #include "support/helpers.hpp"
 
 namespace npusim {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "base/errors.hpp"
+#include "core/errors.hpp"
 #include "formats/workload_file.hpp"
 
 namespace npusim {
@@ -18,6 +18,15 @@ using testing::Not;
 template <typename Unit>
 std::ostream& operator<<(std::ostream& out, Quantity<Unit> quantity) {
   return out << quantity.count();
+}
+
+inline std::ostream& operator<<(std::ostream& out, const Diagnostic& diagnostic) {
+  return out << diagnostic.text();
+}
+
+/// Matches a diagnostic by a part of its text.
+inline auto Says(const std::string& part) {
+  return testing::Property(&Diagnostic::text, HasSubstr(part));
 }
 
 /// A file of the project.

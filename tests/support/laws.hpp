@@ -1,7 +1,8 @@
 #pragma once
 
-#include "api/simulator.hpp"
-#include "base/containers.hpp"
+#include "core/containers.hpp"
+#include "driver/simulator.hpp"
+#include "io/text.hpp"
 #include "results/writers.hpp"
 #include "support/helpers.hpp"
 
@@ -19,6 +20,22 @@ inline ReadOptions batch_of(int64_t frames) {
   ReadOptions options;
   options.batch = frames;
   return options;
+}
+
+/// With a protocol monitor on every connection, which must have seen all external traffic.
+inline Result run_monitored(const Config& config, const Workload& workload) {
+  Harness::Options options;
+  options.checks_protocol = true;
+  Harness harness(options);
+  Result result = run(config, workload, harness);
+  const Table statistics = result.statistics.table();
+  double checked = 0;
+  for (size_t row = 0; row < statistics.rows.size(); ++row) {
+    if (ends_with(std::get<std::string>(statistics.at(row, "name")), ".checked_bytes"))
+      checked += std::get<double>(statistics.at(row, "value"));
+  }
+  EXPECT_GE(checked, (result.ext_read + result.ext_write).real());
+  return result;
 }
 
 inline int64_t layer_sum(const Result& result, std::string_view column) {
@@ -41,24 +58,25 @@ inline void expect_common_laws(const Result& result) {
 }
 
 /// `outputs(config)` must change when any one key moves to an end of its range, or to its next
-/// choice.
+/// choice. A refusal is no change, so keys that only set a limit are listed, and tested apart.
 template <typename Outputs>
-void expect_every_key_matters(const Config& base, Outputs outputs) {
+void expect_every_key_matters(const Config& base, Outputs outputs,
+                              const std::vector<std::string>& only_limits = {}) {
   const auto before = outputs(base);
   for (const Setting& setting : base.settings()) {
     const Parameter& parameter = *setting.parameter;
     const std::vector<double> values =
         parameter.kind == Parameter::Kind::quantity
-            ? std::vector{setting.value / 2, setting.value * 2, setting.value / 16, parameter.least,
-                          parameter.most}
+            ? std::vector{setting.value / 2, setting.value * 2, setting.value / 16,
+                          setting.value + 7, parameter.least,   parameter.most}
             : std::vector{setting.value == 0 ? 1.0 : 0.0};
-    if (parameter.holds_words()) continue;
+    if (parameter.holds_words() || contains(only_limits, parameter.key)) continue;
     EXPECT_TRUE(any_of(values, [&](double value) {
       try {
         return outputs(with_overrides(base, {parameter.key + "=" + parameter.format(value)})) !=
                before;
       } catch (const CannotRun&) {
-        return true;
+        return false;
       } catch (const InputError&) {
         return false;
       }

@@ -1,7 +1,7 @@
 #include "support/random_cases.hpp"
 
 #include <fmt/format.h>
-#include "base/errors.hpp"
+#include "core/errors.hpp"
 
 namespace npusim {
 namespace {

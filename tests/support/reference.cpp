@@ -1,7 +1,7 @@
 #include "support/reference.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/coordinates.hpp"
 #include "graph/geometry.hpp"
 

@@ -1,17 +1,17 @@
 // The commands that hold the model against measurements.
 #include <filesystem>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/shipped.hpp"
-#include "base/text.hpp"
+#include "accuracy/calibrate.hpp"
+#include "accuracy/compare.hpp"
+#include "accuracy/validate.hpp"
 #include "commands.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "inputs.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
 #include "outputs.hpp"
-#include "studies/calibrate.hpp"
-#include "studies/compare.hpp"
-#include "studies/validate.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -27,7 +27,7 @@ std::vector<Measurement> measurements_in(const std::vector<std::string>& files) 
       append(all, parse_measurement_table(read_text_file(table), table));
       continue;
     }
-    if (++i == files.size()) fail("{}: a post-ISS report must follow this workload", workload);
+    if (++i == files.size()) fail_at(workload, "a post-ISS report must follow this workload");
     // The report's other timings only restate its cycles.
     const std::vector<Measurement> figures = measurements_in_report(files[i], workload);
     const size_t before = all.size();
@@ -53,7 +53,7 @@ std::string base_name(const std::string& typed, const std::string& base, const s
 std::string report_beside(const std::string& suites) {
   std::string path = std::filesystem::path(suites).replace_extension(".md").string();
   if (is_file(path) && !starts_with(read_text_file(path), kValidationHeading))
-    fail("{}: this is no validation report, so it is not replaced; name the report with -o", path);
+    fail_at(path, "this is no validation report, so it is not replaced; name the report with -o");
   return path;
 }
 
@@ -68,7 +68,7 @@ Status compare_command(const Arguments& arguments) {
       parse_post_iss_report(read_text_file(arguments.report), arguments.report);
   const Result result = run(config, workload);
   const Comparison comparison = compare(config, result, report);
-  warn_of(comparison.warnings);
+  log_warnings(comparison.warnings);
   write_outputs(arguments, {[&] { return to_text(comparison, result); },
                             [&] { return to_json(comparison, result); },
                             [&] { return to_csv(comparison.rows); }});
@@ -96,7 +96,7 @@ Status validate_command(const Arguments& arguments) {
 Status calibrate_command(const Arguments& arguments) {
   const Config config = config_of(arguments);
   std::vector<Measurement> measurements = measurements_in(arguments.files);
-  if (measurements.empty()) fail("{}: no figure here says how long a run took", arguments.files[0]);
+  if (measurements.empty()) fail_at(arguments.files[0], "no figure here says how long a run took");
   for (Measurement& measurement : measurements)
     measurement.overrides.insert(measurement.overrides.begin(), arguments.overrides.begin(),
                                  arguments.overrides.end());
@@ -106,9 +106,8 @@ Status calibrate_command(const Arguments& arguments) {
   check_outputs(arguments, inputs);
   const Calibration calibration =
       calibrate(config, predictor,
-                {arguments.fit, arguments.from_defaults, arguments.folds, arguments.evaluations,
-                 [](const std::string& step) { fmt::print(stderr, "{}\n", step); }});
-  warn_of(calibration.warnings);
+                {arguments.fit, arguments.from_defaults, arguments.folds, arguments.evaluations});
+  log_warnings(calibration.warnings);
   const auto base = [&] {
     return base_name(arguments.config, config.files.back(), arguments.output);
   };

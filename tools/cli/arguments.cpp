@@ -2,12 +2,12 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/shipped.hpp"
-#include "base/text.hpp"
 #include "commands.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
 #include "results/result.hpp"
 
 namespace npusim::cli {
@@ -78,6 +78,12 @@ class Options {
               "What makes one best; by default area, or with no constraint speed");
     value("--maximize", typed.maximize, "FIGURE", "Likewise")->excludes(minimize);
   }
+  void logging() {
+    CLI::Option* verbose = app.add_flag("-v,--verbose", typed.verbose,
+                                        "Tell the phases; -vv also the compilers' decisions");
+    app.add_flag("-q,--quiet", typed.quiet, "Leave only errors on standard error")
+        ->excludes(verbose);
+  }
   void jobs() { value("-j,--jobs", typed.jobs, "N", "Worker processes; one a core by default"); }
 };
 
@@ -90,6 +96,8 @@ void run_options(Options& add) {
   add.html();
   add.file("--timeline", add.typed.timeline, "a trace for Perfetto");
   add.studies();
+  add.app.add_flag("--statistics", add.typed.statistics,
+                   "Show all that the hardware modules counted");
   add.app.add_flag("--show-config", add.typed.show_config,
                    "Show the resolved config, with each value's origin");
   add.app.add_flag("--profile", add.typed.profile,
@@ -256,11 +264,18 @@ void check_for_misspelt_command(const std::string& word) {
 
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   if (count < 2) fail("expected a config and a workload\n\n{}", overview());
+  // Options for logging may stand before the command's name too.
+  std::vector<const char*> line(words, words + count);
+  const auto first = std::find_if_not(line.begin() + 1, line.end() - 1, [](std::string_view word) {
+    return contains(split("-v -vv --verbose -q --quiet", ' '), word);
+  });
   const Command* command = std::find_if(std::begin(kCommands), std::end(kCommands),
-                                        [&](const Command& c) { return c.name == words[1]; });
+                                        [&](const Command& c) { return c.name == *first; });
   const bool named = command != std::end(kCommands);
-  if (!named) {
-    check_for_misspelt_command(words[1]);
+  if (named) {
+    line.erase(first);
+  } else {
+    check_for_misspelt_command(*first);
     command = kCommands;
   }
   const std::string usage = named ? fmt::format("gpnpu-sim {}", command->name) : "gpnpu-sim";
@@ -269,9 +284,10 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   CLI::App app(fmt::format("{}.", command->description), usage);
   Options options(app, arguments);
   command->add_options(options);
+  options.logging();
   app.footer(command == kCommands ? overview() : examples_of(*command));
   try {
-    app.parse(count - (named ? 1 : 0), words + (named ? 1 : 0));
+    app.parse(static_cast<int>(line.size()), line.data());
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;

@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "core/log.hpp"
 #include "formats/read_options.hpp"
 
 namespace npusim::cli {
 
-enum Status { done = 0, found_failure = 1, bad_input = 2, cannot_run = 3, internal_error = 70 };
+enum Status { done = 0, found_failure = 1, bad_input = 2, unrunnable = 3, internal_error = 70 };
 
 /// The command line as it was typed. Each command reads the fields that it has options for.
 struct Arguments {
@@ -20,7 +21,10 @@ struct Arguments {
   std::vector<std::string> overrides;
   TypedOptions reading;
 
+  int verbose = 0;
+  bool quiet = false;
   bool layers = false;
+  bool statistics = false;
   bool rewrite = false;
   bool profile = false;
   bool show_config = false;
@@ -47,6 +51,12 @@ struct Arguments {
   bool from_defaults = false;
   int folds = 5;
   int evaluations = 60;
+
+  Verbosity verbosity() const {
+    if (quiet) return Verbosity::errors;
+    return verbose > 1 ? Verbosity::decisions
+                       : (verbose > 0 ? Verbosity::phases : Verbosity::notices);
+  }
 };
 
 /// Nothing when the line asked for help or the version, which is then printed.

@@ -1,9 +1,9 @@
 #include "inputs.hpp"
 
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/shipped.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
 
 namespace npusim::cli {
 
@@ -30,8 +30,9 @@ Config config_of(const Arguments& arguments) {
       fail("the arguments are swapped: the config comes first, as in: gpnpu-sim {} {}",
            shell_word(arguments.workload), shell_word(arguments.config));
     }
-    fail("{}: this is a workload, but a config comes first, as in: gpnpu-sim configs/qc_u.yaml {}",
-         arguments.config, shell_word(arguments.config));
+    fail_at(arguments.config,
+            "this is a workload, but a config comes first, as in: gpnpu-sim configs/qc_u.yaml {}",
+            shell_word(arguments.config));
   }
   const Config config = load_config(arguments.config, arguments.overrides);
   check_frame_rate(arguments, config);
@@ -41,8 +42,8 @@ Config config_of(const Arguments& arguments) {
 Workload workload_of(const Arguments& arguments, bool has_host) {
   if (arguments.workload.empty()) fail("a workload must follow the config; see 'gpnpu-sim --help'");
   if (names_a_config(arguments.workload)) {
-    fail("{}: this is a config, but a workload belongs here: a .trace, an .onnx or a .csv",
-         arguments.workload);
+    fail_at(arguments.workload,
+            "this is a config, but a workload belongs here: a .trace, an .onnx or a .csv");
   }
   if (workload_format_of(arguments.report) && !workload_format_of(arguments.workload)) {
     fail("the arguments are swapped: the workload {} comes before the report",
@@ -51,8 +52,8 @@ Workload workload_of(const Arguments& arguments, bool has_host) {
   ReadOptions options = parse_read_options(arguments.reading);
   options.has_host = has_host;
   Workload workload = load_workload(arguments.workload, options);
-  for (const std::string& notice : workload.notices)
-    fmt::print(stderr, "note: {}: {}\n", arguments.workload, notice);
+  for (const Diagnostic& notice : workload.notices)
+    log_notice("note", notice.at(arguments.workload).text());
   return workload;
 }
 

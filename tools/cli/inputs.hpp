@@ -1,8 +1,8 @@
 #pragma once
 
-#include "api/simulator.hpp"
 #include "arguments.hpp"
-#include "studies/workers.hpp"
+#include "driver/simulator.hpp"
+#include "explore/workers.hpp"
 
 namespace npusim::cli {
 

@@ -1,10 +1,22 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "arguments.hpp"
-#include "base/errors.hpp"
+#include "core/errors.hpp"
+#include "core/log.hpp"
 
 namespace {
 
-int report(std::string_view kind, const std::exception& error, npusim::cli::Status status) {
-  fmt::print(stderr, "{}: {}\n", kind, error.what());
+/// The next file to be opened would take a closed stream's number, and messages would land in it.
+/// Each is opened the wrong way round, so that using it still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+int report(std::string_view label, const std::exception& error, npusim::cli::Status status) {
+  npusim::log_error(label, error.what());
   return status;
 }
 
@@ -12,13 +24,16 @@ int report(std::string_view kind, const std::exception& error, npusim::cli::Stat
 
 int main(int count, char* words[]) {
   using namespace npusim::cli;
+  occupy_closed_streams();
   try {
     const auto arguments = parse_arguments(count, words);
-    return arguments ? arguments->command(*arguments) : done;
+    if (!arguments) return done;
+    npusim::set_verbosity(arguments->verbosity());
+    return arguments->command(*arguments);
   } catch (const npusim::InputError& error) {
     return report("error", error, bad_input);
   } catch (const npusim::CannotRun& error) {
-    return report("cannot run", error, cannot_run);
+    return report("cannot run", error, unrunnable);
   } catch (const std::exception& error) {
     return report("internal error, please report it", error, internal_error);
   }

@@ -1,9 +1,9 @@
 #include "outputs.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/shipped.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -34,6 +34,7 @@ void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) 
 }
 
 void write_outputs(const Arguments& arguments, const Renderers& renderers) {
+  log_phase("writing the results");
   std::vector<OutputFile> files;
   for (const auto& [path, renderer] : kOutputs) {
     if (!(arguments.*path).empty()) files.push_back({arguments.*path, (renderers.*renderer)()});
@@ -43,10 +44,6 @@ void write_outputs(const Arguments& arguments, const Renderers& renderers) {
   };
   if (!any_of(files, takes_standard_output)) files.push_back({"-", renderers.text()});
   write_files(files);
-}
-
-void warn_of(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
 }
 
 }  // namespace npusim::cli

@@ -27,7 +27,4 @@ void check_outputs(const Arguments& arguments, std::vector<std::string> inputs);
 /// Writes the files that were asked for, and the text unless one of them took standard output.
 void write_outputs(const Arguments& arguments, const Renderers& renderers);
 
-/// On standard error.
-void warn_of(const std::vector<std::string>& warnings);
-
 }  // namespace npusim::cli

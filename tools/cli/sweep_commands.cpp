@@ -3,18 +3,19 @@
 
 #include <csignal>
 
-#include "api/checking.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/shipped.hpp"
-#include "base/stopwatch.hpp"
-#include "base/text.hpp"
 #include "commands.hpp"
+#include "core/errors.hpp"
+#include "core/stopwatch.hpp"
+#include "driver/checking.hpp"
+#include "explore/sensitivity.hpp"
+#include "explore/sweep/resume.hpp"
+#include "explore/sweep/summary.hpp"
+#include "explore/uncertainty.hpp"
 #include "inputs.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
 #include "outputs.hpp"
-#include "studies/sweep/runner.hpp"
-#include "studies/sweep/summary.hpp"
-#include "studies/what_if.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -22,10 +23,8 @@ namespace {
 /// Draws on a terminal only.
 class ProgressBar {
  public:
-  explicit ProgressBar(int64_t total) : total_(total), shown_(isatty(STDERR_FILENO) != 0) {}
-  ~ProgressBar() {
-    if (shown_) std::fputs("\r\033[K", stderr);
-  }
+  explicit ProgressBar(int64_t total) : total_(total) {}
+  ~ProgressBar() { log_status(""); }
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
@@ -34,25 +33,27 @@ class ProgressBar {
     const double elapsed = stopwatch_.seconds();
     if (++done_ > 1 && elapsed - drawn_at_ < 0.1) return;
     drawn_at_ = elapsed;
-    if (!shown_) return;
-    fmt::print(stderr, "\r[{:<{}}] {}/{}, {:.0f} s left\033[K",
-               std::string(scaled(width, done_, total_), '#'), width, done_, total_,
-               elapsed * ratio(total_ - done_, done_));
+    log_status(fmt::format("[{:<{}}] {}/{}, {:.0f} s left",
+                           std::string(scaled(width, done_, total_), '#'), width, done_, total_,
+                           elapsed * ratio(total_ - done_, done_)));
   }
 
  private:
   int64_t total_;
-  bool shown_;
+
   int64_t done_ = 0;
   double drawn_at_ = 0;
   Stopwatch stopwatch_;
 };
 
-/// Every row is in the journal as soon as it is done, so there is nothing to save.
+/// Every row is in the journal as soon as it is done, so there is nothing to save. A logger
+/// is not safe in a signal handler, so this one line is written directly.
 void say_how_to_resume(int signal) {
   constexpr std::string_view message =
       "\ninterrupted: finished points are kept, and the same command goes on from there\n";
-  _exit(write(STDERR_FILENO, message.data(), message.size()) < 0 ? internal_error : 128 + signal);
+  std::signal(SIGPIPE, SIG_IGN);
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  _exit(128 + signal);
 }
 
 void add_criteria(SweepRequest& request, const Arguments& arguments) {
@@ -74,7 +75,7 @@ SweepRequest request_of(const Arguments& arguments) {
     } else if (&name == arguments.files.data()) {
       request = read_sweep_file(path);
     } else {
-      fail("{}: a sweep file must come first", name);
+      fail_at(name, "a sweep file must come first");
     }
   }
   if (request.configs.empty() && !request.workloads.empty()) {
@@ -94,45 +95,6 @@ SweepRequest request_of(const Arguments& arguments) {
   for (const std::string& text : arguments.axes) request.axes.push_back({text, "--vary"});
   add_criteria(request, arguments);
   return request;
-}
-
-std::string id_of(const SweepPlan& plan) {
-  return sweep_id(plan.fingerprint(), plan.points(), plan.workloads());
-}
-
-Journal shards_of(const SweepPlan& plan, const std::vector<std::string>& paths) {
-  Journal journal = merge_shards(paths);
-  if (journal.id() != id_of(plan))
-    fail("{}: a foreign shard, made from other inputs than these", paths[0]);
-  return journal;
-}
-
-/// Beside the CSV, with the rows that an earlier run of the same sweep left in either file.
-Journal journal_for(const Arguments& arguments, const SweepPlan& plan, const Shard& shard) {
-  const bool keeps = !arguments.csv.empty() && !is_stream(arguments.csv);
-  const std::string path = keeps ? arguments.csv + ".partial" : "";
-  if (keeps && arguments.restart) std::remove(path.c_str());
-  Journal journal(path, plan.keys(), id_of(plan));
-  std::vector<std::pair<int64_t, std::string>> earlier;
-  try {
-    if (keeps && !arguments.restart && is_file(arguments.csv)) {
-      read_sweep_csv(arguments.csv, [&](const SweepRow& row) {
-        if (row.sweep == journal.id() && row.values.size() == plan.keys().size() &&
-            !journal.has(row.point) && !is_worth_retrying(row))
-          earlier.emplace_back(row.point, to_line(row));
-      });
-    }
-  } catch (const InputError&) {
-    earlier.clear();  // It is no sweep's CSV, and is replaced like any output.
-  }
-  for (const auto& [point, line] : earlier) {
-    if (shard.holds(point)) journal.add(point, line);
-  }
-  journal.keep_only([&](int64_t point) { return shard.holds(point); });
-  if (journal.finished() > 0)
-    fmt::print(stderr, "resuming: {} of {} points are done already\n", journal.finished(),
-               shard.size(plan.points()));
-  return journal;
 }
 
 void study_the_best(SweepSummary& summary, const SweepPlan& plan, const Arguments& arguments,
@@ -159,17 +121,10 @@ void study_the_best(SweepSummary& summary, const SweepPlan& plan, const Argument
   append(summary.notes, found.notes);
 }
 
-void write_rows(const Journal& journal, const std::string& path) {
-  if (path.empty()) return;
-  write_files({{path, sweep_header(journal.keys()),
-                [&](const auto& write) { journal.for_each_line(write); }}});
-}
-
 /// The rows go first, so that nothing that follows can lose them.
 void report(const Journal& journal, const Criteria& criteria, Arguments arguments,
             const std::function<void(SweepSummary&)>& study) {
-  write_rows(journal, arguments.csv);
-  journal.remove();
+  finish_journal(journal, arguments.csv);
   const bool has_standard_output = !is_standard_output(std::exchange(arguments.csv, ""));
   SweepSummary summary{journal, criteria, analyse(journal, criteria)};
   study(summary);
@@ -193,26 +148,27 @@ Status sweep_command(const Arguments& arguments) {
   workers.timeout = arguments.timeout;
   const SweepPlan plan(request);
   check_outputs(arguments, plan.files());
-  warn_of(plan.warnings());
+  log_warnings(plan.warnings());
   // A file size limit is then an error like a full disk, and not a silent end.
   std::signal(SIGXFSZ, SIG_IGN);
   const bool merges = !arguments.shards.empty();
-  Journal journal =
-      merges ? shards_of(plan, arguments.shards) : journal_for(arguments, plan, shard);
-  if (!merges && !arguments.csv.empty() && !is_stream(arguments.csv)) {
+  Journal journal = merges ? journal_of_shards(plan, arguments.shards)
+                           : resumed_journal(plan, shard, arguments.csv, arguments.restart);
+  if (!merges && can_resume(arguments.csv) && is_logged(Verbosity::notices)) {
     std::signal(SIGINT, say_how_to_resume);
     std::signal(SIGTERM, say_how_to_resume);
   }
   {
-    ProgressBar progress(shard.size(plan.points()) - journal.finished());
+    const int64_t left = shard.size(plan.points()) - journal.finished();
+    log_phase("sweeping " + counted(left, "point"));
+    ProgressBar progress(left);
     run_sweep(plan, shard, workers, journal, [&] { progress.step(); });
   }
   if (shard.count == 1) {
     report(journal, criteria, arguments,
            [&](SweepSummary& summary) { study_the_best(summary, plan, arguments, workers); });
   } else {
-    write_rows(journal, arguments.csv);
-    journal.remove();
+    finish_journal(journal, arguments.csv);
   }
   return done;
 }

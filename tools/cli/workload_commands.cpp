@@ -1,20 +1,21 @@
 // The commands that take one workload.
 #include <filesystem>
 
-#include "api/checking.hpp"
-#include "api/info.hpp"
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/shipped.hpp"
-#include "base/stopwatch.hpp"
-#include "base/text.hpp"
 #include "commands.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/stopwatch.hpp"
+#include "driver/checking.hpp"
+#include "driver/info.hpp"
+#include "explore/sensitivity.hpp"
+#include "explore/uncertainty.hpp"
 #include "formats/trace/trace.hpp"
 #include "inputs.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
 #include "outputs.hpp"
 #include "results/writers.hpp"
-#include "studies/what_if.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -65,24 +66,29 @@ Status run_command(const Arguments& arguments) {
   check_outputs(arguments, config.files);
   const Rewritten job = as_asked(arguments, config);
   const double reading = stopwatch.seconds();
-  Timeline timeline;
-  Result result = run(job.config, job.workload, arguments.timeline.empty() ? nullptr : &timeline);
+  Harness::Options options;
+  options.records_timeline = !arguments.timeline.empty();
+  Harness harness(options);
+  Result result = run(job.config, job.workload, harness);
   if (arguments.profile) {
-    fmt::print(stderr, "profile: reading {:.2f} ms, compiling {:.2f} ms, simulating {:.2f} ms\n",
-               1e3 * reading, 1e3 * (stopwatch.seconds() - reading - seconds_in_simulations),
-               1e3 * seconds_in_simulations);
+    const double simulating = harness.seconds_simulating();
+    log_notice(
+        "profile",
+        fmt::format("reading {:.2f} ms, compiling {:.2f} ms, simulating {:.2f} ms", 1e3 * reading,
+                    1e3 * (stopwatch.seconds() - reading - simulating), 1e3 * simulating));
   }
+  if (arguments.statistics) result.tables.push_back(result.statistics.table());
   add_studies(result, {job.config.name, job.config, {}}, job.workload, arguments);
   append(result.tables, job.tables);
-  warn_of(result.warnings);
-  write_outputs(
-      arguments,
-      {[&] {
-         return (arguments.show_config ? resolved(job.config).to_yaml() + '\n' : "") +
-                to_text(result, arguments.layers);
-       },
-       [&] { return to_json(result); }, [&] { return to_csv(result); }, nullptr,
-       [&] { return to_html(result); }, [&] { return to_trace_events(timeline, result); }});
+  log_warnings(result.warnings);
+  write_outputs(arguments,
+                {[&] {
+                   return (arguments.show_config ? resolved(job.config).to_yaml() + '\n' : "") +
+                          to_text(result, arguments.layers);
+                 },
+                 [&] { return to_json(result); }, [&] { return to_csv(result); }, nullptr,
+                 [&] { return to_html(result); },
+                 [&] { return to_trace_events(harness.timeline(), result); }});
   return done;
 }
 
@@ -125,17 +131,18 @@ Status import_command(const Arguments& arguments) {
   check_outputs(arguments, {});
   const auto format = workload_format_of(arguments.output);
   if (format && format != WorkloadFormat::trace)
-    fail("{}: import writes a trace, so name it .trace", arguments.output);
+    fail_at(arguments.output, "import writes a trace, so name it .trace");
   Workload workload = workload_of(arguments);
   if (arguments.rewrite) {
     Rewritten job = rewrite(load_config(shipped_path("configs/hailo8.yaml")), workload);
-    for (std::vector<Value>& step : job.tables[0].rows) {
-      if (step[1] == Value(std::string("matmul-input-split")))
-        step.back() = std::string("not stored: a trace cannot hold it, so set compiler.pin_matmul");
+    Table& steps = job.tables[0];
+    for (size_t row = 0; row < steps.rows.size(); ++row) {
+      if (steps.at(row, "rule") == Value("matmul-input-split"))
+        steps.at(row, "outcome") = "not stored: a trace cannot hold it, so set compiler.pin_matmul";
     }
-    fmt::print(stderr, "{}On hailo8:\n{}",
-               job.tables[0].rows.empty() ? "" : to_text(job.tables[0]) + '\n',
-               to_text(job.tables[1]));
+    log_notice("rewrite",
+               fmt::format("on hailo8\n{}{}", steps.rows.empty() ? "" : to_text(steps) + '\n',
+                           trim(to_text(job.tables[1]))));
     workload = std::move(job.workload);
   }
   const std::string source = std::filesystem::path(arguments.workload).filename().string();

@@ -1,8 +1,8 @@
 #include "formats/onnx/builder.hpp"
 
-#include "base/containers.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
 #include "formats/onnx/element_types.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 

@@ -37,7 +37,7 @@ class Builder {
 
   Graph& graph() { return draft_.graph(); }
   TensorType type(TensorId id) const { return draft_.graph().tensor(id).type; }
-  void notice(const std::string& text) { draft_.add_notice(text); }
+  void notice(const Diagnostic& notice) { draft_.add_notice(notice); }
 
   /// Drops the attributes that the operator does not have.
   Tensors emit(const std::string& name, std::string_view type, Tensors inputs,

@@ -1,6 +1,6 @@
 // Operators that stand for several primitive ones.
-#include "base/containers.hpp"
-#include "base/errors.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "formats/onnx/converters.hpp"
 #include "graph/einsum.hpp"
 

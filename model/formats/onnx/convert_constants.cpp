@@ -1,5 +1,5 @@
 // Operators that leave no node: constants, shape queries and sequences.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "graph/coordinates.hpp"

@@ -1,8 +1,8 @@
 // Operators whose form differs between opsets, or whose constant operands become attributes.
-#include "base/containers.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {

@@ -1,5 +1,5 @@
 // QDQ and QOperator forms. Scales and zero points vanish; what remains is each node's precision.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
 
@@ -43,7 +43,9 @@ Tensors convert_dequantize(Builder& builder, const SourceNode& node) {
 }
 
 Tensors convert_dynamic_quantize(Builder& builder, const SourceNode& node) {
-  builder.notice("dynamic quantization is costed as static: the search for each range is left out");
+  builder.notice(
+      {"dynamic-quantization",
+       "dynamic quantization is costed as static: the search for each range is left out"});
   builder.mark_quantized(node.input(0), DataType::u8);
   return {node.input(0), builder.constant({DataType::f32, {}}),
           builder.constant({DataType::u8, {}})};

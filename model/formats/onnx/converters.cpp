@@ -1,6 +1,6 @@
 #include "formats/onnx/converters.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 
 namespace npusim {
 namespace {

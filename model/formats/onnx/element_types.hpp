@@ -3,8 +3,8 @@
 #include <array>
 #include <optional>
 
-#include "base/errors.hpp"
-#include "base/limits.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "graph/types.hpp"
 
 namespace npusim {

@@ -4,10 +4,9 @@
 
 #include <set>
 
-#include "base/containers.hpp"
-#include "base/encoding.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
 #include "formats/onnx/element_types.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -77,8 +76,10 @@ class InputBinder {
     if (bound_.count(symbol) > 0) return bound_.at(symbol);
     if (is_batch(symbol, axis)) {
       if (!options_.batch) {
-        draft_.add_notice(fmt::format("the symbolic batch {}is taken as 1; --batch N changes it",
-                                      symbol.empty() ? "" : quote(symbol) + " "));
+        draft_.add_notice({"batch-assumed",
+                           fmt::format("the symbolic batch {}is taken as 1",
+                                       symbol.empty() ? "" : quote(symbol) + " "),
+                           "", "--batch N changes it"});
       }
     } else if (symbol.empty()) {
       unbound_.push_back(
@@ -122,7 +123,7 @@ std::vector<std::pair<std::string, TensorId>> add_model_inputs(const onnx::Graph
       if (input->name().empty()) fail("it has no name");
       const TensorType type{element_type(input->type().tensor_type().elem_type()),
                             binder.shape_of(input)};
-      return std::pair(input->name(), draft.graph().add_input(as_utf8(input->name()), type));
+      return std::pair(input->name(), draft.graph().add_input(input->name(), type));
     });
   });
   binder.refuse_unbound();

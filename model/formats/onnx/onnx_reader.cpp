@@ -5,15 +5,14 @@
 
 #include <unordered_map>
 
-#include "base/containers.hpp"
-#include "base/dependency_order.hpp"
-#include "base/encoding.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "formats/onnx/model_inputs.hpp"
 #include "formats/onnx/strip_weights.hpp"
 #include "formats/onnx/tensor_proto.hpp"
+#include "graph/dependency_order.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -52,8 +51,8 @@ int64_t opset_of(const Owner& owner, int64_t fallback) {
 }
 
 std::string name_of(const onnx::NodeProto& node) {
-  if (!node.name().empty()) return as_utf8(node.name());
-  return as_utf8(node.output().empty() || node.output(0).empty() ? node.op_type() : node.output(0));
+  if (!node.name().empty()) return node.name();
+  return node.output().empty() || node.output(0).empty() ? node.op_type() : node.output(0);
 }
 
 std::vector<size_t> in_order(const Nodes& nodes) {
@@ -138,8 +137,8 @@ class ModelWalker {
            kOldestOpset);
     }
     if (opset > kNewestOpset) {
-      draft_.add_notice(
-          fmt::format("opset {} is read as {}, the newest known", opset, kNewestOpset));
+      draft_.add_notice({"newer-opset", fmt::format("opset {} is read as {}, the newest known",
+                                                    opset, kNewestOpset)});
     }
     return opset;
   }
@@ -257,7 +256,7 @@ class ModelWalker {
       const bool unnamed = node.name.empty() || !value.t().name().empty();
       node.inputs.push_back(add_constant(value.t(), unnamed ? value.t().name() : node.name));
     } else if (value.has_s()) {
-      if (!value.s().empty()) node.attributes.set({name, as_utf8(value.s())});
+      if (!value.s().empty()) node.attributes.set({name, value.s()});
     } else if (value.has_f() || value.type() == onnx::AttributeProto::FLOAT) {
       node.attributes.set({name, Values{value.f()}});
     } else if (value.has_i() || value.type() == onnx::AttributeProto::INT) {
@@ -285,7 +284,7 @@ class ModelWalker {
 
   void add_output(const onnx::ValueInfoProto& output, TensorId tensor) {
     if (tensor == kAbsent) fail("an output has no name");
-    const std::string name = as_utf8(output.name());
+    const std::string& name = output.name();
     // Folding a last QuantizeLinear or DequantizeLinear must not change what leaves the chip.
     const auto declared = find_element_type(output.type().tensor_type().elem_type());
     if (declared && !draft_.is_unresolved(tensor) && *declared != builder_.type(tensor).data) {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "base/errors.hpp"
-#include "base/limits.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "formats/onnx/element_types.hpp"
 
 namespace npusim {

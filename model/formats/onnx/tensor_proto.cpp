@@ -5,11 +5,11 @@
 #include <cstring>
 #include <fstream>
 
-#include "base/containers.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "graph/graph.hpp"
+#include "io/files.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {

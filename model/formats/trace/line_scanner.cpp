@@ -2,10 +2,10 @@
 
 #include <charconv>
 
-#include "base/containers.hpp"
-#include "base/encoding.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/encoding.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -94,7 +94,7 @@ std::string LineScanner::quoted_word() {
   if (rest_.empty()) fail("a quote is never closed");
   if (word.empty()) fail("a name cannot be empty");
   rest_.remove_prefix(1);
-  return as_utf8(word);
+  return word;
 }
 
 std::string LineScanner::word(std::string_view what) {
@@ -141,8 +141,9 @@ std::vector<int64_t> LineScanner::integers() {
 }
 
 std::string trace_word(std::string_view name) {
-  // Reading a file would change a no-break space, so such a name is spelled in bytes.
-  const bool fragile = with_plain_spacing(name) != name;
+  // Reading a file would change a no-break space, and editors would change invalid UTF-8, so such a
+  // name is spelled in bytes.
+  const bool fragile = as_utf8(with_plain_spacing(name)) != name;
   if (!fragile && all_of(name, is_bare) && !has_part(name, kArrow)) return std::string(name);
   std::string escaped;
   for (const char c : name) {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/arithmetic.hpp"
+#include "core/arithmetic.hpp"
 
 namespace npusim {
 

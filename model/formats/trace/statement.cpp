@@ -1,11 +1,11 @@
 #include "formats/trace/statement.hpp"
 
-#include "base/errors.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "formats/trace/line_scanner.hpp"
 #include "formats/trace/trace.hpp"
 #include "graph/evaluate.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -141,10 +141,11 @@ std::vector<TraceStatement> parse_statements(std::string_view text, const std::s
         fail("the graph is past the limit of {} operators", with_commas(limits::kOperators));
       }
     } catch (const InputError& error) {
-      fail("{}:{}: {}", file, line, error.what());
+      throw InputError(error.diagnostic().at(line_of(file, line)));
     }
   }
-  if (!has_version) fail("{}:1: a trace must begin with '{} {}'", file, kTraceMagic, kTraceVersion);
+  if (!has_version)
+    fail_at(line_of(file, 1), "a trace must begin with '{} {}'", kTraceMagic, kTraceVersion);
   return statements;
 }
 

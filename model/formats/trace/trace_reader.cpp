@@ -1,12 +1,12 @@
 #include <unordered_map>
 
-#include "base/containers.hpp"
-#include "base/dependency_order.hpp"
-#include "base/errors.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "formats/trace/statement.hpp"
 #include "formats/trace/trace.hpp"
+#include "graph/dependency_order.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -35,7 +35,7 @@ class TraceResolver {
       try {
         results_[index] = add(statements_[index]);
       } catch (const InputError& error) {
-        fail("{}: {}", place(statements_[index]), error.what());
+        throw InputError(error.diagnostic().at(place(statements_[index])));
       }
     }
     return std::move(draft_);
@@ -43,7 +43,7 @@ class TraceResolver {
 
  private:
   std::string place(const TraceStatement& statement) const {
-    return fmt::format("{}:{}", file_, statement.line);
+    return line_of(file_, statement.line);
   }
 
   void index_names() {
@@ -53,8 +53,8 @@ class TraceResolver {
       if (!contains(std::vector{Kind::input, Kind::constant, Kind::node}, statement.kind)) continue;
       const auto [first, is_new] = by_name_.try_emplace(statement.name, index);
       if (!is_new) {
-        fail("{}: {} is already defined on line {}", place(statement), quote(statement.name),
-             statements_[first->second].line);
+        fail_at(place(statement), "{} is already defined on line {}", quote(statement.name),
+                statements_[first->second].line);
       }
       if (statement.kind == Kind::input) inputs.push_back(statement.name);
     }
@@ -79,14 +79,14 @@ class TraceResolver {
     for (const TraceStatement& other : statements_) {
       if (&other != &statement && by_name_.count(other.name) > 0) names.push_back(other.name);
     }
-    fail("{}: {} is not defined{}", place(statement), quote(name), did_you_mean(name, names));
+    fail_at(place(statement), "{} is not defined{}", quote(name), did_you_mean(name, names));
   }
 
   /// An unread result means a lost line, and leaving it out would drop work in silence.
   void check_all_used(const std::vector<std::vector<size_t>>& needs) const {
     if (!any_of(statements_, [](const TraceStatement& s) { return s.kind == Kind::output; })) {
-      fail("{}:{}: the trace ends without an 'output' line; is the file truncated?", file_,
-           statements_.empty() ? 1 : statements_.back().line);
+      fail_at(line_of(file_, statements_.empty() ? 1 : statements_.back().line),
+              "the trace ends without an 'output' line; is the file truncated?");
     }
     std::vector<bool> used(statements_.size());
     for (const auto& list : needs) {
@@ -94,8 +94,9 @@ class TraceResolver {
     }
     for (size_t index = 0; index < statements_.size(); ++index) {
       if (used[index] || statements_[index].kind != Kind::node) continue;
-      fail("{}: nothing reads {}; add an 'output' line for it, or remove it",
-           place(statements_[index]), quote(statements_[index].name));
+      fail_at(place(statements_[index]),
+              "nothing reads {}; add an 'output' line for it, or remove it",
+              quote(statements_[index].name));
     }
   }
 

@@ -2,10 +2,10 @@
 
 #include <unordered_set>
 
-#include "base/containers.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
 #include "formats/trace/line_scanner.hpp"
 #include "formats/trace/trace.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {

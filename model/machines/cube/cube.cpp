@@ -1,11 +1,11 @@
 #include "machines/cube/cube.hpp"
 
-#include "base/errors.hpp"
-#include "base/files.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
-#include "base/timeline.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
+#include "io/files.hpp"
+#include "io/text.hpp"
 #include "machines/cube/compiler/compile.hpp"
+#include "machines/cube/hardware/simulation.hpp"
 #include "machines/cube/report.hpp"
 
 namespace npusim::cube {
@@ -20,39 +20,59 @@ Switches switches_of(const Config& config) {
       file.words);
 }
 
-Trial trial_of(const OpGraph& graph, const std::vector<Fusion>& fusions, const Parameters& chip) {
-  Trial trial{group_into_kernels(graph, fusions), {}, {}};
-  trial.program = compile(graph, trial.groups, chip);
-  if (Timeline* timeline = Timeline::current())
-    timeline->step_names =
-        mapped(trial.groups, [&](const std::vector<OpId>& ops) { return graph.ops[ops[0]].name; });
-  trial.measured = simulate(chip, trial.program);
-  return trial;
+Grouping grouped(const OpGraph& graph, const std::vector<Fusion>& fusions, const Parameters& chip,
+                 EventBudget& budget) {
+  Grouping grouping{group_into_kernels(graph, fusions), {}};
+  grouping.program = compile(graph, grouping.groups, chip);
+  budget.spend(count_events(grouping.program),
+               "use a smaller batch or workload, or larger buffers");
+  return grouping;
 }
 
-Outcome outcome_of(const Job& job, const Parameters& chip, const Switches& switches) {
-  Outcome outcome{&job, assign_layouts(job.workload, chip), {}, {}, {}};
-  if (outcome.graph.ops.empty())
-    fail<CannotRun>("{} only renames its input, so no kernel is left to run",
-                    quote(job.workload.graph.node(0).name));
-  outcome.fusions = run_passes(outcome.graph, chip, switches);
-  outcome.trial = trial_of(outcome.graph, outcome.fusions, chip);
+CompiledJob compile_job(const Workload& job, const Parameters& chip, const Switches& switches,
+                        EventBudget& budget) {
+  CompiledJob compiled{assign_layouts(job, chip), {}, {}, {}};
+  if (compiled.graph.ops.empty()) {
+    const std::string& name = job.graph.node(0).name;
+    cannot_run(name, quote(name) + " only renames its input, so no kernel is left to run");
+  }
+  compiled.fusions = run_passes(compiled.graph, chip, switches);
+  compiled.fused = grouped(compiled.graph, compiled.fusions, chip, budget);
   // Pricing takes a second run, so it is kept for where fusion is the question.
   const auto is_priced = [&](const Fusion& fusion) {
-    return fusion.reason.empty() && (job.workload.independent || fusion.pass == pass_names()[0]);
+    return fusion.reason.empty() && (job.independent || fusion.pass == pass_names()[0]);
   };
-  const Timeline::Scope unrecorded(nullptr);
-  if (any_of(outcome.fusions, is_priced)) outcome.unfused = trial_of(outcome.graph, {}, chip);
-  return outcome;
+  if (any_of(compiled.fusions, is_priced)) {
+    log_phase("compiling again without fusion, to price it");
+    compiled.unfused = grouped(compiled.graph, {}, chip, budget);
+  }
+  return compiled;
 }
 
-Result run(const Config& config, const Workload& workload) {
+Statistics simulate_job(const CompiledJob& compiled, const Parameters& chip, Harness& harness) {
+  std::vector<std::string> steps{kStartUpName};
+  for (const std::vector<OpId>& ops : compiled.fused.groups)
+    steps.push_back(compiled.graph.ops[ops[0]].name);
+  harness.name_steps(std::move(steps));
+  Statistics statistics = harness.simulate(simulation_of(chip, compiled.fused.program));
+  if (compiled.unfused)
+    statistics.include(kUnfused,
+                       harness.simulate_aside(simulation_of(chip, compiled.unfused->program)));
+  return statistics;
+}
+
+Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Parameters chip = read_parameters(config);
   const Switches switches = switches_of(config);
-  const std::vector<Job> jobs = jobs_of(workload);
-  Result result =
-      report(workload, chip,
-             mapped(jobs, [&](const Job& job) { return outcome_of(job, chip, switches); }));
+  Result result = report(workload, chip,
+                         run_jobs(
+                             workload,
+                             [&](const Job& job) {
+                               return compile_job(job.workload, chip, switches, harness.budget());
+                             },
+                             [&](const Job&, const CompiledJob& compiled) {
+                               return simulate_job(compiled, chip, harness);
+                             }));
   std::vector<std::string> unknown;
   for (const auto& [name, on] : switches.named) {
     const auto is_it = [&name = name](const std::string& pass) {

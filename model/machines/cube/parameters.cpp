@@ -1,7 +1,7 @@
 #include "machines/cube/parameters.hpp"
 
 #include "config/binding.hpp"
-#include "machines/reporting.hpp"
+#include "machines/common_parameters.hpp"
 
 namespace npusim::cube {
 namespace {
@@ -57,6 +57,10 @@ void declare_costs(Bindings<P>& table) {
 void declare_memory(Bindings<P>& table) {
   table.add(&P::l2, quantity("l2.size", Unit::capacity, "16MiB", {"0B", "4GiB"}, kPublished,
                              "The L2 that the cores share"));
+  table.add(
+      &P::l2_reserve,
+      quantity("l2.reserve", Unit::number, "0.125", {"0", "1"}, kAssumed,
+               "Share of the L2 that holds no result, and stays free for what streams through"));
   table.add(&P::l2_read_width, width("l2.read_width", "114", "From the L2 to a core"));
   table.add(&P::l2_write_width, width("l2.write_width", "114", "From a core to the L2"));
   table.add(&P::l2_shared_width,
@@ -72,6 +76,7 @@ void declare_memory(Bindings<P>& table) {
                      "Share of the peak that long transfers sustain"));
   table.add(&P::ddr_latency, quantity("ddr.latency", Unit::time, "100ns", {"0ns", "10us"}, kAssumed,
                                       "Added by a miss in the L2"));
+  table.add(&P::ddr_queue, ddr_queue_depth());
   table.add(&P::io_bits,
             by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kAssumed,
                                "Width in memory of float32 inputs and outputs: 8, 16 or 32")));

@@ -31,6 +31,7 @@ struct Parameters {
   double start_time = 0;
 
   Bytes l2;
+  double l2_reserve = 0;
   double l2_read_width = 0;
   double l2_write_width = 0;
   double l2_shared_width = 0;
@@ -38,6 +39,7 @@ struct Parameters {
   double ddr_bandwidth = 0;
   double ddr_efficiency = 0;
   double ddr_latency = 0;
+  int64_t ddr_queue = 0;
   int64_t io_bits = 0;
 
   bool small_channel = false;

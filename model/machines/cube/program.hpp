@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/log.hpp"
 #include "machines/cube/parameters.hpp"
 
 namespace npusim::cube {
@@ -41,6 +42,7 @@ struct Kernel {
   Traffic out;
 
   Bytes l2_in_use;
+  std::optional<Alternative> runner_up;  ///< The next best tiling, where decisions are logged.
 
   bool multiplies() const { return product.m > 0; }
   Bytes core_bytes() const { return sum_of(&Traffic::per_core) * cores; }

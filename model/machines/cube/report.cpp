@@ -1,43 +1,63 @@
 #include "machines/cube/report.hpp"
 
-#include "base/text.hpp"
 #include "config/units.hpp"
+#include "core/errors.hpp"
+#include "machines/cube/compiler/tiling.hpp"
+#include "machines/cube/hardware/simulation.hpp"
 #include "machines/reporting.hpp"
 
 namespace npusim::cube {
 namespace {
 
-/// A kernel, or all those of an independent job.
+using Run = JobRun<CompiledJob>;
+
+constexpr std::array<const char*, kPipes> kRatioColumns{"mac_ratio", "vec_ratio", "mte1_ratio",
+                                                        "mte2_ratio", "mte3_ratio"};
+
+std::vector<NodeId> nodes_of(const Run& run, const std::vector<OpId>& ops) {
+  std::vector<NodeId> nodes;
+  for (const OpId op : ops) append(nodes, run.program.graph.ops[op].nodes);
+  return run.job.in_source(nodes);
+}
+
+std::string types_of(const Run& run, const std::vector<OpId>& ops) {
+  return join(mapped(ops, [&](OpId op) { return run.program.graph.ops[op].type; }), "+");
+}
+
+std::string busy_statistic(size_t pipe) {
+  return fmt::format("chip.{}_busy", kCategories.at(pipe).name);
+}
+
+/// A kernel, all those of an independent job, or the network's start-up.
 struct Row {
   std::vector<OpId> ops;
-  KernelMeasurements measured;
+  CycleCounts cycles;
+  std::array<double, kPipes> busy{};
   Bytes core_bytes;
   std::string tiling;
+  int64_t launches = 0;
+
+  void add_step(const Statistics& statistics, size_t step) {
+    add_to(cycles, statistics.breakdown(step));
+    for (size_t pipe = 0; pipe < kPipes; ++pipe)
+      busy.at(pipe) += statistics.number(busy_statistic(pipe), step);
+  }
 };
 
-std::vector<NodeId> nodes_of(const Outcome& outcome, const std::vector<OpId>& ops) {
-  std::vector<NodeId> nodes;
-  for (const OpId op : ops) append(nodes, outcome.graph.ops[op].nodes);
-  return outcome.job->in_source(nodes);
-}
-
-std::string types_of(const Outcome& outcome, const std::vector<OpId>& ops) {
-  return join(mapped(ops, [&](OpId op) { return outcome.graph.ops[op].type; }), "+");
-}
-
-std::vector<Row> rows_of(const Trial& trial, bool as_one) {
+std::vector<Row> rows_of(const Run& run) {
+  const auto& [groups, program] = run.program.fused;
   std::vector<Row> rows;
-  for (size_t i = 0; i < trial.groups.size(); ++i) {
-    const Kernel& kernel = trial.program.kernels[i];
-    if (rows.empty() || !as_one) rows.emplace_back();
+  if (!run.statistics.cycles("breakdown.launch", kStartUpStep).zero())
+    rows.emplace_back().add_step(run.statistics, kStartUpStep);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (i == 0 || !run.job.workload.independent) rows.emplace_back();
     Row& row = rows.back();
-    append(row.ops, trial.groups[i]);
-    row.measured += trial.measured.kernels[i];
-    row.core_bytes += trial.program.core_bytes(i);
-    if (!kernel.multiplies() && !row.tiling.empty()) continue;
-    row.tiling = fmt::format(
-        "{} x {}{}", counted(kernel.cores, "core"), counted(kernel.tiles, "tile"),
-        kernel.multiplies() ? fmt::format(" of {}x{}", kernel.product.m, kernel.product.n) : "");
+    append(row.ops, groups[i]);
+    row.add_step(run.statistics, step_of_kernel(i));
+    row.core_bytes += program.core_bytes(i);
+    row.launches += program.slices;
+    if (program.kernels[i].multiplies() || row.tiling.empty())
+      row.tiling = tiling_of(program.kernels[i]);
   }
   return rows;
 }
@@ -61,46 +81,82 @@ Table empty_layer_table() {
           {}};
 }
 
-void add_layer(Result& result, const Workload& workload, const Outcome& outcome, const Row& row) {
-  const std::vector<NodeId> nodes = nodes_of(outcome, row.ops);
-  const KernelMeasurements& measured = row.measured;
-  const Cycles launch = measured.breakdown.back();
-  const auto busiest = std::max_element(measured.busy.begin(), measured.busy.end());
-  result.layers.rows.push_back(
-      {nodes.empty() ? outcome.graph.ops[row.ops[0]].name : leading_name(workload.graph, nodes),
-       names_of(workload.graph, nodes), types_of(outcome, row.ops), macs_of(workload, nodes),
-       measured.cycles().count(), 1e6 * seconds(measured.cycles(), result.machine.clock),
-       std::string(launch.real() > *busiest ? kCategoryNames.back()
-                                            : kCategoryNames.at(busiest - measured.busy.begin()))});
-  // As in msprof, ratios are of the time on the core.
-  for (const double busy : measured.busy)
-    result.layers.rows.back().emplace_back(
-        std::min(busy / std::max((measured.cycles() - launch).real(), 1.0), 1.0));
-  append(result.layers.rows.back(), {row.core_bytes.count(), row.tiling});
+std::string row_name(const Workload& workload, const Run& run, const Row& row) {
+  if (row.ops.empty()) return kStartUpName;
+  const std::vector<NodeId> nodes = nodes_of(run, row.ops);
+  return nodes.empty() ? run.program.graph.ops[row.ops[0]].name
+                       : leading_name(workload.graph, nodes);
 }
 
-void add_phases(Result& result, const Workload& workload, const Outcome& outcome) {
-  const auto& [groups, program, measured] = outcome.trial;
+void add_layer(Result& result, const Workload& workload, const Run& run, const Row& row) {
+  const std::vector<NodeId> nodes = nodes_of(run, row.ops);
+  const Cycles cycles = total_of(row.cycles);
+  const Cycles launch = row.cycles.at(static_cast<size_t>(Pipe::launch)).second;
+  const auto busiest = std::max_element(row.busy.begin(), row.busy.end());
+  // As in msprof, ratios are of the time on the core. Each launch rounds that to whole cycles.
+  const double on_core = (cycles - launch).real();
+  assert_law(*busiest <= on_core + real(row.launches), "a pipe is busy for {} of {} cycles",
+             *busiest, on_core);
+  std::vector<Cell> cells{
+      {"name", row_name(workload, run, row)},
+      {"operators", names_of(workload.graph, nodes)},
+      {"op_type", types_of(run, row.ops)},
+      {"macs", macs_of(workload, nodes)},
+      {"cycles", cycles.count()},
+      {"task_duration_us", 1e6 * seconds(cycles, result.machine.clock)},
+      {"bound",
+       std::string(launch.real() > *busiest ? kCategories.back().name
+                                            : kCategories.at(busiest - row.busy.begin()).name)},
+      {"core_bytes", row.core_bytes.count()},
+      {"mapping", row.tiling}};
+  for (size_t pipe = 0; pipe < kPipes; ++pipe)
+    cells.push_back({kRatioColumns.at(pipe), on_core > 0 ? row.busy.at(pipe) / on_core : 0.0});
+  result.layers.add_row(std::move(cells));
+  result.hardware_layers += row.ops.empty() ? 0 : 1;
+}
+
+void add_phases(Result& result, const Workload& workload, const Run& run) {
+  const auto& [groups, program] = run.program.fused;
+  const auto cycles_of = [&](size_t step) { return total_of(run.statistics.breakdown(step)); };
+  if (program.is_network)
+    result.phases.push_back({kStartUpName, cycles_of(kStartUpStep), 0, {}, {}});
   for (size_t i = 0; i < groups.size(); ++i) {
     const Kernel& kernel = program.kernels[i];
-    result.phases.push_back({outcome.graph.ops[groups[i][0]].name, measured.kernels[i].cycles(),
-                             macs_of(workload, nodes_of(outcome, groups[i])),
+    result.phases.push_back({run.program.graph.ops[groups[i][0]].name, cycles_of(step_of_kernel(i)),
+                             macs_of(workload, nodes_of(run, groups[i])),
                              kernel.sum_of(&Traffic::ddr) * program.slices, kernel.l2_in_use});
   }
 }
 
-/// Cycles and bytes of the kernels that hold these ops.
-std::pair<Cycles, Bytes> cost_of(const std::vector<OpId>& ops, const Trial& trial) {
-  std::pair<Cycles, Bytes> cost;
-  for (size_t i = 0; i < trial.groups.size(); ++i) {
-    if (!contains(ops, trial.groups[i][0])) continue;
-    cost.first += trial.measured.kernels[i].cycles();
-    cost.second += trial.program.core_bytes(i);
+struct Cost {
+  Cycles cycles;
+  Bytes bytes;
+};
+
+/// Of the kernels that hold these ops. `prefix` is that of the grouping's statistics.
+Cost cost_of(const std::vector<OpId>& ops, const Grouping& grouping, const Statistics& statistics,
+             std::string_view prefix) {
+  Cost cost;
+  for (size_t i = 0; i < grouping.groups.size(); ++i) {
+    if (!contains(ops, grouping.groups[i][0])) continue;
+    for (const CategoryName& category : kCategories)
+      cost.cycles += statistics.cycles(fmt::format("{}breakdown.{}", prefix, category.name),
+                                       step_of_kernel(i));
+    cost.bytes += grouping.program.core_bytes(i);
   }
   return cost;
 }
 
-Table fusion_table(const Workload& workload, const std::vector<Outcome>& outcomes) {
+/// What fusion saves in these ops, where that was measured.
+std::optional<Cost> saving_in(const std::vector<OpId>& ops, const Run& run) {
+  const std::optional<Grouping>& unfused = run.program.unfused;
+  if (!unfused) return std::nullopt;
+  const Cost with = cost_of(ops, run.program.fused, run.statistics, "");
+  const Cost without = cost_of(ops, *unfused, run.statistics, kUnfused);
+  return Cost{without.cycles - with.cycles, without.bytes - with.bytes};
+}
+
+Table fusion_table(const Workload& workload, const std::vector<Run>& runs) {
   Table table{"fusion",
               {{"pass", "", Style::hidden},
                {"name", "Match"},
@@ -112,25 +168,25 @@ Table fusion_table(const Workload& workload, const std::vector<Outcome>& outcome
                {"reason", "Why not"}},
               {}};
   table.is_detail = true;
-  for (const Outcome& outcome : outcomes) {
-    for (const Fusion& fusion : outcome.fusions) {
-      const std::vector<NodeId> nodes = nodes_of(outcome, fusion.ops);
+  for (const Run& run : runs) {
+    for (const Fusion& fusion : run.program.fusions) {
+      const std::vector<NodeId> nodes = nodes_of(run, fusion.ops);
       const bool fused = fusion.reason.empty();
-      std::pair<Value, Value> saved;
-      if (fused && outcome.unfused) {
-        const auto [cycles, bytes] = cost_of(fusion.ops, outcome.trial);
-        const auto [unfused_cycles, unfused_bytes] = cost_of(fusion.ops, *outcome.unfused);
-        saved = {(unfused_cycles - cycles).count(), (unfused_bytes - bytes).count()};
-      }
-      table.rows.push_back({std::string(fusion.pass), leading_name(workload.graph, nodes),
-                            types_of(outcome, fusion.ops), names_of(workload.graph, nodes), fused,
-                            saved.first, saved.second, fusion.reason});
+      const std::optional<Cost> saved = fused ? saving_in(fusion.ops, run) : std::nullopt;
+      table.add_row({{"pass", std::string(fusion.pass)},
+                     {"name", leading_name(workload.graph, nodes)},
+                     {"chain", types_of(run, fusion.ops)},
+                     {"operators", names_of(workload.graph, nodes)},
+                     {"fused", fused},
+                     {"cycles_saved", saved ? Value(saved->cycles.count()) : Value()},
+                     {"bytes_saved", saved ? Value(saved->bytes.count()) : Value()},
+                     {"reason", fusion.reason}});
     }
   }
   return table;
 }
 
-Table pass_table(const std::vector<Outcome>& outcomes) {
+Table pass_table(const std::vector<Run>& runs) {
   Table table{
       "passes",
       {{"pass", "Pass"}, {"matches", "Matches", Style::count}, {"fusions", "Fused", Style::count}},
@@ -138,27 +194,26 @@ Table pass_table(const std::vector<Outcome>& outcomes) {
   for (const std::string& pass : pass_names()) {
     int64_t matches = 0;
     int64_t fused = 0;
-    for (const Outcome& outcome : outcomes) {
-      for (const Fusion& fusion : outcome.fusions) {
+    for (const Run& run : runs) {
+      for (const Fusion& fusion : run.program.fusions) {
         matches += fusion.pass == pass ? 1 : 0;
         fused += fusion.pass == pass && fusion.reason.empty() ? 1 : 0;
       }
     }
-    if (matches > 0) table.rows.push_back({pass, matches, fused});
+    if (matches > 0) table.add_row({{"pass", pass}, {"matches", matches}, {"fusions", fused}});
   }
   return table;
 }
 
-void add_gain(Result& result, const std::vector<Outcome>& outcomes) {
-  if (!any_of(outcomes, [](const Outcome& outcome) { return outcome.unfused.has_value(); })) return;
+void add_gain(Result& result, const std::vector<Run>& runs) {
+  if (!any_of(runs, [](const Run& run) { return run.program.unfused.has_value(); })) return;
   Cycles cycles;
   Bytes bytes;
-  for (const Outcome& outcome : outcomes) {
-    if (!outcome.unfused) continue;
-    const Row with = rows_of(outcome.trial, true)[0];
-    const Row without = rows_of(*outcome.unfused, true)[0];
-    cycles += without.measured.cycles() - with.measured.cycles();
-    bytes += without.core_bytes - with.core_bytes;
+  for (const Run& run : runs) {
+    const auto saved = saving_in(sequence<OpId>(0, count_of(run.program.graph.ops)), run);
+    if (!saved) continue;
+    cycles += saved->cycles;
+    bytes += saved->bytes;
   }
   append(result.figures, {{{"fusion_gain.cycles", "Cycles saved", Style::count}, cycles.count()},
                           {{"fusion_gain.bytes", "Bytes saved", Style::bytes}, bytes.count()}});
@@ -168,11 +223,19 @@ void add_gain(Result& result, const std::vector<Outcome>& outcomes) {
       "measurement of them is public.");
 }
 
+void add_units(Result& result) {
+  const Statistics& all = result.statistics;
+  for (size_t pipe = 0; pipe < kPipes; ++pipe)
+    result.units.emplace_back(kCategories.at(pipe).name, all.cycles(busy_statistic(pipe)));
+  // Reads and writes share one bus.
+  result.units.emplace_back("ddr",
+                            all.cycles("memory.read_busy") + all.cycles("memory.write_busy"));
+}
+
 }  // namespace
 
-Result report(const Workload& workload, const Parameters& chip,
-              const std::vector<Outcome>& outcomes) {
-  Result result;
+Result report(const Workload& workload, const Parameters& chip, const std::vector<Run>& runs) {
+  Result result = summed(runs);
   result.machine.clock = chip.clock;
   result.machine.description = fmt::format("{} with {} L1 and {} UB each, {} L2, {}; DDR {}",
                                            counted(chip.cores, "cube core"), to_text(chip.l1),
@@ -183,27 +246,22 @@ Result report(const Workload& workload, const Parameters& chip,
   result.machine.memory = chip.l2;
   result.phase_name = "Kernels";
   result.layers = empty_layer_table();
-  Row total;
-  Cycles ddr_busy;
+  Bytes core_bytes;
   Bytes l2_peak;
   int64_t kernels = 0;
   std::vector<NodeId> absorbed;
   std::vector<std::string_view> precisions;
   bool multiplies_int8 = false;
-  for (const Outcome& outcome : outcomes) {
-    for (const Row& row : rows_of(outcome.trial, workload.independent)) {
-      add_layer(result, workload, outcome, row);
-      total.measured += row.measured;
-      total.core_bytes += row.core_bytes;
+  for (const Run& run : runs) {
+    for (const Row& row : rows_of(run)) {
+      add_layer(result, workload, run, row);
+      core_bytes += row.core_bytes;
     }
-    add_phases(result, workload, outcome);
-    result.ext_read += outcome.trial.measured.ddr_read;
-    result.ext_write += outcome.trial.measured.ddr_written;
-    ddr_busy += outcome.trial.measured.ddr_busy;
-    l2_peak = std::max(l2_peak, outcome.trial.program.l2_peak);
-    kernels += count_of(outcome.trial.groups);
-    append(absorbed, outcome.job->in_source(outcome.graph.absorbed));
-    for (const Op& op : outcome.graph.ops) {
+    add_phases(result, workload, run);
+    l2_peak = std::max(l2_peak, run.program.fused.program.l2_peak);
+    kernels += count_of(run.program.fused.groups);
+    append(absorbed, run.job.in_source(run.program.graph.absorbed));
+    for (const Op& op : run.program.graph.ops) {
       if (!op.nodes.empty()) precisions.push_back(name_of(op.precision));
       multiplies_int8 = multiplies_int8 || (op.precision == Precision::int8 && op.uses_the_cube());
     }
@@ -211,24 +269,19 @@ Result report(const Workload& workload, const Parameters& chip,
   result.machine.peak_macs_per_cycle =
       chip.cores * kBlock * kBlock * kBlockBytes / (multiplies_int8 ? 1 : 2);
   result.workload.precision = precisions.empty() ? "fp16" : most_frequent_first(precisions);
-  result.cycles = total.measured.cycles();
   result.fps = real(workload.batch()) / result.latency_seconds();
-  for (size_t i = 0; i < kCategoryNames.size(); ++i)
-    result.breakdown.emplace_back(kCategoryNames.at(i), total.measured.breakdown.at(i));
-  for (size_t i = 0; i < kPipes; ++i)
-    result.units.emplace_back(kCategoryNames.at(i), Cycles(saturate(total.measured.busy.at(i))));
-  result.units.emplace_back("ddr", std::min(ddr_busy, result.cycles));
+  add_units(result);
+  add_external_traffic(result);
   result.figures = {{{"kernels", "Kernels", Style::count}, kernels},
-                    {{"traffic.core_bytes", "Cores to L2", Style::bytes}, total.core_bytes.count()},
-                    {{"memory.l2_peak_bytes", "Peak L2", Style::bytes}, l2_peak.count()},
-                    datum("absorbed", names_of(workload.graph, absorbed))};
-  result.tables = {fusion_table(workload, outcomes), pass_table(outcomes)};
-  add_gain(result, outcomes);
-  if (const int64_t slices = outcomes[0].trial.program.slices; slices > 1 && !workload.independent)
+                    {{"traffic.core_bytes", "Cores to L2", Style::bytes}, core_bytes.count()},
+                    {{"memory.l2_peak_bytes", "Peak L2", Style::bytes}, l2_peak.count()}};
+  result.tables = {fusion_table(workload, runs), pass_table(runs)};
+  add_gain(result, runs);
+  if (const int64_t slices = runs[0].program.fused.program.slices;
+      slices > 1 && !workload.independent)
     result.notes.push_back(
         fmt::format("The batch runs in {} slices, so that more of each stays in the L2.", slices));
-  if (!absorbed.empty())
-    result.notes.push_back("Absorbed, with no kernel: " + tally(workload.graph, absorbed) + ".");
+  add_absorbed(result, workload.graph, absorbed);
   return result;
 }
 

@@ -3,27 +3,27 @@
 #include <optional>
 
 #include "machines/cube/compiler/fusion.hpp"
-#include "machines/cube/hardware/measurements.hpp"
-#include "results/result.hpp"
+#include "machines/cube/program.hpp"
+#include "machines/jobs.hpp"
 
 namespace npusim::cube {
 
-/// One job under one grouping of its ops into kernels.
-struct Trial {
+/// A job's ops grouped into kernels, and the program for those.
+struct Grouping {
   std::vector<std::vector<OpId>> groups;
   Program program;
-  Measurements measured;
 };
 
-struct Outcome {
-  const Job* job = nullptr;
+struct CompiledJob {
   OpGraph graph;
   std::vector<Fusion> fusions;
-  Trial trial;
-  std::optional<Trial> unfused;  ///< Where the fusions' gains were measured.
+  Grouping fused;
+  /// Where the fusions' gains are measured. Its statistics begin with kUnfused.
+  std::optional<Grouping> unfused;
 };
+constexpr const char* kUnfused = "unfused.";
 
 Result report(const Workload& workload, const Parameters& chip,
-              const std::vector<Outcome>& outcomes);
+              const std::vector<JobRun<CompiledJob>>& runs);
 
 }  // namespace npusim::cube

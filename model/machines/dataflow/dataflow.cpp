@@ -1,13 +1,13 @@
 #include "machines/dataflow/dataflow.hpp"
 
-#include "base/errors.hpp"
-#include "base/text.hpp"
-#include "base/timeline.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 #include "machines/dataflow/compiler/check.hpp"
 #include "machines/dataflow/compiler/compile.hpp"
 #include "machines/dataflow/compiler/faults.hpp"
 #include "machines/dataflow/compiler/gate.hpp"
 #include "machines/dataflow/compiler/lower.hpp"
+#include "machines/dataflow/hardware/simulation.hpp"
 #include "machines/dataflow/report.hpp"
 #include "machines/reporting.hpp"
 #include "passes/detector_heads.hpp"
@@ -21,44 +21,58 @@ void require_work_for_the_chip(const Workload& workload, const Network& network)
   const bool host_multiplies_alone =
       workload.macs() > 0 && macs_of(workload, network.on_host) == workload.macs();
   if (!network.layers.empty() && !host_multiplies_alone) return;
-  if (network.on_host.empty() && !workload.unread.empty())
-    fail<CannotRun>("{} ({}) cannot run on the chip, and nothing before it needs the chip",
-                    quote(workload.unread[0].name), workload.unread[0].type);
+  if (network.on_host.empty() && !workload.unread.empty()) {
+    const UnreadOperator& op = workload.unread[0];
+    cannot_run(op.name,
+               fmt::format("{} ({}) cannot run on the chip, and nothing before it needs the chip",
+                           quote(op.name), op.type));
+  }
   if (network.on_host.empty())
-    fail<CannotRun>("every operator only renames its input, so no layer is left for the chip");
+    cannot_run("", "every operator only renames its input, so no layer is left for the chip");
   const Node& first = graph.node(network.on_host[0]);
-  fail<CannotRun>(
-      "{} ({}) cannot run on the chip: {}. All the work follows it, so the host would do "
-      "everything; "
-      "export the model from after it, or see 'gpnpu-sim check'",
-      quote(first.name), first.op->name, Gate(graph, Patterns(graph)).refusal(network.on_host[0]));
+  cannot_run(first.name,
+             fmt::format("{} ({}) cannot run on the chip: {}. All the work follows it, so the host "
+                         "would do everything",
+                         quote(first.name), first.op->name,
+                         Gate(graph, Patterns(graph)).refusal(network.on_host[0])),
+             "export the model from after it, or see 'gpnpu-sim check'");
 }
 
-Outcome outcome_of(Network network, const Parameters& chip, int64_t fewest_contexts = 1) {
-  Outcome outcome{std::move(network), {}, {}, 0};
-  outcome.program = compile(outcome.network, chip, fewest_contexts);
-  outcome.measured = simulate(chip, outcome.network, outcome.program);
-  const Breakdown& cycles = outcome.measured.breakdown;
-  outcome.cycles_per_frame = outcome.program.contexts.size() == 1
-                                 ? simulate_steady_period(chip, outcome.network, outcome.program)
-                                 : std::accumulate(cycles.begin(), cycles.end(), Cycles()).real() /
-                                       real(outcome.network.frames);
-  return outcome;
+CompiledJob compile_network(Network network, const Parameters& chip, EventBudget& budget,
+                            int64_t fewest_contexts = 1) {
+  spend_on_rows(budget, network, network.frames);
+  Program program = compile(network, chip, fewest_contexts);
+
+  return {std::move(network), std::move(program)};
 }
 
-Outcome run_job(const Job& job, const Parameters& chip) {
+CompiledJob compile_job(const Job& job, const Parameters& chip, EventBudget& budget) {
   Network network = lower_graph(job.workload, chip);
   require_work_for_the_chip(job.workload, network);
-  check_rows(network, network.frames);
   for (Layer& layer : network.layers) layer.nodes = job.in_source(layer.nodes);
   network.absorbed = job.in_source(network.absorbed);
   network.on_host = job.in_source(network.on_host);
-  return outcome_of(std::move(network), chip);
+  return compile_network(std::move(network), chip, budget);
 }
+
+/// Adds the steady rate of a job of one context to the statistics of its batch.
+Statistics with_steady_rate(Statistics statistics, const CompiledJob& compiled,
+                            const Parameters& chip, Harness& harness) {
+  if (compiled.program.contexts.size() == 1)
+    statistics.include(kSteady,
+                       simulate_steady_rate(harness, chip, compiled.network, compiled.program));
+  return statistics;
+}
+
+struct Outcome {
+  int64_t contexts;
+  double fps;
+};
 
 /// The other side of the cliff: the network cut although it fits, or in one context on a chip with
 /// just enough of what it lacks.
-std::optional<Outcome> other_outcome(const Outcome& outcome, Parameters chip) {
+std::optional<Outcome> other_outcome(const CompiledJob& outcome, Parameters chip,
+                                     Harness& harness) {
   const Resources& least = outcome.program.least;
   if (chip.contexts != 0 || std::abs(1 - scarcest(least, resources_of(chip)).share()) >= chip.cliff)
     return std::nullopt;
@@ -72,17 +86,22 @@ std::optional<Outcome> other_outcome(const Outcome& outcome, Parameters chip) {
     chip.memory_units = std::max(chip.memory_units, enough(least.memory));
     chip.contexts = 1;
   }
-  const Timeline::Scope unrecorded(nullptr);
+  log_phase("trying the other side of the cliff");
   try {
-    return outcome_of(outcome.network, chip, fits ? 2 : 1);
+    const CompiledJob other =
+        compile_network(outcome.network, chip, harness.budget(), fits ? 2 : 1);
+    const Statistics statistics =
+        with_steady_rate(harness.simulate_aside(simulation_of(chip, other.network, other.program)),
+                         other, chip, harness);
+    return {{count_of(other.program.contexts),
+             chip.clock.real() / cycles_per_frame(other, statistics)}};
   } catch (const CannotRun&) {
     return std::nullopt;
   }
 }
 
-void add_cliff(Result& result, const Outcome& other, const Parameters& chip) {
-  const int64_t contexts = count_of(other.program.contexts);
-  const double fps = chip.clock.real() / other.cycles_per_frame;
+void add_cliff(Result& result, const Outcome& other) {
+  const auto [contexts, fps] = other;
   append(result.figures,
          {{{"cliff.summary", "Near the cliff", Style::text},
            fmt::format(
@@ -93,12 +112,17 @@ void add_cliff(Result& result, const Outcome& other, const Parameters& chip) {
           datum("cliff.fps", fps)});
 }
 
-Result run(const Config& config, const Workload& workload) {
+Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Parameters chip = read_parameters(config);
   if (workload.graph.nodes().empty()) require_work_for_the_chip(workload, {});
-  const std::vector<Outcome> outcomes =
-      mapped(jobs_of(workload), [&](const Job& job) { return run_job(job, chip); });
-  Result result = report(workload, chip, outcomes);
+  const auto runs = run_jobs(
+      workload, [&](const Job& job) { return compile_job(job, chip, harness.budget()); },
+      [&](const Job&, const CompiledJob& compiled) {
+        return with_steady_rate(
+            harness.simulate(simulation_of(chip, compiled.network, compiled.program)), compiled,
+            chip, harness);
+      });
+  Result result = report(workload, chip, runs);
   if (const int64_t faults =
           count_of(faults_in(workload.graph, chip)) + count_of(unread_findings(workload));
       faults > 0)
@@ -106,7 +130,7 @@ Result run(const Config& config, const Workload& workload) {
         fmt::format("'gpnpu-sim check' has {} on what the vendor's compiler does with this.",
                     counted(faults, "finding")));
   if (workload.independent) return result;
-  if (const auto other = other_outcome(outcomes[0], chip)) add_cliff(result, *other, chip);
+  if (const auto other = other_outcome(runs[0].program, chip, harness)) add_cliff(result, *other);
   if (!detector_heads(workload.graph).empty()) {
     result.notes.emplace_back(
         "This looks like a detector with its decoding. Add --end-nodes auto to cut it at its head "

@@ -1,9 +1,9 @@
 // A graph as the chip's layers, and the streams of rows between them. All sizes are one frame's.
 #pragma once
 
-#include "base/quantities.hpp"
-#include "fabric/row_window.hpp"
+#include "core/quantities.hpp"
 #include "graph/graph.hpp"
+#include "planning/row_window.hpp"
 
 namespace npusim::dataflow {
 

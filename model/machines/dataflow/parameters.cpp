@@ -1,8 +1,8 @@
 #include "machines/dataflow/parameters.hpp"
 
-#include "base/errors.hpp"
 #include "config/binding.hpp"
-#include "machines/reporting.hpp"
+#include "core/errors.hpp"
+#include "machines/common_parameters.hpp"
 
 namespace npusim::dataflow {
 namespace {
@@ -47,17 +47,26 @@ void declare_chip(Bindings<P>& table) {
 }
 
 void declare_rates(Bindings<P>& table) {
+  // The source's medians include partly filled tiles. These rates are for full ones, so each is the
+  // source's figure times the ratio of its best dense rate, 56, to that of the same window.
   table.add(&P::dense_rate,
             rate("rate.dense", "56", "32", "64", kPublished, "full tiles of a convolution"));
-  table.add(&P::strided_rate, rate("rate.strided", "32.5", "16", "64", kPublished,
-                                   "full tiles of a strided convolution above 1x1"));
+  table.add(&P::strided_rate, rate("rate.strided", "32.5", "16", "64", kAssumed,
+                                   "full tiles of a strided convolution above 1x1; the source's "
+                                   "median over all tiles is 29"));
   table.add(&P::depthwise_rate,
-            rate("rate.depthwise", "3.3", "1", "8", kPublished,
+            rate("rate.depthwise", "3.3", "1", "8", kAssumed,
                  "a depthwise convolution or a pool, before the start-up of each window"));
+  table.add(&P::depthwise_start,
+            quantity("rate.depthwise_start", Unit::number, "6.6", {"0", "32"}, kAssumed,
+                     "That start-up, in taps. With the rate above it matches the source's 1.9, 2.7 "
+                     "and 2.9 at 3x3, 5x5 and 7x7"));
   table.add(&P::wide_pointwise_rate,
-            rate("rate.int16_pointwise", "8.6", "1", "32", kPublished, "a 16-bit 1x1 convolution"));
+            rate("rate.int16_pointwise", "8.6", "1", "32", kAssumed,
+                 "full tiles of a 16-bit 1x1 convolution; the source's median is 7.4"));
   table.add(&P::wide_window_rate,
-            rate("rate.int16_window", "3.1", "1", "32", kPublished, "a larger 16-bit convolution"));
+            rate("rate.int16_window", "3.1", "1", "32", kAssumed,
+                 "full tiles of a larger 16-bit convolution; the source's median is 2.8"));
   table.add(&P::softmax_rate, quantity("rate.softmax", Unit::number, "7.5", {"1", "32"}, kPublished,
                                        "Scores a cycle through a softmax"));
   table.add(&P::frame_setup,
@@ -74,6 +83,12 @@ void declare_host(Bindings<P>& table) {
   table.add(&P::link_latency,
             quantity("link.latency", Unit::time, "1us", {"0us", "100us"}, kAssumed,
                      "From a transfer's last packet to its completion"));
+  table.add(&P::channel_window,
+            quantity("link.window", Unit::capacity, "16KiB", {"1B", "1MiB"}, kAssumed,
+                     "What a DMA channel keeps under way, to hide that latency; it is rounded up "
+                     "to whole rows"));
+  table.add(&P::channel_queue,
+            queue_depth("link.queue", "16", "The most rows that a DMA channel keeps under way"));
   table.add(&P::switch_time, quantity("context.switch_time", Unit::time, "0.5ms", {"0.1ms", "1ms"},
                                       kAssumed, "The sequencer's own part of a context switch"));
   table.add(&P::configuration,
@@ -84,6 +99,9 @@ void declare_host(Bindings<P>& table) {
                      "Bytes on the link for each byte of weights and configuration"));
   table.add(&P::prefetch, flag("context.prefetch", true, kAssumed,
                                "Load the next context's weights into free memory while one runs"));
+  table.add(&P::prefetch_burst,
+            quantity("context.prefetch_burst", Unit::capacity, "32KiB", {"1KiB", "1MiB"}, kAssumed,
+                     "What one such load takes before the running context's rows get their turn"));
   table.add(&P::io_bits, count("io.bits", "8", "8", "32", kPublished,
                                "Width of float32 inputs and outputs on the link: 8, 16 or 32"));
 }
@@ -91,6 +109,12 @@ void declare_host(Bindings<P>& table) {
 void declare_compiler(Bindings<P>& table) {
   table.add(&P::contexts, count("compiler.contexts", "0", "0", "256", kAssumed,
                                 "Pins the number of contexts; 0 lets the compiler choose"));
+  table.add(&P::planned_generation,
+            by_design(count("compiler.link_generation", "3", "1", "5", kAssumed,
+                            "PCIe generation that the cuts are chosen for, as one compiled network "
+                            "runs on any host")));
+  table.add(&P::planned_lanes, by_design(count("compiler.link_lanes", "4", "1", "16", kAssumed,
+                                               "PCIe lanes that the cuts are chosen for")));
   table.add(&P::piece_subclusters, count("compiler.piece_subclusters", "8", "1", "64", kPublished,
                                          "The most subclusters under one controller"));
   table.add(&P::norm_nodes, count("compiler.norm_nodes", "5", "1", "12", kAssumed,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/config.hpp"
-#include "fabric/pcie_parameters.hpp"
+#include "fabric/memory/pcie_parameters.hpp"
 #include "graph/types.hpp"
 
 namespace npusim::dataflow {
@@ -23,6 +23,7 @@ struct Parameters : PcieParameters {
   double dense_rate = 0;
   double strided_rate = 0;
   double depthwise_rate = 0;
+  double depthwise_start = 0;
   double wide_pointwise_rate = 0;
   double wide_window_rate = 0;
   double softmax_rate = 0;
@@ -32,9 +33,14 @@ struct Parameters : PcieParameters {
   Bytes configuration;
   double compression = 0;
   bool prefetch = false;
+  Bytes prefetch_burst;
+  Bytes channel_window;
+  int64_t channel_queue = 0;
   int64_t io_bits = 0;
 
   int64_t contexts = 0;
+  int64_t planned_generation = 0;
+  int64_t planned_lanes = 0;
   int64_t piece_subclusters = 0;
   int64_t norm_nodes = 0;
   int64_t skip_frames = 0;

@@ -1,13 +1,15 @@
 #include "machines/dataflow/report.hpp"
 
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 #include "machines/dataflow/compiler/compile.hpp"
 #include "machines/dataflow/timing.hpp"
 #include "machines/reporting.hpp"
 
 namespace npusim::dataflow {
 namespace {
+
+using Run = JobRun<CompiledJob>;
 
 std::string mapping_of(const Layer& layer, const Split& split) {
   std::vector<std::string> cuts;
@@ -62,45 +64,66 @@ Table empty_context_table() {
           {}};
 }
 
-void add_context(Result& result, const Workload& workload, const Parameters& chip,
-                 const Outcome& outcome, size_t index) {
-  const Context& context = outcome.program.contexts[index];
-  const ContextMeasurements& measured = outcome.measured.contexts[index];
+void add_context(Result& result, const Workload& workload, const Parameters& chip, const Run& run,
+                 size_t index) {
+  const auto& [network, program] = run.program;
+  const Context& context = program.contexts[index];
+  const std::string module = fmt::format("chip.context{}.", index);
+  const Bytes streamed_in = run.statistics.bytes(module + "frame_in_bytes");
+  const Bytes streamed_out = run.statistics.bytes(module + "frame_out_bytes");
+  const Cycles cycles = run.statistics.cycles("chip.context_cycles", index);
   Table& contexts = result.tables[0];
   const int64_t number = count_of(contexts.rows) + 1;
   std::vector<std::string> names;
+  std::vector<double> layer_busy;
   int64_t macs = 0;
-  for (size_t i = 0; i < context.splits.size(); ++i) {
-    const Layer& layer = outcome.network.layers[context.first + static_cast<int64_t>(i)];
-    const Split& split = context.splits[i];
+  for (int64_t i = context.first; i < context.end; ++i) {
+    const Layer& layer = network.layers[i];
+    const Split& split = context.splits[i - context.first];
     names.push_back(layer.name);
+    layer_busy.push_back(run.statistics.number(fmt::format("{}layer{}.busy", module, i)) /
+                         real(network.frames));
     macs += macs_of(workload, layer.nodes);
-    result.layers.rows.push_back(
-        {layer.name, names_of(workload.graph, layer.nodes), number, macs_of(workload, layer.nodes),
-         ceil_to_int(measured.layer_busy[i]), bound_of(split, chip), split.pieces(),
-         split.total().subclusters, layer.weights.count(), mapping_of(layer, split)});
+    result.layers.add_row({{"name", layer.name},
+                           {"operators", names_of(workload.graph, layer.nodes)},
+                           {"context", number},
+                           {"macs", macs_of(workload, layer.nodes)},
+                           {"cycles", ceil_to_int(layer_busy.back())},
+                           {"bound", bound_of(split, chip)},
+                           {"pieces", split.pieces()},
+                           {"subclusters", split.total().subclusters},
+                           {"weight_bytes", layer.weights.count()},
+                           {"mapping", mapping_of(layer, split)}});
+    ++result.hardware_layers;
   }
-  const auto slowest = std::max_element(measured.layer_busy.begin(), measured.layer_busy.end());
+  const auto slowest = std::max_element(layer_busy.begin(), layer_busy.end());
   const double setup = chip.frame_setup * chip.clock.real();
-  const auto [busy, bottleneck] = std::max(
-      {std::pair(*slowest + setup, names[slowest - measured.layer_busy.begin()] +
-                                       (setup > *slowest ? ", in its frame set-up" : "")),
-       std::pair(link_cycles(measured.streamed_in, chip), std::string("link, from the host")),
-       std::pair(link_cycles(measured.streamed_out, chip), std::string("link, to the host"))});
+  const auto [busy, bottleneck] =
+      std::max({std::pair(*slowest + setup, names[slowest - layer_busy.begin()] +
+                                                (setup > *slowest ? ", in its frame set-up" : "")),
+                std::pair(link_cycles(streamed_in, chip), std::string("link, from the host")),
+                std::pair(link_cycles(streamed_out, chip), std::string("link, to the host"))});
   const Resources all = resources_of(chip);
   const Resources& used = context.used;
-  const Bytes loaded = outcome.program.contexts.size() > 1
-                           ? load_size(context.weights, used.controllers, chip)
-                           : Bytes();
-  result.phases.push_back(
-      {fmt::format("context {}", number), measured.cycles, macs,
-       loaded + (measured.streamed_in + measured.streamed_out) * outcome.network.frames,
-       chip.memory_unit * used.memory});
-  contexts.rows.push_back({number, names, count_of(names), ratio(used.controllers, all.controllers),
-                           ratio(used.subclusters, all.subclusters), ratio(used.memory, all.memory),
-                           used.controllers, used.subclusters, used.memory, context.weights.count(),
-                           measured.cycles.count(), 1e3 * seconds(measured.cycles, chip.clock),
-                           1e3 * busy / chip.clock.real(), bottleneck});
+  const Bytes loaded =
+      program.contexts.size() > 1 ? load_size(context.weights, used.controllers, chip) : Bytes();
+  result.phases.push_back({fmt::format("context {}", number), cycles, macs,
+                           loaded + (streamed_in + streamed_out) * network.frames,
+                           chip.memory_unit * used.memory});
+  contexts.add_row({{"index", number},
+                    {"layers", names},
+                    {"layer_count", count_of(names)},
+                    {"controller_utilization", ratio(used.controllers, all.controllers)},
+                    {"subcluster_utilization", ratio(used.subclusters, all.subclusters)},
+                    {"memory_utilization", ratio(used.memory, all.memory)},
+                    {"controllers", used.controllers},
+                    {"subclusters", used.subclusters},
+                    {"memory_units", used.memory},
+                    {"weight_bytes", context.weights.count()},
+                    {"cycles", cycles.count()},
+                    {"latency_ms", 1e3 * seconds(cycles, chip.clock)},
+                    {"frame_ms", 1e3 * busy / chip.clock.real()},
+                    {"bottleneck", bottleneck}});
 }
 
 std::string description_of(const Parameters& chip) {
@@ -112,16 +135,17 @@ std::string description_of(const Parameters& chip) {
       to_text(chip.data_rate() / 1e9, Style::number));
 }
 
-/// Says how near the network is to fitting in one context. Of several jobs, the tightest speaks.
-void add_fit(Result& result, const Parameters& chip, const std::vector<Outcome>& outcomes) {
-  const auto need_of = [&](const Outcome& outcome) {
-    return scarcest(outcome.program.least, resources_of(chip));
+/// Says how near the network is to fitting in one context. Of several jobs, it reports the one that
+/// is closest to needing another context.
+void add_fit(Result& result, const Parameters& chip, const std::vector<Run>& runs) {
+  const auto need_of = [&](const Run& run) {
+    return scarcest(run.program.program.least, resources_of(chip));
   };
-  const Outcome& tightest = *std::max_element(
-      outcomes.begin(), outcomes.end(),
-      [&](const Outcome& a, const Outcome& b) { return need_of(a).share() < need_of(b).share(); });
+  const Run& tightest = *std::max_element(
+      runs.begin(), runs.end(),
+      [&](const Run& a, const Run& b) { return need_of(a).share() < need_of(b).share(); });
   const Scarcest need = need_of(tightest);
-  const bool is_cut = tightest.program.contexts.size() > 1;
+  const bool is_cut = tightest.program.program.contexts.size() > 1;
   std::string cause;
   if (is_cut)
     cause = need.share() > 1    ? need.name
@@ -147,16 +171,12 @@ void add_host(Result& result, const Workload& workload, const std::vector<NodeId
   if (names.empty()) return;
   result.scope = "chip only";
   result.host_macs = macs_of(workload, on_host);
-  result.layers.rows.push_back({std::string("(host)"),
-                                names,
-                                {},
-                                result.host_macs,
-                                int64_t{0},
-                                std::string("host"),
-                                {},
-                                {},
-                                {},
-                                std::string("not timed")});
+  result.layers.add_row({{"name", "(host)"},
+                         {"operators", names},
+                         {"macs", result.host_macs},
+                         {"cycles", int64_t{0}},
+                         {"bound", "host"},
+                         {"mapping", "not timed"}});
   if (!on_host.empty())
     result.notes.push_back(fmt::format("Left to the host, and not timed: {}. The first is {}.",
                                        tally(workload.graph, on_host), quote(names[0])));
@@ -170,9 +190,14 @@ void add_host(Result& result, const Workload& workload, const std::vector<NodeId
 
 }  // namespace
 
-Result report(const Workload& workload, const Parameters& chip,
-              const std::vector<Outcome>& outcomes) {
-  Result result;
+double cycles_per_frame(const CompiledJob& compiled, const Statistics& statistics) {
+  return compiled.program.contexts.size() == 1
+             ? statistics.number(fmt::format("{}chip.frame_interval", kSteady))
+             : statistics.number("cycles") / real(compiled.network.frames);
+}
+
+Result report(const Workload& workload, const Parameters& chip, const std::vector<Run>& runs) {
+  Result result = summed(runs);
   result.machine.clock = chip.clock;
   result.machine.peak_macs_per_cycle = chip.peak_macs();
   result.machine.description = description_of(chip);
@@ -182,39 +207,28 @@ Result report(const Workload& workload, const Parameters& chip,
   result.phase_name = "Contexts";
   result.layers = empty_layer_table();
   result.tables = {empty_context_table()};
-  for (const std::string_view name : kCategoryNames) result.breakdown.emplace_back(name, Cycles());
-  result.units = {{"slowest_layers", {}}, {"link_read", {}}, {"link_write", {}}};
-  double cycles_per_frame = 0;
+  result.units = {{"slowest_layers", result.statistics.cycles("breakdown.streaming")},
+                  {"link_read", result.statistics.cycles("memory.read_busy")},
+                  {"link_write", result.statistics.cycles("memory.write_busy")}};
+  add_external_traffic(result);
+  double frame_cycles = 0;
   std::vector<NodeId> absorbed;
   std::vector<NodeId> on_host;
   std::vector<std::string_view> precisions;
-  for (const Outcome& outcome : outcomes) {
-    const Measurements& measured = outcome.measured;
-    for (size_t i = 0; i < measured.contexts.size(); ++i)
-      add_context(result, workload, chip, outcome, i);
-    for (size_t i = 0; i < measured.breakdown.size(); ++i) {
-      result.breakdown[i].second += measured.breakdown[i];
-      result.cycles += measured.breakdown[i];
-    }
-    result.units[0].second += measured.breakdown[static_cast<size_t>(Category::streaming)];
-    result.units[1].second += measured.link_read_busy;
-    result.units[2].second += measured.link_write_busy;
-    result.ext_read += measured.link_read;
-    result.ext_write += measured.link_written;
-    cycles_per_frame += outcome.cycles_per_frame;
-    append(absorbed, outcome.network.absorbed);
-    append(on_host, outcome.network.on_host);
-    for (const Layer& layer : outcome.network.layers)
-      precisions.push_back(name_of(layer.precision));
+  for (const Run& run : runs) {
+    const auto& [network, program] = run.program;
+    for (size_t i = 0; i < program.contexts.size(); ++i)
+      add_context(result, workload, chip, run, i);
+    frame_cycles += cycles_per_frame(run.program, run.statistics);
+    append(absorbed, network.absorbed);
+    append(on_host, network.on_host);
+    for (const Layer& layer : network.layers) precisions.push_back(name_of(layer.precision));
   }
-  result.fps = chip.clock.real() / cycles_per_frame;
+  result.fps = chip.clock.real() / frame_cycles;
   result.workload.precision = most_frequent_first(precisions);
-  add_fit(result, chip, outcomes);
-  result.figures.push_back(datum("absorbed", names_of(workload.graph, absorbed)));
+  add_fit(result, chip, runs);
   add_host(result, workload, on_host);
-  if (!absorbed.empty())
-    result.notes.push_back("Absorbed into their neighbours: " + tally(workload.graph, absorbed) +
-                           ".");
+  add_absorbed(result, workload.graph, absorbed);
   return result;
 }
 

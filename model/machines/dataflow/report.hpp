@@ -1,21 +1,23 @@
 #pragma once
 
-#include "graph/workload.hpp"
-#include "machines/dataflow/hardware/measurements.hpp"
-#include "results/result.hpp"
+#include "machines/dataflow/program.hpp"
+#include "machines/jobs.hpp"
 
 namespace npusim::dataflow {
 
-/// One job, compiled and simulated.
-struct Outcome {
+/// The network's nodes are those of the whole workload.
+struct CompiledJob {
   Network network;
   Program program;
-  Measurements measured;
-  double cycles_per_frame = 0;  ///< With batches back to back.
 };
 
-/// The nodes of the outcomes' networks must be those of `workload`.
+/// Begins the statistics of frames back to back, which a job of one context has.
+constexpr const char* kSteady = "steady.";
+
+/// With batches back to back.
+double cycles_per_frame(const CompiledJob& compiled, const Statistics& statistics);
+
 Result report(const Workload& workload, const Parameters& chip,
-              const std::vector<Outcome>& outcomes);
+              const std::vector<JobRun<CompiledJob>>& runs);
 
 }  // namespace npusim::dataflow

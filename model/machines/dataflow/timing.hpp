@@ -5,10 +5,6 @@
 
 namespace npusim::dataflow {
 
-/// Starting a depthwise window takes as long as this many taps. It follows from the rates that
-/// the vendor's compiler estimates at 3x3, 5x5 and 7x7.
-constexpr double kDepthwiseStartTaps = 6.6;
-
 /// Cycles of a row on one subcluster.
 inline double compute_cycles(const RowWork& work, const Parameters& chip) {
   const double wide_rate = work.taps == 1 ? chip.wide_pointwise_rate : chip.wide_window_rate;
@@ -19,7 +15,7 @@ inline double compute_cycles(const RowWork& work, const Parameters& chip) {
       return columns * real(work.groups) * real(round_up(work.features, kTile)) * real(work.depth) *
              real(work.taps) * slowdown / (work.strided ? chip.strided_rate : chip.dense_rate);
     case RowWork::Kind::depthwise:
-      return columns * real(work.features) * (real(work.taps) + kDepthwiseStartTaps) *
+      return columns * real(work.features) * (real(work.taps) + chip.depthwise_start) *
              (work.wide ? chip.dense_rate / chip.wide_pointwise_rate : 1) / chip.depthwise_rate;
     case RowWork::Kind::softmax:
       return real(work.width) * real(work.features) / chip.softmax_rate;

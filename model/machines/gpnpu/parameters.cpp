@@ -1,8 +1,8 @@
 #include "machines/gpnpu/parameters.hpp"
 
-#include "base/errors.hpp"
 #include "config/binding.hpp"
-#include "machines/reporting.hpp"
+#include "core/errors.hpp"
+#include "machines/common_parameters.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -30,6 +30,12 @@ void declare_array(Bindings<P>& table) {
                                       kPublished, "int8 MAC lanes in a PE"));
   table.add(&P::lrm, quantity("array.lrm", Unit::capacity, "4KiB", {"1B", "16MiB"}, kPublished,
                               "Local register memory of a PE"));
+  table.add(&P::reserved_lrm,
+            quantity("array.reserved_lrm", Unit::capacity, "64B", {"4B", "1KiB"}, kAssumed,
+                     "Of that, what the compiler keeps for temporaries and loop state"));
+  table.add(&P::command_queue,
+            queue_depth("array.command_queue", "16",
+                        "Commands that wait for the array, the loader or the storer"));
   table.add(&P::border, quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
                                  "Depth of the ring of cells that holds halos around the array"));
 }
@@ -55,6 +61,26 @@ void declare_instructions(Bindings<P>& table) {
                                   "Control instructions for one operator on one tile"));
   table.add(&P::launch_cycles, cost("cost.launch", "200", "1", "100000",
                                     "Setting up a region's loops and DMA descriptors"));
+}
+
+void declare_hand_written_kernels(Bindings<P>& table) {
+  const auto add = [&](double KernelCosts::*field, const char* key, const char* fallback,
+                       std::string_view what) {
+    table.add(field, cost(key, fallback, "0", "64", fmt::format("ALU work {}", what)));
+  };
+  add(&P::softmax_score, "cost.attention_score", "8",
+      "on one attention score: maximum, subtraction, scale, clamp, sum and rounding");
+  add(&P::select_round, "cost.select_round", "2",
+      "on one candidate of a top-k in each round of bisection: a comparison and a count");
+  add(&P::select_compact, "cost.select_compact", "3",
+      "to move one candidate of a top-k into place");
+  add(&P::decode_rank, "cost.decode_rank", "2",
+      "of a decode's merge, for each rival of a candidate");
+  add(&P::decode_side, "cost.decode_side", "2", "on one side of a box that has no bins");
+  add(&P::decode_bin, "cost.decode_bin", "6", "on one bin of a box's side, beside its exponential");
+  add(&P::decode_output, "cost.decode_output", "3", "on one value that a decode puts out");
+  add(&P::decode_winner, "cost.decode_winner", "6",
+      "to find a winner's class, row and column, beside three divisions");
 }
 
 void declare_on_chip_transfers(Bindings<P>& table) {
@@ -83,6 +109,8 @@ void declare_on_chip_transfers(Bindings<P>& table) {
   table.add(&P::bank_width,
             quantity("ocm.bank_width", Unit::bytes_per_cycle, "64", {"1", "4096"}, kAssumed,
                      "What a bank reads or writes, which is also its line", "fixed"));
+  table.add(&P::ocm_queue,
+            queue_depth("ocm.queue", "16", "Requests that the OCM takes before it holds one back"));
 }
 
 void declare_external(Bindings<P>& table) {
@@ -106,6 +134,7 @@ void declare_external(Bindings<P>& table) {
                                     kAssumed, "Largest request of a core's DDR DMA"));
   table.add(&P::ddr_outstanding, quantity("ddr.outstanding", Unit::count, "8", {"1", "64"},
                                           kAssumed, "Its requests in flight, in each direction"));
+  table.add(&P::ddr_queue, ddr_queue_depth());
   table.add(&P::io_bits,
             by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kPublished,
                                "Width in DDR of float32 inputs and outputs: 8, 16 or 32")));
@@ -146,6 +175,11 @@ void declare_compiler(Bindings<P>& table) {
                                   kPublished, "What float32 operators run in"));
   table.add(&P::fusion, flag("compiler.fusion", true, kPublished,
                              "Keep intermediate results in LRM from one operator to the next"));
+  table.add(
+      &P::region_kernels,
+      quantity(
+          "compiler.region_kernels", Unit::count, "24", {"1", "64"}, kAssumed,
+          "The most kernels in one region, for the instruction memory that its code must fit"));
   table.add(&P::resident_weights, flag("compiler.resident_weights", false, kAssumed,
                                        "Keep as many weights as fit in the OCM between frames"));
 }
@@ -155,6 +189,7 @@ const Bindings<P>& bindings() {
     Bindings<P> table;
     declare_array(table);
     declare_instructions(table);
+    declare_hand_written_kernels(table);
     declare_on_chip_transfers(table);
     declare_external(table);
     declare_compiler(table);
@@ -174,9 +209,9 @@ Parameters read_parameters(const Config& config) {
   const bool shared = parameters.shared_bandwidth > 0;
   const std::string_view limit = shared ? "ddr.shared_bandwidth" : "ddr.read_bandwidth";
   if ((shared ? parameters.shared_left() : parameters.read_left()) < 1e6) {
-    fail("{}: ddr.background of {} leaves less than 1 MB/s of the {} of {}",
-         config.setting("ddr.background").place, config.text("ddr.background"), limit,
-         config.text(limit));
+    fail_at(config.setting("ddr.background").place,
+            "ddr.background of {} leaves less than 1 MB/s of the {} of {}",
+            config.text("ddr.background"), limit, config.text(limit));
   }
   return parameters;
 }

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "config/config.hpp"
-#include "fabric/ddr_parameters.hpp"
+#include "fabric/memory/ddr_parameters.hpp"
 #include "graph/types.hpp"
 
 namespace npusim::gpnpu {
@@ -24,8 +24,20 @@ struct Technology {
   double ocm_area = 0;
 };
 
+/// ALU instructions in the hand-written kernels.
+struct KernelCosts {
+  double softmax_score = 0;
+  double select_round = 0;
+  double select_compact = 0;
+  double decode_rank = 0;
+  double decode_side = 0;
+  double decode_bin = 0;
+  double decode_output = 0;
+  double decode_winner = 0;
+};
+
 /// parameters.cpp declares and describes each.
-struct Parameters : DdrParameters, Technology {
+struct Parameters : DdrParameters, Technology, KernelCosts {
   Hertz clock;
   int64_t cores = 0;
 
@@ -33,7 +45,9 @@ struct Parameters : DdrParameters, Technology {
   int64_t cols = 0;
   int64_t macs_per_pe = 0;
   Bytes lrm;
+  Bytes reserved_lrm;
   int64_t border = 0;
+  int64_t command_queue = 0;
 
   double drain_cycles = 0;
   double requantize_cycles = 0;
@@ -55,6 +69,7 @@ struct Parameters : DdrParameters, Technology {
   Bytes ocm;
   int64_t ocm_banks = 0;
   double bank_width = 0;
+  int64_t ocm_queue = 0;
   Bytes ddr_burst;
   int64_t ddr_outstanding = 0;
 
@@ -63,6 +78,7 @@ struct Parameters : DdrParameters, Technology {
   double frame_rate = 0;
   Precision precision = Precision::int8;
   bool fusion = true;
+  int64_t region_kernels = 0;
   bool resident_weights = false;
 
   int64_t pes() const { return rows * cols; }

@@ -1,6 +1,8 @@
 #include "machines/gpnpu/power.hpp"
+
 #include <numeric>
-#include "base/errors.hpp"
+
+#include "core/errors.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -54,9 +56,10 @@ Parts switching_energy_of(const Result& result, const Workload& workload, Bytes 
 void add_power_and_area(Result& result, const Workload& workload, Bytes ocm_bytes,
                         const Parameters& chip) {
   if (chip.frame_rate > result.fps) {
-    fail<CannotRun>(
-        "it reaches {} FPS, and not the {:g} of --fps; ask for fewer, or use a faster chip",
-        to_text(result.fps, Style::number), chip.frame_rate);
+    cannot_run("",
+               fmt::format("it reaches {} FPS, and not the {:g} of --fps",
+                           to_text(result.fps, Style::number), chip.frame_rate),
+               "ask for fewer, or use a faster chip");
   }
   const double fps = chip.frame_rate > 0 ? chip.frame_rate : result.fps;
   const double frames = real(workload.batch());
@@ -90,7 +93,8 @@ void add_power_and_area(Result& result, const Workload& workload, Bytes ocm_byte
                 {"mw", "mW", Style::number}},
                {}};
   millijoules.emplace_back("dram (apart)", dram);
-  for (const auto& [name, part] : millijoules) energy.rows.push_back({name, part, part * fps});
+  for (const auto& [name, part] : millijoules)
+    energy.add_row({{"component", name}, {"mj_per_frame", part}, {"mw", part * fps}});
   result.tables.push_back(std::move(energy));
   result.notes.emplace_back(
       "Power leaves out DRAM, holds the voltage fixed, and has one value fitted to one figure. "

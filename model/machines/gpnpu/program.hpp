@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/space_allocator.hpp"
 #include "machines/gpnpu/instructions.hpp"
+#include "planning/space_allocator.hpp"
 
 // What the compiler hands to the hardware: work, addresses and loops, but no times.
 namespace npusim::gpnpu {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/diagnostic.hpp"
 #include "graph/geometry.hpp"
 #include "graph/graph.hpp"
 #include "machines/hls/parameters.hpp"
@@ -34,10 +35,14 @@ struct Layer {
   }
 };
 
+/// The kinds of a design's warnings, which are also the rules of `check`.
+constexpr const char* kSettingCorrected = "setting-corrected";
+constexpr const char* kPartitionLimit = "partition-limit";
+
 struct Design {
   std::vector<Layer> layers;
   std::vector<NodeId> absorbed;
-  std::vector<std::string> warnings;
+  std::vector<Diagnostic> warnings;
 };
 
 }  // namespace npusim::hls

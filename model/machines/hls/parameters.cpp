@@ -13,8 +13,9 @@ Parameter factor(std::string key, std::string description) {
                   std::move(description));
 }
 
-Parameter cycles(std::string key, std::string fallback, Origin origin, std::string description) {
-  return quantity(std::move(key), Unit::count, std::move(fallback), {"0", "32"}, origin,
+Parameter cycles(std::string key, std::string fallback, Origin origin, std::string description,
+                 std::string_view least = "0") {
+  return quantity(std::move(key), Unit::count, std::move(fallback), {least, "32"}, origin,
                   std::move(description));
 }
 
@@ -56,6 +57,30 @@ const Bindings<P>& bindings() {
                      "Cycles through the pipeline of a streaming convolution or pool"));
     table.add(&P::softmax_latency,
               cycles("cost.softmax", "4", Origin::fitted, "Cycles through a softmax"));
+    table.add(
+        &P::call,
+        cycles(
+            "cost.call", "1", Origin::assumed,
+            "Cycles to enter a convolution's loop for each inference, where it does not rewind"));
+    table.add(&P::dense_depth,
+              cycles("cost.dense_depth", "1", Origin::assumed,
+                     "Cycles of an io_parallel dense layer's latency beyond its II"));
+    table.add(
+        &P::unrolled_depth,
+        cycles("cost.unrolled_depth", "2", Origin::assumed,
+               "Cycles through an io_parallel convolution at RF 1, under the current rules", "1"));
+    table.add(&P::stream_dense_overhead,
+              cycles("cost.stream_dense", "4", Origin::assumed,
+                     "Cycles beyond RF for a dense layer's product, io_stream and Resource"));
+    table.add(&P::stream_dense_least, cycles("cost.stream_dense_least", "3", Origin::assumed,
+                                             "The fewest cycles for that product under Latency"));
+    table.add(
+        &P::stream_pointwise_depth,
+        cycles("cost.stream_pointwise", "2", Origin::assumed,
+               "Cycles of a streaming activation's or batch norm's latency beyond its interval"));
+    table.add(&P::stream_restart,
+              cycles("cost.stream_restart", "1", Origin::assumed,
+                     "Cycles for a streaming network to start its processes again"));
     return table;
   }();
   return all;

@@ -23,6 +23,13 @@ struct Parameters {
   int64_t stream_resource_overhead = 0;
   int64_t stream_depth = 0;
   int64_t softmax_latency = 0;
+  int64_t call = 0;
+  int64_t dense_depth = 0;
+  int64_t unrolled_depth = 0;
+  int64_t stream_dense_overhead = 0;
+  int64_t stream_dense_least = 0;
+  int64_t stream_pointwise_depth = 0;
+  int64_t stream_restart = 0;
 };
 
 const std::vector<Parameter>& declared_parameters();

@@ -1,9 +1,9 @@
 #include "results/html/page.hpp"
 
 #include <nlohmann/json.hpp>
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 

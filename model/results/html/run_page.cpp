@@ -1,5 +1,5 @@
-#include "base/containers.hpp"
-#include "base/errors.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "results/html/page.hpp"
 #include "results/writers.hpp"
 
@@ -64,11 +64,10 @@ Chart memory_chart(const Result& result) {
 }
 
 Table config_table(const Result& result) {
-  return {"",
-          {{"", "Key"}, {"", "Value"}, {"", "Origin"}},
-          mapped(result.config, [](const ConfigEntry& entry) {
-            return std::vector<Value>{entry.key, entry.text, entry.origin};
-          })};
+  Table table{"config", {{"key", "Key"}, {"value", "Value"}, {"origin", "Origin"}}};
+  for (const ConfigEntry& entry : result.config)
+    table.add_row({{"key", entry.key}, {"value", entry.text}, {"origin", entry.origin}});
+  return table;
 }
 
 std::string title_of(std::string key) {
@@ -100,7 +99,8 @@ std::string to_html(const Result& result) {
   page.add_table("Layers", result.layers);
   for (const Table& table : result.tables) page.add_table(title_of(table.key), table);
   page.add_table("Config", config_table(result));
-  for (const std::string& warning : result.warnings) page.add_text("Warning: " + warning + '.');
+  for (const Diagnostic& warning : result.warnings)
+    page.add_text("Warning: " + warning.text() + '.');
   for (const std::string& note : result.notes) page.add_text(note);
   return page.html();
 }

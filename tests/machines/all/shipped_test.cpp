@@ -1,30 +1,40 @@
-#include "base/shipped.hpp"
+#include "io/shipped.hpp"
 
 #include "support/laws.hpp"
 
 namespace npusim {
 namespace {
 
+/// The workloads that a config must run, and it must refuse the others.
+bool must_run(const std::string& config, const std::string& workload) {
+  if (config == "hls4ml")
+    return contains(split("alexnet hls4ml_layers jet_mlp mobilenet_v1 qb_convs repvgg_a2 "
+                          "sdxl_convs small_cnn svhn_cnn vgg16",
+                          ' '),
+                    workload);
+  return !starts_with(config, "hailo") || !contains(split("minilm_l6 sdxl_convs", ' '), workload);
+}
+
 class ShippedWorkloads : public testing::TestWithParam<const char*> {};
 
-TEST_P(ShippedWorkloads, EachRunsOrIsRefusedWithAReason) {
+TEST_P(ShippedWorkloads, EachRunsOrIsRefusedForAnOperator) {
   const Config config = load_config(GetParam());
-  int ran = 0;
   for (const std::string& name : shipped_names(kWorkloads)) {
     if (name == "sdxl_unet" && config.machine == "cube") continue;  // The benchmark runs it.
     SCOPED_TRACE(name);
+    const Workload workload = load_workload(name);
     try {
-      expect_common_laws(run(config, load_workload(name)));
-      ++ran;
+      expect_common_laws(run(config, workload));
+      EXPECT_TRUE(must_run(config.name, name));
     } catch (const CannotRun& error) {
-      EXPECT_THAT(error.what(), HasSubstr("'")) << "the reason names no operator";
+      EXPECT_FALSE(must_run(config.name, name)) << error.what();
+      EXPECT_NE(error.diagnostic().operator_name, "") << error.what();
     }
   }
-  EXPECT_GT(ran, 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, ShippedWorkloads,
-                         testing::Values("hailo8", "hailo8l_pi5", "ascend310p", "hls4ml"));
+                         testing::Values("qc_u", "hailo8", "hailo8l_pi5", "ascend310p", "hls4ml"));
 
 TEST(ShippedConfigs, EachLoadsAndStatesItsAccuracy) {
   ASSERT_GT(shipped_names(kConfigs).size(), 5);

@@ -70,7 +70,7 @@ TEST(CubeLaws, HoldForRandomNetworksOnRandomChips) {
                                 fmt::format("compiler.double_buffer={}", dice.chance(70)),
                                 fmt::format("compiler.small_channel={}", dice.chance(30)),
                                 fmt::format("fusion.any_shape={}", dice.chance(50))});
-    const Result result = run(config, random_network(seed));
+    const Result result = run_monitored(config, random_network(seed));
     expect_common_laws(result);
     EXPECT_EQ(layer_sum(result, "cycles"), result.cycles.count());
     EXPECT_LE((result.ext_read + result.ext_write).real(),
@@ -87,6 +87,15 @@ TEST(CubeLaws, EveryKeyMovesSomeOutput) {
       batch_of(4));
   expect_every_key_matters(default_config("cube"),
                            [&](const Config& config) { return run(config, workload).cycles; });
+}
+
+TEST(Cube, TheStartUpIsARowOfItsOwn) {
+  const Result result = run_shipped("ascend310p", "resnet18");
+  EXPECT_EQ(result.layers.at(0, "name"), Value("(start-up)"));
+  EXPECT_NEAR(std::get<double>(result.layers.at(0, "task_duration_us")), 118, 0.01);
+  const Result without = run_shipped("ascend310p", "resnet18", {"task.model_start=0"});
+  EXPECT_EQ(result.layers.at(1, "cycles"), without.layers.at(0, "cycles"));
+  EXPECT_EQ(result.hardware_layers, count_of(without.layers.rows));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "api/checking.hpp"
+#include "driver/checking.hpp"
 #include "support/laws.hpp"
 #include "support/random_cases.hpp"
 
@@ -93,12 +93,15 @@ TEST(DataflowLaws, HoldForRandomNetworksOnRandomChips) {
     SCOPED_TRACE(seed);
     const Config config = default_config("dataflow", random_dataflow(seed));
     try {
-      const Result result = run(config, random_network(seed));
+      const Result result = run_monitored(config, random_network(seed));
       expect_common_laws(result);
       EXPECT_GE(result.fps * result.latency_seconds(), 0.999 * real(result.workload.batch));
       for (size_t row = 0; row < result.layers.rows.size(); ++row)
         EXPECT_LE(real(std::get<int64_t>(result.layers.at(row, "cycles")) - 1) * result.fps,
                   result.machine.clock.real());
+      for (const char* direction : {"units.link_read", "units.link_write"})
+        EXPECT_LE((result.number(direction) - 1) * result.fps / real(result.workload.batch),
+                  1.001 * result.machine.clock.real());
       EXPECT_EQ(run(config, random_network(seed, "other")).cycles, result.cycles);
       ++ran;
     } catch (const CannotRun&) {
@@ -118,7 +121,8 @@ TEST(DataflowLaws, EveryKeyMovesSomeOutput) {
                              result.config.clear();
                              result.machine.description.clear();
                              return to_json(result);
-                           });
+                           },
+                           {"stream.row_limit"});
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ TEST(GpnpuLaws, HoldForRandomNetworksOnRandomChips) {
     const Workload workload = random_network(seed);
     const Config config = default_config("gpnpu", random_gpnpu(seed));
     const Parameters chip = read_parameters(config);
-    const Result result = run(config, workload);
+    const Result result = run_monitored(config, workload);
     expect_common_laws(result);
     EXPECT_EQ(layer_sum(result, "cycles"), result.cycles.count());
 
@@ -58,13 +58,15 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
   ReadOptions mixed;
   mixed.precisions = {{"/model.2/*", Precision::int16}, {"/model.4/*", Precision::fp16}};
   const Workload workload = load_workload(shipped("workloads/yolo26n.trace"), mixed);
+  const Workload with_bins = load_workload("yolov10s");
   expect_every_key_matters(
-      default_config("gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=40GB/s",
-                               "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s"}),
+      default_config(
+          "gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=40GB/s",
+                    "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s", "ocm.bank_width=8"}),
       [&](const Config& config) {
         const Result result = run(config, workload);
         return std::array{result.fps, result.number("power.average_mw"),
-                          result.number("power.dram_mw")};
+                          result.number("power.dram_mw"), run(config, with_bins).fps};
       });
 }
 

@@ -38,7 +38,7 @@ TEST(Hls, InvalidFactorsSnapToTheNearestAndATieToTheSmaller) {
                                   {"hls.strategy=resource", "hls.reuse_factor=48"});
   EXPECT_EQ(of_layer(dense, 0, "reuse_factor"), 16);
   EXPECT_EQ(of_layer(dense, 0, "dsps"), 5);
-  EXPECT_THAT(dense.warnings, ElementsAre(HasSubstr("valid values are 1,2,4,8,16,80")));
+  EXPECT_THAT(dense.warnings, ElementsAre(Says("valid values are 1,2,4,8,16,80")));
 
   const std::string conv = "input x f32[1,1,6,6]\ny = Conv(x, f32[4,1,3,3])";
   const std::vector<std::string> asked{"hls.strategy=resource", "hls.reuse_factor=18",
@@ -49,20 +49,20 @@ TEST(Hls, InvalidFactorsSnapToTheNearestAndATieToTheSmaller) {
   const Result stream =
       run(with_overrides(default_config("hls", asked), {"hls.io_type=io_stream"}), network(conv));
   EXPECT_EQ(of_layer(stream, 0, "ii"), 36 * (18 + 6) + 1);
-  EXPECT_THAT(stream.warnings, ElementsAre(HasSubstr("does nothing under io_stream")));
+  EXPECT_THAT(stream.warnings, ElementsAre(Says("does nothing under io_stream")));
 }
 
 TEST(Hls, TheTwoRuleSetsDiffer) {
   const std::string small = "input x f32[1,3,28,28]\ny = Conv(x, f32[32,3,4,4]) strides=4";
   EXPECT_EQ(synthesize(small, {"hls.rules=pr600"}).number("ii"), 246);
   EXPECT_THAT(synthesize(small, {"hls.rules=pr600"}).warnings,
-              ElementsAre(HasSubstr("switched to Resource")));
+              ElementsAre(Says("switched to Resource")));
   EXPECT_NEAR(synthesize(small, {}).number("ii"), 51, 2);
   const auto wide = [](int width) {
     return fmt::format("input x f32[1,1,{}]\ny = Conv(x, f32[1,1,1])", width);
   };
   EXPECT_THAT(synthesize(wide(4096), {}).warnings, testing::IsEmpty());
-  EXPECT_THAT(synthesize(wide(4097), {}).warnings, ElementsAre(HasSubstr("4,096")));
+  EXPECT_THAT(synthesize(wide(4097), {}).warnings, ElementsAre(Says("4,096")));
   EXPECT_THAT(refusal<CannotRun>([&] { synthesize(wide(4097), {"hls.rules=pr600"}); }),
               HasSubstr("4,096"));
 }
@@ -104,7 +104,7 @@ HLSConfig:
   EXPECT_THAT(settings(0), ElementsAre(3, 2, 48));
   EXPECT_THAT(settings(3), ElementsAre(8, 1, 0)) << "PF comes from the most specific section alone";
   EXPECT_THAT(settings(5), ElementsAre(2, 1, 640));
-  EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("no layer is named 'gone'")));
+  EXPECT_THAT(result.warnings, ElementsAre(Says("no layer is named 'gone'")));
   EXPECT_EQ(of_layer(run_shipped("hls4ml", "small_cnn", {file, "hls.reuse_factor=4"}), 5, "ii"), 4);
   EXPECT_THAT(refusal([&] {
                 load_config("hls4ml", {"hls.config_file=" +
@@ -127,7 +127,7 @@ HLSConfig:
       {"hls.config_file=" + file});
   EXPECT_EQ(of_layer(result, 0, "reuse_factor"), 2);
   EXPECT_EQ(of_layer(result, 1, "reuse_factor"), 4);
-  EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("TargetCycles"), HasSubstr("'Dens'")));
+  EXPECT_THAT(result.warnings, ElementsAre(Says("TargetCycles"), Says("'Dens'")));
   EXPECT_EQ(result.config[0].value, Value(int64_t{100'000'000}));
 }
 
@@ -158,7 +158,10 @@ TEST(HlsLaws, EveryKeyMovesSomeOutput) {
       [&](const Config& config) {
         std::string outputs;
         for (const auto& more : std::vector<std::vector<std::string>>{
-                 {}, {"hls.rules=pr600"}, {"hls.io_type=io_stream"}}) {
+                 {},
+                 {"hls.rules=pr600"},
+                 {"hls.io_type=io_stream"},
+                 {"hls.io_type=io_stream", "hls.layers=Dense.Strategy=Resource"}}) {
           const Result result = run(with_overrides(config, more), workload);
           outputs += to_csv(result.layers) + std::to_string(result.fps);
         }

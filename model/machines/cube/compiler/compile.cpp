@@ -1,7 +1,7 @@
 #include "machines/cube/compiler/compile.hpp"
 
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 #include "machines/cube/compiler/tiling.hpp"
 
 namespace npusim::cube {
@@ -11,9 +11,10 @@ namespace {
 /// and all inputs, outputs and weights, are in DDR.
 class L2Plan {
  public:
-  L2Plan(const OpGraph& graph, Bytes size)
+  L2Plan(const OpGraph& graph, const Parameters& chip)
       : graph_(graph),
-        size_(size),
+        size_(chip.l2),
+        reserve_(saturate(chip.l2.real() * chip.l2_reserve)),
         held_(graph.buffers.size()),
         unread_(mapped(graph.buffers, [](const Buffer& b) { return count_of(b.readers); })) {}
 
@@ -24,9 +25,8 @@ class L2Plan {
   }
 
   void place(BufferId id) {
-    // An eighth stays free for what streams through.
     if (!graph_.buffers[id].is_output)
-      held_[id] = std::clamp(spare() - size_ / 8, Bytes(), graph_.buffers[id].bytes());
+      held_[id] = std::clamp(spare() - reserve_, Bytes(), graph_.buffers[id].bytes());
     used_ += held_[id];
     peak_ = std::max(peak_, used_);
   }
@@ -44,6 +44,7 @@ class L2Plan {
  private:
   const OpGraph& graph_;
   Bytes size_;
+  Bytes reserve_;
   Bytes used_;
   Bytes peak_;
   std::vector<Bytes> held_;
@@ -94,19 +95,19 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
     return whole.part(std::min(needed.real() / whole.bytes.real(), 1.0));
   };
   const bool squares = first.inputs.size() == 1 && first.constants.zero();
-  try {
-    return tile_cube_kernel(
-        gemm, operand(0, Bytes(ceil_to_int(gemm.left_bytes(gemm.m) * real(gemm.groups)))),
-        operand(squares ? 0 : 1, gemm.right_bytes()), side, l2.spare(), chip);
-  } catch (const CannotRun& refusal) {
-    fail<CannotRun>("{}: {}", quote(first.name), refusal.what());
-  }
+  std::optional<Kernel> kernel = tile_cube_kernel(
+      gemm, operand(0, Bytes(ceil_to_int(gemm.left_bytes(gemm.m) * real(gemm.groups)))),
+      operand(squares ? 0 : 1, gemm.right_bytes()), side, l2.spare(), chip);
+  if (!kernel)
+    cannot_run(first.name, quote(first.name) + ": no tile fits the core's buffers",
+               "enlarge l1.size and ub.size");
+  return std::move(*kernel);
 }
 
 Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
                       const Parameters& chip) {
   Program program;
-  L2Plan l2(graph, chip.l2);
+  L2Plan l2(graph, chip);
   for (const std::vector<OpId>& group : groups) {
     program.kernels.push_back(kernel_for(graph, group, l2, chip));
     program.kernels.back().l2_in_use = chip.l2 - l2.spare();
@@ -125,17 +126,32 @@ double estimate(const Program& program, const Parameters& chip) {
   return cycles * real(program.slices);
 }
 
+Alternative slicing_of(const Program& program, const Parameters& chip) {
+  return {counted(program.slices, "slice"), estimate(program, chip)};
+}
+
 }  // namespace
 
 Program compile(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
                 const Parameters& chip) {
   Program best = compile_slice(graph, groups, chip);
+  std::optional<Alternative> runner_up;
   // Slices are all alike, so where their size does not divide the batch, the last is padded.
   for (int64_t size = graph.copies - 1; chip.slice_batch && size >= 1; --size) {
     if (graph.copies % size != 0 && (size & (size - 1)) != 0) continue;
     const int64_t slices = ceil_div(graph.copies, size);
-    Program sliced = compile_slice(assign_layouts(*graph.workload, chip, slices), groups, chip);
-    if (estimate(sliced, chip) < estimate(best, chip)) best = std::move(sliced);
+    Program other = compile_slice(assign_layouts(*graph.workload, chip, slices), groups, chip);
+    if (estimate(other, chip) < estimate(best, chip)) std::swap(best, other);
+    if (!runner_up || estimate(other, chip) < runner_up->estimate)
+      runner_up = slicing_of(other, chip);
+  }
+  if (!is_logged(Verbosity::decisions)) return best;
+  if (runner_up) log_decision("slicing of the batch", slicing_of(best, chip), runner_up);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Kernel& kernel = best.kernels[i];
+    if (kernel.multiplies())
+      log_decision("tiling of " + quote(graph.ops[groups[i][0]].name), alternative_of(kernel, chip),
+                   kernel.runner_up);
   }
   return best;
 }

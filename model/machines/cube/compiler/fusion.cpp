@@ -1,6 +1,6 @@
 #include "machines/cube/compiler/fusion.hpp"
 
-#include "base/text.hpp"
+#include "io/text.hpp"
 #include "machines/cube/compiler/passes/pass.hpp"
 
 namespace npusim::cube {

@@ -1,6 +1,6 @@
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
 #include "graph/geometry.hpp"
+#include "io/text.hpp"
 #include "machines/cube/compiler/op_graph.hpp"
 #include "machines/cube/compiler/vector_costs.hpp"
 

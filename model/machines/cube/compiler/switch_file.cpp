@@ -1,9 +1,9 @@
 #include "machines/cube/compiler/switch_file.hpp"
 
 #include <nlohmann/json.hpp>
-#include "base/errors.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
+#include "io/text.hpp"
 
 namespace npusim::cube {
 namespace {
@@ -72,7 +72,7 @@ Switches parse_switches(std::string_view text, const std::string& file) {
         file, [&] { return switches_in(nlohmann::json::parse(text, limit_depth, true, true)); });
   } catch (const nlohmann::json::exception& error) {
     const std::string_view cause = error.what();
-    fail("{}: not valid JSON: {}", file, printable(cause.substr(cause.find("] ") + 2, 200)));
+    fail_at(file, "not valid JSON: {}", printable(cause.substr(cause.find("] ") + 2, 200)));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "machines/cube/compiler/tiling.hpp"
 
-#include "base/errors.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 #include "machines/cube/timing.hpp"
 
 namespace npusim::cube {
@@ -32,7 +33,7 @@ class TilingSearch {
                const VectorSide& side, Bytes spare_l2, const Parameters& chip)
       : gemm_(gemm), left_(left), right_(right), side_(side), spare_l2_(spare_l2), chip_(chip) {}
 
-  Kernel run() && {
+  std::optional<Kernel> run() && {
     for (int64_t by_groups = 1; by_groups <= std::min(chip_.cores, gemm_.groups); ++by_groups) {
       for (int64_t by_n = 1; by_n <= std::min(chip_.cores / by_groups, gemm_.n / kBlock); ++by_n) {
         const int64_t by_m = std::min(chip_.cores / by_groups / by_n, gemm_.m / kBlock);
@@ -41,8 +42,8 @@ class TilingSearch {
                    ceil_div(gemm_.n / kBlock, by_n)});
       }
     }
-    if (std::isinf(least_))
-      fail<CannotRun>("no tile fits the core's buffers; enlarge l1.size and ub.size");
+    if (std::isinf(least_)) return std::nullopt;
+    best_.runner_up = runner_up_;
     return std::move(best_);
   }
 
@@ -119,11 +120,19 @@ class TilingSearch {
                                 kernel.tiles / (outer.stays ? inner.tiles : 1), 1),
                         traffic(inner, 1, inner.stays ? inner.tiles : kernel.tiles,
                                 inner.stays ? 1 : outer.tiles)};
-      if (const double cycles = estimate(kernel, chip_); cycles < least_) {
-        least_ = cycles;
-        best_ = kernel;
-      }
+      offer(kernel);
     }
+  }
+
+  void offer(const Kernel& kernel) {
+    const double cycles = estimate(kernel, chip_);
+    const double loser = std::max(cycles, least_);
+    // An equal estimate is the same tiling with its loops in the other order.
+    if (logs_ && cycles != least_ && loser < (runner_up_ ? runner_up_->estimate : HUGE_VAL))
+      runner_up_ = alternative_of(cycles < least_ ? best_ : kernel, chip_);
+    if (cycles >= least_) return;
+    least_ = cycles;
+    best_ = kernel;
   }
 
   /// Cores read a shared operand at about the same time, so only one of them misses. A later sweep
@@ -143,6 +152,8 @@ class TilingSearch {
   Kernel tried_;
   Kernel best_;
   double least_ = HUGE_VAL;
+  bool logs_ = is_logged(Verbosity::decisions);
+  std::optional<Alternative> runner_up_;
 };
 
 }  // namespace
@@ -179,6 +190,18 @@ double estimate(const Kernel& kernel, const Parameters& chip) {
          first_chunk / read_width + (vector + store) / tiles;
 }
 
+std::string tiling_of(const Kernel& kernel) {
+  return fmt::format(
+      "{} x {}{}", counted(kernel.cores, "core"), counted(kernel.tiles, "tile"),
+      kernel.multiplies() ? fmt::format(" of {}x{}", kernel.product.m, kernel.product.n) : "");
+}
+
+Alternative alternative_of(const Kernel& kernel, const Parameters& chip) {
+  return {fmt::format("{} in {}, moving {}", tiling_of(kernel),
+                      counted(kernel.product.chunks, "chunk"), to_text(kernel.core_bytes())),
+          estimate(kernel, chip)};
+}
+
 Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip) {
   // Less than this is not worth another core.
   constexpr int64_t least_bytes = 2 * kKiB;
@@ -191,8 +214,9 @@ Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip) {
   return kernel;
 }
 
-Kernel tile_cube_kernel(const Gemm& gemm, const Footprint& left, const Footprint& right,
-                        const VectorSide& side, Bytes spare_l2, const Parameters& chip) {
+std::optional<Kernel> tile_cube_kernel(const Gemm& gemm, const Footprint& left,
+                                       const Footprint& right, const VectorSide& side,
+                                       Bytes spare_l2, const Parameters& chip) {
   return TilingSearch(gemm, left, right, side, spare_l2, chip).run();
 }
 

@@ -47,9 +47,14 @@ Gemm gemm_of(const OpGraph& graph, OpId op);
 /// Cycles, to choose by.
 double estimate(const Kernel& kernel, const Parameters& chip);
 
+/// "8 cores x 4 tiles of 64x128".
+std::string tiling_of(const Kernel& kernel);
+Alternative alternative_of(const Kernel& kernel, const Parameters& chip);
+
 Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip);
-/// `spare_l2` can hold what is read more than once.
-Kernel tile_cube_kernel(const Gemm& gemm, const Footprint& left, const Footprint& right,
-                        const VectorSide& side, Bytes spare_l2, const Parameters& chip);
+/// `spare_l2` can hold what is read more than once. Nothing where no tile fits the buffers.
+std::optional<Kernel> tile_cube_kernel(const Gemm& gemm, const Footprint& left,
+                                       const Footprint& right, const VectorSide& side,
+                                       Bytes spare_l2, const Parameters& chip);
 
 }  // namespace npusim::cube

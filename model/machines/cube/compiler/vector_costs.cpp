@@ -1,8 +1,8 @@
 #include "machines/cube/compiler/vector_costs.hpp"
 
-#include "base/text.hpp"
 #include "graph/counts.hpp"
 #include "graph/geometry.hpp"
+#include "io/text.hpp"
 
 namespace npusim::cube {
 namespace {

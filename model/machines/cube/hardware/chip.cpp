@@ -1,89 +1,111 @@
-// The task scheduler, the wiring, and the harness that gives the chip its DDR.
-#include "fabric/ddr.hpp"
-#include "fabric/simulation.hpp"
+// The task scheduler and the wiring.
+#include "fabric/chip_model.hpp"
 #include "machines/cube/hardware/core.hpp"
 #include "machines/cube/hardware/l2.hpp"
-#include "machines/reporting.hpp"
 
 namespace npusim::cube {
 namespace {
 
 /// Launches each kernel when all cores have finished the one before.
-class Chip : public sc_core::sc_module {
+class Chip : public ChipModel {
  public:
-  L2 l2;
-
-  SC_HAS_PROCESS(Chip);
-  Chip(const sc_core::sc_module_name& name, const Parameters& chip, const Program& program,
-       Watchdog& watchdog)
-      : sc_module(name),
-        l2("l2", chip),
+  Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+       const Program& program)
+      : ChipModel(name),
         chip_(chip),
         program_(program),
-        finished_("finished cores", watchdog) {
+        clock_(context.clock),
+        l2_("l2", chip),
+        probe_(context.probe("kernels")),
+        finished_("finished cores", context.watchdog),
+        steps_(step_of_kernel(program.kernels.size())) {
     for (int64_t index = 0; index < chip.cores; ++index) {
       Core& core = *cores_.emplace_back(std::make_unique<Core>(fmt::format("core{}", index).c_str(),
-                                                               chip, index, watchdog, finished_));
-      core.loads.socket.bind(l2.socket);
-      core.stores.socket.bind(l2.socket);
+                                                               context, chip, index, finished_));
+      context.connect(core.loads.socket, l2_.socket);
+      context.connect(core.stores.socket, l2_.socket);
     }
-    SC_THREAD(schedule);
+    declare_statistics(context);
   }
 
-  const std::vector<KernelMeasurements>& kernels() const { return measured_; }
-  bool finished() const { return slices_done_ == program_.slices; }
+  tlm::tlm_initiator_socket<>* memory_socket() override { return &l2_.ddr.socket; }
+
+  void run_job() override {
+    if (program_.is_network) start_up();
+    for (int64_t slice = 0; slice < program_.slices; ++slice) {
+      for (size_t kernel = 0; kernel < program_.kernels.size(); ++kernel) run_kernel(kernel);
+    }
+  }
 
  private:
-  void schedule() {
-    measured_.resize(program_.kernels.size());
-    if (program_.is_network) wait(Clock(chip_.clock).of_seconds(chip_.start_time));
-    for (; !finished(); ++slices_done_) {
-      for (size_t i = 0; i < measured_.size(); ++i) {
-        const sc_core::sc_time start = sc_core::sc_time_stamp();
-        measured_[i] += run(program_.kernels[i]);
-        probe_.step_since(start, i);
-      }
+  void declare_statistics(RunContext& context) const {
+    for (size_t i = 0; i < kCategories.size(); ++i) {
+      context.declare_category(kCategories.at(i), [this, i] {
+        return mapped(steps_, [&](const Activity& step) { return step.owned.at(i); });
+      });
+    }
+    for (size_t pipe = 0; pipe < kPipes; ++pipe) {
+      context.declare(
+          *this, fmt::format("{}_busy", kCategories.at(pipe).name), Statistic::Unit::cycles,
+          "This pipe works, whatever the others do", [this, pipe] {
+            return mapped(steps_, [&](const Activity& step) { return step.busy.at(pipe); });
+          });
     }
   }
 
-  KernelMeasurements run(const Kernel& kernel) {
-    wait(Clock(chip_.clock).of_seconds(chip_.launch_time));
-    for (int64_t index = 0; index < kernel.cores; ++index) cores_[index]->launch(kernel);
+  void start_up() {
+    const sc_core::sc_time start = sc_core::sc_time_stamp();
+    wait(clock_.of_seconds(chip_.start_time));
+    end_step(kStartUpStep, start, 0);
+  }
+
+  void run_kernel(size_t index) {
+    const Kernel& kernel = program_.kernels[index];
+    const sc_core::sc_time start = sc_core::sc_time_stamp();
+    wait(clock_.of_seconds(chip_.launch_time));
+    for (int64_t core = 0; core < kernel.cores; ++core) cores_[core]->launch(kernel);
     finished_.wait_for(finished_.value() + kernel.cores);
     const auto last = std::max_element(
         cores_.begin(), cores_.begin() + kernel.cores,
         [](const auto& a, const auto& b) { return a->finished_at() < b->finished_at(); });
-    return mapped(
-        cores_, [](const auto& core) { return core->take_measurements(); })[last - cores_.begin()];
+    end_step(step_of_kernel(index), start, last - cores_.begin());
+  }
+
+  /// Books what one core did, and drops what the others did meanwhile.
+  void end_step(size_t step, const sc_core::sc_time& start, int64_t counted_core) {
+    steps_[step] +=
+        mapped(cores_, [](const auto& core) { return core->take_activity(); })[counted_core];
+    probe_.step_since(start, step);
   }
 
   const Parameters& chip_;
   const Program& program_;
-  Probe probe_{"kernels", Clock(chip_.clock)};
+  Clock clock_;
+  L2 l2_;
+  Probe probe_;
   Counter finished_;
-  int64_t slices_done_ = 0;
   std::vector<std::unique_ptr<Core>> cores_;
-  std::vector<KernelMeasurements> measured_;
+  std::vector<Activity> steps_;
 };
 
 }  // namespace
 
-Measurements simulate(const Parameters& chip, const Program& program) {
+Simulation simulation_of(const Parameters& chip, const Program& program) {
+  DdrParameters ddr;
+  ddr.read_bandwidth = ddr.write_bandwidth = ddr.shared_bandwidth = chip.ddr_rate();
+  ddr.ddr_latency = chip.ddr_latency;
+  ddr.ddr_queue = chip.ddr_queue;
+  return {chip.clock, ddr, [&](RunContext& context) {
+            return std::make_unique<Chip>("chip", context, chip, program);
+          }};
+}
+
+double count_events(const Program& program) {
   double events = 0;
   for (const Kernel& kernel : program.kernels)
     events += real(kernel.cores) * real(kernel.tiles) * real(kernel.product.chunks) *
               real(4 + 2 * std::min(kernel.product.steps, kMostSimulatedSteps));
-  check_event_limit(events * real(program.slices),
-                    "use a smaller batch or workload, or larger buffers");
-
-  Simulation simulation;
-  Chip hardware("chip", chip, program, simulation.watchdog());
-  Ddr ddr("ddr", {chip.ddr_rate(), chip.ddr_rate(), chip.ddr_rate(), 0, chip.ddr_latency},
-          Clock(chip.clock));
-  hardware.l2.ddr.socket.bind(ddr.socket);
-  simulation.run([&] { return hardware.finished(); });
-  return {hardware.kernels(), ddr.moved(Direction::read), ddr.moved(Direction::write),
-          ddr.busy(Direction::read) + ddr.busy(Direction::write)};
+  return events * real(program.slices);
 }
 
 }  // namespace npusim::cube

@@ -5,24 +5,24 @@
 
 namespace npusim::cube {
 
-Core::Core(const sc_core::sc_module_name& name, const Parameters& chip, int64_t index,
-           Watchdog& watchdog, Counter& finished)
+Core::Core(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+           int64_t index, Counter& finished)
     : sc_module(name),
       chip_(chip),
       index_(index),
-      clock_(chip.clock),
-      launched_("kernels", watchdog),
+      clock_(context.clock),
+      launched_("kernels", context.watchdog),
       finished_(finished),
-      loaded_{{"loads by MTE2", watchdog}},
-      in_ub_{{"tiles in the UB", watchdog}},
-      staged_{{"blocks in L0", watchdog}},
-      multiplied_{{"products of the cube", watchdog}},
-      computed_{{"tiles of the vector unit", watchdog}},
-      stored_{{"stores by MTE3", watchdog}},
+      loaded_{{"loads by MTE2", context.watchdog}},
+      in_ub_{{"tiles in the UB", context.watchdog}},
+      staged_{{"blocks in L0", context.watchdog}},
+      multiplied_{{"products of the cube", context.watchdog}},
+      computed_{{"tiles of the vector unit", context.watchdog}},
+      stored_{{"stores by MTE3", context.watchdog}},
       ledger_(clock_, Pipe::launch) {
   busy_.back() = true;
   for (size_t pipe = 0; pipe < kPipes; ++pipe)
-    probes_.emplace_back(fmt::format("{}.{}", basename(), kCategoryNames.at(pipe)), clock_);
+    probes_.push_back(context.probe(fmt::format("{}.{}", basename(), kCategories.at(pipe).name)));
   SC_THREAD(mte2);
   SC_THREAD(mte1);
   SC_THREAD(cube);
@@ -114,7 +114,7 @@ void Core::occupy(Pipe pipe, Action action) {
   mark(true);
   action();
   mark(false);
-  probes_[static_cast<size_t>(pipe)].since(start, kCategoryNames.at(static_cast<size_t>(pipe)));
+  probes_[static_cast<size_t>(pipe)].since(start, kCategories.at(static_cast<size_t>(pipe)).name);
   since_taken_.busy[static_cast<size_t>(pipe)] +=
       clock_.fractional_cycles(sc_core::sc_time_stamp() - start);
 }
@@ -148,9 +148,9 @@ void Core::move(Pipe pipe, Bytes bytes, Bytes in_ddr) {
   if (open > 0) occupy(pipe, [&] { wait(arrived); });
 }
 
-KernelMeasurements Core::take_measurements() {
+Activity Core::take_activity() {
   const auto before = std::exchange(taken_, ledger_.totals());
-  for (size_t i = 0; i < taken_.size(); ++i) since_taken_.breakdown[i] = taken_[i] - before[i];
+  for (size_t i = 0; i < taken_.size(); ++i) since_taken_.owned[i] = taken_[i] - before[i];
   return std::exchange(since_taken_, {});
 }
 

@@ -1,12 +1,24 @@
 #pragma once
 
+#include "fabric/counter.hpp"
 #include "fabric/cycle_ledger.hpp"
-#include "fabric/memory_port.hpp"
-#include "fabric/probe.hpp"
-#include "fabric/watchdog.hpp"
-#include "machines/cube/hardware/measurements.hpp"
+#include "fabric/run_context.hpp"
+#include "fabric/tlm/memory_port.hpp"
+#include "machines/cube/hardware/simulation.hpp"
 
 namespace npusim::cube {
+
+/// What a core did in a stretch of time.
+struct Activity {
+  std::array<Cycles, kCategories.size()> owned{};  ///< Each cycle is in one of these.
+  std::array<double, kPipes> busy{};
+
+  Activity& operator+=(const Activity& other) {
+    for (size_t i = 0; i < owned.size(); ++i) owned[i] += other.owned[i];
+    for (size_t i = 0; i < busy.size(); ++i) busy[i] += other.busy[i];
+    return *this;
+  }
+};
 
 /// Five pipes, each running its instructions in order. A pipe sets a flag when it has filled or
 /// emptied a slot of a buffer, and waits for the flags of the pipes before and behind it.
@@ -17,14 +29,14 @@ class Core : public sc_core::sc_module {
 
   SC_HAS_PROCESS(Core);
   /// Adds one to `finished` at the end of each kernel.
-  Core(const sc_core::sc_module_name& name, const Parameters& chip, int64_t index,
-       Watchdog& watchdog, Counter& finished);
+  Core(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+       int64_t index, Counter& finished);
 
   /// The kernel must live until it is finished.
   void launch(const Kernel& kernel);
   const sc_core::sc_time& finished_at() const { return finished_at_; }
   /// Since the last call.
-  KernelMeasurements take_measurements();
+  Activity take_activity();
 
  private:
   /// Counts a pipe's instructions from the start of the present kernel.
@@ -86,7 +98,7 @@ class Core : public sc_core::sc_module {
   std::array<bool, kPipes + 1> busy_{};
   CycleLedger<Pipe, kPipes + 1> ledger_;
   std::vector<Probe> probes_;
-  KernelMeasurements since_taken_;
+  Activity since_taken_;
   std::array<Cycles, kPipes + 1> taken_{};
 };
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "fabric/clock.hpp"
-#include "fabric/memory_port.hpp"
-#include "fabric/memory_target.hpp"
+#include "fabric/server.hpp"
+#include "fabric/tlm/memory_port.hpp"
+#include "fabric/tlm/memory_target.hpp"
 #include "machines/cube/parameters.hpp"
 
 namespace npusim::cube {

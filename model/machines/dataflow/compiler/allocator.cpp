@@ -1,6 +1,8 @@
 #include "machines/dataflow/compiler/allocator.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/log.hpp"
 #include "machines/dataflow/timing.hpp"
 
 namespace npusim::dataflow {
@@ -60,6 +62,14 @@ Resources Allocator::least(int64_t first, int64_t end) {
   return total;
 }
 
+Resources Allocator::used_at(double period, int64_t first, int64_t end,
+                             const Resources& budget) const {
+  Resources used = wiring_.resources();
+  for (int64_t layer = first; layer < end && used.within(budget); ++layer)
+    used += option_for(options_[layer], period).split.total();
+  return used;
+}
+
 std::optional<Context> Allocator::allocate(int64_t first, int64_t end, const Resources& budget) {
   if (!least(first, end).within(budget)) return std::nullopt;
   double shortest = 0;
@@ -72,9 +82,7 @@ std::optional<Context> Allocator::allocate(int64_t first, int64_t end, const Res
   periods.erase(std::unique(periods.begin(), periods.end()), periods.end());
   for (auto period = std::lower_bound(periods.begin(), periods.end(), shortest);
        period != periods.end(); ++period) {
-    Resources used = wiring_.resources();
-    for (int64_t layer = first; layer < end && used.within(budget); ++layer)
-      used += option_for(options_[layer], *period).split.total();
+    const Resources used = used_at(*period, first, end, budget);
     if (!used.within(budget)) continue;
     Context context = wiring_.context();
     for (int64_t layer = first; layer < end; ++layer) {
@@ -85,6 +93,18 @@ std::optional<Context> Allocator::allocate(int64_t first, int64_t end, const Res
     if (!clusters) continue;
     context.clusters = *clusters;
     context.used = used;
+    if (is_logged(Verbosity::decisions)) {
+      const auto alternative = [&](double cycles) {
+        const Resources need = used_at(cycles, first, end, budget);
+        return Alternative{
+            fmt::format("{} controllers and {} subclusters", need.controllers, need.subclusters),
+            cycles};
+      };
+      log_decision(
+          fmt::format("resources of layers {} to {}", first + 1, end), alternative(*period),
+          period + 1 == periods.end() ? std::nullopt : std::optional(alternative(period[1])),
+          "cycles a frame");
+    }
     return context;
   }
   return std::nullopt;

@@ -24,6 +24,8 @@ class Allocator {
 
  private:
   void wire(int64_t first, int64_t end);
+  /// What the wired layers take when each keeps to `period`. It stops counting past `budget`.
+  Resources used_at(double period, int64_t first, int64_t end, const Resources& budget) const;
   void build_ladder();
 
   /// Running sums over the layers, when each keeps to one period.

@@ -2,11 +2,11 @@
 
 #include <map>
 
+#include "core/errors.hpp"
 #include "machines/dataflow/compiler/compile.hpp"
 #include "machines/dataflow/compiler/faults.hpp"
 #include "machines/dataflow/compiler/gate.hpp"
 #include "machines/dataflow/compiler/lower.hpp"
-#include "machines/reporting.hpp"
 
 namespace npusim::dataflow {
 namespace {
@@ -24,7 +24,8 @@ void check_job(const Job& job, const Parameters& chip, CheckReport& report) {
     }
   }
   if (network.layers.empty()) return;
-  check_rows(network, 1);
+  EventBudget budget;
+  spend_on_rows(budget, network, 1);
   compile(network, chip);
 }
 
@@ -72,7 +73,7 @@ CheckReport check(const Config& config, const Workload& workload) {
   try {
     for (const Job& job : jobs_of(workload)) check_job(job, chip, report);
   } catch (const CannotRun& refusal) {
-    report.findings.push_back(cannot_run(refusal));
+    report.findings.push_back(finding_of(refusal));
   }
 
   return report;

@@ -1,8 +1,9 @@
 #include "machines/dataflow/compiler/compile.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/log.hpp"
+#include "io/text.hpp"
 #include "machines/dataflow/compiler/allocator.hpp"
 
 namespace npusim::dataflow {
@@ -44,6 +45,31 @@ std::vector<int64_t> cheapest_cuts(const Costs& costs, int64_t count, bool or_mo
   return ends;
 }
 
+std::optional<Alternative> alternative_of(const Costs& costs, const std::vector<int64_t>& ends) {
+  if (ends.empty()) return std::nullopt;
+  double cost = 0;
+  int64_t first = 0;
+  for (const int64_t end : ends) {
+    cost += costs[first][end - first - 1];
+    first = end;
+  }
+  return {{fmt::format("{}, ending after layers {}", counted(count_of(ends), "context"),
+                       fmt::join(ends, ",")),
+           cost}};
+}
+
+/// The runner-up is the cheapest cut into one context more, or one fewer.
+void log_cuts(const Costs& costs, const std::vector<int64_t>& ends) {
+  if (!is_logged(Verbosity::decisions)) return;
+  std::optional<Alternative> runner_up;
+  for (const int64_t count : {count_of(ends) - 1, count_of(ends) + 1}) {
+    const auto other =
+        count < 2 ? std::nullopt : alternative_of(costs, cheapest_cuts(costs, count, false));
+    if (other && (!runner_up || other->estimate < runner_up->estimate)) runner_up = other;
+  }
+  if (const auto chosen = alternative_of(costs, ends)) log_decision("cuts", *chosen, runner_up);
+}
+
 /// Empty where the layers cannot keep to the budget.
 std::vector<Context> cut(Allocator& allocator, int64_t layers, const Resources& budget,
                          int64_t count, bool or_more) {
@@ -61,7 +87,9 @@ std::vector<Context> cut(Allocator& allocator, int64_t layers, const Resources& 
       }
       first = end;
     }
-    if (contexts.size() == ends.size()) return contexts;
+    if (contexts.size() != ends.size()) continue;
+    log_cuts(costs, ends);
+    return contexts;
   }
 }
 
@@ -75,21 +103,22 @@ std::vector<Context> cut(Allocator& allocator, int64_t layers, const Resources& 
   };
   for (int64_t layer = 0; layer < layers; ++layer) {
     if (allocator.allocate(layer, layer + 1, resources_of(chip))) continue;
-    fail<CannotRun>(
-        "{} does not fit even in a context of its own: it needs {}{}; use a smaller input or a "
-        "larger chip",
-        quote(network.layers[layer].name), shortage(allocator.least(layer, layer + 1)),
-        allocator.least(layer, layer + 1).within(resources_of(chip)) ? ", but not in one cluster"
-                                                                     : "");
+    const std::string& name = network.layers[layer].name;
+    const Resources alone = allocator.least(layer, layer + 1);
+    cannot_run(name,
+               fmt::format("{} does not fit even in a context of its own: it needs {}{}",
+                           quote(name), shortage(alone),
+                           alone.within(resources_of(chip)) ? ", but not in one cluster" : ""),
+               "use a smaller input or a larger chip");
   }
   if (chip.contexts > layers) {
-    fail<CannotRun>("compiler.contexts is {}, and the network has only {}", chip.contexts,
-                    counted(layers, "layer"));
+    cannot_run("", fmt::format("compiler.contexts is {}, and the network has only {}",
+                               chip.contexts, counted(layers, "layer")));
   }
-  fail<CannotRun>(
-      "the network does not fit in {}: as a whole it needs {}; raise compiler.contexts, or set it "
-      "to 0",
-      counted(chip.contexts, "context"), shortage(least));
+  cannot_run("",
+             fmt::format("the network does not fit in {}: as a whole it needs {}",
+                         counted(chip.contexts, "context"), shortage(least)),
+             "raise compiler.contexts, or set it to 0");
 }
 
 }  // namespace
@@ -102,10 +131,9 @@ Scarcest scarcest(const Resources& need, const Resources& available) {
 }
 
 Program compile(const Network& network, const Parameters& on_its_host, int64_t fewest_contexts) {
-  // A compiled network runs on any host, so it is cut for the chip's own interface.
   Parameters chip = on_its_host;
-  chip.generation = 3;
-  chip.lanes = 4;
+  chip.generation = chip.planned_generation;
+  chip.lanes = chip.planned_lanes;
   const int64_t layers = count_of(network.layers);
   const Resources all = resources_of(chip);
   Allocator allocator(network, chip);

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
 #include "graph/geometry.hpp"
+#include "io/text.hpp"
 #include "machines/dataflow/compiler/gate.hpp"
 #include "machines/dataflow/compiler/layers.hpp"
 #include "passes/detector_heads.hpp"

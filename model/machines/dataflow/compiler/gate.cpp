@@ -1,6 +1,6 @@
 #include "machines/dataflow/compiler/gate.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "graph/geometry.hpp"
 
 namespace npusim::dataflow {

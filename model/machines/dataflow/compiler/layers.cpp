@@ -1,9 +1,9 @@
 #include "machines/dataflow/compiler/layers.hpp"
 
-#include "base/errors.hpp"
-#include "base/limits.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "graph/geometry.hpp"
+#include "io/text.hpp"
 
 namespace npusim::dataflow {
 namespace {

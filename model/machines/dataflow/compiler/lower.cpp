@@ -156,13 +156,13 @@ Network lower_graph(const Workload& workload, const Parameters& chip) {
   return Lowering(workload, chip).run();
 }
 
-void check_rows(const Network& network, int64_t frames) {
+void spend_on_rows(EventBudget& budget, const Network& network, int64_t frames) {
   double rows = 0;
   for (const Stream& stream : network.streams)
     rows += real(stream.rows) + stream.link_bytes().real() / kMiB;
   // A row that crosses the link costs several events.
   constexpr double events_per_row = 4;
-  check_event_limit(events_per_row * rows * real(frames), "use a smaller batch or input");
+  budget.spend(events_per_row * rows * real(frames), "use a smaller batch or input");
 }
 
 }  // namespace npusim::dataflow

@@ -1,7 +1,7 @@
 #include "machines/dataflow/compiler/network_builder.hpp"
 
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 
 namespace npusim::dataflow {
 namespace {
@@ -27,8 +27,8 @@ NetworkBuilder::NetworkBuilder(const Workload& workload, const Parameters& chip)
 
 Precision NetworkBuilder::precision(const Node& node) const {
   if (node.precision == Precision::fp16) {
-    fail<CannotRun>("{} is set to fp16, and the chip has integers alone; use int8, int16 or w4a8",
-                    quote(node.name));
+    cannot_run(node.name, quote(node.name) + " is set to fp16, and the chip has integers alone",
+               "use int8, int16 or w4a8");
   }
   const Precision asked = precision_of(graph, node, Precision::int8);
   return asked == Precision::fp16 ? Precision::int8 : asked;
@@ -51,10 +51,10 @@ Bytes NetworkBuilder::host_bytes(TensorId tensor, Bytes on_chip) const {
 void NetworkBuilder::check_row(TensorId tensor, Bytes bytes, const std::string& name) const {
   const Bytes row(ceil_div(bytes.count(), input_rows(graph.shape(tensor))));
   if (graph.shape(tensor).size() != 4 || row <= chip.row_limit) return;
-  fail<CannotRun>(
-      "a row of {} ({}) holds {}, and rows over {} do not compile; use a narrower input, fewer "
-      "features or 8 bits",
-      quote(name), to_text(graph.shape(tensor)), to_text(row), to_text(chip.row_limit));
+  cannot_run(name,
+             fmt::format("a row of {} ({}) holds {}, and rows over {} do not compile", quote(name),
+                         to_text(graph.shape(tensor)), to_text(row), to_text(chip.row_limit)),
+             "use a narrower input, fewer features or 8 bits");
 }
 
 int64_t NetworkBuilder::stream_of(TensorId tensor) {

@@ -1,6 +1,6 @@
 #include "machines/dataflow/compiler/wiring.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 
 namespace npusim::dataflow {
 
@@ -14,10 +14,9 @@ Wiring::Wiring(const Network& network, const Parameters& chip)
   }
 }
 
-int64_t Wiring::rows_in_flight(const Stream& stream) {
-  constexpr int64_t window = 16 * kKiB;
-  constexpr int64_t most_rows = 16;
-  return std::min(ceil_div(window, stream.row_bytes().count()), most_rows);
+int64_t Wiring::rows_in_flight(const Stream& stream) const {
+  return std::min(ceil_div(chip_.channel_window.count(), stream.row_bytes().count()),
+                  chip_.channel_queue);
 }
 
 int64_t Wiring::units_for(const Stream& stream, int64_t rows) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fabric/buffer_schedule.hpp"
 #include "machines/dataflow/program.hpp"
+#include "planning/buffer_schedule.hpp"
 
 namespace npusim::dataflow {
 
@@ -26,7 +26,7 @@ class Wiring {
 
  private:
   /// Rows that a DMA channel keeps under way, to hide the link's latency.
-  static int64_t rows_in_flight(const Stream& stream);
+  int64_t rows_in_flight(const Stream& stream) const;
   int64_t units_for(const Stream& stream, int64_t rows) const;
   int64_t store_units(const Stream& stream) const {
     return units_for(stream, rows_in_flight(stream) + 1);

@@ -1,7 +1,6 @@
-// The context sequencer, and the harness that gives the chip its link to a host.
+// The context sequencer.
+#include "fabric/chip_model.hpp"
 #include "fabric/cycle_ledger.hpp"
-#include "fabric/pcie_link.hpp"
-#include "fabric/simulation.hpp"
 #include "machines/dataflow/compiler/lower.hpp"
 #include "machines/dataflow/hardware/pipeline.hpp"
 #include "machines/dataflow/timing.hpp"
@@ -10,38 +9,41 @@ namespace npusim::dataflow {
 namespace {
 
 /// Runs the whole batch through each context in turn. A single context stays resident.
-class Chip : public sc_core::sc_module {
+class Chip : public ChipModel {
  public:
-  MemoryPort host{"host"};
-
-  SC_HAS_PROCESS(Chip);
-  Chip(const sc_core::sc_module_name& name, const Parameters& chip, const Network& network,
-       const Program& program, int64_t frames)
-      : sc_module(name),
+  Chip(const sc_core::sc_module_name& name, RunContext& run, const Parameters& chip,
+       const Network& network, const Program& program, int64_t frames)
+      : ChipModel(name),
         chip_(chip),
         program_(program),
         frames_(frames),
-        clock_(chip.clock),
+        clock_(run.clock),
+        probe_(run.probe("sequencer")),
         ledger_(clock_, Category::filling) {
     for (const Context& context : program.contexts) {
       pipelines_.push_back(std::make_unique<Pipeline>(
-          fmt::format("context{}", pipelines_.size()).c_str(), chip, network, context, host,
+          fmt::format("context{}", pipelines_.size()).c_str(), run, chip, network, context, host_,
           [this](Category now) { ledger_.set_reason(now); }));
     }
-    SC_THREAD(sequence_contexts);
+    for (size_t i = 0; i < kCategories.size(); ++i)
+      run.declare_category(kCategories.at(i), [this, i] { return owned_.at(i); });
+    run.declare(*this, "context_cycles", Statistic::Unit::cycles,
+                "Each context's batch, with the switch and the load that follow it",
+                [this] { return context_cycles_; });
   }
 
-  bool finished() const { return measured_.size() == pipelines_.size(); }
-  const Breakdown& breakdown() { return ledger_.totals(); }
-  const std::vector<ContextMeasurements>& contexts() const { return measured_; }
-  /// Of the context that runs, or that ran last.
-  const std::vector<StreamStage*>& stages() const {
-    return pipelines_[std::min(measured_.size(), pipelines_.size() - 1)]->stages();
+  /// The context that runs, or that ran last.
+  const Pipeline& pipeline() const {
+    return *pipelines_[std::min(context_cycles_.size(), pipelines_.size() - 1)];
   }
 
- private:
+  tlm::tlm_initiator_socket<>* memory_socket() override { return &host_.socket; }
+  std::string describe_waits() const override {
+    return npusim::describe_waits(pipeline().stages());
+  }
+
   /// Batches follow each other, so the last context gives way to the first again.
-  void sequence_contexts() {
+  void run_job() override {
     const size_t count = pipelines_.size();
     for (size_t index = 0; index < count; ++index) {
       const sc_core::sc_time start = sc_core::sc_time_stamp();
@@ -50,11 +52,12 @@ class Chip : public sc_core::sc_module {
       pipelines_[index]->run(frames_);
       probe_.since(start, fmt::format("context {}", index + 1));
       if (count > 1) switch_context();
-      measured_.push_back(pipelines_[index]->measurements(clock_, frames_));
-      measured_.back().cycles = clock_.now() - clock_.cycles(start);
+      context_cycles_.push_back(clock_.now() - clock_.cycles(start));
     }
+    owned_ = ledger_.totals();
   }
 
+ private:
   void begin_loading(const Context& next, const Context& running) {
     const Bytes free = chip_.memory_unit * (resources_of(chip_).memory - running.used.memory);
     to_load_ = load_size(next.weights, next.used.controllers, chip_);
@@ -64,11 +67,11 @@ class Chip : public sc_core::sc_module {
 
   /// One burst at a time, so that the running context's rows get their turn on the link.
   void prefetch() {
-    const Bytes burst = std::min(to_prefetch_, Bytes(32 * kKiB));
+    const Bytes burst = std::min(to_prefetch_, chip_.prefetch_burst);
     if (burst.zero()) return;
     to_prefetch_ -= burst;
     to_load_ -= burst;
-    host.transfer({Direction::read, {}, burst}, [this] { prefetch(); });
+    host_.transfer({Direction::read, {}, burst}, [this] { prefetch(); });
   }
 
   void switch_context() {
@@ -78,7 +81,7 @@ class Chip : public sc_core::sc_module {
     wait(clock_.of_seconds(chip_.switch_time));
     probe_.since(start, "switching");
     ledger_.set_reason(Category::weight_loading);
-    host.transfer({Direction::read, {}, to_load_}, [this] { loaded_.notify(); });
+    host_.transfer({Direction::read, {}, to_load_}, [this] { loaded_.notify(); });
     wait(loaded_);
     probe_.since(start, "weight loading");
   }
@@ -87,71 +90,78 @@ class Chip : public sc_core::sc_module {
   const Program& program_;
   int64_t frames_;
   Clock clock_;
-  Probe probe_{"sequencer", clock_};
-  CycleLedger<Category, kCategoryNames.size()> ledger_;
+  MemoryPort host_{"host"};
+  Probe probe_;
+  CycleLedger<Category, kCategories.size()> ledger_;
   std::vector<std::unique_ptr<Pipeline>> pipelines_;
   sc_core::sc_event loaded_;
   Bytes to_load_;
   Bytes to_prefetch_;
-  std::vector<ContextMeasurements> measured_;
+  std::vector<Cycles> context_cycles_;
+  std::array<Cycles, kCategories.size()> owned_{};
 };
 
-class Harness {
- public:
-  Harness(const Parameters& parameters, const Network& network, const Program& program,
-          int64_t frames)
-      : clock_(parameters.clock),
-        chip_("chip", parameters, network, program, frames),
-        link_("link", parameters, clock_) {
-    chip_.host.socket.bind(link_.socket);
-    simulation_.watchdog().explain = [this] { return describe_waits(chip_.stages()); };
-    simulation_.run([&] { return chip_.finished(); });
-  }
+/// Frames that are timed, with as many before and behind them as keep the pipeline full.
+struct TimedFrames {
+  int64_t margin;
+  int64_t count;
 
-  Measurements measurements() {
-    return {chip_.breakdown(),
-            chip_.contexts(),
-            link_.moved(Direction::read),
-            link_.moved(Direction::write),
-            clock_.cycles(link_.busy(Direction::read)),
-            clock_.cycles(link_.busy(Direction::write))};
-  }
-
-  double interval(int64_t first_frame, int64_t last_frame) const {
-    return clock_.fractional_cycles(output_interval(chip_.stages(), first_frame, last_frame));
-  }
-
- private:
-  Simulation simulation_;
-  Clock clock_;
-  Chip chip_;
-  PcieLink link_;
+  int64_t all() const { return 2 * margin + count + 1; }
 };
+
+Statistics simulate_frames(Harness& harness, const Parameters& chip, const Network& network,
+                           const Program& program, const TimedFrames& timed) {
+  spend_on_rows(harness.budget(), network, timed.all());
+  Simulation simulation = simulation_of(chip, network, program);
+  simulation.build = [&](RunContext& run) {
+    auto built = std::make_unique<Chip>("chip", run, chip, network, program, timed.all());
+    run.declare(
+        *built, "frame_interval", Statistic::Unit::cycles,
+        "Between frames, once the pipeline is full", [&, &pipeline = built->pipeline()] {
+          return run.clock.fractional_cycles(frame_interval(
+              pipeline.stages(), pipeline.slowest(), timed.margin, timed.margin + timed.count));
+        });
+    return built;
+  };
+  return harness.simulate_aside(simulation);
+}
+
+/// Cycles of the layer, or the direction of the link, that is busy longest for one frame.
+double busiest_unit(const Statistics& statistics, const Parameters& chip, const Network& network,
+                    int64_t frames) {
+  double layer_busy = 0;
+  for (size_t layer = 0; layer < network.layers.size(); ++layer)
+    layer_busy =
+        std::max(layer_busy, statistics.number(fmt::format("chip.context0.layer{}.busy", layer)));
+  return std::max({layer_busy / real(frames) + chip.frame_setup * chip.clock.real(),
+                   statistics.number("memory.read_busy") / real(frames),
+                   statistics.number("memory.write_busy") / real(frames)});
+}
 
 }  // namespace
 
-Measurements simulate(const Parameters& chip, const Network& network, const Program& program) {
-  return Harness(chip, network, program, network.frames).measurements();
+Simulation simulation_of(const Parameters& chip, const Network& network, const Program& program) {
+  return {chip.clock, PcieParameters(chip), [&](RunContext& run) {
+            return std::make_unique<Chip>("chip", run, chip, network, program, network.frames);
+          }};
 }
 
-double simulate_steady_period(const Parameters& chip, const Network& network,
-                              const Program& program) {
-  // The frames that are timed have a full pipeline before and behind them.
-  const int64_t depth = ceil_to_int(program.contexts[0].depth);
-  // Frames leave a full skip buffer in bursts of its size.
-  const int64_t timed = 2 * chip.skip_frames;
-  const int64_t frames = 2 * depth + timed + 1;
-  check_rows(network, frames);
-  const Timeline::Scope unrecorded(nullptr);
-  Harness harness(chip, network, program, frames);
-  // Outputs can run ahead of the steady rate for a while, but the busiest layer and the link
-  // cannot.
-  const Measurements measured = harness.measurements();
-  const std::vector<double>& busy = measured.contexts[0].layer_busy;
-  return std::max(
-      {harness.interval(depth, depth + timed),
-       *std::max_element(busy.begin(), busy.end()) + chip.frame_setup * chip.clock.real(),
-       std::max(measured.link_read_busy, measured.link_write_busy).real() / real(frames)});
+Statistics simulate_steady_rate(Harness& harness, const Parameters& chip, const Network& network,
+                                const Program& program) {
+  constexpr double settled_within = 1e-3;
+  constexpr int most_doublings = 10;
+  // Frames leave a full skip buffer in bursts of its size, so two bursts are timed.
+  TimedFrames timed{ceil_to_int(program.contexts[0].depth), 2 * chip.skip_frames};
+  // Streams that share a saturated link can run ahead of each other until their buffers fill. A
+  // rate that some unit could not keep up shows that, and calls for a longer run.
+  for (int doublings = 0;; ++doublings, timed = {2 * timed.margin, 2 * timed.count}) {
+    Statistics statistics = simulate_frames(harness, chip, network, program, timed);
+    const double interval = statistics.number("chip.frame_interval");
+    const double least = busiest_unit(statistics, chip, network, timed.all());
+    if (interval >= least * (1 - settled_within)) return statistics;
+    assert_law(doublings < most_doublings,
+               "frames are {:.1f} cycles apart, and a unit takes {:.1f} for each", interval, least);
+  }
 }
 
 }  // namespace npusim::dataflow

@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "machines/dataflow/timing.hpp"
 
 namespace npusim::dataflow {
 
-Pipeline::Pipeline(const sc_core::sc_module_name& name, const Parameters& chip,
+Pipeline::Pipeline(const sc_core::sc_module_name& name, RunContext& run, const Parameters& chip,
                    const Network& network, const Context& context, MemoryPort& port,
                    const std::function<void(Category)>& on_change)
     : sc_module(name), on_change_(on_change) {
@@ -24,8 +24,9 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, const Parameters& chip,
     senders[load.stream] = &add_channel(load, Direction::read);
   for (int64_t index = 0; index < context.end - context.first; ++index) {
     const Layer& layer = network.layers[context.first + index];
-    Pieces& pieces = *layers_.emplace_back(std::make_unique<Pieces>(
-        fmt::format("layer{}", context.first + index).c_str(), layer, context.splits[index], chip));
+    Pieces& pieces = *layers_.emplace_back(
+        std::make_unique<Pieces>(fmt::format("layer{}", context.first + index).c_str(), run, layer,
+                                 context.splits[index], chip));
     stages_.push_back(&pieces);
     for (size_t i = 0; i < layer.reads.size(); ++i) {
       const Read& read = layer.reads[i];
@@ -47,10 +48,15 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, const Parameters& chip,
     watched.push_back(channel.get());
     streamed[channel->direction()] += channel->frame_bytes();
   }
+  run.declare(*this, "frame_in_bytes", Statistic::Unit::bytes,
+              "Streamed from the host for one frame",
+              [bytes = streamed[Direction::read]] { return bytes; });
+  run.declare(*this, "frame_out_bytes", Statistic::Unit::bytes,
+              "Streamed to the host for one frame",
+              [bytes = streamed[Direction::write]] { return bytes; });
   link_is_slowest_ =
       link_cycles(std::max(streamed[Direction::read], streamed[Direction::write]), chip) >
-      Clock(chip.clock).fractional_cycles(slowest_->frame_time()) +
-          chip.frame_setup * chip.clock.real();
+      run.clock.fractional_cycles(slowest_->frame_time()) + chip.frame_setup * chip.clock.real();
   for (StreamStage* stage : stages_) {
     const bool decides = stage == slowest_ || contains(watched, stage);
     const auto report = [this] {
@@ -71,16 +77,6 @@ Category Pipeline::activity() const {
     return link_is_slowest_ ? channel->busy() : channel->holds_up_a_layer();
   });
   return held_up ? Category::link_wait : Category::filling;
-}
-
-ContextMeasurements Pipeline::measurements(const Clock& clock, int64_t frames) const {
-  ContextMeasurements measured;
-  for (const auto& layer : layers_)
-    measured.layer_busy.push_back(clock.fractional_cycles(layer->busy_time()) / real(frames));
-  for (const auto& channel : channels_)
-    (channel->direction() == Direction::read ? measured.streamed_in : measured.streamed_out) +=
-        channel->frame_bytes();
-  return measured;
 }
 
 void Pipeline::run(int64_t frames) {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "machines/dataflow/hardware/measurements.hpp"
+#include "machines/dataflow/hardware/simulation.hpp"
 #include "machines/dataflow/hardware/stages.hpp"
 
 namespace npusim::dataflow {
@@ -11,16 +11,15 @@ namespace npusim::dataflow {
 class Pipeline : public sc_core::sc_module {
  public:
   /// `on_change` hears of each change of `activity()`.
-  Pipeline(const sc_core::sc_module_name& name, const Parameters& chip, const Network& network,
-           const Context& context, MemoryPort& port,
+  Pipeline(const sc_core::sc_module_name& name, RunContext& run, const Parameters& chip,
+           const Network& network, const Context& context, MemoryPort& port,
            const std::function<void(Category)>& on_change);
 
   /// Streams the frames through, and returns when the last row is done. Call it from a thread.
   void run(int64_t frames);
 
-  /// All but the cycles, once it has run `frames`.
-  ContextMeasurements measurements(const Clock& clock, int64_t frames) const;
   const std::vector<StreamStage*>& stages() const { return stages_; }
+  const StreamStage& slowest() const { return *slowest_; }
 
  private:
   Category activity() const;

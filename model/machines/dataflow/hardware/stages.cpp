@@ -4,12 +4,14 @@
 
 namespace npusim::dataflow {
 
-Pieces::Pieces(const sc_core::sc_module_name& name, const Layer& layer, const Split& split,
-               const Parameters& chip)
+Pieces::Pieces(const sc_core::sc_module_name& name, RunContext& run, const Layer& layer,
+               const Split& split, const Parameters& chip)
     : StreamStage(name, layer.rows, 1),
-      setup_time_(Clock(chip.clock).of_seconds(chip.frame_setup)),
-      row_time_(Clock(chip.clock).span(row_cycles(split, chip))),
-      probe_(layer.name, Clock(chip.clock)) {
+      setup_time_(run.clock.of_seconds(chip.frame_setup)),
+      row_time_(run.clock.span(row_cycles(split, chip))),
+      probe_(run.probe(layer.name)) {
+  run.declare(*this, "busy", Statistic::Unit::cycles, "Working on rows, in all frames",
+              [this, &run] { return run.clock.fractional_cycles(busy_); });
   SC_METHOD(on_timer);
   sensitive << timer_;
   dont_initialize();

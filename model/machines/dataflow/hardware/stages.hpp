@@ -1,9 +1,8 @@
 #pragma once
 
-#include "fabric/clock.hpp"
-#include "fabric/memory_port.hpp"
-#include "fabric/probe.hpp"
-#include "fabric/stream_stage.hpp"
+#include "fabric/run_context.hpp"
+#include "fabric/stream/stream_stage.hpp"
+#include "fabric/tlm/memory_port.hpp"
 #include "machines/dataflow/program.hpp"
 
 namespace npusim::dataflow {
@@ -13,13 +12,13 @@ namespace npusim::dataflow {
 class Pieces : public StreamStage {
  public:
   SC_HAS_PROCESS(Pieces);
-  Pieces(const sc_core::sc_module_name& name, const Layer& layer, const Split& split,
-         const Parameters& chip);
+  Pieces(const sc_core::sc_module_name& name, RunContext& run, const Layer& layer,
+         const Split& split, const Parameters& chip);
 
   /// Begins the pause that comes before each frame.
   void set_up();
   bool setting_up() const { return state_ == State::setting_up; }
-  const sc_core::sc_time& busy_time() const { return busy_; }
+
   sc_core::sc_time frame_time() const { return row_time_ * real(rows()); }
 
  private:

@@ -22,9 +22,7 @@ Stage scoring_stage(const Kernel& kernel, const Parameters& chip, int64_t keys, 
   block.mac = real(keys) * real(ceil_div(shape.key_size, chip.macs_per_pe)) +
               real(shape.value_size) * real(ceil_div(keys, chip.macs_per_pe));
   block.drain = real(keys + shape.value_size);
-  // The maximum; then a subtraction, a scale, a clamp, the exponential and the sum; then the
-  // rounding.
-  block.simple = real(keys) * (1 + 4 + 3 + masks) + real(shape.value_size);
+  block.simple = real(keys) * (chip.softmax_score + masks) + real(shape.value_size);
   block.nonlinear = real(keys);
   if (rescales) {
     // A new maximum rescales the sums so far.
@@ -36,30 +34,31 @@ Stage scoring_stage(const Kernel& kernel, const Parameters& chip, int64_t keys, 
 
 }  // namespace
 
-std::vector<int64_t> attention_partitions(const Setting& setting, const Kernel& kernel) {
-  const int64_t heads = checked_mul(kernel.attention.heads, setting.frames);
-  std::vector<int64_t> choices = partition_choices(kernel.grid, 1, heads, setting.chip);
+std::vector<int64_t> attention_partitions(const Conditions& conditions, const Kernel& kernel) {
+  const int64_t heads = checked_mul(kernel.attention.heads, conditions.frames);
+  std::vector<int64_t> choices = partition_choices(kernel.grid, 1, heads, conditions.chip);
   const int64_t most_splits =
-      std::min(setting.chip.pes() / kernel.grid.width / heads, kernel.attention.keys);
+      std::min(conditions.chip.pes() / kernel.grid.width / heads, kernel.attention.keys);
   for (int64_t splits = 2; splits / 2 < most_splits; splits *= 2)
     choices.push_back(heads * std::min(splits, most_splits));
   return choices;
 }
 
-Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks) {
+Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks,
+                          const Parameters& chip) {
   // Operands may arrive as 32-bit inputs, and in several pieces.
   constexpr int64_t slack = 64;
-  return kReservedLrm +
+  return chip.reserved_lrm +
          Bytes((2 * shape.key_size + 2 * shape.value_size) * activation_bytes(precision) +
                (shape.value_size + 1 + masks) * kAccumulatorBytes + slack);
 }
 
-bool build_attention_region(const Setting& setting, const Group& group, const Mapping& mapping,
-                            Region& region) {
-  const Kernel& kernel = setting.graph.kernels[group.first];
+bool build_attention_region(const Conditions& conditions, const Group& group,
+                            const Mapping& mapping, Region& region) {
+  const Kernel& kernel = conditions.graph.kernels[group.first];
   const AttentionShape& shape = kernel.attention;
-  const Parameters& chip = setting.chip;
-  const int64_t heads = checked_mul(shape.heads, setting.frames);
+  const Parameters& chip = conditions.chip;
+  const int64_t heads = checked_mul(shape.heads, conditions.frames);
   const int64_t key_splits = ceil_div(mapping.partitions, heads);
   const int64_t keys = ceil_div(shape.keys, mapping.chunks * key_splits);
   const auto tiling = tile(kernel.grid, 1, mapping.partitions, {}, chip);
@@ -89,18 +88,18 @@ bool build_attention_region(const Setting& setting, const Group& group, const Ma
     }
     tile.elements *= load.part->share;
     tile.total *= load.part->share;
-    add_tile_transfer(setting, tile, false, 0, region);
+    add_tile_transfer(conditions, tile, false, 0, region);
   }
   for (const Group::Result& result : group.results) {
     if (!result.stored) continue;
-    const Piece& piece = setting.graph.pieces[result.piece];
+    const Piece& piece = conditions.graph.pieces[result.piece];
     TileTransfer tile;
     tile.piece = result.piece;
     tile.cadence = Cadence::last_chunk;
     tile.elements = real(shape.value_size) * piece.share;
     tile.rows = tiling->rows;
-    tile.total = real(piece.elements) * real(setting.frames);
-    add_tile_transfer(setting, tile, true, 0, region);
+    tile.total = real(piece.elements) * real(conditions.frames);
+    add_tile_transfer(conditions, tile, true, 0, region);
   }
   // The exponentials overwrite the scores.
   add_lrm(region, real((keys + shape.value_size) * kAccumulatorBytes), 0, 0);
@@ -115,7 +114,7 @@ bool build_attention_region(const Setting& setting, const Group& group, const Ma
   finish.instructions.add(combining, 2);
   region.stages.push_back(finish);
   region.weights = kernel.weights;
-  if (kernel.weights > setting.weight_room / 2)
+  if (kernel.weights > conditions.weight_room / 2)
     region.weight_source = WeightSource::fetched_per_tile;
   return true;
 }

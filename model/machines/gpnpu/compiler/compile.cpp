@@ -1,17 +1,19 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
+#include "core/log.hpp"
 #include "machines/gpnpu/compiler/fusion.hpp"
 #include "machines/gpnpu/compiler/lowering/lower.hpp"
 #include "machines/gpnpu/compiler/mapping_search.hpp"
 #include "machines/gpnpu/compiler/ocm_plan.hpp"
+#include "machines/reporting.hpp"
 
 namespace npusim::gpnpu {
 namespace {
 
 /// Regions and the places of their tensors, for one division of the batch and of the OCM.
 struct Plan {
-  Setting setting;
+  Conditions conditions;
   std::vector<FusedGroup> groups;
   std::vector<Region> regions;
   TensorPlacement placement;
@@ -28,20 +30,20 @@ struct Plan {
 void build_regions(Plan& plan) {
   plan.regions.resize(plan.groups.size());
   for (size_t i = 0; i < plan.groups.size(); ++i) {
-    build_region(plan.setting, plan.groups[i].group, plan.groups[i].mapping, plan.regions[i]);
+    build_region(plan.conditions, plan.groups[i].group, plan.groups[i].mapping, plan.regions[i]);
   }
 }
 
 /// DDR works beside the array, and fetches weights ahead in whatever time is left.
 double estimate_plan(const Plan& plan, int64_t repeats) {
-  const Parameters& chip = plan.setting.chip;
-  const double most_ahead = ddr_cycles(plan.setting.weight_room.real(), 0, chip);
+  const Parameters& chip = plan.conditions.chip;
+  const double most_ahead = ddr_cycles(plan.conditions.weight_room.real(), 0, chip);
   double first_run = 0;
   double later_run = 0;
   double ahead = 0;
   Bytes weights;
   for (const Region& region : plan.regions) {
-    const Estimate guess = estimate(plan.setting, region);
+    const Estimate guess = estimate(plan.conditions, region);
     const double fetching = guess.ddr + guess.first_fetch;
     // The later tiles of the last pass still remain when the last weight has arrived.
     const Loops& loops = region.loops;
@@ -55,7 +57,7 @@ double estimate_plan(const Plan& plan, int64_t repeats) {
     later_run += std::max(guess.on_chip, guess.ddr) + guess.hidden_traffic();
     weights += region.fetched_weights();
   }
-  if (weights > plan.setting.weight_room) return first_run * real(repeats);
+  if (weights > plan.conditions.weight_room) return first_run * real(repeats);
   return (chip.resident_weights ? later_run : first_run) + later_run * real(repeats - 1);
 }
 
@@ -76,18 +78,18 @@ Plan make_plan(const Workload& workload, const KernelGraph& graph, const Paramet
             {},
             {},
             0};
-  Setting& setting = plan.setting;
-  plan.groups = fuse(setting, workload.graph);
+  Conditions& conditions = plan.conditions;
+  plan.groups = fuse(conditions, workload.graph);
   build_regions(plan);
-  plan.placement = place_tensors(setting, plan.regions, tensor_room);
+  plan.placement = place_tensors(conditions, plan.regions, tensor_room);
 
   // Choose the mappings again, now that the places are known and the weights have all that is left.
   for (size_t piece = 0; piece < graph.pieces.size(); ++piece)
-    setting.in_ddr[piece] = !plan.placement.spans[piece];
-  setting.weight_room = chip.ocm - ring_budget(chip) - plan.placement.high_water;
+    conditions.in_ddr[piece] = !plan.placement.spans[piece];
+  conditions.weight_room = chip.ocm - ring_budget(chip) - plan.placement.high_water;
   Region scratch;
   for (FusedGroup& fused : plan.groups) {
-    if (const auto choice = choose_mapping(setting, fused.group, scratch))
+    if (const auto choice = choose_mapping(conditions, fused.group, scratch))
       fused.mapping = choice->mapping;
   }
   build_regions(plan);
@@ -137,21 +139,23 @@ Program compile(const Workload& workload, const Parameters& chip) {
 
   Program program;
   program.regions = std::move(plan.regions);
-  program.repeats = workload.copies / plan.setting.frames;
+  program.repeats = workload.copies / plan.conditions.frames;
   program.absorbed_nodes = graph.absorbed;
   for (size_t i = 0; i < program.regions.size(); ++i) {
     const auto& [group, mapping] = plan.groups[i];
     Region& region = program.regions[i];
 
-    program.lrm_peak = std::max(program.lrm_peak, allocate_lrm(region));
+    program.lrm_peak = std::max(program.lrm_peak, allocate_lrm(region, chip));
     RegionLabel label{{},
-                      describe(plan.setting, group, mapping, region),
+                      describe(plan.conditions, group, mapping, region),
                       std::string(graph.kernels[group.first].hand_written)};
     for (int64_t kernel = group.first; kernel <= group.last; ++kernel)
       append(label.nodes, graph.kernels[kernel].nodes);
+    if (is_logged(Verbosity::decisions))
+      log_mapping(plan.conditions, group, leading_name(workload.graph, label.nodes));
     program.labels.push_back(std::move(label));
   }
-  assign_memory(plan.setting, plan.placement, program);
+  assign_memory(plan.conditions, plan.placement, program);
 
   return program;
 }

@@ -22,10 +22,10 @@ PortTime port_time(const std::vector<Transfer>& transfers, const Loops& loops,
   return {time.total + commands * chip.port_latency, time.longest + chip.port_latency};
 }
 
-double ddr_bytes(const Setting& setting, const std::vector<Transfer>& transfers) {
+double ddr_bytes(const Conditions& conditions, const std::vector<Transfer>& transfers) {
   double bytes = 0;
   for (const Transfer& transfer : transfers)
-    bytes += setting.in_ddr[transfer.piece] ? transfer.bytes.real() : 0;
+    bytes += conditions.in_ddr[transfer.piece] ? transfer.bytes.real() : 0;
   return bytes;
 }
 
@@ -49,8 +49,8 @@ double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip)
   return seconds * chip.clock.real() * real(chip.cores);
 }
 
-Estimate estimate(const Setting& setting, const Region& region) {
-  const Parameters& chip = setting.chip;
+Estimate estimate(const Conditions& conditions, const Region& region) {
+  const Parameters& chip = conditions.chip;
   const Loops& loops = region.loops;
   Estimate result;
   double executing = 0;
@@ -79,8 +79,9 @@ Estimate estimate(const Setting& setting, const Region& region) {
 
   const double refetched =
       (region.fetched_weights() - std::min(region.weights, region.fetched_weights())).real();
-  const double reads = ddr_bytes(setting, region.loads) + ddr_bytes(setting, region.broadcasts);
-  const double writes = ddr_bytes(setting, region.stores);
+  const double reads =
+      ddr_bytes(conditions, region.loads) + ddr_bytes(conditions, region.broadcasts);
+  const double writes = ddr_bytes(conditions, region.stores);
   result.ddr = ddr_cycles(reads + refetched, writes, chip);
   result.first_fetch = ddr_cycles(region.weights.real(), 0, chip);
   // A stream starts with its region and ends with it, so nothing hides its two ends.

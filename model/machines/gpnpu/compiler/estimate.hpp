@@ -14,13 +14,14 @@ struct Estimate {
   /// Traffic that is hidden still costs energy, so it breaks ties.
   double hidden_traffic() const { return ddr / 16; }
   /// Work that DDR hides counts a little too, as it leaves less time to fetch ahead.
-  double cost(const Setting& setting) const {
-    return setting.ddr_hides ? std::max(on_chip, ddr + first_fetch) + hidden_traffic() + on_chip / 8
-                             : on_chip + ddr;
+  double cost(const Conditions& conditions) const {
+    return conditions.ddr_hides
+               ? std::max(on_chip, ddr + first_fetch) + hidden_traffic() + on_chip / 8
+               : on_chip + ddr;
   }
 };
 
-Estimate estimate(const Setting& setting, const Region& region);
+Estimate estimate(const Conditions& conditions, const Region& region);
 
 /// Of issuing its instructions alone.
 double array_cycles(const Region& region, const Parameters& chip);

@@ -13,6 +13,6 @@ struct FusedGroup {
 
 /// Cuts the kernels into the regions with the least estimated cost. Refuses a kernel that fits the
 /// LRM in no mapping; `source` names its operator.
-std::vector<FusedGroup> fuse(const Setting& setting, const Graph& source);
+std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source);
 
 }  // namespace npusim::gpnpu

@@ -1,6 +1,6 @@
 #include "machines/gpnpu/compiler/group.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 
 namespace npusim::gpnpu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/containers.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "io/text.hpp"
 #include "machines/gpnpu/compiler/region_parts.hpp"
 
 namespace npusim::gpnpu {
@@ -38,7 +38,7 @@ void change_buffering(Region& region, const Mapping& mapping) {
     (buffer++)->span.size = lrm_size(buffered_bytes(store, mapping.store_buffers, region.loops));
 }
 
-Bytes allocate_lrm(Region& region) {
+Bytes allocate_lrm(Region& region, const Parameters& chip) {
   // Long lives first, as the short ones then fill the gaps.
   std::vector<LrmBuffer*> order;
   for (LrmBuffer& buffer : region.lrm) order.push_back(&buffer);
@@ -47,7 +47,7 @@ Bytes allocate_lrm(Region& region) {
   });
   const int64_t slots = slots_of(region);
   SpaceAllocator allocator(slots, Bytes(std::numeric_limits<int64_t>::max()));
-  allocator.place(kReservedLrm, 0, slots - 1);
+  allocator.place(chip.reserved_lrm, 0, slots - 1);
   for (LrmBuffer* buffer : order) {
     buffer->span = allocator.place(buffer->span.size, buffer->first, buffer->last).value();
   }
@@ -58,24 +58,25 @@ Bytes allocate_lrm(Region& region) {
   return allocator.high_water();
 }
 
-bool fits_lrm(Region& region, Bytes capacity) {
-  Bytes sum = kReservedLrm;
+bool fits_lrm(Region& region, const Parameters& chip) {
+  const Bytes capacity = chip.lrm;
+  Bytes sum = chip.reserved_lrm;
   for (const LrmBuffer& buffer : region.lrm) sum += buffer.span.size;
   if (sum <= capacity) return true;
   for (int64_t slot = slots_of(region) - 1; slot >= 0; --slot) {
-    Bytes live = kReservedLrm;
+    Bytes live = chip.reserved_lrm;
     for (const LrmBuffer& buffer : region.lrm) {
       if (buffer.first <= slot && slot <= buffer.last) live += buffer.span.size;
     }
     if (live > capacity) return false;
   }
-  return allocate_lrm(region) <= capacity;
+  return allocate_lrm(region, chip) <= capacity;
 }
 
-std::string describe(const Setting& setting, const Group& group, const Mapping& mapping,
+std::string describe(const Conditions& conditions, const Group& group, const Mapping& mapping,
                      const Region& region) {
-  std::string text = arrangement(setting.graph.kernels[group.first], mapping, setting.chip) + ", " +
-                     counted(region.loops.tiles, "tile");
+  std::string text = arrangement(conditions.graph.kernels[group.first], mapping, conditions.chip) +
+                     ", " + counted(region.loops.tiles, "tile");
   if (region.loops.passes > 1) text += fmt::format(", {} passes", with_commas(region.loops.passes));
   if (region.loops.chunks > 1) text += ", " + counted(region.loops.chunks, "chunk");
   return text;

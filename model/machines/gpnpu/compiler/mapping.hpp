@@ -23,7 +23,7 @@ struct Mapping {
 };
 
 /// What mappings are chosen for.
-struct Setting {
+struct Conditions {
   const Parameters& chip;
   const KernelGraph& graph;
   int64_t frames = 1;  ///< Runs of the graph that go through each region together.
@@ -34,13 +34,10 @@ struct Setting {
   bool ddr_hides = false;
 };
 
-/// The LRM that the compiler keeps for temporaries and loop state.
-constexpr Bytes kReservedLrm(64);
-
 /// The region for a mapping, without OCM addresses. Its LRM buffers have sizes but no addresses,
 /// and those of its loads and then its stores come first. False where the grid cannot be tiled so.
 /// Reuses `region`'s memory.
-bool build_region(const Setting& setting, const Group& group, const Mapping& mapping,
+bool build_region(const Conditions& conditions, const Group& group, const Mapping& mapping,
                   Region& region);
 
 /// Makes a built region what it would be with another mapping's buffering, without building it
@@ -48,12 +45,12 @@ bool build_region(const Setting& setting, const Group& group, const Mapping& map
 void change_buffering(Region& region, const Mapping& mapping);
 
 /// Gives the LRM buffers their addresses, and says how much LRM they need.
-Bytes allocate_lrm(Region& region);
+Bytes allocate_lrm(Region& region, const Parameters& chip);
 /// Quicker than allocate_lrm, and agrees with it.
-bool fits_lrm(Region& region, Bytes capacity);
+bool fits_lrm(Region& region, const Parameters& chip);
 
 /// "9 tiles, pixel per PE".
-std::string describe(const Setting& setting, const Group& group, const Mapping& mapping,
+std::string describe(const Conditions& conditions, const Group& group, const Mapping& mapping,
                      const Region& region);
 
 }  // namespace npusim::gpnpu

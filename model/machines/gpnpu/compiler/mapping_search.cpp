@@ -1,5 +1,8 @@
 #include "machines/gpnpu/compiler/mapping_search.hpp"
 
+#include "core/errors.hpp"
+#include "core/log.hpp"
+#include "io/text.hpp"
 #include "machines/gpnpu/compiler/attention_region.hpp"
 #include "machines/gpnpu/compiler/tiling.hpp"
 
@@ -17,17 +20,17 @@ int64_t next_count(int64_t count, int64_t most) {
 
 class Search {
  public:
-  Search(const Setting& setting, const Group& group, Region& region)
-      : setting_(setting),
+  Search(const Conditions& conditions, const Group& group, Region& region)
+      : conditions_(conditions),
         group_(group),
-        lead_(setting.graph.kernels[group.first]),
+        lead_(conditions.graph.kernels[group.first]),
         region_(region) {}
 
   std::optional<Choice> run() {
     const bool attention = lead_.form == Form::attention;
-    const auto choices =
-        attention ? attention_partitions(setting_, lead_)
-                  : partition_choices(lead_.grid, setting_.frames, group_.depth, setting_.chip);
+    const auto choices = attention ? attention_partitions(conditions_, lead_)
+                                   : partition_choices(lead_.grid, conditions_.frames, group_.depth,
+                                                       conditions_.chip);
     // Fewer tiles tend to win, and a good first result prunes the rest.
     for (auto partitions = choices.rbegin(); partitions != choices.rend(); ++partitions) {
       if (worth_trying(*partitions)) try_partitions(*partitions, false);
@@ -39,6 +42,8 @@ class Search {
     }
     return best_;
   }
+
+  const std::optional<Choice>& runner_up() const { return runner_up_; }
 
   Mapping finest(int64_t partitions) const {
     Mapping mapping{partitions, 1, 1, true, has_window(), 1, 1};
@@ -54,14 +59,14 @@ class Search {
 
   bool has_wide_window() const {
     const Halo halo = has_window() ? lead_.operands[0].stencil.halo : Halo();
-    return std::max(halo.rows, halo.cols) > 2 * setting_.chip.border;
+    return std::max(halo.rows, halo.cols) > 2 * conditions_.chip.border;
   }
 
   /// Partitions so small that the grid takes many more tiles only stream the weights more often.
   bool worth_trying(int64_t partitions) const {
     constexpr int64_t most_extra_tiles = 8;
-    const int64_t frames = lead_.form == Form::attention ? 1 : setting_.frames;
-    const auto tiling = tile(lead_.grid, frames, partitions, {}, setting_.chip);
+    const int64_t frames = lead_.form == Form::attention ? 1 : conditions_.frames;
+    const auto tiling = tile(lead_.grid, frames, partitions, {}, conditions_.chip);
     return tiling && (tiling->tiles <= most_extra_tiles || partitions <= most_extra_tiles);
   }
 
@@ -78,10 +83,18 @@ class Search {
     const double taps = mapping.window_by_dma ? operand.stencil.taps : 1;
     // A chunk fills the MAC lanes at least once.
     return ceil_to_int(ratio(operand.depth, operand.groups) * taps /
-                       real(std::max(setting_.chip.macs_per_pe, mapping.partitions)));
+                       real(std::max(conditions_.chip.macs_per_pe, mapping.partitions)));
   }
 
   double best_cost() const { return best_ ? best_->cost : HUGE_VAL; }
+
+  void offer(const Choice& choice) {
+    if (choice.cost < best_cost()) {
+      runner_up_ = std::exchange(best_, choice);
+    } else if (!runner_up_ || choice.cost < runner_up_->cost) {
+      runner_up_ = choice;
+    }
+  }
 
   enum class Outcome { too_large, fits, fits_double_buffered, hopeless };
 
@@ -89,21 +102,21 @@ class Search {
   Outcome attempt(Mapping mapping) {
     constexpr std::pair<int64_t, int64_t> bufferings[] = {{2, 2}, {1, 2}, {1, 1}};
     const bool attention = lead_.form == Form::attention;
-    if (!build_region(setting_, group_, mapping, region_))
+    if (!build_region(conditions_, group_, mapping, region_))
       return attention ? Outcome::too_large : Outcome::hopeless;
     // Finer cuts only add instructions.
-    if (best_ && !attention && array_cycles(region_, setting_.chip) >= best_->cost)
+    if (best_ && !attention && array_cycles(region_, conditions_.chip) >= best_->cost)
       return Outcome::hopeless;
     for (const auto& [loads, stores] : bufferings) {
       mapping.load_buffers = loads;
       mapping.store_buffers = stores;
       change_buffering(region_, mapping);
-      if (!fits_lrm(region_, setting_.chip.lrm)) {
+      if (!fits_lrm(region_, conditions_.chip)) {
         if (region_.loops.steps() == 1) break;
         continue;
       }
-      const double cost = estimate(setting_, region_).cost(setting_);
-      if (cost < best_cost()) best_ = {mapping, cost};
+      const double cost = estimate(conditions_, region_).cost(conditions_);
+      offer({mapping, cost});
       return loads == 2 ? Outcome::fits_double_buffered : Outcome::fits;
     }
     return Outcome::too_large;
@@ -137,28 +150,45 @@ class Search {
         try_chunks({partitions, mapping.passes, 2, false, window_by_dma}, most_output_cuts);
       }
       const bool sums_fit =
-          Bytes(ceil_div(lead_.depth, partitions * mapping.passes) * 8) <= setting_.chip.lrm;
+          Bytes(ceil_div(lead_.depth, partitions * mapping.passes) * 8) <= conditions_.chip.lrm;
       if (best_ && best_cost() >= before && weights_fit && sums_fit) --spare_tries;
     }
   }
 
-  const Setting& setting_;
+  const Conditions& conditions_;
   const Group& group_;
   const Kernel& lead_;
   Region& region_;
   std::optional<Choice> best_;
+  std::optional<Choice> runner_up_;
 };
 
 }  // namespace
 
-std::optional<Choice> choose_mapping(const Setting& setting, const Group& group, Region& scratch) {
-  return Search(setting, group, scratch).run();
+std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
+                                     Region& scratch) {
+  return Search(conditions, group, scratch).run();
 }
 
-Bytes least_lrm(const Setting& setting, const Group& group) {
+void log_mapping(const Conditions& conditions, const Group& group, std::string_view name) {
   Region region;
-  build_region(setting, group, Search(setting, group, region).finest(1), region);
-  return allocate_lrm(region);
+  Search search(conditions, group, region);
+  const auto alternative = [&](const std::optional<Choice>& choice) -> std::optional<Alternative> {
+    if (!choice) return std::nullopt;
+    build_region(conditions, group, choice->mapping, region);
+    return {{fmt::format("{}, {} load and {} store buffers",
+                         describe(conditions, group, choice->mapping, region),
+                         choice->mapping.load_buffers, choice->mapping.store_buffers),
+             choice->cost}};
+  };
+  if (const auto chosen = alternative(search.run()))
+    log_decision("mapping of " + quote(name), *chosen, alternative(search.runner_up()));
+}
+
+Bytes least_lrm(const Conditions& conditions, const Group& group) {
+  Region region;
+  build_region(conditions, group, Search(conditions, group, region).finest(1), region);
+  return allocate_lrm(region, conditions.chip);
 }
 
 }  // namespace npusim::gpnpu

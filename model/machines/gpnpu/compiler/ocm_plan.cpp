@@ -1,7 +1,7 @@
 #include "machines/gpnpu/compiler/ocm_plan.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -31,22 +31,23 @@ struct Lifetime {
   double saving() const { return traffic / (size.real() * real(last - first + 1)); }
 };
 
-std::vector<Lifetime> lifetimes_of(const Setting& setting, const std::vector<Region>& regions) {
-  std::vector<Lifetime> all(setting.graph.pieces.size());
+std::vector<Lifetime> lifetimes_of(const Conditions& conditions,
+                                   const std::vector<Region>& regions) {
+  std::vector<Lifetime> all(conditions.graph.pieces.size());
   for (int64_t index = 0; index < count_of(regions); ++index) {
     for_each_transfer(regions[index], [&](const Transfer& transfer, bool) {
-      const Piece& piece = setting.graph.pieces[transfer.piece];
+      const Piece& piece = conditions.graph.pieces[transfer.piece];
       if (piece.home == Home::constant || piece.home == Home::output) return;
       Lifetime& life = all[transfer.piece];
       if (life.first < 0)
-        life = {transfer.piece, aligned(piece.bytes() * setting.frames), index, index, 0};
+        life = {transfer.piece, aligned(piece.bytes() * conditions.frames), index, index, 0};
       life.last = index;
       life.traffic += transfer.bytes.real();
     });
   }
   // An input that is only sampled, such as a table, is not worth fetching whole.
   const auto is_idle = [&](const Lifetime& life) {
-    const Piece& piece = setting.graph.pieces[life.piece];
+    const Piece& piece = conditions.graph.pieces[life.piece];
     return life.first < 0 || (piece.home == Home::input && 8 * life.traffic < life.size.real() &&
                               life.size > Bytes(kMiB));
   };
@@ -54,10 +55,10 @@ std::vector<Lifetime> lifetimes_of(const Setting& setting, const std::vector<Reg
   return all;
 }
 
-TensorPlacement place_in_order(const Setting& setting, const std::vector<Lifetime>& lifetimes,
+TensorPlacement place_in_order(const Conditions& conditions, const std::vector<Lifetime>& lifetimes,
                                int64_t regions, Bytes capacity) {
   TensorPlacement placement;
-  placement.spans.resize(setting.graph.pieces.size());
+  placement.spans.resize(conditions.graph.pieces.size());
   SpaceAllocator allocator(regions, capacity);
   for (const Lifetime& life : lifetimes) {
     placement.spans[life.piece] = allocator.place(life.size, life.first, life.last);
@@ -72,18 +73,18 @@ TensorPlacement place_in_order(const Setting& setting, const std::vector<Lifetim
 /// Hands out addresses in DDR and in the OCM, region by region.
 class MemoryAssigner {
  public:
-  MemoryAssigner(const Setting& setting, const TensorPlacement& placement, Program& program)
-      : setting_(setting),
+  MemoryAssigner(const Conditions& conditions, const TensorPlacement& placement, Program& program)
+      : conditions_(conditions),
         placement_(placement),
         program_(program),
 
-        in_ddr_(setting.graph.pieces.size()),
-        fetched_(setting.graph.pieces.size()) {}
+        in_ddr_(conditions.graph.pieces.size()),
+        fetched_(conditions.graph.pieces.size()) {}
 
   void assign() {
-    program_.rings = {placement_.high_water, ring_space(setting_, program_.regions)};
+    program_.rings = {placement_.high_water, ring_space(conditions_, program_.regions)};
     const Bytes weights =
-        assign_weights({program_.rings.end(), setting_.chip.ocm - program_.rings.end()});
+        assign_weights({program_.rings.end(), conditions_.chip.ocm - program_.rings.end()});
     for (size_t index = 0; index < program_.regions.size(); ++index) {
       const Bytes rings = assign_transfers(program_.regions[index]);
       program_.regions[index].ocm_in_use = placement_.live[index] + rings + weights;
@@ -93,14 +94,14 @@ class MemoryAssigner {
 
  private:
   Span allocate_ddr(Bytes size) {
-    const Span span{program_.ddr_size, std::max(size, setting_.chip.ddr_burst)};
+    const Span span{program_.ddr_size, std::max(size, conditions_.chip.ddr_burst)};
     program_.ddr_size += aligned(span.size);
     return span;
   }
 
   Span ddr_span(PieceId piece) {
     if (in_ddr_[piece].size.zero())
-      in_ddr_[piece] = allocate_ddr(setting_.graph.pieces[piece].bytes() * setting_.frames);
+      in_ddr_[piece] = allocate_ddr(conditions_.graph.pieces[piece].bytes() * conditions_.frames);
     return in_ddr_[piece];
   }
 
@@ -129,7 +130,7 @@ class MemoryAssigner {
   /// Gives the OCM that weights take in all.
   Bytes assign_weights(const Span whole) {
     Span room = whole;
-    if (setting_.chip.resident_weights) keep_weights(room);
+    if (conditions_.chip.resident_weights) keep_weights(room);
     Bytes distinct;
     Bytes fetched;
     for (const Region& region : program_.regions) {
@@ -147,17 +148,18 @@ class MemoryAssigner {
   }
 
   [[noreturn]] void refuse() const {
-    fail<CannotRun>(
-        "an OCM of {} has no room for the buffers that stream this workload through DDR; enlarge "
-        "ocm.size",
-        to_text(setting_.chip.ocm));
+    cannot_run("",
+               fmt::format(
+                   "an OCM of {} has no room for the buffers that stream this workload through DDR",
+                   to_text(conditions_.chip.ocm)),
+               "enlarge ocm.size");
   }
 
   /// Gives the OCM that its rings take.
   Bytes assign_transfers(Region& region) {
     std::vector<Transfer*> streamed;
     for_each_transfer(region, [&](Transfer& transfer, bool writes) {
-      const Piece& piece = setting_.graph.pieces[transfer.piece];
+      const Piece& piece = conditions_.graph.pieces[transfer.piece];
       const std::optional<Span>& placed = placement_.spans[transfer.piece];
       const bool arrives = placed && piece.home == Home::input && !fetched_[transfer.piece];
       if (placed) {
@@ -175,8 +177,8 @@ class MemoryAssigner {
       }
       transfer.stream = count_of(region.streams);
       region.streams.push_back({writes, ddr_span(transfer.piece), transfer.ocm,
-                                arrives ? piece.bytes() * setting_.frames : transfer.bytes,
-                                piece.float_input && !setting_.chip.io_overlap});
+                                arrives ? piece.bytes() * conditions_.frames : transfer.bytes,
+                                piece.float_input && !conditions_.chip.io_overlap});
     });
     return assign_rings(region, streamed);
   }
@@ -202,7 +204,7 @@ class MemoryAssigner {
     return address - program_.rings.address;
   }
 
-  const Setting& setting_;
+  const Conditions& conditions_;
   const TensorPlacement& placement_;
   Program& program_;
 
@@ -212,35 +214,36 @@ class MemoryAssigner {
 
 }  // namespace
 
-TensorPlacement place_tensors(const Setting& setting, const std::vector<Region>& regions,
+TensorPlacement place_tensors(const Conditions& conditions, const std::vector<Region>& regions,
                               Bytes capacity) {
-  std::vector<Lifetime> lifetimes = lifetimes_of(setting, regions);
+  std::vector<Lifetime> lifetimes = lifetimes_of(conditions, regions);
   // Largest first packs best, which is all that matters while everything fits.
   std::stable_sort(lifetimes.begin(), lifetimes.end(),
                    [](const auto& a, const auto& b) { return a.size > b.size; });
-  TensorPlacement placement = place_in_order(setting, lifetimes, count_of(regions), capacity);
+  TensorPlacement placement = place_in_order(conditions, lifetimes, count_of(regions), capacity);
   if (placement.complete) return placement;
   std::stable_sort(lifetimes.begin(), lifetimes.end(),
                    [](const auto& a, const auto& b) { return a.saving() > b.saving(); });
-  return place_in_order(setting, lifetimes, count_of(regions), capacity);
+  return place_in_order(conditions, lifetimes, count_of(regions), capacity);
 }
 
 Bytes ring_budget(const Parameters& chip) { return std::min(chip.ocm / 4, Bytes(kMiB / 2)); }
 
-Bytes ring_space(const Setting& setting, const std::vector<Region>& regions) {
+Bytes ring_space(const Conditions& conditions, const std::vector<Region>& regions) {
   Bytes most;
   for (const Region& region : regions) {
     Bytes streamed;
     for_each_transfer(region, [&](const Transfer& transfer, bool) {
-      if (setting.in_ddr[transfer.piece]) streamed += transfer.bytes;
+      if (conditions.in_ddr[transfer.piece]) streamed += transfer.bytes;
     });
     most = std::max(most, streamed);
   }
-  return std::min(most, ring_budget(setting.chip));
+  return std::min(most, ring_budget(conditions.chip));
 }
 
-void assign_memory(const Setting& setting, const TensorPlacement& placement, Program& program) {
-  MemoryAssigner(setting, placement, program).assign();
+void assign_memory(const Conditions& conditions, const TensorPlacement& placement,
+                   Program& program) {
+  MemoryAssigner(conditions, placement, program).assign();
 }
 
 }  // namespace npusim::gpnpu

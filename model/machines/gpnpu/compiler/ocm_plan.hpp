@@ -19,15 +19,16 @@ struct TensorPlacement {
 };
 
 /// Places as many pieces as fit in `capacity`, those that save the most DDR traffic first.
-TensorPlacement place_tensors(const Setting& setting, const std::vector<Region>& regions,
+TensorPlacement place_tensors(const Conditions& conditions, const std::vector<Region>& regions,
                               Bytes capacity);
 
 /// The most that rings may take.
 Bytes ring_budget(const Parameters& chip);
 /// What they need of it.
-Bytes ring_space(const Setting& setting, const std::vector<Region>& regions);
+Bytes ring_space(const Conditions& conditions, const std::vector<Region>& regions);
 
 /// Gives all transfers their OCM addresses and streams, and the weights their buffer.
-void assign_memory(const Setting& setting, const TensorPlacement& placement, Program& program);
+void assign_memory(const Conditions& conditions, const TensorPlacement& placement,
+                   Program& program);
 
 }  // namespace npusim::gpnpu

@@ -19,19 +19,20 @@ struct Demand {
 
 class RegionBuilder {
  public:
-  RegionBuilder(const Setting& setting, const Group& group, const Mapping& mapping, Region& region)
-      : setting_(setting),
-        chip_(setting.chip),
+  RegionBuilder(const Conditions& conditions, const Group& group, const Mapping& mapping,
+                Region& region)
+      : conditions_(conditions),
+        chip_(conditions.chip),
         group_(group),
         mapping_(mapping),
         region_(region),
-        lead_(setting.graph.kernels[group.first]),
+        lead_(conditions.graph.kernels[group.first]),
         input_cuts_(mapping.chunks_cut_input ? mapping.chunks : 1),
         output_cuts_(mapping.passes * (mapping.chunks_cut_input ? 1 : mapping.chunks)),
         output_cadence_(input_cuts_ > 1 ? Cadence::last_chunk : Cadence::every_chunk) {}
 
   bool build() {
-    const auto tiling = tile(lead_.grid, setting_.frames, mapping_.partitions, margin(), chip_);
+    const auto tiling = tile(lead_.grid, conditions_.frames, mapping_.partitions, margin(), chip_);
     if (!tiling) return false;
     tiling_ = *tiling;
     start_region(region_, {mapping_.passes, tiling_.tiles, mapping_.chunks}, mapping_);
@@ -43,20 +44,20 @@ class RegionBuilder {
     }
     for (const Group::Result& result : group_.results) {
       if (result.stored) continue;
-      const Piece& piece = setting_.graph.pieces[result.piece];
+      const Piece& piece = conditions_.graph.pieces[result.piece];
       add_lrm(region_, held_of(result) * real(piece.element_bytes), slot(result.producer),
               slot(result.last_reader));
     }
     for (int64_t index = group_.first; index <= group_.last; ++index) add_kernel(index);
     region_.weights = group_.weights;
-    if (tiling_.tiles > 1 && largest_pass_weights() > setting_.weight_room) {
+    if (tiling_.tiles > 1 && largest_pass_weights() > conditions_.weight_room) {
       region_.weight_source = WeightSource::fetched_per_tile;
     }
     return true;
   }
 
  private:
-  const Kernel& kernel(int64_t index) const { return setting_.graph.kernels[index]; }
+  const Kernel& kernel(int64_t index) const { return conditions_.graph.kernels[index]; }
   int64_t slot(int64_t index) const { return index - group_.first; }
   bool is_main(const Operand& operand) const { return &operand == lead_.operands.data(); }
   bool by_dma(const Operand& operand) const { return mapping_.window_by_dma && is_main(operand); }
@@ -85,7 +86,7 @@ class RegionBuilder {
 
   double held_of(const Group::Result& result) const {
     return std::ceil(
-        outputs_of(kernel(result.producer)) * setting_.graph.pieces[result.piece].share - 1e-9);
+        outputs_of(kernel(result.producer)) * conditions_.graph.pieces[result.piece].share - 1e-9);
   }
 
   Demand demand_of(const Operand& operand) const {
@@ -116,13 +117,14 @@ class RegionBuilder {
     tile.elements = demand.held * load.part->share;
     tile.rows =
         tiling_.rows + real(tiling_.tiles_down > 1 ? std::min(halo.rows, 2 * chip_.border) : 0);
-    tile.total = load.part->elements * real(setting_.frames) * demand.copies * real(demand.sweeps) *
-                 overlap_factor(lead_.grid, setting_.frames, tiling_, halo);
+    tile.total = load.part->elements * real(conditions_.frames) * demand.copies *
+                 real(demand.sweeps) *
+                 overlap_factor(lead_.grid, conditions_.frames, tiling_, halo);
     tile.sweeps = demand.sweeps;
     tile.addresses = load.operand->addresses / real(load.operand->depth) * tile.total /
                      real(region_.loops.occurrences(tile.cadence));
     tile.last_use = slot(load.last_reader);
-    add_tile_transfer(setting_, tile, false, slot(group_.last), region_);
+    add_tile_transfer(conditions_, tile, false, slot(group_.last), region_);
   }
 
   void add_store(const Group::Result& result) {
@@ -130,7 +132,7 @@ class RegionBuilder {
     tile.piece = result.piece;
     tile.cadence = output_cadence_;
     tile.elements = held_of(result);
-    tile.total = real(setting_.graph.pieces[result.piece].elements) * real(setting_.frames);
+    tile.total = real(conditions_.graph.pieces[result.piece].elements) * real(conditions_.frames);
     tile.rows = tiling_.rows;
     if (kernel(result.producer).form == Form::position_reduction) {
       // The folded values lie side by side, not one on each PE.
@@ -139,14 +141,14 @@ class RegionBuilder {
       tile.rows = std::ceil(values / real(chip_.cols)) / tile.elements;
     }
     tile.first_use = slot(result.producer);
-    add_tile_transfer(setting_, tile, true, slot(group_.last), region_);
+    add_tile_transfer(conditions_, tile, true, slot(group_.last), region_);
   }
 
   /// Float32 inputs are converted, and broadcast operands join their kernel's weights.
   void add_operand_work(int64_t index, Instructions& block) {
     for (const Group::Load& load : group_.loads) {
       if (load.first_reader != index) continue;
-      const Piece& piece = setting_.graph.pieces[load.part->piece];
+      const Piece& piece = conditions_.graph.pieces[load.part->piece];
       const Precision precision = kernel(index).precision;
       if (!load.operand->broadcast) {
         const bool converts =
@@ -160,9 +162,9 @@ class RegionBuilder {
       tile.piece = load.part->piece;
       tile.total = load.part->elements *
                    std::max(real(tiling_.tiles) * tiling_.images / real(lead_.grid.images),
-                            real(setting_.frames));
-      tile.sweeps = std::max<int64_t>(tiling_.tiles / setting_.frames, 1);
-      region_.broadcasts.push_back(transfer_of(setting_, tile));
+                            real(conditions_.frames));
+      tile.sweeps = std::max<int64_t>(tiling_.tiles / conditions_.frames, 1);
+      region_.broadcasts.push_back(transfer_of(conditions_, tile));
       region_.broadcasts.back().stage = count_of(region_.stages);
       region_.broadcasts.back().cadence =
           index == group_.first ? Cadence::every_chunk : output_cadence_;
@@ -234,7 +236,7 @@ class RegionBuilder {
     region_.stages.push_back(stage);
   }
 
-  const Setting& setting_;
+  const Conditions& conditions_;
   const Parameters& chip_;
   const Group& group_;
   const Mapping& mapping_;
@@ -248,12 +250,12 @@ class RegionBuilder {
 
 }  // namespace
 
-bool build_region(const Setting& setting, const Group& group, const Mapping& mapping,
+bool build_region(const Conditions& conditions, const Group& group, const Mapping& mapping,
                   Region& region) {
-  if (setting.graph.kernels[group.first].form == Form::attention) {
-    return build_attention_region(setting, group, mapping, region);
+  if (conditions.graph.kernels[group.first].form == Form::attention) {
+    return build_attention_region(conditions, group, mapping, region);
   }
-  return RegionBuilder(setting, group, mapping, region).build();
+  return RegionBuilder(conditions, group, mapping, region).build();
 }
 
 }  // namespace npusim::gpnpu

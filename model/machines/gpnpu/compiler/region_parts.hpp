@@ -46,8 +46,8 @@ struct TileTransfer {
   int64_t last_use = 0;
 };
 
-inline Transfer transfer_of(const Setting& setting, const TileTransfer& tile) {
-  const int64_t element_bytes = setting.graph.pieces[tile.piece].element_bytes;
+inline Transfer transfer_of(const Conditions& conditions, const TileTransfer& tile) {
+  const int64_t element_bytes = conditions.graph.pieces[tile.piece].element_bytes;
   Transfer transfer;
   transfer.piece = tile.piece;
   transfer.cadence = tile.cadence;
@@ -59,10 +59,10 @@ inline Transfer transfer_of(const Setting& setting, const TileTransfer& tile) {
 }
 
 /// The DMA works beside the array, so in a loop its buffers are live throughout.
-inline void add_tile_transfer(const Setting& setting, const TileTransfer& tile, bool store,
+inline void add_tile_transfer(const Conditions& conditions, const TileTransfer& tile, bool store,
                               int64_t last_slot, Region& region) {
   auto& list = store ? region.stores : region.loads;
-  list.push_back(transfer_of(setting, tile));
+  list.push_back(transfer_of(conditions, tile));
   const int64_t buffers = store ? region.store_buffers : region.load_buffers;
   const bool loops = region.loops.steps() > 1;
   add_lrm(region, buffered_bytes(list.back(), buffers, region.loops),

@@ -50,7 +50,7 @@ void ArrayLink::start(const Movement& movement, int64_t from, int64_t bytes, dou
     sc_core::sc_time delay;
     array->b_transport(payload_, delay);
     if (!payload_.is_response_ok())
-      fail<SimulationError>("{}: {}", name(), payload_.get_response_string());
+      fail_simulation("{}: {}", name(), payload_.get_response_string());
     array_done_at_ = sc_core::sc_time_stamp() + delay;
     done += size.count();
   } while (done < bytes);

@@ -2,7 +2,7 @@
 
 #include <tlm_utils/simple_initiator_socket.h>
 
-#include "fabric/memory_port.hpp"
+#include "fabric/tlm/memory_port.hpp"
 #include "machines/gpnpu/hardware/core_state.hpp"
 
 namespace npusim::gpnpu {

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "fabric/arbiter.hpp"
-#include "fabric/watchdog.hpp"
-#include "machines/gpnpu/hardware/measurements.hpp"
+#include "fabric/chip_model.hpp"
+#include "fabric/tlm/arbiter.hpp"
+#include "machines/gpnpu/program.hpp"
 
 namespace npusim::gpnpu {
 
@@ -13,20 +13,22 @@ class Core;
 
 /// The cores behind one outward memory socket. Each runs the program once for each job. The
 /// parameters and the program must outlive the chip.
-class Chip : public sc_core::sc_module {
+class Chip : public ChipModel {
  public:
   tlm::tlm_initiator_socket<> memory{"memory"};
 
-  Chip(const sc_core::sc_module_name& name, const Parameters& chip, const Program& program,
-       Watchdog& watchdog);
+  Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+       const Program& program);
   ~Chip() override;
 
-  /// Returns when every core is done. Call it from a thread.
-  void run_job(Bytes base);
-  /// All but the DDR's figures.
-  Measurements measurements() const;
+  void run_job() override { run_job_at(Bytes()); }
+  /// The same, with the job's memory from `base` on.
+  void run_job_at(Bytes base);
+  tlm::tlm_initiator_socket<>* memory_socket() override { return &memory; }
 
  private:
+  const Core& last_to_finish() const;
+
   Bytes ddr_size_;
   std::vector<std::unique_ptr<Core>> cores_;
   std::unique_ptr<Arbiter> arbiter_;

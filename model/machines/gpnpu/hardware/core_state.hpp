@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "fabric/cycle_ledger.hpp"
-#include "fabric/probe.hpp"
+#include "fabric/run_context.hpp"
+#include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/hardware/flow.hpp"
-#include "machines/gpnpu/hardware/measurements.hpp"
 
 namespace npusim::gpnpu {
 
@@ -46,7 +46,7 @@ class StallTracker {
     during(array_stuck_, wait);
   }
 
-  CycleLedger<Category, kCategories> ledger;
+  CycleLedger<Category, kCategories.size()> ledger;
 
  private:
   template <typename Wait>
@@ -73,11 +73,12 @@ class StallTracker {
 
 /// What the units of one core share: the scoreboard, the running streams and the cycle count.
 struct CoreState {
-  CoreState(const Parameters& chip, const Program& program, Watchdog& watchdog)
-      : chip(chip),
+  CoreState(RunContext& context, const Parameters& chip, const Program& program)
+      : context(context),
+        chip(chip),
         program(program),
-        watchdog(watchdog),
-        clock(chip.clock),
+        watchdog(context.watchdog),
+        clock(context.clock),
         loads("finished loads", watchdog),
         executed("executed steps", watchdog),
         stores("finished stores", watchdog),
@@ -88,6 +89,7 @@ struct CoreState {
     return transfer.stream == kNoStream ? nullptr : &flows[transfer.stream];
   }
 
+  RunContext& context;
   const Parameters& chip;
   const Program& program;
   Watchdog& watchdog;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fabric/watchdog.hpp"
+#include "fabric/counter.hpp"
 #include "machines/gpnpu/program.hpp"
 
 namespace npusim::gpnpu {

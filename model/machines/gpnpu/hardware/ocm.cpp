@@ -1,14 +1,17 @@
 #include "machines/gpnpu/hardware/ocm.hpp"
 
 namespace npusim::gpnpu {
-namespace {
 
-constexpr int64_t kQueueDepth = 16;
-
-}  // namespace
-
-Ocm::Ocm(const sc_core::sc_module_name& name, const Parameters& chip)
-    : MemoryTarget(name, kQueueDepth), chip_(chip), clock_(chip.clock), banks_(chip.ocm_banks) {}
+Ocm::Ocm(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip)
+    : MemoryTarget(name, chip.ocm_queue),
+      chip_(chip),
+      clock_(context.clock),
+      banks_(chip.ocm_banks) {
+  context.declare(*this, "busy", Statistic::Unit::cycles, "The busiest bank reads or writes",
+                  [this] { return busy(); });
+  context.declare(*this, "moved_bytes", Statistic::Unit::bytes, "Read and written",
+                  [this] { return moved_; });
+}
 
 Cycles Ocm::busy() const {
   Cycles most;

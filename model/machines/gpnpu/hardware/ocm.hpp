@@ -2,8 +2,9 @@
 
 #include <vector>
 
-#include "fabric/clock.hpp"
-#include "fabric/memory_target.hpp"
+#include "fabric/run_context.hpp"
+#include "fabric/server.hpp"
+#include "fabric/tlm/memory_target.hpp"
 #include "machines/gpnpu/parameters.hpp"
 
 namespace npusim::gpnpu {
@@ -12,13 +13,10 @@ namespace npusim::gpnpu {
 /// that other requests hold.
 class Ocm : public MemoryTarget {
  public:
-  Ocm(const sc_core::sc_module_name& name, const Parameters& chip);
-
-  /// Of the busiest bank.
-  Cycles busy() const;
-  Bytes moved() const { return moved_; }
+  Ocm(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip);
 
  private:
+  Cycles busy() const;
   void serve(const Request& request, const sc_core::sc_time& arrival) override;
 
   const Parameters& chip_;

@@ -6,13 +6,17 @@ using sc_core::sc_time;
 
 PeArray::PeArray(const sc_core::sc_module_name& name, CoreState& core, ArrayLink& broadcast)
     : sc_module(name),
-      commands("commands"),
+      commands("commands", static_cast<int>(core.chip.command_queue)),
       edge("edge"),
       weights_in("weights_in"),
       core_(core),
       broadcast_(broadcast) {
   edge.register_b_transport(this, &PeArray::cross_edge);
   weights_in.register_b_transport(this, &PeArray::receive_broadcast);
+  core.context.declare(*this, "edge_busy", Statistic::Unit::cycles, "Tiles cross the array's edge",
+                       [this] { return core_.clock.cycles(edge_port_.busy()); });
+  core.context.declare(*this, "broadcast_busy", Statistic::Unit::cycles, "Weights are broadcast",
+                       [this] { return core_.clock.cycles(broadcast_bus_.busy()); });
   SC_THREAD(run);
 }
 

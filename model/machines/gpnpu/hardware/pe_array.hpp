@@ -2,6 +2,7 @@
 
 #include <tlm_utils/multi_passthrough_target_socket.h>
 
+#include "fabric/server.hpp"
 #include "machines/gpnpu/hardware/array_link.hpp"
 
 namespace npusim::gpnpu {
@@ -18,9 +19,6 @@ class PeArray : public sc_core::sc_module {
   /// The pipeline drives `broadcast`, which must lead to `weights_in`.
   PeArray(const sc_core::sc_module_name& name, CoreState& core, ArrayLink& broadcast);
 
-  Cycles edge_busy() const { return core_.clock.cycles(edge_port_.busy()); }
-  Cycles broadcast_busy() const { return core_.clock.cycles(broadcast_bus_.busy()); }
-
  private:
   void run();
   void execute(int64_t stage_index, const Command& command);
@@ -32,8 +30,8 @@ class PeArray : public sc_core::sc_module {
 
   CoreState& core_;
   ArrayLink& broadcast_;
-  Probe probe_{name(), core_.clock};
-  Probe broadcast_probe_{broadcast_.name(), core_.clock};
+  Probe probe_ = core_.context.probe(name());
+  Probe broadcast_probe_ = core_.context.probe(broadcast_.name());
   Server edge_port_;
   Server broadcast_bus_;
   int64_t weights_position_ = 0;

@@ -1,11 +1,13 @@
 #include "machines/gpnpu/hardware/sequencer.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 
 namespace npusim::gpnpu {
 
 Sequencer::Sequencer(const sc_core::sc_module_name& name, CoreState& core)
     : sc_module(name), core_(core), regions_(core.program.regions.size()) {
+  core.context.declare(*this, "finished_at", Statistic::Unit::cycles,
+                       "When this core ended the job", [this] { return finished_at_; });
   SC_THREAD(serve);
 }
 
@@ -39,7 +41,7 @@ void Sequencer::run() {
       drain();
       probe_.step_since(start, index);
       const Breakdown& after = ledger.totals();
-      for (size_t i = 0; i < kCategories; ++i) regions_[index][i] += after[i] - before[i];
+      for (size_t i = 0; i < kCategories.size(); ++i) regions_[index][i] += after[i] - before[i];
     }
   }
 }

@@ -29,7 +29,7 @@ class Sequencer : public sc_core::sc_module {
   void drain();
 
   CoreState& core_;
-  Probe probe_{name(), core_.clock};
+  Probe probe_ = core_.context.probe(name());
   int64_t loads_ = 0;
   int64_t steps_ = 0;
   int64_t stores_ = 0;

@@ -4,7 +4,7 @@ namespace npusim::gpnpu {
 
 TileDma::TileDma(const sc_core::sc_module_name& name, CoreState& core, Direction direction)
     : sc_module(name),
-      commands("commands"),
+      commands("commands", static_cast<int>(core.chip.command_queue)),
       link("link", core.watchdog),
       core_(core),
       direction_(direction) {

@@ -20,7 +20,7 @@ class TileDma : public sc_core::sc_module {
 
   CoreState& core_;
   Direction direction_;
-  Probe probe_{name(), core_.clock};
+  Probe probe_ = core_.context.probe(name());
 };
 
 }  // namespace npusim::gpnpu

@@ -2,17 +2,18 @@
 
 #include <set>
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/log.hpp"
 #include "graph/counts.hpp"
+#include "io/text.hpp"
 #include "machines/hls/compiler/layers.hpp"
 
 namespace npusim::hls {
 namespace {
 
 /// What HLS tools partition into registers.
-constexpr int64_t kPartitionLimit = 4096;
+constexpr int64_t kMostPartitioned = 4096;
 
 std::set<int64_t> divisors_of(int64_t number) {
   std::set<int64_t> divisors;
@@ -25,14 +26,22 @@ std::set<int64_t> divisors_of(int64_t number) {
 /// The nearest valid value, and of two the smaller.
 int64_t snapped(int64_t asked, const std::set<int64_t>& valid, std::string_view factor,
                 const Layer& layer, Design& design) {
-  const int64_t nearest = *std::min_element(valid.begin(), valid.end(), [&](int64_t a, int64_t b) {
-    return std::abs(a - asked) < std::abs(b - asked);
-  });
-  if (nearest != asked) {
-    design.warnings.push_back(
-        fmt::format("{}: {} {} is invalid, so the nearest, {}, is used; valid values are {}",
-                    quote(layer.name), factor, asked, nearest, fmt::join(valid, ",")));
-  }
+  std::vector<int64_t> by_distance(valid.begin(), valid.end());
+  std::stable_sort(by_distance.begin(), by_distance.end(),
+                   [&](int64_t a, int64_t b) { return std::abs(a - asked) < std::abs(b - asked); });
+  const int64_t nearest = by_distance[0];
+  if (nearest == asked) return asked;
+  const auto alternative = [&](int64_t value) {
+    return Alternative{std::to_string(value), real(std::abs(value - asked))};
+  };
+  log_decision(fmt::format("{} of {}", factor, quote(layer.name)), alternative(nearest),
+               by_distance.size() > 1 ? std::optional(alternative(by_distance[1])) : std::nullopt,
+               "off");
+  design.warnings.push_back(
+      {kSettingCorrected,
+       fmt::format("{}: {} {} is invalid, so the nearest, {}, is used; valid values are {}",
+                   quote(layer.name), factor, asked, nearest, fmt::join(valid, ",")),
+       layer.name});
   return nearest;
 }
 
@@ -70,7 +79,8 @@ void correct_factors(Layer& layer, bool unrolled, Design& design) {
     layer.reuse = snapped(layer.reuse, valid, "ReuseFactor", layer, design);
   }
   if (!unrolled && layer.kind == Layer::Kind::convolution && layer.parallel > 1)
-    append_once(design.warnings, std::string("ParallelizationFactor does nothing under io_stream"));
+    append_once(design.warnings,
+                {kSettingCorrected, "ParallelizationFactor does nothing under io_stream"});
   layer.parallel = unrolled ? snapped(layer.parallel, divisors_of(layer.words_out),
                                       "ParallelizationFactor", layer, design)
                             : 1;
@@ -80,12 +90,12 @@ void check_partitioning(const Graph& graph, const Layer& layer, Rules rules, Des
   const Node& node = graph.node(layer.nodes[0]);
   const int64_t elements =
       std::max(graph.elements(node.inputs[0]), graph.elements(node.outputs[0])) / frames_of(graph);
-  if (elements <= kPartitionLimit) return;
+  if (elements <= kMostPartitioned) return;
   const std::string problem = fmt::format(
       "{} has a tensor of {} elements, over the {} that an io_parallel convolution can partition",
-      quote(layer.name), with_commas(elements), with_commas(kPartitionLimit));
-  if (rules == Rules::pr600) fail<CannotRun>("{}; use hls.io_type=io_stream", problem);
-  design.warnings.push_back(problem + ", so synthesis may fail");
+      quote(layer.name), with_commas(elements), with_commas(kMostPartitioned));
+  if (rules == Rules::pr600) cannot_run(layer.name, problem, "use hls.io_type=io_stream");
+  design.warnings.push_back({kPartitionLimit, problem + ", so synthesis may fail", layer.name});
 }
 
 }  // namespace
@@ -109,9 +119,10 @@ Design compile(const Graph& graph, const Settings& settings) {
   Strategy strategy = model.strategy;
   if (model.rules == Rules::pr600 && strategy == Strategy::latency &&
       any_of(design.layers, convolves)) {
-    design.warnings.emplace_back(
-        "a model with a convolution cannot have the Latency strategy as a whole, so it is switched "
-        "to Resource");
+    design.warnings.push_back({kSettingCorrected,
+                               "a model with a convolution cannot have the Latency strategy as a "
+                               "whole, so it is switched "
+                               "to Resource"});
     strategy = Strategy::resource;
   }
   for (Layer& layer : design.layers) {

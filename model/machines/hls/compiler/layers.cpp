@@ -1,9 +1,9 @@
 #include "machines/hls/compiler/layers.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/counts.hpp"
+#include "io/text.hpp"
 #include "passes/activation_chain.hpp"
 
 namespace npusim::hls {
@@ -60,8 +60,10 @@ class LayerFinder {
       if (!chain.empty() && chain[0] == graph_.id_of(node) && !node.is("Cast")) {
         add(pointwise("Activation", input), chain, input);
       } else if (const std::string refusal = refusal_of(graph_, node); !refusal.empty()) {
-        fail<CannotRun>("{} ({}) is not modelled: {}; cut it off with --end-nodes",
-                        quote(node.name), node.op->name, refusal);
+        cannot_run(
+            node.name,
+            fmt::format("{} ({}) is not modelled: {}", quote(node.name), node.op->name, refusal),
+            "cut it off with --end-nodes");
       } else if (is_absorbed(graph_, node)) {
         design_.absorbed.push_back(graph_.id_of(node));
         sender_[node.outputs[0]] = sender_[input];
@@ -73,7 +75,8 @@ class LayerFinder {
       }
     }
     if (design_.layers.empty())
-      fail<CannotRun>("{} only renames its input, so no layer is left", quote(graph_.node(0).name));
+      cannot_run(graph_.node(0).name,
+                 quote(graph_.node(0).name) + " only renames its input, so no layer is left");
     return std::move(design_);
   }
 

@@ -1,9 +1,9 @@
 #include "machines/hls/compiler/settings.hpp"
 
-#include "base/containers.hpp"
-#include "base/errors.hpp"
-#include "base/text.hpp"
 #include "config/yaml_file.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
 
 namespace npusim::hls {
 namespace {
@@ -59,7 +59,7 @@ Section section_of(const YamlNode& node) {
     const std::string hint = did_you_mean(entry.key, {"ReuseFactor", "ParallelizationFactor"});
     if (!hint.empty() && lower(entry.key) != "reusefactor" &&
         lower(entry.key) != "parallelizationfactor" && !has_part(entry.key, "Recurrent"))
-      fail("{}: unknown key {}{}", entry.place, quote(entry.key), hint);
+      fail_at(entry.place, "unknown key {}{}", quote(entry.key), hint);
   }
   return section;
 }
@@ -68,7 +68,7 @@ Section section_of(const YamlNode& node) {
 const YamlNode& inner_part_of(const YamlNode& root) {
   if (!any_of(split("HLSConfig Model LayerType LayerName IOType ClockPeriod", ' '),
               [&](std::string_view key) { return root.find(key) != nullptr; }))
-    fail("{}: this is no hls4ml config: it has neither HLSConfig nor Model", root.place);
+    fail_at(root.place, "this is no hls4ml config: it has neither HLSConfig nor Model");
   return root.find("HLSConfig") != nullptr ? root.required("HLSConfig") : root;
 }
 
@@ -80,8 +80,10 @@ void warn_of_what_is_not_modelled(const YamlNode& node, Settings& settings) {
     if ((key == "backend" && !starts_with(value, "vivado") && !starts_with(value, "vitis")) ||
         (key == "convimplementation" && value == "encoded") ||
         (key == "compression" && value == "true") || (key == "targetcycles" && parse_real(value)))
-      settings.warnings.push_back(fmt::format("{}: {} {} is not modelled, and does nothing here",
-                                              entry.place, entry.key, quote(entry.text)));
+      settings.warnings.push_back(Diagnostic{
+          "setting-not-modelled",
+          fmt::format("{} {} is not modelled, and does nothing here", entry.key, quote(entry.text))}
+                                      .at(entry.place));
   }
 }
 
@@ -105,8 +107,9 @@ void read_layer_sections(const YamlNode& root, Settings& settings) {
     };
     const std::string hint = did_you_mean(entry.key, layer_types());
     if (!hint.empty() && !any_of(layer_types(), is_it))
-      settings.warnings.push_back(
-          fmt::format("{}: no layer has the type {}{}", entry.place, quote(entry.key), hint));
+      settings.warnings.push_back(Diagnostic{
+          "setting-unused", fmt::format("no layer has the type {}{}", quote(entry.key), hint)}
+                                      .at(entry.place));
   }
 }
 
@@ -131,13 +134,13 @@ Config with_hls4ml_file(Config config) {
   if (config.text("hls.config_file").empty()) return config;
   const YamlNode root = read_yaml_file(config.text("hls.config_file"), "an hls4ml config");
   const auto take = [&](const std::string& key, const std::string& text, const YamlNode& from) {
-    if (config.setting(key).place != "--set") config.set({key, text, from.place});
+    if (!config.setting(key).is_overridden()) config.set({key, text, from.place});
   };
   if (const YamlNode* period = root.find("ClockPeriod")) {
     const double nanoseconds = parse_real(period->scalar()).value_or(0);
     if (nanoseconds < 0.05 || nanoseconds > 1000)
-      fail("{}: ClockPeriod: expected 0.05 to 1000 nanoseconds, not {}", period->place,
-           quote(period->text));
+      fail_at(period->place, "ClockPeriod: expected 0.05 to 1000 nanoseconds, not {}",
+              quote(period->text));
     take("clock", fmt::format("{}Hz", std::llround(1e9 / nanoseconds)), *period);
   }
   if (const YamlNode* io = root.find("IOType")) take("hls.io_type", io->scalar(), *io);
@@ -158,11 +161,12 @@ Settings read_settings(const Config& config) {
     read_layer_sections(read_yaml_file(config.text("hls.config_file"), "an hls4ml config"),
                         settings);
   const auto has_reuse = [](const Section& section) { return section.reuse.has_value(); };
-  if (config.setting("hls.reuse_factor").place == "--set" &&
+  if (config.setting("hls.reuse_factor").is_overridden() &&
       (any_of(settings.types, has_reuse) || any_of(settings.names, has_reuse)))
-    settings.warnings.emplace_back(
-        "hls.reuse_factor does not reach layers that have a ReuseFactor of their own in "
-        "hls.config_file");
+    settings.warnings.push_back(
+        {"setting-unused",
+         "hls.reuse_factor does not reach layers that have a ReuseFactor of their own in "
+         "hls.config_file"});
   const Setting& layers = config.setting("hls.layers");
   for (const std::string_view text : split(layers.words, ' ')) {
     if (!text.empty())

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/diagnostic.hpp"
 #include "machines/hls/parameters.hpp"
 
 namespace npusim::hls {
@@ -20,7 +21,7 @@ struct Settings {
   Parameters model;
   std::vector<Section> types;
   std::vector<Section> names;
-  std::vector<std::string> warnings;
+  std::vector<Diagnostic> warnings;
 };
 
 /// Takes in the model-wide values of hls.config_file, except where --set gives them.

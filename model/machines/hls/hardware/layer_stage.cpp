@@ -1,78 +1,20 @@
 #include "machines/hls/hardware/layer_stage.hpp"
 
-#include "base/containers.hpp"
-
 namespace npusim::hls {
-namespace {
 
-using Kind = Layer::Kind;
-
-/// A streaming window walks over its padding too, as a ZeroPadding layer sends it.
-int64_t padded_size(const WindowAxis& axis) {
-  return std::max(axis.pad_before + axis.input, (axis.output - 1) * axis.stride + axis.extent());
-}
-
-Loop parallel_loop(const Layer& layer, const Parameters& model) {
-  if (layer.kind == Kind::softmax) return {1, 1, std::max<int64_t>(model.softmax_latency, 1)};
-  if (layer.n_in == 0) return {};
-  if (layer.kind != Kind::convolution) {
-    // Under Latency, RF only caps the multipliers, so a small layer is done sooner.
-    const int64_t rounds = ceil_div(layer.n_in * layer.n_out, layer.multipliers());
-    return {1, rounds, rounds + 1};
-  }
-  const int64_t groups = layer.words_out / layer.parallel;
-  if (model.rules == Rules::current && layer.reuse == 1) return {groups, 1, 2, 1};
-  const int64_t group =
-      layer.reuse +
-      (layer.strategy == Strategy::resource ? model.resource_overhead : model.latency_overhead);
-  return {groups, group, group, 1};
-}
-
-Loop streaming_loop(const Layer& layer, const Parameters& model) {
-  const bool resource = layer.strategy == Strategy::resource;
-  const int64_t pixels =
-      layer.window.axes.empty() ? layer.words_in : product(mapped(layer.window.axes, padded_size));
-  const int64_t pixel = layer.reuse + model.stream_resource_overhead;
-  switch (layer.kind) {
-    case Kind::convolution:
-      return resource ? Loop{pixels, pixel, pixel, 1}
-                      : Loop{pixels, layer.reuse, layer.reuse + model.stream_depth, 0};
-    case Kind::dense:
-      // It gathers its words and only then multiplies, so the product is the depth of the last
-      // step.
-      return {pixels, 1,
-              resource ? layer.reuse + 4 : std::max<int64_t>(layer.reuse, 3) + (pixels > 1 ? 1 : 0),
-              0};
-    case Kind::pooling:
-      return {pixels, 1, 1 + model.stream_depth, 0};
-    case Kind::softmax:
-      return {pixels, 1, 1 + model.softmax_latency, 0};
-    case Kind::pointwise:
-      break;
-  }
-  const int64_t interval = layer.n_in > 0 ? std::min(layer.reuse, layer.n_out) : 1;
-  return {pixels, interval, interval + 2};
-}
-
-}  // namespace
-
-Loop loop_of(const Layer& layer, const Parameters& model) {
-  return model.io_type == IoType::io_stream ? streaming_loop(layer, model)
-                                            : parallel_loop(layer, model);
-}
-
-LayerStage::LayerStage(const sc_core::sc_module_name& name, const Layer& layer,
+LayerStage::LayerStage(const sc_core::sc_module_name& name, RunContext& context, const Layer& layer,
                        const Parameters& model, int64_t handshake)
-    : LayerStage(name, layer, model, handshake, loop_of(layer, model)) {}
+    : LayerStage(name, context, layer, model, handshake, loop_of(layer, model)) {}
 
-LayerStage::LayerStage(const sc_core::sc_module_name& name, const Layer& layer,
+LayerStage::LayerStage(const sc_core::sc_module_name& name, RunContext& context, const Layer& layer,
                        const Parameters& model, int64_t handshake, const Loop& loop)
     : StreamStage(name, loop.steps, std::numeric_limits<int64_t>::max()),
       layer_(layer),
       streams_(model.io_type == IoType::io_stream),
       loop_(loop),
       handshake_(handshake),
-      clock_(model.clock) {
+      clock_(context.clock),
+      probe_(context.probe(layer.name)) {
   SC_METHOD(end_steps);
   sensitive << ends_.due();
   dont_initialize();

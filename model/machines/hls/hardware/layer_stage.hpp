@@ -1,38 +1,26 @@
 #pragma once
 
-#include "fabric/clock.hpp"
-#include "fabric/probe.hpp"
-#include "fabric/stream_stage.hpp"
+#include "fabric/run_context.hpp"
+#include "fabric/stream/stream_stage.hpp"
 #include "fabric/timed_queue.hpp"
-#include "machines/hls/design.hpp"
+#include "machines/hls/timing.hpp"
 
 namespace npusim::hls {
-
-/// A layer as the loop that HLS makes of it. Times are in cycles.
-struct Loop {
-  int64_t steps = 1;     ///< In one inference.
-  int64_t interval = 1;  ///< Between the starts of two steps.
-  int64_t depth = 1;     ///< From a step's start to its end.
-  /// Before each inference, once the one before has left. Nothing where the loop rewinds, so that
-  /// inferences overlap in it.
-  std::optional<int64_t> call = {};
-};
-Loop loop_of(const Layer& layer, const Parameters& model);
 
 class LayerStage : public StreamStage {
  public:
   SC_HAS_PROCESS(LayerStage);
   /// `handshake` is a further pause between inferences.
-  LayerStage(const sc_core::sc_module_name& name, const Layer& layer, const Parameters& model,
-             int64_t handshake);
+  LayerStage(const sc_core::sc_module_name& name, RunContext& context, const Layer& layer,
+             const Parameters& model, int64_t handshake);
 
   /// Connects the FIFO or the registers in between.
   void follow(LayerStage& source);
   const sc_core::sc_time& first_start() const { return first_start_; }
 
  private:
-  LayerStage(const sc_core::sc_module_name& name, const Layer& layer, const Parameters& model,
-             int64_t handshake, const Loop& loop);
+  LayerStage(const sc_core::sc_module_name& name, RunContext& context, const Layer& layer,
+             const Parameters& model, int64_t handshake, const Loop& loop);
 
   /// Of the words that it reads, how many the steps up to this one take.
   int64_t words_taken_by(int64_t step) const;
@@ -49,7 +37,7 @@ class LayerStage : public StreamStage {
   Loop loop_;
   int64_t handshake_;
   Clock clock_;
-  Probe probe_{layer_.name, clock_};
+  Probe probe_;
   sc_core::sc_time first_start_;
   sc_core::sc_time ready_at_;
   sc_core::sc_event ready_;

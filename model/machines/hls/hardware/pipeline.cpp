@@ -1,86 +1,119 @@
 // Wires the layers, and times them together and alone.
-#include "fabric/simulation.hpp"
+#include "fabric/chip_model.hpp"
+#include "fabric/counter.hpp"
 #include "machines/hls/hardware/layer_stage.hpp"
-#include "machines/hls/hardware/measurements.hpp"
-#include "machines/reporting.hpp"
+#include "machines/hls/hardware/simulate.hpp"
 
 namespace npusim::hls {
 namespace {
 
-/// Layers that have run `frames` inferences back to back. Inputs are always ready.
-class FinishedRun {
+constexpr int64_t kFramesToSettle = 4;
+constexpr int64_t kFramesAlone = 2;
+
+struct Trial {
+  std::vector<Layer> layers;
+  int64_t handshake = 0;
+  int64_t frames = 1;
+  size_t slowest = 0;  ///< The layer whose work divides the time into its categories.
+};
+
+/// Layers that run inferences back to back. Inputs are always ready.
+class Chip : public ChipModel {
  public:
-  FinishedRun(const Parameters& model, const std::vector<Layer>& layers, int64_t handshake,
-              int64_t frames)
-      : clock_(model.clock) {
-    for (const Layer& layer : layers) {
-      owned_.push_back(std::make_unique<LayerStage>(fmt::format("layer{}", owned_.size()).c_str(),
-                                                    layer, model, handshake));
-      stages_.push_back(owned_.back().get());
-      if (layer.source != kFromOutside) owned_.back()->follow(*owned_[layer.source]);
+  Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& model,
+       const Trial& trial)
+      : ChipModel(name),
+        clock_(context.clock),
+        frames_(trial.frames),
+        finished_("finished layers", context.watchdog) {
+    for (const Layer& layer : trial.layers) {
+      LayerStage& stage = *owned_.emplace_back(std::make_unique<LayerStage>(
+          fmt::format("layer{}", owned_.size()).c_str(), context, layer, model, trial.handshake));
+      stages_.push_back(&stage);
+      if (layer.source != kFromOutside) stage.follow(*owned_[layer.source]);
+      stage.on_progress = [this, &stage] {
+        if (stage.done()) finished_.add();
+      };
     }
-    for (const auto& stage : owned_) stage->start_with_simulation(frames);
-    simulation_.watchdog().explain = [this] { return describe_waits(stages_); };
-    simulation_.run(
-        [&] { return all_of(stages_, [](const StreamStage* stage) { return stage->done(); }); });
+    declare_statistics(context, *owned_[trial.slowest]);
+  }
+
+  void run_job() override {
+    for (StreamStage* stage : stages_) stage->start(frames_);
+    finished_.wait_for(count_of(stages_));
+  }
+  std::string describe_waits() const override { return npusim::describe_waits(stages_); }
+
+ private:
+  void declare_statistics(RunContext& context, const LayerStage& slowest) const {
+    const auto begins = [this, &slowest] { return clock_.cycles(slowest.first_start()); };
+    const auto ends = [this, &slowest] { return clock_.cycles(slowest.frame_ends().back()); };
+    context.declare_category({"filling", "Before the slowest layer starts"}, begins);
+    context.declare_category({"streaming", "From the slowest layer's start to its end"},
+                             [=] { return ends() - begins(); });
+    context.declare_category({"draining", "After the slowest layer has ended"},
+                             [this, ends] { return end_of(frames_ - 1) - ends(); });
+    context.declare(*this, "latency", Statistic::Unit::cycles, "Of the first inference",
+                    [this] { return end_of(0); });
+    if (frames_ < 2) return;
+    context.declare(
+        *this, "ii", Statistic::Unit::cycles, "Between the last two inferences", [this, &slowest] {
+          return clock_.cycles(frame_interval(stages_, slowest, frames_ - 2, frames_ - 1));
+        });
   }
 
   /// As in a synthesis report, an inference ends when every layer is done with it.
   Cycles end_of(int64_t frame) const {
     Cycles end;
-    for (size_t layer = 0; layer < owned_.size(); ++layer)
-      end = std::max(end, end_of(frame, layer));
+    for (const StreamStage* stage : stages_)
+      end = std::max(end, clock_.cycles(stage->frame_ends().at(frame)));
     return end;
   }
-  Cycles end_of(int64_t frame, size_t layer) const {
-    return clock_.cycles(owned_[layer]->frame_ends().at(frame));
-  }
-  Cycles start_of(size_t layer) const { return clock_.cycles(owned_[layer]->first_start()); }
-  Timing timing(int64_t last_frame) const {
-    return {clock_.cycles(output_interval(stages_, last_frame - 1, last_frame)), end_of(0)};
-  }
 
- private:
-  Simulation simulation_;
   Clock clock_;
+  int64_t frames_;
+  Counter finished_;
   std::vector<std::unique_ptr<LayerStage>> owned_;
   std::vector<StreamStage*> stages_;
 };
 
-constexpr int64_t kFramesToSettle = 4;
-
-Measurements time_steady_state(const Parameters& model, const Design& design, int64_t handshake) {
-  const Timeline::Scope unrecorded(nullptr);
-  Measurements measured;
-  for (Layer alone : design.layers) {
-    alone.source = kFromOutside;
-    measured.layers.push_back(FinishedRun(model, {alone}, 0, 2).timing(1));
-    if (measured.layers.back().ii > measured.layers[measured.slowest].ii)
-      measured.slowest = measured.layers.size() - 1;
-  }
-  const FinishedRun run(model, design.layers, handshake, kFramesToSettle);
-  constexpr int64_t last = kFramesToSettle - 1;
-  measured.network = run.timing(last);
-  measured.network.ii = std::max(measured.network.ii, run.end_of(last, measured.slowest) -
-                                                          run.end_of(last - 1, measured.slowest));
-  return measured;
+Simulation simulation_of(const Parameters& model, const Trial& trial) {
+  return {model.clock, {}, [&model, trial](RunContext& context) {
+            return std::make_unique<Chip>("chip", context, model, trial);
+          }};
 }
 
 }  // namespace
 
-Measurements simulate(const Parameters& model, const Design& design, int64_t batch) {
+size_t slowest_layer(const Design& design, const Statistics& statistics) {
+  const std::vector<Cycles> intervals =
+      mapped(sequence<size_t>(0, design.layers.size()),
+             [&](size_t layer) { return statistics.cycles(alone(layer) + "chip.ii"); });
+  return std::max_element(intervals.begin(), intervals.end()) - intervals.begin();
+}
+
+Statistics simulate(Harness& harness, const Parameters& model, const Design& design,
+                    int64_t batch) {
+  Statistics aside;
+  for (size_t i = 0; i < design.layers.size(); ++i) {
+    Layer layer = design.layers[i];
+    layer.source = kFromOutside;
+    aside.include(alone(i),
+                  harness.simulate_aside(simulation_of(model, {{layer}, 0, kFramesAlone})));
+  }
+  Trial whole{design.layers, model.io_type == IoType::io_stream ? model.stream_restart : 0,
+              kFramesToSettle, slowest_layer(design, aside)};
+  aside.include(kSteady, harness.simulate_aside(simulation_of(model, whole)));
+  whole.frames = batch;
+  Statistics statistics = harness.simulate(simulation_of(model, whole));
+  statistics.include("", aside);
+  return statistics;
+}
+
+double count_events(const Parameters& model, const Design& design, int64_t batch) {
   double steps = 0;
   for (const Layer& layer : design.layers) steps += real(loop_of(layer, model).steps);
-  check_event_limit(2 * steps * real(batch + kFramesToSettle + 2), "use a smaller batch or input");
-
-  // A dataflow region takes a cycle to start its processes again.
-  const int64_t handshake = model.io_type == IoType::io_stream ? 1 : 0;
-  Measurements measured = time_steady_state(model, design, handshake);
-  const FinishedRun run(model, design.layers, handshake, batch);
-  measured.filling = run.start_of(measured.slowest);
-  measured.streaming = run.end_of(batch - 1, measured.slowest) - measured.filling;
-  measured.draining = run.end_of(batch - 1) - run.end_of(batch - 1, measured.slowest);
-  return measured;
+  return 2 * steps * real(batch + kFramesToSettle + kFramesAlone);
 }
 
 }  // namespace npusim::hls

@@ -1,6 +1,6 @@
 #include "machines/dataflow/compiler/check.hpp"
 
-#include "base/text.hpp"
+#include "io/text.hpp"
 #include "machines/dataflow/parameters.hpp"
 #include "support/chips.hpp"
 #include "support/helpers.hpp"

@@ -1,9 +1,9 @@
 #include "machines/dataflow/compiler/compile.hpp"
 
-#include "fabric/buffer_schedule.hpp"
 #include "machines/dataflow/compiler/lower.hpp"
 #include "machines/dataflow/compiler/splits.hpp"
 #include "machines/dataflow/timing.hpp"
+#include "planning/buffer_schedule.hpp"
 #include "support/chips.hpp"
 #include "support/helpers.hpp"
 #include "support/random_cases.hpp"

@@ -1,6 +1,6 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "support/chips.hpp"
 #include "support/helpers.hpp"
 #include "support/random_cases.hpp"

@@ -1,4 +1,5 @@
-#include "machines/gpnpu/hardware/measurements.hpp"
+#include "machines/gpnpu/hardware/simulation.hpp"
+
 #include "support/chips.hpp"
 #include "support/helpers.hpp"
 
@@ -22,8 +23,9 @@ class GpnpuHardware : public testing::Test {
     region.stages.emplace_back().instructions.mac = 200;
   }
 
-  int64_t cycles_in(Category category) const {
-    return simulate(chip, program).regions.at(0)[static_cast<size_t>(category)].count();
+  Statistics simulate() const { return Harness().simulate(simulation_of(chip, program)); }
+  double cycles_in(const std::string& category) const {
+    return simulate().number("breakdown." + category);
   }
 
   Parameters chip = read_parameters(
@@ -33,14 +35,14 @@ class GpnpuHardware : public testing::Test {
 };
 
 TEST_F(GpnpuHardware, SingleBuffersExposeEveryTransfer) {
-  EXPECT_EQ(cycles_in(Category::mac), 800);
-  EXPECT_EQ(cycles_in(Category::compute), 200);
-  EXPECT_EQ(cycles_in(Category::data_ocm), 4 * 150);
+  EXPECT_EQ(cycles_in("mac"), 800);
+  EXPECT_EQ(cycles_in("compute"), 200);
+  EXPECT_EQ(cycles_in("data_ocm"), 4 * 150);
 }
 
 TEST_F(GpnpuHardware, DoubleBuffersExposeOnlyTheFirstLoadAndTheLastStore) {
   program.regions[0].load_buffers = program.regions[0].store_buffers = 2;
-  EXPECT_EQ(cycles_in(Category::data_ocm), 150);
+  EXPECT_EQ(cycles_in("data_ocm"), 150);
 }
 
 TEST_F(GpnpuHardware, ASlowDdrOwnsTheCyclesThatWaitForIt) {
@@ -49,8 +51,8 @@ TEST_F(GpnpuHardware, ASlowDdrOwnsTheCyclesThatWaitForIt) {
   region.weights = region.stages[0].weights = Bytes(10'000);
   program.weights = {false, {Bytes(0), Bytes(10'000)}, {Bytes(1024), Bytes(10'000)}, Bytes(10'000)};
   // The fetch runs beside the launch and the load. The OCM takes 10 cycles to store it.
-  EXPECT_NEAR(cycles_in(Category::data_external), 10'000 + 10 - 200 - 100, 1);
-  EXPECT_EQ(simulate(chip, program).ddr_read, Bytes(10'000));
+  EXPECT_NEAR(cycles_in("data_external"), 10'000 + 10 - 200 - 100, 1);
+  EXPECT_EQ(simulate().bytes("memory.read_bytes"), Bytes(10'000));
 }
 
 TEST_F(GpnpuHardware, ADeadlockSaysWhatWaitsOnWhat) {
@@ -59,7 +61,7 @@ TEST_F(GpnpuHardware, ADeadlockSaysWhatWaitsOnWhat) {
   region.weights = region.stages[0].weights = Bytes(2000);
   program.weights = {false, {Bytes(0), Bytes(2000)}, {Bytes(1024), Bytes(1000)}, Bytes(2000)};
   EXPECT_THAT(
-      refusal<SimulationError>([&] { simulate(chip, program); }),
+      refusal<SimulationError>([&] { simulate(); }),
       AllOf(HasSubstr("deadlock"),
             HasSubstr("array.run waits for 1001 bytes fetched from DDR, and there are 1000"),
             HasSubstr("loader.run waits for 1 executed steps")));
@@ -67,8 +69,7 @@ TEST_F(GpnpuHardware, ADeadlockSaysWhatWaitsOnWhat) {
 
 TEST_F(GpnpuHardware, AnAddressOutsideAMemoryIsAnError) {
   program.regions[0].loads[0].ocm.address = chip.ocm;
-  EXPECT_THAT(refusal<SimulationError>([&] { simulate(chip, program); }),
-              HasSubstr("ADDRESS_ERROR"));
+  EXPECT_THAT(refusal<SimulationError>([&] { simulate(); }), HasSubstr("ADDRESS_ERROR"));
 }
 
 }  // namespace

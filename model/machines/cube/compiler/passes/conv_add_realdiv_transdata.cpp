@@ -1,9 +1,9 @@
 // A convolution, an Add and/or a division, and the TransData to NCHW, under CANN's documented
 // restrictions. Its page lists the chain without an elementwise op, yet asks for one or two; we
 // fuse it.
-#include "base/errors.hpp"
-#include "base/text.hpp"
+#include "core/errors.hpp"
 #include "graph/geometry.hpp"
+#include "io/text.hpp"
 #include "machines/cube/compiler/passes/listed_shapes.hpp"
 #include "machines/cube/compiler/passes/pass.hpp"
 

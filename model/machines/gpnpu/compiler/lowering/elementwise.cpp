@@ -1,5 +1,5 @@
 // Elementwise work joins the kernel that produces its operand where it can.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "graph/counts.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 

@@ -57,8 +57,9 @@ inline Instructions rounded(Instructions work, Precision precision) {
 
 /// For each candidate of a top-k: a comparison and a count in every round of a bisection on the
 /// threshold, and then its compaction.
-inline Instructions selection_work(Precision precision) {
-  return alu(2 * 8 * real(activation_bytes(precision)) + 3);
+inline Instructions selection_work(Precision precision, const Parameters& chip) {
+  const double rounds = 8 * real(activation_bytes(precision));
+  return alu(rounds * chip.select_round + chip.select_compact);
 }
 
 /// Adds an operand that is broadcast to `result`, or for a per-channel constant its weights.

@@ -1,6 +1,6 @@
 // Attention and a detector's decode, as the vendor's engineers wrote them by hand. Both read their
 // operands from the OCM.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "machines/gpnpu/compiler/attention_region.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 
@@ -26,7 +26,7 @@ View select_from(KernelBuilder& builder, TensorId map, int64_t selected) {
   const Shape& shape = builder.graph.shape(map);
   Kernel kernel = decode_kernel(builder, Form::position_reduction,
                                 Grid::maps(shape[0], shape[2], shape[3]), shape[1]);
-  kernel.per_input = selection_work(kernel.precision);
+  kernel.per_input = selection_work(kernel.precision, builder.chip);
   kernel.folded_positions = shape[2] * shape[3];
   kernel.per_tile.hop = real(std::min(selected, builder.chip.pes()));
   return builder.add(kernel, {from_ocm(builder.read(map, channel_layout(shape), 0))},
@@ -37,7 +37,7 @@ View select_from(KernelBuilder& builder, TensorId map, int64_t selected) {
 View merge(KernelBuilder& builder, const View& candidates, int64_t frames, int64_t selected) {
   const int64_t count = count_of(candidates.slices) * selected;
   Kernel kernel = decode_kernel(builder, Form::channelwise, Grid::list(frames * count), 1);
-  kernel.per_tile = alu(2 * real(count));
+  kernel.per_tile = alu(builder.chip.decode_rank * real(count));
   kernel.per_tile.hop = real(count);
   kernel.result_in_place = false;
   return builder.add(kernel, {{{}, candidates}}, 2 * kWordBytes, frames * selected);
@@ -48,7 +48,7 @@ View merge(KernelBuilder& builder, const View& candidates, int64_t frames, int64
 bool lower_attention(KernelBuilder& builder, const Pattern& pattern) {
   const Pattern::Attention& sizes = pattern.attention;
   const AttentionShape shape{sizes.heads, sizes.keys, sizes.key_size, sizes.value_size};
-  if (least_attention_lrm(shape, builder.precision(), count_of(pattern.inputs) - 3) >
+  if (least_attention_lrm(shape, builder.precision(), count_of(pattern.inputs) - 3, builder.chip) >
       builder.chip.lrm)
     return false;
 
@@ -99,10 +99,11 @@ void lower_decode(KernelBuilder& builder, const Pattern& pattern) {
   }
   const bool has_bins =
       any_of(pattern.nodes, [&](NodeId id) { return graph.node(id).is("Softmax"); });
-  kernel.per_input = has_bins ? alu(6, 1) : alu(2);
-  kernel.per_output = alu(3);
+  const KernelCosts& costs = builder.chip;
+  kernel.per_input = has_bins ? alu(costs.decode_bin, 1) : alu(costs.decode_side);
+  kernel.per_output = alu(costs.decode_output);
   // The score's sigmoid, and the class, row and column from the index.
-  kernel.per_tile = alu(6, 1, 3);
+  kernel.per_tile = alu(costs.decode_winner, 1, 3);
   View result = builder.add(kernel, readings, builder.element_bytes(pattern.outputs[0]), elements);
   result.sole = pattern.outputs.size() == 1;
   for (const TensorId output : pattern.outputs) builder.set_view(output, result);

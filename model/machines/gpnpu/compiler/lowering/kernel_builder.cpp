@@ -1,6 +1,6 @@
 #include "machines/gpnpu/compiler/lowering/kernel_builder.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 
 namespace npusim::gpnpu {
 

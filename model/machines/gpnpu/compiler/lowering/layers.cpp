@@ -1,5 +1,5 @@
 // Convolutions, pools and matrix products: a position on each PE, with channels along its LRM.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "graph/geometry.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 

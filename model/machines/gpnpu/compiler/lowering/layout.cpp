@@ -1,6 +1,6 @@
 #include "machines/gpnpu/compiler/lowering/layout.hpp"
 
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "graph/geometry.hpp"
 
 namespace npusim::gpnpu {

@@ -3,7 +3,7 @@
 #include <bitset>
 #include <optional>
 
-#include "base/limits.hpp"
+#include "core/limits.hpp"
 #include "graph/graph.hpp"
 
 namespace npusim::gpnpu {

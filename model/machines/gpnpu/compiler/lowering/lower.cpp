@@ -1,8 +1,8 @@
 #include "machines/gpnpu/compiler/lowering/lower.hpp"
 
-#include "base/containers.hpp"
-#include "base/dependency_order.hpp"
+#include "core/containers.hpp"
 #include "graph/counts.hpp"
+#include "graph/dependency_order.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 
 namespace npusim::gpnpu {

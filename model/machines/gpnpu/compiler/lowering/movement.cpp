@@ -1,6 +1,6 @@
 // Data movement. What the DMA can do with an address pattern is a view; the rest goes through the
 // array.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "graph/geometry.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 

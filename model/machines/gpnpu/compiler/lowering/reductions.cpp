@@ -1,5 +1,5 @@
 // Reductions, and the softmaxes and norms that are built from them.
-#include "base/containers.hpp"
+#include "core/containers.hpp"
 #include "graph/counts.hpp"
 #include "graph/geometry.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
@@ -105,7 +105,7 @@ void lower_reduction(KernelBuilder& builder, const Node& node) {
   kernel.per_output = finishing_work(node, kernel.precision);
   if (node.is("CumSum")) kernel.form = Form::channelwise;
   if (node.is("TopK")) {
-    kernel.per_input = selection_work(kernel.precision);
+    kernel.per_input = selection_work(kernel.precision, builder.chip);
     kernel.per_output = alu(2 + 3 * std::log2(real(node.attributes.integer("k"))));
   }
   builder.add(kernel, {builder.read(input, lines.layout, node.is("CumSum") ? 0 : lines.groups)},

@@ -1,0 +1,276 @@
+#include "accuracy/calibrate.hpp"
+
+#include "accuracy/fit.hpp"
+#include "config/yaml_file.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/log.hpp"
+#include "io/text.hpp"
+#include "results/writers.hpp"
+
+namespace npusim {
+namespace {
+
+using Indices = std::vector<size_t>;
+
+std::vector<Setting> settings_to_fit(const Config& config, const CalibrationOptions& options) {
+  std::vector<Setting> settings;
+  for (const std::string& key : options.keys) {
+    const Setting& setting = config.known(lower(trim(key)), "--fit");
+    if (setting.parameter->kind != Parameter::Kind::quantity)
+      fail("--fit: {} is not a quantity", quote(key));
+    if (!any_of(settings, [&](const Setting& s) { return s.parameter == setting.parameter; }))
+      settings.push_back(setting);
+  }
+  for (const Setting& setting : config.settings()) {
+    if (options.keys.empty() && setting.origin == Origin::fitted &&
+        setting.parameter->kind == Parameter::Kind::quantity)
+      settings.push_back(setting);
+  }
+  if (settings.empty())
+    fail("{} marks no parameter as fitted; name some with --fit KEY,KEY", config.name);
+  for (Setting& setting : settings) {
+    if (options.from_defaults)
+      setting.value = setting.parameter->parse(setting.parameter->fallback);
+  }
+  return settings;
+}
+
+/// Parameters as the coordinates of a point, and measurements as its residuals.
+class Problem {
+ public:
+  Problem(const Predictor& predictor, std::vector<Setting> settings)
+      : predictor_(predictor), settings_(std::move(settings)) {}
+
+  const std::vector<Setting>& settings() const { return settings_; }
+  Point start() const {
+    return mapped(settings_, [](const Setting& s) { return s.parameter->position_of(s.value); });
+  }
+  std::vector<std::string> assignments(const Point& point) const {
+    return mapped(sequence<size_t>(0, point.size()), [&](size_t k) {
+      const Parameter& parameter = *settings_[k].parameter;
+      return parameter.key + "=" + parameter.format(parameter.value_at(point[k]));
+    });
+  }
+
+  /// A run that fails counts as a miss by a factor of ten.
+  std::vector<double> predict(const Indices& rows, const Point& point) const {
+    const std::vector<Prediction> predictions = predictor_.predict(rows, assignments(point));
+    return mapped(sequence<size_t>(0, rows.size()), [&](size_t i) {
+      return predictions[i].value > 0 ? predictions[i].value
+                                      : predictor_.measurements()[rows[i]].value / 10;
+    });
+  }
+
+  Residuals residuals(const Indices& rows) const {
+    return [this, rows](const Point& point) {
+      std::vector<double> values = predict(rows, point);
+      for (size_t i = 0; i < rows.size(); ++i)
+        values[i] = std::log(values[i] / predictor_.measurements()[rows[i]].value);
+      return values;
+    };
+  }
+
+ private:
+  const Predictor& predictor_;
+  std::vector<Setting> settings_;
+};
+
+/// The number of each measurement's network, in the order of their first rows.
+std::vector<int64_t> networks_of(const std::vector<Measurement>& measurements) {
+  std::map<std::string, int64_t> numbers;
+  return mapped(measurements, [&](const Measurement& m) {
+    return numbers.try_emplace(m.workload, count_of(numbers)).first->second;
+  });
+}
+
+/// Each measurement as predicted by a fit that saw nothing of its network.
+std::vector<double> cross_validate(const Problem& problem, const std::vector<int64_t>& networks,
+                                   int64_t folds, const CalibrationOptions& options) {
+  std::vector<double> predicted(networks.size());
+  for (int64_t fold = 0; fold < folds; ++fold) {
+    log_notice("cross-validating", fmt::format("fold {} of {}", fold + 1, folds));
+    Indices held_out;
+    Indices seen;
+    for (size_t i = 0; i < networks.size(); ++i)
+      (networks[i] % folds == fold ? held_out : seen).push_back(i);
+    const std::vector<double> values = problem.predict(
+        held_out, fit(problem.residuals(seen), problem.start(), options.evaluations));
+    for (size_t i = 0; i < held_out.size(); ++i) predicted[held_out[i]] = values[i];
+  }
+  return predicted;
+}
+
+void add_parameters(Calibration& calibration, const Problem& problem, const Point& fitted,
+                    const std::vector<double>& errors) {
+  constexpr double undetermined = 0.25;
+  calibration.parameters = {"parameters",
+                            {{"key", "Parameter"},
+                             {"start", "Start"},
+                             {"fitted", "Fitted"},
+                             {"range", "Range"},
+                             {"standard_error", "Std. error, of the range", Style::percent}},
+                            {}};
+  for (size_t k = 0; k < fitted.size(); ++k) {
+    const Parameter& parameter = *problem.settings()[k].parameter;
+    calibration.parameters.add_row(
+        {{"key", parameter.key},
+         {"start", problem.settings()[k].text()},
+         {"fitted", parameter.format(parameter.value_at(fitted[k]))},
+         {"range", parameter.range()},
+         {"standard_error", errors[k] < 1 ? Value(errors[k]) : Value()}});
+    if (errors[k] > undetermined) {
+      calibration.warnings.push_back(
+          {"undetermined",
+           "the data cannot determine " + parameter.key +
+               ": it hardly moves these figures, or other parameters move them alike"});
+    } else if (fitted[k] < 1e-3 || fitted[k] > 1 - 1e-3) {
+      calibration.warnings.push_back(
+          {"at-bound",
+           parameter.key + " is at the end of its range, so it may stand in for something else"});
+    }
+  }
+}
+
+std::string summary_text(const ErrorSummary& errors) {
+  return fmt::format("median error {}, 90th percentile {}", to_text(errors.median, Style::percent),
+                     to_text(errors.p90, Style::percent));
+}
+
+}  // namespace
+
+std::vector<Measurement> timings_among(std::vector<Measurement> measurements) {
+  const auto is_other = [](const Measurement& m) {
+    const bool timing =
+        contains(split("fps latency_ms cycles mac_utilization ii power.average_mw", ' '),
+                 m.figure) ||
+        starts_with(m.figure, "breakdown.");
+    return !timing || m.value <= 0;
+  };
+  measurements.erase(std::remove_if(measurements.begin(), measurements.end(), is_other),
+                     measurements.end());
+  return measurements;
+}
+
+Calibration calibrate(const Config& config, const Predictor& predictor,
+                      const CalibrationOptions& options) {
+  const std::vector<Measurement>& measurements = predictor.measurements();
+  for (size_t i = 0; i < measurements.size(); ++i) {
+    if (predictor.config_of(i).machine == config.machine) continue;
+    fail_at(measurements[i].place, "this row is of a {} machine, and {} is a {}",
+            predictor.config_of(i).machine, config.name, config.machine);
+  }
+  const Problem problem(predictor, settings_to_fit(config, options));
+  const std::vector<double> before = predictor.predict_all(problem.assignments(problem.start()));
+  const std::vector<int64_t> networks = networks_of(measurements);
+  const Indices all = sequence<size_t>(0, measurements.size());
+
+  Calibration calibration;
+  for (const Setting& setting : settings_to_fit(config, options)) {
+    const auto sets_it = [&](const Measurement& measurement) {
+      return any_of(measurement.overrides, [&](const std::string& text) {
+        return parse_override(text).key == setting.parameter->key;
+      });
+    };
+    if (any_of(measurements, sets_it))
+      calibration.warnings.push_back(
+          {"setting-unused",
+           setting.parameter->key + " is fitted, so a value that is set for it is not held"});
+  }
+  calibration.networks = *std::max_element(networks.begin(), networks.end()) + 1;
+  calibration.folds = std::min(options.folds, calibration.networks) < 2
+                          ? 0
+                          : std::min(options.folds, calibration.networks);
+  log_notice("fitting", fmt::format("{} to {}", counted(count_of(problem.settings()), "parameter"),
+                                    counted(count_of(all), "figure")));
+  const Point fitted = fit(problem.residuals(all), problem.start(), options.evaluations);
+  calibration.assignments = problem.assignments(fitted);
+  add_parameters(calibration, problem, fitted, standard_errors(problem.residuals(all), fitted));
+  const std::vector<double> after = predictor.predict_all(calibration.assignments);
+  const std::vector<double> held_out =
+      cross_validate(problem, networks, calibration.folds, options);
+
+  const auto errors = [&](const std::vector<double>& values) {
+    return mapped(all, [&](size_t i) { return error_of(measurements[i], values[i]); });
+  };
+  calibration.before = summarize(errors(before));
+  calibration.fitted = summarize(errors(after));
+  if (calibration.folds > 0) calibration.cross_validated = summarize(errors(held_out));
+  calibration.rows = {"rows",
+                      {{"config", "Config"},
+                       {"run", "Run"},
+                       {"figure", "Figure"},
+                       {"measured", "Measured", Style::number},
+                       {"error_before", "Before", Style::signed_percent},
+                       {"error_fitted", "Fitted", Style::signed_percent},
+                       {"error_held_out", "Held out", Style::signed_percent}},
+                      {}};
+  for (const size_t i : all) {
+    const Measurement& m = measurements[i];
+    calibration.rows.add_row(
+        {{"config", predictor.config_of(i).name},
+         {"run", label_of(m)},
+         {"figure", m.figure},
+         {"measured", m.value},
+         {"error_before", error_of(m, before[i])},
+         {"error_fitted", error_of(m, after[i])},
+         {"error_held_out", calibration.folds > 0 ? Value(error_of(m, held_out[i])) : Value()}});
+  }
+  if (calibration.networks == 1)
+    calibration.warnings.push_back(
+        {"too-few-data",
+         "one network allows no cross-validation, so the error on others is unknown"});
+  if (all.size() < 2 * fitted.size()) {
+    calibration.warnings.push_back(
+        {"too-few-data",
+         fmt::format("{} can match {} whether or not the model is right",
+                     counted(count_of(fitted), "parameter"), counted(count_of(all), "figure"))});
+  }
+  return calibration;
+}
+
+std::string to_text(const Calibration& calibration) {
+  return fmt::format("{}\n{}\nAt the start      {}\nFitted            {}\nCross-validated   {}\n",
+                     to_text(calibration.rows), to_text(calibration.parameters),
+                     summary_text(calibration.before), summary_text(calibration.fitted),
+                     calibration.folds == 0 ? "not done"
+                                            : fmt::format("{} ({} folds of whole networks)",
+                                                          summary_text(calibration.cross_validated),
+                                                          calibration.folds));
+}
+
+std::string to_json(const Calibration& calibration) {
+  std::vector<Figure> figures{
+      datum("schema", kResultSchema), datum("version", std::string(version())),
+      datum("folds", calibration.folds), datum("warnings", texts_of(calibration.warnings))};
+  for (const auto& [name, errors] :
+       {std::pair("before", calibration.before), std::pair("fitted", calibration.fitted),
+        std::pair("cross_validated", calibration.cross_validated)}) {
+    if (errors.count == 0) continue;
+    append(figures, {datum(fmt::format("{}.median", name), errors.median),
+                     datum(fmt::format("{}.p90", name), errors.p90)});
+  }
+  return to_json(figures, {calibration.parameters, calibration.rows});
+}
+
+std::string to_yaml(const Calibration& calibration, const std::string& base,
+                    const std::vector<std::string>& overrides) {
+  const std::string accuracy = fmt::format(
+      "{} on the {} of {} that it was fitted to; {}", summary_text(calibration.fitted),
+      counted(calibration.fitted.count, "figure"), counted(calibration.networks, "network"),
+      calibration.folds == 0 ? "not cross-validated"
+                             : "cross-validated " + summary_text(calibration.cross_validated));
+  std::map<std::string, std::string> values;
+  std::vector<std::string> fitted;
+  for (const std::string& text : overrides)
+    values[parse_override(text).key] = parse_override(text).text;
+  for (const std::string& text : calibration.assignments)
+    values[fitted.emplace_back(parse_override(text).key)] = parse_override(text).text;
+  std::string yaml =
+      fmt::format("# Written by gpnpu-sim calibrate.\nversion: {}\nbase: {}\naccuracy: {}\n\n",
+                  kConfigVersion, yaml_scalar(base), yaml_scalar(accuracy));
+  for (const auto& [key, value] : values) yaml += fmt::format("{}: {}\n", key, yaml_scalar(value));
+  return yaml + fmt::format("\norigins:\n  fitted: [{}]\n", join(fitted, ", "));
+}
+
+}  // namespace npusim

@@ -1,0 +1,129 @@
+#include "accuracy/predictor.hpp"
+
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "formats/post_iss_report.hpp"
+#include "io/files.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+
+std::vector<Measurement> measurements_in_report(const std::string& report,
+                                                const std::string& workload) {
+  const PostIssReport parsed = parse_post_iss_report(read_text_file(report), report);
+  const Config gpnpu = default_config("gpnpu");
+  Measurement run;
+  run.place = report;
+  run.workload = workload;
+  for (const auto& [key, value] : parsed.hardware)
+    run.overrides.push_back(key + "=" + gpnpu.setting(key).parameter->format(value));
+  run.label = stem_of(workload);
+  std::vector<Measurement> measurements;
+  for (const auto& [key, value] : parsed.figures) {
+    run.figure = key;
+    run.value = value;
+    run.rounding = parsed.rounding.at(key);
+    measurements.push_back(run);
+  }
+  return measurements;
+}
+
+std::string label_of(const Measurement& measurement) {
+  const std::string name =
+      measurement.label.empty() ? stem_of(measurement.workload) : measurement.label;
+  return measurement.options.batch ? fmt::format("{}, batch {}", name, *measurement.options.batch)
+                                   : name;
+}
+
+double error_of(const Measurement& measurement, double predicted) {
+  if (measurement.one_or_many) return (predicted > 1) == (measurement.value > 1) ? 0 : 1;
+  if (std::abs(predicted - measurement.value) <= measurement.rounding) return 0;
+  return measurement.value == 0 ? 1 : predicted / measurement.value - 1;
+}
+
+ErrorSummary summarize(std::vector<double> errors) {
+  if (errors.empty()) return {};
+  for (double& error : errors) error = std::abs(error);
+  std::sort(errors.begin(), errors.end());
+  const auto quantile = [&](double part) {
+    const double position = part * real(count_of(errors) - 1);
+    const double below = errors[saturate(position)];
+    return below +
+           (position - std::floor(position)) * (errors[saturate(std::ceil(position))] - below);
+  };
+  return {count_of(errors), quantile(0.5), quantile(0.9), errors.back(),
+          ratio(std::count(errors.begin(), errors.end(), 0.0), count_of(errors))};
+}
+
+Predictor::Predictor(std::vector<Measurement> measurements, const std::optional<Config>& fallback,
+                     const WorkerOptions& workers)
+    : measurements_(std::move(measurements)), workers_(workers) {
+  std::map<std::vector<std::string>, size_t> known;
+  for (const Measurement& measurement : measurements_) {
+    const std::string workload = measurement.workload + measurement.options.to_text();
+    const auto [run, is_new] = known.try_emplace(
+        {measurement.config, join(measurement.overrides, " "), workload}, runs_.size());
+    run_of_.push_back(run->second);
+    if (!is_new) continue;
+    at_place(measurement.place, [&] {
+      if (measurement.config.empty() && !fallback) fail("the row names no config");
+      if (workloads_.count(workload) == 0)
+        workloads_[workload] =
+            load_workload(measurement.workload, parse_read_options(measurement.options));
+      runs_.push_back(
+          {with_overrides(measurement.config.empty() ? *fallback : load_config(measurement.config),
+                          measurement.overrides),
+           &workloads_[workload]});
+    });
+  }
+}
+
+std::vector<std::string> Predictor::files() const {
+  std::vector<std::string> files;
+  for (const Measurement& measurement : measurements_) append_once(files, measurement.workload);
+  for (const Run& run : runs_) {
+    for (const std::string& file : run.config.files) append_once(files, file);
+  }
+  return files;
+}
+
+std::vector<Prediction> Predictor::predict(const std::vector<size_t>& wanted,
+                                           const std::vector<std::string>& overrides) const {
+  std::map<size_t, std::vector<size_t>> by_run;
+  for (size_t position = 0; position < wanted.size(); ++position)
+    by_run[run_of_[wanted[position]]].push_back(position);
+  const std::vector<std::pair<size_t, std::vector<size_t>>> tasks(by_run.begin(), by_run.end());
+  const std::vector<TaskResult> results =
+      run_in_workers(workers_, count_of(tasks), [&](int64_t task) {
+        const Run& one = runs_[tasks[task].first];
+        const Result result = run(with_overrides(one.config, overrides), *one.workload);
+        return fmt::format(
+            "{}", fmt::join(mapped(tasks[task].second,
+                                   [&](size_t position) {
+                                     return result.number(measurements_[wanted[position]].figure);
+                                   }),
+                            " "));
+      });
+  std::vector<Prediction> predictions(wanted.size());
+  for (size_t task = 0; task < tasks.size(); ++task) {
+    const std::vector<std::string_view> values = split(results[task].text, ' ');
+    for (size_t i = 0; i < tasks[task].second.size(); ++i) {
+      predictions[tasks[task].second[i]] = results[task].failed()
+                                               ? Prediction{0, results[task].text}
+                                               : Prediction{parse_real(values[i]).value_or(0), ""};
+    }
+  }
+  return predictions;
+}
+
+std::vector<double> Predictor::predict_all(const std::vector<std::string>& overrides) const {
+  const std::vector<Prediction> predictions =
+      predict(sequence<size_t>(0, measurements_.size()), overrides);
+  for (size_t i = 0; i < predictions.size(); ++i) {
+    if (!predictions[i].failure.empty())
+      fail_at(measurements_[i].place, "{}", predictions[i].failure);
+  }
+  return mapped(predictions, [](const Prediction& prediction) { return prediction.value; });
+}
+
+}  // namespace npusim

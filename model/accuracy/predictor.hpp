@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+
+#include "driver/simulator.hpp"
+#include "explore/workers.hpp"
+#include "formats/measurement_table.hpp"
+
+namespace npusim {
+
+/// A pasted post-ISS report as measurements. The hardware that it states becomes their overrides.
+std::vector<Measurement> measurements_in_report(const std::string& report,
+                                                const std::string& workload);
+
+/// "yolo11n, batch 8".
+std::string label_of(const Measurement& measurement);
+
+struct Prediction {
+  double value = 0;
+  std::string failure;  ///< Why the run gave no value.
+};
+
+/// Relative to the measurement, and 0 within its rounding. A wrong call of one or many is 1.
+double error_of(const Measurement& measurement, double predicted);
+
+/// Of absolute errors.
+struct ErrorSummary {
+  int64_t count = 0;
+  double median = 0;
+  double p90 = 0;
+  double worst = 0;
+  double right = 0;  ///< The share with no error.
+};
+ErrorSummary summarize(std::vector<double> errors);
+
+/// Simulates measurements. Each file is read once, and each distinct run is made once.
+class Predictor {
+ public:
+  /// `fallback` is the config of measurements that name none.
+  Predictor(std::vector<Measurement> measurements, const std::optional<Config>& fallback,
+            const WorkerOptions& workers);
+
+  const std::vector<Measurement>& measurements() const { return measurements_; }
+  const Config& config_of(size_t measurement) const { return runs_[run_of_[measurement]].config; }
+  std::vector<std::string> files() const;
+
+  /// For each of `wanted`, with `overrides` on top of every config.
+  std::vector<Prediction> predict(const std::vector<size_t>& wanted,
+                                  const std::vector<std::string>& overrides = {}) const;
+  /// For all measurements. Refuses one that cannot be simulated, naming its place.
+  std::vector<double> predict_all(const std::vector<std::string>& overrides = {}) const;
+
+ private:
+  struct Run {
+    Config config;
+    const Workload* workload;
+  };
+
+  std::vector<Measurement> measurements_;
+  WorkerOptions workers_;
+  std::map<std::string, Workload> workloads_;
+  std::vector<Run> runs_;
+  std::vector<size_t> run_of_;
+};
+
+}  // namespace npusim

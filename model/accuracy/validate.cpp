@@ -1,0 +1,292 @@
+#include "accuracy/validate.hpp"
+
+#include "config/yaml_file.hpp"
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/log.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
+#include "results/html/page.hpp"
+#include "results/writers.hpp"
+
+namespace npusim {
+namespace {
+
+constexpr std::string_view kCalls = "one context or several";
+
+std::vector<Measurement> measurements_of(const YamlNode& suite, const std::string& index) {
+  const auto path = [&](std::string_view key, const Shelf& shelf) {
+    const std::string& name = suite.required(key).scalar();
+    return or_shipped(beside(index, name), name, shelf);
+  };
+  std::vector<Measurement> all;
+  if (suite.find("report") == nullptr) {
+    all = parse_measurement_table(read_text_file(path("table", kReports)), path("table", kReports));
+  } else {
+    all = measurements_in_report(path("report", kReports), path("workload", kWorkloads));
+  }
+  for (Measurement& measurement : all) {
+    if (measurement.config.empty() && suite.find("config") != nullptr)
+      measurement.config = path("config", kConfigs);
+  }
+  const YamlNode* figures = suite.find("figures");
+  if (figures == nullptr) return all;
+  std::vector<Measurement> kept;
+  for (const std::string& figure : figures->scalars()) {
+    const size_t before = kept.size();
+    std::copy_if(all.begin(), all.end(), std::back_inserter(kept),
+                 [&](const Measurement& m) { return m.figure == figure; });
+    if (kept.size() == before)
+      fail_at(figures->place, "the suite's file has no figure {}", quote(figure));
+  }
+  return kept;
+}
+
+std::string kind_of(const Measurement& measurement) {
+  if (measurement.one_or_many) return std::string(kCalls);
+  return measurement.kind.empty() ? "all" : measurement.kind;
+}
+
+Tolerances read_tolerances(const YamlNode& node) {
+  node.allow_only({"median", "p90", "worst", "right"});
+  Tolerances tolerances;
+  for (const YamlNode& limit : node.entries()) {
+    const std::string& text = limit.scalar();
+    const auto percent =
+        ends_with(text, "%") ? parse_real(trim(text.substr(0, text.size() - 1))) : std::nullopt;
+    if (!percent) fail_at(limit.place, "expected a percentage, as in 15%, not {}", quote(text));
+    tolerances[lower(limit.key)] = *percent / 100;
+  }
+  return tolerances;
+}
+
+Suite read_suite(const YamlNode& node, const std::string& index) {
+  node.allow_only({"title", "use", "note", "table", "report", "config", "workload", "figures",
+                   "tolerance", "tolerance_by_kind"});
+  Suite suite{node.required("title").scalar(), node.required("use").scalar(), "", {}, {},
+              measurements_of(node, index)};
+  if (!contains(split("fitted tested derived", ' '), suite.use))
+    fail_at(node.required("use").place, "use: expected fitted, tested or derived, not {}",
+            quote(suite.use));
+  if (const YamlNode* note = node.find("note")) suite.note = note->scalar();
+  if (const YamlNode* tolerance = node.find("tolerance"))
+    suite.tolerances = read_tolerances(*tolerance);
+  const YamlNode* by_kind = node.find("tolerance_by_kind");
+  if (by_kind == nullptr) return suite;
+  const std::vector<std::string> kinds = mapped(suite.measurements, kind_of);
+  for (const YamlNode& entry : by_kind->entries()) {
+    if (!contains(kinds, entry.key))
+      fail_at(entry.place, "the suite has no figure of the kind {}{}", quote(entry.key),
+              did_you_mean(entry.key, kinds));
+    suite.tolerances_by_kind[entry.key] = read_tolerances(entry);
+  }
+  return suite;
+}
+
+/// The row of one kind of figure.
+std::vector<Cell> summary_row(const Suite& suite, const std::string& kind,
+                              const ErrorSummary& errors) {
+  const bool calls = kind == kCalls;
+  const std::map<std::string, double> found =
+      calls ? std::map<std::string, double>{{"right", errors.right}}
+            : std::map<std::string, double>{
+                  {"median", errors.median}, {"p90", errors.p90}, {"worst", errors.worst}};
+  std::vector<std::string> limits;
+  bool within = true;
+  const auto own = suite.tolerances_by_kind.find(kind);
+  for (const auto& [statistic, limit] :
+       own != suite.tolerances_by_kind.end() ? own->second : suite.tolerances) {
+    if (found.count(statistic) == 0) continue;
+    limits.push_back(fmt::format("{} {} {:g}%", statistic, calls ? ">=" : "<=", 100 * limit));
+    within = within && (calls ? found.at(statistic) >= limit : found.at(statistic) <= limit);
+  }
+  std::vector<Cell> cells{{"kind", kind},
+                          {"use", suite.use},
+                          {"count", errors.count},
+                          {"tolerance", join(limits, ", ")},
+                          {"verdict", limits.empty() ? "reported" : (within ? "ok" : "FAILED")}};
+  for (const auto& [statistic, value] : found) cells.push_back({statistic, value});
+  return cells;
+}
+
+Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers) {
+  Validation::Part part{suite,
+                        {"rows",
+                         {{"config", "Config"},
+                          {"run", "Run"},
+                          {"figure", "Figure"},
+                          {"measured", "Measured", Style::number},
+                          {"simulated", "Simulated", Style::number},
+                          {"error", "Error", Style::signed_percent},
+                          {"use", "Use"}},
+                         {}},
+                        {"summary",
+                         {{"kind", "Figures"},
+                          {"use", "Use"},
+                          {"count", "Count", Style::count},
+                          {"median", "Median", Style::percent},
+                          {"p90", "90th pct.", Style::percent},
+                          {"worst", "Worst", Style::percent},
+                          {"right", "Right", Style::percent},
+                          {"tolerance", "Tolerance"},
+                          {"verdict", "Verdict"}},
+                         {}}};
+  log_phase("validating " + quote(suite.title));
+  const Predictor predictor(suite.measurements, std::nullopt, workers);
+  const std::vector<double> predicted = predictor.predict_all();
+  std::vector<std::string> kinds;
+  std::map<std::string, std::vector<double>> errors;
+  for (size_t i = 0; i < predicted.size(); ++i) {
+    const Measurement& m = suite.measurements[i];
+    const double error = error_of(m, predicted[i]);
+    const std::string kind = kind_of(m);
+    append_once(kinds, kind);
+    errors[kind].push_back(error);
+    part.rows.add_row(
+        {{"config", predictor.config_of(i).name},
+         {"run", label_of(m)},
+         {"figure", m.figure},
+         {"measured", m.one_or_many ? Value(m.value > 1 ? "many" : "one") : Value(m.value)},
+         {"simulated", predicted[i]},
+         {"error", m.one_or_many ? Value(error == 0 ? "right" : "wrong") : Value(error)},
+         {"use", suite.use}});
+  }
+  for (const std::string& kind : kinds)
+    part.summary.add_row(summary_row(suite, kind, summarize(errors[kind])));
+  return part;
+}
+
+Chart scatter_of(const Validation::Part& part) {
+  Chart chart{fmt::format("{} ({})", part.suite.title, part.suite.use),
+              {"Measured", true},
+              {"Simulated", true}};
+  std::map<std::string, std::vector<Chart::Point>> by_config;
+  std::pair<double, double> span{HUGE_VAL, 0};
+  for (size_t row = 0; row < part.rows.rows.size(); ++row) {
+    const auto text = [&](std::string_view column) {
+      return to_text(part.rows.at(row, column), Style::text);
+    };
+    const double measured = number_in(part.rows.at(row, "measured")).value_or(0);
+    if (measured <= 0) continue;
+    by_config[text("config")].push_back({measured,
+                                         number_in(part.rows.at(row, "simulated")).value_or(0),
+                                         text("run") + ", " + text("figure")});
+    span = {std::min(span.first, measured / 1.5), std::max(span.second, measured * 1.5)};
+  }
+  for (const auto& [config, points] : by_config)
+    chart.series.push_back({config, Chart::Series::Mark::points, points});
+  if (!by_config.empty())
+    chart.series.push_back({"Equal",
+                            Chart::Series::Mark::guide,
+                            {{span.first, span.first}, {span.second, span.second}}});
+  return chart;
+}
+
+}  // namespace
+
+Table Validation::all(Table Part::*table) const {
+  Table all = parts.at(0).*table;
+  all.columns.insert(all.columns.begin(), {"suite", "Suite"});
+  all.rows.clear();
+  for (const Part& part : parts) {
+    for (std::vector<Value> row : (part.*table).rows) {
+      row.insert(row.begin(), part.suite.title);
+      all.rows.push_back(std::move(row));
+    }
+  }
+  return all;
+}
+
+std::vector<Suite> read_suites(const std::string& index) {
+  const YamlNode root = read_yaml_file(index, "a list of suites");
+  root.check_version(1, "validation");
+  root.allow_only({"version", "suites"});
+  const YamlNode& suites = root.required("suites");
+  if (suites.kind != YamlNode::Kind::list || suites.children.empty())
+    fail_at(suites.place, "'suites' takes a list");
+  return mapped(suites.children, [&](const YamlNode& suite) { return read_suite(suite, index); });
+}
+
+Validation validate(const std::vector<Suite>& suites, const WorkerOptions& workers) {
+  Validation validation{
+      mapped(suites, [&](const Suite& suite) { return validate_suite(suite, workers); })};
+  const Table summary = validation.all(&Validation::Part::summary);
+  for (size_t row = 0; row < summary.rows.size(); ++row)
+    validation.passed = validation.passed && summary.at(row, "verdict") != Value("FAILED");
+  return validation;
+}
+
+std::string verdict_of(const Validation& validation) {
+  constexpr double large = 0.25;
+  std::vector<std::string> misses;
+  for (const Validation::Part& part : validation.parts) {
+    std::vector<double> errors;
+    for (size_t row = 0; row < part.rows.rows.size(); ++row) {
+      const double error = std::abs(number_in(part.rows.at(row, "error")).value_or(0));
+      if (error > large) errors.push_back(error);
+    }
+    if (errors.empty()) continue;
+    misses.push_back(fmt::format("{} in '{}' (up to {:.0f}%)", errors.size(), part.suite.title,
+                                 100 * *std::max_element(errors.begin(), errors.end())));
+  }
+  const Table summary = validation.all(&Validation::Part::summary);
+  const bool all_gated = all_of(sequence<size_t>(0, summary.rows.size()), [&](size_t row) {
+    return summary.at(row, "verdict") != Value("reported");
+  });
+  std::string verdict = !validation.passed ? "Outside a tolerance."
+                        : all_gated
+                            ? "No error has passed its tolerance."
+                            : "No error has passed its tolerance, but some figures have none.";
+  if (misses.empty()) return verdict;
+  return fmt::format(
+      "{} A tolerance only guards against regressions, and these figures miss by over {:g}%: {}.",
+      verdict, 100 * large, join(misses, "; "));
+}
+
+std::string to_text(const Validation& validation) {
+  std::string text;
+  for (const Validation::Part& part : validation.parts)
+    text += fmt::format("{}\n{}\n", printable(part.suite.title), to_text(part.rows));
+  return text + to_text(validation.all(&Validation::Part::summary)) + '\n' +
+         labelled("-", verdict_of(validation), 2);
+}
+
+std::string to_markdown(const Validation& validation) {
+  std::string text =
+      std::string(kValidationHeading) +
+      " Errors are simulated / measured - "
+      "1, and the summary is of their\n"
+      "sizes. A *fitted* figure set parameters, so its error is no validation. A *tested* one did "
+      "not. A\n"
+      "*derived* one has no free parameter behind it.\n\n" +
+      to_markdown(validation.all(&Validation::Part::summary)) + '\n' + verdict_of(validation) +
+      '\n';
+  for (const Validation::Part& part : validation.parts) {
+    text += fmt::format("\n## {}\n\n{}{}", part.suite.title,
+                        part.suite.note.empty() ? "" : part.suite.note + "\n\n",
+                        to_markdown(part.rows));
+  }
+  return text;
+}
+
+std::string to_html(const Validation& validation) {
+  Page page("Simulated against measured");
+  page.add_text(
+      "A fitted figure set parameters, so its error is no validation. A tested one did not, and a "
+      "derived one has no free parameter behind it.");
+  page.add_text(verdict_of(validation));
+  page.add_table("Summary", validation.all(&Validation::Part::summary));
+  for (const Validation::Part& part : validation.parts) page.add_chart(scatter_of(part));
+  page.add_table("All figures", validation.all(&Validation::Part::rows));
+  return page.html();
+}
+
+std::string to_json(const Validation& validation) {
+  return to_json(
+      {datum("schema", kResultSchema), datum("version", std::string(version())),
+       datum("passed", validation.passed), datum("verdict", verdict_of(validation))},
+      {validation.all(&Validation::Part::summary), validation.all(&Validation::Part::rows)});
+}
+
+}  // namespace npusim

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/quantities.hpp"
+
+/// Input past these limits is refused. docs/formats.md lists them for users.
+namespace npusim::limits {
+
+constexpr int64_t kTextFileBytes = 64 * kMiB;
+constexpr int64_t kConfigFileBytes = 256 * kKiB;
+constexpr int64_t kOnnxFileBytes = 64 * kGiB;
+/// What is left of an ONNX file without its weights.
+constexpr int64_t kOnnxStructureBytes = 256 * kMiB;
+constexpr int64_t kOperators = 200'000;
+/// Inputs or outputs of one operator.
+constexpr int64_t kOperands = 4096;
+constexpr int64_t kRank = 12;
+constexpr int64_t kTensorElements = int64_t{1} << 40;
+/// Constants with more elements keep only their shape.
+constexpr int64_t kFoldedElements = 65'536;
+/// Of ONNX functions and branches, YAML sections and config inheritance.
+constexpr int64_t kNesting = 16;
+constexpr int64_t kBatch = 65'536;
+constexpr int64_t kSweepPoints = 1'000'000;
+/// Transfers and instruction blocks in one run.
+constexpr int64_t kEvents = 200'000'000;
+
+}  // namespace npusim::limits

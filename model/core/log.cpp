@@ -1,0 +1,103 @@
+#include "core/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "core/quantities.hpp"
+
+namespace npusim {
+namespace {
+
+spdlog::logger& logger() {
+  static spdlog::logger plain = [] {
+    spdlog::logger made("gpnpu-sim", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    // No time stamp, so that runs repeat to the byte, and no line end, which a status lacks.
+    made.set_formatter(
+        std::make_unique<spdlog::pattern_formatter>("%v", spdlog::pattern_time_type::utc, ""));
+    return made;
+  }();
+  return plain;
+}
+
+spdlog::level::level_enum level_of(Verbosity verbosity) {
+  constexpr std::array levels{spdlog::level::err, spdlog::level::info, spdlog::level::debug,
+                              spdlog::level::trace};
+  return levels.at(static_cast<size_t>(verbosity));
+}
+
+/// A pipe with no reader and a file at its size limit answer a write with a fatal signal. While
+/// this lives, such a write only fails.
+class HarmlessWrites {
+ public:
+  HarmlessWrites() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGPIPE);
+    sigaddset(&signals_, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals_, &mask_before_);
+  }
+  ~HarmlessWrites() {
+    const timespec no_wait{};
+    while (sigtimedwait(&signals_, nullptr, &no_wait) > 0) continue;
+    pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
+  }
+  HarmlessWrites(const HarmlessWrites&) = delete;
+  HarmlessWrites& operator=(const HarmlessWrites&) = delete;
+
+ private:
+  sigset_t signals_{};
+  sigset_t mask_before_{};
+};
+
+void emit(spdlog::level::level_enum level, const std::string& text) {
+  if (!logger().should_log(level)) return;
+  const HarmlessWrites guard;
+  logger().log(level, spdlog::string_view_t(text));
+}
+
+void emit_line(spdlog::level::level_enum level, std::string_view label, std::string_view text) {
+  emit(level, fmt::format("{}: {}\n", label, text));
+}
+
+}  // namespace
+
+void set_verbosity(Verbosity verbosity) { logger().set_level(level_of(verbosity)); }
+
+bool is_logged(Verbosity verbosity) { return logger().should_log(level_of(verbosity)); }
+
+void log_error(std::string_view label, std::string_view text) {
+  emit_line(spdlog::level::err, label, text);
+}
+
+void log_warnings(const std::vector<Diagnostic>& warnings) {
+  for (const Diagnostic& warning : warnings)
+    emit_line(spdlog::level::warn, "warning", warning.text());
+}
+
+void log_notice(std::string_view label, std::string_view text) {
+  emit_line(level_of(Verbosity::notices), label, text);
+}
+
+void log_phase(std::string_view text) { emit_line(level_of(Verbosity::phases), "phase", text); }
+
+void log_status(std::string_view text) {
+  if (isatty(STDERR_FILENO) != 0)
+    emit(level_of(Verbosity::notices), fmt::format("\r{}\033[K", text));
+}
+
+void log_decision(std::string_view subject, const Alternative& chosen,
+                  const std::optional<Alternative>& runner_up, std::string_view unit) {
+  const auto described = [&](const Alternative& alternative) {
+    return fmt::format("{} (estimate {} {})", alternative.name,
+                       with_commas(saturate(std::round(alternative.estimate))), unit);
+  };
+  emit_line(level_of(Verbosity::decisions), "decision",
+            fmt::format("{}: chose {}; {}", subject, described(chosen),
+                        runner_up ? "runner-up " + described(*runner_up) : "no runner-up fits"));
+}
+
+}  // namespace npusim

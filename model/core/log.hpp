@@ -1,0 +1,37 @@
+// All that goes to standard error. Only log.cpp includes spdlog, which is slow to compile.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/diagnostic.hpp"
+
+namespace npusim {
+
+/// Each shows what the ones before it show, and more.
+enum class Verbosity { errors, notices, phases, decisions };
+
+void set_verbosity(Verbosity verbosity);
+bool is_logged(Verbosity verbosity);
+
+// None of these fails, whatever has become of standard error.
+void log_error(std::string_view label, std::string_view text);
+void log_warnings(const std::vector<Diagnostic>& warnings);
+void log_notice(std::string_view label, std::string_view text);
+void log_phase(std::string_view text);
+/// Replaces the last status on a terminal's line, and "" clears it. Silent on anything else.
+void log_status(std::string_view text);
+
+/// One way in which a compiler could do something, and what it expects that to cost.
+struct Alternative {
+  std::string name;
+  double estimate = 0;
+};
+
+/// Where finding the runner-up takes time, ask `is_logged(Verbosity::decisions)` first.
+void log_decision(std::string_view subject, const Alternative& chosen,
+                  const std::optional<Alternative>& runner_up, std::string_view unit = "cycles");
+
+}  // namespace npusim

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "driver/simulator.hpp"
+#include "results/check_report.hpp"
+
+namespace npusim {
+
+/// What this machine's compiler refuses or gets wrong.
+CheckReport check(const Config& config, const Workload& workload);
+
+/// A config and a workload with the machine's workarounds applied.
+struct Rewritten {
+  Config config;
+  Workload workload;
+  /// What was done or refused, and the operators, contexts and FPS before and after.
+  std::vector<Table> tables;
+};
+/// `priced` adds the runs before and after.
+Rewritten rewrite(const Config& config, const Workload& workload, bool priced = true);
+
+}  // namespace npusim

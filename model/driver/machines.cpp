@@ -1,0 +1,15 @@
+#include "driver/simulator.hpp"
+#include "machines/cube/cube.hpp"
+#include "machines/dataflow/dataflow.hpp"
+#include "machines/gpnpu/gpnpu.hpp"
+#include "machines/hls/hls.hpp"
+
+namespace npusim {
+
+const std::vector<const Machine*>& all_machines() {
+  static const std::vector<const Machine*> machines{&gpnpu::machine(), &dataflow::machine(),
+                                                    &cube::machine(), &hls::machine()};
+  return machines;
+}
+
+}  // namespace npusim

@@ -1,0 +1,100 @@
+#include "driver/simulator.hpp"
+
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/log.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+namespace {
+
+const Machine& machine_named(std::string_view kind) {
+  for (const Machine* machine : all_machines()) {
+    if (equal_ignoring_case(machine->kind, trim(kind))) return *machine;
+  }
+  fail("unknown machine {}; use one of {}", quote(kind),
+       fmt::join(mapped(all_machines(), [](const Machine* machine) { return machine->kind; }),
+                 ", "));
+}
+
+ConfigEntry entry_of(const Setting& setting) {
+  const Parameter& parameter = *setting.parameter;
+  Value value = setting.value;
+  if (parameter.kind == Parameter::Kind::choice || parameter.holds_words()) {
+    value = setting.text();
+  } else if (parameter.kind == Parameter::Kind::flag) {
+    value = setting.value != 0;
+  } else if (setting.value == std::floor(setting.value)) {
+    value = saturate(setting.value);
+  }
+  return {parameter.key, value, std::string(name_of(setting.origin)), setting.text()};
+}
+
+void assert_no_unit_is_overworked(const Result& result) {
+  for (const auto& [name, busy] : result.units)
+    assert_law(busy <= result.cycles, "{} is busy for {} of {} cycles", name, busy.count(),
+               result.cycles.count());
+}
+
+}  // namespace
+
+const Machine& machine_of(const Config& config) { return machine_named(config.machine); }
+
+Config with_overrides(Config config, const std::vector<std::string>& overrides) {
+  for (const std::string& text : overrides) config.set(parse_override(text));
+  machine_named(config.machine).check_config(config);
+  return config;
+}
+
+Config default_config(const std::string& kind, const std::vector<std::string>& overrides) {
+  const Machine& machine = machine_named(kind);
+  Config config(std::string(machine.kind), machine.parameters);
+  config.name = machine.kind;
+  return with_overrides(config, overrides);
+}
+
+Config load_config(const std::string& path, const std::vector<std::string>& overrides) {
+  log_phase("reading the config " + quote(path));
+  const ConfigSource source = read_config_file(find_file(path, kConfigs));
+  Config config =
+      at_place(source.machine.place, [&] { return default_config(source.machine.text); });
+  config.name = source.name;
+  config.accuracy = source.accuracy;
+  config.files = source.files;
+  for (const Assignment& assignment : source.assignments) config.set(assignment);
+  return with_overrides(config, overrides);
+}
+
+Config resolved(const Config& config) {
+  const Machine& machine = machine_of(config);
+  return machine.resolve != nullptr ? machine.resolve(config) : config;
+}
+
+Result run(const Config& config, const Workload& workload) {
+  Harness harness;
+  return run(config, workload, harness);
+}
+
+Result run(const Config& config, const Workload& workload, Harness& harness) {
+  Result result =
+      at_place(workload.name, [&] { return machine_of(config).run(config, workload, harness); });
+  assert_no_unit_is_overworked(result);
+  if (harness.timeline().is_cut_short())
+    result.warnings.push_back(
+        {"timeline-cut", fmt::format("the timeline ends after its first {} slices",
+                                     with_commas(Timeline::kMostSlices))});
+  result.machine.name = config.name;
+  result.machine.kind = config.machine;
+  result.machine.accuracy = config.accuracy;
+  result.workload.name = workload.name;
+  result.workload.batch = workload.batch();
+  result.workload.macs = workload.macs();
+  result.workload.hash = workload.hash;
+  result.workload.independent = workload.independent;
+  if (workload.independent) result.workload.kernels = count_of(jobs_of(workload));
+  result.config = mapped(resolved(config).settings(), entry_of);
+  return result;
+}
+
+}  // namespace npusim

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+#include "formats/workload_file.hpp"
+#include "machines/machine.hpp"
+#include "results/result.hpp"
+
+// The public entry: load_config, load_workload, then run. All refuse by the errors in
+// core/errors.hpp.
+namespace npusim {
+
+const std::vector<const Machine*>& all_machines();
+const Machine& machine_of(const Config& config);
+
+/// `overrides` are KEY=VALUE, as for --set.
+Config load_config(const std::string& path, const std::vector<std::string>& overrides = {});
+/// A machine's defaults.
+Config default_config(const std::string& kind, const std::vector<std::string>& overrides = {});
+Config with_overrides(Config config, const std::vector<std::string>& overrides);
+
+/// With the values of the files that it names, as a run sees them.
+Config resolved(const Config& config);
+
+/// Threads may call these at once.
+Result run(const Config& config, const Workload& workload);
+/// The harness serves this one run, and afterwards holds its timeline.
+Result run(const Config& config, const Workload& workload, Harness& harness);
+
+}  // namespace npusim

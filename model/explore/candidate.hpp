@@ -1,0 +1,23 @@
+#pragma once
+
+#include "driver/simulator.hpp"
+#include "explore/sweep/rows.hpp"
+#include "explore/workers.hpp"
+
+namespace npusim {
+
+/// A design that is studied further. Its figures are the worst over its workloads.
+struct Candidate {
+  std::string name;
+  Config config;
+  std::vector<Workload> workloads;
+};
+
+using Overrides = std::vector<std::string>;
+
+/// The figures of each workload under each set of overrides. They are NaN where it cannot run.
+std::vector<std::vector<Metrics>> rerun(const Candidate& candidate,
+                                        const std::vector<Overrides>& variants,
+                                        const WorkerOptions& workers);
+
+}  // namespace npusim

@@ -1,0 +1,47 @@
+#include "explore/sensitivity.hpp"
+
+#include "core/errors.hpp"
+#include "explore/sweep/analysis.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+
+Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
+  std::vector<Overrides> variants{{}};
+  std::vector<std::vector<Cell>> rows;
+  for (const std::string_view resource : machine_of(candidate.config).resources) {
+    const std::vector<std::string_view> keys = split(resource, '+');
+    const auto doubled = [&](std::string_view key) {
+      const Setting& setting = candidate.config.setting(key);
+      return setting.parameter->format(2 * setting.value);
+    };
+    if (candidate.config.number(keys[0]) == 0) continue;
+    variants.push_back(mapped(
+        keys, [&](std::string_view key) { return fmt::format("{}={}", key, doubled(key)); }));
+    rows.push_back({{"resource", std::string(resource)}, {"value", doubled(keys[0])}});
+  }
+  const std::vector<Metrics> figures =
+      mapped(rerun(candidate, variants, workers), Criteria::worst_of);
+  const Style cost_style =
+      std::isnan(figures[0].at(metric_named("area"))) ? Style::hidden : Style::signed_percent;
+  Table table{"sensitivity",
+              {{"resource", "Doubling"},
+               {"value", "To"},
+               {"fps", "FPS", Style::number},
+               {"fps_change", "Speed", Style::signed_percent},
+               {"power_change", "Power", cost_style},
+               {"area_change", "Area", cost_style}}};
+  for (size_t i = 0; i < rows.size(); ++i) {
+    rows[i].push_back({"fps", value_or_none(figures[i + 1].at(metric_named("fps")))});
+    for (const std::string name : {"fps", "power", "area"}) {
+      const size_t metric = metric_named(name);
+      rows[i].push_back(
+          {name + "_change", value_or_none(figures[i + 1].at(metric) / figures[0].at(metric) - 1)});
+    }
+    table.add_row(rows[i]);
+  }
+  table.sort_falling_by("fps");
+  return table;
+}
+
+}  // namespace npusim

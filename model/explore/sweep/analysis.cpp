@@ -1,0 +1,199 @@
+#include "explore/sweep/analysis.hpp"
+
+#include "core/errors.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+namespace {
+
+bool more_is_better(size_t metric) {
+  return contains(split("fps mac_utilization fps_per_watt", ' '), kMetrics.at(metric).column);
+}
+
+/// Figures that differ only in their last digits, as after a spreadsheet, count as equal.
+double coarse(double value) { return static_cast<float>(value); }
+
+std::vector<int64_t> pareto_front(const Analysis& analysis) {
+  const size_t fps = metric_named("fps");
+  const size_t power = metric_named("power");
+  const auto costs = [&](int64_t design) {
+    const Metrics& m = analysis.designs[design].worst;
+    return std::array{-coarse(m.at(fps)), coarse(m.at(analysis.size_metric)),
+                      analysis.size_metric == metric_named("area") ? coarse(m.at(power)) : 0};
+  };
+  std::vector<int64_t> fastest_first = analysis.ranking;
+  std::stable_sort(fastest_first.begin(), fastest_first.end(),
+                   [&](int64_t a, int64_t b) { return costs(a) < costs(b); });
+  // The least power so far at each size, falling as the size rises.
+  std::map<double, double> staircase;
+  std::vector<int64_t> front;
+  for (const int64_t design : fastest_first) {
+    const auto [slowness, size, milliwatts] = costs(design);
+    const auto larger = staircase.upper_bound(size);
+    if (larger != staircase.begin() && std::prev(larger)->second <= milliwatts) continue;
+    for (auto step = staircase.lower_bound(size);
+         step != staircase.end() && step->second >= milliwatts;)
+      step = staircase.erase(step);
+    staircase[size] = milliwatts;
+    front.push_back(design);
+  }
+  std::reverse(front.begin(), front.end());
+  return front;
+}
+
+}  // namespace
+
+Criteria::Criteria(const SweepRequest& request) : goal_is_given_(request.goal.has_value()) {
+  for (const auto& [text, place, file] : request.constraints) {
+    at_place(place, [&, &text = text, &place = place] {
+      const size_t start = text.find_first_of("<>=");
+      const size_t end = text.find_first_not_of("<>=", start);
+      const auto limit =
+          end == std::string::npos ? std::nullopt : parse_grouped_real(trim(text.substr(end)));
+      if (!limit || !contains(split("< <= > >= = ==", ' '), text.substr(start, end - start)))
+        fail(
+            "expected a constraint such as 'fps>=500', in quotes for the shell and with a plain "
+            "number in the unit of its CSV column, not {}",
+            quote(text));
+      constraints_.push_back(
+          {metric_named(text.substr(0, start)), text.substr(start, end - start), *limit, place});
+    });
+  }
+  if (const auto& goal = request.goal) {
+    const size_t metric = at_place(
+        goal->place, [&] { return metric_named(goal->text.substr(goal->text.find(' '))); });
+    goals_.push_back({metric, starts_with(goal->text, "maximize"), goal->place});
+  }
+  if (constraints_.empty()) goals_.push_back({metric_named("fps"), true});
+  for (const char* name : {"area", "peak_macs_per_cycle", "power", "fps"})
+    goals_.push_back({metric_named(name), more_is_better(metric_named(name))});
+}
+
+Metrics Criteria::worst_of(const std::vector<Metrics>& workloads) {
+  Metrics worst = workloads[0];
+  for (const Metrics& metrics : workloads) {
+    for (size_t i = 0; i < worst.size(); ++i) {
+      if (std::isnan(metrics[i]) ||
+          (more_is_better(i) ? metrics[i] < worst[i] : metrics[i] > worst[i]))
+        worst[i] = metrics[i];
+    }
+  }
+  return worst;
+}
+
+bool Criteria::are_met_by(const std::vector<Metrics>& workloads) const {
+  return all_of(workloads, [&](const Metrics& metrics) {
+    return !std::isnan(metrics[0]) && all_of(constraints_, [&](const Constraint& c) {
+      const double value = metrics.at(c.metric);
+      return (value < c.limit && c.relation[0] == '<') ||
+             (value > c.limit && c.relation[0] == '>') ||
+             (value == c.limit && c.relation.back() == '=');
+    });
+  });
+}
+
+bool Criteria::prefers(const Metrics& a, const Metrics& b) const {
+  for (const Goal& goal : goals_) {
+    const auto cost = [&](const Metrics& m) {
+      return std::isnan(m.at(goal.metric)) ? HUGE_VAL
+                                           : coarse(m.at(goal.metric)) * (goal.maximize ? -1 : 1);
+    };
+    if (cost(a) != cost(b)) return cost(a) < cost(b);
+  }
+  return false;
+}
+
+double Criteria::shortfall_of(const Metrics& worst) const {
+  double shortfall = 0;
+  for (const Constraint& c : constraints_) {
+    const double excess = worst.at(c.metric) / c.limit - 1;
+    if (std::isnan(excess)) return HUGE_VAL;
+    shortfall = std::max(shortfall, c.relation[0] == '>'   ? -excess
+                                    : c.relation[0] == '<' ? excess
+                                                           : std::abs(excess));
+  }
+  return shortfall;
+}
+
+void Criteria::check_against(const Metrics& seen) const {
+  const auto check = [&](size_t metric, const std::string& place) {
+    if (!place.empty() && std::isnan(seen.at(metric)))
+      fail_at(place, "these machines give no {}", kMetrics.at(metric).column);
+  };
+  for (const Constraint& constraint : constraints_) check(constraint.metric, constraint.place);
+  check(goals_[0].metric, goals_[0].place);
+}
+
+std::string Criteria::constraints_text() const {
+  return join(mapped(constraints_,
+                     [](const Constraint& c) {
+                       return fmt::format("{}{}{:g}", kMetrics.at(c.metric).column, c.relation,
+                                          c.limit);
+                     }),
+              " and ");
+}
+
+std::string Criteria::goal_text() const {
+  if (!goal_is_given_) return has_constraints() ? "smallest" : "fastest";
+  return fmt::format("{} {}", goals_[0].maximize ? "highest" : "lowest",
+                     kMetrics.at(goals_[0].metric).column);
+}
+
+std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& criteria) {
+  constexpr size_t most_of_a_kind = 3;
+  std::vector<int64_t> best = analysis.ranking;
+  best.resize(std::min(best.size(), most_of_a_kind));
+  std::vector<std::pair<double, int64_t>> misses;
+  for (const Design& design : analysis.designs) {
+    if (!best.empty() && !design.meets && !std::isnan(design.worst[0]) &&
+        criteria.prefers(design.worst, analysis.designs[best[0]].worst))
+      misses.emplace_back(criteria.shortfall_of(design.worst), design.number);
+  }
+  std::sort(misses.begin(), misses.end());
+  for (size_t i = 0; i < std::min(misses.size(), most_of_a_kind); ++i)
+    best.push_back(misses[i].second);
+  return best;
+}
+
+Analysis analyse(const Journal& journal, const Criteria& criteria) {
+  Analysis analysis;
+  analysis.keys = journal.keys();
+  Metrics seen = SweepRow::no_metrics();
+  std::vector<Metrics> of_design;
+  const auto end_design = [&] {
+    analysis.designs.push_back({count_of(analysis.designs), Criteria::worst_of(of_design),
+                                criteria.are_met_by(of_design)});
+    if (analysis.designs.back().meets) analysis.ranking.push_back(analysis.designs.back().number);
+    of_design.clear();
+  };
+  journal.for_each_row([&](const SweepRow& row) {
+    append_once(analysis.configs, row.config);
+    if (row.point < journal.workloads()) analysis.workloads.push_back(row.workload);
+    if (row.status != "ok" && analysis.failed++ == 0) analysis.first_failure = row.status;
+    if (!row.warning.empty() && analysis.warned++ == 0) analysis.first_warning = row.warning;
+    const double rate =
+        row.metrics.at(metric_named("power")) / row.metrics.at(metric_named("energy"));
+    analysis.has_power = analysis.has_power || !std::isnan(rate);
+    if (rate < row.metrics.at(metric_named("fps")) * (1 - 1e-6) &&
+        !contains(analysis.keys, "power.fps"))
+      analysis.power_rate = rate;
+    analysis.chip_only = analysis.chip_only || !row.scope.empty();
+    for (size_t i = 0; i < seen.size(); ++i) seen[i] = std::fmax(seen[i], row.metrics[i]);
+    of_design.push_back(row.metrics);
+    if (count_of(of_design) == journal.workloads()) end_design();
+  });
+  if (!std::isnan(seen[0])) criteria.check_against(seen);
+  const auto has_area = [&](int64_t design) {
+    return !std::isnan(analysis.designs[design].worst.at(metric_named("area")));
+  };
+  analysis.size_metric = metric_named(
+      !analysis.ranking.empty() && all_of(analysis.ranking, has_area) ? "area"
+                                                                      : "peak_macs_per_cycle");
+  std::stable_sort(analysis.ranking.begin(), analysis.ranking.end(), [&](int64_t a, int64_t b) {
+    return criteria.prefers(analysis.designs[a].worst, analysis.designs[b].worst);
+  });
+  analysis.front = pareto_front(analysis);
+  return analysis;
+}
+
+}  // namespace npusim

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "explore/sweep/journal.hpp"
+#include "explore/sweep/plan.hpp"
+
+namespace npusim {
+
+/// What a chip must do, and which of those that do it is best.
+class Criteria {
+ public:
+  explicit Criteria(const SweepRequest& request);
+
+  /// Over one design's workloads, the worst of each figure. NaN where one of them lacks it.
+  static Metrics worst_of(const std::vector<Metrics>& workloads);
+  /// Every workload ran and keeps to every constraint.
+  bool are_met_by(const std::vector<Metrics>& workloads) const;
+  bool prefers(const Metrics& a, const Metrics& b) const;
+  /// By what share the figures miss the constraint that they miss most.
+  double shortfall_of(const Metrics& worst) const;
+  /// Refuses a figure that no design has.
+  void check_against(const Metrics& seen) const;
+
+  bool has_constraints() const { return !constraints_.empty(); }
+  std::string constraints_text() const;
+  /// "fastest", "smallest" or "lowest power_mw".
+  std::string goal_text() const;
+
+ private:
+  struct Constraint {
+    size_t metric;
+    std::string relation;
+    double limit;
+    std::string place;
+  };
+  struct Goal {
+    size_t metric;
+    bool maximize;
+    std::string place = "";
+  };
+
+  std::vector<Constraint> constraints_;
+  std::vector<Goal> goals_;  ///< A later one breaks ties.
+  bool goal_is_given_;
+};
+
+/// A config with one value of each varied key, over all workloads.
+struct Design {
+  int64_t number = 0;
+  Metrics worst{};
+  bool meets = false;
+};
+
+struct Analysis {
+  std::vector<std::string> keys;
+  std::vector<std::string> workloads;
+  std::vector<std::string> configs;
+  std::vector<Design> designs;
+  /// Of those that meet the criteria: all with the best first, and the Pareto front by rising
+  /// speed.
+  std::vector<int64_t> ranking;
+  std::vector<int64_t> front;
+  int64_t failed = 0;
+  std::string first_failure;
+  int64_t warned = 0;
+  std::string first_warning;
+  bool chip_only = false;
+  bool has_power = false;
+  std::optional<double> power_rate;  ///< The FPS that power is for, unless it is full speed.
+
+  /// As the area's stand-in, a machine without one has its MAC units.
+  size_t size_metric = 0;
+};
+
+/// The best design, and those that could take its place: the next best, and those that would be
+/// better if they did not just miss a constraint.
+std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& criteria);
+
+Analysis analyse(const Journal& journal, const Criteria& criteria);
+
+}  // namespace npusim

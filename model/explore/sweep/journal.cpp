@@ -1,0 +1,176 @@
+#include "explore/sweep/journal.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "core/errors.hpp"
+#include "explore/workers.hpp"
+#include "io/files.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+
+std::vector<std::string> read_sweep_csv(const std::string& path,
+                                        const std::function<void(const SweepRow&)>& visit) {
+  constexpr int64_t limit = kGiB;
+  std::string text = read_text_file(path, limit);
+  // An interruption can cut a journal's last row short.
+  if (extension_of(path) == ".partial") text.erase(text.rfind('\n') + 1);
+  std::optional<SweepColumns> columns;
+  int64_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    at_place(line_of(path, ++number), [&] {
+      if (!columns) {
+        columns = SweepColumns::of_header(line);
+      } else if (const std::optional<SweepRow> row = columns->parse(line)) {
+        visit(*row);
+      }
+    });
+  }
+  if (!columns)
+    fail_at(path, "no line has the columns of a sweep's CSV, such as status, fps, point and sweep");
+  return columns->keys();
+}
+
+bool is_worth_retrying(const SweepRow& row) {
+  return row.failure == kCrashed || row.failure == kTimedOut;
+}
+
+Journal::Journal(std::string path, std::vector<std::string> keys, std::string id)
+    : path_(std::move(path)),
+      keys_(std::move(keys)),
+      columns_(SweepColumns::of_header(sweep_header(keys_)).value()),
+      id_(std::move(id)),
+      file_(path_.empty() ? std::tmpfile() : std::fopen(path_.c_str(), "a+e"), std::fclose),
+      places_(counts_in(id_).first),
+      workloads_(counts_in(id_).second) {
+  if (!file_)
+    fail_at(path_.empty() ? "a temporary file" : path_, "cannot write: {}", std::strerror(errno));
+  if (!path_.empty()) take_up_rows();
+  if (size_ == 0) append_text(sweep_header(keys_));
+}
+
+void Journal::refuse_rows(bool of_another_release) const {
+  fail_at(path_, "it holds rows from {}; add --restart to drop them, or name another --csv",
+          of_another_release ? "another version of gpnpu-sim, whose figures may differ. It is a "
+                               "plain CSV, and is left as it is"
+                             : "other inputs");
+}
+
+void Journal::take_up_rows() {
+  // Workers do not inherit this kind of lock, so it ends with this process.
+  struct flock lock {};
+  lock.l_type = F_WRLCK;
+  std::ifstream in(path_, std::ios::binary);
+  if (fcntl(descriptor(), F_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES))
+    fail_at(path_, "another sweep is writing this file");
+  int64_t number = 0;
+  for (std::string line; std::getline(in, line) && !in.eof(); size_ += count_of(line) + 1) {
+    if (++number == 1) {
+      const std::optional<SweepColumns> columns = SweepColumns::of_header(line);
+      if (line + '\n' != sweep_header(keys_)) refuse_rows(columns && columns->keys() == keys_);
+      continue;
+    }
+    const SweepRow row = at_place(line_of(path_, number), [&] { return parse(line); });
+    if (row.sweep != id_) refuse_rows(row.release != version());
+    if (is_worth_retrying(row)) continue;
+    finished_ += has(row.point) ? 0 : 1;
+    places_[row.point] = {size_, count_of(line) + 1};
+  }
+  // Closing any descriptor of a file drops the process's lock on it.
+  in.close();
+  fcntl(descriptor(), F_SETLK, &lock);
+  if (ftruncate(descriptor(), size_) != 0) fail_at(path_, "cannot write: {}", std::strerror(errno));
+}
+
+void Journal::append_text(const std::string& text) {
+  for (size_t done = 0; done < text.size();) {
+    const ssize_t written = write(descriptor(), text.data() + done, text.size() - done);
+    if (written < 0 && errno == EINTR) continue;
+    if (written <= 0 && path_.empty())
+      fail("cannot write a temporary file: {}", std::strerror(errno));
+    if (written <= 0) {
+      fail_at(path_,
+              "cannot write: {}. It holds {} of {} points, and the same command goes on from there",
+              std::strerror(errno), finished_, points());
+    }
+    done += written;
+  }
+  size_ += count_of(text);
+}
+
+void Journal::add(int64_t point, const std::string& line) {
+  append_text(line);
+  finished_ += has(point) ? 0 : 1;
+  places_[point] = {size_ - count_of(line), count_of(line)};
+}
+
+void Journal::keep_only(const std::function<bool(int64_t)>& wanted) {
+  for (int64_t point = 0; point < points(); ++point) {
+    if (!has(point) || wanted(point)) continue;
+    places_[point] = {};
+    --finished_;
+  }
+}
+
+SweepRow Journal::parse(std::string_view line) const {
+  std::optional<SweepRow> row = columns_.parse(line);
+  if (!row) fail("expected a row of a sweep");
+  return std::move(*row);
+}
+
+std::string Journal::line(int64_t point) const {
+  const Place& place = places_[point];
+  std::string text(place.size, '\0');
+  if (pread(descriptor(), text.data(), text.size(), place.offset) != place.size)
+    fail_at(path_, "cannot read it back");
+  return text;
+}
+
+void Journal::for_each_line(const std::function<void(const std::string&)>& visit) const {
+  for (int64_t point = 0; point < points(); ++point) {
+    if (has(point)) visit(line(point));
+  }
+}
+
+void Journal::for_each_row(const std::function<void(const SweepRow&)>& visit) const {
+  for_each_line([&](const std::string& text) { visit(parse(text)); });
+}
+
+void Journal::remove() const {
+  if (!path_.empty()) std::remove(path_.c_str());
+}
+
+Journal merge_shards(const std::vector<std::string>& paths) {
+  std::optional<Journal> journal;
+  std::string first;
+  for (const std::string& path : paths) {
+    const std::vector<std::string> keys = read_sweep_csv(path, [](const SweepRow&) {});
+    read_sweep_csv(path, [&](const SweepRow& row) {
+      if (!journal) {
+        journal.emplace("", keys, row.sweep);
+        first = path;
+      }
+      if (row.sweep != journal->id() || keys != journal->keys())
+        fail("this is a foreign shard: it is from other inputs than {}", first);
+      if (journal->has(row.point)) fail("point {} is there twice", row.point);
+      journal->add(row.point, to_line(row));
+    });
+  }
+  if (!journal) fail_at(paths[0], "no shard has a row");
+  constexpr size_t most_listed = 6;
+  std::vector<int64_t> missing;
+  for (int64_t point = 0; point < journal->points() && missing.size() < most_listed; ++point) {
+    if (!journal->has(point)) missing.push_back(point);
+  }
+  if (missing.empty()) return std::move(*journal);
+  fail(
+      "a shard is missing: {} of {} points are in none of these files, starting with {}. Shard I/N "
+      "has the points I - 1, I - 1 + N and so on",
+      journal->points() - journal->finished(), journal->points(), fmt::join(missing, ", "));
+}
+
+}  // namespace npusim

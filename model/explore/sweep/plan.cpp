@@ -1,0 +1,165 @@
+#include "explore/sweep/plan.hpp"
+
+#include "core/errors.hpp"
+#include "core/limits.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+
+SweepPlan::SweepPlan(const SweepRequest& request)
+    : files_(request.files), rewrite_(request.rewrite) {
+  if (request.configs.empty() || request.workloads.empty())
+    fail("a sweep needs a config and a workload; see 'gpnpu-sim sweep --help'");
+  load_configs(request);
+  designs_ = count_of(configs_);
+  for (const SweepRequest::Text& text : request.axes) {
+    at_place(text.place, [&] {
+      Axis axis;
+      for (const Config& config : configs_) axis = parse_axis(text, config);
+      for (const std::string& key : axis.keys) {
+        if (contains(keys(), key) || std::count(axis.keys.begin(), axis.keys.end(), key) > 1)
+          fail("{} is varied twice", quote(key));
+      }
+      designs_ *= count_of(axis.steps);
+      if (designs_ * count_of(request.workloads) > limits::kSweepPoints)
+        fail("the sweep has more points than the limit of {}", with_commas(limits::kSweepPoints));
+      axes_.push_back(std::move(axis));
+    });
+  }
+  std::vector<std::string> given = mapped(request.overrides, [](const SweepRequest::Text& stated) {
+    return parse_override(stated.text).key;
+  });
+  if (request.reading.batch) given.emplace_back("batch");
+  for (const std::string& key : keys()) {
+    if (contains(given, key))
+      warnings_.push_back(
+          {"setting-unused",
+           quote(key) + " is varied, so the value that is set for it does nothing"});
+  }
+  load_workloads(request);
+}
+
+void SweepPlan::load_configs(const SweepRequest& request) {
+  for (const std::string& name : request.configs) {
+    Config config = load_config(name);
+    std::vector<std::string> overrides;
+    for (const SweepRequest::Text& stated : request.overrides) {
+      Assignment assignment = parse_override(stated.text);
+      assignment.place = stated.place;
+      assignment.file = stated.file;
+      // Set at its own place first, so that a message names that.
+      config.set(assignment);
+      const Setting& setting = config.setting(assignment.key);
+      overrides.push_back(assignment.key + "=" +
+                          (setting.parameter->holds_words() ? setting.words : assignment.text));
+    }
+    configs_.push_back(with_overrides(config, overrides));
+    append(files_, configs_.back().files);
+  }
+  const std::vector<std::string> names =
+      mapped(configs_, [](const Config& config) { return config.name; });
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (std::count(names.begin(), names.end(), names[i]) > 1) configs_[i].name = request.configs[i];
+  }
+}
+
+void SweepPlan::load_workloads(const SweepRequest& request) {
+  ReadOptions options = parse_read_options(request.reading);
+  options.has_host =
+      all_of(configs_, [](const Config& config) { return machine_of(config).has_host; });
+  for (const std::string& name : request.workloads) {
+    files_.push_back(find_file(name, kWorkloads));
+    workloads_.push_back(load_workload(name, options));
+  }
+  const std::vector<std::string> names =
+      mapped(workloads_, [](const Workload& workload) { return workload.name; });
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (std::count(names.begin(), names.end(), names[i]) > 1)
+      workloads_[i].name = request.workloads[i];
+  }
+  for (const Axis& axis : axes_) {
+    const auto key = std::find(axis.keys.begin(), axis.keys.end(), "batch");
+    for (size_t step = 0; key != axis.keys.end() && step < axis.steps.size(); ++step) {
+      const std::string& batch = axis.steps[step][key - axis.keys.begin()];
+      ReadOptions rebatched = options;
+      rebatched.batch = saturate(parse_quantity(batch, Unit::count));
+      for (size_t i = 0; i < workloads_.size(); ++i) {
+        // Only a file with a batch of its own has to be read again.
+        if (*rebatched.batch % frames_of(workloads_[i].graph) != 0)
+          reread_.try_emplace({batch, i}, load_workload(request.workloads[i], rebatched));
+      }
+    }
+  }
+}
+
+std::vector<std::string> SweepPlan::keys() const {
+  std::vector<std::string> keys;
+  for (const Axis& axis : axes_) append(keys, axis.keys);
+  return keys;
+}
+
+std::vector<std::string> SweepPlan::values_of(int64_t design) const {
+  std::vector<std::string> values;
+  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
+    const std::vector<std::string>& step = axis->steps[design % count_of(axis->steps)];
+    values.insert(values.begin(), step.begin(), step.end());
+    design /= count_of(axis->steps);
+  }
+  return values;
+}
+
+Config SweepPlan::config_of(int64_t design) const {
+  const std::vector<std::string> all = keys();
+  const std::vector<std::string> values = values_of(design);
+  std::vector<std::string> overrides;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i] != "batch") overrides.push_back(all[i] + "=" + values[i]);
+  }
+  try {
+    return with_overrides(base_of(design), overrides);
+  } catch (const InputError& error) {
+    // Varied values are given as --set gives them, but the user typed no such option.
+    Diagnostic cause = error.diagnostic();
+    cause.places.erase(std::remove(cause.places.begin(), cause.places.end(), kOverridePlace),
+                       cause.places.end());
+    throw InputError(cause);
+  }
+}
+
+Workload SweepPlan::workload_of(int64_t point) const {
+  const std::vector<std::string> all = keys();
+  const auto key = std::find(all.begin(), all.end(), "batch");
+  const size_t index = point % workloads();
+  if (key == all.end()) return workloads_[index];
+  const std::string batch = values_of(point / workloads())[key - all.begin()];
+  if (const auto found = reread_.find({batch, index}); found != reread_.end()) return found->second;
+  Workload workload = workloads_[index];
+  workload.copies = saturate(parse_quantity(batch, Unit::count)) / frames_of(workload.graph);
+  return workload;
+}
+
+std::string SweepPlan::fingerprint() const {
+  std::string all = fmt::format("{} {}", version(), rewrite_);
+  const auto add = [&](const Parameter& parameter, const std::string& value) {
+    const bool names_a_file = parameter.kind == Parameter::Kind::path && is_file(value);
+    all += fmt::format("\n{}={}", parameter.key, names_a_file ? read_text_file(value) : value);
+  };
+  for (const Config& config : configs_) {
+    all += '\n' + config.name;
+    for (const Setting& setting : config.settings()) add(*setting.parameter, setting.text());
+  }
+  for (const Axis& axis : axes_) {
+    all += '\n' + join(axis.keys, "+");
+    for (const std::vector<std::string>& step : axis.steps) {
+      all += ',' + join(step, "+");
+      if (axis.keys[0] != "batch") add(*configs_[0].setting(axis.keys[0]).parameter, step[0]);
+    }
+  }
+  for (const Workload& workload : workloads_)
+    all += fmt::format("\n{} {}", workload.name, workload.hash);
+  return npusim::fingerprint(all);
+}
+
+}  // namespace npusim

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+
+#include "driver/simulator.hpp"
+
+namespace npusim {
+
+constexpr int kSweepVersion = 1;
+
+/// A sweep as a user states it, on the command line or in a file. Each text has its place.
+struct SweepRequest {
+  struct Text {
+    std::string text;
+    std::string place;
+    std::string file = "";  ///< That holds it. Paths in it start at that file.
+  };
+
+  std::vector<std::string> configs;
+  std::vector<std::string> workloads;
+  std::vector<Text> overrides;  ///< KEY=VALUE
+  TypedOptions reading;
+  std::vector<Text> axes;  ///< KEY=A,B,C
+  std::vector<Text> constraints;
+  std::optional<Text> goal;  ///< "minimize area_mm2"
+  std::vector<std::string> files;
+  bool rewrite = false;
+
+  /// Gives power at this rate, and requires it.
+  void set_frame_rate(const Text& fps);
+};
+
+/// Whether a YAML file is a sweep and not a config.
+bool is_sweep_file(const std::string& path);
+SweepRequest read_sweep_file(const std::string& path);
+
+/// Keys that move together, and the values of each at every step.
+struct Axis {
+  std::vector<std::string> keys;
+  std::vector<std::vector<std::string>> steps;
+};
+
+/// Reads "a=1,2", "a+b=8..64:x2", "a=1..9:2" or "a+b=1+2,3+4". The key `batch` is no config's.
+Axis parse_axis(const SweepRequest::Text& stated, const Config& config);
+
+/// Every combination of a config, a step of each axis and a workload, in that order. A design is a
+/// combination but for the workload. All files are read when it is made.
+class SweepPlan {
+ public:
+  explicit SweepPlan(const SweepRequest& request);
+
+  int64_t points() const { return designs_ * workloads(); }
+  int64_t workloads() const { return count_of(workloads_); }
+  std::vector<std::string> keys() const;
+  /// One for each key.
+  std::vector<std::string> values_of(int64_t design) const;
+  const Config& base_of(int64_t design) const {
+    return configs_[design / (designs_ / count_of(configs_))];
+  }
+  /// Refuses values that do not fit together.
+  Config config_of(int64_t design) const;
+  Workload workload_of(int64_t point) const;
+  const std::string& workload_name(int64_t point) const {
+    return workloads_[point % workloads()].name;
+  }
+
+  bool rewrites() const { return rewrite_; }
+
+  /// Differs whenever a row could.
+  std::string fingerprint() const;
+  const std::vector<std::string>& files() const { return files_; }
+  const std::vector<Diagnostic>& warnings() const { return warnings_; }
+
+ private:
+  void load_configs(const SweepRequest& request);
+  void load_workloads(const SweepRequest& request);
+
+  std::vector<Config> configs_;
+  std::vector<Axis> axes_;
+  std::vector<Workload> workloads_;
+  /// By the batch as it was typed, and the workload.
+  std::map<std::pair<std::string, size_t>, Workload> reread_;
+  std::vector<std::string> files_;
+  std::vector<Diagnostic> warnings_;
+  int64_t designs_ = 1;
+  bool rewrite_;
+};
+
+}  // namespace npusim

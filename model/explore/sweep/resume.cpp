@@ -1,0 +1,82 @@
+#include "explore/sweep/resume.hpp"
+
+#include "core/errors.hpp"
+#include "core/log.hpp"
+#include "io/files.hpp"
+
+namespace npusim {
+namespace {
+
+std::string id_of(const SweepPlan& plan) {
+  return sweep_id(plan.fingerprint(), plan.points(), plan.workloads());
+}
+
+/// The rows of a finished CSV that the journal lacks, if that file is of the same sweep.
+std::vector<SweepRow> reusable_rows(const std::string& csv, const Journal& journal) {
+  std::vector<SweepRow> rows;
+  try {
+    read_sweep_csv(csv, [&](const SweepRow& row) {
+      if (row.sweep == journal.id() && row.values.size() == journal.keys().size() &&
+          !journal.has(row.point) && !is_worth_retrying(row))
+        rows.push_back(row);
+    });
+  } catch (const InputError&) {
+    return {};  // It is no sweep's CSV, and is replaced like any output.
+  }
+  return rows;
+}
+
+/// Another release has other fingerprints, so its shards are known by what their rows say.
+bool is_the_plan_by_another_release(const Journal& journal, const SweepPlan& plan) {
+  bool matches = journal.keys() == plan.keys() && journal.points() == plan.points();
+  journal.for_each_row([&](const SweepRow& row) {
+    const int64_t design = row.point / plan.workloads();
+    matches = matches && row.release != version() && row.values == plan.values_of(design) &&
+              row.workload == plan.workload_name(row.point) &&
+              row.config == plan.base_of(design).name;
+  });
+  return matches;
+}
+
+}  // namespace
+
+bool can_resume(const std::string& csv) { return !csv.empty() && !is_stream(csv); }
+
+Journal resumed_journal(const SweepPlan& plan, const Shard& shard, const std::string& csv,
+                        bool restart) {
+  const std::string path = can_resume(csv) ? csv + ".partial" : "";
+  if (can_resume(csv) && restart) std::remove(path.c_str());
+  Journal journal(path, plan.keys(), id_of(plan));
+  if (can_resume(csv) && !restart && is_file(csv)) {
+    for (const SweepRow& row : reusable_rows(csv, journal)) {
+      if (shard.holds(row.point)) journal.add(row.point, to_line(row));
+    }
+  }
+  journal.keep_only([&](int64_t point) { return shard.holds(point); });
+  if (journal.finished() > 0)
+    log_notice("resuming", fmt::format("{} of {} points are done already", journal.finished(),
+                                       shard.size(plan.points())));
+  return journal;
+}
+
+Journal journal_of_shards(const SweepPlan& plan, const std::vector<std::string>& paths) {
+  Journal journal = merge_shards(paths);
+  if (journal.id() == id_of(plan)) return journal;
+  if (!is_the_plan_by_another_release(journal, plan))
+    fail_at(paths[0], "a foreign shard, made from other inputs than these");
+  log_warnings({Diagnostic{
+      "other-release",
+      "the shards are from another version of gpnpu-sim, so their figures are that version's, and "
+      "only the names and varied values of their inputs could be checked"}
+                    .at(paths[0])});
+  return journal;
+}
+
+void finish_journal(const Journal& journal, const std::string& csv) {
+  if (!csv.empty())
+    write_files({{csv, sweep_header(journal.keys()),
+                  [&](const auto& write) { journal.for_each_line(write); }}});
+  journal.remove();
+}
+
+}  // namespace npusim

@@ -1,0 +1,136 @@
+#include "explore/sweep/rows.hpp"
+
+#include "core/errors.hpp"
+#include "core/limits.hpp"
+#include "explore/sweep/plan.hpp"
+#include "io/csv.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+namespace {
+
+std::vector<std::string> fixed_columns() {
+  std::vector<std::string> columns{"workload", "status"};
+  for (const Metric& metric : kMetrics) columns.emplace_back(metric.column);
+  append(columns, {"bound", "scope", "warning", "config", "point", "sweep", "failure", "release"});
+  return columns;
+}
+
+}  // namespace
+
+size_t metric_named(std::string_view name) {
+  const std::string wanted = lower(trim(name));
+  for (size_t i = 0; i < kMetrics.size(); ++i) {
+    const Metric& metric = kMetrics.at(i);
+    if (!wanted.empty() &&
+        (wanted == metric.column || wanted == metric.key || wanted == metric.short_name))
+      return i;
+  }
+  fail("unknown figure {}; use one of {}", quote(name),
+       fmt::join(mapped(kMetrics, [](const Metric& metric) { return metric.column; }), ", "));
+}
+
+Metrics SweepRow::no_metrics() {
+  Metrics none;
+  none.fill(std::nan(""));
+  return none;
+}
+
+Metrics metrics_of(const Result& result) {
+  Metrics metrics = SweepRow::no_metrics();
+  for (const Figure& figure : result.all_figures()) {
+    for (size_t i = 0; i < kMetrics.size(); ++i) {
+      if (figure.field.key == kMetrics.at(i).key)
+        metrics.at(i) = number_in(figure.value).value_or(metrics.at(i));
+    }
+  }
+  return metrics;
+}
+
+std::string sweep_id(const std::string& fingerprint, int64_t points, int64_t workloads) {
+  return fmt::format("v{}:{}:{}:{}", kSweepVersion, fingerprint, points, workloads);
+}
+
+std::pair<int64_t, int64_t> counts_in(const std::string& id) {
+  const std::vector<std::string_view> parts = split(id, ':');
+  const auto count = [&](size_t part) {
+    return parts.size() == 4 ? parse_integer(parts[part]).value_or(0) : 0;
+  };
+  if (count(2) < 1 || count(2) > limits::kSweepPoints || count(3) < 1 || count(2) % count(3) != 0 ||
+      parts[0] != fmt::format("v{}", kSweepVersion))
+    fail("{} is not the mark of a sweep of version {}", quote(id), kSweepVersion);
+  return {count(2), count(3)};
+}
+
+std::string sweep_header(const std::vector<std::string>& keys) {
+  std::vector<std::string> columns = mapped(keys, csv_text);
+  append(columns, fixed_columns());
+  return join(columns, ",") + '\n';
+}
+
+std::string to_line(const SweepRow& row) {
+  const auto text = [](const std::string& cell) { return csv_text(printable(cell)); };
+  std::vector<std::string> cells = mapped(row.values, text);
+  append(cells, {text(row.workload), text(row.status)});
+  for (const double value : row.metrics)
+    cells.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
+  append(cells, {text(row.bound), text(row.scope), text(row.warning), text(row.config),
+                 std::to_string(row.point), row.sweep, text(row.failure), text(row.release)});
+  return join(cells, ",") + '\n';
+}
+
+std::optional<SweepColumns> SweepColumns::of_header(std::string_view line) {
+  for (const char separator : {',', ';', '\t'}) {
+    SweepColumns columns;
+    columns.separator_ = separator;
+    for (const std::string_view name : split(line, separator)) {
+      columns.names_.push_back(lower(trim(name)));
+      std::string& kept = columns.names_.back();
+      kept.erase(std::remove(kept.begin(), kept.end(), '"'), kept.end());
+      std::replace(kept.begin(), kept.end(), ' ', '_');
+      if (!kept.empty() && !contains(fixed_columns(), kept)) columns.keys_.push_back(kept);
+    }
+    const auto is_there = [&](std::string_view name) { return contains(columns.names_, name); };
+    if (all_of(split("workload status cycles fps config point sweep", ' '), is_there))
+      return columns;
+  }
+  return std::nullopt;
+}
+
+std::optional<SweepRow> SweepColumns::parse(std::string_view line) const {
+  const std::vector<CsvRow> parsed = parse_csv(line, "the row", separator_);
+  if (parsed.empty()) return std::nullopt;
+  if (parsed[0].cells.size() > names_.size())
+    fail("the row has {} cells, and the header {}", parsed[0].cells.size(), names_.size());
+  const auto column = [&](std::string_view name) {
+    return std::find(names_.begin(), names_.end(), name) - names_.begin();
+  };
+  const auto cell = [&](std::string_view name) {
+    return std::string(parsed[0].cell(column(name)));
+  };
+  const auto number = [&](std::string_view name) {
+    const std::optional<double> value = parsed[0].number(column(name));
+    if (!value && !cell(name).empty()) fail("{} is not a number", quote(cell(name)));
+    return value.value_or(std::nan(""));
+  };
+  SweepRow row{mapped(keys_, cell), cell("workload"), cell("status")};
+  for (size_t i = 0; i < kMetrics.size(); ++i) row.metrics.at(i) = number(kMetrics.at(i).column);
+  if (lower(row.status) == "ok") row.status = "ok";
+  if ((row.status == "ok") == std::isnan(row.metrics[0]))
+    fail("the status is {}, but the row has {}", quote(row.status),
+         row.status == "ok" ? "no cycles" : "figures");
+  row.bound = cell("bound");
+  row.scope = cell("scope");
+  row.warning = cell("warning");
+  row.config = cell("config");
+  row.sweep = cell("sweep");
+  row.failure = cell("failure");
+  row.release = cell("release");
+  const double point = number("point");
+  if (point != std::floor(point) || point < 0 || point >= real(counts_in(row.sweep).first))
+    fail("{} is not one of the sweep's points", quote(cell("point")));
+  row.point = saturate(point);
+  return row;
+}
+
+}  // namespace npusim

@@ -1,0 +1,56 @@
+#include "explore/sweep/runner.hpp"
+
+#include "core/errors.hpp"
+#include "driver/checking.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+
+Shard parse_shard(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '/');
+  if (parts.size() != 2) fail("expected I/N, as in 2/8, not {}", quote(text));
+  const Shard shard{positive_integer(parts[0]) - 1, positive_integer(parts[1])};
+  if (shard.index >= shard.count) fail("{} is past the last shard", quote(text));
+  return shard;
+}
+
+void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& workers,
+               Journal& journal, const std::function<void()>& on_point) {
+  const auto row_of = [&](int64_t point, const std::string& status) {
+    const int64_t design = point / plan.workloads();
+    SweepRow row{plan.values_of(design), plan.workload_name(point), status};
+    row.config = plan.base_of(design).name;
+    row.point = point;
+    row.sweep = journal.id();
+    row.release = version();
+    return row;
+  };
+  const auto simulate = [&](int64_t point) {
+    Rewritten job{plan.config_of(point / plan.workloads()), plan.workload_of(point), {}};
+    if (plan.rewrites()) job = rewrite(job.config, job.workload, false);
+    const Result result = run(job.config, job.workload);
+    SweepRow row = row_of(point, "ok");
+    row.metrics = metrics_of(result);
+    row.bound = largest_of(result.breakdown);
+    row.scope = result.scope;
+    row.warning = join(texts_of(result.warnings), "; ");
+    return to_line(row);
+  };
+  int64_t next = 0;
+  const auto next_point = [&]() -> std::optional<int64_t> {
+    while (next < plan.points() && (!shard.holds(next) || journal.has(next))) ++next;
+    return next < plan.points() ? std::optional(next++) : std::nullopt;
+  };
+  run_in_workers(workers, next_point, simulate, [&](int64_t point, const TaskResult& result) {
+    if (result.failed()) {
+      SweepRow row = row_of(point, result.text);
+      row.failure = result.failure;
+      journal.add(point, to_line(row));
+    } else {
+      journal.add(point, result.text);
+    }
+    on_point();
+  });
+}
+
+}  // namespace npusim

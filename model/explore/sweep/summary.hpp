@@ -1,0 +1,29 @@
+#pragma once
+
+#include "explore/sweep/analysis.hpp"
+
+namespace npusim {
+
+/// What a finished sweep has to say.
+struct SweepSummary {
+  const Journal& journal;
+  const Criteria& criteria;
+  Analysis analysis;
+  /// Of further studies of the best designs.
+  std::vector<Table> tables = {};
+  std::vector<std::string> notes = {};
+
+  /// "qc_u, ocm.size=4MiB".
+  std::string name_of(int64_t design) const;
+  /// A row for each design, with its worst figures over the workloads.
+  Table table_of(std::string key, const std::vector<int64_t>& designs) const;
+  Table workloads_of_the_best() const;
+  std::vector<std::string> all_notes() const;
+  std::string verdict() const;
+};
+
+std::string to_text(const SweepSummary& summary);
+std::string to_json(const SweepSummary& summary);
+std::string to_html(const SweepSummary& summary);
+
+}  // namespace npusim

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace npusim {
+
+/// What a task gave, or why it gave nothing.
+struct TaskResult {
+  std::string text;
+  /// "" if it succeeded. Otherwise one of the two below, or the kind of the error that it threw.
+  std::string failure = "";
+
+  bool failed() const { return !failure.empty(); }
+};
+constexpr const char* kCrashed = "crashed";
+constexpr const char* kTimedOut = "timed-out";
+
+struct WorkerOptions {
+  int64_t processes = 0;  ///< 0 for one on each core that this process may use.
+  double timeout = 0;     ///< Seconds for one task, or 0 for no limit.
+};
+
+/// Runs tasks in forked processes, which share all that is loaded by now. A SystemC kernel is one
+/// to a process, and a crash then costs one task. `next` gives task numbers until it gives nothing,
+/// and `on_result` hears of them in the order in which they end.
+void run_in_workers(const WorkerOptions& options,
+                    const std::function<std::optional<int64_t>()>& next,
+                    const std::function<std::string(int64_t)>& task,
+                    const std::function<void(int64_t, const TaskResult&)>& on_result);
+
+/// The same for tasks 0 to `count` - 1, with the results in that order.
+std::vector<TaskResult> run_in_workers(const WorkerOptions& options, int64_t count,
+                                       const std::function<std::string(int64_t)>& task);
+
+}  // namespace npusim

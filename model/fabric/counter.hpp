@@ -1,0 +1,29 @@
+#pragma once
+
+#include "fabric/watchdog.hpp"
+
+namespace npusim {
+
+/// A count that rises, and that threads can wait on.
+class Counter {
+ public:
+  /// `what` names the things counted, and must outlive the counter.
+  Counter(std::string_view what, Watchdog& watchdog) : what_(what), watchdog_(watchdog) {}
+
+  int64_t value() const { return value_; }
+  std::string_view what() const { return what_; }
+
+  void add(int64_t amount = 1);
+  void wait_for(int64_t needed);
+  /// While nothing waits on it.
+  void reset() { value_ = 0; }
+
+ private:
+  std::string_view what_;
+  Watchdog& watchdog_;
+  int64_t value_ = 0;
+  int64_t least_needed_ = std::numeric_limits<int64_t>::max();
+  sc_core::sc_event reached_;
+};
+
+}  // namespace npusim

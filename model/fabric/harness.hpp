@@ -1,0 +1,64 @@
+// The one way to simulate a chip. This header keeps SystemC out, which is slow to compile.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "fabric/event_budget.hpp"
+#include "fabric/memory/ddr_parameters.hpp"
+#include "fabric/memory/pcie_parameters.hpp"
+#include "results/statistics.hpp"
+#include "results/timeline.hpp"
+
+namespace npusim {
+
+class ChipModel;
+class RunContext;
+
+/// One job on one chip.
+struct Simulation {
+  Hertz clock;
+  /// What lies behind the chip's socket, if it has one. Its statistics begin with "memory.".
+  std::variant<std::monostate, DdrParameters, PcieParameters> memory;
+  std::function<std::unique_ptr<ChipModel>(RunContext&)> build;
+};
+
+/// Serves one run, which may take several simulations. Threads may each use a harness of their own.
+class Harness {
+ public:
+  struct Options {
+    bool records_timeline = false;
+    /// Puts a protocol monitor on every approximately timed connection.
+    bool checks_protocol = false;
+  };
+
+  Harness() = default;
+  explicit Harness(const Options& options) : options_(options) {}
+
+  /// Builds the chip and its memory in a fresh SystemC context, and runs the job. Gives all that
+  /// the modules declared, and "cycles", which is the kernel's clock when the job ends. Throws a
+  /// SimulationError on a deadlock, and where the chip's categories do not add up to that clock.
+  Statistics simulate(const Simulation& simulation) {
+    return simulate(simulation, options_.records_timeline ? &timeline_ : nullptr);
+  }
+  /// The same for a side question, such as what fusion gains. It stays out of the timeline.
+  Statistics simulate_aside(const Simulation& simulation) { return simulate(simulation, nullptr); }
+
+  EventBudget& budget() { return budget_; }
+  /// Labels the steps of the next simulation in the timeline.
+  void name_steps(std::vector<std::string> names) { timeline_.step_names = std::move(names); }
+  const Timeline& timeline() const { return timeline_; }
+  /// Real time, for --profile. It never reaches a result.
+  double seconds_simulating() const { return seconds_; }
+
+ private:
+  Statistics simulate(const Simulation& simulation, Timeline* timeline);
+
+  Options options_;
+  EventBudget budget_;
+  Timeline timeline_;
+  double seconds_ = 0;
+};
+
+}  // namespace npusim

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "fabric/memory/external_memory.hpp"
+#include "fabric/memory/pcie_parameters.hpp"
+#include "fabric/server.hpp"
+
+namespace npusim {
+
+/// Host memory behind a PCIe link, as a device sees it. The two directions work at once, and a
+/// read's request shares the way up with writes.
+class PcieLink : public ExternalMemory {
+ public:
+  PcieLink(const sc_core::sc_module_name& name, RunContext& context,
+           const PcieParameters& parameters);
+
+ private:
+  void serve(const Request& request, const sc_core::sc_time& arrival) override;
+  sc_core::sc_time busy(Direction direction) const override {
+    return direction == Direction::read ? down_.busy() : up_.busy();
+  }
+  sc_core::sc_time duration(Bytes wire_bytes) const;
+
+  PcieParameters parameters_;
+  Server down_;
+  Server up_;
+  Probe down_probe_;
+  Probe up_probe_;
+};
+
+}  // namespace npusim

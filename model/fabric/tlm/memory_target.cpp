@@ -1,0 +1,80 @@
+#include "fabric/tlm/memory_target.hpp"
+
+namespace npusim {
+
+using sc_core::sc_time;
+using sc_core::sc_time_stamp;
+
+MemoryTarget::MemoryTarget(const sc_core::sc_module_name& name, int64_t depth)
+    : sc_module(name), socket("socket"), free_slots_(depth) {
+  socket.register_nb_transport_fw(this, &MemoryTarget::nb_transport_fw);
+  SC_METHOD(advance);
+  sensitive << events_.due();
+  dont_initialize();
+}
+
+tlm::tlm_sync_enum MemoryTarget::nb_transport_fw(int port, tlm::tlm_generic_payload& payload,
+                                                 tlm::tlm_phase& phase, sc_time& delay) {
+  if (phase == tlm::END_RESP) {
+    events_.push({nullptr, port}, sc_time_stamp() + delay);
+    return tlm::TLM_COMPLETED;
+  }
+  if (free_slots_ == 0) {
+    held_.push_back({&payload, port});
+    return tlm::TLM_ACCEPTED;
+  }
+  --free_slots_;
+  serve({&payload, port}, sc_time_stamp() + delay);
+  phase = tlm::END_REQ;
+  return tlm::TLM_UPDATED;
+}
+
+void MemoryTarget::finish(const Request& request, const sc_time& at,
+                          tlm::tlm_response_status status) {
+  request.payload->set_response_status(status);
+  events_.push(request, at);
+}
+
+void MemoryTarget::advance() {
+  while (const auto event = events_.pop()) {
+    if (event->payload == nullptr) {
+      retire(event->port);
+    } else {
+      ports_[event->port].waiting.push_back(event->payload);
+    }
+    respond(event->port);
+  }
+}
+
+void MemoryTarget::respond(int port) {
+  Responses& responses = ports_[port];
+  while (!responses.open && !responses.waiting.empty()) {
+    tlm::tlm_generic_payload& payload = *responses.waiting.front();
+    responses.waiting.pop_front();
+    responses.open = true;
+    tlm::tlm_phase phase = tlm::BEGIN_RESP;
+    sc_time delay;
+    if (socket[port]->nb_transport_bw(payload, phase, delay) == tlm::TLM_ACCEPTED) return;
+    if (delay == sc_core::SC_ZERO_TIME) {
+      retire(port);
+    } else {
+      events_.push({nullptr, port}, sc_time_stamp() + delay);
+    }
+  }
+}
+
+void MemoryTarget::retire(int port) {
+  ports_[port].open = false;
+  if (held_.empty()) {
+    ++free_slots_;
+    return;
+  }
+  const Request next = held_.front();
+  held_.pop_front();
+  tlm::tlm_phase phase = tlm::END_REQ;
+  sc_time delay;
+  socket[next.port]->nb_transport_bw(*next.payload, phase, delay);
+  serve(next, sc_time_stamp());
+}
+
+}  // namespace npusim

@@ -1,0 +1,82 @@
+#include "io/shipped.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/errors.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+namespace {
+
+/// The file that holds this code: the program, or the library in a user's own.
+std::filesystem::path own_file() {
+  std::error_code ignored;
+  Dl_info found{};
+  const bool in_library = dladdr(reinterpret_cast<const void*>(&own_file), &found) != 0 &&
+                          has_part(found.dli_fname, "libgpnpu-sim.so");
+  return std::filesystem::canonical(in_library ? found.dli_fname : "/proc/self/exe", ignored);
+}
+
+std::filesystem::path data_folder() {
+  // A library can lie as deep as PREFIX/lib/ARCHITECTURE.
+  constexpr int levels = 3;
+  std::error_code ignored;
+  std::filesystem::path prefix = own_file();
+  for (int level = 0; level < levels; ++level) {
+    prefix = prefix.parent_path();
+    if (std::filesystem::is_directory(prefix / GPNPU_DATA_FOLDER, ignored))
+      return prefix / GPNPU_DATA_FOLDER;
+  }
+  return std::filesystem::path(GPNPU_INSTALL_PREFIX) / GPNPU_DATA_FOLDER;
+}
+
+bool is_there(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" ||
+         (std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored));
+}
+
+}  // namespace
+
+std::string shipped_path(std::string_view relative) {
+  std::error_code ignored;
+  static const std::filesystem::path folder = data_folder();
+  return std::filesystem::weakly_canonical(folder / relative, ignored).string();
+}
+
+std::string or_shipped(const std::string& path, const std::string& name, const Shelf& shelf) {
+  if (is_there(path)) return path;
+  for (const std::string& known : shipped_names(shelf)) {
+    const std::string file = fmt::format("{}{}", known, shelf.extension);
+    const std::string relative = fmt::format("{}/{}", shelf.folder, file);
+    if (name == known || name == file || name == relative) return shipped_path(relative);
+  }
+  return path;
+}
+
+std::string find_file(const std::string& name, const Shelf& shelf) {
+  std::string path = or_shipped(name, name, shelf);
+  std::error_code ignored;
+  if (std::filesystem::exists(path, ignored) || name == "-" ||
+      name.find_first_of("./") != std::string::npos)
+    return path;
+  const std::string hint = did_you_mean(name, shipped_names(shelf));
+  fail("{} is neither a file nor one of the shipped {}{}", quote(name), shelf.folder,
+       hint.empty() ? "; 'gpnpu-sim list' shows them" : hint);
+}
+
+std::vector<std::string> shipped_names(const Shelf& shelf) {
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(shipped_path(shelf.folder), ignored)) {
+    if (entry.path().extension() == shelf.extension) names.push_back(entry.path().stem().string());
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+}  // namespace npusim

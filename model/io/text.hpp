@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/arithmetic.hpp"
+
+namespace npusim {
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+bool equal_ignoring_case(std::string_view left, std::string_view right);
+bool starts_with(std::string_view text, std::string_view prefix);
+bool ends_with(std::string_view text, std::string_view suffix);
+bool has_part(std::string_view text, std::string_view part);
+bool is_digit(char character);
+/// The letters and digits of `text` in lower case, to compare headings however they were typed.
+std::string letters_and_digits(std::string_view text);
+
+/// Keeps empty parts. The views point into `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// The whole of `text` as a number, or nothing.
+std::optional<int64_t> parse_integer(std::string_view text);
+/// Nothing for "inf" and "nan", which only the second takes.
+std::optional<double> parse_real(std::string_view text);
+std::optional<double> parse_any_real(std::string_view text);
+/// As parse_real, and also reads "2,064,775". Commas must separate groups of three digits.
+std::optional<double> parse_grouped_real(std::string_view text);
+/// Refuses anything else.
+int64_t positive_integer(std::string_view text);
+
+/// `*` matches any run of characters and `?` any one.
+bool matches_glob(std::string_view pattern, std::string_view text);
+
+/// "; did you mean 'x'?" for the nearest candidate, or "" when none is near.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates);
+
+/// "1 row", "2 rows".
+std::string counted(int64_t count, std::string_view noun);
+
+/// A user's text in single quotes for a message, shortened and without control characters.
+std::string quote(std::string_view text);
+/// Sixteen hexadecimal digits of FNV-1a, to tell inputs apart.
+std::string fingerprint(std::string_view text);
+/// As one word of a POSIX shell command.
+std::string shell_word(std::string_view text);
+/// Escapes control characters, so that a name cannot drive a terminal, and mends invalid UTF-8.
+std::string printable(std::string_view text);
+
+}  // namespace npusim

@@ -1,0 +1,58 @@
+#include "machines/hls/compiler/check.hpp"
+
+#include "machines/hls/compiler/compile.hpp"
+#include "machines/hls/compiler/layers.hpp"
+#include "passes/patterns.hpp"
+
+namespace npusim::hls {
+namespace {
+
+/// The rules know no operator that is fine in one place and refused in another, but for those that
+/// spell out an activation together.
+std::string refusal_within(const Graph& graph, const Patterns& patterns, const Node& node) {
+  const Pattern* pattern = patterns.containing(graph.id_of(node));
+  const bool in_activation = pattern != nullptr && (pattern->kind == Pattern::Kind::silu ||
+                                                    pattern->kind == Pattern::Kind::gelu);
+  return in_activation ? "" : refusal_of(graph, node);
+}
+
+}  // namespace
+
+CheckReport check(const Config& config, const Workload& workload) {
+  const Graph& graph = workload.graph;
+  const Patterns patterns(graph);
+  CheckReport report;
+  for (const Node& node : graph.nodes())
+    report.operators.push_back({node.name, std::string(node.op->name),
+                                node.is(Family::reshape) ? Verdict::absorbed : Verdict::native,
+                                ""});
+  try {
+    const Design design = compile(graph, read_settings(config));
+    report.hardware_layers = count_of(design.layers);
+    for (const NodeId id : design.absorbed) report.operators[id].verdict = Verdict::absorbed;
+    for (const Layer& layer : design.layers) {
+      for (size_t i = 1; i < layer.nodes.size(); ++i)
+        report.operators[layer.nodes[i]].verdict = Verdict::absorbed;
+    }
+    for (const Diagnostic& warning : design.warnings) {
+      report.findings.push_back(
+          {warning.kind, Severity::warning, warning.operator_name, warning.message + '.',
+           warning.kind == kPartitionLimit ? "Use IOType: io_stream."
+                                           : "Change that setting in the hls4ml config."});
+    }
+  } catch (const CannotRun& refusal) {
+    for (const Node& node : graph.nodes()) {
+      OperatorVerdict& op = report.operators[graph.id_of(node)];
+      op.reason = refusal_within(graph, patterns, node);
+      if (op.reason.empty()) continue;
+      op.verdict = Verdict::host_only;
+      report.findings.push_back({"operator-refused", Severity::error, op.name,
+                                 fmt::format("{} is not modelled: {}.", op.type, op.reason),
+                                 "Cut it off with --end-nodes. hls4ml itself may have it."});
+    }
+    if (report.findings.empty()) report.findings.push_back(finding_of(refusal));
+  }
+  return report;
+}
+
+}  // namespace npusim::hls

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "fabric/harness.hpp"
+#include "machines/hls/design.hpp"
+
+namespace npusim::hls {
+
+/// Times the batch. Beside its statistics come those of inferences back to back: of the whole
+/// design under kSteady, and of each layer on its own, as a synthesis report gives them, under
+/// `alone`. Each of those has "chip.ii" and "chip.latency".
+Statistics simulate(Harness& harness, const Parameters& model, const Design& design, int64_t batch);
+
+constexpr const char* kSteady = "steady.";
+inline std::string alone(size_t layer) { return "alone" + std::to_string(layer) + "."; }
+
+/// The first of those with the longest II on their own.
+size_t slowest_layer(const Design& design, const Statistics& statistics);
+
+/// About how many steps `simulate` takes.
+double count_events(const Parameters& model, const Design& design, int64_t batch);
+
+}  // namespace npusim::hls

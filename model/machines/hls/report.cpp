@@ -1,0 +1,141 @@
+#include "machines/hls/report.hpp"
+
+#include "core/errors.hpp"
+#include "machines/hls/compiler/compile.hpp"
+#include "machines/hls/hardware/simulate.hpp"
+#include "machines/reporting.hpp"
+
+namespace npusim::hls {
+namespace {
+
+using Run = JobRun<Design>;
+
+/// Reports support a figure only in these cases.
+std::optional<int64_t> dsps_of(const Layer& layer) {
+  if (layer.kind == Layer::Kind::softmax) return std::nullopt;
+  if (layer.n_in == 0 || layer.bits <= 8) return 0;
+  const bool known = layer.bits == 16 && layer.strategy == Strategy::resource && layer.reuse > 1 &&
+                     layer.kind != Layer::Kind::pointwise;
+  return known ? std::optional(layer.multipliers()) : std::nullopt;
+}
+
+Table empty_layer_table() {
+  return {"layers",
+          {{"name", "Layer"},
+           {"operators", "", Style::hidden},
+           {"type", "Type"},
+           {"macs", "", Style::hidden},
+           {"cycles", "", Style::hidden},
+           {"bound", "", Style::hidden},
+           {"strategy", "Strategy"},
+           {"reuse_factor", "RF", Style::count},
+           {"parallelization_factor", "PF", Style::count},
+           {"ii", "II", Style::count},
+           {"latency", "Latency", Style::count},
+           {"multipliers", "Multipliers", Style::count},
+           {"dsps", "DSPs", Style::count}},
+          {}};
+}
+
+void add_layer(Result& result, const Workload& workload, const Run& run, size_t index) {
+  const Layer& layer = run.program.layers[index];
+  const std::vector<NodeId> nodes = run.job.in_source(layer.nodes);
+  const int64_t ii = run.statistics.cycles(alone(index) + "chip.ii").count();
+  const bool multiplies = layer.n_in > 0;
+  std::vector<Cell> cells{
+      {"name", layer.name},
+      {"operators", names_of(workload.graph, nodes)},
+      {"type", layer.type},
+      {"macs", macs_of(workload, nodes)},
+      {"cycles", ii},
+      {"bound",
+       multiplies && layer.reuse > 1 ? "reuse" : (layer.words_in > 1 ? "pixels" : "pipeline")},
+      {"ii", ii},
+      {"latency", run.statistics.cycles(alone(index) + "chip.latency").count()},
+      {"multipliers", layer.multipliers()}};
+  if (multiplies) {
+    append(cells, {{"strategy", layer.strategy == Strategy::resource ? "Resource" : "Latency"},
+                   {"reuse_factor", layer.reuse},
+                   {"parallelization_factor", layer.parallel}});
+  }
+  if (const std::optional<int64_t> dsps = dsps_of(layer)) cells.push_back({"dsps", *dsps});
+  result.layers.add_row(std::move(cells));
+  ++result.hardware_layers;
+}
+
+void warn_of_unused_names(Result& result, const Graph& graph, const Settings& settings) {
+  std::vector<std::string> unused;
+  for (const Section& section : settings.names) {
+    const bool matters = section.reuse || section.parallel || section.strategy;
+    if (matters &&
+        !any_of(graph.nodes(), [&](const Node& node) { return names_layer(section, node.name); }))
+      unused.push_back(quote(section.name));
+  }
+  if (!unused.empty())
+    result.warnings.push_back(
+        {"setting-unused",
+         fmt::format("no layer is named {}, so those settings do nothing", join(unused, " or "))});
+}
+
+/// The design has no memory behind it, so its traffic is its inputs and outputs.
+void add_traffic(Result& result, const Workload& workload, const Parameters& model) {
+  const auto count_in = [&](Bytes& traffic, TensorId id) {
+    traffic += Bytes(ceil_div(workload.graph.elements(id) * model.bits, 8)) * workload.copies;
+  };
+  for (const TensorId input : workload.graph.inputs()) count_in(result.ext_read, input);
+  for (const GraphOutput& output : workload.graph.outputs())
+    count_in(result.ext_write, output.tensor);
+}
+
+}  // namespace
+
+Result report(const Workload& workload, const Settings& settings, const std::vector<Run>& runs) {
+  const Parameters& model = settings.model;
+  Result result = summed(runs);
+  result.layers = empty_layer_table();
+  result.always_with_layers = true;
+  result.warnings = settings.warnings;
+  std::pair<Cycles, std::string> slowest;
+  int64_t multipliers = 0;
+  std::vector<NodeId> absorbed;
+  std::vector<std::string> widths;
+  for (const Run& run : runs) {
+    const Design& design = run.program;
+    for (size_t i = 0; i < design.layers.size(); ++i) {
+      add_layer(result, workload, run, i);
+      multipliers = checked_add(multipliers, design.layers[i].multipliers());
+      append_once(widths, fmt::format("{}-bit", design.layers[i].bits));
+    }
+    const size_t layer = slowest_layer(design, run.statistics);
+    slowest = std::max(
+        slowest, {run.statistics.cycles(alone(layer) + "chip.ii"), design.layers[layer].name});
+    append(absorbed, run.job.in_source(design.absorbed));
+    for (const Diagnostic& warning : design.warnings) append_once(result.warnings, warning);
+  }
+  warn_of_unused_names(result, workload.graph, settings);
+
+  result.machine.clock = model.clock;
+  result.machine.peak_macs_per_cycle = std::max<int64_t>(multipliers, 1);
+  result.machine.description =
+      fmt::format("a stage for each layer, {}, {} rules, {}",
+                  model.io_type == IoType::io_stream ? "io_stream" : "io_parallel",
+                  model.rules == Rules::pr600 ? "pr600" : "current", to_text(model.clock));
+  result.workload.precision = join(widths, " + ") + " fixed point";
+  result.units = {{"slowest_layer", result.statistics.cycles("breakdown.streaming")}};
+  const Cycles ii = result.statistics.cycles(fmt::format("{}chip.ii", kSteady));
+  result.fps = model.clock.real() / ii.real();
+  add_traffic(result, workload, model);
+  result.figures = {{{"ii", "II", Style::count}, ii.count()},
+                    datum("inference_cycles",
+                          result.statistics.cycles(fmt::format("{}chip.latency", kSteady)).count()),
+                    {{"slowest_layer.name", "Slowest layer", Style::text}, slowest.second},
+                    datum("slowest_layer.ii", slowest.first.count()),
+                    {{"multipliers", "Multipliers", Style::count}, multipliers}};
+  result.notes = {
+      "DSPs are given only for 16-bit Resource layers with RF above 1, and for 8 bits or fewer, "
+      "which take none."};
+  add_absorbed(result, workload.graph, absorbed);
+  return result;
+}
+
+}  // namespace npusim::hls

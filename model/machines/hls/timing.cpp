@@ -1,0 +1,61 @@
+#include "machines/hls/timing.hpp"
+
+#include "core/containers.hpp"
+
+namespace npusim::hls {
+namespace {
+
+using Kind = Layer::Kind;
+
+Loop parallel_loop(const Layer& layer, const Parameters& model) {
+  if (layer.kind == Kind::softmax) return {1, 1, std::max<int64_t>(model.softmax_latency, 1)};
+  if (layer.n_in == 0) return {};
+  if (layer.kind != Kind::convolution) {
+    // Under Latency, RF only caps the multipliers, so a small layer is done sooner.
+    const int64_t rounds = ceil_div(layer.n_in * layer.n_out, layer.multipliers());
+    return {1, rounds, rounds + model.dense_depth};
+  }
+  const int64_t groups = layer.words_out / layer.parallel;
+  if (model.rules == Rules::current && layer.reuse == 1)
+    return {groups, 1, model.unrolled_depth, model.call};
+  const int64_t group =
+      layer.reuse +
+      (layer.strategy == Strategy::resource ? model.resource_overhead : model.latency_overhead);
+  return {groups, group, group, model.call};
+}
+
+Loop streaming_loop(const Layer& layer, const Parameters& model) {
+  const bool resource = layer.strategy == Strategy::resource;
+  const int64_t pixels =
+      layer.window.axes.empty() ? layer.words_in : product(mapped(layer.window.axes, padded_size));
+  const int64_t pixel = layer.reuse + model.stream_resource_overhead;
+  switch (layer.kind) {
+    case Kind::convolution:
+      return resource ? Loop{pixels, pixel, pixel, model.call}
+                      : Loop{pixels, layer.reuse, layer.reuse + model.stream_depth, 0};
+    case Kind::dense:
+      // It gathers its words and only then multiplies, so the product is the depth of the last
+      // step.
+      return {pixels, 1,
+              resource ? layer.reuse + model.stream_dense_overhead
+                       : std::max(layer.reuse, model.stream_dense_least) + (pixels > 1 ? 1 : 0),
+              0};
+    case Kind::pooling:
+      return {pixels, 1, 1 + model.stream_depth, 0};
+    case Kind::softmax:
+      return {pixels, 1, 1 + model.softmax_latency, 0};
+    case Kind::pointwise:
+      break;
+  }
+  const int64_t interval = layer.n_in > 0 ? std::min(layer.reuse, layer.n_out) : 1;
+  return {pixels, interval, interval + model.stream_pointwise_depth};
+}
+
+}  // namespace
+
+Loop loop_of(const Layer& layer, const Parameters& model) {
+  return model.io_type == IoType::io_stream ? streaming_loop(layer, model)
+                                            : parallel_loop(layer, model);
+}
+
+}  // namespace npusim::hls

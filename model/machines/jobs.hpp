@@ -1,0 +1,42 @@
+// The one loop over a workload's jobs.
+#pragma once
+
+#include "core/log.hpp"
+#include "graph/workload.hpp"
+#include "io/text.hpp"
+#include "results/result.hpp"
+
+namespace npusim {
+
+/// A job with what a machine made of it.
+template <typename Program>
+struct JobRun {
+  Job job;
+  Program program = {};
+  Statistics statistics = {};
+};
+
+/// Compiles every job before it simulates any, so that a refusal comes at once. `compile(job)`
+/// gives a program, which may point into the job, and `simulate(job, program)` its statistics.
+template <typename Compile, typename Simulate>
+auto run_jobs(const Workload& workload, Compile compile, Simulate simulate) {
+  std::vector<JobRun<std::invoke_result_t<Compile, const Job&>>> runs;
+  for (Job& job : jobs_of(workload)) runs.push_back({std::move(job)});
+  log_phase("compiling " + counted(count_of(runs), "job"));
+  for (auto& run : runs) run.program = compile(run.job);
+  log_phase("simulating " + counted(count_of(runs), "job"));
+  for (auto& run : runs) run.statistics = simulate(run.job, run.program);
+  return runs;
+}
+
+/// A result with the statistics, cycles and breakdown of jobs that run one after another.
+template <typename Program>
+Result summed(const std::vector<JobRun<Program>>& runs) {
+  Result result;
+  for (const auto& run : runs) result.statistics.accumulate(run.statistics);
+  result.cycles = result.statistics.cycles("cycles");
+  result.breakdown = result.statistics.breakdown();
+  return result;
+}
+
+}  // namespace npusim

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "results/table.hpp"
+
+namespace npusim {
+
+/// Something that a hardware module counted in a simulation.
+struct Statistic {
+  enum class Unit { cycles, bytes };
+
+  std::string name;  ///< The module's, a dot, and its own: "chip.core0.ocm.busy".
+  Unit unit = Unit::cycles;
+  std::string meaning;
+  /// One value, or one for each step of the program, such as a region or a kernel.
+  std::vector<double> values;
+};
+
+/// Statistics with this prefix are the categories that share out a simulation's cycles.
+constexpr std::string_view kCategoryPrefix = "breakdown.";
+
+struct CategoryName {
+  std::string_view name;
+  std::string_view meaning;
+};
+
+using CycleCounts = std::vector<std::pair<std::string, Cycles>>;
+
+/// What reports read, by name. Asking for a name that no module declared is a logic error.
+class Statistics {
+ public:
+  /// A name can be added once.
+  void add(Statistic statistic);
+  /// Adds those of a further simulation of the same job, with `prefix` before their names.
+  void include(const std::string& prefix, const Statistics& other);
+  /// Sums the statistics of several jobs by name. Steps are summed too.
+  void accumulate(const Statistics& other);
+
+  /// Over all steps.
+  double number(std::string_view name) const;
+  double number(std::string_view name, size_t step) const { return at(name).values.at(step); }
+  Cycles cycles(std::string_view name) const { return Cycles(saturate(number(name))); }
+  Cycles cycles(std::string_view name, size_t step) const {
+    return Cycles(saturate(number(name, step)));
+  }
+  Bytes bytes(std::string_view name) const { return Bytes(saturate(number(name))); }
+
+  /// The categories, without their prefix and in the order of their declaration.
+  CycleCounts breakdown() const;
+  CycleCounts breakdown(size_t step) const;
+
+  /// Every statistic, with its unit and meaning.
+  Table table() const;
+
+ private:
+  const Statistic& at(std::string_view name) const;
+
+  std::vector<Statistic> all_;
+  std::vector<size_t> categories_;
+  std::map<std::string, size_t, std::less<>> by_name_;
+};
+
+Cycles total_of(const CycleCounts& counts);
+/// Adds counts that have the same names in the same order. An empty `sum` takes their names.
+void add_to(CycleCounts& sum, const CycleCounts& part);
+/// The name of the largest, and of several the first.
+const std::string& largest_of(const CycleCounts& counts);
+
+}  // namespace npusim

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/quantities.hpp"
+
+namespace npusim {
+
+/// What each unit did and when. Times are in cycles from the start of the run.
+class Timeline {
+ public:
+  struct Slice {
+    double start;
+    double end;
+    std::string label;
+  };
+  struct Track {
+    std::string name;
+    std::vector<Slice> slices;
+  };
+
+  static constexpr int64_t kMostSlices = 500'000;
+
+  size_t track_named(const std::string& name);
+  /// In the order of time. A slice that goes on from one with its label extends it.
+  void add(size_t track, double start, double end, std::string_view label);
+  /// Simulations of one run follow each other, so the next starts where this one ended.
+  void end_simulation() { offset_ = latest_; }
+
+  const std::vector<Track>& tracks() const { return tracks_; }
+  bool is_cut_short() const { return slices_ >= kMostSlices; }
+
+  /// What the hardware's numbered steps, such as regions or kernels, stand for.
+  std::vector<std::string> step_names;
+
+ private:
+  std::vector<Track> tracks_;
+  int64_t slices_ = 0;
+  double offset_ = 0;
+  double latest_ = 0;
+};
+
+}  // namespace npusim

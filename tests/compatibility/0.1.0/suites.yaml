@@ -1,0 +1,3 @@
+version: 1
+suites:
+  - {title: Bench, use: tested, table: measurements.csv}

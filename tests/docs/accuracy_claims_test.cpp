@@ -1,0 +1,91 @@
+// The README and the configs quote errors. Each must be what the generated report says, which
+// another test holds to the program.
+#include <regex>
+
+#include "driver/simulator.hpp"
+#include "io/files.hpp"
+#include "io/text.hpp"
+#include "support/helpers.hpp"
+
+namespace npusim {
+namespace {
+
+/// The cells of each line of a Markdown file's tables that begins with `start`.
+std::vector<std::vector<std::string>> table_rows(const std::string& file,
+                                                 const std::string& start) {
+  std::vector<std::vector<std::string>> rows;
+  const std::string text = read_text_file(shipped(file));
+  for (const std::string_view line : split(text, '\n')) {
+    if (starts_with(line, "| " + start))
+      rows.push_back(mapped(split(line.substr(1), '|'),
+                            [](std::string_view cell) { return std::string(trim(cell)); }));
+  }
+  return rows;
+}
+
+std::vector<std::string> summary_of(const std::string& suite, const std::string& column) {
+  const std::vector<std::string> titles = table_rows("reports/validation.md", "Suite |").at(0);
+  const size_t place = std::find(titles.begin(), titles.end(), column) - titles.begin();
+  return mapped(table_rows("reports/validation.md", suite + " |"),
+                [&](const auto& row) { return row.at(place); });
+}
+
+std::string whole_percent(const std::string& cell) {
+  return fmt::format("{:.0f}%", std::stod(cell));
+}
+
+/// Of the suite's first kind of figure, or of the one named.
+std::string reported(const std::string& suite, const std::string& column) {
+  return whole_percent(summary_of(suite, column).at(0));
+}
+
+std::string readme_row(const std::string& machine) {
+  return join(table_rows("README.md", "[" + machine).at(0), " | ");
+}
+
+TEST(AccuracyClaims, OfTheGpnpu) {
+  const std::string cycles =
+      table_rows("reports/validation.md", "qc_u | yolo26n | cycles").at(0).at(5);
+  EXPECT_THAT(readme_row("GPNPU"), AllOf(HasSubstr(cycles.substr(1) + " in cycles"),
+                                         HasSubstr(reported("GPNPU, QB datasheet 3x3", "Worst") +
+                                                   " for a datasheet's 3×3")));
+  for (const std::string side : {"1", "5", "7"}) {
+    EXPECT_THAT(
+        readme_row("GPNPU"),
+        HasSubstr(fmt::format("{} for {}×{}",
+                              reported(fmt::format("GPNPU, QB datasheet | {0}x{0}", side), "Worst"),
+                              side, side)));
+  }
+}
+
+TEST(AccuracyClaims, OfTheMachinesWithMeasuredSilicon) {
+  for (const auto& [machine, config, suite] :
+       {std::tuple("Dataflow", "hailo8", "Hailo zoo"),
+        std::tuple("Cube", "ascend310p", "Ascend throughput")}) {
+    const std::string count = summary_of(suite, "Count").at(0);
+    const std::string claim = load_config(config).accuracy;
+    EXPECT_THAT(claim, HasSubstr(fmt::format("error {} (90th percentile {}) on the {} ",
+                                             reported(suite, "Median"),
+                                             reported(suite, "90th pct."), count)));
+    EXPECT_THAT(readme_row(machine), AllOf(HasSubstr("| " + count + " "),
+                                           HasSubstr("| Median " + reported(suite, "Median"))));
+    // Cross-validation takes minutes, so the report lacks it, and the two can only agree.
+    std::smatch folds;
+    ASSERT_TRUE(std::regex_search(claim, folds, std::regex("cross-validated ([0-9]+%)")));
+    EXPECT_THAT(readme_row(machine), HasSubstr("Cross-validated median " + folds.str(1)));
+  }
+  EXPECT_THAT(readme_row("Dataflow"),
+              HasSubstr("up to " + reported("Hailo, other FPS | one lane", "Worst")));
+}
+
+TEST(AccuracyClaims, OfHls4ml) {
+  double largest = 0;
+  for (const std::string& median : summary_of("hls4ml layers", "Median"))
+    largest = std::max(largest, std::stod(median));
+  const std::string claim = fmt::format("under {}%", std::ceil(largest));
+  EXPECT_THAT(load_config("hls4ml").accuracy, HasSubstr(claim));
+  EXPECT_THAT(readme_row("FPGA"), HasSubstr(claim));
+}
+
+}  // namespace
+}  // namespace npusim
