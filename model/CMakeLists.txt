@@ -5,7 +5,17 @@ function(add_model_library name folder)
   add_library(npusim_${name} STATIC ${sources})
   target_include_directories(npusim_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(npusim_${name} PUBLIC ${LINK_PUBLIC} PRIVATE ${LINK_PRIVATE})
+  if(NOT name STREQUAL core)
+    target_precompile_headers(npusim_${name} REUSE_FROM npusim_common_headers)
+  endif()
 endfunction()
+
+# Every library includes these, so they are parsed once.
+file(GENERATE OUTPUT common_headers.cpp CONTENT "")
+add_library(npusim_common_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/common_headers.cpp)
+target_link_libraries(npusim_common_headers PRIVATE fmt::fmt)
+target_precompile_headers(npusim_common_headers PRIVATE <algorithm> <filesystem> <functional> <map>
+                          <memory> <numeric> <optional> <set> <variant> <vector> <fmt/format.h>)
 
 add_model_library(core core PUBLIC fmt::fmt PRIVATE spdlog::spdlog)
 add_model_library(io io PUBLIC npusim_core PRIVATE ICU::uc)
@@ -58,6 +68,11 @@ target_link_libraries(npusim_cube_compiler PRIVATE nlohmann_json::nlohmann_json)
 add_model_library(driver driver PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)
 add_model_library(explore explore PUBLIC npusim_driver)
 add_model_library(accuracy accuracy PUBLIC npusim_explore PRIVATE PkgConfig::NLopt)
+
+# A run spends next to no time in these, and they compile much sooner with less optimization.
+foreach(name config results driver explore accuracy)
+  target_compile_options(npusim_${name} PRIVATE $<$<CONFIG:Release>:-Og>)
+endforeach()
 
 add_library(npusim_sdk SHARED sdk/simulator.cpp sdk/device.cpp)
 target_include_directories(npusim_sdk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -62,11 +62,11 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
   expect_every_key_matters(
       default_config(
           "gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=40GB/s",
-                    "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s", "ocm.bank_width=8"}),
+                    "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s"}),
       [&](const Config& config) {
         const Result result = run(config, workload);
         return std::array{result.fps, result.number("power.average_mw"),
-                          result.number("power.dram_mw"), run(config, with_bins).fps};
+                          result.number("power.dram_mw"), run(with_overrides(config, {"ddr.burst=256B", "ddr.latency=0"}), with_bins).fps};
       });
 }
 
