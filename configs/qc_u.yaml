@@ -25,13 +25,13 @@ io:
 
 # From: gpnpu-sim calibrate qc_u yolo26n reports/qc_u_yolo26n.txt --from-defaults --evaluations 500
 cost:
-  mac_drain: 3.01
-  nonlinear: 17.8
-  gather: 2.16
+  mac_drain: 3.12
+  nonlinear: 17.9
+  gather: 2.11
 tile_dma:
-  width: 2.86
+  width: 2.26
 energy:
-  clock: 0.659
+  clock: 1.4
 
 origins:
   fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width, energy.clock, io.overlap]

@@ -46,7 +46,8 @@ set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -Wno-overleng
 add_model_library(planning planning PUBLIC npusim_core)
 add_model_library(fabric fabric PUBLIC npusim_planning npusim_results PkgConfig::SystemC)
 
-add_library(npusim_machines STATIC machines/common_parameters.cpp machines/reporting.cpp)
+file(GLOB shared_by_machines CONFIGURE_DEPENDS machines/*.cpp)
+add_library(npusim_machines STATIC ${shared_by_machines})
 target_link_libraries(npusim_machines PUBLIC npusim_config npusim_passes npusim_planning npusim_results)
 # A machine's compiler is plain C++, and apart from its hardware so that it builds without SystemC.
 function(add_machine name)
@@ -66,7 +67,7 @@ add_machine(hls)
 target_link_libraries(npusim_cube_compiler PRIVATE nlohmann_json::nlohmann_json)
 
 add_model_library(driver driver PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)
-add_model_library(explore explore PUBLIC npusim_driver)
+add_model_library(explore explore PUBLIC npusim_driver PRIVATE nlohmann_json::nlohmann_json)
 add_model_library(accuracy accuracy PUBLIC npusim_explore PRIVATE PkgConfig::NLopt)
 
 # A run spends next to no time in these, and they compile much sooner with less optimization.

@@ -77,6 +77,12 @@ Result run(const Config& config, const Workload& workload) {
 }
 
 Result run(const Config& config, const Workload& workload, Harness& harness) {
+  Result result = run_at_any_rate(config, workload, harness);
+  if (result.shortfall) throw CannotRun(*result.shortfall);
+  return result;
+}
+
+Result run_at_any_rate(const Config& config, const Workload& workload, Harness& harness) {
   Result result =
       at_place(workload.name, [&] { return machine_of(config).run(config, workload, harness); });
   assert_no_unit_is_overworked(result);

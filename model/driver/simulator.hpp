@@ -28,5 +28,7 @@ Config resolved(const Config& config);
 Result run(const Config& config, const Workload& workload);
 /// The harness serves this one run, and afterwards holds its timeline.
 Result run(const Config& config, const Workload& workload, Harness& harness);
+/// Where `run` would refuse a chip that misses power.fps, this gives its result with a shortfall.
+Result run_at_any_rate(const Config& config, const Workload& workload, Harness& harness);
 
 }  // namespace npusim

@@ -2,25 +2,7 @@
 
 #include <cstring>
 
-#include "core/errors.hpp"
-
 namespace npusim {
-namespace {
-
-/// A variant that is too slow for --fps still has a speed to tell.
-Metrics figures_of(const Config& config, const Workload& workload) {
-  try {
-    return metrics_of(run(config, workload));
-  } catch (const CannotRun&) {
-    const auto sets_a_rate = [](const Setting& s) {
-      return s.parameter->key == "power.fps" && s.value > 0;
-    };
-    if (!any_of(config.settings(), sets_a_rate)) throw;
-    return metrics_of(run(with_overrides(config, {"power.fps=0"}), workload));
-  }
-}
-
-}  // namespace
 
 std::vector<std::vector<Metrics>> rerun(const Candidate& candidate,
                                         const std::vector<Overrides>& variants,
@@ -28,9 +10,11 @@ std::vector<std::vector<Metrics>> rerun(const Candidate& candidate,
   const int64_t workloads = count_of(candidate.workloads);
   const std::vector<TaskResult> results =
       run_in_workers(workers, count_of(variants) * workloads, [&](int64_t task) {
+        // A variant that is too slow for --fps still has a speed to tell.
+        Harness harness;
         const Metrics metrics =
-            figures_of(with_overrides(candidate.config, variants[task / workloads]),
-                       candidate.workloads[task % workloads]);
+            metrics_of(run_at_any_rate(with_overrides(candidate.config, variants[task / workloads]),
+                                       candidate.workloads[task % workloads], harness));
         return std::string(reinterpret_cast<const char*>(metrics.data()), sizeof metrics);
       });
   std::vector<std::vector<Metrics>> figures(variants.size());

@@ -10,22 +10,24 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
   std::vector<Overrides> variants{{}};
   std::vector<std::vector<Cell>> rows;
   for (const std::string_view resource : machine_of(candidate.config).resources) {
-    const std::vector<std::string_view> keys = split(resource, '+');
-    const auto doubled = [&](std::string_view key) {
+    const std::vector<std::string_view> sides = split(resource, '=');
+    const std::vector<std::string_view> keys = split(sides[0], '+');
+    const auto changed = [&](std::string_view key) {
       const Setting& setting = candidate.config.setting(key);
-      return setting.parameter->format(2 * setting.value);
+      return sides.size() > 1 ? std::string(sides[1])
+                              : setting.parameter->format(2 * setting.value);
     };
-    if (candidate.config.number(keys[0]) == 0) continue;
+    if (changed(keys[0]) == candidate.config.text(keys[0])) continue;
     variants.push_back(mapped(
-        keys, [&](std::string_view key) { return fmt::format("{}={}", key, doubled(key)); }));
-    rows.push_back({{"resource", std::string(resource)}, {"value", doubled(keys[0])}});
+        keys, [&](std::string_view key) { return fmt::format("{}={}", key, changed(key)); }));
+    rows.push_back({{"resource", std::string(sides[0])}, {"value", changed(keys[0])}});
   }
   const std::vector<Metrics> figures =
       mapped(rerun(candidate, variants, workers), Criteria::worst_of);
   const Style cost_style =
       std::isnan(figures[0].at(metric_named("area"))) ? Style::hidden : Style::signed_percent;
   Table table{"sensitivity",
-              {{"resource", "Doubling"},
+              {{"resource", "Changing"},
                {"value", "To"},
                {"fps", "FPS", Style::number},
                {"fps_change", "Speed", Style::signed_percent},

@@ -1,52 +1,58 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "fabric/clock.hpp"
 
 namespace npusim {
 
-/// Gives every cycle one owner. `Reason` is an enumeration with `count` values.
+/// Gives every cycle one owner: a `Reason`, which is an enumeration with `count` values, and a step
+/// of the program.
 template <typename Reason, size_t count>
 class CycleLedger {
  public:
   using Totals = std::array<Cycles, count>;
 
-  CycleLedger(const Clock& clock, Reason first)
-      : clock_(clock), reason_(first), booked_to_(clock.now()) {}
+  CycleLedger(const Clock& clock, Reason first, size_t steps = 1)
+      : clock_(clock), reason_(first), booked_to_(clock.now()), steps_(steps) {}
 
-  /// Time from now on belongs to `reason`, apart from cycles that are booked ahead.
-  void set_reason(Reason reason) {
+  /// Time from now on belongs to this owner, apart from cycles that are booked ahead.
+  void set_reason(Reason reason, size_t step = 0) {
+    if (reason == reason_ && step == step_) return;
     settle();
     reason_ = reason;
+    step_ = step;
   }
 
   /// Books the next cycles, and gives the time from now to their end.
-  sc_core::sc_time book(Reason reason, Cycles cycles) {
+  sc_core::sc_time book(Reason reason, Cycles cycles, size_t step = 0) {
     settle();
-    totals_[static_cast<size_t>(reason)] += cycles;
+    steps_[step][static_cast<size_t>(reason)] += cycles;
     booked_to_ += cycles;
     return clock_.span(booked_to_) - sc_core::sc_time_stamp();
   }
 
   /// Up to now.
-  const Totals& totals() {
+  const Totals& totals() { return steps()[0]; }
+  const std::vector<Totals>& steps() {
     settle();
-    return totals_;
+    return steps_;
   }
 
  private:
   void settle() {
     const Cycles now = clock_.now();
     if (now <= booked_to_) return;
-    totals_[static_cast<size_t>(reason_)] += now - booked_to_;
+    steps_[step_][static_cast<size_t>(reason_)] += now - booked_to_;
     booked_to_ = now;
   }
 
   Clock clock_;
   Reason reason_;
+  size_t step_ = 0;
   Cycles booked_to_;
-  Totals totals_{};
+  std::vector<Totals> steps_;
 };
 
 }  // namespace npusim

@@ -18,7 +18,82 @@ bool keeps_apart(const Graph& graph, int64_t frames, bool only_axis_of_its_size)
   });
 }
 
+/// Whether a tensor ends up as boxes or indices into a map that is computed at run time. Tokens
+/// that look up rows of a table do not.
+bool addresses_a_map(const Graph& graph, TensorId start) {
+  constexpr size_t most_followed = 64;
+  std::vector<TensorId> reached{start};
+  for (size_t next = 0; next < std::min(reached.size(), most_followed); ++next) {
+    for (const NodeId id : graph.tensor(reached[next]).consumers) {
+      const Node& node = graph.node(id);
+      if (node.is(Family::indexed)) {
+        const Tensor& data = graph.tensor(node.inputs[0]);
+        const bool is_map =
+            !data.is_constant() && (data.type.rank() > 2 || graph.shape(reached[next]).size() < 2);
+        if (is_map && node.inputs[0] != reached[next]) return true;
+      } else if (node.is(Family::elementwise) || node.is(Family::reshape) ||
+                 node.is(Family::movement)) {
+        for (const TensorId output : node.outputs) append_once(reached, output);
+      }
+    }
+  }
+  return false;
+}
+
+/// With boxes or indices among the inputs, the outputs count those, so the images tell the batch.
+std::optional<Batching> batching_beside_boxes(const Graph& graph) {
+  std::vector<int64_t> sizes;
+  bool has_boxes = false;
+  for (const TensorId input : graph.inputs()) {
+    const Shape& shape = graph.shape(input);
+    if (graph.inputs().size() > 1 && shape.size() < 4 && addresses_a_map(graph, input)) {
+      has_boxes = true;
+    } else if (shape.size() >= 3) {
+      append_once(sizes, shape[0]);
+    }
+  }
+  if (!has_boxes) return std::nullopt;
+  const bool are_images =
+      any_of(graph.nodes(), [](const Node& node) { return node.is("RoiAlign"); });
+  const auto has_that_size = [&](const GraphOutput& output) {
+    return !graph.shape(output.tensor).empty() && graph.shape(output.tensor)[0] == sizes[0];
+  };
+  return sizes.size() == 1 && (are_images || all_of(graph.outputs(), has_that_size))
+             ? Batching{sizes[0], 0}
+             : Batching{};
+}
+
+bool mixes_first_axis(const Graph& graph, const Node& node) {
+  if (node.is(Family::softmax) || node.is(Family::reduction) ||
+      node.is_any({"LayerNormalization", "RMSNormalization"}))
+    return contains(reduced_axes(graph.signature(node)), 0);
+  if (node.is("Transpose")) return permutation_of(graph.signature(node))[0] != 0;
+  if (node.is(Family::matrix_product)) {
+    const Contraction product = contraction_of(graph.signature(node));
+    const auto keeps = [](const Contraction::Roles& roles, Contraction::Role role) {
+      return !roles.empty() && roles[0] == role;
+    };
+    using Role = Contraction::Role;
+    return !(keeps(product.left, Role::batch) ||
+             (keeps(product.left, Role::m) && graph.tensor(node.inputs[1]).is_constant()));
+  }
+  return node.is(Family::indexed);
+}
+
 }  // namespace
+
+int64_t independent_samples(const Graph& graph, const Node& node) {
+  const Shape& result = graph.shape(node.outputs[0]);
+  if (result.size() < 2 || result[0] == 1) return 1;
+  const auto has_samples = [&](TensorId id) {
+    const Shape& shape = graph.shape(id);
+    return shape.size() >= 2 && shape[0] == result[0] &&
+           (!node.is(Family::elementwise) || shape.size() == result.size());
+  };
+  return all_of(graph.variable_inputs(node), has_samples) && !mixes_first_axis(graph, node)
+             ? result[0]
+             : 1;
+}
 
 int64_t macs_of(const Graph& graph, const Node& node) {
   if (node.is(Family::matrix_product)) {
@@ -84,6 +159,7 @@ Precision precision_of(const Graph& graph, const Node& node, Precision fallback)
 }
 
 Batching batching_of(const Graph& graph) {
+  if (const auto batching = batching_beside_boxes(graph)) return *batching;
   for (const int64_t axis : {0, 1}) {
     const auto size = [&](TensorId id) {
       return axis < graph.tensor(id).type.rank() ? graph.shape(id)[axis] : 1;

@@ -28,6 +28,9 @@ struct Batching {
 /// The first dimension, where all outputs and an input share it and one of them has at least three
 /// dimensions. Where attention works across that one, the second. Otherwise one frame.
 Batching batching_of(const Graph& graph);
+/// The size of a node's first axis, if each sample along it needs only that sample of the operands.
+/// Otherwise 1.
+int64_t independent_samples(const Graph& graph, const Node& node);
 inline int64_t frames_of(const Graph& graph) { return batching_of(graph).frames; }
 
 }  // namespace npusim

@@ -7,6 +7,7 @@
 #include "fabric/harness.hpp"
 #include "graph/workload.hpp"
 #include "results/check_report.hpp"
+#include "results/explanation.hpp"
 
 namespace npusim {
 
@@ -27,7 +28,10 @@ struct Workarounds {
 struct Machine {
   std::string_view kind;
   const std::vector<Parameter>& parameters;
-  /// Keys that are worth doubling. Those joined by + go together.
+  /// The categories of its breakdown.
+  std::vector<CategoryName> categories;
+  /// Keys that are worth doubling. Those joined by + go together, and KEY=VALUE names another
+  /// change.
   std::vector<std::string_view> resources;
   /// Refuses values that are in range one by one, but do not fit together.
   void (*check_config)(const Config&);
@@ -40,6 +44,8 @@ struct Machine {
   bool has_host = false;
   /// Adds the values of files that the config names. Null where there are none.
   Config (*resolve)(Config) = nullptr;
+  /// Adds the compiler's reasons for what it did with an operator. May be null.
+  void (*explain)(const Config&, const Workload&, NodeId, Explanation&) = nullptr;
 };
 
 }  // namespace npusim

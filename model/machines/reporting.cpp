@@ -29,18 +29,19 @@ std::vector<std::string> names_of(const Graph& graph, std::vector<NodeId> nodes)
   return mapped(nodes, [&](NodeId id) { return graph.node(id).name; });
 }
 
-std::string leading_name(const Graph& graph, const std::vector<NodeId>& nodes) {
-  if (nodes.empty()) return "copy";
+NodeId leading_node(const Graph& graph, const std::vector<NodeId>& nodes) {
   const auto rank = [&](NodeId id) {
     const Node& node = graph.node(id);
     if (node.is(Family::convolution) || node.is(Family::matrix_product) || node.is("TopK"))
       return 0;
     return only_moves(node) ? 2 : 1;
   };
-  return graph
-      .node(*std::min_element(nodes.begin(), nodes.end(),
-                              [&](NodeId a, NodeId b) { return rank(a) < rank(b); }))
-      .name;
+  return *std::min_element(nodes.begin(), nodes.end(),
+                           [&](NodeId a, NodeId b) { return rank(a) < rank(b); });
+}
+
+std::string leading_name(const Graph& graph, const std::vector<NodeId>& nodes) {
+  return nodes.empty() ? "copy" : graph.node(leading_node(graph, nodes)).name;
 }
 
 int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes) {
@@ -73,6 +74,28 @@ std::string most_frequent_first(const std::vector<std::string_view>& names) {
   return join(
       mapped(by_frequency(names), [](const auto& entry) { return std::string(entry.first); }),
       " + ");
+}
+
+void add_cells(std::vector<Cell>& cells, const std::string& prefix, const CycleCounts& counts) {
+  for (const auto& [name, cycles] : counts) cells.push_back({prefix + name, cycles.count()});
+}
+
+std::vector<Field> shape_columns() {
+  return {{"input_shape", "Input"}, {"output_shape", "Output"}};
+}
+
+std::vector<Cell> shape_cells(const Workload& workload, const std::vector<NodeId>& nodes) {
+  if (nodes.empty()) return {};
+  const Graph& graph = workload.graph;
+  const Node& first =
+      graph.node(*std::min_element(nodes.begin(), nodes.end(), [&](NodeId a, NodeId b) {
+        return std::pair(only_moves(graph.node(a)), a) < std::pair(only_moves(graph.node(b)), b);
+      }));
+  const std::vector<TensorId> operands = graph.variable_inputs(first);
+  return {
+      {"input_shape", workload.batched_shape(operands.empty() ? first.inputs[0] : operands[0])},
+      {"output_shape", workload.batched_shape(
+                           graph.node(*std::max_element(nodes.begin(), nodes.end())).outputs[0])}};
 }
 
 void add_absorbed(Result& result, const Graph& graph, const std::vector<NodeId>& absorbed) {

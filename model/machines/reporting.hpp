@@ -12,6 +12,7 @@ namespace npusim {
 /// In the graph's order.
 std::vector<std::string> names_of(const Graph& graph, std::vector<NodeId> nodes);
 /// The first that multiplies, or else the first that computes, or else the first.
+NodeId leading_node(const Graph& graph, const std::vector<NodeId>& nodes);
 std::string leading_name(const Graph& graph, const std::vector<NodeId>& nodes);
 /// For the whole batch.
 int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes);
@@ -22,6 +23,12 @@ std::string precisions_of(const Graph& graph, Precision fallback);
 
 /// The same for a list of precisions' names.
 std::string most_frequent_first(const std::vector<std::string_view>& names);
+
+/// A cell for each count, in the column of its name behind `prefix`.
+void add_cells(std::vector<Cell>& cells, const std::string& prefix, const CycleCounts& counts);
+/// The columns `input_shape` and `output_shape`, and a layer's cells in them.
+std::vector<Field> shape_columns();
+std::vector<Cell> shape_cells(const Workload& workload, const std::vector<NodeId>& nodes);
 
 /// Names the operators that need no work of their own, in a figure and a note.
 void add_absorbed(Result& result, const Graph& graph, const std::vector<NodeId>& absorbed);

@@ -23,8 +23,9 @@ bool flattens_a_map(const Graph& graph, const Node& node) {
 
 bool is_light(const Graph& graph, const Node& node) {
   if (node.is("Conv")) return graph.shape(node.inputs[1])[0] == 1;
-  return !node.is(Family::convolution) && !node.is(Family::matrix_product) &&
-         !node.is(Family::pooling) && !node.is(Family::normalization);
+  return !node.is_any({"RoiAlign", "GridSample"}) && !node.is(Family::convolution) &&
+         !node.is(Family::matrix_product) && !node.is(Family::pooling) &&
+         !node.is(Family::normalization);
 }
 
 struct Tail {
@@ -51,15 +52,36 @@ std::optional<Tail> trace_back(const Graph& graph, std::vector<TensorId> ends) {
   return tail;
 }
 
-/// The graph outputs that depend on a node, if they are near.
-std::vector<TensorId> outputs_after(const Graph& graph, const Node& start) {
+/// Where the decoding that follows a TopK ends: the last results that are still `k` boxes, and that
+/// are outputs or feed other work.
+std::vector<TensorId> outputs_after(const Graph& graph, const Node& top_k) {
+  std::set<NodeId> within{graph.id_of(top_k)};
+  // Users come after their producers, so the loop reaches each node that it adds.
+  for (auto next = within.begin(); next != within.end(); ++next) {
+    if (within.size() > kMostNodes) return {};
+    for (const TensorId result : graph.node(*next).outputs) {
+      for (const NodeId user : graph.tensor(result).consumers) {
+        if (within.count(user) == 0 && trace_back(graph, graph.node(user).outputs))
+          within.insert(user);
+      }
+    }
+  }
+  const auto leaves = [&](TensorId id) {
+    const Tensor& tensor = graph.tensor(id);
+    return tensor.is_output ||
+           any_of(tensor.consumers, [&](NodeId user) { return within.count(user) == 0; });
+  };
   std::vector<TensorId> outputs;
-  std::vector<NodeId> reached{graph.id_of(start)};
-  for (size_t next = 0; next < reached.size(); ++next) {
-    if (reached.size() > kMostNodes) return {};
-    for (const TensorId result : graph.node(reached[next]).outputs) {
-      if (graph.tensor(result).is_output) outputs.push_back(result);
-      for (const NodeId user : graph.tensor(result).consumers) append_once(reached, user);
+  for (const NodeId id : std::vector(within.rbegin(), within.rend())) {
+    std::vector<TensorId> leaving;
+    std::copy_if(graph.node(id).outputs.begin(), graph.node(id).outputs.end(),
+                 std::back_inserter(leaving), leaves);
+    if (all_of(leaving, [&](TensorId result) {
+          return contains(graph.shape(result), top_k.attributes.integer("k"));
+        })) {
+      outputs.insert(outputs.begin(), leaving.begin(), leaving.end());
+    } else {
+      within.erase(id);
     }
   }
   return outputs;
@@ -77,6 +99,12 @@ bool is_sealed(const Graph& graph, const Tail& tail, const std::vector<TensorId>
 
 }  // namespace
 
+bool selects_among_maps(const Graph& graph, const Node& node) {
+  const std::optional<Tail> tail =
+      node.is("TopK") ? trace_back(graph, {node.inputs[0]}) : std::nullopt;
+  return tail && !tail->maps.empty();
+}
+
 std::optional<Pattern> match_decode(const Graph& graph, const Node& top_k) {
   if (!top_k.is("TopK")) return std::nullopt;
   Pattern pattern;
@@ -88,11 +116,7 @@ std::optional<Pattern> match_decode(const Graph& graph, const Node& top_k) {
   pattern.decode.selected = top_k.attributes.integer("k");
 
   const auto gathers = [&](NodeId id) { return graph.node(id).is(Family::indexed); };
-  const auto is_selection = [&](TensorId id) {
-    return contains(graph.shape(id), pattern.decode.selected);
-  };
-  if (!any_of(pattern.nodes, gathers) || !all_of(pattern.outputs, is_selection))
-    return std::nullopt;
+  if (!any_of(pattern.nodes, gathers)) return std::nullopt;
   for (const NodeId id : pattern.nodes) {
     if (!graph.node(id).is("Sigmoid") || id > graph.id_of(top_k)) continue;
     const std::optional<Tail> scores = trace_back(graph, graph.node(id).outputs);

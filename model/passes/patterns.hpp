@@ -43,6 +43,9 @@ struct Pattern {
 
 std::string_view name_of(Pattern::Kind kind);
 
+/// Whether a node is a TopK over scores from flattened maps, as a detector's decode has.
+bool selects_among_maps(const Graph& graph, const Node& node);
+
 /// All of a graph's patterns. No node is in two.
 class Patterns {
  public:

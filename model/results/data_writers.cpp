@@ -65,20 +65,23 @@ std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>
   return dumped(object_of(figures, tables));
 }
 
-std::string to_json(const Result& result) {
+std::string to_json(const Result& result, const Explanation& explanation) {
   Json object = object_of(result.all_figures(), result.tables);
   object["notes"] = result.notes;
   object["warnings"] = texts_of(result.warnings);
   add_table(object, diagnostic_table(result.warnings));
   add_table(object, result.layers);
+  if (!result.operators.rows.empty()) add_table(object, result.operators);
+  for (const Figure& fact : explanation.facts) set(object, fact.field.key, json_of(fact.value));
+  if (!explanation.mappings.empty()) add_table(object, explanation.mapping_table());
   for (const ConfigEntry& entry : result.config) {
     object["config"][entry.key] = {{"value", json_of(entry.value)}, {"origin", entry.origin}};
   }
   return dumped(object);
 }
 
-std::string to_csv(const Result& result) {
-  Table table = result.layers;
+std::string to_csv(const Result& result, bool by_operator) {
+  Table table = by_operator ? result.operators : result.layers;
   for (const Figure& figure : result.all_figures()) {
     if (figure.field.key == "machine.accuracy") continue;
     if (std::holds_alternative<std::vector<std::string>>(figure.value)) continue;

@@ -40,6 +40,10 @@ std::vector<Figure> Result::all_figures() const {
   add("fps", fps);
   add("mac_utilization", mac_utilization());
   for (const auto& [name, count] : breakdown) add("breakdown." + name, count.count());
+  for (const auto& [category, counts] : parts) {
+    for (const auto& [name, count] : counts)
+      add(fmt::format("{}.{}", category, name), count.count());
+  }
   for (const auto& [name, count] : units) add("units." + name, count.count());
   add("traffic.ext_read_bytes", ext_read.count());
   add("traffic.ext_write_bytes", ext_write.count());

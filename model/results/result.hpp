@@ -14,17 +14,6 @@ constexpr int64_t kResultSchema = 1;
 
 std::string_view version();
 
-/// One named value. A dotted key nests in JSON.
-struct Figure {
-  Field field;
-  Value value;
-};
-
-/// A figure for JSON and CSV alone.
-inline Figure datum(std::string key, Value value) {
-  return {{std::move(key), "", Style::hidden}, std::move(value)};
-}
-
 struct MachineSummary {
   std::string name;
   std::string kind;
@@ -66,6 +55,9 @@ struct Phase {
   Bytes memory;
 };
 
+/// The kind of a result's shortfall.
+constexpr const char* kTooSlow = "too-slow";
+
 /// What one simulation found. The writers know no machine: what is special to one is in `figures`
 /// and `tables`.
 struct Result {
@@ -78,7 +70,9 @@ struct Result {
   std::string scope;      ///< Qualifies the headline, as in "chip only".
   int64_t host_macs = 0;  ///< Of the workload's, those that the chip leaves to the host.
   CycleCounts breakdown;  ///< Partitions `cycles`.
-  CycleCounts units;      ///< Busy time, which overlaps.
+  /// Categories of the breakdown, each with the parts that add up to it.
+  std::map<std::string, CycleCounts> parts;
+  CycleCounts units;  ///< Busy time, which overlaps.
   Bytes ext_read;
   Bytes ext_write;
 
@@ -86,12 +80,16 @@ struct Result {
   Table layers;
   int64_t hardware_layers = 0;      ///< Rows of `layers` that are work on the chip.
   bool always_with_layers = false;  ///< In text.
+  /// Each operator's share of `cycles`. It has no rows on a machine whose layers all work at once.
+  Table operators;
   std::vector<Table> tables;
   std::string phase_name;
   std::vector<Phase> phases;
   std::vector<std::string> notes;
   std::vector<Diagnostic> warnings;  ///< For standard error, and in the JSON.
-  Statistics statistics;             ///< All that the hardware counted, summed over the jobs.
+  /// Set where the chip is slower than the rate that its config asks for.
+  std::optional<Diagnostic> shortfall;
+  Statistics statistics;  ///< All that the hardware counted, summed over the jobs.
 
   double latency_seconds() const { return seconds(cycles, machine.clock); }
   double mac_utilization() const;

@@ -51,6 +51,10 @@ class Statistics {
   /// The categories, without their prefix and in the order of their declaration.
   CycleCounts breakdown() const;
   CycleCounts breakdown(size_t step) const;
+  /// One of them, by its place in that order.
+  double category(size_t index, size_t step) const {
+    return all_[categories_.at(index)].values.at(step);
+  }
 
   /// Every statistic, with its unit and meaning.
   Table table() const;

@@ -1,5 +1,7 @@
 #include "results/table.hpp"
 
+#include <array>
+
 #include <fmt/format.h>
 
 #include "core/containers.hpp"
@@ -110,6 +112,14 @@ std::string to_text(const Value& value, Style style) {
 }
 
 std::string to_text(const Table& table) {
+  if (!table.folds_at.empty()) {
+    std::array halves{table, table};
+    for (size_t column = 1; column < table.columns.size(); ++column)
+      halves.at(column < table.place_of(table.folds_at) ? 1 : 0).columns[column].style =
+          Style::hidden;
+    halves[0].folds_at = halves[1].folds_at = "";
+    return to_text(halves[0]) + '\n' + to_text(halves[1]);
+  }
   constexpr size_t widest_padding = 100;
   const std::vector<size_t> shown = shown_columns(table);
   const std::vector<Texts> lines = shown_cells(table);

@@ -22,6 +22,17 @@ struct Field {
   Style style = Style::text;
 };
 
+/// One named value. A dotted key nests in JSON.
+struct Figure {
+  Field field;
+  Value value;
+};
+
+/// A figure for JSON and CSV alone.
+inline Figure datum(std::string key, Value value) {
+  return {{std::move(key), "", Style::hidden}, std::move(value)};
+}
+
 /// A value under the key of its column.
 struct Cell {
   std::string column;
@@ -33,6 +44,10 @@ struct Table {
   std::vector<Field> columns;
   std::vector<std::vector<Value>> rows = {};
   bool is_detail = false;  ///< A run's text shows it only with the layers.
+
+  /// Where a table is too wide for text, this column begins a second one, beside the first column
+  /// again.
+  std::string folds_at = "";
 
   // A key that no column has is a logic error.
   /// Columns that `cells` leave out have no value.

@@ -50,6 +50,14 @@ std::string bars(const Result& result) {
     std::string bar;
     for (int64_t i = std::llround(part * full_bar); i > 0; --i) bar += "\u2588";
     table.add_row({{"category", name}, {"cycles", cycles.count()}, {"share", part}, {"bar", bar}});
+    if (result.parts.count(name) == 0) continue;
+    for (const auto& [piece, own] : result.parts.at(name)) {
+      if (!own.zero())
+        table.add_row({{"category", "  " + piece},
+                       {"cycles", own.count()},
+                       {"share", own.real() / result.cycles.real()},
+                       {"bar", ""}});
+    }
   }
   return to_text(table);
 }
@@ -69,6 +77,13 @@ std::string labelled(const std::string& label, const std::string& body, size_t i
   return text + line + '\n';
 }
 
+std::string to_text(const Explanation& explanation) {
+  std::string text;
+  for (const Figure& fact : explanation.facts)
+    text += labelled(fact.field.title, to_text(fact.value, fact.field.style));
+  return explanation.mappings.empty() ? text : text + '\n' + to_text(explanation.mapping_table());
+}
+
 std::string header_text(const Result& result) {
   const WorkloadSummary& workload = result.workload;
   const MachineSummary& machine = result.machine;
@@ -79,14 +94,15 @@ std::string header_text(const Result& result) {
   return machine.accuracy.empty() ? text : text + labelled("Accuracy", machine.accuracy);
 }
 
-std::string to_text(const Result& result, bool with_layers) {
+std::string to_text(const Result& result, Details details) {
   std::vector<std::string> blocks{header_text(result)};
-  if (with_layers || result.always_with_layers || result.workload.independent) {
+  if (details.layers || result.always_with_layers || result.workload.independent) {
     blocks.push_back(to_text(result.layers));
     for (const Table& table : result.tables) {
       if (!table.rows.empty() && table.is_detail) blocks.push_back(to_text(table));
     }
   }
+  if (details.operators) blocks.push_back(to_text(result.operators));
   blocks.push_back(headline(result));
   blocks.push_back(bars(result));
   for (const Table& table : result.tables) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "results/explanation.hpp"
 #include "results/result.hpp"
 #include "results/timeline.hpp"
 
@@ -10,20 +11,29 @@ namespace npusim {
 /// Breaks `body` at spaces, and indents it under its label.
 std::string labelled(const std::string& label, const std::string& body, size_t indent = 18);
 
+/// Tables that a report in text shows only when it is asked to.
+struct Details {
+  bool layers = false;
+  bool operators = false;
+};
+
 /// The report for a terminal. A list of independent kernels always shows its layers.
-std::string to_text(const Result& result, bool with_layers);
+std::string to_text(const Result& result, Details details = {});
 
 /// Its first lines: the workload, the machine and the model's accuracy.
 std::string header_text(const Result& result);
 
-std::string to_json(const Result& result);
+std::string to_text(const Explanation& explanation);
+
+std::string to_json(const Result& result, const Explanation& explanation = {});
 
 /// One page, with charts, that needs no network.
 std::string to_html(const Result& result);
 /// In the Trace Event Format, which Perfetto opens.
 std::string to_trace_events(const Timeline& timeline, const Result& result);
-/// One row a layer. The run's own figures repeat on each row, in columns that begin with "run.".
-std::string to_csv(const Result& result);
+/// One row a layer, or with `by_operator` one an operator. The run's own figures repeat on each
+/// row, in columns that begin with "run.".
+std::string to_csv(const Result& result, bool by_operator = false);
 
 /// An object of `figures` and then `tables`, each a list of objects.
 std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>& tables);

@@ -31,7 +31,7 @@ Result run(const Config& config, const Workload& workload) {
       result.figures[figure.field.key] = *number;
   }
   result.json = npusim::to_json(whole);
-  result.text = npusim::to_text(whole, false);
+  result.text = npusim::to_text(whole);
   return result;
 }
 

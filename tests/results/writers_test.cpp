@@ -37,8 +37,8 @@ TEST(Writers, AgreeAndKeepNamesAsText) {
                       rows[0].cells.begin();
   EXPECT_EQ(rows[1].cell(column), "0.25");
 
-  EXPECT_THAT(to_text(sample(), true), AllOf(HasSubstr("4.000 ms (4,000 cycles)"),
-                                             HasSubstr("75.0%"), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(to_text(sample(), Details{true}), AllOf(HasSubstr("4.000 ms (4,000 cycles)"),
+                                                      HasSubstr("75.0%"), Not(HasSubstr("\x1b"))));
 }
 
 }  // namespace

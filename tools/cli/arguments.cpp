@@ -92,6 +92,9 @@ void run_options(Options& add) {
   add.workload()->required(false);
   add.data_files();
   add.layers();
+  add.app.add_flag("--operators", add.typed.operators,
+                   "Show each operator's cycles; --csv then has a row for each");
+  add.value("--explain", add.typed.explain, "NAME", "Tell what became of this operator, and why");
   add.rewrite();
   add.html();
   add.file("--timeline", add.typed.timeline, "a trace for Perfetto");
@@ -151,6 +154,12 @@ void merge_options(Options& add) {
   add.criteria();
   add.data_files();
   add.html();
+}
+
+void diff_options(Options& add) {
+  add.operand("RUNS", add.typed.files, "Two files that --json wrote")->expected(2);
+  add.app.add_flag("--all", add.typed.all, "Show every operator, and not only the largest changes");
+  add.data_files();
 }
 
 void compare_options(Options& add) {
@@ -220,6 +229,8 @@ constexpr Command kCommands[] = {
      sweep_options, sweep_command},
     {"merge", "SHARD.csv...", "Join a sweep's shards, and report on them",
      "merge shard*.csv --csv all.csv --require 'fps>=500'", merge_options, merge_command},
+    {"diff", "A.json B.json", "Set two runs side by side, operator by operator",
+     "diff before.json after.json", diff_options, diff_command},
     {"compare", "CONFIG WORKLOAD REPORT", "Set a run beside a vendor's post-ISS report",
      "compare qc_u yolo26n report.txt", compare_options, compare_command},
     {"validate", "", "Simulate every published figure, and show the errors", "validate",

@@ -24,7 +24,10 @@ struct Arguments {
   int verbose = 0;
   bool quiet = false;
   bool layers = false;
+  bool operators = false;
   bool statistics = false;
+  bool all = false;
+  std::optional<std::string> explain;
   bool rewrite = false;
   bool profile = false;
   bool show_config = false;

@@ -9,6 +9,7 @@ Status list_command(const Arguments& arguments);
 Status info_command(const Arguments& arguments);
 Status check_command(const Arguments& arguments);
 Status import_command(const Arguments& arguments);
+Status diff_command(const Arguments& arguments);
 
 Status sweep_command(const Arguments& arguments);
 Status merge_command(const Arguments& arguments);

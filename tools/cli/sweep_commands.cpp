@@ -128,6 +128,7 @@ void report(const Journal& journal, const Criteria& criteria, Arguments argument
   const bool has_standard_output = !is_standard_output(std::exchange(arguments.csv, ""));
   SweepSummary summary{journal, criteria, analyse(journal, criteria)};
   study(summary);
+  log_warnings(summary.warnings());
   write_outputs(arguments, {[&] { return has_standard_output ? to_text(summary) : ""; },
                             [&] { return to_json(summary); }, nullptr, nullptr,
                             [&] { return to_html(summary); }});

@@ -1,4 +1,4 @@
-// The commands that take one workload.
+// The commands that take one workload, or the results of its runs.
 #include <filesystem>
 
 #include "commands.hpp"
@@ -6,7 +6,9 @@
 #include "core/errors.hpp"
 #include "core/stopwatch.hpp"
 #include "driver/checking.hpp"
+#include "driver/explain.hpp"
 #include "driver/info.hpp"
+#include "explore/diff.hpp"
 #include "explore/sensitivity.hpp"
 #include "explore/uncertainty.hpp"
 #include "formats/trace/trace.hpp"
@@ -66,6 +68,9 @@ Status run_command(const Arguments& arguments) {
   check_outputs(arguments, config.files);
   const Rewritten job = as_asked(arguments, config);
   const double reading = stopwatch.seconds();
+  std::optional<NodeId> explained;
+  if (const auto& name = arguments.explain)
+    explained = at_place("--explain", [&] { return node_named(job.workload, *name); });
   Harness::Options options;
   options.records_timeline = !arguments.timeline.empty();
   Harness harness(options);
@@ -77,6 +82,13 @@ Status run_command(const Arguments& arguments) {
         fmt::format("reading {:.2f} ms, compiling {:.2f} ms, simulating {:.2f} ms", 1e3 * reading,
                     1e3 * (stopwatch.seconds() - reading - simulating), 1e3 * simulating));
   }
+  if (arguments.operators && result.operators.rows.empty())
+    fail_at("--operators",
+            "the layers of a {} machine all work at once, so its cycles cannot be shared out; use "
+            "--layers",
+            config.machine);
+  const Explanation explanation =
+      explained ? explain(job.config, job.workload, result, *explained) : Explanation();
   if (arguments.statistics) result.tables.push_back(result.statistics.table());
   add_studies(result, {job.config.name, job.config, {}}, job.workload, arguments);
   append(result.tables, job.tables);
@@ -84,11 +96,22 @@ Status run_command(const Arguments& arguments) {
   write_outputs(arguments,
                 {[&] {
                    return (arguments.show_config ? resolved(job.config).to_yaml() + '\n' : "") +
-                          to_text(result, arguments.layers);
+                          to_text(result, {arguments.layers, arguments.operators}) +
+                          (explained ? '\n' + to_text(explanation) : "");
                  },
-                 [&] { return to_json(result); }, [&] { return to_csv(result); }, nullptr,
+                 [&] { return to_json(result, explanation); },
+                 [&] { return to_csv(result, arguments.operators); }, nullptr,
                  [&] { return to_html(result); },
                  [&] { return to_trace_events(harness.timeline(), result); }});
+  return done;
+}
+
+Status diff_command(const Arguments& arguments) {
+  check_outputs(arguments, {});
+  const StoredRun first = read_stored_run(arguments.files[0]);
+  const Diff found = diff(first, read_stored_run(arguments.files[1]));
+  write_outputs(arguments, {[&] { return to_text(found, arguments.all); },
+                            [&] { return to_json(found); }, [&] { return to_csv(found.changes); }});
   return done;
 }
 

@@ -1,13 +1,16 @@
 #include "explore/sweep/analysis.hpp"
 
 #include "core/errors.hpp"
+#include "explore/sweep/limit.hpp"
+#include "explore/sweep/occupancy_steps.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
 namespace {
 
 bool more_is_better(size_t metric) {
-  return contains(split("fps mac_utilization fps_per_watt", ' '), kMetrics.at(metric).column);
+  return contains(split("fps mac_utilization fps_per_watt pe_occupancy", ' '),
+                  kMetrics.at(metric).column);
 }
 
 /// Figures that differ only in their last digits, as after a spreadsheet, count as equal.
@@ -15,7 +18,11 @@ double coarse(double value) { return static_cast<float>(value); }
 
 std::vector<int64_t> pareto_front(const Analysis& analysis) {
   const size_t fps = metric_named("fps");
-  const size_t power = metric_named("power");
+  // Rows of release 0.1.0 have no total.
+  const bool has_totals = all_of(analysis.ranking, [&](int64_t design) {
+    return !std::isnan(analysis.designs[design].worst.at(metric_named("total_power")));
+  });
+  const size_t power = metric_named(has_totals ? "total_power" : "power");
   const auto costs = [&](int64_t design) {
     const Metrics& m = analysis.designs[design].worst;
     return std::array{-coarse(m.at(fps)), coarse(m.at(analysis.size_metric)),
@@ -41,6 +48,29 @@ std::vector<int64_t> pareto_front(const Analysis& analysis) {
   return front;
 }
 
+/// Of designs that miss by as much, the fastest.
+std::optional<int64_t> nearest_miss_of(const Analysis& analysis, const Criteria& criteria) {
+  std::optional<std::tuple<double, double, int64_t>> nearest;
+  for (const Design& design : analysis.designs) {
+    const std::tuple miss{criteria.shortfall_of(design.worst),
+                          -design.worst.at(metric_named("fps")), design.number};
+    if (!std::isnan(design.worst[0]) && (!nearest || miss < *nearest)) nearest = miss;
+  }
+  return nearest ? std::optional(std::get<2>(*nearest)) : std::nullopt;
+}
+
+std::optional<int64_t> other_winner_of(const Analysis& analysis, const Criteria& criteria) {
+  const std::optional<Criteria> other = criteria.with_other_power();
+  if (!other) return std::nullopt;
+  const int64_t winner = *std::min_element(
+      analysis.ranking.begin(), analysis.ranking.end(), [&](int64_t a, int64_t b) {
+        return other->prefers(analysis.designs[a].worst, analysis.designs[b].worst);
+      });
+  const bool has_total =
+      !std::isnan(analysis.designs[winner].worst.at(metric_named("total_power")));
+  return has_total && winner != analysis.ranking[0] ? std::optional(winner) : std::nullopt;
+}
+
 }  // namespace
 
 Criteria::Criteria(const SweepRequest& request) : goal_is_given_(request.goal.has_value()) {
@@ -48,15 +78,15 @@ Criteria::Criteria(const SweepRequest& request) : goal_is_given_(request.goal.ha
     at_place(place, [&, &text = text, &place = place] {
       const size_t start = text.find_first_of("<>=");
       const size_t end = text.find_first_not_of("<>=", start);
-      const auto limit =
-          end == std::string::npos ? std::nullopt : parse_grouped_real(trim(text.substr(end)));
-      if (!limit || !contains(split("< <= > >= = ==", ' '), text.substr(start, end - start)))
+      if (end == std::string::npos ||
+          !contains(split("< <= > >= = ==", ' '), text.substr(start, end - start)))
         fail(
-            "expected a constraint such as 'fps>=500', in quotes for the shell and with a plain "
-            "number in the unit of its CSV column, not {}",
+            "expected a constraint such as 'fps>=500' or 'total_power<2W', in quotes for the "
+            "shell, not {}",
             quote(text));
-      constraints_.push_back(
-          {metric_named(text.substr(0, start)), text.substr(start, end - start), *limit, place});
+      const size_t metric = metric_named(text.substr(0, start));
+      constraints_.push_back({metric, text.substr(start, end - start),
+                              parse_limit(text.substr(end), kMetrics.at(metric)), place});
     });
   }
   if (const auto& goal = request.goal) {
@@ -65,7 +95,7 @@ Criteria::Criteria(const SweepRequest& request) : goal_is_given_(request.goal.ha
     goals_.push_back({metric, starts_with(goal->text, "maximize"), goal->place});
   }
   if (constraints_.empty()) goals_.push_back({metric_named("fps"), true});
-  for (const char* name : {"area", "peak_macs_per_cycle", "power", "fps"})
+  for (const char* name : {"area", "peak_macs_per_cycle", "total_power", "power", "fps"})
     goals_.push_back({metric_named(name), more_is_better(metric_named(name))});
 }
 
@@ -106,13 +136,22 @@ bool Criteria::prefers(const Metrics& a, const Metrics& b) const {
 double Criteria::shortfall_of(const Metrics& worst) const {
   double shortfall = 0;
   for (const Constraint& c : constraints_) {
-    const double excess = worst.at(c.metric) / c.limit - 1;
+    const double excess = c.limit == 0 ? worst.at(c.metric) : worst.at(c.metric) / c.limit - 1;
     if (std::isnan(excess)) return HUGE_VAL;
     shortfall = std::max(shortfall, c.relation[0] == '>'   ? -excess
                                     : c.relation[0] == '<' ? excess
                                                            : std::abs(excess));
   }
   return shortfall;
+}
+
+std::optional<Criteria> Criteria::with_other_power() const {
+  const size_t chip = metric_named("power");
+  const size_t total = metric_named("total_power");
+  if (goals_[0].metric != chip && goals_[0].metric != total) return std::nullopt;
+  Criteria other = *this;
+  other.goals_[0].metric = goals_[0].metric == chip ? total : chip;
+  return other;
 }
 
 void Criteria::check_against(const Metrics& seen) const {
@@ -160,16 +199,19 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
   analysis.keys = journal.keys();
   Metrics seen = SweepRow::no_metrics();
   std::vector<Metrics> of_design;
+  bool all_ok = true;
   const auto end_design = [&] {
     analysis.designs.push_back({count_of(analysis.designs), Criteria::worst_of(of_design),
-                                criteria.are_met_by(of_design)});
+                                std::exchange(all_ok, true) && criteria.are_met_by(of_design)});
     if (analysis.designs.back().meets) analysis.ranking.push_back(analysis.designs.back().number);
     of_design.clear();
   };
   journal.for_each_row([&](const SweepRow& row) {
     append_once(analysis.configs, row.config);
     if (row.point < journal.workloads()) analysis.workloads.push_back(row.workload);
-    if (row.status != "ok" && analysis.failed++ == 0) analysis.first_failure = row.status;
+    all_ok = all_ok && row.is_ok();
+    if (row.failure == kTooSlow) ++analysis.too_slow;
+    if (!row.has_figures() && analysis.failed++ == 0) analysis.first_failure = row.status;
     if (!row.warning.empty() && analysis.warned++ == 0) analysis.first_warning = row.warning;
     const double rate =
         row.metrics.at(metric_named("power")) / row.metrics.at(metric_named("energy"));
@@ -193,6 +235,12 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
     return criteria.prefers(analysis.designs[a].worst, analysis.designs[b].worst);
   });
   analysis.front = pareto_front(analysis);
+  if (analysis.ranking.empty()) {
+    analysis.nearest_miss = nearest_miss_of(analysis, criteria);
+  } else {
+    analysis.winner_by_other_power = other_winner_of(analysis, criteria);
+  }
+  analysis.occupancy_note = note_on_occupancy_steps(journal);
   return analysis;
 }
 

@@ -17,6 +17,8 @@ class Criteria {
   bool prefers(const Metrics& a, const Metrics& b) const;
   /// By what share the figures miss the constraint that they miss most.
   double shortfall_of(const Metrics& worst) const;
+  /// The same, with the other of `power` and `total_power` as the goal. Nothing if it is neither.
+  std::optional<Criteria> with_other_power() const;
   /// Refuses a figure that no design has.
   void check_against(const Metrics& seen) const;
 
@@ -59,6 +61,12 @@ struct Analysis {
   /// speed.
   std::vector<int64_t> ranking;
   std::vector<int64_t> front;
+  /// Where no design meets the criteria, the one that comes nearest.
+  std::optional<int64_t> nearest_miss;
+  /// The design that would win by the other kind of power, where that is another one.
+  std::optional<int64_t> winner_by_other_power;
+  std::string occupancy_note;
+  int64_t too_slow = 0;
   int64_t failed = 0;
   std::string first_failure;
   int64_t warned = 0;

@@ -13,8 +13,8 @@
 
 namespace npusim {
 
-std::vector<std::string> read_sweep_csv(const std::string& path,
-                                        const std::function<void(const SweepRow&)>& visit) {
+SweepLayout read_sweep_csv(const std::string& path,
+                           const std::function<void(const SweepRow&)>& visit) {
   constexpr int64_t limit = kGiB;
   std::string text = read_text_file(path, limit);
   // An interruption can cut a journal's last row short.
@@ -32,17 +32,17 @@ std::vector<std::string> read_sweep_csv(const std::string& path,
   }
   if (!columns)
     fail_at(path, "no line has the columns of a sweep's CSV, such as status, fps, point and sweep");
-  return columns->keys();
+  return columns->layout();
 }
 
 bool is_worth_retrying(const SweepRow& row) {
   return row.failure == kCrashed || row.failure == kTimedOut;
 }
 
-Journal::Journal(std::string path, std::vector<std::string> keys, std::string id)
+Journal::Journal(std::string path, SweepLayout layout, std::string id)
     : path_(std::move(path)),
-      keys_(std::move(keys)),
-      columns_(SweepColumns::of_header(sweep_header(keys_)).value()),
+      layout_(std::move(layout)),
+      columns_(SweepColumns::of_header(sweep_header(layout_)).value()),
       id_(std::move(id)),
       file_(path_.empty() ? std::tmpfile() : std::fopen(path_.c_str(), "a+e"), std::fclose),
       places_(counts_in(id_).first),
@@ -50,7 +50,7 @@ Journal::Journal(std::string path, std::vector<std::string> keys, std::string id
   if (!file_)
     fail_at(path_.empty() ? "a temporary file" : path_, "cannot write: {}", std::strerror(errno));
   if (!path_.empty()) take_up_rows();
-  if (size_ == 0) append_text(sweep_header(keys_));
+  if (size_ == 0) append_text(sweep_header(layout_));
 }
 
 void Journal::refuse_rows(bool of_another_release) const {
@@ -71,7 +71,8 @@ void Journal::take_up_rows() {
   for (std::string line; std::getline(in, line) && !in.eof(); size_ += count_of(line) + 1) {
     if (++number == 1) {
       const std::optional<SweepColumns> columns = SweepColumns::of_header(line);
-      if (line + '\n' != sweep_header(keys_)) refuse_rows(columns && columns->keys() == keys_);
+      if (line + '\n' != sweep_header(layout_))
+        refuse_rows(columns && line + '\n' != sweep_header(columns->layout()));
       continue;
     }
     const SweepRow row = at_place(line_of(path_, number), [&] { return parse(line); });
@@ -148,13 +149,13 @@ Journal merge_shards(const std::vector<std::string>& paths) {
   std::optional<Journal> journal;
   std::string first;
   for (const std::string& path : paths) {
-    const std::vector<std::string> keys = read_sweep_csv(path, [](const SweepRow&) {});
+    const SweepLayout layout = read_sweep_csv(path, [](const SweepRow&) {});
     read_sweep_csv(path, [&](const SweepRow& row) {
       if (!journal) {
-        journal.emplace("", keys, row.sweep);
+        journal.emplace("", layout, row.sweep);
         first = path;
       }
-      if (row.sweep != journal->id() || keys != journal->keys())
+      if (row.sweep != journal->id() || !(layout == journal->layout()))
         fail("this is a foreign shard: it is from other inputs than {}", first);
       if (journal->has(row.point)) fail("point {} is there twice", row.point);
       journal->add(row.point, to_line(row));

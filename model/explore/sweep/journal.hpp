@@ -7,18 +7,19 @@
 
 namespace npusim {
 
-/// Calls `visit` with each row of a sweep's CSV, and gives its varied keys. Messages name the line.
-std::vector<std::string> read_sweep_csv(const std::string& path,
-                                        const std::function<void(const SweepRow&)>& visit);
+/// Calls `visit` with each row of a sweep's CSV, and gives its layout. Messages name the line.
+SweepLayout read_sweep_csv(const std::string& path,
+                           const std::function<void(const SweepRow&)>& visit);
 
 /// Finished rows in a file, in the order in which they came. Only their places are kept in memory.
 class Journal {
  public:
   /// Takes up the rows that `path` holds, without a last one that was cut short. Refuses rows of
   /// another sweep, and a file that is in use. With no path, nothing outlasts the process.
-  Journal(std::string path, std::vector<std::string> keys, std::string id);
+  Journal(std::string path, SweepLayout layout, std::string id);
 
-  const std::vector<std::string>& keys() const { return keys_; }
+  const SweepLayout& layout() const { return layout_; }
+  const std::vector<std::string>& keys() const { return layout_.keys; }
   const std::string& id() const { return id_; }
   int64_t points() const { return count_of(places_); }
   int64_t workloads() const { return workloads_; }
@@ -48,7 +49,7 @@ class Journal {
   int descriptor() const { return fileno(file_.get()); }
 
   std::string path_;
-  std::vector<std::string> keys_;
+  SweepLayout layout_;
   SweepColumns columns_;
   std::string id_;
   std::unique_ptr<FILE, int (*)(FILE*)> file_;

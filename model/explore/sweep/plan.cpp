@@ -100,6 +100,29 @@ std::vector<std::string> SweepPlan::keys() const {
   return keys;
 }
 
+SweepLayout SweepPlan::layout() const {
+  SweepLayout layout{keys()};
+  for (const Config& config : configs_) {
+    for (const CategoryName& category : machine_of(config).categories)
+      append_once(layout.extras, fmt::format("{}{}", kCategoryPrefix, category.name));
+  }
+  for (const auto& [column, number] : plain_numbers_of(0)) layout.extras.push_back(column);
+  return layout;
+}
+
+std::map<std::string, double> SweepPlan::plain_numbers_of(int64_t design) const {
+  const std::vector<std::string> all = keys();
+  const std::vector<std::string> values = values_of(design);
+  std::map<std::string, double> numbers;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i] == "batch") continue;
+    const Parameter& parameter = *base_of(design).setting(all[i]).parameter;
+    const std::string column = plain_number_column(all[i], parameter.unit);
+    if (!column.empty()) numbers[column] = parameter.parse(values[i]);
+  }
+  return numbers;
+}
+
 std::vector<std::string> SweepPlan::values_of(int64_t design) const {
   std::vector<std::string> values;
   for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "driver/simulator.hpp"
+#include "explore/sweep/rows.hpp"
 
 namespace npusim {
 
@@ -52,6 +53,9 @@ class SweepPlan {
   int64_t points() const { return designs_ * workloads(); }
   int64_t workloads() const { return count_of(workloads_); }
   std::vector<std::string> keys() const;
+  SweepLayout layout() const;
+  /// The varied values that have a unit, under their extra columns.
+  std::map<std::string, double> plain_numbers_of(int64_t design) const;
   /// One for each key.
   std::vector<std::string> values_of(int64_t design) const;
   const Config& base_of(int64_t design) const {

@@ -17,7 +17,8 @@ std::vector<SweepRow> reusable_rows(const std::string& csv, const Journal& journ
   try {
     read_sweep_csv(csv, [&](const SweepRow& row) {
       if (row.sweep == journal.id() && row.values.size() == journal.keys().size() &&
-          !journal.has(row.point) && !is_worth_retrying(row))
+          row.extras.size() == journal.layout().extras.size() && !journal.has(row.point) &&
+          !is_worth_retrying(row))
         rows.push_back(row);
     });
   } catch (const InputError&) {
@@ -46,7 +47,7 @@ Journal resumed_journal(const SweepPlan& plan, const Shard& shard, const std::st
                         bool restart) {
   const std::string path = can_resume(csv) ? csv + ".partial" : "";
   if (can_resume(csv) && restart) std::remove(path.c_str());
-  Journal journal(path, plan.keys(), id_of(plan));
+  Journal journal(path, plan.layout(), id_of(plan));
   if (can_resume(csv) && !restart && is_file(csv)) {
     for (const SweepRow& row : reusable_rows(csv, journal)) {
       if (shard.holds(row.point)) journal.add(row.point, to_line(row));
@@ -74,7 +75,7 @@ Journal journal_of_shards(const SweepPlan& plan, const std::vector<std::string>&
 
 void finish_journal(const Journal& journal, const std::string& csv) {
   if (!csv.empty())
-    write_files({{csv, sweep_header(journal.keys()),
+    write_files({{csv, sweep_header(journal.layout()),
                   [&](const auto& write) { journal.for_each_line(write); }}});
   journal.remove();
 }

@@ -9,11 +9,27 @@
 namespace npusim {
 namespace {
 
-std::vector<std::string> fixed_columns() {
-  std::vector<std::string> columns{"workload", "status"};
-  for (const Metric& metric : kMetrics) columns.emplace_back(metric.column);
-  append(columns, {"bound", "scope", "warning", "config", "point", "sweep", "failure", "release"});
-  return columns;
+constexpr std::pair<Unit, std::string_view> kPlainSuffixes[] = {
+    {Unit::capacity, "_bytes"}, {Unit::rate, "_bytes_per_second"},
+    {Unit::frequency, "_hz"},   {Unit::time, "_seconds"},
+    {Unit::cycles, "_cycles"},  {Unit::bytes_per_cycle, "_bytes_per_cycle"}};
+
+const std::vector<std::string>& fixed_columns() {
+  static const std::vector<std::string> all = [] {
+    std::vector<std::string> columns{"workload", "status"};
+    for (const Metric& metric : kMetrics) columns.emplace_back(metric.column);
+    columns.insert(columns.begin() + 2 + kFirstMetrics,
+                   {"bound", "scope", "warning", "config", "point", "sweep", "failure", "release"});
+    return columns;
+  }();
+  return all;
+}
+
+bool is_extra(const std::string& column, const std::vector<std::string>& columns) {
+  return starts_with(column, kCategoryPrefix) || any_of(kPlainSuffixes, [&](const auto& entry) {
+           return ends_with(column, entry.second) &&
+                  contains(columns, column.substr(0, column.size() - entry.second.size()));
+         });
 }
 
 }  // namespace
@@ -28,6 +44,13 @@ size_t metric_named(std::string_view name) {
   }
   fail("unknown figure {}; use one of {}", quote(name),
        fmt::join(mapped(kMetrics, [](const Metric& metric) { return metric.column; }), ", "));
+}
+
+std::string plain_number_column(const std::string& key, Unit unit) {
+  for (const auto& [known, suffix] : kPlainSuffixes) {
+    if (known == unit) return key + std::string(suffix);
+  }
+  return "";
 }
 
 Metrics SweepRow::no_metrics() {
@@ -62,9 +85,10 @@ std::pair<int64_t, int64_t> counts_in(const std::string& id) {
   return {count(2), count(3)};
 }
 
-std::string sweep_header(const std::vector<std::string>& keys) {
-  std::vector<std::string> columns = mapped(keys, csv_text);
+std::string sweep_header(const SweepLayout& layout) {
+  std::vector<std::string> columns = mapped(layout.keys, csv_text);
   append(columns, fixed_columns());
+  append(columns, mapped(layout.extras, csv_text));
   return join(columns, ",") + '\n';
 }
 
@@ -72,10 +96,15 @@ std::string to_line(const SweepRow& row) {
   const auto text = [](const std::string& cell) { return csv_text(printable(cell)); };
   std::vector<std::string> cells = mapped(row.values, text);
   append(cells, {text(row.workload), text(row.status)});
-  for (const double value : row.metrics)
-    cells.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
+  const auto number = [](double value) {
+    return std::isnan(value) ? "" : fmt::format("{}", value);
+  };
+  const auto* const later = row.metrics.begin() + kFirstMetrics;
+  std::transform(row.metrics.begin(), later, std::back_inserter(cells), number);
   append(cells, {text(row.bound), text(row.scope), text(row.warning), text(row.config),
                  std::to_string(row.point), row.sweep, text(row.failure), text(row.release)});
+  std::transform(later, row.metrics.end(), std::back_inserter(cells), number);
+  append(cells, mapped(row.extras, number));
   return join(cells, ",") + '\n';
 }
 
@@ -88,7 +117,11 @@ std::optional<SweepColumns> SweepColumns::of_header(std::string_view line) {
       std::string& kept = columns.names_.back();
       kept.erase(std::remove(kept.begin(), kept.end(), '"'), kept.end());
       std::replace(kept.begin(), kept.end(), ' ', '_');
-      if (!kept.empty() && !contains(fixed_columns(), kept)) columns.keys_.push_back(kept);
+    }
+    for (const std::string& name : columns.names_) {
+      if (name.empty() || contains(fixed_columns(), name)) continue;
+      (is_extra(name, columns.names_) ? columns.layout_.extras : columns.layout_.keys)
+          .push_back(name);
     }
     const auto is_there = [&](std::string_view name) { return contains(columns.names_, name); };
     if (all_of(split("workload status cycles fps config point sweep", ' '), is_there))
@@ -113,18 +146,19 @@ std::optional<SweepRow> SweepColumns::parse(std::string_view line) const {
     if (!value && !cell(name).empty()) fail("{} is not a number", quote(cell(name)));
     return value.value_or(std::nan(""));
   };
-  SweepRow row{mapped(keys_, cell), cell("workload"), cell("status")};
+  SweepRow row{mapped(layout_.keys, cell), cell("workload"), cell("status")};
   for (size_t i = 0; i < kMetrics.size(); ++i) row.metrics.at(i) = number(kMetrics.at(i).column);
   if (lower(row.status) == "ok") row.status = "ok";
-  if ((row.status == "ok") == std::isnan(row.metrics[0]))
+  row.failure = cell("failure");
+  row.extras = mapped(layout_.extras, number);
+  if ((row.is_ok() || row.failure == kTooSlow) != row.has_figures())
     fail("the status is {}, but the row has {}", quote(row.status),
-         row.status == "ok" ? "no cycles" : "figures");
+         row.has_figures() ? "figures" : "no cycles");
   row.bound = cell("bound");
   row.scope = cell("scope");
   row.warning = cell("warning");
   row.config = cell("config");
   row.sweep = cell("sweep");
-  row.failure = cell("failure");
   row.release = cell("release");
   const double point = number("point");
   if (point != std::floor(point) || point < 0 || point >= real(counts_in(row.sweep).first))

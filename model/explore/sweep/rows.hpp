@@ -3,30 +3,48 @@
 
 #include <array>
 
+#include "config/units.hpp"
 #include "results/result.hpp"
 
 namespace npusim {
 
 /// A number in each row that ran, where its machine has it.
 struct Metric {
+  /// The unit of its column.
+  enum class Unit {
+    plain,
+    milliseconds,
+    share,
+    bytes,
+    milliwatts,
+    millijoules,
+    square_millimetres
+  };
+
   std::string_view column;
   std::string_view key;  ///< In a Result.
-  std::string_view short_name;
+  std::string_view short_name = "";
+  Unit unit = Unit::plain;
 };
-constexpr std::array<Metric, 13> kMetrics{
-    {{"cycles", "cycles", ""},
-     {"latency_ms", "latency_ms", "latency"},
-     {"fps", "fps", ""},
-     {"mac_utilization", "mac_utilization", "utilization"},
-     {"ext_read_bytes", "traffic.ext_read_bytes", ""},
-     {"ext_write_bytes", "traffic.ext_write_bytes", ""},
-     {"power_mw", "power.average_mw", "power"},
-     {"energy_mj", "power.energy_mj_per_frame", "energy"},
-     {"fps_per_watt", "power.fps_per_watt", ""},
-     {"area_mm2", "area.total_mm2", "area"},
-     {"peak_macs_per_cycle", "machine.peak_macs_per_cycle", ""},
-     {"contexts", "allocation.contexts", ""},
-     {"ii", "ii", ""}}};
+constexpr std::array<Metric, 16> kMetrics{
+    {{"cycles", "cycles"},
+     {"latency_ms", "latency_ms", "latency", Metric::Unit::milliseconds},
+     {"fps", "fps"},
+     {"mac_utilization", "mac_utilization", "utilization", Metric::Unit::share},
+     {"ext_read_bytes", "traffic.ext_read_bytes", "", Metric::Unit::bytes},
+     {"ext_write_bytes", "traffic.ext_write_bytes", "", Metric::Unit::bytes},
+     {"power_mw", "power.average_mw", "power", Metric::Unit::milliwatts},
+     {"energy_mj", "power.energy_mj_per_frame", "energy", Metric::Unit::millijoules},
+     {"fps_per_watt", "power.fps_per_watt"},
+     {"area_mm2", "area.total_mm2", "area", Metric::Unit::square_millimetres},
+     {"peak_macs_per_cycle", "machine.peak_macs_per_cycle"},
+     {"contexts", "allocation.contexts"},
+     {"ii", "ii"},
+     {"total_power_mw", "power.total_mw", "total_power", Metric::Unit::milliwatts},
+     {"pe_occupancy", "pe_occupancy", "occupancy", Metric::Unit::share},
+     {"spill_bytes", "memory.spill_bytes", "spill", Metric::Unit::bytes}}};
+/// Those of release 0.1.0. The columns of later ones follow all of that release's.
+constexpr size_t kFirstMetrics = 13;
 
 /// By any of its names. Refuses an unknown one.
 size_t metric_named(std::string_view name);
@@ -35,10 +53,25 @@ size_t metric_named(std::string_view name);
 using Metrics = std::array<double, kMetrics.size()>;
 Metrics metrics_of(const Result& result);
 
+/// The columns that differ from sweep to sweep.
+struct SweepLayout {
+  std::vector<std::string> keys;  ///< Those that are varied.
+  /// Last in a row: the machines' breakdowns, and varied values that have a unit as plain numbers.
+  std::vector<std::string> extras = {};
+
+  friend bool operator==(const SweepLayout& a, const SweepLayout& b) {
+    return a.keys == b.keys && a.extras == b.extras;
+  }
+};
+
+/// The extra column for a key that has this unit, such as "ocm.size_bytes", or "" where it needs
+/// none.
+std::string plain_number_column(const std::string& key, Unit unit);
+
 struct SweepRow {
   std::vector<std::string> values;  ///< Of the varied keys.
   std::string workload;
-  std::string status;  ///< "ok", or why it did not run.
+  std::string status;  ///< "ok", or why not. One that is only too slow for --fps has its figures.
   Metrics metrics = no_metrics();
   std::string bound = "";  ///< The largest part of the breakdown.
   std::string scope = "";
@@ -51,6 +84,10 @@ struct SweepRow {
   std::string failure = "";  ///< The kind of failure, as a TaskResult has it.
   std::string release = "";  ///< Of the program that wrote it. The first release left that out.
 
+  std::vector<double> extras = {};  ///< NaN where there is none.
+
+  bool is_ok() const { return status == "ok"; }
+  bool has_figures() const { return !std::isnan(metrics[0]); }
   static Metrics no_metrics();
 };
 
@@ -59,7 +96,7 @@ std::string sweep_id(const std::string& fingerprint, int64_t points, int64_t wor
 std::pair<int64_t, int64_t> counts_in(const std::string& id);
 
 /// Each is one line, with its newline.
-std::string sweep_header(const std::vector<std::string>& keys);
+std::string sweep_header(const SweepLayout& layout);
 std::string to_line(const SweepRow& row);
 
 /// Reads rows by their header's names, so that a file may have been through a spreadsheet, or lack
@@ -69,14 +106,14 @@ class SweepColumns {
   /// Nothing if the line is no sweep's header.
   static std::optional<SweepColumns> of_header(std::string_view line);
 
-  const std::vector<std::string>& keys() const { return keys_; }
+  const SweepLayout& layout() const { return layout_; }
   /// Nothing for a blank row.
   std::optional<SweepRow> parse(std::string_view line) const;
 
  private:
   char separator_ = ',';
   std::vector<std::string> names_;
-  std::vector<std::string> keys_;
+  SweepLayout layout_;
 };
 
 }  // namespace npusim

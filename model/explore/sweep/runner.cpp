@@ -16,20 +16,30 @@ Shard parse_shard(std::string_view text) {
 
 void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& workers,
                Journal& journal, const std::function<void()>& on_point) {
-  const auto row_of = [&](int64_t point, const std::string& status) {
+  const auto row_of = [&](int64_t point, const std::string& status,
+                          const CycleCounts& breakdown = {}) {
     const int64_t design = point / plan.workloads();
     SweepRow row{plan.values_of(design), plan.workload_name(point), status};
     row.config = plan.base_of(design).name;
     row.point = point;
     row.sweep = journal.id();
     row.release = version();
+    std::map<std::string, double> numbers = plan.plain_numbers_of(design);
+    for (const auto& [name, cycles] : breakdown)
+      numbers[std::string(kCategoryPrefix) + name] = cycles.real();
+    row.extras = mapped(journal.layout().extras, [&](const std::string& column) {
+      return numbers.count(column) > 0 ? numbers.at(column) : std::nan("");
+    });
     return row;
   };
   const auto simulate = [&](int64_t point) {
     Rewritten job{plan.config_of(point / plan.workloads()), plan.workload_of(point), {}};
     if (plan.rewrites()) job = rewrite(job.config, job.workload, false);
-    const Result result = run(job.config, job.workload);
-    SweepRow row = row_of(point, "ok");
+    Harness harness;
+    const Result result = run_at_any_rate(job.config, job.workload, harness);
+    SweepRow row =
+        row_of(point, result.shortfall ? result.shortfall->text() : "ok", result.breakdown);
+    if (result.shortfall) row.failure = result.shortfall->kind;
     row.metrics = metrics_of(result);
     row.bound = largest_of(result.breakdown);
     row.scope = result.scope;

@@ -29,9 +29,11 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
       {"fps", {"", "FPS", Style::number}},
       {"latency", {"", "ms", Style::number}},
       {"utilization", {"", "Util.", Style::percent}},
+      {"occupancy", {"", "PEs used", Style::percent}},
       {"contexts", {"", "Contexts", Style::count}},
       {"ii", {"", "II", Style::count}},
       {"power", {"", "mW", Style::number}},
+      {"total_power", {"", "With DRAM", Style::number}},
       {"area", {"", "mm2", Style::number}},
       {"peak_macs_per_cycle", {"", "MAC units", Style::count}}};
   Table table{std::move(key), {{"config", "Config"}}, {}};
@@ -80,6 +82,32 @@ Table SweepSummary::workloads_of_the_best() const {
   return table;
 }
 
+std::string SweepSummary::figures_of(int64_t design) const {
+  const Design& own = analysis.designs[design];
+  const auto with_unit = [&](std::string_view name, std::string_view before,
+                             std::string_view after) {
+    const double value = own.worst.at(metric_named(name));
+    return std::isnan(value) ? ""
+                             : fmt::format("{}{}{}", before, to_text(value, Style::number), after);
+  };
+  const bool at_the_rate =
+      analysis.power_rate && own.worst.at(metric_named("fps")) >= *analysis.power_rate;
+  return with_unit("fps", "", " FPS") +
+         with_unit("power", ", ",
+                   at_the_rate ? fmt::format(" mW at {:g} FPS", *analysis.power_rate) : " mW") +
+         with_unit("total_power", " (", " with DRAM)") + with_unit("area", ", ", " mm2");
+}
+
+std::vector<Diagnostic> SweepSummary::warnings() const {
+  const std::optional<Criteria> other = criteria.with_other_power();
+  if (!analysis.winner_by_other_power || !other) return {};
+  const int64_t rival = *analysis.winner_by_other_power;
+  return {
+      {"power-without-dram", fmt::format("power leaves out DRAM and total_power includes it, and "
+                                         "they pick different winners: the {} is at {}, with {}",
+                                         other->goal_text(), name_of(rival), figures_of(rival))}};
+}
+
 std::vector<std::string> SweepSummary::all_notes() const {
   std::vector<std::string> all;
   if (analysis.workloads.size() > 1)
@@ -89,6 +117,12 @@ std::vector<std::string> SweepSummary::all_notes() const {
                               with_commas(analysis.failed), with_commas(journal.points()),
                               analysis.first_failure));
   }
+  if (analysis.too_slow > 0)
+    all.push_back(
+        fmt::format("{} of {} points miss the frame rate, so their power is at full speed.",
+                    with_commas(analysis.too_slow), with_commas(journal.points())));
+  if (!analysis.occupancy_note.empty()) all.push_back(analysis.occupancy_note);
+  for (const Diagnostic& warning : warnings()) all.push_back("Warning: " + warning.text() + '.');
   if (analysis.chip_only)
     all.emplace_back("Some figures are chip only: part of the workload is left to the host.");
   if (analysis.warned > 0)
@@ -96,11 +130,12 @@ std::vector<std::string> SweepSummary::all_notes() const {
                               with_commas(analysis.warned), with_commas(journal.points()),
                               analysis.first_warning));
   if (analysis.has_power) {
-    all.push_back(fmt::format("Area is a rough estimate. Power leaves out DRAM, and is at {}.",
-                              analysis.power_rate ? fmt::format("{:g} FPS", *analysis.power_rate)
-                              : contains(analysis.keys, "power.fps")
-                                  ? "power.fps"
-                                  : "each design's full speed; --fps N gives it at N"));
+    all.push_back(fmt::format(
+        "Area is a rough estimate. Power leaves out DRAM, which total_power adds, and is at {}.",
+        analysis.power_rate ? fmt::format("{:g} FPS", *analysis.power_rate)
+        : contains(analysis.keys, "power.fps")
+            ? "power.fps"
+            : "each design's full speed; --fps N gives it at N"));
   }
   if (analysis.has_power && contains(analysis.keys, "clock"))
     all.emplace_back(
@@ -112,23 +147,21 @@ std::vector<std::string> SweepSummary::all_notes() const {
 
 std::string SweepSummary::verdict() const {
   const std::string demands =
-      criteria.has_constraints() ? " with " + criteria.constraints_text() : " that runs";
+      criteria.has_constraints()
+          ? " with " + criteria.constraints_text()
+          : (analysis.too_slow > 0 ? " that reaches power.fps" : " that runs");
   const std::string scope = analysis.workloads.size() > 1 ? " on every workload" : "";
-  if (analysis.ranking.empty()) return fmt::format("There is no design{}{}.", demands, scope);
-  const Metrics& best = analysis.designs[analysis.ranking[0]].worst;
-  std::vector<std::string> figures;
-  for (const auto& [name, unit] :
-       {std::pair("fps", "FPS"), std::pair("power", "mW"), std::pair("area", "mm2")}) {
-    if (const double value = best.at(metric_named(name)); !std::isnan(value))
-      figures.push_back(fmt::format("{} {}", to_text(value, Style::number), unit));
+  if (analysis.ranking.empty()) {
+    const std::optional<int64_t> miss = analysis.nearest_miss;
+    return fmt::format(
+        "There is no design{}{}.{}", demands, scope,
+        miss ? fmt::format(" The nearest miss is {}: {}", name_of(*miss), figures_of(*miss)) : "");
   }
-  if (analysis.power_rate && figures.size() > 1)
-    figures[1] += fmt::format(" at {:g} FPS", *analysis.power_rate);
   return fmt::format("Best ({}{}): {}: {}", criteria.goal_text(),
                      criteria.has_constraints() ? demands + scope
                      : scope.empty()            ? ""
                                                 : " on its worst workload",
-                     name_of(analysis.ranking[0]), join(figures, ", "));
+                     name_of(analysis.ranking[0]), figures_of(analysis.ranking[0]));
 }
 
 std::string to_text(const SweepSummary& summary) {
@@ -164,12 +197,16 @@ std::string to_json(const SweepSummary& summary) {
       summary.table_of("best", {analysis.ranking.begin(),
                                 analysis.ranking.begin() + (analysis.ranking.empty() ? 0 : 1)}),
       summary.table_of("pareto", analysis.front), summary.workloads_of_the_best()};
+  if (analysis.nearest_miss)
+    tables.push_back(summary.table_of("nearest_miss", {*analysis.nearest_miss}));
   append(tables, summary.tables);
-  return to_json({datum("schema", kResultSchema), datum("version", std::string(version())),
-                  datum("points", summary.journal.points()), datum("failed", analysis.failed),
-                  datum("workloads", analysis.workloads), datum("verdict", summary.verdict()),
-                  datum("notes", summary.all_notes())},
-                 tables);
+  return to_json(
+      {datum("schema", kResultSchema), datum("version", std::string(version())),
+       datum("points", summary.journal.points()),
+       datum("failed", analysis.failed + analysis.too_slow), datum("workloads", analysis.workloads),
+       datum("verdict", summary.verdict()), datum("notes", summary.all_notes()),
+       datum("warnings", texts_of(summary.warnings()))},
+      tables);
 }
 
 }  // namespace npusim

@@ -18,6 +18,9 @@ struct SweepSummary {
   /// A row for each design, with its worst figures over the workloads.
   Table table_of(std::string key, const std::vector<int64_t>& designs) const;
   Table workloads_of_the_best() const;
+  /// "823 FPS, 3,300 mW (3,700 with DRAM), 8.1 mm2".
+  std::string figures_of(int64_t design) const;
+  std::vector<Diagnostic> warnings() const;
   std::vector<std::string> all_notes() const;
   std::string verdict() const;
 };

@@ -98,6 +98,7 @@ const Machine& machine() {
   static const Machine cube{
       "cube",
       declared_parameters(),
+      {kCategories.begin(), kCategories.end()},
       {"clock", "cores", "l1.size", "l0a.size+l0b.size", "l0c.size", "ub.size", "vector.lanes",
        "l2.size", "l2.read_width+l2.write_width+ub.width+l2.shared_width", "ddr.bandwidth"},
       check_config,

@@ -4,6 +4,7 @@
 #include "core/errors.hpp"
 #include "machines/cube/compiler/tiling.hpp"
 #include "machines/cube/hardware/simulation.hpp"
+#include "machines/operator_accounts.hpp"
 #include "machines/reporting.hpp"
 
 namespace npusim::cube {
@@ -30,10 +31,12 @@ std::string busy_statistic(size_t pipe) {
 
 /// A kernel, all those of an independent job, or the network's start-up.
 struct Row {
+  std::vector<size_t> kernels;
   std::vector<OpId> ops;
   CycleCounts cycles;
   std::array<double, kPipes> busy{};
   Bytes core_bytes;
+  Bytes ddr_bytes;
   std::string tiling;
   int64_t launches = 0;
 
@@ -52,9 +55,11 @@ std::vector<Row> rows_of(const Run& run) {
   for (size_t i = 0; i < groups.size(); ++i) {
     if (i == 0 || !run.job.workload.independent) rows.emplace_back();
     Row& row = rows.back();
+    row.kernels.push_back(i);
     append(row.ops, groups[i]);
     row.add_step(run.statistics, step_of_kernel(i));
     row.core_bytes += program.core_bytes(i);
+    row.ddr_bytes += program.kernels[i].sum_of(&Traffic::ddr) * program.slices;
     row.launches += program.slices;
     if (program.kernels[i].multiplies() || row.tiling.empty())
       row.tiling = tiling_of(program.kernels[i]);
@@ -63,22 +68,25 @@ std::vector<Row> rows_of(const Run& run) {
 }
 
 Table empty_layer_table() {
-  return {"layers",
-          {{"name", "Kernel"},
-           {"operators", "", Style::hidden},
-           {"op_type", "", Style::hidden},
-           {"macs", "", Style::hidden},
-           {"cycles", "Cycles", Style::count},
-           {"task_duration_us", "us", Style::number},
-           {"bound", "Bound"},
-           {"mac_ratio", "mac_ratio", Style::percent},
-           {"vec_ratio", "vec_ratio", Style::percent},
-           {"mte1_ratio", "mte1_ratio", Style::percent},
-           {"mte2_ratio", "mte2_ratio", Style::percent},
-           {"mte3_ratio", "mte3_ratio", Style::percent},
-           {"core_bytes", "", Style::hidden},
-           {"mapping", "", Style::hidden}},
-          {}};
+  Table table{"layers",
+              {{"name", "Kernel"},
+               {"operators", "", Style::hidden},
+               {"op_type", "", Style::hidden},
+               {"macs", "", Style::hidden},
+               {"cycles", "Cycles", Style::count},
+               {"task_duration_us", "us", Style::number},
+               {"bound", "Bound"},
+               {"mac_ratio", "mac_ratio", Style::percent},
+               {"vec_ratio", "vec_ratio", Style::percent},
+               {"mte1_ratio", "mte1_ratio", Style::percent},
+               {"mte2_ratio", "mte2_ratio", Style::percent},
+               {"mte3_ratio", "mte3_ratio", Style::percent},
+               {"core_bytes", "Cores to L2", Style::bytes},
+               {"mapping", "Tiling"}}};
+  append(table.columns, shape_columns());
+  table.columns.push_back({"ext_bytes", "DDR", Style::bytes});
+  table.folds_at = "core_bytes";
+  return table;
 }
 
 std::string row_name(const Workload& workload, const Run& run, const Row& row) {
@@ -86,6 +94,43 @@ std::string row_name(const Workload& workload, const Run& run, const Row& row) {
   const std::vector<NodeId> nodes = nodes_of(run, row.ops);
   return nodes.empty() ? run.program.graph.ops[row.ops[0]].name
                        : leading_name(workload.graph, nodes);
+}
+
+/// The vector unit's time is divided by each op's passes, and the stores are the last op's. All
+/// else is the first op's: it multiplies, or is the first to wait for the loads and the launch.
+void bill_kernel(OperatorAccounts& accounts, const Run& run, size_t kernel,
+                 const std::string& layer) {
+  using Basis = OperatorAccounts::Basis;
+  const std::vector<OpId>& ops = run.program.fused.groups[kernel];
+  const OpGraph& graph = run.program.graph;
+  // A product's results pass through the vector unit once on their way out.
+  const std::vector<double> passes = mapped(ops, [&](OpId op) {
+    return graph.ops[op].passes +
+           (graph.ops[op].uses_the_cube() ? real(graph.result(op).elements) : 0) + 1;
+  });
+  for (size_t i = 0; i < ops.size(); ++i) {
+    const Op& op = graph.ops[ops[i]];
+    const std::vector<NodeId> nodes = op.nodes.empty()
+                                          ? std::vector{accounts.open(op.name, op.type, layer)}
+                                          : run.job.in_source(op.nodes);
+    for (size_t category = 0; category < kCategories.size(); ++category) {
+      const auto pipe = static_cast<Pipe>(category);
+      const bool owns = i == (pipe == Pipe::mte3 ? ops.size() - 1 : 0);
+      const double share = pipe == Pipe::vector
+                               ? passes[i] / std::accumulate(passes.begin(), passes.end(), 0.0)
+                               : (owns ? 1 : 0);
+      accounts.bill(nodes, Basis::macs, category,
+                    share * run.statistics.category(category, step_of_kernel(kernel)));
+    }
+  }
+}
+
+void bill_row(OperatorAccounts& accounts, const Run& run, const Row& row,
+              const std::string& layer) {
+  for (const size_t kernel : row.kernels) bill_kernel(accounts, run, kernel, layer);
+  if (!row.kernels.empty()) return;
+  accounts.bill({accounts.open(kStartUpName, "StartUp", layer)}, OperatorAccounts::Basis::macs,
+                static_cast<size_t>(Pipe::launch), total_of(row.cycles).real());
 }
 
 void add_layer(Result& result, const Workload& workload, const Run& run, const Row& row) {
@@ -108,7 +153,9 @@ void add_layer(Result& result, const Workload& workload, const Run& run, const R
        std::string(launch.real() > *busiest ? kCategories.back().name
                                             : kCategories.at(busiest - row.busy.begin()).name)},
       {"core_bytes", row.core_bytes.count()},
-      {"mapping", row.tiling}};
+      {"mapping", row.tiling},
+      {"ext_bytes", row.ddr_bytes.count()}};
+  append(cells, shape_cells(workload, nodes));
   for (size_t pipe = 0; pipe < kPipes; ++pipe)
     cells.push_back({kRatioColumns.at(pipe), on_core > 0 ? row.busy.at(pipe) / on_core : 0.0});
   result.layers.add_row(std::move(cells));
@@ -246,6 +293,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   result.machine.memory = chip.l2;
   result.phase_name = "Kernels";
   result.layers = empty_layer_table();
+  OperatorAccounts accounts(workload, result.breakdown);
   Bytes core_bytes;
   Bytes l2_peak;
   int64_t kernels = 0;
@@ -255,6 +303,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   for (const Run& run : runs) {
     for (const Row& row : rows_of(run)) {
       add_layer(result, workload, run, row);
+      bill_row(accounts, run, row, row_name(workload, run, row));
       core_bytes += row.core_bytes;
     }
     add_phases(result, workload, run);
@@ -270,6 +319,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
       chip.cores * kBlock * kBlock * kBlockBytes / (multiplies_int8 ? 1 : 2);
   result.workload.precision = precisions.empty() ? "fp16" : most_frequent_first(precisions);
   result.fps = real(workload.batch()) / result.latency_seconds();
+  result.operators = accounts.table(result.layers);
   add_units(result);
   add_external_traffic(result);
   result.figures = {{{"kernels", "Kernels", Style::count}, kernels},

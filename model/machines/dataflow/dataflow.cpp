@@ -144,6 +144,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
 const Machine& machine() {
   static const Machine dataflow{"dataflow",
                                 declared_parameters(),
+                                {kCategories.begin(), kCategories.end()},
                                 {"clock", "clusters", "cluster.controllers", "cluster.subclusters",
                                  "cluster.memory_units", "stream.width", "link.lanes"},
                                 [](const Config& config) { read_parameters(config); },

@@ -14,6 +14,7 @@ struct Instructions {
   double divide = 0;
   double gather = 0;
   double hop = 0;
+  double crossing = 0;  ///< Words that cross half of their tile; a region turns them into hops.
 
   void add(const Instructions& other, double times = 1) {
     mac += times * other.mac;
@@ -24,6 +25,7 @@ struct Instructions {
     divide += times * other.divide;
     gather += times * other.gather;
     hop += times * other.hop;
+    crossing += times * other.crossing;
   }
 };
 
@@ -36,13 +38,15 @@ struct IssueCycles {
   double total() const { return mac + compute + data_array; }
 };
 
+inline double cycles_per_mac(Precision precision, const Parameters& chip) {
+  if (precision == Precision::int16) return chip.int16_cycles;
+  return precision == Precision::fp16 ? chip.fp16_cycles : 1;
+}
+
 inline IssueCycles issue_cycles(const Instructions& block, Precision precision,
                                 const Parameters& chip) {
-  double per_mac = 1;
-  if (precision == Precision::int16) per_mac = chip.int16_cycles;
-  if (precision == Precision::fp16) per_mac = chip.fp16_cycles;
-  return {block.mac * per_mac + block.drain * chip.drain_cycles,
-          chip.loop_cycles + block.simple + block.requantize * chip.requantize_cycles +
+  return {block.mac * cycles_per_mac(precision, chip) + block.drain * chip.drain_cycles,
+          block.simple + block.requantize * chip.requantize_cycles +
               block.nonlinear * chip.nonlinear_cycles + block.divide * chip.divide_cycles,
           block.gather * chip.gather_cycles + block.hop * chip.hop_cycles};
 }
@@ -51,7 +55,7 @@ inline IssueCycles issue_cycles(const Instructions& block, Precision precision,
 struct EdgeTraffic {
   double rows = 0;
   int64_t element_bytes = 1;
-  double addresses = 0;  ///< That are known only at run time.
+  double addresses = 0;  ///< That the DMA computes: those of a gather, and of packed blocks.
 };
 
 inline double edge_cycles(const EdgeTraffic& traffic, const Parameters& chip) {

@@ -37,7 +37,8 @@ void declare_array(Bindings<P>& table) {
             queue_depth("array.command_queue", "16",
                         "Commands that wait for the array, the loader or the storer"));
   table.add(&P::border, quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
-                                 "Depth of the ring of cells that holds halos around the array"));
+                                 "Depth of the ring of cells that holds halos around the array; a "
+                                 "wider halo passes in steps"));
 }
 
 void declare_instructions(Bindings<P>& table) {
@@ -97,7 +98,8 @@ void declare_on_chip_transfers(Bindings<P>& table) {
   table.add(&P::port_latency, cost("tile_dma.latency", "16", "0", "10000",
                                    "From a load or store command to its first row"));
   table.add(&P::index_cycles,
-            cost("tile_dma.index", "1", "0", "64", "Each run-time address of a gather or scatter"));
+            cost("tile_dma.index", "1", "0", "64",
+                 "Each run-time address of a gather or scatter, and each block of a packed tile"));
   table.add(
       &P::broadcast_width,
       quantity("broadcast.width", Unit::bytes_per_cycle, "4", {"0.125", "256"}, kAssumed,
@@ -156,13 +158,23 @@ void declare_technology(Bindings<P>& table) {
   add(&P::ocm_energy, "energy.ocm", "3.5", "500", "pJ a byte of a 16 MiB OCM; likewise");
   add(&P::dram_energy, "energy.dram", "64", "1000", "pJ a byte of DRAM, which is reported apart");
   add(&P::clock_energy, "energy.clock", "0.2", "4",
-      "pJ of clock and control for one PE and cycle, while a frame runs");
+      "pJ of clock and control for one working PE and cycle");
+  add(&P::gated_share, "energy.gated", "0.1", "1",
+      "Share of that for a PE that is idle or stalled while a frame runs");
+  add(&P::edge_energy, "energy.edge", "1.6", "100",
+      "pJ a byte between the OCM and the array's edge at 128 B/cycle in all; it grows with the "
+      "root of that width");
+  add(&P::broadcast_energy, "energy.broadcast", "3.2", "100",
+      "pJ a byte of the broadcast; likewise");
   add(&P::leakage, "energy.leakage", "20", "1000", "mW for each square millimetre");
   add(&P::mac_area, "area.mac", "11", "10000", "Square micrometres of a MAC lane");
   add(&P::pe_area, "area.pe", "1500", "1000000",
       "Square micrometres of a PE's ALU, registers and wiring");
   add(&P::lrm_area, "area.lrm", "0.375", "100", "Square millimetres for each MiB of LRM");
   add(&P::ocm_area, "area.ocm", "0.25", "100", "Square millimetres for each MiB of OCM");
+  add(&P::edge_area, "area.edge", "1300", "1000000",
+      "Square micrometres for each byte a cycle of the edge port, over all columns");
+  add(&P::broadcast_area, "area.broadcast", "2600", "1000000", "Likewise for the broadcast");
   table.add(&P::frame_rate,
             by_design(quantity(
                 "power.fps", Unit::number, "0", {"0", "100000000"}, kAssumed,
@@ -175,6 +187,9 @@ void declare_compiler(Bindings<P>& table) {
                                   kPublished, "What float32 operators run in"));
   table.add(&P::fusion, flag("compiler.fusion", true, kPublished,
                              "Keep intermediate results in LRM from one operator to the next"));
+  table.add(&P::packing, flag("compiler.packing", false, kAssumed,
+                              "Fill the array by flattening maps, packing their leftover strips "
+                              "and cutting them into blocks"));
   table.add(
       &P::region_kernels,
       quantity(

@@ -16,12 +16,17 @@ struct Technology {
   double lrm_energy = 0;
   double ocm_energy = 0;
   double dram_energy = 0;
+  double edge_energy = 0;
+  double broadcast_energy = 0;
   double clock_energy = 0;
+  double gated_share = 0;
   double leakage = 0;
   double mac_area = 0;
   double pe_area = 0;
   double lrm_area = 0;
   double ocm_area = 0;
+  double edge_area = 0;
+  double broadcast_area = 0;
 };
 
 /// ALU instructions in the hand-written kernels.
@@ -78,10 +83,13 @@ struct Parameters : DdrParameters, Technology, KernelCosts {
   double frame_rate = 0;
   Precision precision = Precision::int8;
   bool fusion = true;
+  bool packing = false;
   int64_t region_kernels = 0;
   bool resident_weights = false;
 
   int64_t pes() const { return rows * cols; }
+  double edge_bytes_per_cycle() const { return port_width * real(cols); }
+  double ocm_bytes_per_cycle() const { return bank_width * real(ocm_banks); }
   double broadcast_bytes_per_cycle() const { return broadcast_width * real(cols); }
 };
 

@@ -22,13 +22,15 @@ Parts area_of(const Parameters& chip) {
   return {{"macs", cores * real(chip.pes() * chip.macs_per_pe) * process.mac_area / 1e6},
           {"pe_logic", cores * real(chip.pes()) * process.pe_area / 1e6},
           {"lrm", cores * cells * chip.lrm.real() / kMiB * process.lrm_area},
-          {"ocm", cores * chip.ocm.real() / kMiB * process.ocm_area}};
+          {"ocm", cores * chip.ocm.real() / kMiB * process.ocm_area},
+          {"edge", cores * chip.edge_bytes_per_cycle() * process.edge_area / 1e6},
+          {"broadcast", cores * chip.broadcast_bytes_per_cycle() * process.broadcast_area / 1e6}};
 }
 
 /// Picojoules of one core's batch. A memory's energy grows with the root of its size, as its wires
-/// do.
-Parts switching_energy_of(const Result& result, const Workload& workload, Bytes ocm_bytes,
-                          const Parameters& chip) {
+/// do, and a port's with the root of its width.
+Parts switching_energy_of(const Result& result, const Workload& workload,
+                          const Switching& switching, const Parameters& chip) {
   const Technology& process = chip;
   const double lrm_byte = process.lrm_energy * std::sqrt(chip.lrm.real() / (4 * kKiB));
   const double ocm_byte = process.ocm_energy * std::sqrt(chip.ocm.real() / (16 * kMiB));
@@ -43,29 +45,38 @@ Parts switching_energy_of(const Result& result, const Workload& workload, Bytes 
   }
   const double pes = real(chip.pes());
   // A move between PEs reads and writes one byte in each, for every gather's worth of cycles.
-  const double moved_bytes = 2 * pes * result.category("data_array").real() / chip.gather_cycles;
+  const Activity& array = switching.array;
+  const double moved_bytes = 2 * pes * array.working_on_moves / chip.gather_cycles;
+  const auto through = [](Bytes bytes, double energy, double width) {
+    return bytes.real() * energy * std::sqrt(width / 128);
+  };
+  const double clocked =
+      array.working + (result.cycles.real() - array.working) * process.gated_share;
   return {{"macs", multiplying},
-          {"alu", pes * result.category("compute").real() * process.alu_energy},
-          {"lrm", (operand_bytes + moved_bytes + ocm_bytes.real()) * lrm_byte},
-          {"ocm", ocm_bytes.real() * ocm_byte},
-          {"clock", pes * result.cycles.real() * process.clock_energy}};
+          {"alu", pes * array.working_on_alu * process.alu_energy},
+          {"lrm", (operand_bytes + moved_bytes + switching.ocm.real()) * lrm_byte},
+          {"ocm", switching.ocm.real() * ocm_byte},
+          {"edge", through(switching.edge, process.edge_energy, chip.edge_bytes_per_cycle())},
+          {"broadcast", through(switching.broadcast, process.broadcast_energy,
+                                chip.broadcast_bytes_per_cycle())},
+          {"clock", pes * clocked * process.clock_energy}};
 }
 
 }  // namespace
 
-void add_power_and_area(Result& result, const Workload& workload, Bytes ocm_bytes,
+void add_power_and_area(Result& result, const Workload& workload, const Switching& switching,
                         const Parameters& chip) {
   if (chip.frame_rate > result.fps) {
-    cannot_run("",
-               fmt::format("it reaches {} FPS, and not the {:g} of --fps",
-                           to_text(result.fps, Style::number), chip.frame_rate),
-               "ask for fewer, or use a faster chip");
+    result.shortfall = {kTooSlow,
+                        fmt::format("it reaches {} FPS, and not the {:g} of --fps",
+                                    to_text(result.fps, Style::number), chip.frame_rate),
+                        "", "ask for fewer, or use a faster chip"};
   }
-  const double fps = chip.frame_rate > 0 ? chip.frame_rate : result.fps;
+  const double fps = chip.frame_rate > 0 && !result.shortfall ? chip.frame_rate : result.fps;
   const double frames = real(workload.batch());
   const Parts area = area_of(chip);
   const double leakage = sum_of(area) * chip.leakage;
-  Parts millijoules = switching_energy_of(result, workload, ocm_bytes, chip);
+  Parts millijoules = switching_energy_of(result, workload, switching, chip);
   for (auto& [name, energy] : millijoules) energy /= 1e9 * frames;
   millijoules.emplace_back("leakage", leakage / fps);
   const double frame = sum_of(millijoules);
@@ -76,6 +87,7 @@ void add_power_and_area(Result& result, const Workload& workload, Bytes ocm_byte
          {{{"power.average_mw",
             chip.frame_rate > 0 ? fmt::format("mW at {:g} FPS", fps) : "Power, mW", Style::number},
            frame * fps},
+          {{"power.total_mw", "With DRAM, mW", Style::number}, (frame + dram) * fps},
           {{"power.fps_per_watt", "FPS per watt",
             workload.independent ? Style::hidden : Style::number},
            1e3 / frame},
@@ -97,8 +109,8 @@ void add_power_and_area(Result& result, const Workload& workload, Bytes ocm_byte
     energy.add_row({{"component", name}, {"mj_per_frame", part}, {"mw", part * fps}});
   result.tables.push_back(std::move(energy));
   result.notes.emplace_back(
-      "Power leaves out DRAM, holds the voltage fixed, and has one value fitted to one figure. "
-      "Area is a rough estimate.");
+      "Power leaves out DRAM unless it says otherwise, holds the voltage fixed, and has one value "
+      "fitted to one figure. Area is a rough estimate.");
 }
 
 }  // namespace npusim::gpnpu

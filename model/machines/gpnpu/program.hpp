@@ -18,11 +18,17 @@ struct Loops {
   int64_t passes = 1;  ///< Over parts of the output channels, or over heads.
   int64_t tiles = 1;
   int64_t chunks = 1;  ///< Over parts of the input or the output channels, or over keys.
+  /// Of the tiles, the last so many hold packed leftovers, and have transfers and instructions of
+  /// their own.
+  int64_t leftover_tiles = 0;
 
   int64_t steps() const { return checked_mul(checked_mul(passes, tiles), chunks); }
   int64_t per_tile(Cadence cadence) const { return cadence == Cadence::every_chunk ? chunks : 1; }
   int64_t occurrences(Cadence cadence) const { return steps() / chunks * per_tile(cadence); }
 
+  bool is_leftover(int64_t step) const {
+    return leftover_tiles > 0 && step / chunks % tiles >= tiles - leftover_tiles;
+  }
   bool happens(Cadence cadence, int64_t step) const {
     return cadence == Cadence::every_chunk ||
            step % chunks == (cadence == Cadence::first_chunk ? 0 : chunks - 1);
@@ -31,6 +37,12 @@ struct Loops {
   int64_t occurrence(Cadence cadence, int64_t step) const {
     return cadence == Cadence::every_chunk ? step : step / chunks;
   }
+};
+
+/// Copies of each LRM buffer. With two, the DMA works on one while the array uses the other.
+struct Buffering {
+  int64_t loads = 1;
+  int64_t stores = 1;
 };
 
 /// Bytes that the DDR DMA moves through an OCM buffer. More bytes than it holds make it a ring.
@@ -65,16 +77,20 @@ constexpr int64_t kNoStream = -1;
 
 /// Movement between the OCM and the array, spread evenly over the steps at which it happens.
 struct Transfer {
-  int64_t piece = 0;  ///< Which tensor; for the compiler alone.
+  int64_t piece = 0;           ///< Which tensor; for the compiler alone.
+  bool is_first_read = false;  ///< Likewise.
   Cadence cadence = Cadence::every_chunk;
   Bytes bytes;
-  int64_t sweeps = 1;     ///< How often it goes over the same data.
-  EdgeTraffic edge;       ///< At each occurrence.
+  int64_t sweeps = 1;  ///< How often it goes over the same data.
+  EdgeTraffic edge;    ///< At each occurrence.
+  EdgeTraffic leftover_edge;
   Span lrm;               ///< All of its copies.
   double copy_bytes = 0;  ///< Of one copy, in each PE.
   Span ocm;
   int64_t stream = kNoStream;
-  int64_t stage = 0;  ///< That consumes a broadcast.
+  int64_t stage = 0;  ///< That first reads it, or that writes it.
+
+  const EdgeTraffic& edge_of(bool leftover) const { return leftover ? leftover_edge : edge; }
 };
 
 /// One operator's instructions on one tile.
@@ -83,6 +99,15 @@ struct Stage {
   Precision precision = Precision::int8;
   Instructions instructions;
   Bytes weights;  ///< Broadcast for one tile, over all passes and chunks.
+  // For the compiler alone: its kernel, and the outputs that each PE finishes in it.
+  int64_t kernel = 0;
+  double outputs = 0;
+
+  IssueCycles issue_cycles(const Parameters& chip) const {
+    IssueCycles cycles = gpnpu::issue_cycles(instructions, precision, chip);
+    cycles.compute += chip.loop_cycles;
+    return cycles;
+  }
 };
 
 /// A buffer in every PE's LRM, live from one operator of its region to another.
@@ -98,13 +123,21 @@ enum class WeightSource {
   resident,          ///< They stay in the OCM between frames.
 };
 
+/// Neighbouring regions with the same mark run in a loop, once for each slice of their samples.
+struct BranchMark {
+  int64_t id = -1;
+  int64_t slices = 1;
+};
+
 /// Operators that run together, tile by tile, with their intermediate results in LRM.
 struct Region {
   Loops loops;
-  int64_t load_buffers = 1;
-  int64_t store_buffers = 1;
+  Buffering buffering;
+  BranchMark branch;
+  bool holds_weights = false;  ///< In the OCM, from its branch's first slice to the last.
   std::vector<Transfer> loads;
   std::vector<Stage> stages;
+  std::vector<Stage> leftover_stages;
   std::vector<Transfer> broadcasts;
   std::vector<Transfer> stores;
   std::vector<LrmBuffer> lrm;
@@ -114,6 +147,12 @@ struct Region {
   WeightSource weight_source = WeightSource::fetched_once;
   Span resident_weights;
   Bytes ocm_in_use;
+  Bytes lrm_in_use;
+  Bytes spilled;  ///< Intermediate results that one run of it writes to DDR.
+
+  /// In one run of the graph.
+  int64_t weight_fetches() const { return holds_weights ? 1 : branch.slices; }
+  /// In one such fetch.
 
   Bytes fetched_weights() const {
     if (weight_source == WeightSource::resident) return Bytes();
@@ -121,11 +160,31 @@ struct Region {
   }
 };
 
+/// The end of the branch that begins with region `first`.
+inline size_t end_of_branch(const std::vector<Region>& regions, size_t first) {
+  size_t end = first;
+  while (end < regions.size() && regions[end].branch.id == regions[first].branch.id) ++end;
+  return end;
+}
+
+/// Instructions that a stage issues for some operators, in one run of its region.
+struct Work {
+  std::vector<int64_t> nodes;
+  Precision precision = Precision::int8;
+  Instructions instructions;
+  double blocks = 0;  ///< How often the stage's control instructions come with them.
+  /// Shares of all PEs: those whose position is finished here, and those that hold any position.
+  double useful = 0;
+  double occupied = 0;
+};
+
 /// What a region stands for, for the report.
 struct RegionLabel {
   std::vector<int64_t> nodes;
   std::string mapping;
-  std::string hand_written;  ///< The kernel that it assumes, if any.
+  std::string tile;
+  std::string hand_written;               ///< The kernel that it assumes, if any.
+  std::vector<std::vector<Work>> stages;  ///< In each, the first is that of the stage's own kernel.
 };
 
 struct Program {
@@ -141,9 +200,13 @@ struct Program {
 
   std::vector<int64_t> absorbed_nodes;  ///< That need no instruction.
   Bytes ocm_peak;
-  Bytes lrm_peak;
-  Bytes spilled;   ///< Intermediate results written to DDR in one batch.
   Bytes ddr_size;  ///< The address space that one core uses.
+
+  /// How often a region runs in one batch.
+  int64_t runs_of(const Region& region) const { return repeats * region.branch.slices; }
+  Bytes weight_traffic(const Region& region) const {
+    return region.fetched_weights() * region.weight_fetches() * (weights_stay ? 1 : repeats);
+  }
 };
 
 }  // namespace npusim::gpnpu

@@ -1,85 +1,16 @@
 #include "machines/gpnpu/report.hpp"
 
 #include "core/errors.hpp"
+#include "machines/gpnpu/hardware/categories.hpp"
+#include "machines/gpnpu/layers.hpp"
 #include "machines/gpnpu/power.hpp"
 #include "machines/reporting.hpp"
+#include "passes/patterns.hpp"
 
 namespace npusim::gpnpu {
 namespace {
 
 using Run = JobRun<Program>;
-
-struct Layer {
-  RegionLabel label;
-  CycleCounts cycles = {};
-};
-
-/// One for each region. A region that only continues an operator or an independent kernel joins the
-/// layer before it.
-std::vector<Layer> layers_of(const std::vector<Run>& runs) {
-  std::vector<Layer> layers;
-  for (const auto& [job, program, statistics] : runs) {
-    for (size_t i = 0; i < program.regions.size(); ++i) {
-      const RegionLabel& label = program.labels[i];
-      if (i == 0 || !(label.nodes.empty() || job.workload.independent))
-        layers.push_back({{{}, label.mapping, label.hand_written}});
-      append(layers.back().label.nodes, job.in_source(label.nodes));
-      if (!label.hand_written.empty()) layers.back().label.hand_written = label.hand_written;
-      add_to(layers.back().cycles, statistics.breakdown(i));
-    }
-  }
-  return layers;
-}
-
-void add_phases(Result& result, const Run& run) {
-  const auto& [job, program, statistics] = run;
-  for (size_t i = 0; i < program.regions.size(); ++i) {
-    const Region& region = program.regions[i];
-    const std::vector<NodeId>& nodes = program.labels[i].nodes;
-    Bytes external = region.fetched_weights() * (program.weights_stay ? 1 : program.repeats);
-    for (const Stream& stream : region.streams) external += stream.bytes * program.repeats;
-    result.phases.push_back({leading_name(job.workload.graph, nodes),
-                             total_of(statistics.breakdown(i)), macs_of(job.workload, nodes),
-                             external, region.ocm_in_use});
-  }
-}
-
-Table layer_table(const Workload& workload, const Parameters& chip,
-                  const std::vector<Layer>& layers) {
-  Table table{"layers",
-              {{"name", workload.independent ? "Kernel" : "Region", Style::text},
-               {"operators", "", Style::hidden},
-               {"operator_count", "Ops", Style::count},
-               {"macs", "MACs", Style::count},
-               {"cycles", "Cycles", Style::count},
-               {"latency_ms", "ms", Style::number},
-               {"mac_utilization", "Util.", Style::percent},
-               {"bound", "Bound", Style::text},
-               {"mapping", "Mapping", Style::text},
-               {"hand_written", "", Style::hidden}}};
-  for (const auto& [name, cycles] : layers[0].cycles)
-    table.columns.push_back({"breakdown." + name, "", Style::hidden});
-  for (const auto& [label, cycles] : layers) {
-    const Cycles total = total_of(cycles);
-    const int64_t macs = macs_of(workload, label.nodes);
-    const bool by_hand = !label.hand_written.empty();
-    std::vector<Cell> cells{
-        {"name", leading_name(workload.graph, label.nodes)},
-        {"operators", names_of(workload.graph, label.nodes)},
-        {"operator_count", count_of(label.nodes)},
-        {"macs", macs},
-        {"cycles", total.count()},
-        {"latency_ms", 1e3 * seconds(total, chip.clock)},
-        {"mac_utilization", real(macs) / (total.real() * real(chip.pes() * chip.macs_per_pe))},
-        {"bound", largest_of(cycles)},
-        {"mapping", by_hand ? fmt::format("hand-written {}: {}", label.hand_written, label.mapping)
-                            : label.mapping},
-        {"hand_written", by_hand}};
-    for (const auto& [name, part] : cycles) cells.push_back({"breakdown." + name, part.count()});
-    table.add_row(std::move(cells));
-  }
-  return table;
-}
 
 std::string description_of(const Parameters& chip) {
   const auto rate = [](double bandwidth) { return format_quantity(bandwidth, Unit::rate); };
@@ -94,12 +25,14 @@ std::string description_of(const Parameters& chip) {
                      to_text(chip.clock), ddr);
 }
 
-std::vector<std::string> notes_on(const Config& config, const std::vector<Layer>& layers,
+std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& runs,
                                   const std::string& precision) {
   std::vector<std::string> notes;
   std::vector<std::string> by_hand;
-  for (const auto& [label, cycles] : layers) {
-    if (!label.hand_written.empty()) append_once(by_hand, label.hand_written);
+  for (const Run& run : runs) {
+    for (const RegionLabel& label : run.program.labels) {
+      if (!label.hand_written.empty()) append_once(by_hand, label.hand_written);
+    }
   }
   if (!by_hand.empty()) {
     notes.push_back(fmt::format("Assumes a hand-written kernel, as the vendor used, for: {}.",
@@ -143,18 +76,22 @@ CycleCounts units_of(const Statistics& all, const std::vector<Run>& runs, const 
           {"ddr_write", all.cycles("memory.write_busy")}};
 }
 
-void add_memory(Result& result, const std::vector<Run>& runs) {
-  Bytes ocm_peak;
-  Bytes lrm_peak;
-  Bytes spilled;
-  for (const Run& run : runs) {
-    ocm_peak = std::max(ocm_peak, run.program.ocm_peak);
-    lrm_peak = std::max(lrm_peak, run.program.lrm_peak);
-    spilled += run.program.spilled;
+/// A detector's tail that runs as plain operators costs far more than the hand-written kernel.
+void warn_of_lost_decodes(Result& result, const Graph& graph) {
+  std::optional<Patterns> patterns;
+  for (const Node& node : graph.nodes()) {
+    if (!selects_among_maps(graph, node)) continue;
+    if (!patterns) patterns.emplace(graph);
+    if (patterns->containing(graph.id_of(node)) != nullptr) continue;
+    result.warnings.push_back(
+        {"decode-not-recognized",
+         quote(node.name) + " looks like a detector's decode, but the hand-written kernel does not "
+                            "fit it, so every box is decoded operator by operator",
+         node.name,
+         "the kernel needs sigmoid scores, and nothing else may read the boxes before they are "
+         "selected"});
+    return;
   }
-  append(result.figures, {{{"memory.ocm_peak_bytes", "Peak OCM", Style::bytes}, ocm_peak.count()},
-                          {{"memory.lrm_peak_bytes", "Peak LRM", Style::bytes}, lrm_peak.count()},
-                          {{"memory.spill_bytes", "Spill to DDR", Style::bytes}, spilled.count()}});
 }
 
 }  // namespace
@@ -175,18 +112,22 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   result.fps = real(workload.batch() * chip.cores) / result.latency_seconds();
   result.units = units_of(result.statistics, runs, chip);
   add_external_traffic(result);
-  add_memory(result, runs);
-  const std::vector<Layer> layers = layers_of(runs);
-  result.layers = layer_table(workload, chip, layers);
-  result.hardware_layers = count_of(layers);
-  result.notes = notes_on(config, layers, result.workload.precision);
+  const Activity activity = add_layers(result, workload, chip, runs);
+  result.parts["compute"] = activity.compute_parts();
+  for (const CategoryName& wait : kOcmWaits)
+    result.parts["data_ocm"].emplace_back(
+        wait.name, result.statistics.cycles(fmt::format("chip.{}", wait.name)));
+  result.tables.push_back(utilization_walk(result, activity, ratio(workload.macs(), chip.pes() * chip.macs_per_pe)));
+  result.notes = notes_on(config, runs, result.workload.precision);
+  warn_of_lost_decodes(result, workload.graph);
   std::vector<NodeId> absorbed;
-  for (const Run& run : runs) {
-    add_phases(result, run);
-    append(absorbed, run.job.in_source(run.program.absorbed_nodes));
-  }
+  for (const Run& run : runs) append(absorbed, run.job.in_source(run.program.absorbed_nodes));
   add_absorbed(result, workload.graph, absorbed);
-  add_power_and_area(result, workload, Bytes(of_last_core(runs, chip, "ocm.moved_bytes")), chip);
+  const auto bytes = [&](std::string_view name) { return Bytes(of_last_core(runs, chip, name)); };
+  add_power_and_area(result, workload,
+                     {activity, bytes("ocm.moved_bytes"), bytes("array.edge_bytes"),
+                      bytes("array.broadcast_bytes")},
+                     chip);
   return result;
 }
 

@@ -27,6 +27,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
 const Machine& machine() {
   static const Machine hls{"hls",
                            declared_parameters(),
+                           {kCategories.begin(), kCategories.end()},
                            {"clock", "hls.parallelization_factor", "hls.reuse_factor"},
                            [](const Config& config) { read_settings(config); },
                            run,

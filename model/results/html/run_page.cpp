@@ -98,6 +98,7 @@ std::string to_html(const Result& result) {
   if (!result.phases.empty()) page.add_chart(memory_chart(result));
   page.add_table("Layers", result.layers);
   for (const Table& table : result.tables) page.add_table(title_of(table.key), table);
+  page.add_table("Operators", result.operators);
   page.add_table("Config", config_table(result));
   for (const Diagnostic& warning : result.warnings)
     page.add_text("Warning: " + warning.text() + '.');

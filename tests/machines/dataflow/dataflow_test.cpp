@@ -52,7 +52,7 @@ TEST(Dataflow, TheSmallerDetectorIsSlowerBecauseItIsCut) {
   const Result small = run_shipped("hailo8", "yolo11n", {}, at_heads());
   const Result large = run_shipped("hailo8", "yolov8s");
   EXPECT_GT(large.fps, 2 * small.fps);
-  EXPECT_THAT(to_text(small, false),
+  EXPECT_THAT(to_text(small),
               AllOf(HasSubstr("Cut by            controllers"), HasSubstr("Near the cliff"),
                     HasSubstr("Gen3 x4"), Not(HasSubstr("chip only"))));
   EXPECT_GT(small.number("cliff.fps"), 2 * small.fps);
@@ -80,7 +80,7 @@ TEST(Dataflow, PinsTheContextsOrSaysWhyNot) {
 
 TEST(Dataflow, AnUncutDetectorIsChipOnlyAndSuggestsTheCut) {
   const Result uncut = run_shipped("hailo8", "yolov8n");
-  EXPECT_THAT(to_text(uncut, false),
+  EXPECT_THAT(to_text(uncut),
               AllOf(HasSubstr("chip only"), HasSubstr("1 Softmax"), HasSubstr("--end-nodes auto")));
   EXPECT_EQ(uncut.fps, run_shipped("hailo8", "yolov8n", {}, at_heads()).fps);
   EXPECT_EQ(load_workload("yolov8s-seg", at_heads()).graph.outputs().size(), 10);

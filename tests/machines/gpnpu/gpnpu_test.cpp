@@ -84,7 +84,7 @@ TEST(Gpnpu, AKernelOfAListTakesAsLongAsItDoesAlone) {
   one.end_nodes = {std::get<std::string>(list.layers.at(20, "name"))};
   EXPECT_EQ(run_shipped("qc_u", "sdxl_convs", {}, one).cycles.count(),
             std::get<int64_t>(list.layers.at(20, "cycles")));
-  EXPECT_THAT(to_text(list, false), AllOf(HasSubstr("Sum of latencies"), Not(HasSubstr("FPS"))));
+  EXPECT_THAT(to_text(list), AllOf(HasSubstr("Sum of latencies"), Not(HasSubstr("FPS"))));
 }
 
 TEST(Gpnpu, RefusesARunThatWouldTakeHours) {

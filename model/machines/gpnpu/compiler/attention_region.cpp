@@ -37,11 +37,23 @@ Stage scoring_stage(const Kernel& kernel, const Parameters& chip, int64_t keys, 
 std::vector<int64_t> attention_partitions(const Conditions& conditions, const Kernel& kernel) {
   const int64_t heads = checked_mul(kernel.attention.heads, conditions.frames);
   std::vector<int64_t> choices = partition_choices(kernel.grid, 1, heads, conditions.chip);
+  // Each of these shares the heads out evenly.
+  constexpr int64_t most_passes = 12;
+  for (int64_t passes = 1; passes <= std::min(most_passes, heads); ++passes) {
+    if (ceil_div(heads, passes) <= conditions.chip.pes())
+      append_once(choices, ceil_div(heads, passes));
+  }
   const int64_t most_splits =
       std::min(conditions.chip.pes() / kernel.grid.width / heads, kernel.attention.keys);
   for (int64_t splits = 2; splits / 2 < most_splits; splits *= 2)
     choices.push_back(heads * std::min(splits, most_splits));
   return choices;
+}
+
+int64_t fewest_key_chunks(const Conditions& conditions, const Kernel& kernel, int64_t partitions) {
+  const int64_t key_splits =
+      ceil_div(partitions, checked_mul(kernel.attention.heads, conditions.frames));
+  return ceil_div(ceil_div(kernel.attention.keys, key_splits), conditions.chip.pes() / partitions);
 }
 
 Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks,
@@ -59,32 +71,31 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
   const AttentionShape& shape = kernel.attention;
   const Parameters& chip = conditions.chip;
   const int64_t heads = checked_mul(shape.heads, conditions.frames);
-  const int64_t key_splits = ceil_div(mapping.partitions, heads);
+  const Tiling& tiling = mapping.tiling;
+  const int64_t key_splits = ceil_div(tiling.partitions, heads);
   const int64_t keys = ceil_div(shape.keys, mapping.chunks * key_splits);
-  const auto tiling = tile(kernel.grid, 1, mapping.partitions, {}, chip);
-  if (!tiling || keys > chip.pes() / mapping.partitions) return false;
-  start_region(region, {ceil_div(heads, mapping.partitions), tiling->tiles, mapping.chunks},
-               mapping);
+  if (keys > chip.pes() / tiling.partitions) return false;
+  start_region(region, {ceil_div(heads, tiling.partitions), tiling.tiles, mapping.chunks},
+               mapping.buffering, kernel.branch);
 
-  const double key_rows =
-      std::max(tiling->rows, real(ceil_div(keys * mapping.partitions, chip.cols)));
+  const double key_rows = real(ceil_div(keys * tiling.partitions, chip.cols));
   for (const Group::Load& load : group.loads) {
     const int64_t role = load.operand - kernel.operands.data();
     TileTransfer tile;
     tile.piece = load.part->piece;
+    tile.reader = group.first;
     tile.cadence = role == kQuery ? Cadence::first_chunk : Cadence::every_chunk;
-    tile.rows = role == kQuery ? tiling->rows : key_rows;
+    tile.rows = role == kQuery ? tiling.edge_rows : key_rows;
     tile.elements = real(role == kValue ? shape.value_size : shape.key_size);
-    tile.total =
-        real(heads) * tile.elements *
-        (role == kQuery ? real(kernel.grid.width) : real(shape.keys) * real(tiling->tiles));
+    tile.total = real(heads) * tile.elements *
+                 (role == kQuery ? real(kernel.grid.width) : real(shape.keys) * real(tiling.tiles));
     if (role > kValue) {
       // A mask has either one entry for each key, which travels with it, or a row for each query.
       const bool by_query =
           kernel.grid.width > 1 && load.operand->depth % (shape.keys * kernel.grid.width) == 0;
       tile.elements = by_query ? real(keys) : 1;
       tile.total =
-          real(heads) * real(shape.keys) * real(by_query ? kernel.grid.width : tiling->tiles);
+          real(heads) * real(shape.keys) * real(by_query ? kernel.grid.width : tiling.tiles);
     }
     tile.elements *= load.part->share;
     tile.total *= load.part->share;
@@ -95,9 +106,10 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
     const Piece& piece = conditions.graph.pieces[result.piece];
     TileTransfer tile;
     tile.piece = result.piece;
+    tile.stage = 1;
     tile.cadence = Cadence::last_chunk;
     tile.elements = real(shape.value_size) * piece.share;
-    tile.rows = tiling->rows;
+    tile.rows = tiling.edge_rows;
     tile.total = real(piece.elements) * real(conditions.frames);
     add_tile_transfer(conditions, tile, true, 0, region);
   }
@@ -109,9 +121,9 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
   finish.instructions.add(kernel.per_output, real(shape.value_size));
   finish.instructions.divide += 1;
   // Partitions that shared a head's keys combine their maxima, sums and weighted values.
-  Instructions combining = fold_across(1, key_splits, real(shape.value_size + 2));
-  combining.hop *= real(tiling->partition_cols);
-  finish.instructions.add(combining, 2);
+  finish.instructions.add(fold_partitions(key_splits, tiling, real(shape.value_size + 2)), 2);
+  finish.outputs = real(shape.value_size);
+  finish.kernel = region.stages[0].kernel = group.first;
   region.stages.push_back(finish);
   region.weights = kernel.weights;
   if (kernel.weights > conditions.weight_room / 2)

@@ -11,6 +11,9 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
 
 std::vector<int64_t> attention_partitions(const Conditions& conditions, const Kernel& kernel);
 
+/// A partition holds at most one key on each of its PEs.
+int64_t fewest_key_chunks(const Conditions& conditions, const Kernel& kernel, int64_t partitions);
+
 /// Enough LRM for attention with one key at a time.
 Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks,
                           const Parameters& chip);

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "graph/workload.hpp"
-#include "machines/gpnpu/program.hpp"
+#include "machines/gpnpu/compiler/plan.hpp"
 
 namespace npusim::gpnpu {
 
-/// Refuses with CannotRun where a memory is too small.
+/// Gives a plan's buffers their addresses. Refuses with CannotRun where the OCM is too small.
+Program program_of(const Plan& plan, const Workload& workload);
+
+/// The program of the plan with the best estimate. Refuses with CannotRun where a memory is too
+/// small.
 Program compile(const Workload& workload, const Parameters& chip);
 
 /// About how many transfers and instruction blocks simulating a program takes.

@@ -3,44 +3,35 @@
 namespace npusim::gpnpu {
 namespace {
 
-struct PortTime {
-  double total = 0;
-  double longest = 0;  ///< Of one command.
-};
-
-PortTime port_time(const std::vector<Transfer>& transfers, const Loops& loops,
-                   const Parameters& chip) {
-  PortTime time;
-  double commands = 0;
-  for (const Transfer& transfer : transfers) {
-    const double occurrences = real(loops.occurrences(transfer.cadence));
-    const double cycles = edge_cycles(transfer.edge, chip);
-    time.total += occurrences * cycles;
-    time.longest += cycles;
-    commands = std::max(commands, occurrences);
+TileRun run_of(const Region& region, bool leftover, const Parameters& chip) {
+  const Loops& loops = region.loops;
+  TileRun run;
+  run.tiles = loops.passes * (leftover ? loops.leftover_tiles : loops.tiles - loops.leftover_tiles);
+  run.chunks = loops.chunks;
+  if (run.tiles == 0) return run;
+  // Either end of a transfer can be the slower one.
+  const auto crossing = [&](const Transfer& transfer) {
+    return std::max(edge_cycles(transfer.edge_of(leftover), chip),
+                    transfer.bytes.real() / real(loops.occurrences(transfer.cadence)) /
+                        chip.ocm_bytes_per_cycle());
+  };
+  for (const Transfer& load : region.loads) run.load[load.cadence] += crossing(load);
+  for (const Transfer& store : region.stores) run.store[store.cadence] += crossing(store);
+  const std::vector<Stage>& stages = leftover ? region.leftover_stages : region.stages;
+  const double width = std::min(chip.broadcast_bytes_per_cycle(), chip.ocm_bytes_per_cycle());
+  for (int64_t index = 0; index < count_of(stages); ++index) {
+    const Stage& stage = stages[index];
+    double broadcast = stage.weights.real() * real(loops.tiles);
+    for (const Transfer& transfer : region.broadcasts)
+      broadcast += transfer.stage == index ? transfer.bytes.real() : 0;
+    run.execute[stage.cadence] +=
+        std::max(stage.issue_cycles(chip).total(),
+                 broadcast / real(loops.occurrences(stage.cadence)) / width);
   }
-  return {time.total + commands * chip.port_latency, time.longest + chip.port_latency};
-}
-
-double ddr_bytes(const Conditions& conditions, const std::vector<Transfer>& transfers) {
-  double bytes = 0;
-  for (const Transfer& transfer : transfers)
-    bytes += conditions.in_ddr[transfer.piece] ? transfer.bytes.real() : 0;
-  return bytes;
-}
-
-double stage_cycles(const Stage& stage, const Loops& loops, const Parameters& chip) {
-  return real(loops.occurrences(stage.cadence)) *
-         issue_cycles(stage.instructions, stage.precision, chip).total();
+  return run;
 }
 
 }  // namespace
-
-double array_cycles(const Region& region, const Parameters& chip) {
-  double cycles = 0;
-  for (const Stage& stage : region.stages) cycles += stage_cycles(stage, region.loops, chip);
-  return cycles;
-}
 
 double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip) {
   double seconds = std::max(read_bytes / chip.read_left(), write_bytes / chip.write_bandwidth);
@@ -49,47 +40,59 @@ double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip)
   return seconds * chip.clock.real() * real(chip.cores);
 }
 
-Estimate estimate(const Conditions& conditions, const Region& region) {
-  const Parameters& chip = conditions.chip;
-  const Loops& loops = region.loops;
-  Estimate result;
-  double executing = 0;
-  for (int64_t index = 0; index < count_of(region.stages); ++index) {
-    const Stage& stage = region.stages[index];
-    double broadcast = stage.weights.real() * real(loops.tiles);
-    for (const Transfer& transfer : region.broadcasts)
-      broadcast += transfer.stage == index ? transfer.bytes.real() : 0;
-    executing +=
-        std::max(stage_cycles(stage, loops, chip), broadcast / chip.broadcast_bytes_per_cycle());
+RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& region)
+    : chip_(conditions.chip),
+      main_(run_of(region, false, chip_)),
+      leftover_(run_of(region, true, chip_)) {
+  double reads = 0;
+  double exclusive_reads = 0;
+  double writes = 0;
+  for (const auto* transfers : {&region.loads, &region.broadcasts}) {
+    for (const Transfer& transfer : *transfers) {
+      const Piece& piece = conditions.graph.pieces[transfer.piece];
+      const bool arrives = piece.home == Piece::Home::input && transfer.is_first_read;
+      if (!conditions.in_ddr[transfer.piece] && !arrives) continue;
+      (piece.float_input && !chip_.io_overlap ? exclusive_reads : reads) +=
+          conditions.in_ddr[transfer.piece]
+              ? transfer.bytes.real()
+              : piece.bytes_at_once().real() * real(conditions.frames);
+    }
   }
+  for (const Transfer& store : region.stores)
+    writes += conditions.in_ddr[store.piece] ? store.bytes.real() : 0;
 
-  const PortTime loads = port_time(region.loads, loops, chip);
-  const PortTime stores = port_time(region.stores, loops, chip);
-  const double step = executing / real(loops.steps());
-  double exposed = (region.load_buffers > 1 ? loads.longest : loads.total) +
-                   (region.store_buffers > 1 ? stores.longest : stores.total);
-  if (loops.chunks > 1 && region.load_buffers > 1) {
-    // What moves once a tile has only one chunk to hide behind.
-    exposed +=
-        real(loops.passes * loops.tiles - 1) * std::max(loads.longest + stores.longest - step, 0.0);
-  }
-  exposed = std::min(exposed, loads.total + stores.total);
-  result.on_chip =
-      chip.launch_cycles + std::max(executing + exposed, loads.total + stores.total + step);
-
+  const double latency = chip_.ddr_latency * chip_.clock.real();
+  const double exclusive = ddr_cycles(exclusive_reads, 0, chip_);
+  in_turn_ = chip_.launch_cycles + exclusive + (reads + exclusive_reads > 0 ? latency : 0) +
+             (writes > 0 ? latency : 0);
+  streaming_ = ddr_cycles(reads + exclusive_reads, writes, chip_);
   const double refetched =
       (region.fetched_weights() - std::min(region.weights, region.fetched_weights())).real();
-  const double reads =
-      ddr_bytes(conditions, region.loads) + ddr_bytes(conditions, region.broadcasts);
-  const double writes = ddr_bytes(conditions, region.stores);
-  result.ddr = ddr_cycles(reads + refetched, writes, chip);
-  result.first_fetch = ddr_cycles(region.weights.real(), 0, chip);
+  traffic_.ddr = ddr_cycles(reads + exclusive_reads + refetched, writes, chip_);
+  traffic_.first_fetch = ddr_cycles(region.weights.real(), 0, chip_);
   // A stream starts with its region and ends with it, so nothing hides its two ends.
-  for (const double cycles : {ddr_cycles(reads, 0, chip), ddr_cycles(0, writes, chip)}) {
-    if (cycles > 0)
-      result.on_chip += chip.ddr_latency * chip.clock.real() + cycles / real(loops.steps());
-  }
+  stream_ends_ =
+      (ddr_cycles(reads, 0, chip_) + ddr_cycles(0, writes, chip_)) / real(region.loops.steps());
+}
+
+Estimate RegionEstimator::with(Buffering buffering) const {
+  Estimate result = traffic_;
+  result.on_chip = in_turn_ + stream_ends_ + pipeline_cycles(main_, buffering, chip_.port_latency);
+  if (leftover_.tiles == 0) return result;
+  // Where the two kinds of tile meet, a spare buffer hides a load and a store.
+  const int64_t last = main_.chunks - 1;
+  result.on_chip += pipeline_cycles(leftover_, buffering, chip_.port_latency);
+  if (buffering.loads > 1)
+    result.on_chip -= std::min(leftover_.load.at(0, last + 1), main_.execute.at(last, last + 1));
+  if (buffering.stores > 1)
+    result.on_chip -= std::min(main_.store.at(last, last + 1), leftover_.execute.at(0, last + 1));
   return result;
+}
+
+Estimate RegionEstimator::at_best() const {
+  return {in_turn_ + std::max(main_.executing() + leftover_.executing(),
+                              main_.moving() + leftover_.moving()),
+          streaming_, traffic_.first_fetch};
 }
 
 }  // namespace npusim::gpnpu

@@ -1,30 +1,48 @@
 #pragma once
 
 #include "machines/gpnpu/compiler/mapping.hpp"
+#include "machines/gpnpu/compiler/pipeline_estimate.hpp"
 
 namespace npusim::gpnpu {
 
 /// A guess at a region's cycles, to choose among options. No estimate reaches a result.
 struct Estimate {
-  double on_chip = 0;  ///< Issuing instructions, with the waits for the OCM.
+  double on_chip = 0;  ///< Issuing instructions, with the waits that nothing can hide.
   double ddr = 0;      ///< For all but the first fetch of its weights, which can be done ahead.
-
   double first_fetch = 0;
 
   /// Traffic that is hidden still costs energy, so it breaks ties.
-  double hidden_traffic() const { return ddr / 16; }
+  double hidden_traffic() const { return ddr / 64; }
   /// Work that DDR hides counts a little too, as it leaves less time to fetch ahead.
   double cost(const Conditions& conditions) const {
     return conditions.ddr_hides
                ? std::max(on_chip, ddr + first_fetch) + hidden_traffic() + on_chip / 8
-               : on_chip + ddr;
+               : std::max(on_chip, ddr) + hidden_traffic();
   }
 };
 
-Estimate estimate(const Conditions& conditions, const Region& region);
+/// Prices a region once, for any buffering.
+class RegionEstimator {
+ public:
+  RegionEstimator(const Conditions& conditions, const Region& region);
 
-/// Of issuing its instructions alone.
-double array_cycles(const Region& region, const Parameters& chip);
+  Estimate with(Buffering buffering) const;
+  /// What no buffering and no finer cut of the same tiles can beat.
+  Estimate at_best() const;
+
+ private:
+  const Parameters& chip_;
+  TileRun main_;
+  TileRun leftover_;
+  double in_turn_ = 0;  ///< Cycles in which nothing else can work.
+  double stream_ends_ = 0;
+  double streaming_ = 0;
+  Estimate traffic_;
+};
+
+inline Estimate estimate(const Conditions& conditions, const Region& region) {
+  return RegionEstimator(conditions, region).with(region.buffering);
+}
 
 /// For one core's bytes, while the other cores do the same.
 double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip);

@@ -41,9 +41,10 @@ std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source) 
   Region scratch;
   for (int64_t first = 0; first < count; ++first) {
     for (int64_t last = first; last < std::min(count, first + longest); ++last) {
-      if (last > first && !can_join(graph, first, last)) break;
+      if (last > first && obstacle_to_joining(graph, first, last) != Obstacle::none) break;
       analyze(graph, first, last, group);
-      const std::optional<Choice> choice = choose_mapping(conditions, group, scratch);
+      const std::optional<Choice> choice =
+          choose_mapping(conditions, group, scratch, best[last + 1].cost - best[first].cost);
       if (!choice && last == first) refuse(conditions, group, source);
       if (!choice) break;
       const double cost = best[first].cost + choice->cost;

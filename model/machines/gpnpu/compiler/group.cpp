@@ -42,17 +42,18 @@ void add_load(Group& group, const Group::Load& load) {
 
 }  // namespace
 
-bool can_join(const KernelGraph& graph, int64_t first, int64_t next) {
+Obstacle obstacle_to_joining(const KernelGraph& graph, int64_t first, int64_t next) {
   const Kernel& lead = graph.kernels[first];
   const Kernel& kernel = graph.kernels[next];
-  if (!(kernel.grid == lead.grid) || !lead.hand_written.empty() || !kernel.hand_written.empty()) {
-    return false;
-  }
-  return all_of(kernel.operands, [&](const Operand& operand) {
+  if (!lead.hand_written.empty() || !kernel.hand_written.empty()) return Obstacle::hand_written;
+  if (kernel.branch.id != lead.branch.id) return Obstacle::branch;
+  if (!(kernel.grid == lead.grid)) return Obstacle::grid;
+  const bool lies_right = all_of(kernel.operands, [&](const Operand& operand) {
     return (operand.in_place && !operand.broadcast) || all_of(operand.parts, [&](const Part& part) {
              return graph.pieces[part.piece].producer < first;
            });
   });
+  return lies_right ? Obstacle::none : Obstacle::arrangement;
 }
 
 void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group) {

@@ -35,8 +35,10 @@ struct Group {
   Bytes weights;
 };
 
-/// Whether kernel `next` can join the kernels from `first` up to it, given that those fit together.
-bool can_join(const KernelGraph& graph, int64_t first, int64_t next);
+enum class Obstacle { none, hand_written, branch, grid, arrangement };
+
+/// What keeps kernel `next` from the kernels from `first` up to it, given that those fit together.
+Obstacle obstacle_to_joining(const KernelGraph& graph, int64_t first, int64_t next);
 
 /// Reuses `group`'s memory.
 void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "graph/graph.hpp"
-#include "machines/gpnpu/instructions.hpp"
+#include "machines/gpnpu/program.hpp"
 
 // The compiler's own form of a workload. Every tensor is positions, which go across the PEs, times
 // a depth, which lies along each PE's LRM. All sizes are for one run of the graph.
@@ -33,6 +33,7 @@ struct Halo {
   int64_t cols = 0;
 
   friend Halo operator+(Halo a, Halo b) { return {a.rows + b.rows, a.cols + b.cols}; }
+  bool is_none() const { return rows == 0 && cols == 0; }
   void cover(Halo other) { *this = {std::max(rows, other.rows), std::max(cols, other.cols)}; }
 };
 
@@ -50,10 +51,14 @@ struct Piece {
   bool float_input = false;  ///< Must be converted as it is loaded.
 
   int64_t producer = kNoKernel;
+  int64_t first_reader = kNoKernel;
   int64_t last_reader = kNoKernel;
-  double share = 1;  ///< Of its producer's depth.
+  int64_t slices = 1;  ///< It is written, or arrives, in so many runs of a branch.
+  double share = 1;    ///< Of its producer's depth.
 
   Bytes bytes() const { return Bytes(elements) * element_bytes; }
+  int64_t elements_at_once() const { return ceil_div(elements, slices); }
+  Bytes bytes_at_once() const { return Bytes(elements_at_once()) * element_bytes; }
 };
 
 struct Part {
@@ -62,12 +67,30 @@ struct Part {
   double elements = 0;  ///< That are read from it, halos apart.
 };
 
+/// How the taps of the windows that read a region's loads reach each PE.
+enum class TapRoute {
+  mesh,  ///< From its neighbours. Tiles overlap by as much of the halo as the border cannot hold.
+  border_in_steps,  ///< Likewise, but the border holds a wider halo and hands it in ring by ring.
+  rows_by_dma,      ///< The DMA loads each row of the first kernel's window as a channel.
+  taps_by_dma,      ///< The DMA loads each of its taps as a channel.
+};
+
 /// The neighbourhood that an operand is read through.
 struct Stencil {
   Halo halo;
-  double taps = 1;     ///< Uses of each element that a PE holds.
-  double gathers = 0;  ///< Fetches from neighbours, for each such element.
-  double hops = 0;     ///< And further hops, where the window is dilated.
+  double taps = 1;      ///< Uses of each element that a PE holds.
+  double row_taps = 1;  ///< The rows among those.
+  double gathers = 0;   ///< Fetches from neighbours, for each such element.
+  double hops = 0;      ///< And further hops, where the window is dilated.
+  double copies = 1;    ///< Of each element, that the DMA loads.
+
+  /// What is left for the mesh to do.
+  Stencil through(TapRoute window) const {
+    if (window == TapRoute::taps_by_dma) return {{}, 1, 1, 0, 0, taps};
+    if (window != TapRoute::rows_by_dma || gathers == 0) return *this;
+    const double in_row = taps / row_taps;
+    return {{0, halo.cols}, in_row, 1, in_row - 1, hops / gathers * (in_row - 1), row_taps};
+  }
 };
 
 struct Operand {
@@ -82,6 +105,8 @@ struct Operand {
   bool broadcast = false;
   Stencil stencil;
   double addresses = 0;  ///< Run-time addresses at each position.
+  /// Where the DMA reads more than it hands to the PEs: the share of the tensor that it reads.
+  double touched = 0;
 };
 
 struct AttentionShape {
@@ -100,8 +125,18 @@ struct Kernel {
     attention,           ///< Operands are the query, the key, the value and any masks.
   };
 
+  /// Operators that were added to its instructions for each output.
+  struct Epilogue {
+    std::vector<NodeId> nodes;
+    Instructions per_output;
+  };
+
   Form form = Form::channelwise;
-  std::vector<NodeId> nodes;
+  std::vector<NodeId> nodes;  ///< Each node of the graph is listed in one kernel.
+  std::vector<NodeId>
+      owners;  ///< Whose work it is, epilogues apart. They may have several kernels.
+  std::vector<Epilogue> epilogues;
+  BranchMark branch;
   Precision precision = Precision::int8;
   Grid grid;
   int64_t depth = 1;
@@ -116,6 +151,7 @@ struct Kernel {
   Instructions per_tile;
   bool clamps = false;           ///< Its requantization also does a ReLU.
   int64_t folded_positions = 1;  ///< That a position reduction combines into one.
+  int64_t ranked = 0;  ///< Results of each line that partitions must put in order together.
   Bytes weights;
   AttentionShape attention;
 

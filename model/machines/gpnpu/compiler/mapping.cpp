@@ -1,9 +1,5 @@
 #include "machines/gpnpu/compiler/mapping.hpp"
 
-#include <fmt/format.h>
-
-#include "core/containers.hpp"
-#include "io/text.hpp"
 #include "machines/gpnpu/compiler/region_parts.hpp"
 
 namespace npusim::gpnpu {
@@ -15,33 +11,35 @@ int64_t slots_of(const Region& region) {
   return last + 1;
 }
 
-std::string arrangement(const Kernel& lead, const Mapping& mapping, const Parameters& chip) {
-  if (lead.form == Kernel::Form::attention) {
-    return mapping.partitions == 1 ? "token per PE"
-                                   : "token per PE in " + counted(mapping.partitions, "partition");
-  }
-  if (mapping.partitions == 1) return lead.grid.is_list() ? "token per PE" : "pixel per PE";
-  const bool vector = lead.grid.positions() == 1 || 2 * mapping.partitions > chip.pes();
-  return vector && lead.grid.is_list() ? "channels across PEs"
-                                       : counted(mapping.partitions, "partition");
-}
-
 }  // namespace
 
-void change_buffering(Region& region, const Mapping& mapping) {
-  region.load_buffers = mapping.load_buffers;
-  region.store_buffers = mapping.store_buffers;
+Halo overlap_of(const Conditions& conditions, const Group& group, TapRoute window) {
+  Halo margin = group.margin;
+  if (window == TapRoute::border_in_steps) return margin;
+  const Operand* const main = conditions.graph.kernels[group.first].operands.data();
+  const int64_t held = 2 * conditions.chip.border;
+  for (const Group::Load& load : group.loads) {
+    if (window != TapRoute::taps_by_dma || load.operand != main)
+      margin.cover(load.halo + Halo{-held, -held});
+  }
+  return margin;
+}
+
+void change_buffering(Region& region, Buffering buffering) {
+  region.buffering = buffering;
   auto buffer = region.lrm.begin();
   for (const Transfer& load : region.loads)
-    (buffer++)->span.size = lrm_size(buffered_bytes(load, mapping.load_buffers, region.loops));
+    (buffer++)->span.size = lrm_size(buffered_bytes(load, buffering.loads, region.loops));
   for (const Transfer& store : region.stores)
-    (buffer++)->span.size = lrm_size(buffered_bytes(store, mapping.store_buffers, region.loops));
+    (buffer++)->span.size = lrm_size(buffered_bytes(store, buffering.stores, region.loops));
 }
 
 Bytes allocate_lrm(Region& region, const Parameters& chip) {
   // Long lives first, as the short ones then fill the gaps.
   std::vector<LrmBuffer*> order;
-  for (LrmBuffer& buffer : region.lrm) order.push_back(&buffer);
+  for (LrmBuffer& buffer : region.lrm) {
+    if (!buffer.span.size.zero()) order.push_back(&buffer);
+  }
   std::stable_sort(order.begin(), order.end(), [](const LrmBuffer* a, const LrmBuffer* b) {
     return a->last - a->first > b->last - b->first;
   });
@@ -71,15 +69,6 @@ bool fits_lrm(Region& region, const Parameters& chip) {
     if (live > capacity) return false;
   }
   return allocate_lrm(region, chip) <= capacity;
-}
-
-std::string describe(const Conditions& conditions, const Group& group, const Mapping& mapping,
-                     const Region& region) {
-  std::string text = arrangement(conditions.graph.kernels[group.first], mapping, conditions.chip) +
-                     ", " + counted(region.loops.tiles, "tile");
-  if (region.loops.passes > 1) text += fmt::format(", {} passes", with_commas(region.loops.passes));
-  if (region.loops.chunks > 1) text += ", " + counted(region.loops.chunks, "chunk");
-  return text;
 }
 
 }  // namespace npusim::gpnpu

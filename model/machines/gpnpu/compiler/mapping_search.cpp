@@ -1,54 +1,62 @@
+// Branch and bound. Covers are tried in the order of the least that each could cost, and each is
+// cut into passes and chunks until it fits the LRM and finer cuts stop paying.
 #include "machines/gpnpu/compiler/mapping_search.hpp"
 
-#include "core/errors.hpp"
-#include "core/log.hpp"
-#include "io/text.hpp"
 #include "machines/gpnpu/compiler/attention_region.hpp"
-#include "machines/gpnpu/compiler/tiling.hpp"
+#include "machines/gpnpu/compiler/packing.hpp"
 
 namespace npusim::gpnpu {
 namespace {
 
 using Form = Kernel::Form;
 
+/// A gain below this share is not worth the search.
+constexpr double kLeastGain = 0.002;
+
 /// 1, 2, 3, 4, 6, 8, 12, ... and then `most` itself; 0 after that.
 int64_t next_count(int64_t count, int64_t most) {
   if (count >= most) return 0;
-  const bool power_of_two = (count & (count - 1)) == 0;
-  return std::min(most, count == 1 ? 2 : (power_of_two ? count / 2 * 3 : count / 3 * 4));
+  int64_t power = 1;
+  while (2 * power <= count) power *= 2;
+  return std::min(most, count < power + power / 2 ? power + power / 2 : 2 * power);
 }
 
 class Search {
  public:
-  Search(const Conditions& conditions, const Group& group, Region& region)
+  /// With a `log`, it skips no cover, and adds every mapping that fits.
+  Search(const Conditions& conditions, const Group& group, Region& region,
+         std::vector<Choice>* log = nullptr)
       : conditions_(conditions),
+        chip_(conditions.chip),
         group_(group),
         lead_(conditions.graph.kernels[group.first]),
-        region_(region) {}
+        attends_(lead_.form == Form::attention),
+        region_(region),
+        log_(log) {}
 
-  std::optional<Choice> run() {
-    const bool attention = lead_.form == Form::attention;
-    const auto choices = attention ? attention_partitions(conditions_, lead_)
-                                   : partition_choices(lead_.grid, conditions_.frames, group_.depth,
-                                                       conditions_.chip);
-    // Fewer tiles tend to win, and a good first result prunes the rest.
-    for (auto partitions = choices.rbegin(); partitions != choices.rend(); ++partitions) {
-      if (worth_trying(*partitions)) try_partitions(*partitions, false);
+  std::optional<Choice> run(double limit) {
+    limit_ = limit;
+    add_plain_covers(TapRoute::mesh);
+    if (has_wide_halo()) add_plain_covers(TapRoute::border_in_steps);
+    if (has_wide_halo() && has_window()) add_plain_covers(TapRoute::taps_by_dma);
+    if (conditions_.packs && !attends_) {
+      for (const Mapping& cover : packed_covers(conditions_, group_)) add_cover(cover);
     }
-    for (auto partitions = choices.rbegin(); !best_ && partitions != choices.rend(); ++partitions)
-      try_partitions(*partitions, false);
-    if (!best_ || has_wide_window()) {
-      for (const int64_t partitions : choices) try_partitions(partitions, true);
+    try_covers();
+    if (!best_ && has_window()) {
+      add_plain_covers(TapRoute::taps_by_dma);
+      try_covers();
     }
+    if (best_ && best_->mapping.packing == Packing::none) try_leaving_rows_idle(best_->mapping);
     return best_;
   }
 
-  const std::optional<Choice>& runner_up() const { return runner_up_; }
-
-  Mapping finest(int64_t partitions) const {
-    Mapping mapping{partitions, 1, 1, true, has_window(), 1, 1};
+  Mapping finest() const {
+    Mapping mapping =
+        plain_cover(1, has_window() ? TapRoute::taps_by_dma : TapRoute::mesh).value_or(Mapping());
     mapping.passes = most_passes(mapping);
     mapping.chunks = most_input_cuts(mapping);
+    mapping.buffering = {1, 1};
     return mapping;
   }
 
@@ -57,137 +65,200 @@ class Search {
     return !lead_.operands.empty() && lead_.operands[0].stencil.gathers > 0;
   }
 
-  bool has_wide_window() const {
-    const Halo halo = has_window() ? lead_.operands[0].stencil.halo : Halo();
-    return std::max(halo.rows, halo.cols) > 2 * conditions_.chip.border;
+  bool has_wide_halo() const {
+    return any_of(group_.loads, [&](const Group::Load& load) {
+      return std::max(load.halo.rows - group_.margin.rows, load.halo.cols - group_.margin.cols) >
+             2 * chip_.border;
+    });
   }
 
-  /// Partitions so small that the grid takes many more tiles only stream the weights more often.
-  bool worth_trying(int64_t partitions) const {
-    constexpr int64_t most_extra_tiles = 8;
-    const int64_t frames = lead_.form == Form::attention ? 1 : conditions_.frames;
-    const auto tiling = tile(lead_.grid, frames, partitions, {}, conditions_.chip);
-    return tiling && (tiling->tiles <= most_extra_tiles || partitions <= most_extra_tiles);
+  std::optional<Mapping> plain_cover(int64_t partitions, TapRoute window,
+                                     int64_t least_tiles = 1) const {
+    if (window == TapRoute::border_in_steps && chip_.border == 0) return std::nullopt;
+    const auto tiling = tile(lead_.grid, attends_ ? 1 : conditions_.frames, partitions,
+                             overlap_of(conditions_, group_, window), chip_, least_tiles);
+    if (!tiling) return std::nullopt;
+    return Mapping{Packing::none, *tiling, std::nullopt, window};
+  }
+
+  void add_plain_covers(TapRoute window) {
+    for (const int64_t partitions :
+         attends_ ? attention_partitions(conditions_, lead_)
+                  : partition_choices(lead_.grid, conditions_.frames, group_.depth, chip_)) {
+      if (const auto cover = plain_cover(partitions, window)) add_cover(*cover);
+    }
+  }
+
+  void add_cover(Mapping cover) {
+    if (attends_) cover.chunks = fewest_key_chunks(conditions_, lead_, cover.tiling.partitions);
+    if (build_region(conditions_, group_, cover, region_))
+      covers_.push_back({cover, RegionEstimator(conditions_, region_).at_best().cost(conditions_)});
+  }
+
+  void try_covers() {
+    std::vector<const Choice*> order = mapped(covers_, [](const Choice& cover) { return &cover; });
+    std::sort(order.begin(), order.end(), [](const Choice* a, const Choice* b) {
+      return std::pair(a->cost, a) < std::pair(b->cost, b);
+    });
+    for (const Choice* cover : order) {
+      if (log_ != nullptr) rival_ = HUGE_VAL;
+      if (!could_win(cover->cost)) break;
+      try_passes(cover->mapping);
+    }
+    covers_.clear();
+  }
+
+  /// More and lower tiles cost more instructions, but their loads and stores overlap better.
+  void try_leaving_rows_idle(Mapping chosen) {
+    int spare_tries = 2;
+    for (int64_t tiles = chosen.tiling.tiles; spare_tries > 0;) {
+      const auto cover =
+          plain_cover(chosen.tiling.partitions, chosen.window, tiles + 1 + tiles / 3);
+      if (!cover || cover->tiling.tiles <= tiles) return;
+      tiles = cover->tiling.tiles;
+      const double before = best_cost();
+      add_cover(*cover);
+      if (covers_.empty() || !could_win(covers_[0].cost)) return;
+      try_covers();
+      if (best_cost() >= before) --spare_tries;
+    }
   }
 
   int64_t most_passes(const Mapping& mapping) const {
-    return group_.divisible && lead_.form != Form::attention
-               ? ceil_div(lead_.depth, mapping.partitions)
-               : 1;
+    return group_.divisible && !attends_ ? ceil_div(lead_.depth, mapping.tiling.partitions) : 1;
   }
 
   int64_t most_input_cuts(const Mapping& mapping) const {
-    if (lead_.form == Form::attention) return lead_.attention.keys;
+    if (attends_) return lead_.attention.keys;
     if (!group_.divisible || lead_.operands.empty()) return 1;
     const Operand& operand = lead_.operands[0];
-    const double taps = mapping.window_by_dma ? operand.stencil.taps : 1;
-    // A chunk fills the MAC lanes at least once.
-    return ceil_to_int(ratio(operand.depth, operand.groups) * taps /
-                       real(std::max(conditions_.chip.macs_per_pe, mapping.partitions)));
+    return ceil_to_int(ratio(operand.depth, operand.groups) *
+                       operand.stencil.through(mapping.window).copies /
+                       real(mapping.tiling.partitions));
   }
 
   double best_cost() const { return best_ ? best_->cost : HUGE_VAL; }
-
-  void offer(const Choice& choice) {
-    if (choice.cost < best_cost()) {
-      runner_up_ = std::exchange(best_, choice);
-    } else if (!runner_up_ || choice.cost < runner_up_->cost) {
-      runner_up_ = choice;
-    }
+  /// Until some mapping fits, any is worth finding.
+  bool could_win(double least_cost) const {
+    return !best_ || least_cost < (1 - kLeastGain) * std::min(rival_, limit_);
   }
 
   enum class Outcome { too_large, fits, fits_double_buffered, hopeless };
 
-  /// Tries a mapping with each buffering, the most first.
+  /// Tries a mapping with the most buffering that fits.
   Outcome attempt(Mapping mapping) {
-    constexpr std::pair<int64_t, int64_t> bufferings[] = {{2, 2}, {1, 2}, {1, 1}};
-    const bool attention = lead_.form == Form::attention;
-    if (!build_region(conditions_, group_, mapping, region_))
-      return attention ? Outcome::too_large : Outcome::hopeless;
-    // Finer cuts only add instructions.
-    if (best_ && !attention && array_cycles(region_, conditions_.chip) >= best_->cost)
-      return Outcome::hopeless;
-    for (const auto& [loads, stores] : bufferings) {
-      mapping.load_buffers = loads;
-      mapping.store_buffers = stores;
-      change_buffering(region_, mapping);
-      if (!fits_lrm(region_, conditions_.chip)) {
+    constexpr Buffering bufferings[] = {{2, 2}, {2, 1}, {1, 2}, {1, 1}};
+    if (!build_region(conditions_, group_, mapping, region_)) return Outcome::too_large;
+    const RegionEstimator estimator(conditions_, region_);
+    if (!could_win(estimator.at_best().cost(conditions_))) return Outcome::hopeless;
+    Outcome outcome = Outcome::too_large;
+    for (const Buffering buffering : bufferings) {
+      if (outcome == Outcome::fits && buffering.stores == 1) break;
+      change_buffering(region_, buffering);
+      if (!fits_lrm(region_, chip_)) {
         if (region_.loops.steps() == 1) break;
         continue;
       }
-      const double cost = estimate(conditions_, region_).cost(conditions_);
-      offer({mapping, cost});
-      return loads == 2 ? Outcome::fits_double_buffered : Outcome::fits;
+      mapping.buffering = buffering;
+      offer({mapping, estimator.with(buffering).cost(conditions_)});
+      if (buffering.loads == 2 && buffering.stores == 2) return Outcome::fits_double_buffered;
+      outcome = Outcome::fits;
     }
-    return Outcome::too_large;
+    return outcome;
   }
 
-  /// Cuts finer until the buffers fit, and a little further, as smaller steps overlap better.
+  void offer(const Choice& choice) {
+    if (log_ != nullptr) log_->push_back(choice);
+    rival_ = std::min(rival_, choice.cost);
+    cover_cost_ = std::min(cover_cost_, choice.cost);
+    if (choice.cost < best_cost()) best_ = choice;
+  }
+
+  /// Cuts finer until the buffers fit, and a little further, as smaller steps overlap better. False
+  /// where even the first cut cannot win.
   bool try_chunks(Mapping mapping, int64_t most) {
+    const int64_t first = mapping.chunks;
     int spare_tries = 2;
     for (; mapping.chunks > 0 && spare_tries > 0;
          mapping.chunks = next_count(mapping.chunks, most)) {
-      const double before = best_cost();
+      const double before = cover_cost_;
       const Outcome outcome = attempt(mapping);
-      if (outcome == Outcome::hopeless) return mapping.chunks > 1;
-      if (outcome == Outcome::fits_double_buffered && best_cost() >= before) --spare_tries;
+      if (outcome == Outcome::hopeless) return mapping.chunks > first;
+      if (outcome == Outcome::fits_double_buffered && cover_cost_ >= before * (1 - kLeastGain))
+        --spare_tries;
     }
     return true;
   }
 
-  void try_partitions(int64_t partitions, bool window_by_dma) {
-    if (window_by_dma && !has_window()) return;
-    Mapping mapping{partitions, 1, 1, true, window_by_dma};
+  void try_passes(Mapping mapping) {
+    cover_cost_ = HUGE_VAL;
     const int64_t most = most_passes(mapping);
     int spare_tries = 3;
     for (; mapping.passes > 0 && spare_tries > 0;
          mapping.passes = next_count(mapping.passes, most)) {
-      const double before = best_cost();
+      const double before = cover_cost_;
       if (!try_chunks(mapping, most_input_cuts(mapping))) return;
       const bool weights_fit = region_.weight_source != WeightSource::fetched_per_tile;
-      const int64_t most_output_cuts = most / mapping.passes;
-      if (lead_.form == Form::dense && most_output_cuts > 1) {
-        try_chunks({partitions, mapping.passes, 2, false, window_by_dma}, most_output_cuts);
+      if (lead_.form == Form::dense && most / mapping.passes > 1) {
+        Mapping by_output = mapping;
+        by_output.chunks = 2;
+        by_output.chunks_cut_input = false;
+        try_chunks(by_output, most / mapping.passes);
       }
       const bool sums_fit =
-          Bytes(ceil_div(lead_.depth, partitions * mapping.passes) * 8) <= conditions_.chip.lrm;
-      if (best_ && best_cost() >= before && weights_fit && sums_fit) --spare_tries;
+          Bytes(ceil_div(lead_.depth, mapping.tiling.partitions * mapping.passes) * 8) <= chip_.lrm;
+      if (best_ && cover_cost_ >= before * (1 - kLeastGain) && weights_fit && sums_fit)
+        --spare_tries;
     }
   }
 
   const Conditions& conditions_;
+  const Parameters& chip_;
   const Group& group_;
   const Kernel& lead_;
+  bool attends_;
   Region& region_;
+  std::vector<Choice>* log_;
+  std::vector<Choice> covers_;  ///< Not yet tried, each with the least that it could cost.
   std::optional<Choice> best_;
-  std::optional<Choice> runner_up_;
+  double limit_ = HUGE_VAL;
+  double rival_ = HUGE_VAL;       ///< The cost to beat.
+  double cover_cost_ = HUGE_VAL;  ///< The least so far with the present cover.
 };
+
+auto loops_and_cover(const Mapping& mapping) {
+  return std::tuple(mapping.packing, mapping.window, mapping.tiling.tiles,
+                    mapping.tiling.partitions, mapping.leftover ? mapping.leftover->partitions : 0,
+                    mapping.passes, mapping.chunks, mapping.chunks_cut_input);
+}
 
 }  // namespace
 
 std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
-                                     Region& scratch) {
-  return Search(conditions, group, scratch).run();
+                                     Region& scratch, double limit) {
+  return Search(conditions, group, scratch).run(limit);
 }
 
-void log_mapping(const Conditions& conditions, const Group& group, std::string_view name) {
-  Region region;
-  Search search(conditions, group, region);
-  const auto alternative = [&](const std::optional<Choice>& choice) -> std::optional<Alternative> {
-    if (!choice) return std::nullopt;
-    build_region(conditions, group, choice->mapping, region);
-    return {{fmt::format("{}, {} load and {} store buffers",
-                         describe(conditions, group, choice->mapping, region),
-                         choice->mapping.load_buffers, choice->mapping.store_buffers),
-             choice->cost}};
-  };
-  if (const auto chosen = alternative(search.run()))
-    log_decision("mapping of " + quote(name), *chosen, alternative(search.runner_up()));
+std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count) {
+  Region scratch;
+  std::vector<Choice> all;
+  Search(conditions, group, scratch, &all).run(HUGE_VAL);
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Choice& a, const Choice& b) { return a.cost < b.cost; });
+  std::vector<Choice> best;
+  if (const auto chosen = choose_mapping(conditions, group, scratch)) best.push_back(*chosen);
+  for (const Choice& choice : all) {
+    const auto is_alike = [&](const Choice& other) {
+      return loops_and_cover(other.mapping) == loops_and_cover(choice.mapping);
+    };
+    if (best.size() < count && !any_of(best, is_alike)) best.push_back(choice);
+  }
+  return best;
 }
 
 Bytes least_lrm(const Conditions& conditions, const Group& group) {
   Region region;
-  build_region(conditions, group, Search(conditions, group, region).finest(1), region);
+  build_region(conditions, group, Search(conditions, group, region).finest(), region);
   return allocate_lrm(region, conditions.chip);
 }
 

@@ -11,12 +11,13 @@ struct Choice {
   double cost = 0;
 };
 
-/// The cheapest mapping of a group that fits the LRM, if any does. `scratch` is working memory.
+/// The cheapest mapping of a group that fits the LRM, if any does. It may give up on finding the
+/// cheapest among those that cost more than `limit`. `scratch` is working memory.
 std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
-                                     Region& scratch);
+                                     Region& scratch, double limit = HUGE_VAL);
 
-/// Searches again, and logs the decision.
-void log_mapping(const Conditions& conditions, const Group& group, std::string_view name);
+/// That mapping, and then the best of those that differ from it in their cover or their loops.
+std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count);
 
 /// The LRM that a group needs when it is cut as finely as it can be.
 Bytes least_lrm(const Conditions& conditions, const Group& group);

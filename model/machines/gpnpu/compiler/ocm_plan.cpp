@@ -42,8 +42,19 @@ std::vector<Lifetime> lifetimes_of(const Conditions& conditions,
       if (life.first < 0)
         life = {transfer.piece, aligned(piece.bytes() * conditions.frames), index, index, 0};
       life.last = index;
-      life.traffic += transfer.bytes.real();
+      life.traffic += transfer.bytes.real() * real(regions[index].branch.slices);
     });
+  }
+  // What outlives a run of a branch must last through all of them.
+  for (size_t first = 0, end = 0; first < regions.size(); first = end) {
+    end = end_of_branch(regions, first);
+    if (regions[first].branch.slices == 1) continue;
+    const auto begins = static_cast<int64_t>(first);
+    const auto ends = static_cast<int64_t>(end) - 1;
+    for (Lifetime& life : all) {
+      if (life.first < begins && life.last >= begins) life.last = std::max(life.last, ends);
+      if (life.last > ends && life.first <= ends) life.first = std::min(life.first, begins);
+    }
   }
   // An input that is only sampled, such as a table, is not worth fetching whole.
   const auto is_idle = [&](const Lifetime& life) {
@@ -131,10 +142,11 @@ class MemoryAssigner {
   Bytes assign_weights(const Span whole) {
     Span room = whole;
     if (conditions_.chip.resident_weights) keep_weights(room);
+    hold_branch_weights(program_.regions, room.size);
     Bytes distinct;
     Bytes fetched;
     for (const Region& region : program_.regions) {
-      fetched += region.fetched_weights();
+      fetched += region.fetched_weights() * region.weight_fetches();
       if (region.weight_source != WeightSource::resident) distinct += region.weights;
     }
     if (fetched > room.size && room.size < kSmallestRing) refuse();
@@ -172,13 +184,13 @@ class MemoryAssigner {
       } else {
         transfer.sweeps = 1;
         streamed.push_back(&transfer);
-        if (writes && piece.home == Home::on_chip)
-          program_.spilled += transfer.bytes * program_.repeats;
+        if (writes && piece.home == Home::on_chip) region.spilled += transfer.bytes;
       }
       transfer.stream = count_of(region.streams);
-      region.streams.push_back({writes, ddr_span(transfer.piece), transfer.ocm,
-                                arrives ? piece.bytes() * conditions_.frames : transfer.bytes,
-                                piece.float_input && !conditions_.chip.io_overlap});
+      region.streams.push_back(
+          {writes, ddr_span(transfer.piece), transfer.ocm,
+           arrives ? piece.bytes_at_once() * conditions_.frames : transfer.bytes,
+           piece.float_input && !conditions_.chip.io_overlap});
     });
     return assign_rings(region, streamed);
   }
@@ -225,6 +237,15 @@ TensorPlacement place_tensors(const Conditions& conditions, const std::vector<Re
   std::stable_sort(lifetimes.begin(), lifetimes.end(),
                    [](const auto& a, const auto& b) { return a.saving() > b.saving(); });
   return place_in_order(conditions, lifetimes, count_of(regions), capacity);
+}
+
+void hold_branch_weights(std::vector<Region>& regions, Bytes room) {
+  for (size_t first = 0, end = 0; first < regions.size(); first = end) {
+    end = end_of_branch(regions, first);
+    Bytes weights;
+    for (size_t i = first; i < end; ++i) weights += regions[i].fetched_weights();
+    for (size_t i = first; i < end; ++i) regions[i].holds_weights = weights <= room;
+  }
 }
 
 Bytes ring_budget(const Parameters& chip) { return std::min(chip.ocm / 4, Bytes(kMiB / 2)); }

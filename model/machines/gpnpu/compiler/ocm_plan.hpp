@@ -22,6 +22,9 @@ struct TensorPlacement {
 TensorPlacement place_tensors(const Conditions& conditions, const std::vector<Region>& regions,
                               Bytes capacity);
 
+/// Marks the regions of each branch whose weights all fit in `room`.
+void hold_branch_weights(std::vector<Region>& regions, Bytes room);
+
 /// The most that rings may take.
 Bytes ring_budget(const Parameters& chip);
 /// What they need of it.

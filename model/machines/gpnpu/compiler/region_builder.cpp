@@ -1,7 +1,6 @@
 // From a group and a mapping to loops, transfers and instructions.
 #include "machines/gpnpu/compiler/attention_region.hpp"
 #include "machines/gpnpu/compiler/region_parts.hpp"
-#include "machines/gpnpu/compiler/tiling.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -17,25 +16,25 @@ struct Demand {
   double copies = 1;  ///< Of each element that the DMA makes.
 };
 
+/// Builds the region of one kind of tile.
 class RegionBuilder {
  public:
   RegionBuilder(const Conditions& conditions, const Group& group, const Mapping& mapping,
-                Region& region)
+                const Tiling& tiling, Region& region)
       : conditions_(conditions),
         chip_(conditions.chip),
         group_(group),
         mapping_(mapping),
+        tiling_(tiling),
         region_(region),
         lead_(conditions.graph.kernels[group.first]),
         input_cuts_(mapping.chunks_cut_input ? mapping.chunks : 1),
         output_cuts_(mapping.passes * (mapping.chunks_cut_input ? 1 : mapping.chunks)),
         output_cadence_(input_cuts_ > 1 ? Cadence::last_chunk : Cadence::every_chunk) {}
 
-  bool build() {
-    const auto tiling = tile(lead_.grid, conditions_.frames, mapping_.partitions, margin(), chip_);
-    if (!tiling) return false;
-    tiling_ = *tiling;
-    start_region(region_, {mapping_.passes, tiling_.tiles, mapping_.chunks}, mapping_);
+  void build() {
+    start_region(region_, {mapping_.passes, tiling_.tiles, mapping_.chunks}, mapping_.buffering,
+                 lead_.branch);
     for (const Group::Load& load : group_.loads) {
       if (!load.operand->broadcast) add_load(load);
     }
@@ -49,39 +48,36 @@ class RegionBuilder {
               slot(result.last_reader));
     }
     for (int64_t index = group_.first; index <= group_.last; ++index) add_kernel(index);
-    region_.weights = group_.weights;
-    if (tiling_.tiles > 1 && largest_pass_weights() > conditions_.weight_room) {
-      region_.weight_source = WeightSource::fetched_per_tile;
-    }
-    return true;
   }
 
  private:
   const Kernel& kernel(int64_t index) const { return conditions_.graph.kernels[index]; }
   int64_t slot(int64_t index) const { return index - group_.first; }
   bool is_main(const Operand& operand) const { return &operand == lead_.operands.data(); }
-  bool by_dma(const Operand& operand) const { return mapping_.window_by_dma && is_main(operand); }
-
-  Bytes largest_pass_weights() const {
-    return group_.weights / mapping_.passes + Bytes(count_of(region_.stages));
+  Stencil stencil_of(const Operand& operand) const {
+    return operand.stencil.through(is_main(operand) ? mapping_.window : TapRoute::mesh);
+  }
+  /// A kernel that accumulates over chunks has two stages.
+  int64_t last_stage_of(int64_t index) const { return slot(index) + (input_cuts_ > 1 ? 1 : 0); }
+  int64_t first_stage_of(int64_t index) const {
+    return index == group_.first ? 0 : last_stage_of(index);
   }
 
   Halo halo_of(const Group::Load& load) const {
-    return by_dma(*load.operand) ? group_.margin : load.halo;
+    const bool by_dma = is_main(*load.operand) && stencil_of(*load.operand).copies > 1;
+    return by_dma ? group_.margin + stencil_of(*load.operand).halo : load.halo;
   }
 
-  /// Tiles overlap by what is computed twice, and by as much of a loaded halo as the border cannot
-  /// hold.
-  Halo margin() const {
-    Halo margin = group_.margin;
-    for (const Group::Load& load : group_.loads)
-      margin.cover(halo_of(load) + Halo{-2 * chip_.border, -2 * chip_.border});
-    return margin;
+  /// In how many steps the border hands a halo in.
+  int64_t border_steps(Halo halo) const {
+    if (mapping_.window != TapRoute::border_in_steps) return 1;
+    const int64_t beyond = std::max(halo.rows - group_.margin.rows, halo.cols - group_.margin.cols);
+    return std::max<int64_t>(ceil_div(std::max<int64_t>(beyond, 0), 2 * chip_.border), 1);
   }
 
   /// Of a kernel's outputs, those that each PE computes in one step.
   double outputs_of(const Kernel& kernel) const {
-    return real(ceil_div(kernel.depth, mapping_.partitions * output_cuts_));
+    return real(ceil_div(kernel.depth, tiling_.partitions * output_cuts_));
   }
 
   double held_of(const Group::Result& result) const {
@@ -96,15 +92,15 @@ class RegionBuilder {
     const int64_t input_cuts = is_main(operand) ? input_cuts_ : 1;
     demand.cadence =
         stays ? Cadence::first_chunk : (is_main(operand) ? Cadence::every_chunk : output_cadence_);
-    demand.copies = by_dma(operand) ? operand.stencil.taps : 1;
+    demand.copies = stencil_of(operand).copies;
     demand.sweeps = ceil_div(cuts, operand.groups);
     const double per_group =
         ratio(operand.depth, operand.groups) * demand.copies / real(input_cuts);
     demand.held = std::ceil(
-        per_group * real(ceil_div(operand.groups, cuts)) / real(mapping_.partitions) - 1e-9);
+        per_group * real(ceil_div(operand.groups, cuts)) / real(tiling_.partitions) - 1e-9);
     demand.seen = std::max(
         demand.held,
-        std::ceil(per_group * real(ceil_div(operand.groups, cuts * mapping_.partitions)) - 1e-9));
+        std::ceil(per_group * real(ceil_div(operand.groups, cuts * tiling_.partitions)) - 1e-9));
     return demand;
   }
 
@@ -115,14 +111,22 @@ class RegionBuilder {
     tile.piece = load.part->piece;
     tile.cadence = demand.cadence;
     tile.elements = demand.held * load.part->share;
-    tile.rows =
-        tiling_.rows + real(tiling_.tiles_down > 1 ? std::min(halo.rows, 2 * chip_.border) : 0);
-    tile.total = load.part->elements * real(conditions_.frames) * demand.copies *
-                 real(demand.sweeps) *
-                 overlap_factor(lead_.grid, conditions_.frames, tiling_, halo);
+    tile.rows = tiling_.rows_for(halo);
+    if (const int64_t steps = border_steps(halo); steps > 1) {
+      // The columns that the border does not hold at first cross the edge in rows of their own.
+      const int64_t late_cols =
+          std::max<int64_t>(halo.cols - group_.margin.cols - 2 * chip_.border, 0);
+      tile.rows += std::ceil(tile.rows * ratio(late_cols, chip_.cols));
+      tile.lrm_copies = real(steps);
+    }
+    tile.total = load.part->elements * real(conditions_.frames) * tiling_.share * demand.copies *
+                 real(demand.sweeps) * tiling_.reads_for(halo);
+    tile.stage = first_stage_of(load.first_reader);
+    tile.reader = load.first_reader;
     tile.sweeps = demand.sweeps;
-    tile.addresses = load.operand->addresses / real(load.operand->depth) * tile.total /
-                     real(region_.loops.occurrences(tile.cadence));
+    tile.addresses = tiling_.blocks + load.operand->addresses / real(load.operand->depth) *
+                                          tile.total /
+                                          real(region_.loops.occurrences(tile.cadence));
     tile.last_use = slot(load.last_reader);
     add_tile_transfer(conditions_, tile, false, slot(group_.last), region_);
   }
@@ -132,8 +136,11 @@ class RegionBuilder {
     tile.piece = result.piece;
     tile.cadence = output_cadence_;
     tile.elements = held_of(result);
-    tile.total = real(conditions_.graph.pieces[result.piece].elements) * real(conditions_.frames);
-    tile.rows = tiling_.rows;
+    tile.total = real(conditions_.graph.pieces[result.piece].elements_at_once()) *
+                 real(conditions_.frames) * tiling_.share;
+    tile.rows = tiling_.edge_rows;
+    tile.addresses = tiling_.blocks;
+    tile.stage = last_stage_of(result.producer);
     if (kernel(result.producer).form == Form::position_reduction) {
       // The folded values lie side by side, not one on each PE.
       const double values =
@@ -162,10 +169,12 @@ class RegionBuilder {
       tile.piece = load.part->piece;
       tile.total = load.part->elements *
                    std::max(real(tiling_.tiles) * tiling_.images / real(lead_.grid.images),
-                            real(conditions_.frames));
+                            real(conditions_.frames) * tiling_.share);
+      tile.stage = first_stage_of(index);
+      tile.reader = index;
       tile.sweeps = std::max<int64_t>(tiling_.tiles / conditions_.frames, 1);
       region_.broadcasts.push_back(transfer_of(conditions_, tile));
-      region_.broadcasts.back().stage = count_of(region_.stages);
+
       region_.broadcasts.back().cadence =
           index == group_.first ? Cadence::every_chunk : output_cadence_;
     }
@@ -179,25 +188,31 @@ class RegionBuilder {
     const double bytes = real(activation_bytes(kernel.precision));
     if (kernel.form == Form::depth_reduction) {
       const int64_t sharers = ceil_to_int(demand.seen / demand.held);
-      const int64_t across =
-          std::min(sharers, std::max<int64_t>(chip_.cols / tiling_.partition_cols, 1));
-      Instructions fold = fold_across(ceil_div(sharers, across), across, outputs_of(kernel));
-      fold.hop *= real(tiling_.partition_cols);
-      block.add(fold, 2);
+      block.add(fold_partitions(sharers, tiling_, outputs_of(kernel)), 2);
+      if (sharers > 1) {
+        // Each partition's winners pass by all the others, which count how many beat their own.
+        block.hop += real(kernel.ranked);
+        block.simple += real(kernel.ranked) * chip_.decode_rank;
+      }
       demand.seen = demand.held;
     }
     block.add(kernel.per_input, demand.seen);
     const double passing = demand.seen - demand.held;
-    block.hop += passing * bytes / kAccumulatorBytes *
-                 real(std::min(tiling_.partition_rows, tiling_.partition_cols));
-    const bool windowed = operand.stencil.gathers > 0 && !by_dma(operand);
-    if (windowed) {
-      block.gather += demand.seen * operand.stencil.gathers;
-      block.hop += demand.seen * operand.stencil.hops;
-    }
+    block.hop += passing * bytes / kAccumulatorBytes * real(tiling_.ring_hops);
+    const Stencil stencil = stencil_of(operand);
+    const bool windowed = stencil.gathers > 0;
+    block.gather += demand.seen * stencil.gathers;
+    block.hop += demand.seen * stencil.hops;
+    // Each further step moves the next ring of the halo up in the border, on all four sides.
+    if (windowed && &kernel == &lead_)
+      block.hop += demand.seen * 4 * real(border_steps(group_.margin + stencil.halo) - 1);
     if (kernel.macs_per_output == 0) return 0;
     // Either a whole window stays while the filters pass, or the sums stay while the windows pass.
-    const double sums = outputs_of(kernel) * kAccumulatorBytes + real(chip_.macs_per_pe) * bytes;
+    const double sums =
+        outputs_of(kernel) * kAccumulatorBytes +
+        real(std::min(chip_.macs_per_pe,
+                      ceil_div(kernel.macs_per_output, is_main(operand) ? input_cuts_ : 1))) *
+            bytes;
     if (passing > 0 || (is_main(operand) && input_cuts_ > 1))
       return sums + (passing > 0 ? demand.held * bytes : 0);
     return windowed ? std::min(real(kernel.macs_per_output) * bytes, sums) : 0;
@@ -210,7 +225,8 @@ class RegionBuilder {
     Stage stage{index == group_.first ? Cadence::every_chunk : output_cadence_,
                 current.precision,
                 {},
-                current.weights};
+                current.weights,
+                index};
     Instructions& block = stage.instructions;
     add_operand_work(index, block);
     if (!current.operands.empty())
@@ -223,7 +239,7 @@ class RegionBuilder {
     if (accumulates) {
       block.simple += outputs;
       region_.stages.push_back(stage);
-      stage = {Cadence::last_chunk, current.precision, {}, Bytes()};
+      stage = {Cadence::last_chunk, current.precision, {}, Bytes(), index};
     }
     if (current.form == Form::position_reduction) {
       const int64_t cols = std::min(current.folded_positions, tiling_.partition_cols);
@@ -233,6 +249,9 @@ class RegionBuilder {
     }
     block.add(current.per_output, outputs);
     block.add(current.per_tile);
+    block.hop += std::exchange(block.crossing, 0) *
+                 real(tiling_.partition_rows + tiling_.partition_cols) / 2;
+    stage.outputs = outputs;
     region_.stages.push_back(stage);
   }
 
@@ -240,13 +259,37 @@ class RegionBuilder {
   const Parameters& chip_;
   const Group& group_;
   const Mapping& mapping_;
+  const Tiling& tiling_;
   Region& region_;
   const Kernel& lead_;
   int64_t input_cuts_;
   int64_t output_cuts_;
   Cadence output_cadence_;
-  Tiling tiling_;
 };
+
+/// Appends the tiles of `leftover`, a region of the same group and cuts. The two share buffers.
+void append_leftover(Region& region, const Region& leftover) {
+  region.loops.leftover_tiles = leftover.loops.tiles;
+  region.loops.tiles += leftover.loops.tiles;
+  region.leftover_stages = leftover.stages;
+  for (const auto list : {&Region::loads, &Region::broadcasts, &Region::stores}) {
+    for (size_t i = 0; i < (region.*list).size(); ++i) {
+      Transfer& transfer = (region.*list)[i];
+      const Transfer& rest = (leftover.*list)[i];
+      transfer.bytes += rest.bytes;
+      transfer.leftover_edge = rest.edge;
+      transfer.copy_bytes = std::max(transfer.copy_bytes, rest.copy_bytes);
+    }
+  }
+  const int64_t last_slot = region.stages.back().kernel - region.stages[0].kernel;
+  for (size_t i = 0; i < region.lrm.size(); ++i) {
+    LrmBuffer& buffer = region.lrm[i];
+    buffer.span.size = std::max(buffer.span.size, leftover.lrm[i].span.size);
+    // There is now a loop, in which the DMA's buffers are live throughout.
+    if (i < region.loads.size() + region.stores.size()) buffer = {buffer.span, 0, last_slot};
+  }
+  change_buffering(region, region.buffering);
+}
 
 }  // namespace
 
@@ -255,7 +298,17 @@ bool build_region(const Conditions& conditions, const Group& group, const Mappin
   if (conditions.graph.kernels[group.first].form == Form::attention) {
     return build_attention_region(conditions, group, mapping, region);
   }
-  return RegionBuilder(conditions, group, mapping, region).build();
+  RegionBuilder(conditions, group, mapping, mapping.tiling, region).build();
+  if (mapping.leftover) {
+    thread_local Region leftover;  // Kept only so that the search need not allocate it each time.
+    RegionBuilder(conditions, group, mapping, *mapping.leftover, leftover).build();
+    append_leftover(region, leftover);
+  }
+  region.weights = group.weights;
+  const Bytes largest_pass = group.weights / mapping.passes + Bytes(count_of(region.stages));
+  if (region.loops.tiles > 1 && largest_pass > conditions.weight_room)
+    region.weight_source = WeightSource::fetched_per_tile;
+  return true;
 }
 
 }  // namespace npusim::gpnpu

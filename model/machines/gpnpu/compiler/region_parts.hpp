@@ -7,10 +7,12 @@ namespace npusim::gpnpu {
 constexpr int64_t kAccumulatorBytes = 4;
 
 /// Empties a region, and sets its loops and buffering.
-inline void start_region(Region& region, const Loops& loops, const Mapping& mapping) {
+inline void start_region(Region& region, const Loops& loops, Buffering buffering,
+                         BranchMark branch) {
   region.loops = loops;
-  region.load_buffers = mapping.load_buffers;
-  region.store_buffers = mapping.store_buffers;
+  region.buffering = buffering;
+  region.branch = branch;
+  region.leftover_stages.clear();
   region.loads.clear();
   region.stages.clear();
   region.broadcasts.clear();
@@ -25,8 +27,7 @@ inline Bytes lrm_size(double bytes) {
 }
 
 inline void add_lrm(Region& region, double bytes, int64_t first, int64_t last) {
-  if (const Bytes size = lrm_size(bytes); size > Bytes())
-    region.lrm.push_back({{Bytes(), size}, first, last});
+  region.lrm.push_back({{Bytes(), lrm_size(bytes)}, first, last});
 }
 
 inline double buffered_bytes(const Transfer& transfer, int64_t buffers, const Loops& loops) {
@@ -44,17 +45,22 @@ struct TileTransfer {
   double addresses = 0;
   int64_t first_use = 0;
   int64_t last_use = 0;
+  int64_t stage = 0;
+  int64_t reader = kNoKernel;  ///< The first kernel that needs a load.
+  double lrm_copies = 1;       ///< Of each element in a cell of the border.
 };
 
 inline Transfer transfer_of(const Conditions& conditions, const TileTransfer& tile) {
   const int64_t element_bytes = conditions.graph.pieces[tile.piece].element_bytes;
   Transfer transfer;
   transfer.piece = tile.piece;
+  transfer.is_first_read = conditions.graph.pieces[tile.piece].first_reader == tile.reader;
   transfer.cadence = tile.cadence;
+  transfer.stage = tile.stage;
   transfer.bytes = Bytes(std::max<int64_t>(saturate(std::round(tile.total)), 1)) * element_bytes;
   transfer.sweeps = tile.sweeps;
   transfer.edge = {tile.elements * tile.rows, element_bytes, tile.addresses};
-  transfer.copy_bytes = std::max(tile.elements, 1.0) * real(element_bytes);
+  transfer.copy_bytes = std::max(tile.elements, 1.0) * tile.lrm_copies * real(element_bytes);
   return transfer;
 }
 
@@ -63,7 +69,7 @@ inline void add_tile_transfer(const Conditions& conditions, const TileTransfer& 
                               int64_t last_slot, Region& region) {
   auto& list = store ? region.stores : region.loads;
   list.push_back(transfer_of(conditions, tile));
-  const int64_t buffers = store ? region.store_buffers : region.load_buffers;
+  const int64_t buffers = store ? region.buffering.stores : region.buffering.loads;
   const bool loops = region.loops.steps() > 1;
   add_lrm(region, buffered_bytes(list.back(), buffers, region.loops),
           store && !loops ? tile.first_use : 0, store || loops ? last_slot : tile.last_use);

@@ -11,7 +11,7 @@ Movement movement_of(const Transfer& transfer, Direction direction, const Comman
                     transfer.ocm,
                     scaled(transfer.bytes.count(), index, count),
                     share(transfer.bytes.count(), index, count),
-                    transfer.edge,
+                    transfer.edge_of(loops.is_leftover(command.step)),
                     transfer.lrm};
   // A stream delivers each byte once, during the first sweep.
   const int64_t first_sweep = ceil_div(count, transfer.sweeps);

@@ -52,12 +52,7 @@ Chip::Chip(const sc_core::sc_module_name& name, RunContext& context, const Param
     cores_.push_back(
         std::make_unique<Core>(fmt::format("core{}", index).c_str(), context, chip, program));
   }
-  for (size_t category = 0; category < kCategories.size(); ++category) {
-    context.declare_category(kCategories.at(category), [this, category] {
-      return mapped(last_to_finish().sequencer.regions(),
-                    [&](const Breakdown& region) { return region.at(category); });
-    });
-  }
+  declare_statistics(context);
   if (chip.cores == 1) {
     cores_[0]->ddr_dma.ddr.socket.bind(memory);
     return;
@@ -68,6 +63,23 @@ Chip::Chip(const sc_core::sc_module_name& name, RunContext& context, const Param
 }
 
 Chip::~Chip() = default;
+
+void Chip::declare_statistics(RunContext& context) const {
+  // Of the owners from `first` up to `end`.
+  const auto owned_by = [this](size_t first, size_t end) {
+    return [this, first, end] {
+      return mapped(last_to_finish().sequencer.steps(), [&](const Owned& step) {
+        return std::accumulate(step.begin() + first, step.begin() + end, Cycles());
+      });
+    };
+  };
+  const auto first_wait = static_cast<size_t>(Owner::load_wait);
+  for (size_t i = 0; i < kCategories.size(); ++i)
+    context.declare_category(kCategories.at(i), owned_by(i, i < first_wait ? i + 1 : kOwners));
+  for (size_t i = 0; i < kOcmWaits.size(); ++i)
+    context.declare(*this, kOcmWaits.at(i).name, Statistic::Unit::cycles, kOcmWaits.at(i).meaning,
+                    owned_by(first_wait + i, first_wait + i + 1));
+}
 
 void Chip::run_job_at(Bytes base) {
   const int64_t jobs = cores_[0]->sequencer.finished_jobs().value() + 1;

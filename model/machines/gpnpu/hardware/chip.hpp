@@ -27,6 +27,7 @@ class Chip : public ChipModel {
   tlm::tlm_initiator_socket<>* memory_socket() override { return &memory; }
 
  private:
+  void declare_statistics(RunContext& context) const;
   const Core& last_to_finish() const;
 
   Bytes ddr_size_;

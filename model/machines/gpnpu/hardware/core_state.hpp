@@ -2,10 +2,9 @@
 
 #include <deque>
 
-#include "fabric/cycle_ledger.hpp"
 #include "fabric/run_context.hpp"
-#include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/hardware/flow.hpp"
+#include "machines/gpnpu/hardware/stall_tracker.hpp"
 
 namespace npusim::gpnpu {
 
@@ -26,50 +25,11 @@ inline std::ostream& operator<<(std::ostream& out, const Command& command) {
 
 using CommandQueue = sc_core::sc_fifo<Command>;
 
-/// Owns the cycles in which the array issues nothing. They are DDR's while some unit is stuck on
-/// DDR and none is moving data on the chip, and otherwise the OCM's.
-class StallTracker {
- public:
-  explicit StallTracker(const Clock& clock) : ledger(clock, Category::data_ocm) {}
-
-  template <typename Wait>
-  void on_ddr(Wait wait) {
-    during(stuck_, wait);
-  }
-  template <typename Wait>
-  void moving(Wait wait) {
-    during(moving_, wait);
-  }
-  /// The array itself is stuck on DDR, whatever the other units do.
-  template <typename Wait>
-  void array_on_ddr(Wait wait) {
-    during(array_stuck_, wait);
-  }
-
-  CycleLedger<Category, kCategories.size()> ledger;
-
- private:
-  template <typename Wait>
-  void during(int& count, Wait wait) {
-    ++count;
-    update();
-    wait();
-    --count;
-    update();
-  }
-
-  void update() {
-    const bool external = array_stuck_ > 0 || (stuck_ > 0 && moving_ == 0);
-    if (external != external_)
-      ledger.set_reason(external ? Category::data_external : Category::data_ocm);
-    external_ = external;
-  }
-
-  int stuck_ = 0;
-  int moving_ = 0;
-  int array_stuck_ = 0;
-  bool external_ = false;
-};
+inline size_t steps_of(const Program& program) {
+  size_t steps = 0;
+  for (const Region& region : program.regions) steps += steps_of(region);
+  return steps;
+}
 
 /// What the units of one core share: the scoreboard, the running streams and the cycle count.
 struct CoreState {
@@ -83,7 +43,7 @@ struct CoreState {
         executed("executed steps", watchdog),
         stores("finished stores", watchdog),
         weights(program.weights, watchdog, flows_changed),
-        stalls(clock) {}
+        stalls(clock, steps_of(program)) {}
 
   Flow* flow_of(const Transfer& transfer) {
     return transfer.stream == kNoStream ? nullptr : &flows[transfer.stream];
@@ -104,6 +64,7 @@ struct CoreState {
   Flow weights;
   int64_t weights_start = 0;  ///< The running region's part of that flow.
   int64_t weights_end = 0;
+  bool keeps_weights = false;  ///< A later slice of the running branch needs them again.
 
   Bytes ddr_base;  ///< Where this core's part of DDR begins.
   StallTracker stalls;

@@ -17,6 +17,10 @@ PeArray::PeArray(const sc_core::sc_module_name& name, CoreState& core, ArrayLink
                        [this] { return core_.clock.cycles(edge_port_.busy()); });
   core.context.declare(*this, "broadcast_busy", Statistic::Unit::cycles, "Weights are broadcast",
                        [this] { return core_.clock.cycles(broadcast_bus_.busy()); });
+  core.context.declare(*this, "edge_bytes", Statistic::Unit::bytes, "Of tiles, in and out",
+                       [this] { return edge_bytes_; });
+  core.context.declare(*this, "broadcast_bytes", Statistic::Unit::bytes, "Of weights",
+                       [this] { return broadcast_bytes_; });
   SC_THREAD(run);
 }
 
@@ -31,8 +35,11 @@ void PeArray::run() {
         region.weight_source != WeightSource::fetched_per_tile) {
       weights_position_ = pass_position_;
     }
+    core_.stalls.waits_for(StallTracker::Unit::loader);
     core_.loads.wait_for(command.needs_loads);
+    core_.stalls.waits_for(StallTracker::Unit::storer);
     core_.stores.wait_for(command.needs_stores);
+    core_.stalls.waits_for(StallTracker::Unit::broadcast);
     for (int64_t stage = 0; stage < count_of(region.stages); ++stage) {
       if (loops.happens(region.stages[stage].cadence, command.step)) execute(stage, command);
     }
@@ -56,15 +63,18 @@ Movement PeArray::next_weights(const Stage& stage, const Command& command) {
   }
   movement.buffer = core_.weights.stream.buffer;
   movement.flow = &core_.weights;
-  movement.advances_flow = region.weight_source == WeightSource::fetched_per_tile ||
-                           command.step / loops.chunks % loops.tiles == loops.tiles - 1;
+  const bool in_last_tile = command.step / loops.chunks % loops.tiles == loops.tiles - 1;
+  movement.advances_flow = !core_.keeps_weights &&
+                           (region.weight_source == WeightSource::fetched_per_tile || in_last_tile);
   return movement;
 }
 
 void PeArray::execute(int64_t stage_index, const Command& command) {
   const Region& region = *command.region;
-  const Stage& stage = region.stages[stage_index];
-  const IssueCycles cycles = issue_cycles(stage.instructions, stage.precision, core_.chip);
+  const Stage& stage = (region.loops.is_leftover(command.step) ? region.leftover_stages
+                                                               : region.stages)[stage_index];
+  core_.stalls.works_for(StallTracker::Unit::broadcast, stage_index);
+  const IssueCycles cycles = stage.issue_cycles(core_.chip);
   const Movement weights = next_weights(stage, command);
 
   // The instructions run beside the broadcasts, each of which feeds its share of them.
@@ -93,14 +103,14 @@ void PeArray::execute(int64_t stage_index, const Command& command) {
 
 void PeArray::issue(const IssueCycles& cycles, double share) {
   sc_time until;
-  const auto book = [&](Category category, double wanted, double& carried) {
+  const auto book = [&](Owner owner, double wanted, double& carried) {
     const int64_t whole = std::max<int64_t>(ceil_to_int(wanted - carried), 0);
     carried += real(whole) - wanted;
-    until = core_.stalls.ledger.book(category, Cycles(whole));
+    until = core_.stalls.issue(owner, Cycles(whole));
   };
-  book(Category::data_array, cycles.data_array * share, carried_.data_array);
-  book(Category::mac, cycles.mac * share, carried_.mac);
-  book(Category::compute, cycles.compute * share, carried_.compute);
+  book(Owner::data_array, cycles.data_array * share, carried_.data_array);
+  book(Owner::mac, cycles.mac * share, carried_.mac);
+  book(Owner::compute, cycles.compute * share, carried_.compute);
   if (probe_.is_on())
     probe_.add(sc_core::sc_time_stamp(), sc_core::sc_time_stamp() + until,
                cycles.mac > 0 ? "multiply" : "compute");
@@ -118,12 +128,14 @@ void PeArray::cross_edge(int /*port*/, tlm::tlm_generic_payload& payload, sc_tim
     payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
     return;
   }
+  edge_bytes_ += Bytes(payload.get_data_length());
   occupy(edge_port_, edge_cycles(tile->traffic, core_.chip), delay);
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
 }
 
 void PeArray::receive_broadcast(int /*port*/, tlm::tlm_generic_payload& payload, sc_time& delay) {
   const sc_time start = sc_core::sc_time_stamp() + delay;
+  broadcast_bytes_ += Bytes(payload.get_data_length());
   occupy(broadcast_bus_, payload.get_data_length() / core_.chip.broadcast_bytes_per_cycle(), delay);
   broadcast_probe_.add(start, sc_core::sc_time_stamp() + delay, "broadcast");
   payload.set_response_status(tlm::TLM_OK_RESPONSE);

@@ -34,6 +34,8 @@ class PeArray : public sc_core::sc_module {
   Probe broadcast_probe_ = core_.context.probe(broadcast_.name());
   Server edge_port_;
   Server broadcast_bus_;
+  Bytes edge_bytes_;
+  Bytes broadcast_bytes_;
   int64_t weights_position_ = 0;
   int64_t pass_position_ = 0;
   IssueCycles carried_;  ///< Fractions of a cycle that were issued ahead.

@@ -19,11 +19,14 @@ class Sequencer : public sc_core::sc_module {
   void start(Bytes base);
   Counter& finished_jobs() { return finished_; }
   Cycles finished_at() const { return finished_at_; }
-  const std::vector<Breakdown>& regions() const { return regions_; }
+  /// Up to the end of its last job.
+  const std::vector<Owned>& steps() const { return owned_; }
 
  private:
   void serve();
   void run();
+  void run_branch(size_t first, size_t end);
+  void run_region(size_t index);
   void open_streams(const Region& region);
   void dispatch(const Region& region);
   void drain();
@@ -33,7 +36,8 @@ class Sequencer : public sc_core::sc_module {
   int64_t loads_ = 0;
   int64_t steps_ = 0;
   int64_t stores_ = 0;
-  std::vector<Breakdown> regions_;
+  std::vector<size_t> first_steps_;  ///< Of each region.
+  std::vector<Owned> owned_;
   Counter started_{"started jobs", core_.watchdog};
   Counter finished_{"finished jobs", core_.watchdog};
   Cycles finished_at_;

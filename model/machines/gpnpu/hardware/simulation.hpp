@@ -5,8 +5,8 @@
 
 namespace npusim::gpnpu {
 
-/// A program on every core of a chip that has a DDR to itself. The breakdown has a step for each
-/// region, and is that of the core that finishes last.
+/// A program on every core of a chip that has a DDR to itself. The breakdown has the steps of
+/// `steps_of`, and is that of the core that finishes last.
 Simulation simulation_of(const Parameters& chip, const Program& program);
 
 }  // namespace npusim::gpnpu

@@ -28,6 +28,9 @@ void TileDma::run() {
 }
 
 void TileDma::move(const Transfer& transfer, const Command& command) {
+  core_.stalls.works_for(
+      direction_ == Direction::read ? StallTracker::Unit::loader : StallTracker::Unit::storer,
+      transfer.stage);
   const Movement movement = movement_of(transfer, direction_, command, core_);
   const auto starved = [&](int64_t position) {
     if (movement.flow->stream.exclusive) core_.executed.wait_for(command.index);

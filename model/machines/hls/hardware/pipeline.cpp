@@ -48,11 +48,9 @@ class Chip : public ChipModel {
   void declare_statistics(RunContext& context, const LayerStage& slowest) const {
     const auto begins = [this, &slowest] { return clock_.cycles(slowest.first_start()); };
     const auto ends = [this, &slowest] { return clock_.cycles(slowest.frame_ends().back()); };
-    context.declare_category({"filling", "Before the slowest layer starts"}, begins);
-    context.declare_category({"streaming", "From the slowest layer's start to its end"},
-                             [=] { return ends() - begins(); });
-    context.declare_category({"draining", "After the slowest layer has ended"},
-                             [this, ends] { return end_of(frames_ - 1) - ends(); });
+    context.declare_category(kFilling, begins);
+    context.declare_category(kStreaming, [=] { return ends() - begins(); });
+    context.declare_category(kDraining, [this, ends] { return end_of(frames_ - 1) - ends(); });
     context.declare(*this, "latency", Statistic::Unit::cycles, "Of the first inference",
                     [this] { return end_of(0); });
     if (frames_ < 2) return;

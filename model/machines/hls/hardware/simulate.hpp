@@ -5,6 +5,11 @@
 
 namespace npusim::hls {
 
+constexpr CategoryName kFilling{"filling", "Before the slowest layer starts"};
+constexpr CategoryName kStreaming{"streaming", "From the slowest layer's start to its end"};
+constexpr CategoryName kDraining{"draining", "After the slowest layer has ended"};
+constexpr std::array kCategories{kFilling, kStreaming, kDraining};
+
 /// Times the batch. Beside its statistics come those of inferences back to back: of the whole
 /// design under kSteady, and of each layer on its own, as a synthesis report gives them, under
 /// `alone`. Each of those has "chip.ii" and "chip.latency".

@@ -46,9 +46,9 @@ bool join_producer(KernelBuilder& builder, const Function& function, TensorId op
                         : function.effect == Effect::clamp && kernel->per_output.requantize > 0;
   if (!free) {
     const bool exact = kernel->per_output.requantize > 0 || kernel->precision == Precision::fp16;
-    kernel->per_output.add(exact || function.effect == Effect::clamp
-                               ? function.work
-                               : rounded(function.work, kernel->precision));
+    builder.add_epilogue(*kernel, exact || function.effect == Effect::clamp
+                                      ? function.work
+                                      : rounded(function.work, kernel->precision));
     kernel->weights += Bytes(parameters) * activation_bytes(kernel->precision);
   }
   kernel->clamps = kernel->clamps || function.effect == Effect::clamp;
@@ -172,6 +172,8 @@ void lower_output(KernelBuilder& builder, TensorId tensor) {
     Kernel copy = builder.kernel(Form::channelwise, builder.grid_of(tensor, layout),
                                  depth_of(graph.shape(tensor), layout));
     copy.per_output = alu(1);
+    if (const NodeId producer = graph.tensor(tensor).producer; producer != kNoNode)
+      copy.owners = {producer};
     result = builder.add(copy, {builder.read(tensor, layout, 0)}, bytes);
   }
   Kernel& kernel = builder.export_result(result, bytes);

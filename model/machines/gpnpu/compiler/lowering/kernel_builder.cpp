@@ -22,6 +22,11 @@ void KernelBuilder::join(Kernel& kernel) {
   nodes_placed_ = true;
 }
 
+void KernelBuilder::add_epilogue(Kernel& kernel, const Instructions& per_output) {
+  kernel.per_output.add(per_output);
+  kernel.epilogues.push_back({nodes_, per_output});
+}
+
 int64_t KernelBuilder::element_bytes(TensorId tensor) const {
   const DataType data = graph.tensor(tensor).type.data;
   if (data == DataType::boolean) return 1;
@@ -113,6 +118,7 @@ Reading KernelBuilder::read(const View& result, int64_t groups) const {
 View KernelBuilder::add(Kernel kernel, std::vector<Reading> readings, int64_t element_bytes,
                         int64_t elements) {
   join(kernel);
+  if (kernel.owners.empty()) kernel.owners = nodes_;
 
   Piece piece;
   piece.elements = elements > 0 ? elements : checked_mul(kernel.grid.positions(), kernel.depth);
@@ -178,7 +184,9 @@ Operand KernelBuilder::resolve(const Reading& reading, int64_t kernel) {
   // A stride can skip elements, and indices can fetch the same one again.
   const double wanted =
       real(operand.depth) * real(operand.broadcast ? grid.images : grid.positions());
-  const double read = operand.addresses > 0 ? wanted : std::min(wanted, shown);
+  const double read = operand.addresses > 0 ? wanted
+                                            : (operand.touched > 0 ? operand.touched * shown
+                                                                   : std::min(wanted, shown));
 
   for (const Slice& slice : reading.view.slices) {
     const Value& value = values_[slice.value];
@@ -190,7 +198,9 @@ Operand KernelBuilder::resolve(const Reading& reading, int64_t kernel) {
       const PieceId piece = value.first_piece + (cut - value.cuts.begin());
       const double share = slice.elements / shown * ratio(cut[1] - cut[0], slice.end - slice.begin);
       operand.parts.push_back({piece, share, share * read});
-      result_.pieces[piece].last_reader = kernel;
+      Piece& read_piece = result_.pieces[piece];
+      if (read_piece.first_reader == kNoKernel) read_piece.first_reader = kernel;
+      read_piece.last_reader = kernel;
     }
   }
   return operand;

@@ -52,6 +52,8 @@ class KernelBuilder {
   Kernel* extendable(TensorId tensor);
   /// Records that the current nodes became part of that kernel.
   void join(Kernel& kernel);
+  /// Adds instructions of theirs to it.
+  void add_epilogue(Kernel& kernel, const Instructions& per_output);
 
   /// The layout that a tensor has, or else the one that its readers want.
   Layout natural_layout(TensorId tensor);

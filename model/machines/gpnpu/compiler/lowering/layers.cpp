@@ -41,6 +41,8 @@ Reading read_through(KernelBuilder& builder, TensorId input, const Window& windo
     int64_t& halo =
         index == 0 || grid.is_list() ? operand.stencil.halo.cols : operand.stencil.halo.rows;
     halo = ceil_div(axis.extent(), axis.stride) - 1;
+    if (index == 1 && !grid.is_list())
+      operand.stencil.row_taps = ratio(axis.kernel, std::min(axis.stride, axis.kernel));
     dilation = std::max(dilation, axis.dilation);
   }
   operand.depth = checked_mul(operand.depth, phases);

@@ -62,10 +62,10 @@ Reading from_memory(const View& view, int64_t depth, int64_t groups) {
   return reading;
 }
 
-void add_copy(KernelBuilder& builder, const View& source, TensorId output, double hops = 0) {
+void add_copy(KernelBuilder& builder, const View& source, TensorId output, double crossing = 0) {
   const Layout layout = wanted_layout(builder.graph, output);
   Kernel kernel = rearranging(builder, output, layout);
-  kernel.per_output.hop = hops;
+  kernel.per_output.crossing = crossing;
   builder.add(kernel, {from_memory(source, kernel.depth, kernel.depth)}, output, layout);
 }
 
@@ -96,11 +96,10 @@ void lower_transpose(KernelBuilder& builder, const Node& node) {
     builder.set_view(node.outputs[0], view);
     return;
   }
-  // Whole rows move by their addresses alone. Otherwise each word crosses half the mesh.
+  // Whole rows move by their addresses alone. Otherwise each word crosses half its tile.
   const bool keeps_rows = order.back() == *std::max_element(order.begin(), order.end());
   const double words = ratio(builder.element_bytes(input), kWordBytes);
-  add_copy(builder, view, node.outputs[0],
-           keeps_rows ? 0 : words * real(builder.chip.rows + builder.chip.cols) / 2);
+  add_copy(builder, view, node.outputs[0], keeps_rows ? 0 : words);
 }
 
 void lower_concat(KernelBuilder& builder, const Node& node) {
@@ -239,21 +238,31 @@ void lower_resize(KernelBuilder& builder, const Node& node) {
                             ? channel_layout(to)
                             : wanted_layout(builder.graph, node.outputs[0]);
   Kernel kernel = rearranging(builder, node.outputs[0], layout);
-  // The DMA gives each PE its nearest source element, and the others come from its neighbours.
+  // The DMA gives each PE the source elements under its own position, and the filter's other taps
+  // come from its neighbours.
   const auto mode = node.attributes.choice("mode", {"nearest", "linear", "cubic"});
   double taps = 1;
-  for (size_t axis = 0; axis < to.size() && mode != "nearest"; ++axis) {
+  double own_taps = 1;
+  double rows_touched = 1;
+  for (size_t axis = 0; axis < to.size(); ++axis) {
     if (from[axis] == to[axis]) continue;
-    const double widened =
-        node.attributes.flag("antialias") ? std::max(ratio(from[axis], to[axis]), 1.0) : 1;
-    taps *= (mode == "linear" ? 2 : 4) * widened;
+    const double step = std::max(ratio(from[axis], to[axis]), 1.0);
+    const double along = mode == "nearest" ? 1
+                                           : (mode == "linear" ? 2 : 4) *
+                                                 (node.attributes.flag("antialias") ? step : 1);
+    taps *= along;
+    own_taps *= std::min(along, step);
+    // A row of the last axis is read whole, however few of its elements count.
+    if (axis + 1 < to.size()) rows_touched *= std::min(along / step, 1.0);
   }
   if (taps > 1) {
     kernel.per_output = rounded(alu(2 * taps), kernel.precision);
-    kernel.per_output.gather = taps - 1;
+    kernel.per_output.gather = taps - own_taps;
   }
-  builder.add(kernel, {from_memory(builder.view(node.inputs[0]), kernel.depth, kernel.depth)},
-              node.outputs[0], layout);
+  Reading reading = from_memory(builder.view(node.inputs[0]),
+                                checked_mul(kernel.depth, ceil_to_int(own_taps)), kernel.depth);
+  reading.operand.touched = rows_touched;
+  builder.add(kernel, {reading}, node.outputs[0], layout);
 }
 
 void lower_indexed(KernelBuilder& builder, const Node& node) {

@@ -105,8 +105,12 @@ void lower_reduction(KernelBuilder& builder, const Node& node) {
   kernel.per_output = finishing_work(node, kernel.precision);
   if (node.is("CumSum")) kernel.form = Form::channelwise;
   if (node.is("TopK")) {
-    kernel.per_input = selection_work(kernel.precision, builder.chip);
-    kernel.per_output = alu(2 + 3 * std::log2(real(node.attributes.integer("k"))));
+    const int64_t k = node.attributes.integer("k");
+    // A few winners are cheaper to find one after another, each as a running maximum.
+    kernel.per_input = alu(std::min(selection_work(kernel.precision, builder.chip).simple,
+                                    real(k) * builder.chip.select_round));
+    kernel.per_output = alu(2 + 3 * std::log2(real(k)));
+    kernel.ranked = k;
   }
   builder.add(kernel, {builder.read(input, lines.layout, node.is("CumSum") ? 0 : lines.groups)},
               node.outputs[0], layout);

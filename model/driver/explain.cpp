@@ -1,0 +1,112 @@
+#include "driver/explain.hpp"
+
+#include "core/errors.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+namespace {
+
+using Names = std::vector<std::string>;
+
+std::optional<size_t> layer_holding(const Table& layers, const std::string& name) {
+  for (size_t row = 0; row < layers.rows.size(); ++row) {
+    if (contains(std::get<Names>(layers.at(row, "operators")), name)) return row;
+  }
+  return std::nullopt;
+}
+
+/// The row's categories, the largest first.
+std::string categories_of(const Table& operators, size_t row, const Result& result) {
+  CycleCounts counts = result.breakdown;
+  for (auto& [name, cycles] : counts)
+    cycles = Cycles(std::get<int64_t>(operators.at(row, "breakdown." + name)));
+  std::stable_sort(counts.begin(), counts.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  Names parts;
+  for (const auto& [name, cycles] : counts) {
+    if (!cycles.zero()) parts.push_back(fmt::format("{} {}", with_commas(cycles.count()), name));
+  }
+  return join(parts, ", ");
+}
+
+/// A category with its meaning, or any other word as it is.
+std::string bound_text(const Value& bound, const Machine& machine) {
+  std::string name = to_text(bound, Style::text);
+  for (const CategoryName& category : machine.categories) {
+    if (category.name == name) return fmt::format("{} ({})", name, category.meaning);
+  }
+  return name;
+}
+
+void add_cycles(Explanation& explanation, const Result& result, NodeId node,
+                const Machine& machine) {
+  const Table& operators = result.operators;
+  if (operators.rows.empty()) return;
+  if (operators.at(node, "cycles") == Value(int64_t{0}))
+    return explanation.add("cycles", "Cycles", "none: it needs no work of its own");
+  explanation.add(
+      "cycles", "Cycles",
+      fmt::format("{}, {} of the run: {}", to_text(operators.at(node, "cycles"), Style::count),
+                  to_text(operators.at(node, "share"), Style::percent),
+                  categories_of(operators, node, result)));
+  explanation.add("bound", "Bound by", bound_text(operators.at(node, "bound"), machine));
+}
+
+void add_layer(Explanation& explanation, const Table& layers, size_t row, const Machine& machine) {
+  const Names& members = std::get<Names>(layers.at(row, "operators"));
+  const std::string& title = layers.columns[0].title;
+  explanation.add(
+      "layer", title,
+      fmt::format("{}, with {}", to_text(layers.at(row, "name"), Style::text),
+                  members.size() == 1 ? "no other operator"
+                                      : fmt::format("{} operators from {} to {}", members.size(),
+                                                    members[0], members.back())));
+  Names figures;
+  for (const Field& column : layers.columns) {
+    const Value& value = layers.at(row, column.key);
+    if (column.style == Style::hidden ||
+        contains(split("name bound mapping operator_count", ' '), column.key) || value == Value())
+      continue;
+    figures.push_back(fmt::format("{} {}", column.title, to_text(value, column.style)));
+  }
+  explanation.add("layer_figures", "Its figures", join(figures, "; "));
+  explanation.add("layer_bound", "Its bound", bound_text(layers.at(row, "bound"), machine));
+  if (any_of(layers.columns, [](const Field& column) { return column.key == "mapping"; }))
+    explanation.add("mapping", "Its mapping", to_text(layers.at(row, "mapping"), Style::text));
+}
+
+}  // namespace
+
+NodeId node_named(const Workload& workload, const std::string& name) {
+  const Names names = mapped(workload.graph.nodes(), [](const Node& node) { return node.name; });
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found != names.end()) return found - names.begin();
+  const std::string hint = did_you_mean(name, names);
+  fail("no operator is named {}{}", quote(name),
+       hint.empty() ? "; 'gpnpu-sim info --layers' lists them" : hint);
+}
+
+Explanation explain(const Config& config, const Workload& workload, const Result& result,
+                    NodeId node) {
+  const Machine& machine = machine_of(config);
+  const Node& op = workload.graph.node(node);
+  const Names inputs = mapped(workload.graph.variable_inputs(op), [&](TensorId id) {
+    return to_text(Value(workload.batched_shape(id)), Style::text);
+  });
+  Explanation explanation;
+  explanation.add(
+      "operator", "Operator",
+      fmt::format("{}: {} from {} to {}, {} MACs", op.name, op.op->name, join(inputs, " and "),
+                  to_text(Value(workload.batched_shape(op.outputs[0])), Style::text),
+                  with_commas(macs_of(workload.graph, op) * workload.copies)));
+  add_cycles(explanation, result, node, machine);
+  if (const std::optional<size_t> row = layer_holding(result.layers, op.name)) {
+    add_layer(explanation, result.layers, *row, machine);
+  } else {
+    explanation.add("layer", "Layer", "none: it is absorbed");
+  }
+  if (machine.explain != nullptr) machine.explain(config, workload, node, explanation);
+  return explanation;
+}
+
+}  // namespace npusim

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "results/table.hpp"
+
+namespace npusim {
+
+/// What a run's JSON file holds, as far as `diff` needs it. Any release may have written it.
+struct StoredRun {
+  /// An operator, or a layer with the names of its operators.
+  struct Part {
+    std::string name;
+    std::string type;
+    int64_t cycles = 0;
+    std::vector<std::string> operators = {};
+  };
+
+  std::string path;
+  std::string machine;
+  std::string kind;
+  std::string workload;
+  std::string hash;
+  double clock_hz = 0;
+  /// Every single number outside the config, by its dotted key, in the file's order.
+  std::vector<std::pair<std::string, double>> figures;
+  std::map<std::string, Value> config;
+  std::vector<Part> operators;  ///< None from release 0.1.0, or where all layers work at once.
+  std::vector<Part> layers;
+};
+
+/// Refuses anything but the JSON of one run.
+StoredRun read_stored_run(const std::string& path);
+
+}  // namespace npusim

@@ -1,0 +1,132 @@
+#include "machines/gpnpu/compiler/explain.hpp"
+
+#include "core/errors.hpp"
+#include "core/log.hpp"
+#include "io/text.hpp"
+#include "machines/gpnpu/compiler/labels.hpp"
+#include "machines/gpnpu/compiler/mapping_search.hpp"
+#include "machines/reporting.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+std::string kernel_name(const Kernel& kernel, const Graph& source) {
+  return quote(leading_name(source, kernel.owners));
+}
+
+std::string grid_text(const Grid& grid) {
+  if (grid.is_list()) return "a list of " + counted(grid.width, "position");
+  return fmt::format("{} of {}x{}", counted(grid.images, "map"), grid.height, grid.width);
+}
+
+double cost_of(const Conditions& conditions, int64_t first, int64_t last) {
+  Group group;
+  Region scratch;
+  analyze(conditions.graph, first, last, group);
+  const std::optional<Choice> choice = choose_mapping(conditions, group, scratch);
+  return choice ? choice->cost : HUGE_VAL;
+}
+
+std::string cycles_text(double cycles) { return with_commas(std::llround(cycles)); }
+
+/// Why the first kernel of `after` is not part of `before`.
+std::string reason_for_cut(const Conditions& conditions, const Graph& source, const Group& before,
+                           const Group& after) {
+  const KernelGraph& graph = conditions.graph;
+  const Kernel& lead = graph.kernels[before.first];
+  const Kernel& next = graph.kernels[after.first];
+  const std::string name = kernel_name(next, source);
+  if (!conditions.chip.fusion) return "compiler.fusion is off";
+  switch (obstacle_to_joining(graph, before.first, after.first)) {
+    case Obstacle::hand_written:
+      return fmt::format(
+          "the hand-written {} kernel takes its operands from the OCM and leaves its results there",
+          lead.hand_written.empty() ? next.hand_written : lead.hand_written);
+    case Obstacle::branch:
+      return "one of the two runs in slices of its batch, to fit the OCM";
+    case Obstacle::grid:
+      return fmt::format("{} works on {}, and {} on {}", kernel_name(lead, source),
+                         grid_text(lead.grid), name, grid_text(next.grid));
+    case Obstacle::arrangement:
+      return name +
+             " needs a result in another arrangement across the PEs, which only the DMA can make";
+    case Obstacle::none:
+      break;
+  }
+  if (after.first - before.first >= conditions.chip.region_kernels)
+    return fmt::format("a region holds at most {} kernels (compiler.region_kernels)",
+                       conditions.chip.region_kernels);
+  const double joined = cost_of(conditions, before.first, after.first);
+  if (std::isinf(joined)) {
+    Group group;
+    analyze(graph, before.first, after.first, group);
+    const Bytes needed = least_lrm(conditions, group);
+    return needed > conditions.chip.lrm
+               ? fmt::format("with {}, the region would need {} of LRM in each PE, and there is {}",
+                             name, to_text(needed), to_text(conditions.chip.lrm))
+               : fmt::format("with {}, the region's halos would leave no room in a tile", name);
+  }
+  const double rest =
+      after.last > after.first ? cost_of(conditions, after.first + 1, after.last) : 0;
+  return fmt::format(
+      "{} could join the region before it, but the two regions are estimated at {} cycles that "
+      "way, and at {} as they are",
+      name, cycles_text(joined + rest),
+      cycles_text(cost_of(conditions, before.first, before.last) +
+                  cost_of(conditions, after.first, after.last)));
+}
+
+std::vector<Alternative> alternatives_for(const Conditions& conditions, const Group& group,
+                                          size_t count) {
+  Region region;
+  return mapped(best_mappings(conditions, group, count), [&](const Choice& choice) {
+    build_region(conditions, group, choice.mapping, region);
+    const auto word = [](int64_t buffers) { return buffers > 1 ? "double" : "single"; };
+    return Alternative{fmt::format("{}; {} load and {} store buffers",
+                                   describe(conditions, group, choice.mapping, region),
+                                   word(region.buffering.loads), word(region.buffering.stores)),
+                       choice.cost};
+  });
+}
+
+}  // namespace
+
+void explain_region(const Plan& plan, const Graph& source, NodeId node, Explanation& explanation) {
+  const Conditions& conditions = plan.conditions;
+  const std::vector<Kernel>& kernels = conditions.graph.kernels;
+  const int64_t kernel = std::find_if(kernels.begin(), kernels.end(),
+                                      [&](const Kernel& k) { return contains(k.nodes, node); }) -
+                         kernels.begin();
+  const auto fused = std::find_if(plan.groups.begin(), plan.groups.end(),
+                                  [&](const FusedGroup& g) { return g.group.last >= kernel; });
+  if (fused == plan.groups.end()) return;
+  explanation.add("begins", "Begins because",
+                  fused == plan.groups.begin()
+                      ? "it is the first"
+                      : reason_for_cut(conditions, source, fused[-1].group, fused->group));
+  explanation.add("ends", "Ends because",
+                  fused + 1 == plan.groups.end()
+                      ? "it is the last"
+                      : reason_for_cut(conditions, source, fused->group, fused[1].group));
+  constexpr size_t most_shown = 4;
+  explanation.mappings = alternatives_for(conditions, fused->group, most_shown);
+}
+
+void log_mappings(const Plan& plan, const Graph& source) {
+  if (!is_logged(Verbosity::decisions)) return;
+  for (const FusedGroup& fused : plan.groups) {
+    const std::vector<Alternative> best = alternatives_for(plan.conditions, fused.group, 2);
+    log_decision(
+        "mapping of " + kernel_name(plan.conditions.graph.kernels[fused.group.first], source),
+        best.at(0), best.size() > 1 ? std::optional(best[1]) : std::nullopt);
+  }
+}
+
+std::string describe(const Plan& plan) {
+  return fmt::format(
+      "{}, {}, {} at a time, {} of the OCM for weights",
+      plan.conditions.packs ? "packed" : "plain tiling", counted(count_of(plan.regions), "region"),
+      counted(plan.conditions.frames, "frame"), to_text(plan.conditions.weight_room));
+}
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,22 @@
+// The covers that compiler.packing adds to plain tiling.
+//
+//     a 40x40 map on 32x32 PEs      plain: 4 tiles      packed: 1 full tile, and 1 of leftovers
+//     +--------------+---+          +------+ +-+        +------+   +-+-+-+--+
+//     |              |   |          |      | | |        |      |   | | | |  |  the two strips,
+//     |     main     | a |          +------+ +-+        | main |   |a|a|b|  |  cut into blocks
+//     +--------------+   |          +------+ +-+        +------+   +-+-+-+--+
+//     |      b       |   |          +------+ +-+
+//     +--------------+---+
+//
+// Blocks lie one under another in lanes, each with its halo on PEs of its own. Where they do not
+// fill the array, further partitions share out their channels.
+#pragma once
+
+#include "machines/gpnpu/compiler/mapping.hpp"
+
+namespace npusim::gpnpu {
+
+/// The few packed covers of a group that promise most, each as a mapping with nothing cut finer.
+std::vector<Mapping> packed_covers(const Conditions& conditions, const Group& group);
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,168 @@
+#include "machines/gpnpu/compiler/plan.hpp"
+
+#include "machines/gpnpu/compiler/branch_slicing.hpp"
+#include "machines/gpnpu/compiler/lowering/lower.hpp"
+#include "machines/gpnpu/compiler/mapping_search.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+/// Nothing goes through DDR more often than it must.
+bool is_ideal(const Plan& plan) {
+  return plan.placement.complete && !any_of(plan.regions, [](const Region& region) {
+           return region.weight_source == WeightSource::fetched_per_tile;
+         });
+}
+
+void build_regions(Plan& plan) {
+  plan.regions.resize(plan.groups.size());
+  for (size_t i = 0; i < plan.groups.size(); ++i)
+    build_region(plan.conditions, plan.groups[i].group, plan.groups[i].mapping, plan.regions[i]);
+  hold_branch_weights(plan.regions, plan.conditions.weight_room);
+}
+
+/// DDR works beside the array, and fetches weights ahead in whatever time is left.
+double estimate_plan(const Plan& plan, int64_t repeats) {
+  const Parameters& chip = plan.conditions.chip;
+  const double most_ahead = ddr_cycles(plan.conditions.weight_room.real(), 0, chip);
+  double first_run = 0;
+  double later_run = 0;
+  double ahead = 0;
+  Bytes weights;
+  for (const Region& region : plan.regions) {
+    const Estimate guess = estimate(plan.conditions, region);
+    const double fetching = guess.ddr + guess.first_fetch;
+    // The later tiles of the last pass still remain when the last weight has arrived.
+    const Loops& loops = region.loops;
+    const bool reuses = region.weight_source == WeightSource::fetched_once && fetching > ahead;
+    const double tail =
+        reuses ? guess.on_chip * ratio(loops.tiles - 1, loops.tiles * loops.passes) : 0;
+    const double time =
+        std::max({guess.on_chip, guess.ddr, guess.first_fetch - ahead + tail, fetching - ahead});
+    ahead = std::min(ahead + time - fetching, most_ahead);
+    const double with_weights_there = std::max(guess.on_chip, guess.ddr) + guess.hidden_traffic();
+    const double fetches = real(region.weight_fetches());
+    first_run += (time + guess.hidden_traffic()) * fetches +
+                 with_weights_there * (real(region.branch.slices) - fetches);
+    later_run += with_weights_there * real(region.branch.slices);
+    weights += region.fetched_weights();
+  }
+  if (weights > plan.conditions.weight_room) return first_run * real(repeats);
+  return (chip.resident_weights ? later_run : first_run) + later_run * real(repeats - 1);
+}
+
+/// Divisors of the batch, falling, each at most half the one before.
+std::vector<int64_t> frame_choices(const Workload& workload) {
+  std::vector<int64_t> choices{workload.copies};
+  for (int64_t frames = workload.copies / 2; frames > 0; --frames) {
+    if (workload.copies % frames == 0 && 2 * frames <= choices.back()) choices.push_back(frames);
+  }
+  return choices;
+}
+
+/// Tries divisions of the batch and of the OCM until one keeps everything on the chip.
+class Planner {
+ public:
+  Planner(const Workload& workload, const Parameters& chip,
+          std::shared_ptr<const KernelGraph> kernels, bool packs)
+      : workload_(workload), chip_(chip), kernels_(std::move(kernels)), packs_(packs) {
+    for (const Kernel& kernel : kernels_->kernels) weights_ += kernel.weights + Bytes(2);
+  }
+
+  Plan run() && {
+    for (const int64_t frames : frame_choices(workload_)) {
+      if (divide_ocm(frames)) break;
+    }
+    return std::move(best_.value());
+  }
+
+ private:
+  struct Verdict {
+    bool ideal = true;
+    bool complete = true;
+  };
+
+  Bytes tensor_room(Bytes weight_room) const {
+    return chip_.ocm - ring_budget(chip_) - weight_room;
+  }
+
+  /// Gives tensors more and more of the OCM. True once a plan is ideal.
+  bool divide_ocm(int64_t frames) {
+    Bytes tried;
+    for (const int64_t divisor : {2, 4, 8}) {
+      const Bytes weight_room = std::min(weights_, chip_.ocm / divisor);
+      if (weight_room == std::exchange(tried, weight_room) && divisor > 2) continue;
+      const Verdict verdict = try_plans(kernels_, frames, weight_room);
+      if (verdict.ideal) return true;
+      if (verdict.complete) break;
+      if (frames > 1) continue;
+      if (auto sliced = with_sliced_branches(*kernels_, workload_.graph, tensor_room(weight_room)))
+        try_plans(std::make_shared<KernelGraph>(std::move(*sliced)), frames, weight_room);
+    }
+    return false;
+  }
+
+  Verdict try_plans(const std::shared_ptr<const KernelGraph>& kernels, int64_t frames,
+                    Bytes weight_room) {
+    Verdict verdict;
+    for (const bool ddr_hides : {false, true}) {
+      Plan plan =
+          make_plan({kernels, {chip_, *kernels, packs_, frames, weight_room, {}, ddr_hides}});
+      verdict = {verdict.ideal && is_ideal(plan), verdict.complete && plan.placement.complete};
+      if (!best_ || plan.cost < best_->cost) best_.emplace(std::move(plan));
+      if (verdict.ideal && weight_room == weights_) break;
+    }
+    return verdict;
+  }
+
+  Plan make_plan(Plan plan) const {
+    Conditions& conditions = plan.conditions;
+    const Bytes room = tensor_room(conditions.weight_room);
+    // Until tensors are placed, guess that those go through DDR which leave no room for a second
+    // one.
+    conditions.in_ddr = mapped(conditions.graph.pieces, [&](const Piece& piece) {
+      return piece.home == Piece::Home::constant || piece.home == Piece::Home::output ||
+             piece.bytes() * conditions.frames > room / 2;
+    });
+    plan.groups = fuse(conditions, workload_.graph);
+    build_regions(plan);
+    plan.placement = place_tensors(conditions, plan.regions, room);
+
+    // Choose the mappings again, now that the places are known and the weights have all that is
+    // left.
+    for (size_t piece = 0; piece < conditions.in_ddr.size(); ++piece)
+      conditions.in_ddr[piece] = !plan.placement.spans[piece];
+    conditions.weight_room = chip_.ocm - ring_budget(chip_) - plan.placement.high_water;
+    Region scratch;
+    for (FusedGroup& fused : plan.groups) {
+      if (const auto choice = choose_mapping(conditions, fused.group, scratch))
+        fused.mapping = choice->mapping;
+    }
+    build_regions(plan);
+    plan.cost = estimate_plan(plan, workload_.copies / conditions.frames);
+    return plan;
+  }
+
+  const Workload& workload_;
+  const Parameters& chip_;
+  std::shared_ptr<const KernelGraph> kernels_;
+  bool packs_;
+  Bytes weights_;
+  std::optional<Plan> best_;
+};
+
+}  // namespace
+
+std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip) {
+  const auto kernels = std::make_shared<const KernelGraph>(lower(workload.graph, chip));
+  Plan plain = Planner(workload, chip, kernels, false).run();
+  std::vector<Plan> plans;
+  if (chip.packing) plans.push_back(Planner(workload, chip, kernels, true).run());
+  // Estimates err by a few percent, so packing must gain more than that to be sure to win.
+  constexpr double sure_gain = 0.1;
+  if (plans.empty() || plans[0].cost > plain.cost * (1 - sure_gain))
+    plans.push_back(std::move(plain));
+  return plans;
+}
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "graph/workload.hpp"
+#include "machines/gpnpu/compiler/fusion.hpp"
+#include "machines/gpnpu/compiler/ocm_plan.hpp"
+
+namespace npusim::gpnpu {
+
+/// Regions and the places of their tensors, for one division of the batch and of the OCM.
+struct Plan {
+  std::shared_ptr<const KernelGraph> kernels;  ///< What `conditions` refers to.
+  Conditions conditions;
+  std::vector<FusedGroup> groups = {};
+  std::vector<Region> regions = {};
+  TensorPlacement placement = {};
+  double cost = 0;
+};
+
+/// The plan with the least estimated cost, and then any whose estimate is too close to call. The
+/// parameters must outlive them.
+std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip);
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,150 @@
+#include "machines/gpnpu/layers.hpp"
+
+#include "core/errors.hpp"
+#include "machines/gpnpu/hardware/categories.hpp"
+#include "machines/reporting.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+/// Bytes of one core in one batch, and the peaks of its memories.
+struct Traffic {
+  Bytes ddr_read;
+  Bytes ddr_written;
+  Bytes spilled;
+  Bytes edge;
+  Bytes broadcast;
+  Bytes ocm_peak;
+  Bytes lrm_peak;
+
+  void add(const Program& program, const Region& region) {
+    const int64_t runs = program.runs_of(region);
+    ddr_read += program.weight_traffic(region);
+    for (const Stream& stream : region.streams)
+      (stream.writes ? ddr_written : ddr_read) += stream.bytes * runs;
+    spilled += region.spilled * runs;
+    for (const Transfer& load : region.loads) edge += load.bytes * runs;
+    for (const Transfer& store : region.stores) edge += store.bytes * runs;
+    for (const Transfer& operand : region.broadcasts) broadcast += operand.bytes * runs;
+    broadcast += region.weights * region.loops.tiles * runs;
+    ocm_peak = std::max(ocm_peak, region.ocm_in_use);
+    lrm_peak = std::max(lrm_peak, region.lrm_in_use);
+  }
+};
+
+struct Layer {
+  const RegionLabel* first = nullptr;
+  std::vector<NodeId> nodes = {};
+  std::string hand_written = "";
+  CycleCounts cycles = {};
+  Activity activity = {};
+  Traffic traffic = {};
+};
+
+Table empty_table(const Result& result, const Workload& workload) {
+  Table table{"layers",
+              {{"name", workload.independent ? "Kernel" : "Region"},
+               {"operators", "", Style::hidden},
+               {"operator_count", "Ops", Style::count},
+               {"macs", "MACs", Style::count},
+               {"cycles", "Cycles", Style::count},
+               {"latency_ms", "ms", Style::number},
+               {"mac_utilization", "Util.", Style::percent},
+               {"bound", "Bound"},
+               {"mapping", "Mapping"},
+               {"hand_written", "", Style::hidden}}};
+  for (const auto& [name, cycles] : result.breakdown)
+    table.columns.push_back({"breakdown." + name, "", Style::hidden});
+  append(table.columns, shape_columns());
+  append(table.columns, {{"tile", "Tile"},
+                         {"pe_occupancy", "PEs used", Style::percent},
+                         {"ext_read_bytes", "DDR in", Style::bytes},
+                         {"ext_write_bytes", "DDR out", Style::bytes},
+                         {"spill_bytes", "Spill", Style::bytes},
+                         {"edge_bytes", "Edge", Style::bytes},
+                         {"broadcast_bytes", "Broadcast", Style::bytes},
+                         {"ocm_peak_bytes", "", Style::hidden},
+                         {"lrm_peak_bytes", "LRM", Style::bytes}});
+  for (const auto& [name, cycles] : Activity().compute_parts())
+    table.columns.push_back({"compute." + name, "", Style::hidden});
+  table.folds_at = "input_shape";
+  return table;
+}
+
+std::vector<Cell> cells_of(const Layer& layer, const Workload& workload, const Parameters& chip) {
+  const Cycles total = total_of(layer.cycles);
+  const int64_t macs = macs_of(workload, layer.nodes);
+  const bool by_hand = !layer.hand_written.empty();
+  const Traffic& traffic = layer.traffic;
+  std::vector<Cell> cells{
+      {"name", leading_name(workload.graph, layer.nodes)},
+      {"operators", names_of(workload.graph, layer.nodes)},
+      {"operator_count", count_of(layer.nodes)},
+      {"macs", macs},
+      {"cycles", total.count()},
+      {"latency_ms", 1e3 * seconds(total, chip.clock)},
+      {"mac_utilization", real(macs) / (total.real() * real(chip.pes() * chip.macs_per_pe))},
+      {"bound", largest_of(layer.cycles)},
+      {"mapping",
+       (by_hand ? "hand-written " + layer.hand_written + ": " : "") + layer.first->mapping},
+      {"hand_written", by_hand},
+      {"tile", layer.first->tile},
+      {"pe_occupancy", layer.activity.occupancy()},
+      {"ext_read_bytes", traffic.ddr_read.count()},
+      {"ext_write_bytes", traffic.ddr_written.count()},
+      {"spill_bytes", traffic.spilled.count()},
+      {"edge_bytes", traffic.edge.count()},
+      {"broadcast_bytes", traffic.broadcast.count()},
+      {"ocm_peak_bytes", traffic.ocm_peak.count()},
+      {"lrm_peak_bytes", traffic.lrm_peak.count()}};
+  append(cells, shape_cells(workload, layer.nodes));
+  add_cells(cells, "breakdown.", layer.cycles);
+  add_cells(cells, "compute.", layer.activity.compute_parts());
+  return cells;
+}
+
+}  // namespace
+
+Activity add_layers(Result& result, const Workload& workload, const Parameters& chip,
+                    const std::vector<JobRun<Program>>& runs) {
+  OperatorAccounts accounts(workload, result.breakdown);
+  std::vector<Layer> layers;
+  Traffic all;
+  for (const JobRun<Program>& run : runs) {
+    const auto& [job, program, statistics] = run;
+    for (size_t i = 0, step = 0; i < program.regions.size(); ++i) {
+      const Region& region = program.regions[i];
+      const RegionLabel& label = program.labels[i];
+      if (i == 0 || !(label.nodes.empty() || workload.independent)) layers.push_back({&label});
+      Layer& layer = layers.back();
+      append(layer.nodes, job.in_source(label.nodes));
+      if (!label.hand_written.empty()) layer.hand_written = label.hand_written;
+      layer.activity += activity_of(run, i, step, chip, accounts);
+      CycleCounts cycles;
+      for (const size_t end = step + steps_of(region); step < end; ++step)
+        add_to(cycles, statistics.breakdown(step));
+      add_to(layer.cycles, cycles);
+      Traffic own;
+      for (Traffic* traffic : {&own, &layer.traffic, &all}) traffic->add(program, region);
+      result.phases.push_back({leading_name(job.workload.graph, label.nodes), total_of(cycles),
+                               macs_of(job.workload, label.nodes), own.ddr_read + own.ddr_written,
+                               region.ocm_in_use});
+    }
+  }
+  Activity activity;
+  result.layers = empty_table(result, workload);
+  for (const Layer& layer : layers) {
+    result.layers.add_row(cells_of(layer, workload, chip));
+    activity += layer.activity;
+  }
+  result.hardware_layers = count_of(layers);
+  result.operators = accounts.table(result.layers);
+  append(result.figures,
+         {{{"pe_occupancy", "PE occupancy", Style::percent}, activity.occupancy()},
+          {{"memory.ocm_peak_bytes", "Peak OCM", Style::bytes}, all.ocm_peak.count()},
+          {{"memory.lrm_peak_bytes", "Peak LRM", Style::bytes}, all.lrm_peak.count()},
+          {{"memory.spill_bytes", "Spill to DDR", Style::bytes}, all.spilled.count()}});
+  return activity;
+}
+
+}  // namespace npusim::gpnpu
