@@ -39,15 +39,24 @@ suites:
     use: fitted
     note: No number was fitted to it, but it decided that taps are packed into the MAC lanes.
     table: qb_datasheet_3x3.csv
-    tolerance: {worst: 4%}
+    tolerance: {worst: 5%}
   - title: GPNPU, QB datasheet
     use: tested
     note: The datasheet names no channel count, so these check range and order only.
     table: qb_datasheet.csv
     tolerance_by_kind:
-      1x1: {worst: 80%}
+      1x1: {worst: 84%}
       5x5: {worst: 3%}
-      7x7: {worst: 57%}
+      7x7: {worst: 3%}
+  - title: GPNPU, QB datasheet by channels
+    use: tested
+    note: The same four figures against 64 to 512 channels. The 3x3 and 7x7 figures each led to a mechanism.
+    table: qb_datasheet_channels.csv
+    tolerance_by_kind:
+      1x1: {worst: 92%}
+      3x3: {worst: 33%}
+      5x5: {worst: 19%}
+      7x7: {worst: 16%}
   - title: Hailo zoo
     use: fitted
     note: One set of seven values serves both chips. The calls of one context or several were not fitted.

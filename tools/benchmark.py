@@ -110,9 +110,10 @@ def measure_large_files(folder: Path) -> None:
     measure("`info` on 512 MB of inline weights", ["info", str(model)])
 
 
-def run_sweep(folder: Path, points: int, workers: int) -> Timing:
+def run_sweep(folder: Path, points: int, workers: int, options: str = "") -> Timing:
     command = f"sweep qc_u yolo26n --restart -j {workers} --vary array.rows+array.cols=12..48:4"
-    command += f" --vary ddr.read_bandwidth=1GB/s..{points // 10}GB/s:1GB/s"
+    command += f" --vary ddr.read_bandwidth=1GB/s..{points // 10}GB/s:1GB/s {options}"
+
     return run_once([*command.split(), "--csv", str(folder / "sweep.csv")])
 
 
@@ -124,6 +125,10 @@ def measure_sweeps(folder: Path) -> None:
     for title, run in (
         ("1,000 points, `-j 1`", median_run([one for one, _ in pairs])),
         ("1,000 points, `-j 2`", median_run([two for _, two in pairs])),
+        (
+            "1,000 points with packing, `-j 2`",
+            run_sweep(folder, 1000, 2, "--set compiler.packing=true"),
+        ),
         ("10,000 points, `-j 2`", run_sweep(folder, 10_000, 2)),
     ):
         busy = run.processor_seconds / run.seconds

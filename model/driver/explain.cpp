@@ -83,7 +83,7 @@ NodeId node_named(const Workload& workload, const std::string& name) {
   if (found != names.end()) return found - names.begin();
   const std::string hint = did_you_mean(name, names);
   fail("no operator is named {}{}", quote(name),
-       hint.empty() ? "; 'gpnpu-sim info --layers' lists them" : hint);
+       hint.empty() ? "; 'gpnpu-sim info WORKLOAD --layers' lists them" : hint);
 }
 
 Explanation explain(const Config& config, const Workload& workload, const Result& result,

@@ -119,7 +119,7 @@ TEST_F(Sweep, TheBestPointSatisfiesEveryWorkload) {
   };
   EXPECT_EQ(best("resnet18" + sizes + "'fps>=500'")[0]["values"]["array"]["rows"], "16");
   EXPECT_EQ(best("resnet18 yolo26n" + sizes + "'fps>=500'")[0]["values"]["array"]["rows"], "32");
-  EXPECT_EQ(best("resnet18" + sizes + "'area<8' --maximize fps")[0]["values"]["array"]["rows"],
+  EXPECT_EQ(best("resnet18" + sizes + "'area<9' --maximize fps")[0]["values"]["array"]["rows"],
             "32");
   EXPECT_TRUE(best("resnet18" + sizes + "'fps>1e6'").empty());
   // The larger OCM buys nothing, so it is never on the front.
@@ -200,7 +200,7 @@ TEST_F(Sweep, SensitivityAndUncertaintyRerunTheDesign) {
     if (row["resource"] != "array.macs_per_pe") continue;
     EXPECT_EQ(row["fps"], call("qc_u resnet18 --set array.macs_per_pe=32 --json -").json()["fps"]);
   }
-  EXPECT_EQ(run["sensitivity"].size(), 11);
+  EXPECT_EQ(run["sensitivity"].size(), 12);
   EXPECT_LT(run["uncertainty"][0]["fps_low"], run["fps"]);
   EXPECT_GT(run["uncertainty"][0]["fps_high"], run["fps"]);
   EXPECT_THAT(call("sweep qc_u resnet18 --vary array.cols=8,32 --uncertainty").out,

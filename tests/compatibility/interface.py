@@ -13,7 +13,18 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-COMMANDS = "run list info import check sweep merge compare validate calibrate".split()
+COMMANDS = [
+    "run",
+    "list",
+    "info",
+    "import",
+    "check",
+    "sweep",
+    "merge",
+    "compare",
+    "validate",
+    "calibrate",
+]
 CONFIGS = ["qc_u", "hailo8", "ascend310p", "hls4ml"]
 REPORT = ROOT / "reports/qc_u_yolo26n.txt"
 SUITES = Path(__file__).resolve().parent / "0.1.0/suites.yaml"

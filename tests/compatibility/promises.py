@@ -81,7 +81,7 @@ class Release(unittest.TestCase):
 
     def test_a_measurement_table_gives_every_figure(self):
         rows = self.json_of("validate suites.yaml")["rows"]
-        self.assertEqual([row["measured"] for row in rows], [1500, 2.5, "one"])
+        self.assertEqual([row["measured"] for row in rows], [1500, "one", 2.5])
 
 
 unittest.main()

@@ -67,7 +67,8 @@ std::string note_on_occupancy_steps(const Journal& journal) {
       to_text(figure(largest->smaller, "occupancy"), Style::percent),
       to_text(figure(largest->larger, "occupancy"), Style::percent),
       contains(keys, "compiler.packing")
-          ? "With compiler.packing=true, the curve follows the silicon more closely."
+          ? "The rows with compiler.packing=true show what a compiler that packs the array would "
+            "get."
           : "Add --vary compiler.packing=false,true to see this compiler beside one that packs the "
             "array.");
 }

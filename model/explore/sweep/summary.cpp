@@ -33,7 +33,7 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
       {"contexts", {"", "Contexts", Style::count}},
       {"ii", {"", "II", Style::count}},
       {"power", {"", "mW", Style::number}},
-      {"total_power", {"", "With DRAM", Style::number}},
+      {"total_power", {"", "mW with DRAM", Style::number}},
       {"area", {"", "mm2", Style::number}},
       {"peak_macs_per_cycle", {"", "MAC units", Style::count}}};
   Table table{std::move(key), {{"config", "Config"}}, {}};

@@ -41,8 +41,8 @@ struct Activity {
 Activity activity_of(const JobRun<Program>& run, size_t region, size_t first_step,
                      const Parameters& chip, OperatorAccounts& accounts);
 
-/// From all of the chip's MAC slots down to those that the workload used. `least_cycles` is what its
-/// MACs would take on every lane of every PE.
+/// From all of the chip's MAC slots down to those that the workload used. `least_cycles` is what
+/// its MACs would take on every lane of every PE.
 Table utilization_walk(const Result& result, const Activity& activity, double least_cycles);
 
 }  // namespace npusim::gpnpu

@@ -117,7 +117,8 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   for (const CategoryName& wait : kOcmWaits)
     result.parts["data_ocm"].emplace_back(
         wait.name, result.statistics.cycles(fmt::format("chip.{}", wait.name)));
-  result.tables.push_back(utilization_walk(result, activity, ratio(workload.macs(), chip.pes() * chip.macs_per_pe)));
+  result.tables.push_back(
+      utilization_walk(result, activity, ratio(workload.macs(), chip.pes() * chip.macs_per_pe)));
   result.notes = notes_on(config, runs, result.workload.precision);
   warn_of_lost_decodes(result, workload.graph);
   std::vector<NodeId> absorbed;

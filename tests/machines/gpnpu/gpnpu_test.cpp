@@ -6,11 +6,11 @@ namespace {
 TEST(Gpnpu, OneConvolutionWorkedOutByHand) {
   const Result result =
       run(default_config("gpnpu"),
-          network("input x i8[1,16,32,32]\nc = Conv(x, i8[1,16,3,3]) pads=1\ny = Relu(c)"));
+          network("input x i8[1,16,32,32]\nc = Conv(x, i8[64,16,3,3]) pads=1\ny = Relu(c)"));
   // 144 taps on 16 lanes, and a drain. The ReLU is the requantization's clamp.
-  EXPECT_EQ(result.category("mac"), Cycles(9 + 2));
-  EXPECT_EQ(result.ext_read, Bytes(16 * 1024 + 144 + 8));
-  EXPECT_EQ(result.ext_write, Bytes(1024));
+  EXPECT_EQ(result.category("mac"), Cycles(9 + 2) * 64);
+  EXPECT_EQ(result.ext_read, Bytes(16 * 1024 + 64 * (144 + 8)));
+  EXPECT_EQ(result.ext_write, Bytes(1024) * 64);
 }
 
 TEST(Gpnpu, MeetsThePublishedTableThatItWasFittedTo) {

@@ -11,7 +11,7 @@ std::pair<Bytes, Bytes> promised_traffic(const Program& program) {
   std::pair<Bytes, Bytes> traffic{program.weights.bytes, Bytes()};
   for (const Region& region : program.regions) {
     for (const Stream& stream : region.streams)
-      (stream.writes ? traffic.second : traffic.first) += stream.bytes * program.repeats;
+      (stream.writes ? traffic.second : traffic.first) += stream.bytes * program.runs_of(region);
   }
   return traffic;
 }
@@ -38,7 +38,9 @@ TEST(GpnpuLaws, HoldForRandomNetworksOnRandomChips) {
     EXPECT_EQ(result.ext_write, promised_traffic(program).second * chip.cores);
     std::vector<TensorId> outputs;
     for (const GraphOutput& output : workload.graph.outputs()) append_once(outputs, output.tensor);
-    Bytes written = program.spilled;
+    Bytes written;
+    for (const Region& region : program.regions)
+      written += region.spilled * program.runs_of(region);
     for (const TensorId output : outputs)
       written += Bytes(workload.graph.elements(output) * workload.copies * chip.io_bits / 8);
     EXPECT_EQ(result.ext_write, written * chip.cores);
@@ -58,15 +60,15 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
   ReadOptions mixed;
   mixed.precisions = {{"/model.2/*", Precision::int16}, {"/model.4/*", Precision::fp16}};
   const Workload workload = load_workload(shipped("workloads/yolo26n.trace"), mixed);
-  const Workload with_bins = load_workload("yolov10s");
+  const Workload transformer = load_workload("vit_tiny");
   expect_every_key_matters(
-      default_config(
-          "gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=40GB/s",
-                    "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s"}),
+      default_config("gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=40GB/s",
+                               "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s"}),
       [&](const Config& config) {
         const Result result = run(config, workload);
         return std::array{result.fps, result.number("power.average_mw"),
-                          result.number("power.dram_mw"), run(with_overrides(config, {"ddr.burst=256B", "ddr.latency=0"}), with_bins).fps};
+                          result.number("power.dram_mw"),
+                          run(with_overrides(config, {"ocm.banks=2"}), transformer).fps};
       });
 }
 

@@ -4,14 +4,16 @@ namespace npusim {
 namespace {
 
 TEST(Power, AreaAndEnergyWorkedOutByHand) {
-  const Result result = run(default_config("gpnpu", {"energy.alu=0", "energy.lrm=0", "energy.ocm=0",
-                                                     "energy.clock=0", "energy.leakage=0"}),
-                            network("input x i8[1,16,32,32]\ny = Conv(x, i8[8,16,1,1])"));
+  const Result result =
+      run(default_config("gpnpu", {"energy.alu=0", "energy.lrm=0", "energy.ocm=0", "energy.clock=0",
+                                   "energy.edge=0", "energy.broadcast=0", "energy.leakage=0"}),
+          network("input x i8[1,16,32,32]\ny = Conv(x, i8[8,16,1,1])"));
   EXPECT_DOUBLE_EQ(result.number("power.energy_mj_per_frame"), 16 * 8 * 1024 * 0.05e-9);
   EXPECT_DOUBLE_EQ(result.number("power.dram_mj_per_frame"),
                    (result.ext_read + result.ext_write).real() * 64e-9);
-  EXPECT_DOUBLE_EQ(result.number("area.total_mm2"),
-                   1024 * (16 * 11 + 1500) / 1e6 + 36.0 * 36 / 256 * 0.375 + 16 * 0.25);
+  EXPECT_DOUBLE_EQ(result.number("area.total_mm2"), 1024 * (16 * 11 + 1500) / 1e6 +
+                                                        36.0 * 36 / 256 * 0.375 + 16 * 0.25 +
+                                                        (128 * 1300 + 128 * 2600) / 1e6);
 }
 
 TEST(Power, AtALowerRateOnlyLeakageStays) {

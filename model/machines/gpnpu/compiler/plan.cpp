@@ -1,5 +1,7 @@
 #include "machines/gpnpu/compiler/plan.hpp"
 
+#include <map>
+
 #include "machines/gpnpu/compiler/branch_slicing.hpp"
 #include "machines/gpnpu/compiler/lowering/lower.hpp"
 #include "machines/gpnpu/compiler/mapping_search.hpp"
@@ -69,11 +71,23 @@ class Planner {
     for (const Kernel& kernel : kernels_->kernels) weights_ += kernel.weights + Bytes(2);
   }
 
-  Plan run() && {
+  /// Adds the cheapest plan. Traffic that the OCM forces is the hardest to estimate, so where there
+  /// is some, and a trial run is quick, the next cheapest follow.
+  void add_best(std::vector<Plan>& plans) {
     for (const int64_t frames : frame_choices(workload_)) {
       if (divide_ocm(frames)) break;
     }
-    return std::move(best_.value());
+    constexpr int64_t most_steps_of_a_trial = 5000;
+    const Plan& best = by_cost_.begin()->second;
+    double steps = 0;
+    for (const Region& region : best.regions)
+      steps += real(region.loops.steps()) * real(region.branch.slices);
+    const bool alone = is_ideal(best) || steps * real(workload_.copies / best.conditions.frames) >
+                                             most_steps_of_a_trial;
+    for (auto& [cost, plan] : by_cost_) {
+      plans.push_back(std::move(plan));
+      if (alone) break;
+    }
   }
 
  private:
@@ -109,7 +123,9 @@ class Planner {
       Plan plan =
           make_plan({kernels, {chip_, *kernels, packs_, frames, weight_room, {}, ddr_hides}});
       verdict = {verdict.ideal && is_ideal(plan), verdict.complete && plan.placement.complete};
-      if (!best_ || plan.cost < best_->cost) best_.emplace(std::move(plan));
+      const double cost = plan.cost;
+      by_cost_.try_emplace(cost, std::move(plan));
+      if (by_cost_.size() > kMostKept) by_cost_.erase(std::prev(by_cost_.end()));
       if (verdict.ideal && weight_room == weights_) break;
     }
     return verdict;
@@ -148,21 +164,47 @@ class Planner {
   std::shared_ptr<const KernelGraph> kernels_;
   bool packs_;
   Bytes weights_;
-  std::optional<Plan> best_;
+  static constexpr size_t kMostKept = 4;
+  std::map<double, Plan> by_cost_;
 };
+
+/// The graph as kernels. Attention's kernel is slow in an LRM that barely holds it, so there the
+/// graph is also lowered as for half the LRM, with those operators one by one.
+std::vector<std::shared_ptr<const KernelGraph>> lowerings(const Graph& graph,
+                                                          const Parameters& chip) {
+  const auto attentions = [](const KernelGraph& lowered) {
+    return std::count_if(lowered.kernels.begin(), lowered.kernels.end(),
+                         [](const Kernel& kernel) { return kernel.form == Form::attention; });
+  };
+  std::vector all{std::make_shared<const KernelGraph>(lower(graph, chip))};
+  if (attentions(*all[0]) == 0) return all;
+  Parameters halved = chip;
+  halved.lrm = chip.lrm / 2;
+  KernelGraph apart = lower(graph, halved);
+  if (attentions(apart) < attentions(*all[0]))
+    all.push_back(std::make_shared<const KernelGraph>(std::move(apart)));
+  return all;
+}
 
 }  // namespace
 
 std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip) {
-  const auto kernels = std::make_shared<const KernelGraph>(lower(workload.graph, chip));
-  Plan plain = Planner(workload, chip, kernels, false).run();
   std::vector<Plan> plans;
-  if (chip.packing) plans.push_back(Planner(workload, chip, kernels, true).run());
-  // Estimates err by a few percent, so packing must gain more than that to be sure to win.
+  for (const auto& kernels : lowerings(workload.graph, chip)) {
+    if (chip.packing) Planner(workload, chip, kernels, true).add_best(plans);
+    Planner(workload, chip, kernels, false).add_best(plans);
+  }
+  std::vector<size_t> order = sequence<size_t>(0, plans.size());
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t a, size_t b) { return plans[a].cost < plans[b].cost; });
+  // Estimates err by a few percent, so a plan must gain more than that to be sure to win.
   constexpr double sure_gain = 0.1;
-  if (plans.empty() || plans[0].cost > plain.cost * (1 - sure_gain))
-    plans.push_back(std::move(plain));
-  return plans;
+  const double least = plans[order[0]].cost;
+  std::vector<Plan> finalists;
+  for (const size_t index : order) {
+    if (plans[index].cost * (1 - sure_gain) <= least) finalists.push_back(std::move(plans[index]));
+  }
+  return finalists;
 }
 
 }  // namespace npusim::gpnpu

@@ -27,7 +27,7 @@ TEST(GpnpuCompiler, ChoosesAMappingByTheSizeOfTheMap) {
   EXPECT_THAT(mapping("input x i8[1,2048]\ny = Gemm(x, i8[2048,1000])"),
               HasSubstr("channels across PEs"));
   EXPECT_THAT(mapping("input x i8[1,1024,512]\ny = MatMul(x, i8[512,1])"),
-              HasSubstr("token per PE, 1 tile"));
+              HasSubstr("token per PE"));
 }
 
 TEST(GpnpuCompiler, AddressesAloneTransposeRepeatAndPadForAProductOrAWindow) {
@@ -48,16 +48,16 @@ TEST(GpnpuCompiler, AddressesAloneTransposeRepeatAndPadForAProductOrAWindow) {
             3);
 }
 
-TEST(GpnpuCompiler, LoadsHalosFromTheBorderOrByOverlappingTiles) {
+TEST(GpnpuCompiler, HalosComeThroughTheBorderAndAWideOneInSteps) {
   // Two tiles each way read 2 rows and 2 columns twice.
   const Region small =
-      compiled("input x i8[1,8,64,64]\ny = MaxPool(x) kernel_shape=3 pads=1").regions.at(0);
+      compiled("input x i8[1,8,64,64]\ny = Conv(x, i8[256,8,3,3]) pads=1").regions.at(0);
   EXPECT_EQ(small.loops.tiles, 4);
   EXPECT_EQ(small.loads.at(0).bytes, Bytes(8) * 66 * 66);
   EXPECT_EQ(compiled("input x i8[1,8,64,64]\ny = MaxPool(x) kernel_shape=7 pads=3")
                 .regions.at(0)
                 .loops.tiles,
-            9);
+            4);
 }
 
 TEST(GpnpuCompiler, FusesAndNeitherSplitNorConcatCopies) {

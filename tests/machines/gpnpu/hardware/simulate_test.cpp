@@ -41,7 +41,7 @@ TEST_F(GpnpuHardware, SingleBuffersExposeEveryTransfer) {
 }
 
 TEST_F(GpnpuHardware, DoubleBuffersExposeOnlyTheFirstLoadAndTheLastStore) {
-  program.regions[0].load_buffers = program.regions[0].store_buffers = 2;
+  program.regions[0].buffering = {2, 2};
   EXPECT_EQ(cycles_in("data_ocm"), 150);
 }
 

@@ -1,0 +1,87 @@
+// What a sweep's curve may and may not do.
+#include "support/laws.hpp"
+#include "support/random_cases.hpp"
+
+namespace npusim {
+namespace {
+
+std::vector<std::string> square(int side, bool packs = false) {
+  return {fmt::format("array.rows={}", side), fmt::format("array.cols={}", side),
+          fmt::format("compiler.packing={}", packs)};
+}
+
+double cycles_of(const Workload& workload, const std::vector<std::string>& overrides) {
+  return run(load_config(shipped("configs/qc_u.yaml"), overrides), workload).cycles.real();
+}
+
+/// `chips` rise in one resource.
+void expect_never_slower(const Workload& workload,
+                         const std::vector<std::vector<std::string>>& chips) {
+  double least = HUGE_VAL;
+  for (const auto& chip : chips) {
+    const double cycles = cycles_of(workload, chip);
+    EXPECT_LE(cycles, 1.03 * least) << chip[0];
+    least = std::min(least, cycles);
+  }
+}
+
+std::vector<std::vector<std::string>> squares(int step) {
+  std::vector<std::vector<std::string>> chips;
+  for (int side = 16; side <= 96; side += step) chips.push_back(square(side));
+  return chips;
+}
+
+class Curves : public testing::TestWithParam<std::string> {
+ protected:
+  const Workload workload = load_workload(shipped("workloads/" + GetParam() + ".trace"));
+};
+
+TEST_P(Curves, ALargerSquareIsNeverSlower) { expect_never_slower(workload, squares(1)); }
+
+TEST_P(Curves, MoreOfOneResourceIsNeverSlower) {
+  const std::vector<std::pair<std::string, std::vector<int>>> axes{
+      {"array.rows", {16, 27, 28, 41, 55, 56, 79, 96}},
+      {"array.cols", {16, 27, 28, 41, 55, 56, 79, 96}},
+      {"array.macs_per_pe", {4, 8, 12, 16, 24, 32, 64}},
+      {"array.lrm", {640, 768, 1024, 2048, 3072, 4096, 8192}},
+      {"tile_dma.width", {1, 2, 3, 4, 8}},
+      {"broadcast.width", {1, 2, 4, 8}},
+      {"array.border", {0, 1, 2, 3, 4}}};
+  for (const auto& axis : axes) {
+    expect_never_slower(workload, mapped(axis.second, [&](int value) {
+                          return std::vector{fmt::format("{}={}", axis.first, value)};
+                        }));
+  }
+}
+
+TEST_P(Curves, PackingSmoothsTheStepsAndNeverLoses) {
+  for (const int side : {19, 27, 39, 55, 79}) {
+    const double packed = cycles_of(workload, square(side, true));
+    EXPECT_LE(packed, 1.35 * cycles_of(workload, square(side + 1, true))) << side;
+    EXPECT_LE(packed, 1.01 * cycles_of(workload, square(side))) << side;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Gpnpu, Curves,
+                         testing::Values("yolo26n", "resnet18", "resnet50", "mobilenet_v2",
+                                         "vit_tiny", "minilm_l6"),
+                         [](const auto& test) { return test.param; });
+
+TEST(GpnpuCurves, ALargerSquareIsNeverSlowerOnRandomNetworks) {
+  for (int seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(seed);
+    expect_never_slower(random_network(seed), squares(5));
+  }
+}
+
+TEST(GpnpuCurves, PackedPointwiseWorkIgnoresTheShapeOfItsMap) {
+  const auto cycles = [](const std::string& map, bool packs) {
+    return cycles_of(network("input x i8[1,512," + map + "]\ny = Conv(x, i8[512,512,1,1])"),
+                     square(32, packs));
+  };
+  EXPECT_GT(cycles("40,40", false), 1.3 * cycles("50,32", false));
+  EXPECT_NEAR(cycles("40,40", true) / cycles("50,32", true), 1, 0.1);
+}
+
+}  // namespace
+}  // namespace npusim
