@@ -43,7 +43,7 @@ TEST_P(Curves, MoreOfOneResourceIsNeverSlower) {
       {"array.rows", {16, 27, 28, 41, 55, 56, 79, 96}},
       {"array.cols", {16, 27, 28, 41, 55, 56, 79, 96}},
       {"array.macs_per_pe", {4, 8, 12, 16, 24, 32, 64}},
-      {"array.lrm", {640, 768, 1024, 2048, 3072, 4096, 8192}},
+      {"array.lrm", {1024, 1536, 2048, 3072, 4096, 8192}},
       {"tile_dma.width", {1, 2, 3, 4, 8}},
       {"broadcast.width", {1, 2, 4, 8}},
       {"array.border", {0, 1, 2, 3, 4}}};

@@ -33,17 +33,22 @@ TEST(GpnpuLaws, HoldForRandomNetworksOnRandomChips) {
     EXPECT_LE((result.ext_read + result.ext_write).real(),
               time * (chip.shared_bandwidth > 0 ? chip.shared_bandwidth : HUGE_VAL));
 
-    const Program program = compile(workload, chip);
-    EXPECT_EQ(result.ext_read, promised_traffic(program).first * chip.cores);
-    EXPECT_EQ(result.ext_write, promised_traffic(program).second * chip.cores);
     std::vector<TensorId> outputs;
     for (const GraphOutput& output : workload.graph.outputs()) append_once(outputs, output.tensor);
     Bytes written;
-    for (const Region& region : program.regions)
-      written += region.spilled * program.runs_of(region);
     for (const TensorId output : outputs)
       written += Bytes(workload.graph.elements(output) * workload.copies * chip.io_bits / 8);
-    EXPECT_EQ(result.ext_write, written * chip.cores);
+    // A trial run chose one of these plans.
+    const auto traffics = mapped(best_plans(workload, chip), [&](const Plan& plan) {
+      const Program program = program_of(plan, workload);
+      const auto [reads, writes] = promised_traffic(program);
+      Bytes spilled;
+      for (const Region& region : program.regions)
+        spilled += region.spilled * program.runs_of(region);
+      EXPECT_EQ(writes, written + spilled);
+      return std::pair(reads * chip.cores, writes * chip.cores);
+    });
+    EXPECT_THAT(traffics, testing::Contains(std::pair(result.ext_read, result.ext_write)));
   }
 }
 
@@ -60,6 +65,7 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
   ReadOptions mixed;
   mixed.precisions = {{"/model.2/*", Precision::int16}, {"/model.4/*", Precision::fp16}};
   const Workload workload = load_workload(shipped("workloads/yolo26n.trace"), mixed);
+  const Workload with_bins = load_workload("yolov10s");
   const Workload transformer = load_workload("vit_tiny");
   expect_every_key_matters(
       default_config("gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=40GB/s",
@@ -67,7 +73,7 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
       [&](const Config& config) {
         const Result result = run(config, workload);
         return std::array{result.fps, result.number("power.average_mw"),
-                          result.number("power.dram_mw"),
+                          result.number("power.dram_mw"), run(config, with_bins).fps,
                           run(with_overrides(config, {"ocm.banks=2"}), transformer).fps};
       });
 }

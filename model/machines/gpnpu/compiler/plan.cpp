@@ -168,32 +168,13 @@ class Planner {
   std::map<double, Plan> by_cost_;
 };
 
-/// The graph as kernels. Attention's kernel is slow in an LRM that barely holds it, so there the
-/// graph is also lowered as for half the LRM, with those operators one by one.
-std::vector<std::shared_ptr<const KernelGraph>> lowerings(const Graph& graph,
-                                                          const Parameters& chip) {
-  const auto attentions = [](const KernelGraph& lowered) {
-    return std::count_if(lowered.kernels.begin(), lowered.kernels.end(),
-                         [](const Kernel& kernel) { return kernel.form == Form::attention; });
-  };
-  std::vector all{std::make_shared<const KernelGraph>(lower(graph, chip))};
-  if (attentions(*all[0]) == 0) return all;
-  Parameters halved = chip;
-  halved.lrm = chip.lrm / 2;
-  KernelGraph apart = lower(graph, halved);
-  if (attentions(apart) < attentions(*all[0]))
-    all.push_back(std::make_shared<const KernelGraph>(std::move(apart)));
-  return all;
-}
-
 }  // namespace
 
 std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip) {
   std::vector<Plan> plans;
-  for (const auto& kernels : lowerings(workload.graph, chip)) {
-    if (chip.packing) Planner(workload, chip, kernels, true).add_best(plans);
-    Planner(workload, chip, kernels, false).add_best(plans);
-  }
+  const auto kernels = std::make_shared<const KernelGraph>(lower(workload.graph, chip));
+  if (chip.packing) Planner(workload, chip, kernels, true).add_best(plans);
+  Planner(workload, chip, kernels, false).add_best(plans);
   std::vector<size_t> order = sequence<size_t>(0, plans.size());
   std::stable_sort(order.begin(), order.end(),
                    [&](size_t a, size_t b) { return plans[a].cost < plans[b].cost; });
