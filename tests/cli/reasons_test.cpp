@@ -37,6 +37,11 @@ TEST_F(Program, ExplainNamesTheRegionAndItsMapping) {
   expect_refusal("qc_u yolo26n --explain nothing", 2, "'nothing'");
 }
 
+TEST_F(Program, AMappingWithOneCoverStillHasARunnerUp) {
+  EXPECT_THAT(call("qc_u yolo26n -vv").err,
+              AllOf(HasSubstr("mapping of '/model.0/conv/Conv'"), Not(HasSubstr("no runner-up"))));
+}
+
 TEST_F(Program, DiffNamesTheKeysAndReadsReleasedResults) {
   call("qc_u yolo26n --json " + folder.path("a.json"));
   call("qc_u yolo26n --set array.rows=40 --json " + folder.path("b.json"));

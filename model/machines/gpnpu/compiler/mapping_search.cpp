@@ -161,7 +161,13 @@ class Search {
       }
       mapping.buffering = buffering;
       offer({mapping, estimator.with(buffering).cost(conditions_)});
-      if (buffering.loads == 2 && buffering.stores == 2) return Outcome::fits_double_buffered;
+      if (buffering.loads == 2 && buffering.stores == 2) {
+        // Less buffering fits too, and may be the only runner-up.
+        mapping.buffering = {1, 1};
+        if (log_ != nullptr)
+          log_->push_back({mapping, estimator.with(mapping.buffering).cost(conditions_)});
+        return Outcome::fits_double_buffered;
+      }
       outcome = Outcome::fits;
     }
     return outcome;
@@ -226,10 +232,11 @@ class Search {
   double cover_cost_ = HUGE_VAL;  ///< The least so far with the present cover.
 };
 
-auto loops_and_cover(const Mapping& mapping) {
+auto identity_of(const Mapping& mapping) {
   return std::tuple(mapping.packing, mapping.window, mapping.tiling.tiles,
                     mapping.tiling.partitions, mapping.leftover ? mapping.leftover->partitions : 0,
-                    mapping.passes, mapping.chunks, mapping.chunks_cut_input);
+                    mapping.passes, mapping.chunks, mapping.chunks_cut_input,
+                    mapping.buffering.loads, mapping.buffering.stores);
 }
 
 }  // namespace
@@ -249,7 +256,7 @@ std::vector<Choice> best_mappings(const Conditions& conditions, const Group& gro
   if (const auto chosen = choose_mapping(conditions, group, scratch)) best.push_back(*chosen);
   for (const Choice& choice : all) {
     const auto is_alike = [&](const Choice& other) {
-      return loops_and_cover(other.mapping) == loops_and_cover(choice.mapping);
+      return identity_of(other.mapping) == identity_of(choice.mapping);
     };
     if (best.size() < count && !any_of(best, is_alike)) best.push_back(choice);
   }
