@@ -92,7 +92,7 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
     if (role > kValue) {
       // A mask has either one entry for each key, which travels with it, or a row for each query.
       const bool by_query =
-          kernel.grid.width > 1 && load.operand->depth % (shape.keys * kernel.grid.width) == 0;
+          shape.queries > 1 && load.operand->depth % (shape.keys * shape.queries) == 0;
       tile.elements = by_query ? real(keys) : 1;
       tile.total =
           real(heads) * real(shape.keys) * real(by_query ? kernel.grid.width : tiling.tiles);

@@ -4,8 +4,13 @@
 
 namespace npusim::gpnpu {
 
-CoverRanking::CoverRanking(const Conditions& conditions, const Group& group)
-    : conditions_(conditions), group_(group) {
+CoverRanking::CoverRanking(const Conditions& conditions, const Group& group, double to_beat)
+    : conditions_(conditions),
+      group_(group),
+      to_beat_(to_beat - conditions.chip.launch_cycles),
+      broadcast_(group.weights.real() / conditions.chip.broadcast_bytes_per_cycle()),
+      by_mesh_(cost_with(TapRoute::mesh)),
+      by_taps_(cost_with(TapRoute::taps_by_dma)) {
   for (const Group::Load& load : group.loads) halo_.cover(load.halo);
 }
 
@@ -58,28 +63,38 @@ CoverRanking::TileCost CoverRanking::cost_with(TapRoute window) const {
   return cost;
 }
 
-double CoverRanking::guess(const Mapping& cover) {
-  if (!latest_ || latest_->first != cover.window) latest_ = {cover.window, cost_with(cover.window)};
-  const TileCost& cost = latest_->second;
-  const double broadcast = group_.weights.real() / conditions_.chip.broadcast_bytes_per_cycle();
-  double issuing = 0;
-  double moving = 0;
-  for (const Tiling* tiling : {&cover.tiling, cover.leftover ? &*cover.leftover : nullptr}) {
-    if (tiling == nullptr) continue;
-    const double part = ratio(ceil_div(group_.depth, tiling->partitions), group_.depth);
-    issuing += real(tiling->tiles) *
-               std::max(broadcast, cost.shared_out * part + cost.repeated +
-                                       cost.per_hop * real(tiling->ring_hops) * (1 - part));
-    moving += real(tiling->tiles) * part *
-              (cost.loads * tiling->rows_for(halo_) + cost.stores * tiling->edge_rows);
-  }
-  // The two overlap, but seldom wholly.
-  return std::max(issuing, moving) + std::min(issuing, moving) / 3;
+void CoverRanking::add_work(const Tiling& tiling, const TileCost& cost, Work& work) const {
+  const double part =
+      tiling.partitions == 1 ? 1 : ratio(ceil_div(group_.depth, tiling.partitions), group_.depth);
+  work.issuing += real(tiling.tiles) *
+                  std::max(broadcast_, cost.shared_out * part + cost.repeated +
+                                           cost.per_hop * real(tiling.ring_hops) * (1 - part));
+  work.moving += real(tiling.tiles) * part *
+                 (cost.loads * tiling.rows_for(halo_) + cost.stores * tiling.edge_rows);
+}
+
+bool CoverRanking::could_win(const std::optional<Tiling>& main, int64_t positions) const {
+  const Parameters& chip = conditions_.chip;
+  const double rest = real(positions) * (1 - (main ? main->share : 0));
+  Work work{(by_taps_.shared_out + by_taps_.repeated) * rest / real(chip.pes()),
+            (by_mesh_.loads + by_mesh_.stores) * rest / real(chip.cols)};
+  if (main) add_work(*main, by_mesh_, work);
+  return std::max(work.issuing, work.moving) < to_beat_;
 }
 
 void CoverRanking::offer(const Mapping& cover) {
   constexpr size_t most_kept = 3;
-  const double cycles = guess(cover);
+  const TileCost cost =
+      cover.window == TapRoute::mesh
+          ? by_mesh_
+          : (cover.window == TapRoute::taps_by_dma ? by_taps_ : cost_with(cover.window));
+  Work work;
+  add_work(cover.tiling, cost, work);
+  if (cover.leftover) add_work(*cover.leftover, cost, work);
+  const auto [shorter, longer] = std::minmax(work.issuing, work.moving);
+  if (longer >= to_beat_) return;
+  // The two overlap, but seldom wholly.
+  const double cycles = longer + shorter / 3;
   const auto place = std::find_if(kept_.begin(), kept_.end(),
                                   [&](const auto& other) { return cycles <= other.first; });
   if (place == kept_.end() ? kept_.size() == most_kept : place->first == cycles) return;

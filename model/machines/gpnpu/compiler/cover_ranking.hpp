@@ -8,8 +8,11 @@ namespace npusim::gpnpu {
 /// region for each.
 class CoverRanking {
  public:
-  CoverRanking(const Conditions& conditions, const Group& group);
+  /// Covers that are sure to take `to_beat` cycles are dropped.
+  CoverRanking(const Conditions& conditions, const Group& group, double to_beat);
 
+  /// Whether a cover could win that has these tiles, if the rest of all `positions` fill the array.
+  bool could_win(const std::optional<Tiling>& main, int64_t positions) const;
   void offer(const Mapping& cover);
   std::vector<Mapping> best() &&;
 
@@ -23,13 +26,22 @@ class CoverRanking {
     double stores = 0;
   };
 
+  /// Cycles of the array and of its edge, which work side by side.
+  struct Work {
+    double issuing = 0;
+    double moving = 0;
+  };
+
   TileCost cost_with(TapRoute window) const;
-  double guess(const Mapping& cover);
+  void add_work(const Tiling& tiling, const TileCost& cost, Work& work) const;
 
   const Conditions& conditions_;
   const Group& group_;
   Halo halo_;
-  std::optional<std::pair<TapRoute, TileCost>> latest_;
+  double to_beat_;
+  double broadcast_;  ///< Cycles for the weights of one tile.
+  TileCost by_mesh_;
+  TileCost by_taps_;
   std::vector<std::pair<double, Mapping>> kept_;
 };
 

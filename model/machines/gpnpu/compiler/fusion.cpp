@@ -8,8 +8,9 @@
 namespace npusim::gpnpu {
 namespace {
 
-[[noreturn]] void refuse(const Conditions& conditions, const Group& group, const Graph& source) {
-  int64_t index = group.first;
+[[noreturn]] void refuse(const Conditions& conditions, int64_t index, const Graph& source) {
+  Group group;
+  analyze(conditions.graph, index, index, group);
   while (index > 0 && conditions.graph.kernels[index].nodes.empty()) --index;
   const std::vector<NodeId>& nodes = conditions.graph.kernels[index].nodes;
   const auto is_absorbed = [&](NodeId id) {
@@ -24,33 +25,51 @@ namespace {
              "enlarge array.lrm");
 }
 
-}  // namespace
+/// The cheapest way found to run the kernels before some point.
+struct Prefix {
+  double cost = HUGE_VAL;
+  int64_t last_cut = 0;
+  Mapping mapping;
+};
 
-std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source) {
-  struct Prefix {
-    double cost = HUGE_VAL;
-    int64_t last_cut = 0;
-    Mapping mapping;
-  };
+/// One for each point from `begin` to `end`. Stops before a kernel that fits in no mapping.
+std::vector<Prefix> best_prefixes(const Conditions& conditions, int64_t begin, int64_t end,
+                                  MappingMemory& memory) {
   const KernelGraph& graph = conditions.graph;
-  const int64_t count = count_of(graph.kernels);
   const int64_t longest = conditions.chip.fusion ? conditions.chip.region_kernels : 1;
-  std::vector<Prefix> best(count + 1);
+  std::vector<Prefix> best(end - begin + 1);
   best[0].cost = 0;
   Group group;
-  Region scratch;
-  for (int64_t first = 0; first < count; ++first) {
-    for (int64_t last = first; last < std::min(count, first + longest); ++last) {
+
+  for (int64_t first = begin; first < end; ++first) {
+    const double so_far = best[first - begin].cost;
+    for (int64_t last = first; last < std::min(end, first + longest); ++last) {
       if (last > first && obstacle_to_joining(graph, first, last) != Obstacle::none) break;
       analyze(graph, first, last, group);
-      const std::optional<Choice> choice =
-          choose_mapping(conditions, group, scratch, best[last + 1].cost - best[first].cost);
-      if (!choice && last == first) refuse(conditions, group, source);
+      Prefix& after = best[last + 1 - begin];
+      const std::optional<Choice> choice = memory.choose(conditions, group, after.cost - so_far);
+      if (!choice && last == first) return {best.begin(), best.begin() + (first - begin + 1)};
       if (!choice) break;
-      const double cost = best[first].cost + choice->cost;
-      if (cost < best[last + 1].cost) best[last + 1] = {cost, first, choice->mapping};
+      if (so_far + choice->cost < after.cost)
+        after = {so_far + choice->cost, first, choice->mapping};
     }
   }
+  return best;
+}
+
+}  // namespace
+
+double fused_cost(const Conditions& conditions, int64_t begin, int64_t end, MappingMemory& memory) {
+  const std::vector<Prefix> best = best_prefixes(conditions, begin, end, memory);
+  return count_of(best) > end - begin ? best.back().cost : HUGE_VAL;
+}
+
+std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source,
+                             MappingMemory& memory) {
+  const KernelGraph& graph = conditions.graph;
+  const int64_t count = count_of(graph.kernels);
+  const std::vector<Prefix> best = best_prefixes(conditions, 0, count, memory);
+  if (count_of(best) <= count) refuse(conditions, count_of(best) - 1, source);
   std::vector<FusedGroup> groups;
   for (int64_t end = count; end > 0; end = best[end].last_cut) {
     groups.push_back({{}, best[end].mapping});

@@ -110,7 +110,8 @@ struct Operand {
 };
 
 struct AttentionShape {
-  int64_t heads = 1;
+  int64_t heads = 1;    ///< Of keys and values.
+  int64_t queries = 1;  ///< Of one query head, and so the rows of a mask.
   int64_t keys = 1;
   int64_t key_size = 1;
   int64_t value_size = 1;

@@ -13,6 +13,13 @@ int64_t slots_of(const Region& region) {
 
 }  // namespace
 
+void Conditions::guess_places(Bytes room) {
+  in_ddr = mapped(graph.pieces, [&](const Piece& piece) {
+    return piece.home == Piece::Home::constant || piece.home == Piece::Home::output ||
+           piece.bytes() * frames > room / 2;
+  });
+}
+
 Halo overlap_of(const Conditions& conditions, const Group& group, TapRoute window) {
   Halo margin = group.margin;
   if (window == TapRoute::border_in_steps) return margin;

@@ -36,6 +36,10 @@ struct Conditions {
   std::vector<bool> in_ddr;  ///< For each piece.
   /// Cost a region as if no weights were fetched ahead. Otherwise, as if all were.
   bool ddr_hides = false;
+
+  /// Until tensors are placed, guesses that those go through DDR which leave no `room` for a second
+  /// one.
+  void guess_places(Bytes room);
 };
 
 /// By how much a group's tiles overlap: what is computed twice, and as much of a loaded halo as the

@@ -34,20 +34,28 @@ class Search {
         region_(region),
         log_(log) {}
 
-  std::optional<Choice> run(double limit) {
+  std::optional<Choice> run_plain(double limit) {
     limit_ = limit;
     add_plain_covers(TapRoute::mesh);
     if (has_wide_halo()) add_plain_covers(TapRoute::border_in_steps);
     if (has_wide_halo() && has_window()) add_plain_covers(TapRoute::taps_by_dma);
-    if (conditions_.packs && !attends_) {
-      for (const Mapping& cover : packed_covers(conditions_, group_)) add_cover(cover);
-    }
     try_covers();
     if (!best_ && has_window()) {
       add_plain_covers(TapRoute::taps_by_dma);
       try_covers();
     }
-    if (best_ && best_->mapping.packing == Packing::none) try_leaving_rows_idle(best_->mapping);
+    if (best_) try_leaving_rows_idle(best_->mapping);
+    return best_;
+  }
+
+  std::optional<Choice> run_packed(const std::optional<Choice>& plain, double limit) {
+    if (!conditions_.packs || attends_) return plain;
+    best_ = plain;
+    rival_ = best_cost();
+    limit_ = limit;
+    const double to_beat = best_ && log_ == nullptr ? std::min(rival_, limit) : HUGE_VAL;
+    for (const Mapping& cover : packed_covers(conditions_, group_, to_beat)) add_cover(cover);
+    try_covers();
     return best_;
   }
 
@@ -241,15 +249,28 @@ auto identity_of(const Mapping& mapping) {
 
 }  // namespace
 
+std::optional<Choice> choose_plain_mapping(const Conditions& conditions, const Group& group,
+                                           Region& scratch, double limit) {
+  return Search(conditions, group, scratch).run_plain(limit);
+}
+
+std::optional<Choice> improve_by_packing(const Conditions& conditions, const Group& group,
+                                         Region& scratch, const std::optional<Choice>& plain,
+                                         double limit) {
+  return Search(conditions, group, scratch).run_packed(plain, limit);
+}
+
 std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
                                      Region& scratch, double limit) {
-  return Search(conditions, group, scratch).run(limit);
+  return improve_by_packing(conditions, group, scratch,
+                            choose_plain_mapping(conditions, group, scratch, limit), limit);
 }
 
 std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count) {
   Region scratch;
   std::vector<Choice> all;
-  Search(conditions, group, scratch, &all).run(HUGE_VAL);
+  Search search(conditions, group, scratch, &all);
+  search.run_packed(search.run_plain(HUGE_VAL), HUGE_VAL);
   std::stable_sort(all.begin(), all.end(),
                    [](const Choice& a, const Choice& b) { return a.cost < b.cost; });
   std::vector<Choice> best;

@@ -16,6 +16,13 @@ struct Choice {
 std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
                                      Region& scratch, double limit = HUGE_VAL);
 
+/// Its two steps. The second gives `plain` back where no packed mapping is cheaper.
+std::optional<Choice> choose_plain_mapping(const Conditions& conditions, const Group& group,
+                                           Region& scratch, double limit);
+std::optional<Choice> improve_by_packing(const Conditions& conditions, const Group& group,
+                                         Region& scratch, const std::optional<Choice>& plain,
+                                         double limit);
+
 /// That mapping, and then the best of those that differ from it in their cover or their loops.
 std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count);
 

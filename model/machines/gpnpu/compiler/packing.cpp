@@ -43,13 +43,13 @@ struct Strip {
 
 class Packer {
  public:
-  Packer(const Conditions& conditions, const Group& group)
+  Packer(const Conditions& conditions, const Group& group, double to_beat)
       : chip_(conditions.chip),
         group_(group),
         grid_(conditions.graph.kernels[group.first].grid),
         images_(checked_mul(grid_.images, conditions.frames)),
         positions_(checked_mul(grid_.positions(), conditions.frames)),
-        ranking_(conditions, group) {
+        ranking_(conditions, group, to_beat) {
     const Kernel& lead = conditions.graph.kernels[group.first];
     for (const Group::Load& load : group.loads) {
       halo_.cover(load.halo);
@@ -61,6 +61,7 @@ class Packer {
   }
 
   std::vector<Mapping> run() && {
+    if (!ranking_.could_win(std::nullopt, positions_)) return {};
     if (grid_.is_list() || halo_.is_none()) {
       flatten(TapRoute::mesh, grid_.is_list() ? halo_.cols : 0);
       return std::move(ranking_).best();
@@ -151,6 +152,7 @@ class Packer {
 
   /// `beside` is as high as the map, and `below` lies under the main tiles. Either may be empty.
   void pack_strips(const std::optional<Tiling>& main, Strip beside, Strip below) {
+    if (!ranking_.could_win(main, positions_)) return;
     const int64_t widest = beside.width > 0 ? beside.width : below.width;
     int64_t tried = 0;
     const auto try_width = [&](int64_t inner) {
@@ -183,11 +185,15 @@ class Packer {
     const int64_t usable = chip_.rows - halo_.rows;
     if (lanes.count < 1 || usable < 1) return;
     const int64_t fewest = ceil_div(lanes.length, lanes.count * usable);
+    int64_t partitions = 0;
     for (int64_t tiles = fewest; tiles <= fewest + kMostExtraTiles; ++tiles) {
       const int64_t length = ceil_div(lanes.length, tiles);
       // A partition takes as few lanes as it can, or a band across all of them.
       const Tiling narrow = in_lanes(lanes, tiles, ceil_div(length, usable), main);
       const Tiling wide = in_lanes(lanes, tiles, lanes.count, main);
+      // More tiles pay only if they fit more partitions.
+      const int64_t most = std::max(narrow.partitions, wide.partitions);
+      if (most <= std::exchange(partitions, most)) continue;
       offer(Packing::blocks, TapRoute::mesh, main, narrow);
       if (wide.partitions >= narrow.partitions) offer(Packing::blocks, TapRoute::mesh, main, wide);
     }
@@ -228,8 +234,9 @@ class Packer {
 
 }  // namespace
 
-std::vector<Mapping> packed_covers(const Conditions& conditions, const Group& group) {
-  return Packer(conditions, group).run();
+std::vector<Mapping> packed_covers(const Conditions& conditions, const Group& group,
+                                   double to_beat) {
+  return Packer(conditions, group, to_beat).run();
 }
 
 }  // namespace npusim::gpnpu

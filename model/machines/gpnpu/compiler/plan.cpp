@@ -3,8 +3,7 @@
 #include <map>
 
 #include "machines/gpnpu/compiler/branch_slicing.hpp"
-#include "machines/gpnpu/compiler/lowering/lower.hpp"
-#include "machines/gpnpu/compiler/mapping_search.hpp"
+#include "machines/gpnpu/compiler/lowerings.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -66,8 +65,12 @@ std::vector<int64_t> frame_choices(const Workload& workload) {
 class Planner {
  public:
   Planner(const Workload& workload, const Parameters& chip,
-          std::shared_ptr<const KernelGraph> kernels, bool packs)
-      : workload_(workload), chip_(chip), kernels_(std::move(kernels)), packs_(packs) {
+          std::shared_ptr<const KernelGraph> kernels, bool packs, MappingMemory& memory)
+      : workload_(workload),
+        chip_(chip),
+        memory_(memory),
+        kernels_(std::move(kernels)),
+        packs_(packs) {
     for (const Kernel& kernel : kernels_->kernels) weights_ += kernel.weights + Bytes(2);
   }
 
@@ -134,13 +137,8 @@ class Planner {
   Plan make_plan(Plan plan) const {
     Conditions& conditions = plan.conditions;
     const Bytes room = tensor_room(conditions.weight_room);
-    // Until tensors are placed, guess that those go through DDR which leave no room for a second
-    // one.
-    conditions.in_ddr = mapped(conditions.graph.pieces, [&](const Piece& piece) {
-      return piece.home == Piece::Home::constant || piece.home == Piece::Home::output ||
-             piece.bytes() * conditions.frames > room / 2;
-    });
-    plan.groups = fuse(conditions, workload_.graph);
+    conditions.guess_places(room);
+    plan.groups = fuse(conditions, workload_.graph, memory_);
     build_regions(plan);
     plan.placement = place_tensors(conditions, plan.regions, room);
 
@@ -149,9 +147,9 @@ class Planner {
     for (size_t piece = 0; piece < conditions.in_ddr.size(); ++piece)
       conditions.in_ddr[piece] = !plan.placement.spans[piece];
     conditions.weight_room = chip_.ocm - ring_budget(chip_) - plan.placement.high_water;
-    Region scratch;
+
     for (FusedGroup& fused : plan.groups) {
-      if (const auto choice = choose_mapping(conditions, fused.group, scratch))
+      if (const auto choice = memory_.choose(conditions, fused.group))
         fused.mapping = choice->mapping;
     }
     build_regions(plan);
@@ -161,6 +159,7 @@ class Planner {
 
   const Workload& workload_;
   const Parameters& chip_;
+  MappingMemory& memory_;
   std::shared_ptr<const KernelGraph> kernels_;
   bool packs_;
   Bytes weights_;
@@ -172,9 +171,12 @@ class Planner {
 
 std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip) {
   std::vector<Plan> plans;
-  const auto kernels = std::make_shared<const KernelGraph>(lower(workload.graph, chip));
-  if (chip.packing) Planner(workload, chip, kernels, true).add_best(plans);
-  Planner(workload, chip, kernels, false).add_best(plans);
+  MappingMemory memory;
+  for (KernelGraph& form : promising_lowerings(workload, chip, memory)) {
+    const auto kernels = std::make_shared<const KernelGraph>(std::move(form));
+    if (chip.packing) Planner(workload, chip, kernels, true, memory).add_best(plans);
+    Planner(workload, chip, kernels, false, memory).add_best(plans);
+  }
   std::vector<size_t> order = sequence<size_t>(0, plans.size());
   std::stable_sort(order.begin(), order.end(),
                    [&](size_t a, size_t b) { return plans[a].cost < plans[b].cost; });

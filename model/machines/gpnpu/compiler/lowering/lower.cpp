@@ -107,7 +107,7 @@ Precision precision_for(const Graph& graph, const std::vector<NodeId>& nodes,
 
 }  // namespace
 
-KernelGraph lower(const Graph& graph, const Parameters& chip) {
+KernelGraph lower(const Graph& graph, const Parameters& chip, AttentionStyle attention) {
   const Patterns patterns(graph);
   KernelBuilder builder(graph, chip);
   const auto lower_step = [&](const std::vector<NodeId>& nodes, const Pattern* pattern) {
@@ -125,7 +125,9 @@ KernelGraph lower(const Graph& graph, const Parameters& chip) {
   };
   for (const NodeId id : schedule(graph, patterns)) {
     const Pattern* pattern = patterns.containing(id);
-    if (pattern != nullptr && lower_step(pattern->nodes, pattern)) continue;
+    const bool as_one = pattern != nullptr && (pattern->kind != Pattern::Kind::attention ||
+                                               attention == AttentionStyle::one_kernel);
+    if (as_one && lower_step(pattern->nodes, pattern)) continue;
     for (const NodeId node : pattern != nullptr ? pattern->nodes : std::vector{id})
       lower_step({node}, nullptr);
   }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/workload.hpp"
+#include "machines/gpnpu/compiler/mapping_memory.hpp"
+
+namespace npusim::gpnpu {
+
+/// The forms of a workload that are worth planning. Attention runs as one kernel or operator by
+/// operator, whichever is faster; where that is too close to call, there are two forms.
+std::vector<KernelGraph> promising_lowerings(const Workload& workload, const Parameters& chip,
+                                             MappingMemory& memory);
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,102 @@
+#include "machines/gpnpu/compiler/mapping_memory.hpp"
+
+#include <cstring>
+
+namespace npusim::gpnpu {
+namespace {
+
+/// A hash of all that a mapping's cost depends on, apart from the chip and compiler.packing.
+class Fingerprint {
+ public:
+  Fingerprint(const Conditions& conditions, const Group& group)
+      : conditions_(conditions), first_(group.first) {
+    // Any room that holds the weights twice over is as good as any other.
+    const Bytes ample = (group.weights + Bytes(group.last - group.first + 2)) * 2;
+    add(conditions.frames, conditions.ddr_hides, std::min(conditions.weight_room, ample).count(),
+        group.divisible, group.margin.rows, group.margin.cols);
+    for (int64_t index = group.first; index <= group.last; ++index)
+      add_kernel(conditions.graph.kernels[index]);
+    const Operand* const main = conditions.graph.kernels[group.first].operands.data();
+    for (const Group::Load& load : group.loads) {
+      add_operand(*load.operand);
+      add_piece(load.part->piece);
+      add(load.operand == main, load.part->share, load.part->elements, load.first_reader - first_,
+          load.last_reader - first_, load.halo.rows, load.halo.cols,
+          conditions.graph.pieces[load.part->piece].first_reader == load.first_reader);
+    }
+    for (const Group::Result& result : group.results) {
+      add_piece(result.piece);
+      add(result.producer - first_, result.last_reader - first_, result.stored);
+    }
+  }
+
+  uint64_t value() const { return hash_; }
+
+ private:
+  template <typename... Numbers>
+  void add(Numbers... numbers) {
+    (mix(static_cast<double>(numbers)), ...);
+  }
+
+  void mix(double number) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, &number, sizeof bits);
+    // A multiplication carries changes upward, and a rotation brings them down again.
+    const uint64_t product = (hash_ ^ bits ^ (bits >> 32)) * 0x9e3779b97f4a7c15;
+    hash_ = ((product << 29) | (product >> 35)) + 1;
+  }
+
+  void add_kernel(const Kernel& kernel) {
+    const AttentionShape& attention = kernel.attention;
+    add(kernel.form, kernel.precision, kernel.grid.images, kernel.grid.height, kernel.grid.width,
+        kernel.depth, kernel.macs_per_output, kernel.folded_positions, kernel.ranked,
+        kernel.weights.count(), kernel.operands.size());
+    if (kernel.form == Kernel::Form::attention)
+      add(attention.heads, attention.queries, attention.keys, attention.key_size,
+          attention.value_size);
+    for (const Instructions* block : {&kernel.per_input, &kernel.per_output, &kernel.per_tile})
+      add(block->mac, block->drain, block->simple, block->requantize, block->nonlinear,
+          block->divide, block->gather, block->hop, block->crossing);
+    if (!kernel.operands.empty()) add_operand(kernel.operands[0]);
+  }
+
+  void add_operand(const Operand& operand) {
+    const Stencil& stencil = operand.stencil;
+    add(operand.depth, operand.groups, operand.broadcast, operand.addresses, stencil.halo.rows,
+        stencil.halo.cols, stencil.taps, stencil.row_taps, stencil.gathers, stencil.hops,
+        stencil.copies);
+  }
+
+  void add_piece(PieceId id) {
+    const Piece& piece = conditions_.graph.pieces[id];
+    add(piece.home, piece.elements_at_once(), piece.element_bytes, piece.float_input, piece.share,
+        conditions_.in_ddr[id]);
+  }
+
+  const Conditions& conditions_;
+  int64_t first_;
+  uint64_t hash_ = 0;
+};
+
+}  // namespace
+
+bool MappingMemory::Answer::holds_for(double new_limit) const {
+  // Limits are differences of long sums, so equal ones differ in their last digits.
+  constexpr double rounding = 1e-3;
+  return !choice || choice->cost <= limit || new_limit <= limit + rounding;
+}
+
+std::optional<Choice> MappingMemory::choose(const Conditions& conditions, const Group& group,
+                                            double limit) {
+  constexpr size_t most_kept = 8192;
+  if (by_fingerprint_.size() > most_kept) by_fingerprint_.clear();
+  auto& [plain, packed] = by_fingerprint_[Fingerprint(conditions, group).value()];
+  if (!plain || !plain->holds_for(limit))
+    plain = {choose_plain_mapping(conditions, group, scratch_, limit), limit};
+  if (!conditions.packs) return plain->choice;
+  if (!packed || !packed->holds_for(limit))
+    packed = {improve_by_packing(conditions, group, scratch_, plain->choice, limit), limit};
+  return packed->choice;
+}
+
+}  // namespace npusim::gpnpu
