@@ -47,19 +47,30 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
   double reads = 0;
   double exclusive_reads = 0;
   double writes = 0;
+  // A stream starts with its region and ends with it, so nothing hides its two ends.
+  double first_reads = 0;
+  double last_writes = 0;
+  const auto in_one_step = [&](double bytes, const Transfer& transfer) {
+    return bytes / real(region.loops.occurrences(transfer.cadence));
+  };
   for (const auto* transfers : {&region.loads, &region.broadcasts}) {
     for (const Transfer& transfer : *transfers) {
       const Piece& piece = conditions.graph.pieces[transfer.piece];
       const bool arrives = piece.home == Piece::Home::input && transfer.is_first_read;
       if (!conditions.in_ddr[transfer.piece] && !arrives) continue;
-      (piece.float_input && !chip_.io_overlap ? exclusive_reads : reads) +=
-          conditions.in_ddr[transfer.piece]
-              ? transfer.bytes.real()
-              : piece.bytes_at_once().real() * real(conditions.frames);
+      const double bytes = conditions.in_ddr[transfer.piece]
+                               ? transfer.bytes.real()
+                               : piece.bytes_at_once().real() * real(conditions.frames);
+      const bool exclusive = piece.float_input && !chip_.io_overlap;
+      (exclusive ? exclusive_reads : reads) += bytes;
+      if (!exclusive) first_reads += in_one_step(bytes, transfer);
     }
   }
-  for (const Transfer& store : region.stores)
-    writes += conditions.in_ddr[store.piece] ? store.bytes.real() : 0;
+  for (const Transfer& store : region.stores) {
+    if (!conditions.in_ddr[store.piece]) continue;
+    writes += store.bytes.real();
+    last_writes += in_one_step(store.bytes.real(), store);
+  }
 
   const double latency = chip_.ddr_latency * chip_.clock.real();
   const double exclusive = ddr_cycles(exclusive_reads, 0, chip_);
@@ -70,9 +81,7 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
       (region.fetched_weights() - std::min(region.weights, region.fetched_weights())).real();
   traffic_.ddr = ddr_cycles(reads + exclusive_reads + refetched, writes, chip_);
   traffic_.first_fetch = ddr_cycles(region.weights.real(), 0, chip_);
-  // A stream starts with its region and ends with it, so nothing hides its two ends.
-  stream_ends_ =
-      (ddr_cycles(reads, 0, chip_) + ddr_cycles(0, writes, chip_)) / real(region.loops.steps());
+  stream_ends_ = ddr_cycles(first_reads, 0, chip_) + ddr_cycles(0, last_writes, chip_);
 }
 
 Estimate RegionEstimator::with(Buffering buffering) const {

@@ -1,5 +1,6 @@
 #include "machines/gpnpu/compiler/lowerings.hpp"
 
+#include <map>
 #include <set>
 
 #include "machines/gpnpu/compiler/fusion.hpp"
@@ -8,48 +9,67 @@
 namespace npusim::gpnpu {
 namespace {
 
-/// The estimated cycles of the kernels that do the work of `nodes`.
-double cost_of_nodes(const KernelGraph& graph, const std::set<NodeId>& nodes,
-                     const Parameters& chip, MappingMemory& memory) {
+/// Each node of an attention, and the index of that attention's kernel.
+using Attentions = std::map<NodeId, int64_t>;
+
+Attentions attentions_in(const KernelGraph& graph) {
+  Attentions attentions;
+  for (int64_t index = 0; index < count_of(graph.kernels); ++index) {
+    if (graph.kernels[index].form != Kernel::Form::attention) continue;
+    for (const NodeId node : graph.kernels[index].owners) attentions[node] = index;
+  }
+  return attentions;
+}
+
+/// The estimated cycles of each attention in this form of the graph, for one frame.
+std::map<int64_t, double> costs_of(const Attentions& attentions, const KernelGraph& graph,
+                                   const Parameters& chip, MappingMemory& memory) {
   Conditions conditions{chip, graph, chip.packing, 1, chip.ocm / 4, {}};
   conditions.guess_places(chip.ocm / 2);
-  const auto is_theirs = [&](const Kernel& kernel) {
-    return any_of(kernel.owners, [&](NodeId node) { return nodes.count(node) > 0; });
+  const auto attention_of = [&](int64_t index) {
+    const std::vector<NodeId>& owners = graph.kernels[index].owners;
+    const auto found = owners.empty() ? attentions.end() : attentions.find(owners[0]);
+    return found == attentions.end() ? kNoKernel : found->second;
   };
-  const auto begin = graph.kernels.begin();
-  const auto end = graph.kernels.end();
-  double cost = 0;
-  for (auto first = std::find_if(begin, end, is_theirs); first != end;) {
-    const auto after = std::find_if_not(first, end, is_theirs);
-    cost += fused_cost(conditions, first - begin, after - begin, memory);
-    first = std::find_if(after, end, is_theirs);
+  std::map<int64_t, double> costs;
+  for (int64_t first = 0, end = 0; first < count_of(graph.kernels); first = end) {
+    const int64_t attention = attention_of(first);
+    while (end < count_of(graph.kernels) && attention_of(end) == attention) ++end;
+    if (attention != kNoKernel) costs[attention] += fused_cost(conditions, first, end, memory);
   }
-  return cost;
+  return costs;
 }
 
 }  // namespace
 
 std::vector<KernelGraph> promising_lowerings(const Workload& workload, const Parameters& chip,
                                              MappingMemory& memory) {
+  KernelGraph all_joined = lower(workload.graph, chip);
+  const Attentions attentions = attentions_in(all_joined);
+  std::set<NodeId> all;
+  for (const auto& [node, attention] : attentions) all.insert(node);
   std::vector<KernelGraph> forms;
-  forms.push_back(lower(workload.graph, chip, AttentionStyle::one_kernel));
-  std::set<NodeId> attention;
-  for (const Kernel& kernel : forms[0].kernels) {
-    if (kernel.form == Kernel::Form::attention)
-      attention.insert(kernel.owners.begin(), kernel.owners.end());
+  if (all.empty()) {
+    forms.push_back(std::move(all_joined));
+    return forms;
   }
-  if (attention.empty()) return forms;
 
-  forms.push_back(lower(workload.graph, chip, AttentionStyle::operator_by_operator));
-  const double as_one = cost_of_nodes(forms[0], attention, chip, memory);
-  const double apart = cost_of_nodes(forms[1], attention, chip, memory);
-  // The estimates are for one frame. They also miss that separate operators may fuse with their
-  // neighbours, which one kernel cannot.
-  if (apart >= 2 * as_one) {
-    forms.pop_back();
-  } else if (as_one > 1.15 * apart && workload.copies == 1) {
-    forms.erase(forms.begin());
+  KernelGraph all_apart = lower(workload.graph, chip, all);
+  std::map<int64_t, double> joined = costs_of(attentions, all_joined, chip, memory);
+  std::map<int64_t, double> apart = costs_of(attentions, all_apart, chip, memory);
+  std::set<NodeId> surely_apart;
+  std::set<NodeId> perhaps_apart;
+  for (const auto& [node, attention] : attentions) {
+    if (apart[attention] * 1.15 < joined[attention] && workload.copies == 1)
+      surely_apart.insert(node);
+    // Separate operators may fuse with their neighbours, which gains more than these costs show.
+    if (apart[attention] < 2 * joined[attention]) perhaps_apart.insert(node);
   }
+  if (surely_apart.empty()) forms.push_back(std::move(all_joined));
+  for (const std::set<NodeId>& nodes : std::set{surely_apart, perhaps_apart}) {
+    if (!nodes.empty() && nodes != all) forms.push_back(lower(workload.graph, chip, nodes));
+  }
+  if (perhaps_apart == all) forms.push_back(std::move(all_apart));
   return forms;
 }
 

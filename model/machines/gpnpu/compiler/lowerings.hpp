@@ -7,8 +7,8 @@
 
 namespace npusim::gpnpu {
 
-/// The forms of a workload that are worth planning. Attention runs as one kernel or operator by
-/// operator, whichever is faster; where that is too close to call, there are two forms.
+/// The forms of a workload that are worth planning. Each attention runs as one kernel or operator
+/// by operator, whichever is faster; where that is too close to call, there are two forms.
 std::vector<KernelGraph> promising_lowerings(const Workload& workload, const Parameters& chip,
                                              MappingMemory& memory);
 

@@ -38,9 +38,8 @@ class Search {
     limit_ = limit;
     add_plain_covers(TapRoute::mesh);
     if (has_wide_halo()) add_plain_covers(TapRoute::border_in_steps);
-    if (has_wide_halo() && has_window()) add_plain_covers(TapRoute::taps_by_dma);
     try_covers();
-    if (!best_ && has_window()) {
+    if (has_window() && could_win(least_cycles_to_load_taps())) {
       add_plain_covers(TapRoute::taps_by_dma);
       try_covers();
     }
@@ -71,6 +70,13 @@ class Search {
  private:
   bool has_window() const {
     return !lead_.operands.empty() && lead_.operands[0].stencil.gathers > 0;
+  }
+
+  double least_cycles_to_load_taps() const {
+    const Operand& operand = lead_.operands[0];
+    const double elements = real(operand.depth) * operand.stencil.taps *
+                            real(lead_.grid.positions()) * real(conditions_.frames);
+    return chip_.launch_cycles + edge_cycles({elements / real(chip_.cols), 1, 0}, chip_);
   }
 
   bool has_wide_halo() const {

@@ -19,6 +19,9 @@ void TileDma::run() {
     core_.executed.wait_for(command.needs_executed);
     const sc_core::sc_time start = sc_core::sc_time_stamp();
     core_.stalls.moving([&] { wait(core_.clock.span(core_.chip.port_latency)); });
+    // Of a load and a store that reach the edge together, the load goes first: the array waits for
+    // it.
+    if (!loads) wait(sc_core::SC_ZERO_TIME);
     for (const Transfer& transfer : loads ? region.loads : region.stores) {
       if (region.loops.happens(transfer.cadence, command.step)) move(transfer, command);
     }

@@ -107,7 +107,7 @@ Precision precision_for(const Graph& graph, const std::vector<NodeId>& nodes,
 
 }  // namespace
 
-KernelGraph lower(const Graph& graph, const Parameters& chip, AttentionStyle attention) {
+KernelGraph lower(const Graph& graph, const Parameters& chip, const std::set<NodeId>& apart) {
   const Patterns patterns(graph);
   KernelBuilder builder(graph, chip);
   const auto lower_step = [&](const std::vector<NodeId>& nodes, const Pattern* pattern) {
@@ -125,8 +125,7 @@ KernelGraph lower(const Graph& graph, const Parameters& chip, AttentionStyle att
   };
   for (const NodeId id : schedule(graph, patterns)) {
     const Pattern* pattern = patterns.containing(id);
-    const bool as_one = pattern != nullptr && (pattern->kind != Pattern::Kind::attention ||
-                                               attention == AttentionStyle::one_kernel);
+    const bool as_one = pattern != nullptr && apart.count(id) == 0;
     if (as_one && lower_step(pattern->nodes, pattern)) continue;
     for (const NodeId node : pattern != nullptr ? pattern->nodes : std::vector{id})
       lower_step({node}, nullptr);

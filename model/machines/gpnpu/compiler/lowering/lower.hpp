@@ -1,12 +1,13 @@
 #pragma once
 
+#include <set>
+
 #include "machines/gpnpu/compiler/kernel.hpp"
 
 namespace npusim::gpnpu {
 
-enum class AttentionStyle { one_kernel, operator_by_operator };
-
-/// Turns every operator into kernels, a kernel's epilogue, or a view.
-KernelGraph lower(const Graph& graph, const Parameters& chip, AttentionStyle attention);
+/// Turns every operator into kernels, a kernel's epilogue, or a view. An attention becomes one
+/// kernel, unless its nodes are among those to keep `apart`.
+KernelGraph lower(const Graph& graph, const Parameters& chip, const std::set<NodeId>& apart = {});
 
 }  // namespace npusim::gpnpu
