@@ -10,7 +10,13 @@ CoverRanking::CoverRanking(const Conditions& conditions, const Group& group, dou
       to_beat_(to_beat - conditions.chip.launch_cycles),
       broadcast_(group.weights.real() / conditions.chip.broadcast_bytes_per_cycle()),
       by_mesh_(cost_with(TapRoute::mesh)),
-      by_taps_(cost_with(TapRoute::taps_by_dma)) {
+      by_rows_(by_mesh_),
+      by_taps_(by_mesh_) {
+  const std::vector<Operand>& operands = conditions.graph.kernels[group.first].operands;
+  if (!operands.empty() && operands[0].stencil.gathers > 0) {
+    by_rows_ = cost_with(TapRoute::rows_by_dma);
+    by_taps_ = cost_with(TapRoute::taps_by_dma);
+  }
   for (const Group::Load& load : group.loads) halo_.cover(load.halo);
 }
 
@@ -41,9 +47,11 @@ CoverRanking::TileCost CoverRanking::cost_with(TapRoute window) const {
     input.hop += stencil.hops;
     const bool passes_round = kernel.form == Kernel::Form::dense && operand.groups == 1;
     (passes_round ? cost.repeated : cost.shared_out) += price(input) * inputs;
-    if (passes_round)
-      cost.per_hop +=
-          inputs * ratio(activation_bytes(kernel.precision), kAccumulatorBytes) * chip.hop_cycles;
+    const double one_hop =
+        inputs * ratio(activation_bytes(kernel.precision), kAccumulatorBytes) * chip.hop_cycles;
+    if (passes_round) cost.per_hop += one_hop;
+    if (stencil.gathers > 0) (passes_round ? cost.windowed_by_all : cost.windowed) += one_hop;
+    cost.window.cover(stencil.halo);
   }
   const auto at_edge = [&](double elements, PieceId piece) {
     return edge_cycles({elements, graph.pieces[piece].element_bytes, 0}, chip);
@@ -63,13 +71,19 @@ CoverRanking::TileCost CoverRanking::cost_with(TapRoute window) const {
   return cost;
 }
 
-void CoverRanking::add_work(const Tiling& tiling, const TileCost& cost, Work& work) const {
+void CoverRanking::add_work(const Tiling& tiling, TapRoute window, Work& work) const {
+  const TileCost& cost =
+      window == TapRoute::mesh ? by_mesh_ : (window == TapRoute::taps_by_dma ? by_taps_ : by_rows_);
   const double part =
       tiling.partitions == 1 ? 1 : ratio(ceil_div(group_.depth, tiling.partitions), group_.depth);
-  work.issuing += real(tiling.tiles) *
-                  std::max(broadcast_, cost.shared_out * part + cost.repeated +
-                                           cost.per_hop * real(tiling.ring_hops) * (1 - part));
-  work.moving += real(tiling.tiles) * part *
+  const double pixels = real(tiling.pixels_per_pe());
+  work.issuing +=
+      real(tiling.tiles) *
+      std::max(broadcast_, pixels * (cost.shared_out * part + cost.repeated +
+                                     hops_between_patches(tiling, cost.window) *
+                                         (cost.windowed * part + cost.windowed_by_all) +
+                                     cost.per_hop * real(tiling.ring_hops) * (1 - part)));
+  work.moving += real(tiling.tiles) * pixels * part *
                  (cost.loads * tiling.rows_for(halo_) + cost.stores * tiling.edge_rows);
 }
 
@@ -78,32 +92,36 @@ bool CoverRanking::could_win(const std::optional<Tiling>& main, int64_t position
   const double rest = real(positions) * (1 - (main ? main->share : 0));
   Work work{(by_taps_.shared_out + by_taps_.repeated) * rest / real(chip.pes()),
             (by_mesh_.loads + by_mesh_.stores) * rest / real(chip.cols)};
-  if (main) add_work(*main, by_mesh_, work);
+  if (main) add_work(*main, TapRoute::mesh, work);
   return std::max(work.issuing, work.moving) < to_beat_;
 }
 
-void CoverRanking::offer(const Mapping& cover) {
-  constexpr size_t most_kept = 3;
-  const TileCost cost =
-      cover.window == TapRoute::mesh
-          ? by_mesh_
-          : (cover.window == TapRoute::taps_by_dma ? by_taps_ : cost_with(cover.window));
+void CoverRanking::offer(Packing packing, TapRoute window, const std::optional<Tiling>& main,
+                         const Tiling& rest) {
   Work work;
-  add_work(cover.tiling, cost, work);
-  if (cover.leftover) add_work(*cover.leftover, cost, work);
-  const auto [shorter, longer] = std::minmax(work.issuing, work.moving);
-  if (longer >= to_beat_) return;
+  if (main) add_work(*main, window, work);
+  add_work(rest, window, work);
   // The two overlap, but seldom wholly.
-  const double cycles = longer + shorter / 3;
-  const auto place = std::find_if(kept_.begin(), kept_.end(),
-                                  [&](const auto& other) { return cycles <= other.first; });
-  if (place == kept_.end() ? kept_.size() == most_kept : place->first == cycles) return;
-  kept_.insert(place, {cycles, cover});
-  if (kept_.size() > most_kept) kept_.pop_back();
+  const auto [shorter, longer] = std::minmax(work.issuing, work.moving);
+  const double at_best = longer + shorter / 10;
+  const double likely = longer + shorter / 3;
+  if (at_best >= to_beat_) return;
+  // The guess errs alike for covers of one kind, so each kind keeps its own best.
+  const bool in_patches = packing == Packing::patches;
+  auto& kept = in_patches ? in_patches_ : others_;
+  const size_t most_kept = in_patches ? 4 : 8;
+  const auto place = std::find_if(kept.begin(), kept.end(),
+                                  [&](const auto& other) { return likely <= other.first; });
+  if (place == kept.end() ? kept.size() == most_kept : place->first == likely) return;
+  const Mapping cover{packing, main.value_or(rest), main ? std::optional(rest) : std::nullopt,
+                      window};
+  kept.insert(place, {likely, {cover, at_best + conditions_.chip.launch_cycles}});
+  if (kept.size() > most_kept) kept.pop_back();
 }
 
-std::vector<Mapping> CoverRanking::best() && {
-  return mapped(kept_, [](const auto& entry) { return entry.second; });
+std::vector<Choice> CoverRanking::best() && {
+  append(others_, in_patches_);
+  return mapped(others_, [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace npusim::gpnpu

@@ -13,8 +13,10 @@ class CoverRanking {
 
   /// Whether a cover could win that has these tiles, if the rest of all `positions` fill the array.
   bool could_win(const std::optional<Tiling>& main, int64_t positions) const;
-  void offer(const Mapping& cover);
-  std::vector<Mapping> best() &&;
+  /// A cover of the `main` tiles, if any, and then the `rest`.
+  void offer(Packing packing, TapRoute window, const std::optional<Tiling>& main,
+             const Tiling& rest);
+  std::vector<Choice> best() &&;
 
  private:
   /// Cycles of one tile, by how they change with its partitions.
@@ -22,7 +24,10 @@ class CoverRanking {
     double shared_out = 0;  ///< Divided among them.
     double repeated = 0;    ///< Done in full by each.
     double per_hop = 0;     ///< Passing inputs round them, for each hop between two.
-    double loads = 0;       ///< For each row at the edge, before the partitions divide it.
+    double windowed = 0;    ///< Moving by one hop all that its windows read; divided among them.
+    double windowed_by_all = 0;  ///< The same, where each reads all channels.
+    Halo window;                 ///< The widest.
+    double loads = 0;            ///< For each row at the edge, before the partitions divide it.
     double stores = 0;
   };
 
@@ -33,7 +38,7 @@ class CoverRanking {
   };
 
   TileCost cost_with(TapRoute window) const;
-  void add_work(const Tiling& tiling, const TileCost& cost, Work& work) const;
+  void add_work(const Tiling& tiling, TapRoute window, Work& work) const;
 
   const Conditions& conditions_;
   const Group& group_;
@@ -41,8 +46,10 @@ class CoverRanking {
   double to_beat_;
   double broadcast_;  ///< Cycles for the weights of one tile.
   TileCost by_mesh_;
+  TileCost by_rows_;
   TileCost by_taps_;
-  std::vector<std::pair<double, Mapping>> kept_;
+  std::vector<std::pair<double, Choice>> in_patches_;
+  std::vector<std::pair<double, Choice>> others_;
 };
 
 }  // namespace npusim::gpnpu

@@ -56,7 +56,11 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
   for (const auto* transfers : {&region.loads, &region.broadcasts}) {
     for (const Transfer& transfer : *transfers) {
       const Piece& piece = conditions.graph.pieces[transfer.piece];
-      const bool arrives = piece.home == Piece::Home::input && transfer.is_first_read;
+      // An input arrives once, however many slices of it the region reads.
+      const bool arrives = piece.home == Piece::Home::input && transfer.is_first_read &&
+                           std::none_of(transfers->data(), &transfer, [&](const Transfer& earlier) {
+                             return earlier.piece == transfer.piece;
+                           });
       if (!conditions.in_ddr[transfer.piece] && !arrives) continue;
       const double bytes = conditions.in_ddr[transfer.piece]
                                ? transfer.bytes.real()

@@ -11,6 +11,11 @@ std::string arrangement(const Kernel& lead, const Mapping& mapping, const Parame
   const int64_t partitions = mapping.tiling.partitions;
   if (lead.form == Kernel::Form::attention)
     return partitions == 1 ? "token per PE" : "token per PE in " + counted(partitions, "partition");
+  if (mapping.packing == Packing::patches)
+    return mapping.tiling.pixels_per_pe() == 1
+               ? fmt::format("{} interleaved partitions", partitions)
+               : fmt::format("{}x{} pixels per PE in {}", mapping.tiling.patch_rows,
+                             mapping.tiling.patch_cols, counted(partitions, "partition"));
   if (partitions == 1) return lead.grid.is_list() ? "token per PE" : "pixel per PE";
   const bool vector = lead.grid.positions() == 1 || 2 * partitions > chip.pes();
   return vector && lead.grid.is_list() ? "channels across PEs" : counted(partitions, "partition");
@@ -20,6 +25,10 @@ std::string tile_of(const Kernel& lead, const Mapping& mapping) {
   const Tiling& tiling = mapping.tiling;
   if (lead.grid.is_list() || mapping.packing == Packing::flat)
     return with_commas(ceil_to_int(tiling.occupied));
+  if (mapping.packing == Packing::patches)
+    return fmt::format("{}x{}",
+                       std::min(tiling.partition_rows * tiling.patch_rows, lead.grid.height),
+                       lead.grid.width);
   const std::string sides = fmt::format("{}x{}", tiling.partition_rows, tiling.partition_cols);
   return mapping.packing == Packing::none && tiling.images > 1
              ? fmt::format("{}x{}", ceil_to_int(tiling.images), sides)
@@ -38,7 +47,8 @@ void add_work(const Conditions& conditions, const Stage& stage, const Tiling& ti
             kernel.precision,
             {},
             times,
-            positions * tiling.share / real(tiling.tiles) * real(tiling.partitions) / pes,
+            positions * tiling.share / real(tiling.tiles * tiling.pixels_per_pe()) *
+                real(tiling.partitions) / pes,
             tiling.occupied * real(tiling.partitions) / pes};
   const size_t own = works.size();
   works.push_back(work);

@@ -63,19 +63,18 @@ Bytes allocate_lrm(Region& region, const Parameters& chip) {
   return allocator.high_water();
 }
 
-bool fits_lrm(Region& region, const Parameters& chip) {
-  const Bytes capacity = chip.lrm;
+LrmFit fit_to_lrm(const Region& region, const Parameters& chip) {
   Bytes sum = chip.reserved_lrm;
   for (const LrmBuffer& buffer : region.lrm) sum += buffer.span.size;
-  if (sum <= capacity) return true;
+  if (sum <= chip.lrm) return LrmFit::surely;
   for (int64_t slot = slots_of(region) - 1; slot >= 0; --slot) {
     Bytes live = chip.reserved_lrm;
     for (const LrmBuffer& buffer : region.lrm) {
       if (buffer.first <= slot && slot <= buffer.last) live += buffer.span.size;
     }
-    if (live > capacity) return false;
+    if (live > chip.lrm) return LrmFit::never;
   }
-  return allocate_lrm(region, chip) <= capacity;
+  return LrmFit::unless_fragmented;
 }
 
 }  // namespace npusim::gpnpu

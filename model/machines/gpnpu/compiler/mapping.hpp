@@ -9,7 +9,7 @@
 
 namespace npusim::gpnpu {
 
-enum class Packing { none, flat, blocks };
+enum class Packing { none, flat, blocks, patches };
 
 /// One way to run a group. Its first four members are its cover: where the positions go.
 struct Mapping {
@@ -24,6 +24,11 @@ struct Mapping {
   /// input stays in LRM for all of them.
   bool chunks_cut_input = true;
   Buffering buffering = {2, 2};
+};
+
+struct Choice {
+  Mapping mapping;
+  double cost = 0;
 };
 
 /// What mappings are chosen for.
@@ -57,7 +62,9 @@ void change_buffering(Region& region, Buffering buffering);
 
 /// Gives the LRM buffers their addresses, and says how much LRM they need.
 Bytes allocate_lrm(Region& region, const Parameters& chip);
-/// Quicker than allocate_lrm, and agrees with it.
-bool fits_lrm(Region& region, const Parameters& chip);
+
+enum class LrmFit { surely, unless_fragmented, never };
+/// Far quicker than allocate_lrm.
+LrmFit fit_to_lrm(const Region& region, const Parameters& chip);
 
 }  // namespace npusim::gpnpu

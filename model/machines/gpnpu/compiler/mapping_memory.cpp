@@ -35,15 +35,19 @@ class Fingerprint {
  private:
   template <typename... Numbers>
   void add(Numbers... numbers) {
-    (mix(static_cast<double>(numbers)), ...);
+    // Each number gets a factor of its own, so that the multiplications need not wait for each
+    // other.
+    constexpr uint64_t odd = 0x9e3779b97f4a7c15;
+    uint64_t factor = 1;
+    uint64_t sum = hash_;
+    ((sum += bits_of(static_cast<double>(numbers)) * (factor *= odd)), ...);
+    hash_ = (sum ^ (sum >> 29)) * odd + 1;
   }
 
-  void mix(double number) {
+  static uint64_t bits_of(double number) {
     uint64_t bits = 0;
     std::memcpy(&bits, &number, sizeof bits);
-    // A multiplication carries changes upward, and a rotation brings them down again.
-    const uint64_t product = (hash_ ^ bits ^ (bits >> 32)) * 0x9e3779b97f4a7c15;
-    hash_ = ((product << 29) | (product >> 35)) + 1;
+    return bits ^ (bits >> 37);  // The low bits of a round number are all zero.
   }
 
   void add_kernel(const Kernel& kernel) {

@@ -53,7 +53,7 @@ class Search {
     rival_ = best_cost();
     limit_ = limit;
     const double to_beat = best_ && log_ == nullptr ? std::min(rival_, limit) : HUGE_VAL;
-    for (const Mapping& cover : packed_covers(conditions_, group_, to_beat)) add_cover(cover);
+    covers_ = packed_covers(conditions_, group_, to_beat);
     try_covers();
     return best_;
   }
@@ -169,12 +169,13 @@ class Search {
     for (const Buffering buffering : bufferings) {
       if (outcome == Outcome::fits && buffering.stores == 1) break;
       change_buffering(region_, buffering);
-      if (!fits_lrm(region_, chip_)) {
+      const std::optional<double> cost = cost_if_it_fits(estimator);
+      if (!cost) {
         if (region_.loops.steps() == 1) break;
         continue;
       }
       mapping.buffering = buffering;
-      offer({mapping, estimator.with(buffering).cost(conditions_)});
+      offer({mapping, *cost});
       if (buffering.loads == 2 && buffering.stores == 2) {
         // Less buffering fits too, and may be the only runner-up.
         mapping.buffering = {1, 1};
@@ -185,6 +186,17 @@ class Search {
       outcome = Outcome::fits;
     }
     return outcome;
+  }
+
+  /// Only a mapping that may be used is allocated, to be sure.
+  std::optional<double> cost_if_it_fits(const RegionEstimator& estimator) {
+    const LrmFit fit = fit_to_lrm(region_, chip_);
+    if (fit == LrmFit::never) return std::nullopt;
+    const double cost = estimator.with(region_.buffering).cost(conditions_);
+    const bool may_be_used = log_ != nullptr || cost < std::min(best_cost(), limit_ + 1);
+    if (fit == LrmFit::unless_fragmented && may_be_used && allocate_lrm(region_, chip_) > chip_.lrm)
+      return std::nullopt;
+    return cost;
   }
 
   void offer(const Choice& choice) {

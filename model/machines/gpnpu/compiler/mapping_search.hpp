@@ -6,13 +6,8 @@
 
 namespace npusim::gpnpu {
 
-struct Choice {
-  Mapping mapping;
-  double cost = 0;
-};
-
-/// The cheapest mapping of a group that fits the LRM, if any does. It may give up on finding the
-/// cheapest among those that cost more than `limit`. `scratch` is working memory.
+/// The cheapest mapping of a group that fits the LRM, if any does. One that costs more than `limit`
+/// only says that some mapping may fit. `scratch` is working memory.
 std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
                                      Region& scratch, double limit = HUGE_VAL);
 

@@ -1,6 +1,7 @@
 #include "machines/gpnpu/compiler/packing.hpp"
 
 #include "machines/gpnpu/compiler/cover_ranking.hpp"
+#include "machines/gpnpu/compiler/patches.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -58,9 +59,14 @@ class Packer {
     halo_.cover(group.margin);
     side_halo_.cover(group.margin);
     margin_ = overlap_of(conditions, group, TapRoute::mesh);
+    // The deepest tensor as 32-bit sums and as results, and others as large that are live beside
+    // it.
+    constexpr double bytes_per_element = 8;
+    lrm_for_a_map_ =
+        bytes_per_element * real(group.depth) * ratio(grid_.height * grid_.width, chip_.pes());
   }
 
-  std::vector<Mapping> run() && {
+  std::vector<Choice> run() && {
     if (!ranking_.could_win(std::nullopt, positions_)) return {};
     if (grid_.is_list() || halo_.is_none()) {
       flatten(TapRoute::mesh, grid_.is_list() ? halo_.cols : 0);
@@ -71,6 +77,7 @@ class Packer {
     if (side_halo_.is_none() && halo_.cols <= 2 * chip_.border)
       flatten(TapRoute::rows_by_dma, halo_.cols);
     if (side_halo_.is_none()) flatten(TapRoute::taps_by_dma, 0);
+    offer_patches();
     pack_strips(std::nullopt, {grid_.height, grid_.width}, {});
     const AxisCover downs[] = {whole_axis(grid_.height, chip_.rows, margin_.rows),
                                short_axis(grid_.height, chip_.rows, margin_.rows, halo_.rows)};
@@ -88,21 +95,13 @@ class Packer {
   }
 
  private:
-  void offer(Packing packing, TapRoute window, const std::optional<Tiling>& main,
-             const Tiling& rest) {
-    Mapping mapping;
-    mapping.packing = packing;
-    mapping.window = window;
-    mapping.tiling = main.value_or(rest);
-    if (main) mapping.leftover = rest;
-    ranking_.offer(mapping);
-  }
-
   Tiling flat_tiles(int64_t length, int64_t tiles, int64_t partitions, int64_t margin) const {
     Tiling tiling = tile_list(real(length), tiles, partitions, margin, chip_);
     tiling.share = ratio(length, positions_);
     tiling.images = std::ceil(tiling.occupied * ratio(images_, positions_));
     tiling.blocks = grid_.is_list() ? 0 : 1;
+    // Positions that need no neighbours leave that place to their counterparts in other partitions.
+    if (margin == 0) tiling.ring_hops = 1;
     return tiling;
   }
 
@@ -110,15 +109,24 @@ class Packer {
   void flatten(TapRoute window, int64_t margin) {
     const int64_t all = tiles_along(positions_, chip_.pes(), margin);
     if (all == 0) return;
-    offer(Packing::flat, window, std::nullopt, flat_tiles(positions_, all, 1, margin));
+    ranking_.offer(Packing::flat, window, std::nullopt, flat_tiles(positions_, all, 1, margin));
     const int64_t in_full = (all - 1) * (chip_.pes() - margin);
     const std::optional<Tiling> main =
         all > 1 ? std::optional(flat_tiles(in_full, all - 1, 1, margin)) : std::nullopt;
     const int64_t rest = positions_ - in_full;
     for (int64_t tiles = 1; tiles <= std::min(1 + kMostExtraTiles, rest); ++tiles) {
       const int64_t most = std::min(chip_.pes() / (ceil_div(rest, tiles) + margin), group_.depth);
-      if (most > tiles) offer(Packing::flat, window, main, flat_tiles(rest, tiles, most, margin));
+      if (most > tiles)
+        ranking_.offer(Packing::flat, window, main, flat_tiles(rest, tiles, most, margin));
     }
+  }
+
+  void offer_patches() {
+    const int64_t bands = group_.divisible ? 1 : ceil_to_int(lrm_for_a_map_ / chip_.lrm.real());
+    if (bands * 2 * halo_.rows > grid_.height && bands > 1) return;
+    for (const Tiling& tiling :
+         patch_tilings(grid_, images_ / grid_.images, bands, halo_.rows, group_.depth, chip_))
+      ranking_.offer(Packing::patches, TapRoute::mesh, std::nullopt, tiling);
   }
 
   Tiling main_tiles(const AxisCover& down, const AxisCover& across) const {
@@ -194,8 +202,9 @@ class Packer {
       // More tiles pay only if they fit more partitions.
       const int64_t most = std::max(narrow.partitions, wide.partitions);
       if (most <= std::exchange(partitions, most)) continue;
-      offer(Packing::blocks, TapRoute::mesh, main, narrow);
-      if (wide.partitions >= narrow.partitions) offer(Packing::blocks, TapRoute::mesh, main, wide);
+      ranking_.offer(Packing::blocks, TapRoute::mesh, main, narrow);
+      if (wide.partitions >= narrow.partitions)
+        ranking_.offer(Packing::blocks, TapRoute::mesh, main, wide);
     }
   }
 
@@ -230,12 +239,13 @@ class Packer {
   Halo halo_;       ///< The widest that anything in the group needs.
   Halo side_halo_;  ///< The same, without the first kernel's own window.
   Halo margin_;
+  double lrm_for_a_map_ = 0;  ///< Roughly, in each PE.
 };
 
 }  // namespace
 
-std::vector<Mapping> packed_covers(const Conditions& conditions, const Group& group,
-                                   double to_beat) {
+std::vector<Choice> packed_covers(const Conditions& conditions, const Group& group,
+                                  double to_beat) {
   return Packer(conditions, group, to_beat).run();
 }
 

@@ -16,9 +16,8 @@
 
 namespace npusim::gpnpu {
 
-/// The few packed covers of a group that promise most, each as a mapping with nothing cut finer.
-/// None where even a full array would take `to_beat` cycles.
-std::vector<Mapping> packed_covers(const Conditions& conditions, const Group& group,
-                                   double to_beat);
+/// The few packed covers of a group that promise most, each as a mapping with nothing cut finer and
+/// the least that it could cost. None where even a full array would take `to_beat` cycles.
+std::vector<Choice> packed_covers(const Conditions& conditions, const Group& group, double to_beat);
 
 }  // namespace npusim::gpnpu

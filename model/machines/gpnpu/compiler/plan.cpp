@@ -174,8 +174,8 @@ std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip) {
   MappingMemory memory;
   for (KernelGraph& form : promising_lowerings(workload, chip, memory)) {
     const auto kernels = std::make_shared<const KernelGraph>(std::move(form));
-    if (chip.packing) Planner(workload, chip, kernels, true, memory).add_best(plans);
     Planner(workload, chip, kernels, false, memory).add_best(plans);
+    if (chip.packing) Planner(workload, chip, kernels, true, memory).add_best(plans);
   }
   std::vector<size_t> order = sequence<size_t>(0, plans.size());
   std::stable_sort(order.begin(), order.end(),

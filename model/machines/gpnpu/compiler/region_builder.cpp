@@ -77,7 +77,8 @@ class RegionBuilder {
 
   /// Of a kernel's outputs, those that each PE computes in one step.
   double outputs_of(const Kernel& kernel) const {
-    return real(ceil_div(kernel.depth, tiling_.partitions * output_cuts_));
+    return real(ceil_div(kernel.depth, tiling_.partitions * output_cuts_) *
+                tiling_.pixels_per_pe());
   }
 
   double held_of(const Group::Result& result) const {
@@ -101,6 +102,8 @@ class RegionBuilder {
     demand.seen = std::max(
         demand.held,
         std::ceil(per_group * real(ceil_div(operand.groups, cuts * tiling_.partitions)) - 1e-9));
+    demand.held *= real(tiling_.pixels_per_pe());
+    demand.seen *= real(tiling_.pixels_per_pe());
     return demand;
   }
 
@@ -202,7 +205,10 @@ class RegionBuilder {
     const Stencil stencil = stencil_of(operand);
     const bool windowed = stencil.gathers > 0;
     block.gather += demand.seen * stencil.gathers;
-    block.hop += demand.seen * stencil.hops;
+    block.hop +=
+        demand.seen *
+        (stencil.hops +
+         (windowed ? hops_between_patches(tiling_, stencil.halo) * bytes / kAccumulatorBytes : 0));
     // Each further step moves the next ring of the halo up in the border, on all four sides.
     if (windowed && &kernel == &lead_)
       block.hop += demand.seen * 4 * real(border_steps(group_.margin + stencil.halo) - 1);
@@ -248,7 +254,7 @@ class RegionBuilder {
                       cols, outputs));
     }
     block.add(current.per_output, outputs);
-    block.add(current.per_tile);
+    block.add(current.per_tile, real(tiling_.pixels_per_pe()));
     block.hop += std::exchange(block.crossing, 0) *
                  real(tiling_.partition_rows + tiling_.partition_cols) / 2;
     stage.outputs = outputs;

@@ -109,6 +109,17 @@ std::vector<int64_t> partition_choices(const Grid& grid, int64_t frames, int64_t
   return choices;
 }
 
+double hops_between_patches(const Tiling& tiling, Halo halo) {
+  if (tiling.patch_hops == 1 || halo.is_none()) return 0;
+
+  const double around = ratio((tiling.patch_rows + halo.rows) * (tiling.patch_cols + halo.cols),
+                              tiling.pixels_per_pe()) -
+                        1;
+  const int64_t farthest = std::max(ceil_div(halo.rows, 2 * tiling.patch_rows),
+                                    ceil_div(halo.cols, 2 * tiling.patch_cols));
+  return around * real(farthest) * (tiling.patch_hops - 1);
+}
+
 Instructions fold_across(int64_t rows, int64_t cols, double values) {
   Instructions block;
   for (const int64_t extent : {cols, rows}) {

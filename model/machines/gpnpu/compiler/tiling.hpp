@@ -18,6 +18,11 @@ struct Tiling {
   int64_t partition_cols = 1;
   int64_t ring_hops = 1;  ///< From a PE to its counterpart in the next partition.
 
+  /// The patch of a map that each PE holds, and the hops from one patch to the next.
+  int64_t patch_rows = 1;
+  int64_t patch_cols = 1;
+  double patch_hops = 1;
+
   double share = 1;     ///< Of all positions, those that these tiles finish.
   double occupied = 1;  ///< PEs of one partition that hold a position, recomputed ones included.
   double images = 1;    ///< On the array at once.
@@ -31,6 +36,7 @@ struct Tiling {
   double row_cuts = 0;
   double col_cuts = 0;
 
+  int64_t pixels_per_pe() const { return patch_rows * patch_cols; }
   double rows_for(Halo halo) const { return edge_rows + edge_rows_per_halo * real(halo.rows); }
   /// How many times an element is read on average.
   double reads_for(Halo halo) const {
@@ -55,6 +61,9 @@ std::vector<int64_t> partition_choices(const Grid& grid, int64_t frames, int64_t
 /// Tiles of `room` that overlap by `margin` and cover `length`, or 0 where the margin takes all the
 /// room. The outer edges of the first and last tile need none.
 int64_t tiles_along(int64_t length, int64_t room, int64_t margin);
+
+/// For each pixel of a patch, the hops that bring its halo past the PEs of other partitions.
+double hops_between_patches(const Tiling& tiling, Halo halo);
 
 /// Combines each of `values` across a block of PEs. At each doubling of the distance, neighbours
 /// swap half of their values and add the other half.
