@@ -73,6 +73,11 @@ inline Bytes burst_of(const Stream& stream, const Parameters& chip) {
   return std::min(burst, Bytes(ceil_div(stream.buffer.size.count(), stream.is_ring() ? 4 : 1)));
 }
 
+/// A store of so many bytes is handed to the DDR DMA in parts of this size.
+inline int64_t handover_of(int64_t bytes) {
+  return std::max<int64_t>(ceil_div(bytes, 8), 16 * kKiB);
+}
+
 constexpr int64_t kNoStream = -1;
 
 /// Movement between the OCM and the array, spread evenly over the steps at which it happens.

@@ -73,7 +73,10 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
   for (const Transfer& store : region.stores) {
     if (!conditions.in_ddr[store.piece]) continue;
     writes += store.bytes.real();
-    last_writes += in_one_step(store.bytes.real(), store);
+    const double last = in_one_step(store.bytes.real(), store);
+    const double meanwhile = edge_cycles(store.edge, chip_) / ddr_cycles(0, 1, chip_);
+    last_writes += std::max(last - meanwhile, 0.0) +
+                   std::min({real(handover_of(saturate(last))), last, meanwhile});
   }
 
   const double latency = chip_.ddr_latency * chip_.clock.real();

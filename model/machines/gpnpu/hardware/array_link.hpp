@@ -60,7 +60,8 @@ class ArrayLink : public sc_core::sc_module {
       return;
     }
     // Half a ring at most, so that the DDR DMA can work on the other half.
-    const int64_t largest = flow->stream.is_ring() ? ceil_div(flow->capacity(), 2) : whole;
+    int64_t largest = flow->stream.is_ring() ? ceil_div(flow->capacity(), 2) : whole;
+    if (flow->stream.writes) largest = std::min(largest, handover_of(whole));
     for (int64_t done = 0; done < whole;) {
       const int64_t position = movement.begin + done;
       const bool starves = flow->limit() <= position;

@@ -58,6 +58,8 @@ struct CoreState {
   Counter loads;
   Counter executed;
   Counter stores;
+  /// Held by the loader or the storer for a whole command, except while it waits for DDR.
+  sc_core::sc_mutex edge;
 
   sc_core::sc_event flows_changed;
   std::deque<Flow> flows;  ///< Of the running region.

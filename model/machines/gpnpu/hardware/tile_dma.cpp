@@ -18,13 +18,16 @@ void TileDma::run() {
     const Region& region = *command.region;
     core_.executed.wait_for(command.needs_executed);
     const sc_core::sc_time start = sc_core::sc_time_stamp();
-    core_.stalls.moving([&] { wait(core_.clock.span(core_.chip.port_latency)); });
-    // Of a load and a store that reach the edge together, the load goes first: the array waits for
-    // it.
-    if (!loads) wait(sc_core::SC_ZERO_TIME);
+    core_.stalls.moving([&] {
+      wait(core_.clock.span(core_.chip.port_latency));
+      // Of a load and a store that reach the edge together, the load goes first.
+      if (!loads) wait(sc_core::SC_ZERO_TIME);
+      core_.edge.lock();
+    });
     for (const Transfer& transfer : loads ? region.loads : region.stores) {
       if (region.loops.happens(transfer.cadence, command.step)) move(transfer, command);
     }
+    core_.edge.unlock();
     probe_.since(start, loads ? "load" : "store");
     (loads ? core_.loads : core_.stores).add();
   }
@@ -36,8 +39,10 @@ void TileDma::move(const Transfer& transfer, const Command& command) {
       transfer.stage);
   const Movement movement = movement_of(transfer, direction_, command, core_);
   const auto starved = [&](int64_t position) {
+    core_.edge.unlock();
     if (movement.flow->stream.exclusive) core_.executed.wait_for(command.index);
     core_.stalls.on_ddr([&] { movement.flow->wait_for(position); });
+    core_.stalls.moving([&] { core_.edge.lock(); });
   };
   link.move(movement, starved, [&](double, bool paced) {
     const auto finish = [&] { link.finish(); };
