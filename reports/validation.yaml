@@ -39,13 +39,13 @@ suites:
     use: fitted
     note: No number was fitted to it, but it decided that taps are packed into the MAC lanes.
     table: qb_datasheet_3x3.csv
-    tolerance: {worst: 5%}
+    tolerance: {worst: 4%}
   - title: GPNPU, QB datasheet
     use: tested
     note: The datasheet names no channel count, so these check range and order only.
     table: qb_datasheet.csv
     tolerance_by_kind:
-      1x1: {worst: 84%}
+      1x1: {worst: 82%}
       5x5: {worst: 3%}
       7x7: {worst: 3%}
   - title: GPNPU, QB datasheet by channels

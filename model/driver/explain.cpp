@@ -69,10 +69,10 @@ void add_layer(Explanation& explanation, const Table& layers, size_t row, const 
       continue;
     figures.push_back(fmt::format("{} {}", column.title, to_text(value, column.style)));
   }
-  explanation.add("layer_figures", "Its figures", join(figures, "; "));
-  explanation.add("layer_bound", "Its bound", bound_text(layers.at(row, "bound"), machine));
+  explanation.add("layer_figures", title + " figures", join(figures, "; "));
+  explanation.add("layer_bound", title + " bound", bound_text(layers.at(row, "bound"), machine));
   if (any_of(layers.columns, [](const Field& column) { return column.key == "mapping"; }))
-    explanation.add("mapping", "Its mapping", to_text(layers.at(row, "mapping"), Style::text));
+    explanation.add("mapping", "Mapping", to_text(layers.at(row, "mapping"), Style::text));
 }
 
 }  // namespace
@@ -81,7 +81,11 @@ NodeId node_named(const Workload& workload, const std::string& name) {
   const Names names = mapped(workload.graph.nodes(), [](const Node& node) { return node.name; });
   const auto found = std::find(names.begin(), names.end(), name);
   if (found != names.end()) return found - names.begin();
-  const std::string hint = did_you_mean(name, names);
+  const auto holder = std::find_if(names.begin(), names.end(), [&](const std::string& whole) {
+    return !name.empty() && has_part(whole, name);
+  });
+  const std::string hint = holder != names.end() ? fmt::format("; did you mean {}?", quote(*holder))
+                                                 : did_you_mean(name, names);
   fail("no operator is named {}{}", quote(name),
        hint.empty() ? "; 'gpnpu-sim info WORKLOAD --layers' lists them" : hint);
 }

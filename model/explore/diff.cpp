@@ -149,12 +149,28 @@ Table figure_table(const StoredRun& a, const StoredRun& b) {
   for (const auto& [key, value] : a.figures) {
     if (others.count(key) == 0 || !(contains(totals, key) || starts_with(key, kCategoryPrefix)))
       continue;
+    const bool counts = value == std::floor(value) && others.at(key) == std::floor(others.at(key));
+    const auto cell = [&](double number) {
+      return counts ? Value(saturate(number)) : Value(number);
+    };
     table.add_row({{"figure", key},
-                   {"a", value},
-                   {"b", others.at(key)},
+                   {"a", cell(value)},
+                   {"b", cell(others.at(key))},
                    {"change", relative_change(value, others.at(key))}});
   }
   return table;
+}
+
+std::string how_workloads_differ(const StoredRun& a, const StoredRun& b) {
+  const std::map<std::string, double> others(b.figures.begin(), b.figures.end());
+  std::vector<std::string> changes;
+  for (const auto& [key, value] : a.figures) {
+    if (starts_with(key, "workload.") && others.count(key) > 0 && others.at(key) != value)
+      changes.push_back(fmt::format("{} is {} in A and {} in B", key, with_commas(saturate(value)),
+                                    with_commas(saturate(others.at(key)))));
+  }
+  return fmt::format("The workloads differ{}.",
+                     changes.empty() ? " in their graph or precision" : ": " + join(changes, "; "));
 }
 
 }  // namespace
@@ -171,10 +187,10 @@ Diff diff(const StoredRun& a, const StoredRun& b) {
              figure_table(a, b),
              change_table({&a, &b}, by_operator),
              {}};
+  found.rounding_us = 1.5e6 / std::min(a.clock_hz, b.clock_hz);
   add_config(found, a, b);
   if (a.hash != b.hash)
-    found.notes.emplace_back(
-        "The workloads differ in their graph, batch or precision. Their parts are paired by name.");
+    found.notes.push_back(how_workloads_differ(a, b) + " Their parts are paired by name.");
   if (!by_operator)
     found.notes.emplace_back(
         "A file has no cycles for operators, so layers are compared. Those that share an operator "
@@ -193,7 +209,9 @@ std::string to_text(const Diff& diff, bool whole) {
   blocks.push_back(to_text(diff.figures));
   Table changes = diff.changes;
   size_t changed = 0;
-  while (changed < changes.rows.size() && changes.at(changed, "change_us") != Value(0.0)) ++changed;
+  while (changed < changes.rows.size() &&
+         std::abs(std::get<double>(changes.at(changed, "change_us"))) > diff.rounding_us)
+    ++changed;
   if (!whole) changes.rows.resize(std::min(changed, most_shown));
   blocks.push_back(changes.rows.empty() ? "No part's time differs.\n" : to_text(changes));
   if (changes.rows.size() < changed)

@@ -11,6 +11,7 @@ struct Diff {
   Table figures;  ///< The totals.
   Table changes;  ///< By operator or by layer, the largest change in time first.
   std::vector<std::string> notes;
+  double rounding_us = 0;  ///< A smaller change is only the rounding to whole cycles.
 };
 
 Diff diff(const StoredRun& a, const StoredRun& b);

@@ -31,7 +31,7 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
                {"value", "To"},
                {"fps", "FPS", Style::number},
                {"fps_change", "Speed", Style::signed_percent},
-               {"power_change", "Power", cost_style},
+               {"power_change", "Chip power", cost_style},
                {"area_change", "Area", cost_style}}};
   for (size_t i = 0; i < rows.size(); ++i) {
     rows[i].push_back({"fps", value_or_none(figures[i + 1].at(metric_named("fps")))});

@@ -42,6 +42,34 @@ TEST_F(Program, AMappingWithOneCoverStillHasARunnerUp) {
               AllOf(HasSubstr("mapping of '/model.0/conv/Conv'"), Not(HasSubstr("no runner-up"))));
 }
 
+TEST_F(Program, ASweepSaysWhenAStepComesFromOccupancy) {
+  EXPECT_THAT(call("sweep qc_u yolo26n --vary array.rows+array.cols=16..64:8").out,
+              HasSubstr("compiler.packing=false,true"));
+  EXPECT_THAT(call("sweep qc_u yolo26n --vary array.rows+array.cols=41,42").out,
+              Not(HasSubstr("compiler.packing")));
+}
+
+TEST_F(Program, ASweepWarnsWhenDramChangesTheCoolestDesign) {
+  const std::string sweep =
+      "sweep qc_u yolo26l --fps 120 --vary ocm.size=2MiB,32MiB --json - --minimize ";
+  const nlohmann::json chip = call(sweep + "power").json();
+  const nlohmann::json total = call(sweep + "total_power").json();
+  EXPECT_LT(total["best"][0]["total_power_mw"], chip["best"][0]["total_power_mw"]);
+  EXPECT_THAT(chip["warnings"].dump(), HasSubstr("ocm.size=32MiB"));
+}
+
+TEST_F(Program, ASweepThatNoDesignPassesNamesTheNearestMiss) {
+  const nlohmann::json found =
+      call("sweep qc_u resnet18 --vary array.rows=8,16 --fps 100000 --json -").json();
+  EXPECT_EQ(found["nearest_miss"][0]["fps"],
+            call("qc_u resnet18 --set array.rows=16 --json -").json()["fps"]);
+  EXPECT_THAT(call("sweep qc_u resnet18 --vary array.rows=8,16 --require 'latency<1us' --require "
+                   "'spill<=1MiB'")
+                  .out,
+              HasSubstr("no design with latency_ms<0.001 and spill_bytes<=1048576. The nearest "
+                        "miss is qc_u, array.rows=16"));
+}
+
 TEST_F(Program, DiffNamesTheKeysAndReadsReleasedResults) {
   call("qc_u yolo26n --json " + folder.path("a.json"));
   call("qc_u yolo26n --set array.rows=40 --json " + folder.path("b.json"));

@@ -39,6 +39,8 @@ TEST_F(Sweep, ReadsRangesAndRefusesBadOnesBeforeItRuns) {
        to("r.csv"));
   EXPECT_THAT(column("r.csv", "ocm.size"), ElementsAre("1MiB", "1.5MiB", "2MiB", "8MB"));
   EXPECT_THAT(column("r.csv", "cores"), testing::Each("2"));
+  EXPECT_THAT(column("r.csv", "ocm.size_bytes"),
+              ElementsAre("1048576", "1572864", "2097152", "8388608"));
   expect_refusal("sweep qc_u jet_mlp --vary array.row=1", 2, "did you mean 'array.rows'");
   expect_refusal("sweep qc_u jet_mlp --vary cores=1..8:0", 2, "never reaches its end");
   expect_refusal("sweep qc_u jet_mlp --vary cores=1,0", 2, "outside the range");

@@ -157,7 +157,7 @@ void merge_options(Options& add) {
 }
 
 void diff_options(Options& add) {
-  add.operand("RUNS", add.typed.files, "Two files that --json wrote")->expected(2);
+  add.operand("FILES", add.typed.files, "A and B, each written by a run's --json")->expected(2);
   add.app.add_flag("--all", add.typed.all, "Show every operator, and not only the largest changes");
   add.data_files();
 }

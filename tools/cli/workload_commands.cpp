@@ -83,10 +83,11 @@ Status run_command(const Arguments& arguments) {
                     1e3 * (stopwatch.seconds() - reading - simulating), 1e3 * simulating));
   }
   if (arguments.operators && result.operators.rows.empty())
-    fail_at("--operators",
-            "the layers of a {} machine all work at once, so its cycles cannot be shared out; use "
-            "--layers",
-            config.machine);
+    fail_at(
+        "--operators",
+        "the layers of the {} machine all work at once, so its cycles cannot be shared out; use "
+        "--layers",
+        config.machine);
   const Explanation explanation =
       explained ? explain(job.config, job.workload, result, *explained) : Explanation();
   if (arguments.statistics) result.tables.push_back(result.statistics.table());

@@ -166,7 +166,7 @@ void Criteria::check_against(const Metrics& seen) const {
 std::string Criteria::constraints_text() const {
   return join(mapped(constraints_,
                      [](const Constraint& c) {
-                       return fmt::format("{}{}{:g}", kMetrics.at(c.metric).column, c.relation,
+                       return fmt::format("{}{}{:.10g}", kMetrics.at(c.metric).column, c.relation,
                                           c.limit);
                      }),
               " and ");
@@ -228,9 +228,9 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
   const auto has_area = [&](int64_t design) {
     return !std::isnan(analysis.designs[design].worst.at(metric_named("area")));
   };
-  analysis.size_metric = metric_named(
-      !analysis.ranking.empty() && all_of(analysis.ranking, has_area) ? "area"
-                                                                      : "peak_macs_per_cycle");
+  const bool all_have_area = analysis.ranking.empty() ? !std::isnan(seen.at(metric_named("area")))
+                                                      : all_of(analysis.ranking, has_area);
+  analysis.size_metric = metric_named(all_have_area ? "area" : "peak_macs_per_cycle");
   std::stable_sort(analysis.ranking.begin(), analysis.ranking.end(), [&](int64_t a, int64_t b) {
     return criteria.prefers(analysis.designs[a].worst, analysis.designs[b].worst);
   });

@@ -7,7 +7,7 @@
 namespace npusim {
 namespace {
 
-/// Both the occupancy and the speed for each PE must rise by this factor.
+/// The occupancy must rise by this factor, and the speed for each PE must rise too.
 constexpr double kLeastStep = 1.15;
 
 bool sizes_the_array(const std::string& key) { return key == "array.rows" || key == "array.cols"; }
@@ -22,7 +22,7 @@ struct Step {
 
   double rise(std::string_view name) const { return figure(larger, name) / figure(smaller, name); }
   bool comes_from_occupancy() const {
-    return rise("occupancy") >= kLeastStep && rise("utilization") >= kLeastStep;
+    return rise("occupancy") >= kLeastStep && rise("utilization") > 1;
   }
 };
 

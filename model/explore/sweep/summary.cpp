@@ -29,7 +29,7 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
       {"fps", {"", "FPS", Style::number}},
       {"latency", {"", "ms", Style::number}},
       {"utilization", {"", "Util.", Style::percent}},
-      {"occupancy", {"", "PEs used", Style::percent}},
+      {"occupancy", {"", "Occupancy", Style::percent}},
       {"contexts", {"", "Contexts", Style::count}},
       {"ii", {"", "II", Style::count}},
       {"power", {"", "mW", Style::number}},
@@ -95,7 +95,7 @@ std::string SweepSummary::figures_of(int64_t design) const {
   return with_unit("fps", "", " FPS") +
          with_unit("power", ", ",
                    at_the_rate ? fmt::format(" mW at {:g} FPS", *analysis.power_rate) : " mW") +
-         with_unit("total_power", " (", " with DRAM)") + with_unit("area", ", ", " mm2");
+         with_unit("total_power", " (", " mW with DRAM)") + with_unit("area", ", ", " mm2");
 }
 
 std::vector<Diagnostic> SweepSummary::warnings() const {
@@ -122,7 +122,7 @@ std::vector<std::string> SweepSummary::all_notes() const {
         fmt::format("{} of {} points miss the frame rate, so their power is at full speed.",
                     with_commas(analysis.too_slow), with_commas(journal.points())));
   if (!analysis.occupancy_note.empty()) all.push_back(analysis.occupancy_note);
-  for (const Diagnostic& warning : warnings()) all.push_back("Warning: " + warning.text() + '.');
+
   if (analysis.chip_only)
     all.emplace_back("Some figures are chip only: part of the workload is left to the host.");
   if (analysis.warned > 0)

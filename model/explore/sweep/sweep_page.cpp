@@ -133,6 +133,8 @@ std::string to_html(const SweepSummary& summary) {
   Page page(fmt::format("Sweep of {} on {}", join(analysis.workloads, ", "),
                         join(analysis.configs, ", ")));
   page.add_text(summary.verdict());
+  for (const Diagnostic& warning : summary.warnings())
+    page.add_text("Warning: " + warning.text() + '.');
   for (const std::string& note : summary.all_notes()) page.add_text(note);
   const std::vector<Dimension> dimensions = dimensions_of(summary);
   for (int64_t workload = 0; workload < count_of(analysis.workloads) && !dimensions.empty();

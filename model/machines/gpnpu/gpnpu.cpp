@@ -27,9 +27,8 @@ Finalist compile_and_choose(const Workload& workload, const Parameters& chip, Ha
   }
   if (finalists.size() == 1) return std::move(finalists[0]);
   const std::vector<Alternative> trials = mapped(finalists, [&](const Finalist& finalist) {
-    return Alternative{
-        describe(finalist.plan),
-        harness.simulate_aside(simulation_of(chip, finalist.program)).number("cycles")};
+    const Statistics trial = harness.simulate_aside(simulation_of(chip, finalist.program));
+    return Alternative{describe(finalist.plan), finalist.plan.cost_of(trial.number("cycles"))};
   });
   std::vector<size_t> order = sequence<size_t>(0, trials.size());
   std::stable_sort(order.begin(), order.end(),

@@ -57,7 +57,7 @@ Table empty_table(const Result& result, const Workload& workload) {
     table.columns.push_back({"breakdown." + name, "", Style::hidden});
   append(table.columns, shape_columns());
   append(table.columns, {{"tile", "Tile"},
-                         {"pe_occupancy", "PEs used", Style::percent},
+                         {"pe_occupancy", "Occupancy", Style::percent},
                          {"ext_read_bytes", "DDR in", Style::bytes},
                          {"ext_write_bytes", "DDR out", Style::bytes},
                          {"spill_bytes", "Spill", Style::bytes},

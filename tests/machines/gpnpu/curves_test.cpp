@@ -31,19 +31,14 @@ std::vector<std::vector<std::string>> squares(int step) {
   return chips;
 }
 
-class Curves : public testing::TestWithParam<std::string> {
- protected:
-  const Workload workload = load_workload(shipped("workloads/" + GetParam() + ".trace"));
-};
-
-TEST_P(Curves, ALargerSquareIsNeverSlower) { expect_never_slower(workload, squares(1)); }
-
-TEST_P(Curves, MoreOfOneResourceIsNeverSlower) {
+/// Each other resource in turn, with all else as shipped.
+void expect_no_resource_slows(const Workload& workload) {
   const std::vector<std::pair<std::string, std::vector<int>>> axes{
       {"array.rows", {16, 27, 28, 41, 55, 56, 79, 96}},
       {"array.cols", {16, 27, 28, 41, 55, 56, 79, 96}},
       {"array.macs_per_pe", {4, 8, 12, 16, 24, 32, 64}},
-      {"array.lrm", {1024, 1536, 2048, 3072, 4096, 8192}},
+      {"array.lrm", {640, 768, 1024, 1536, 2048, 3072, 4096, 8192}},
+      {"ocm.size", {1 << 20, 3 << 19, 1 << 21, 3 << 20, 5 << 20, 1 << 23, 1 << 25}},
       {"tile_dma.width", {1, 2, 3, 4, 8}},
       {"broadcast.width", {1, 2, 4, 8}},
       {"array.border", {0, 1, 2, 3, 4}}};
@@ -53,6 +48,15 @@ TEST_P(Curves, MoreOfOneResourceIsNeverSlower) {
                         }));
   }
 }
+
+class Curves : public testing::TestWithParam<std::string> {
+ protected:
+  const Workload workload = load_workload(shipped("workloads/" + GetParam() + ".trace"));
+};
+
+TEST_P(Curves, ALargerSquareIsNeverSlower) { expect_never_slower(workload, squares(1)); }
+
+TEST_P(Curves, MoreOfOneResourceIsNeverSlower) { expect_no_resource_slows(workload); }
 
 TEST_P(Curves, PackingSmoothsTheStepsAndNeverLoses) {
   for (const int side : {19, 27, 39, 55, 79}) {
@@ -67,11 +71,20 @@ INSTANTIATE_TEST_SUITE_P(Gpnpu, Curves,
                                          "vit_tiny", "minilm_l6"),
                          [](const auto& test) { return test.param; });
 
-TEST(GpnpuCurves, ALargerSquareIsNeverSlowerOnRandomNetworks) {
+TEST(GpnpuCurves, MoreHardwareIsNeverSlowerOnRandomNetworks) {
   for (int seed = 0; seed < 40; ++seed) {
     SCOPED_TRACE(seed);
     expect_never_slower(random_network(seed), squares(5));
+    expect_no_resource_slows(random_network(seed));
   }
+}
+
+TEST(GpnpuCurves, PatchesKeepTheArrayBusyOnAMapThatJustMissesADivision) {
+  const Workload workload =
+      network("input x i8[1,384,14,14]\ny = Conv(x, i8[384,1,7,7]) group=384 pads=3");
+  // Plain tiling fits four such maps on 28x28, and one on 27x27.
+  EXPECT_GT(cycles_of(workload, square(27)), 3 * cycles_of(workload, square(28)));
+  EXPECT_LT(cycles_of(workload, square(27, true)), cycles_of(workload, square(27)) / 2);
 }
 
 TEST(GpnpuCurves, PackedPointwiseWorkIgnoresTheShapeOfItsMap) {

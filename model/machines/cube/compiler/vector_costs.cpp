@@ -40,10 +40,10 @@ double passes_per_result(const Graph& graph, const Node& node, const Parameters&
       return 4 + chip.nonlinear_passes;
     case Family::reduction:
       if (!node.is("TopK")) return inputs_per_result * arithmetic_passes(node.op->arithmetic, chip);
-      // A merge sort, whose levels each compare and reorder.
+      // A merge sort, whose levels each compare and reorder. Runs never grow past k.
       return inputs_per_result * (1 + chip.reorder_passes) *
              std::log2(1 +
-                       real(graph.shape(node.inputs[0])[reduced_axes(graph.signature(node))[0]]));
+                       real(graph.shape(node.outputs[0])[reduced_axes(graph.signature(node))[0]]));
     case Family::resize:
       return lower(node.attributes.has("mode") ? node.attributes.word("mode") : "nearest") ==
                      "nearest"

@@ -2,6 +2,7 @@
 
 #include "core/containers.hpp"
 #include "graph/counts.hpp"
+#include "machines/gpnpu/compiler/group.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -98,10 +99,15 @@ std::optional<KernelGraph> with_sliced_branches(const KernelGraph& kernels, cons
   std::optional<KernelGraph> sliced;
   for (int64_t first = 0; first < count_of(samples); ++first) {
     if (samples[first] == 1 || live[first] <= room) continue;
-    // It ends with the last kernel that overflows, so that later ones share their weights.
+    // It ends with the last kernel that overflows, and any without weights that could fuse with it.
+    // Later ones then share their weights.
     Branch branch{first, first};
-    for (int64_t next = first; next < count_of(samples) && samples[next] == samples[first]; ++next)
-      branch.last = live[next] > room ? next : branch.last;
+    for (int64_t next = first; next < count_of(samples) && samples[next] == samples[first];
+         ++next) {
+      const bool follows = next == branch.last + 1 && kernels.kernels[next].weights.zero() &&
+                           obstacle_to_joining(kernels, branch.last, next) == Obstacle::none;
+      if (live[next] > room || follows) branch.last = next;
+    }
     if (branch.last > first) {
       if (!sliced) sliced = kernels;
       slice(*sliced, branch, slices_for(kernels, branch, samples[first], room));

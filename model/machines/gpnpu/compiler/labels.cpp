@@ -74,8 +74,9 @@ std::string describe(const Conditions& conditions, const Group& group, const Map
   if (mapping.packing == Packing::blocks && !mapping.leftover) parts.emplace_back("in blocks");
   parts.push_back(counted(mapping.tiling.tiles, "tile"));
   if (const auto& leftover = mapping.leftover)
-    parts.back() += fmt::format(" + {} of leftovers in {}", leftover->tiles,
-                                counted(leftover->partitions, "partition"));
+    parts.back() += fmt::format(
+        " + {} of leftovers{}", leftover->tiles,
+        leftover->partitions > 1 ? " in " + counted(leftover->partitions, "partition") : "");
   if (loops.passes > 1) parts.push_back(with_commas(loops.passes) + " passes");
   if (loops.chunks > 1)
     parts.push_back(counted(loops.chunks, mapping.chunks_cut_input ? "chunk" : "output chunk"));

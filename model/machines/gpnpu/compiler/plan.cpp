@@ -153,7 +153,7 @@ class Planner {
         fused.mapping = choice->mapping;
     }
     build_regions(plan);
-    plan.cost = estimate_plan(plan, workload_.copies / conditions.frames);
+    plan.cost = plan.cost_of(estimate_plan(plan, workload_.copies / conditions.frames));
     return plan;
   }
 

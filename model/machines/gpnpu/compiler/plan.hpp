@@ -16,6 +16,9 @@ struct Plan {
   std::vector<Region> regions = {};
   TensorPlacement placement = {};
   double cost = 0;
+
+  /// A spill costs energy even where its time is hidden, so it must gain nearly 1% to be chosen.
+  double cost_of(double cycles) const { return placement.complete ? cycles : cycles * 1.008; }
 };
 
 /// The plan with the least estimated cost, and then any whose estimate is too close to call. The

@@ -1,6 +1,7 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 
 #include "core/containers.hpp"
+#include "machines/gpnpu/compiler/lowering/lower.hpp"
 #include "support/chips.hpp"
 #include "support/helpers.hpp"
 #include "support/random_cases.hpp"
@@ -28,6 +29,26 @@ TEST(GpnpuCompiler, ChoosesAMappingByTheSizeOfTheMap) {
               HasSubstr("channels across PEs"));
   EXPECT_THAT(mapping("input x i8[1,1024,512]\ny = MatMul(x, i8[512,1])"),
               HasSubstr("token per PE"));
+}
+
+TEST(GpnpuCompiler, ARememberedMappingCostsWhatAFreshSearchFinds) {
+  const Parameters chip = chip_with({"array.lrm=1KiB"});
+  MappingMemory memory;
+  Group group;
+  Region scratch;
+  for (int seed = 0; seed < 60; ++seed) {
+    const KernelGraph graph = lower(random_network(seed / 2).graph, chip);
+    Conditions conditions{chip, graph, seed % 3 == 0, 1, Bytes(kKiB << (seed % 8)), {}};
+    conditions.guess_places(Bytes(seed % 2 == 0 ? kMiB : kKiB));
+    for (int64_t first = 0; first < count_of(graph.kernels); ++first) {
+      const bool joins = first + 1 < count_of(graph.kernels) &&
+                         obstacle_to_joining(graph, first, first + 1) == Obstacle::none;
+      analyze(graph, first, first + (joins ? 1 : 0), group);
+      EXPECT_EQ(memory.choose(conditions, group).value_or(Choice()).cost,
+                choose_mapping(conditions, group, scratch).value_or(Choice()).cost)
+          << seed;
+    }
+  }
 }
 
 TEST(GpnpuCompiler, AddressesAloneTransposeRepeatAndPadForAProductOrAWindow) {
