@@ -9,25 +9,29 @@ TileRun run_of(const Region& region, bool leftover, const Parameters& chip) {
   run.tiles = loops.passes * (leftover ? loops.leftover_tiles : loops.tiles - loops.leftover_tiles);
   run.chunks = loops.chunks;
   if (run.tiles == 0) return run;
-  // Either end of a transfer can be the slower one.
-  const auto crossing = [&](const Transfer& transfer) {
-    return std::max(edge_cycles(transfer.edge_of(leftover), chip),
-                    transfer.bytes.real() / real(loops.occurrences(transfer.cadence)) /
-                        chip.ocm_bytes_per_cycle());
-  };
-  for (const Transfer& load : region.loads) run.load[load.cadence] += crossing(load);
-  for (const Transfer& store : region.stores) run.store[store.cadence] += crossing(store);
   const std::vector<Stage>& stages = leftover ? region.leftover_stages : region.stages;
   const double width = std::min(chip.broadcast_bytes_per_cycle(), chip.ocm_bytes_per_cycle());
+  // A tile that comes at a random moment finds half of some broadcast ahead of it at the OCM.
+  double queued = 0;
   for (int64_t index = 0; index < count_of(stages); ++index) {
     const Stage& stage = stages[index];
     double broadcast = stage.weights.real() * real(loops.tiles);
     for (const Transfer& transfer : region.broadcasts)
       broadcast += transfer.stage == index ? transfer.bytes.real() : 0;
-    run.execute[stage.cadence] +=
-        std::max(stage.issue_cycles(chip).total(),
-                 broadcast / real(loops.occurrences(stage.cadence)) / width);
+    broadcast /= real(loops.occurrences(stage.cadence));
+    run.execute[stage.cadence] += std::max(stage.issue_cycles(chip).total(), broadcast / width);
+    queued += real(loops.per_tile(stage.cadence)) *
+              std::pow(broadcast / chip.ocm_bytes_per_cycle(), 2) / 2;
   }
+  queued = loops.steps() > 1 ? queued / std::max(run.execute.per_tile(run.chunks), 1.0) : 0;
+  // Either end of a transfer can be the slower one.
+  const auto crossing = [&](const Transfer& transfer) {
+    const double bytes = transfer.bytes.real() / real(loops.occurrences(transfer.cadence));
+    return std::max(edge_cycles(transfer.edge_of(leftover), chip),
+                    queued + bytes / chip.ocm_bytes_per_cycle());
+  };
+  for (const Transfer& load : region.loads) run.load[load.cadence] += crossing(load);
+  for (const Transfer& store : region.stores) run.store[store.cadence] += crossing(store);
   return run;
 }
 
