@@ -17,7 +17,7 @@ target_link_libraries(npusim_common_headers PRIVATE fmt::fmt)
 target_precompile_headers(npusim_common_headers PRIVATE <algorithm> <filesystem> <functional> <map>
                           <memory> <numeric> <optional> <set> <variant> <vector> <fmt/format.h>)
 
-add_model_library(core core PUBLIC fmt::fmt PRIVATE spdlog::spdlog)
+add_model_library(core core PUBLIC fmt::fmt PRIVATE spdlog::spdlog ICU::uc)
 add_model_library(io io PUBLIC npusim_core PRIVATE ICU::uc)
 target_compile_definitions(npusim_io PRIVATE GPNPU_DATA_FOLDER="${data_folder}"
                                              GPNPU_INSTALL_PREFIX="${CMAKE_INSTALL_PREFIX}")

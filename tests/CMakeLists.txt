@@ -26,7 +26,8 @@ if(NOT GPNPU_SANITIZE)
   add_tests(system_tests
     SOURCES fabric/*.cpp machines/*/*.cpp machines/*/hardware/*.cpp accuracy/*.cpp cli/*.cpp
              docs/*.cpp
-    LINKS npusim_accuracy npusim_fabric npusim_gpnpu npusim_dataflow npusim_cube nlohmann_json::nlohmann_json)
+    LINKS npusim_accuracy npusim_fabric npusim_gpnpu npusim_dataflow npusim_cube onnx_proto
+          nlohmann_json::nlohmann_json)
   target_compile_definitions(system_tests PRIVATE PROGRAM="$<TARGET_FILE:gpnpu-sim>")
   add_dependencies(system_tests gpnpu-sim)
 

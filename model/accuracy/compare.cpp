@@ -52,6 +52,7 @@ void require_comparable(const Config& config) {
 
 Comparison compare(const Config& config, const Result& result, const PostIssReport& report) {
   Comparison comparison;
+  comparison.warnings = report.warnings;
   comparison.rows = {"comparison",
                      {{"figure", "", Style::text},
                       {"reported", "", Style::number},

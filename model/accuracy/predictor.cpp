@@ -2,6 +2,7 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "core/log.hpp"
 #include "formats/post_iss_report.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"
@@ -11,6 +12,7 @@ namespace npusim {
 std::vector<Measurement> measurements_in_report(const std::string& report,
                                                 const std::string& workload) {
   const PostIssReport parsed = parse_post_iss_report(read_text_file(report), report);
+  log_warnings(parsed.warnings);
   const Config gpnpu = default_config("gpnpu");
   Measurement run;
   run.place = report;

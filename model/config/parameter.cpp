@@ -33,8 +33,11 @@ std::string_view name_of(Origin origin) {
 double Parameter::parse(std::string_view text) const {
   if (kind == Kind::quantity) {
     const double value = parse_quantity(text, unit);
-    if (value < least || value > most) fail("{} is outside the range {}", quote(text), range());
-    return value;
+    // 100us and 0.1ms differ in their last bit.
+    const double within = std::clamp(value, least, most);
+    if (std::abs(value - within) > 1e-12 * std::abs(within))
+      fail("{} is outside the range {}", quote(text), range());
+    return within;
   }
   if (holds_words()) return 0;
   const std::string word = lower(trim(text));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/containers.hpp"
+#include "core/printable.hpp"
 
 namespace npusim {
 
@@ -12,7 +13,9 @@ Diagnostic Diagnostic::at(std::string outer_place) const {
   return placed;
 }
 
-std::string Diagnostic::place() const { return fmt::format("{}", fmt::join(places, ": ")); }
+std::string Diagnostic::place() const {
+  return printable(fmt::format("{}", fmt::join(places, ": ")));
+}
 
 std::string Diagnostic::text() const {
   return (places.empty() ? "" : place() + ": ") + message + (advice.empty() ? "" : "; " + advice);

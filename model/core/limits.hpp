@@ -10,6 +10,12 @@ constexpr int64_t kConfigFileBytes = 256 * kKiB;
 constexpr int64_t kOnnxFileBytes = 64 * kGiB;
 /// What is left of an ONNX file without its weights.
 constexpr int64_t kOnnxStructureBytes = 256 * kMiB;
+/// And the memory that this takes once it is parsed.
+constexpr int64_t kOnnxParsedBytes = 768 * kMiB;
+/// Rows of a CSV or lines of a report that are not blank, and the cells and bytes of one.
+constexpr int64_t kRows = 400'000;
+constexpr int64_t kCells = 4096;
+constexpr int64_t kLineBytes = 64 * kKiB;
 constexpr int64_t kOperators = 200'000;
 /// Inputs or outputs of one operator.
 constexpr int64_t kOperands = 4096;

@@ -8,7 +8,9 @@
 #include <array>
 #include <csignal>
 
+#include "core/printable.hpp"
 #include "core/quantities.hpp"
+#include "core/stopwatch.hpp"
 
 namespace npusim {
 namespace {
@@ -60,10 +62,33 @@ void emit(spdlog::level::level_enum level, const std::string& text) {
 }
 
 void emit_line(spdlog::level::level_enum level, std::string_view label, std::string_view text) {
-  emit(level, fmt::format("{}: {}\n", label, text));
+  if (logger().should_log(level))
+    emit(level, fmt::format("{}: {}\n", label, printable_lines(text)));
+}
+
+struct Progress {
+  bool is_shown = false;
+  Stopwatch since_start;
+  double due_at = 5;
+};
+
+Progress& progress() {
+  static Progress state;
+  return state;
 }
 
 }  // namespace
+
+void show_progress(bool shown) { progress() = {shown, {}}; }
+
+void log_progress(const std::function<std::string()>& text) {
+  Progress& state = progress();
+  if (!state.is_shown || state.since_start.seconds() < state.due_at) return;
+  const double seconds = state.since_start.seconds();
+  // Ever more seldom, so that a log of hours stays short.
+  state.due_at = seconds + std::clamp(seconds / 4, 5.0, 300.0);
+  log_notice("progress", fmt::format("after {:.0f} s, {}", seconds, text()));
+}
 
 void set_verbosity(Verbosity verbosity) { logger().set_level(level_of(verbosity)); }
 

@@ -1,6 +1,7 @@
 // All that goes to standard error. Only log.cpp includes spdlog, which is slow to compile.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,11 @@ void log_notice(std::string_view label, std::string_view text);
 void log_phase(std::string_view text);
 /// Replaces the last status on a terminal's line, and "" clears it. Silent on anything else.
 void log_status(std::string_view text);
+
+/// Off until a program turns it on, which also starts its clock.
+void show_progress(bool shown);
+/// Call it often. It writes a line now and then, once the work has taken 5 s.
+void log_progress(const std::function<std::string()>& text);
 
 /// One way in which a compiler could do something, and what it expects that to cost.
 struct Alternative {

@@ -93,10 +93,14 @@ StoredRun run_of(const Member& root) {
 
 StoredRun read_stored_run(const std::string& path) {
   constexpr int64_t limit = 256 * kMiB;
+  constexpr int64_t most_values = 12'000'000;
   const std::string text = read_text_file(path, limit);
   return at_place(path, [&] {
     try {
-      const Json root = Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+      int64_t events = 0;
+      const Json root = Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
+        if (++events > most_values)
+          fail("it has more keys and values than the limit of {}", with_commas(most_values));
         if (depth > limits::kNesting)
           fail("values are nested past the limit of {} levels", limits::kNesting);
         return true;

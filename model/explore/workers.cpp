@@ -15,6 +15,7 @@
 #include "core/arithmetic.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "core/log.hpp"
 #include "core/stopwatch.hpp"
 
 namespace npusim {
@@ -61,6 +62,7 @@ struct ReplyHeader {
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, SIG_IGN);
   std::signal(SIGHUP, SIG_IGN);
+  show_progress(false);
   for (int64_t number = 0; receive_all(socket, &number, sizeof number);) {
     TaskResult result;
     try {
@@ -152,6 +154,8 @@ void run_in_workers(const WorkerOptions& options,
                     const std::function<std::optional<int64_t>()>& next, const Task& task,
                     const std::function<void(int64_t, const TaskResult&)>& on_result) {
   constexpr int watch_milliseconds = 20;
+  constexpr int patience_milliseconds = 5000;
+  Stopwatch since_a_result;
   const int64_t processes = options.processes > 0 ? options.processes : usable_cores();
   std::list<Worker> workers;
   for (std::optional<int64_t> waiting = next(); waiting || !workers.empty();) {
@@ -160,7 +164,12 @@ void run_in_workers(const WorkerOptions& options,
     std::vector<pollfd> sockets = mapped(workers, [](const Worker& worker) {
       return pollfd{worker.socket(), POLLIN, 0};
     });
-    poll(sockets.data(), sockets.size(), options.timeout > 0 ? watch_milliseconds : -1);
+    if (poll(sockets.data(), sockets.size(),
+             options.timeout > 0 ? watch_milliseconds : patience_milliseconds) == 0 &&
+        since_a_result.seconds() * 1000 >= patience_milliseconds)
+      log_progress([&] {
+        return fmt::format("waiting {:.0f} s for the next result", since_a_result.seconds());
+      });
     auto worker = workers.begin();
     for (const pollfd& socket : sockets) {
       if (socket.revents == 0 &&
@@ -180,6 +189,7 @@ void run_in_workers(const WorkerOptions& options,
       } else {
         worker = workers.erase(worker);
       }
+      since_a_result = {};
       on_result(ended, result);
     }
   }
@@ -191,7 +201,11 @@ std::vector<TaskResult> run_in_workers(const WorkerOptions& options, int64_t cou
   int64_t given = 0;
   run_in_workers(
       options, [&] { return given < count ? std::optional(given++) : std::nullopt; }, task,
-      [&](int64_t number, const TaskResult& result) { results[number] = result; });
+      [&](int64_t number, const TaskResult& result) {
+        results[number] = result;
+        log_progress(
+            [&] { return fmt::format("{} of {} runs of this step have started", given, count); });
+      });
   return results;
 }
 

@@ -1,5 +1,6 @@
 #include "fabric/harness.hpp"
 
+#include "core/log.hpp"
 #include "core/stopwatch.hpp"
 #include "fabric/chip_model.hpp"
 #include "fabric/kernel_scope.hpp"
@@ -38,12 +39,30 @@ std::unique_ptr<MemoryTarget> memory_for(const Simulation& simulation, RunContex
   return nullptr;
 }
 
+/// Runs until nothing is left to do, in slices that grow until each takes a noticeable real time.
+void run_showing_progress(const ChipModel& chip, const Clock& clock) {
+  const Stopwatch whole;
+  sc_core::sc_time slice = clock.span(Cycles(int64_t{1} << 16));
+  do {
+    const Stopwatch stopwatch;
+    const sc_core::sc_time left = sc_core::sc_max_time() - sc_core::sc_time_stamp();
+    sc_core::sc_start(std::min(slice, left), sc_core::SC_EXIT_ON_STARVATION);
+    if (stopwatch.seconds() < 0.1 && slice < left / 4) slice *= 2;
+    if (whole.seconds() < 2) continue;
+    log_progress([&] {
+      const std::optional<double> share = chip.share_done();
+      return fmt::format("{} cycles are simulated{}", with_commas(clock.now().count()),
+                         share ? fmt::format(", about {:.0f}% of this job", 100 * *share) : "");
+    });
+  } while (sc_core::sc_pending_activity());
+}
+
 Statistics run_to_the_end(const Simulation& simulation, RunContext& context) {
   const std::unique_ptr<ChipModel> chip = simulation.build(context);
   const std::unique_ptr<MemoryTarget> memory = memory_for(simulation, context);
   if (memory) context.connect(*chip->memory_socket(), memory->socket);
   Host host("host", context, *chip);
-  sc_core::sc_start();
+  run_showing_progress(*chip, context.clock);
   if (!host.finished_at) {
     fail_simulation("deadlock at {}:{}{}", sc_core::sc_time_stamp().to_string(),
                     chip->describe_waits(), context.watchdog.describe());

@@ -2,6 +2,7 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "core/log.hpp"
 #include "io/csv.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
@@ -25,6 +26,16 @@ const std::vector<std::string>& figure_columns() {
                                                 "ii",  "contexts"};
   return columns;
 }
+
+/// As pandas saves its index, and as it saves one that it has read back.
+bool is_index(std::string_view title) {
+  const std::string word = letters_and_digits(title);
+  return word.empty() || word == "index" || starts_with(word, "unnamed");
+}
+
+bool is_for_people(const std::string& column) { return column == "note" || column == "source"; }
+
+bool is_a_share(const std::string& column) { return column == "mac_utilization"; }
 
 std::string column_named(std::string_view title) {
   if (letters_and_digits(title) == "model") return "workload";
@@ -54,7 +65,7 @@ void describe_run(Measurement& run, const std::string& column, const std::string
   if (column == "workload") run.workload = or_shipped(beside(file, cell), cell, kWorkloads);
   if (column == "config") run.config = or_shipped(beside(file, cell), cell, kConfigs);
   if (column == "set") run.overrides = words_of(cell);
-  if (column == "batch") run.options.batch = cell;
+
   if (column == "input") run.options.inputs = words_of(cell);
   if (column == "dim") run.options.dimensions = words_of(cell);
   if (column == "end_nodes") run.options.end_nodes = {cell};
@@ -63,23 +74,48 @@ void describe_run(Measurement& run, const std::string& column, const std::string
   if (column == "kind") run.kind = cell;
 }
 
-Measurement with_figure(Measurement run, const std::string& column, const CsvRow& row,
-                        size_t index) {
+struct Columns {
+  std::vector<std::string> names;  ///< "" for one that has no heading.
+  std::vector<std::string> titles;
+};
+
+Measurement with_figure(Measurement run, const Columns& columns, CsvRow row, size_t index) {
+  const std::string& column = columns.names[index];
+  const std::string typed(row.cell(index));
+  const bool has_percent = is_a_share(column) && ends_with(typed, "%");
+  if (has_percent) row.cells[index] = trim(typed.substr(0, typed.size() - 1));
   const std::string_view cell = row.cell(index);
   run.figure = column == "contexts" ? "allocation.contexts" : column;
   run.one_or_many = column == "contexts" && (lower(cell) == "one" || lower(cell) == "many");
   const std::optional<double> value =
       run.one_or_many ? (lower(cell) == "one" ? 1 : 2) : row.number(index);
-  if (!value || *value <= 0) fail_at(column, "expected a positive number, not {}", quote(cell));
+  if (!value || *value <= 0) fail_at(column, "expected a positive number, not {}", quote(typed));
   if (parse_grouped_real(cell).value_or(*value) != *value)
     fail_at(column, "{} may be {} or {}; write one of those", quote(cell), *value,
             *parse_grouped_real(cell));
-  run.value = *value;
+  const bool in_percent =
+      has_percent || (is_a_share(column) && has_part(columns.titles[index], "%"));
+  run.value = in_percent ? *value / 100 : *value;
+  if (is_a_share(column) && run.value > 1)
+    fail_at(column, "{} would be {:g}%; write a share such as 0.081, or 8.1%", quote(typed),
+            100 * run.value);
   return run;
 }
 
-std::vector<Measurement> read_row(const CsvRow& row, const std::vector<std::string>& columns,
-                                  const std::string& file) {
+Columns read_header(const CsvRow& row) {
+  Columns columns{{}, row.cells};
+  for (const std::string& title : row.cells) {
+    const std::string name =
+        !is_index(title) ? column_named(title) : (columns.names.empty() ? "note" : "");
+    if (contains(columns.names, name) && !is_for_people(name) && !name.empty())
+      fail("the column {} is there twice", quote(title));
+    columns.names.push_back(name);
+  }
+  return columns;
+}
+
+std::vector<Measurement> read_row(const CsvRow& row, const Columns& all, const std::string& file) {
+  const std::vector<std::string>& columns = all.names;
   if (row.cells.size() > columns.size())
     fail("{} cells under {} columns", row.cells.size(), columns.size());
   Measurement run;
@@ -87,13 +123,21 @@ std::vector<Measurement> read_row(const CsvRow& row, const std::vector<std::stri
   std::vector<size_t> figures;
   for (size_t i = 0; i < row.cells.size(); ++i) {
     if (row.cells[i].empty()) continue;
+    if (columns[i].empty())
+      fail("{} stands in column {}, which has no heading", quote(row.cells[i]), i + 1);
     if (!contains(table_columns(), columns[i])) figures.push_back(i);
     describe_run(run, columns[i], row.cells[i], file);
+    if (columns[i] != "batch") continue;
+    // A column of whole numbers with a gap is saved as 1.0, 8.0 and so on.
+    const std::string& cell = row.cells[i];
+    const bool has_no_fraction = ends_with(cell, ".0") || ends_with(cell, ",0") ||
+                                 ends_with(cell, ".00") || ends_with(cell, ",00");
+    run.options.batch = has_no_fraction ? cell.substr(0, cell.find_last_of(".,")) : cell;
   }
   if (run.workload.empty()) fail("the row names no workload");
   if (figures.empty()) fail("the row has no measured figure, such as fps or latency_ms");
   parse_read_options(run.options);
-  return mapped(figures, [&](size_t i) { return with_figure(run, columns[i], row, i); });
+  return mapped(figures, [&](size_t i) { return with_figure(run, all, row, i); });
 }
 
 }  // namespace
@@ -107,31 +151,41 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
               quote(version), kMeasurementsVersion);
     }
   }
-  std::vector<CsvRow> rows = parse_csv(text, file);
   const auto names_the_workload = [](const std::string& title) {
     return letters_and_digits(title) == "workload" || letters_and_digits(title) == "model";
   };
-  const auto header = std::find_if(rows.begin(), rows.end(), [&](const CsvRow& row) {
-    return any_of(row.cells, names_the_workload);
-  });
-  if (header != rows.end()) rows.erase(rows.begin(), header);
-  if (rows.size() < 2)
-    fail_at(file,
-            "expected a row of column names, as in 'workload,batch,fps', and a row for each run");
-  if (count_of(rows) > kMostMeasurements + 1)
-    fail_at(file, "more rows than the limit of {}", with_commas(kMostMeasurements));
-  std::vector<std::string> columns;
-  at_place(line_of(file, rows[0].line), [&] {
-    for (const std::string& title : rows[0].cells) {
-      if (contains(columns, column_named(title)))
-        fail("the column {} is there twice", quote(title));
-      columns.push_back(column_named(title));
+  std::optional<Columns> columns;
+  std::vector<Measurement> measurements;
+  std::vector<Diagnostic> left_out;
+  int64_t rows = 0;
+  for_each_csv_row(text, file, [&](const CsvRow& row) {
+    const auto leave_out = [&](const char* what) {
+      left_out.push_back(
+          Diagnostic{"row-left-out",
+                     fmt::format("this row is left out as {}, although it holds a number", what)}
+              .at(line_of(file, row.line)));
+    };
+    if (++rows > kMostMeasurements + 1)
+      fail("more rows than the limit of {}", with_commas(kMostMeasurements));
+    if (!columns && !row.is_comment && any_of(row.cells, names_the_workload)) {
+      columns = read_header(row);
+    } else if (row.is_comment || !columns) {
+      if (row.holds_a_number())
+        leave_out(row.is_comment ? "a comment" : "a title above the column names");
+    } else if (const size_t name =
+                   std::find(columns->names.begin(), columns->names.end(), "workload") -
+                   columns->names.begin();
+               names_a_total(row.cell(name)) ||
+               (row.cell(name).empty() && any_of(row.cells, names_a_total))) {
+      leave_out("a total");
+    } else {
+      append(measurements, read_row(row, *columns, file));
     }
   });
-  std::vector<Measurement> measurements;
-  for (size_t i = 1; i < rows.size(); ++i)
-    append(measurements,
-           at_place(line_of(file, rows[i].line), [&] { return read_row(rows[i], columns, file); }));
+  if (measurements.empty())
+    fail_at(file,
+            "expected a row of column names, as in 'workload,batch,fps', and a row for each run");
+  log_warnings(left_out);
   return measurements;
 }
 

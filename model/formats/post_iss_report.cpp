@@ -7,6 +7,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/quantities.hpp"
+#include "formats/wrapped_lines.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
@@ -115,46 +116,98 @@ Reading read_value(std::string text, const Entry& entry) {
   return {*number * scale, scale * std::pow(10.0, -decimals) / 2};
 }
 
-void read_line(std::string_view line, PostIssReport& report) {
+/// As letters_and_digits leaves it, where it is a label that we know. A logger may have put a time
+/// stamp and a level in front.
+std::optional<std::string> known_label(std::string_view cell) {
+  for (;;) {
+    std::string label = letters_and_digits(cell);
+    // The label of the power names the process too.
+    if (starts_with(label, "averagepower") && ends_with(label, "mw")) return "averagepower";
+    if (label == "producttarget" ||
+        any_of(kEntries, [&](const Entry& entry) { return entry.label == label; }))
+      return label;
+    const std::string_view word = cell.substr(0, cell.find(' '));
+    const bool is_prose =
+        all_of(word, [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }) &&
+        !contains(split("info debug notice warn warning am pm utc", ' '), lower(word));
+    if (word.size() == cell.size() || (is_prose && !word.empty())) return std::nullopt;
+    cell.remove_prefix(word.size() + 1);
+  }
+}
+
+void add_reading(const Entry& entry, const Reading& reading, PostIssReport& report) {
+  const std::string key(entry.key);
+  const auto [earlier, is_new] =
+      (entry.hardware ? report.hardware : report.figures).try_emplace(key, reading.value);
+  if (is_new) report.rounding[key] = reading.rounding;
+  if (std::abs(earlier->second - reading.value) > reading.rounding + report.rounding[key])
+    fail("it differs from an earlier line; paste one report at a time");
+}
+
+/// Gives what is wrong with a line that holds a figure which could not be read, or "".
+std::string read_line(std::string_view line, PostIssReport& report) {
   const std::vector<std::string> cells = cells_of(line);
-  if (cells.size() < 2) return;
-  const std::string label = letters_and_digits(cells[cells.size() - 2]);
-  if (label == "producttarget") {
-    if (const auto side = array_side(cells.back()))
-      report.hardware["array.rows"] = report.hardware["array.cols"] = *side;
+  const bool in_table = has_part(line, kTableRule) || has_part(line, kBar);
+  const std::optional<std::string> label =
+      cells.size() < 2 ? std::nullopt : known_label(cells[cells.size() - 2]);
+  if (!label) {
+    const auto lost = std::find_if(cells.begin(), cells.end(), known_label);
+    if (lost != cells.end() && (in_table || known_label(*lost) == "totalcycles"))
+      return fmt::format("no value is read for {}", quote(*lost));
+    return has_part(line, kBar) ? "this bar is of no category that we know" : "";
+  }
+  if (*label == "producttarget") {
+    const auto side = array_side(cells.back());
+    if (!side)
+      return fmt::format("the array of {} is not known, so the config's is used unchecked",
+                         quote(cells.back()));
+    report.hardware["array.rows"] = report.hardware["array.cols"] = *side;
   }
   for (const Entry& entry : kEntries) {
     // Prose and log lines use these words too, but not with a number after them.
-    const bool in_table =
-        has_part(line, "\u2502") || has_part(line, "\u2587") || label == "totalcycles";
-    // The label of the power names the process too.
-    const bool named =
-        entry.label == label || (entry.label == "averagepower" && starts_with(label, entry.label) &&
-                                 ends_with(label, "mw"));
-    if (!named || (!in_table && !is_digit(cells.back()[0]))) continue;
-    const Reading reading =
-        at_place(cells[cells.size() - 2], [&] { return read_value(cells.back(), entry); });
-    const std::string key(entry.key);
-    const auto [earlier, is_new] =
-        (entry.hardware ? report.hardware : report.figures).try_emplace(key, reading.value);
-    if (is_new) report.rounding[key] = reading.rounding;
-    if (std::abs(earlier->second - reading.value) > reading.rounding + report.rounding[key]) {
-      fail("{} differs from an earlier line; paste one report at a time",
-           quote(cells[cells.size() - 2]));
-    }
+    if (entry.label != *label ||
+        (!in_table && *label != "totalcycles" && !is_digit(cells.back()[0])))
+      continue;
+    at_place(cells[cells.size() - 2],
+             [&] { add_reading(entry, read_value(cells.back(), entry), report); });
   }
+  return "";
+}
+
+/// The published report's categories miss its total by 0.11%.
+void check_categories(PostIssReport& report, const std::string& file) {
+  double sum = 0;
+  double rounding = 0;
+  for (const auto& [key, value] : report.figures) {
+    if (!starts_with(key, "breakdown.")) continue;
+    sum += value;
+    rounding += report.rounding.at(key);
+  }
+  const auto total = report.figures.find("cycles");
+  if (sum > 0 && total == report.figures.end())
+    return report.warnings.push_back(Diagnostic{"total-not-read", "there are categories but no TotalCycles; is its line broken?"}.at(file));
+  if (sum == 0 ||
+      std::abs(sum - total->second) <= 0.01 * total->second + rounding)
+    return;
+  report.warnings.push_back(Diagnostic{
+      "categories-do-not-add-up",
+      fmt::format("the categories do not add up: they sum to {} cycles, and the total is {}",
+                  with_commas(saturate(sum)), with_commas(saturate(total->second))),
+      "", "is a line missing or broken?"}
+                                .at(file));
 }
 
 }  // namespace
 
 PostIssReport parse_post_iss_report(std::string_view text, const std::string& file) {
   PostIssReport report;
-  int64_t number = 0;
-  for (const std::string_view line : split(text, '\n')) {
-    ++number;
-    if (starts_with(trim(line), "#")) continue;
-    at_place(line_of(file, number), [&] { read_line(line, report); });
+  for (const NumberedLine& line : unwrapped_lines(text, file)) {
+    if (starts_with(trim(line.text), "#")) continue;
+    const std::string place = line_of(file, line.number);
+    const std::string problem = at_place(place, [&] { return read_line(line.text, report); });
+    if (!problem.empty()) report.warnings.push_back(Diagnostic{"line-not-read", problem}.at(place));
   }
+  check_categories(report, file);
   if (report.figures.count("cycles") + report.figures.count("latency_ms") +
           report.figures.count("fps") ==
       0) {

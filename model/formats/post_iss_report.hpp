@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/diagnostic.hpp"
+
 namespace npusim {
 
 /// The figures of a report that Quadric's instruction set simulator printed.
@@ -14,6 +16,7 @@ struct PostIssReport {
   std::map<std::string, double> hardware;
   /// Half of the last printed digit of each figure, in the same unit.
   std::map<std::string, double> rounding;
+  std::vector<Diagnostic> warnings;
 };
 
 /// Reads the report's tables and bars from among log lines. Messages begin with `file`.

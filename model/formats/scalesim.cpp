@@ -1,70 +1,15 @@
 #include "formats/scalesim.hpp"
 
-#include <map>
-
 #include "core/containers.hpp"
 #include "core/errors.hpp"
-#include "io/csv.hpp"
+#include "core/limits.hpp"
+#include "formats/scalesim_header.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
 namespace {
 
-struct Field {
-  std::string_view title;
-  std::vector<std::string_view> headings;  ///< As letters_and_digits leaves them.
-};
-
-// In the order in which SCALE-Sim reads them, after the name.
-const std::vector<Field>& fields_of(bool gemm) {
-  static const std::vector<Field> products{{"M", {"m"}}, {"N", {"n"}}, {"K", {"k"}}};
-  static const std::vector<Field> convolutions{
-      {"input height", {"ifmapheight", "inputheight", "ifmaph"}},
-      {"input width", {"ifmapwidth", "inputwidth", "ifmapw"}},
-      {"filter height", {"filterheight", "kernelheight", "filterh"}},
-      {"filter width", {"filterwidth", "kernelwidth", "filterw"}},
-      {"channels", {"channels", "channel", "numchannels", "inchannels"}},
-      {"filters", {"numfilter", "numfilters", "filters", "outchannels"}},
-      {"stride", {"strides", "stride"}}};
-  return gemm ? products : convolutions;
-}
-
-struct Header {
-  bool gemm = false;
-  size_t name = 0;
-  std::vector<size_t> sizes;  ///< The column of each field.
-  std::optional<size_t> batch;
-  std::optional<size_t> sparsity;
-};
-
-std::optional<size_t> find_column(const CsvRow& row,
-                                  const std::vector<std::string_view>& headings) {
-  for (size_t column = 0; column < row.cells.size(); ++column) {
-    if (contains(headings, letters_and_digits(row.cells[column]))) return column;
-  }
-  return std::nullopt;
-}
-
-/// Columns are found by heading. SCALE-Sim reads by position and its files misspell headings, so a
-/// row in which most fields stand at their usual place is read by position too.
-std::optional<Header> as_header(const CsvRow& row, bool gemm) {
-  const std::vector<Field>& fields = fields_of(gemm);
-  Header header{
-      gemm, 0, {}, find_column(row, {"batch", "batchsize"}), find_column(row, {"sparsity"})};
-  size_t in_place = 0;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (const auto column = find_column(row, fields[i].headings)) header.sizes.push_back(*column);
-    in_place += contains(fields[i].headings, letters_and_digits(row.cell(i + 1))) ? 1 : 0;
-  }
-  if (header.sizes.size() < fields.size()) {
-    if (2 * in_place <= fields.size()) return std::nullopt;
-    header.sizes = sequence<size_t>(1, fields.size() + 1);
-  }
-  const size_t first = *std::min_element(header.sizes.begin(), header.sizes.end());
-  header.name = find_column(row, {"layername", "layer", "name"})
-                    .value_or(first == 0 ? row.cells.size() : first - 1);
-  return header;
-}
+using Field = TopologyField;
 
 class TopologyReader {
  public:
@@ -73,34 +18,37 @@ class TopologyReader {
   }
 
   void read(const CsvRow& row) {
-    for (const bool gemm : {false, true}) {
-      if (const auto header = as_header(row, gemm)) {
-        header_ = header;
-        return;
-      }
-    }
-    if (!header_) {
+    // SCALE-Sim skips the first line whatever it holds, so a header may be a comment.
+    if (auto header = row.is_comment && header_ ? std::nullopt : as_topology_header(row)) {
+      header_ = std::move(header);
+      for (const Diagnostic& notice : header_->notices) note(notice.kind, row, notice.message);
+    } else if (row.is_comment) {
+      if (row.holds_a_number()) left_out_["a comment"].push_back(row.line);
+    } else if (!header_) {
       if (std::count_if(row.cells.begin(), row.cells.end(), parse_integer) >= 3) fail_headless();
-      return;
-    }
-    const auto has_size = [&](size_t column) { return !row.cell(column).empty(); };
-    if (!any_of(header_->sizes, has_size)) {
+      if (any_of(join(row.cells, ""), is_digit)) left_out_["a title"].push_back(row.line);
+    } else if (all_of(header_->required, [&](Field field) { return cell(row, field).empty(); })) {
       check_title(row);
-      return;
+      left_out_["a title"].push_back(row.line);
+    } else if (names_a_total(cell(row, Field::name))) {
+      left_out_["a total"].push_back(row.line);
+    } else {
+      add_kernel(row);
     }
-    if (letters_and_digits(row.cell(header_->name)) == "total") {
-      draft_.add_notice(
-          {"total-row",
-           fmt::format("line {} is left out, as it is a total and not a layer", row.line)});
-      return;
-    }
-    add_kernel(row);
   }
 
   Draft finish() && {
     if (!header_) fail_headless();
     if (draft_.graph().nodes().empty()) fail("there are no layers below the header");
     check_overrides(options_, {}, symbols_);
+    for (const auto& [reason, lines] : left_out_) {
+      draft_.add_notice({reason == "a total" ? "total-row" : "row-left-out",
+                         fmt::format("{} left out, as {} and not a layer", lines_text(lines),
+                                     (lines.size() == 1 ? "it is " : "each is ") + reason)});
+    }
+    if (!with_notes_.empty())
+      draft_.add_notice(
+          {"cell-ignored", lines_text(with_notes_) + " read without a cell that has no heading"});
     return std::move(draft_);
   }
 
@@ -113,7 +61,7 @@ class TopologyReader {
 
   /// A layer typed with another separator must not pass for a section's title.
   static void check_title(const CsvRow& row) {
-    std::string text = join(row.cells, " ");
+    std::string text = join(row.cells, " ").substr(0, limits::kLineBytes);
     std::replace_if(
         text.begin(), text.end(),
         [](char c) {
@@ -126,8 +74,61 @@ class TopologyReader {
     }
   }
 
-  int64_t size_in(const CsvRow& row, size_t column, std::string_view title) {
-    const std::string_view cell = trim(row.cell(column).substr(0, row.cell(column).find('#')));
+  static std::string lines_text(std::vector<int64_t> lines) {
+    constexpr size_t most_listed = 20;
+    const size_t count = lines.size();
+    lines.resize(std::min(count, most_listed));
+    return fmt::format("line{} {}{} {}", count > 1 ? "s" : "", fmt::join(lines, ", "),
+                       count > most_listed ? fmt::format(" and {} more", count - most_listed) : "",
+                       count > 1 ? "are" : "is");
+  }
+
+  void note(const std::string& kind, const CsvRow& row, const std::string& message) {
+    constexpr size_t most_notices = 100;
+    if (draft_.workload.notices.size() < most_notices)
+      draft_.add_notice({kind, fmt::format("line {}: {}", row.line, message)});
+  }
+
+  /// Without a comment at its end.
+  std::string_view cell(const CsvRow& row, Field field) const {
+    const std::string_view text = header_->cell(row, field);
+    return field == Field::name ? text : trim(text.substr(0, text.find('#')));
+  }
+
+  /// A number right after the last column means that the cells before it have shifted.
+  void check_cells_without_heading(const CsvRow& row) {
+    const auto has_heading = [&](size_t column) {
+      return any_of(header_->columns, [&](const auto& entry) { return entry.second == column; }) ||
+             (column < header_->headings.size() && !header_->headings[column].empty());
+    };
+    // The first column may be a table's index.
+    for (size_t column = 1; column < row.cells.size(); ++column) {
+      const std::string& text = row.cells[column];
+      if (has_part(text, "#") ||
+          has_part(row.cells[column - 1].substr(column == 1 ? row.cells[0].size() : 0), "#"))
+        return;
+      if (text.empty() || has_heading(column)) continue;
+      if (has_part(text, ":") && is_digit(text[0])) return note_sparsity();
+      if (row.number(column) && has_heading(column - 1) && !row.cells[column - 1].empty())
+        fail(
+            "{} stands in column {}, which has no heading; is there a separator inside a number, "
+            "as in 1,024?",
+            quote(text), column + 1);
+      return with_notes_.push_back(row.line);
+    }
+  }
+
+  void note_sparsity() {
+    draft_.add_notice({"column-ignored", "the sparsity column is ignored: every layer runs dense"});
+  }
+
+  int64_t size_or(const CsvRow& row, Field field, int64_t fallback) {
+    return cell(row, field).empty() ? fallback : size_in(row, field);
+  }
+
+  int64_t size_in(const CsvRow& row, Field field) {
+    const std::string_view title = title_of(field);
+    const std::string_view cell = this->cell(row, field);
     if (cell.empty()) fail("{} is missing", title);
     const auto bound = options_.dimensions.find(std::string(cell));
     if (bound != options_.dimensions.end()) {
@@ -144,33 +145,31 @@ class TopologyReader {
     if (!value || ambiguous || *value != std::floor(*value)) {
       fail("{} is {}, a malformed number; expected a whole number", title, quote(cell));
     }
-    if (*value < 1) fail("{} is {}, but a size must be positive", title, cell);
+    if (cell.size() == 3 && cell[0] == '0' && is_digit(cell[1]) &&
+        row.cells.size() > header_->required.size() + 1)
+      fail("{} is {}, which looks like the end of a number that a separator has cut in two", title,
+           quote(cell));
+    if (*value < (field == Field::padding ? 0 : 1))
+      fail("{} is {}, but a size must be positive", title, cell);
     if (*value > 1e15) fail("{} is {}, past the limit for a size", title, quote(cell));
     return saturate(*value);
   }
 
   void add_kernel(const CsvRow& row) {
-    const std::vector<Field>& fields = fields_of(header_->gemm);
+    const std::vector<Field>& fields = header_->required;
     std::vector<int64_t> sizes;
     for (size_t i = 0; i < fields.size(); ++i) {
       // A misplaced comma leaves one cell empty and the next malformed, which says more.
-      if (row.cell(header_->sizes[i]).empty() && i + 1 < fields.size() &&
-          !row.cell(header_->sizes[i + 1]).empty()) {
-        size_in(row, header_->sizes[i + 1], fields[i + 1].title);
-      }
-      sizes.push_back(size_in(row, header_->sizes[i], fields[i].title));
+      if (cell(row, fields[i]).empty() && i + 1 < fields.size()) size_or(row, fields[i + 1], 0);
+      sizes.push_back(size_in(row, fields[i]));
     }
-    const bool batched = header_->batch && !row.cell(*header_->batch).empty();
-    const int64_t batch = batched ? size_in(row, *header_->batch, "batch") : 1;
-    const std::string_view last = row.cell(header_->sizes.back() + 1);
-    if (header_->sparsity || (has_part(last, ":") && is_digit(last[0]))) {
-      draft_.add_notice(
-          {"column-ignored", "the sparsity column is ignored: every layer runs dense"});
-    }
-    std::string name(row.cell(header_->name));
+    check_cells_without_heading(row);
+    if (header_->columns.count(Field::sparsity) > 0) note_sparsity();
+    const int64_t batch = size_or(row, Field::batch, 1);
+    std::string name(cell(row, Field::name));
     if (name.empty()) name = fmt::format("line{}", row.line);
     const TensorId result =
-        header_->gemm ? add_product(name, batch, sizes) : add_convolution(name, batch, sizes);
+        header_->gemm ? add_product(name, batch, sizes) : add_convolution(row, name, batch, sizes);
     Graph& graph = draft_.graph();
     graph.add_output(graph.producer(result)->name, result);
   }
@@ -184,33 +183,56 @@ class TopologyReader {
     return graph.add(name, "MatMul", {input, graph.add_constant({DataType::i8, {k, n}})});
   }
 
-  TensorId add_convolution(const std::string& name, int64_t batch,
+  /// Before and after one axis.
+  std::pair<int64_t, int64_t> padding_of(const CsvRow& row, int64_t length, int64_t window,
+                                         int64_t stride) {
+    const std::string stated = lower(cell(row, Field::padding));
+    if (stated == "valid") return {0, 0};
+    if (stated == "same") {
+      const int64_t both =
+          std::max<int64_t>(round_up(length, stride) - stride + window - length, 0);
+      return {both / 2, both - both / 2};
+    }
+    if (!stated.empty()) return {size_in(row, Field::padding), size_in(row, Field::padding)};
+    // SCALE-Sim rounds the output up, so its last window may reach past the input.
+    const int64_t room = std::max<int64_t>(length - window, 0);
+    return {0, round_up(room, stride) - room};
+  }
+
+  TensorId add_convolution(const CsvRow& row, const std::string& name, int64_t batch,
                            const std::vector<int64_t>& sizes) {
     const int64_t channels = sizes[4];
     const int64_t filters = sizes[5];
-    const int64_t stride = sizes[6];
-    // SCALE-Sim rounds the output up, so its last window may reach past the input.
+    const std::vector<int64_t> strides{sizes[6], size_or(row, Field::stride_width, sizes[6])};
+    const int64_t dilation = size_or(row, Field::dilation, 1);
     std::vector<int64_t> pads(4, 0);
     for (size_t axis = 0; axis < 2; ++axis) {
-      const int64_t room = sizes[axis] - sizes[axis + 2];
-      if (room < 0) {
+      const int64_t window = checked_mul(sizes[axis + 2] - 1, dilation) + 1;
+      std::tie(pads[axis], pads[axis + 2]) = padding_of(row, sizes[axis], window, strides[axis]);
+      if (sizes[axis] + pads[axis] + pads[axis + 2] < window)
         fail("the filter {}x{} is larger than the input {}x{}", sizes[2], sizes[3], sizes[0],
              sizes[1]);
-      }
-      pads[axis + 2] = round_up(room, stride) - room;
     }
-    const bool depthwise = has_part(name, "DP");
-    const Shape weights = depthwise ? Shape{checked_mul(channels, filters), 1, sizes[2], sizes[3]}
-                                    : Shape{filters, channels, sizes[2], sizes[3]};
+    const bool depthwise = has_part(name, "DP") && cell(row, Field::groups).empty();
+    const int64_t groups = size_or(row, Field::groups, depthwise ? channels : 1);
+    const int64_t outputs = depthwise ? checked_mul(channels, filters) : filters;
+    if (channels % groups != 0 || outputs % groups != 0)
+      fail("{} groups do not divide {} channels and {} filters", groups, channels, outputs);
+    Attributes attributes{{"strides", strides[0]}, {"pads", pads}, {"group", groups}};
+    if (strides[1] != strides[0]) attributes.set({"strides", strides});
+    if (dilation > 1) attributes.set({"dilations", dilation});
     Graph& graph = draft_.graph();
     const TensorId input =
         graph.add_input(name + ".input", {DataType::i8, {batch, channels, sizes[0], sizes[1]}});
-    return graph.add(name, "Conv", {input, graph.add_constant({DataType::i8, weights})},
-                     {{"strides", stride}, {"pads", pads}, {"group", depthwise ? channels : 1}});
+    const TensorId weights =
+        graph.add_constant({DataType::i8, {outputs, channels / groups, sizes[2], sizes[3]}});
+    return graph.add(name, "Conv", {input, weights}, attributes);
   }
 
   const ReadOptions& options_;
-  std::optional<Header> header_;
+  std::optional<TopologyHeader> header_;
+  std::map<std::string, std::vector<int64_t>> left_out_;  ///< Lines, by what they are taken for.
+  std::vector<int64_t> with_notes_;
   std::vector<std::string> symbols_;
   Draft draft_;
 };
@@ -219,9 +241,7 @@ class TopologyReader {
 
 Draft read_scalesim(std::string_view text, const std::string& file, const ReadOptions& options) {
   TopologyReader reader(options);
-  for (const CsvRow& row : parse_csv(text, file)) {
-    at_place(line_of(file, row.line), [&] { reader.read(row); });
-  }
+  for_each_csv_row(text, file, [&](const CsvRow& row) { reader.read(row); });
   return at_place(file, [&] { return std::move(reader).finish(); });
 }
 

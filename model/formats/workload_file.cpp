@@ -1,9 +1,13 @@
 #include "formats/workload_file.hpp"
 
+#include <fstream>
+#include <sstream>
+
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/log.hpp"
 #include "formats/onnx/onnx_reader.hpp"
+#include "formats/onnx/strip_weights.hpp"
 #include "formats/scalesim.hpp"
 #include "formats/trace/trace.hpp"
 #include "io/encoding.hpp"
@@ -113,8 +117,11 @@ std::string hash_of(const Workload& workload) {
       fmt::format("{} {}\n{}", workload.copies, workload.independent, write_graph(workload.graph)));
 }
 
-Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std::string& path,
-                        const ReadOptions& options) {
+namespace {
+
+/// The bytes of an ONNX model come without its weights.
+Workload workload_in(std::string_view bytes, WorkloadFormat format, const std::string& path,
+                     const ReadOptions& options) {
   if (options.batch && (*options.batch < 1 || *options.batch > limits::kBatch)) {
     fail("--batch must be from 1 to {}, not {}", with_commas(limits::kBatch), *options.batch);
   }
@@ -142,10 +149,36 @@ Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std
   return workload;
 }
 
+/// Null for a file that is small, or that cannot be read in parts.
+std::optional<std::string> large_model_without_weights(const std::string& path) {
+  std::error_code error;
+  const auto size = static_cast<int64_t>(std::filesystem::file_size(path, error));
+  std::filebuf file;
+  if (error || size <= kMiB || file.open(path, std::ios::in | std::ios::binary) == nullptr)
+    return std::nullopt;
+  if (size > limits::kOnnxFileBytes)
+    fail_at(path, "the file is larger than the limit of {}",
+            to_text(Bytes(limits::kOnnxFileBytes)));
+  return at_place(path, [&] { return strip_weights(file, size); });
+}
+
+}  // namespace
+
+Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std::string& path,
+                        const ReadOptions& options) {
+  if (format != WorkloadFormat::onnx) return workload_in(bytes, format, path, options);
+  std::stringbuf model(std::string{bytes});
+  return workload_in(at_place(path, [&] { return strip_weights(model, count_of(bytes)); }), format,
+                     path, options);
+}
+
 Workload load_workload(const std::string& name, const ReadOptions& options) {
   log_phase("reading the workload " + quote(name));
   const std::string path = find_file(name, kWorkloads);
   const auto format = workload_format_of(path);
+  if (const auto model =
+          format == WorkloadFormat::onnx ? large_model_without_weights(path) : std::nullopt)
+    return workload_in(*model, *format, path, options);
   const FileBytes bytes(path, !format || format == WorkloadFormat::onnx ? limits::kOnnxFileBytes
                                                                         : limits::kTextFileBytes);
   const WorkloadFormat known = format ? *format : guess_format(bytes.view(), path);

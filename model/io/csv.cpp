@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "core/containers.hpp"
 #include "core/errors.hpp"
-#include "io/encoding.hpp"
+#include "core/limits.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
@@ -17,7 +18,7 @@ char find_separator(std::string_view text) {
     double count = 0;
     bool quoted = false;
     char previous = '\n';
-    for (const char c : text) {
+    for (const char c : text.substr(0, kMiB)) {
       if (c == '"' || c == '\n') quoted = c == '"' && !quoted;
       if (c == candidate && !quoted && !(c == '\t' && has_part(",;|\t ", {&previous, 1}))) ++count;
       previous = c;
@@ -35,32 +36,45 @@ class CsvParser {
   CsvParser(std::string_view text, std::string_view file, char separator)
       : rest_(text), file_(file), separator_(separator) {}
 
-  std::vector<CsvRow> rows() {
-    std::vector<CsvRow> rows;
-    while (!rest_.empty()) {
-      CsvRow row{line_, {}, separator_};
-      if (rest_[0] == '#') rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
-      do {
-        row.cells.push_back(cell());
-      } while (take(separator_));
-      take('\n');
-      ++line_;
-      while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-      if (!row.cells.empty()) rows.push_back(std::move(row));
+  void read(const std::function<void(const CsvRow&)>& visit) {
+    for (int64_t rows = 0; !rest_.empty(); ++line_) {
+      if (take('\n')) continue;
+      const CsvRow row = next_row();
+      if (row.cells.empty()) continue;
+      at_place(line_of(file_, row.line), [&] {
+        if (++rows > limits::kRows)
+          fail("more rows than the limit of {}", with_commas(limits::kRows));
+        visit(row);
+      });
     }
-    return rows;
   }
 
  private:
+  CsvRow next_row() {
+    CsvRow row{line_, {}, separator_, rest_[0] == '#'};
+    int64_t column = 0;
+    do {
+      if (++column > limits::kCells)
+        fail_at(line_of(file_, line_), "more cells than the limit of {}",
+                with_commas(limits::kCells));
+      std::string text = cell(!row.is_comment);
+      if (text.empty()) continue;
+      row.cells.resize(column - 1);
+      row.cells.push_back(std::move(text));
+    } while (take(separator_));
+    take('\n');
+    return row;
+  }
+
   bool take(char c) {
     if (rest_.empty() || rest_[0] != c) return false;
     rest_.remove_prefix(1);
     return true;
   }
 
-  std::string cell() {
+  std::string cell(bool may_be_quoted) {
     while (take(' ')) continue;
-    std::string text = take('"') ? quoted_part() : "";
+    std::string text = may_be_quoted && take('"') ? quoted_part() : "";
     const char ends[] = {separator_, '\n', '\0'};
     const size_t end = std::min(rest_.find_first_of(ends), rest_.size());
     text += rest_.substr(0, end);
@@ -78,6 +92,17 @@ class CsvParser {
       if (!take('"')) break;
       text += '"';
     }
+    // A stray quote would swallow the rows up to the next one.
+    const std::vector<std::string_view> lines =
+        split(std::string_view(text).substr(0, limits::kLineBytes), '\n');
+    const auto is_a_row = [&](std::string_view line) {
+      return std::count(line.begin(), line.end(), separator_) >= 3 &&
+             any_of(split(line, separator_),
+                    [](std::string_view part) { return parse_real(trim(part)); });
+    };
+    if (lines.size() > 1 && is_a_row(lines[0]))
+      fail_at(line_of(file_, line_),
+              "a quote opens here and takes in the rest of the row and more; is it a stray one?");
     line_ += std::count(text.begin(), text.end(), '\n');
     return text;
   }
@@ -97,15 +122,40 @@ std::optional<double> CsvRow::number(size_t column) const {
   return parse_grouped_real(text);
 }
 
+bool CsvRow::holds_a_number() const {
+  for (size_t column = 1; column < cells.size(); ++column) {
+    if (number(column)) return true;
+  }
+  return false;
+}
+
+void for_each_csv_row(std::string_view text, std::string_view file,
+                      const std::function<void(const CsvRow&)>& visit, char separator) {
+  CsvParser(text, file, separator == 0 ? find_separator(text) : separator).read(visit);
+}
+
 std::vector<CsvRow> parse_csv(std::string_view text, std::string_view file, char separator) {
-  return CsvParser(text, file, separator == 0 ? find_separator(text) : separator).rows();
+  std::vector<CsvRow> rows;
+  for_each_csv_row(
+      text, file,
+      [&](const CsvRow& row) {
+        if (!row.is_comment) rows.push_back(row);
+      },
+      separator);
+  return rows;
+}
+
+bool names_a_total(std::string_view name) {
+  constexpr std::string_view totals[] = {"total",      "totals",   "sum",
+                                         "grandtotal", "subtotal", "sumtotal"};
+  return contains(totals, letters_and_digits(name));
 }
 
 std::string csv_text(std::string_view text) {
-  std::string cell = as_utf8(text);
-  if (cell.find_first_of("=+-@\t\r") == 0) cell.insert(0, "'");
+  std::string cell = printable(text);
+  if (cell.find_first_of("=+-@") == 0) cell.insert(0, "'");
   // A reader would take a row that opens with # for a comment.
-  if (cell.find_first_of(",\"\n\r") == std::string::npos && !starts_with(cell, "#")) return cell;
+  if (cell.find_first_of(",\"") == std::string::npos && !starts_with(cell, "#")) return cell;
   std::string quoted = "\"";
   for (const char c : cell) quoted += c == '"' ? "\"\"" : std::string(1, c);
   return quoted + '"';

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,9 +14,12 @@ struct CsvRow {
   int64_t line = 0;
   std::vector<std::string> cells;  ///< Trimmed, without empty cells at the end.
   char separator = ',';
+  bool is_comment = false;  ///< It starts with '#'.
 
   /// Where semicolons separate the cells, a lone comma is the decimal mark.
   std::optional<double> number(size_t column) const;
+  /// A cell after the first is a number, as in a row of data that was made a comment.
+  bool holds_a_number() const;
   /// "" past the last cell.
   std::string_view cell(size_t column) const {
     return column < cells.size() ? std::string_view(cells[column]) : std::string_view();
@@ -23,9 +27,15 @@ struct CsvRow {
 };
 
 /// Reads cells separated by commas, semicolons, tabs or bars, whichever the text uses most unless
-/// `separator` says. Leaves out blank rows and rows that start with '#'. Messages begin with
-/// `file`.
+/// `separator` says. Leaves out blank rows. Messages begin with `file` and the line, also those of
+/// `visit`.
+void for_each_csv_row(std::string_view text, std::string_view file,
+                      const std::function<void(const CsvRow&)>& visit, char separator = 0);
+/// All rows but comments.
 std::vector<CsvRow> parse_csv(std::string_view text, std::string_view file, char separator = 0);
+
+/// Whether a row of this name adds up the others.
+bool names_a_total(std::string_view name);
 
 /// A text cell, quoted as needed, that a spreadsheet will not take for a formula.
 std::string csv_text(std::string_view text);

@@ -29,11 +29,6 @@ std::string with_plain_spacing(std::string_view text) {
   return result;
 }
 
-std::string as_utf8(std::string_view bytes) {
-  std::string text;
-  return icu::UnicodeString::fromUTF8(bytes).toUTF8String(text);
-}
-
 std::string decode_text(std::string_view bytes) {
   const auto size = static_cast<int32_t>(bytes.size());
   UErrorCode status = U_ZERO_ERROR;

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <map>
 #include <memory>
 
 #include "core/errors.hpp"
@@ -21,6 +22,11 @@ namespace {
 namespace fs = std::filesystem;
 
 using OpenFile = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+std::map<std::string, std::string>& pinned_files() {
+  static std::map<std::string, std::string> bytes_by_path;
+  return bytes_by_path;
+}
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -42,6 +48,17 @@ fs::path resolved(const std::string& path) {
   std::error_code error;
   const fs::path result = fs::weakly_canonical(fs::absolute(path, error), error);
   return error ? fs::path(path) : result;
+}
+
+/// Whether a path leads through /proc/PID/fd, as /dev/stdout and /dev/fd/3 do.
+bool names_a_descriptor(fs::path path) {
+  std::error_code error;
+  for (int64_t links = 0; links < limits::kNesting && !error; ++links) {
+    const fs::path folder = fs::canonical(fs::absolute(path, error).parent_path(), error);
+    if (starts_with(folder.native(), "/proc/") && folder.filename() == "fd") return true;
+    path = folder / fs::read_symlink(path, error);
+  }
+  return false;
 }
 
 /// A file written beside its target, and removed again unless it is committed.
@@ -74,9 +91,9 @@ class StagedFile {
 };
 
 void write_stream(const OutputFile& output) {
-  const OpenFile opened(output.path == "-" ? nullptr : std::fopen(output.path.c_str(), "ab"),
-                        std::fclose);
-  if (!write_all(output.path == "-" ? stdout : opened.get(), output)) {
+  const bool is_ours = is_standard_output(output.path);
+  const OpenFile opened(is_ours ? nullptr : std::fopen(output.path.c_str(), "ab"), std::fclose);
+  if (!write_all(is_ours ? stdout : opened.get(), output)) {
     fail_at(output.path == "-" ? "standard output" : output.path, "cannot write: {}", last_error());
   }
 }
@@ -84,6 +101,11 @@ void write_stream(const OutputFile& output) {
 }  // namespace
 
 FileBytes::FileBytes(const std::string& path, int64_t limit) {
+  if (const auto pinned = pinned_files().find(path); pinned != pinned_files().end()) {
+    view_ = pinned->second;
+    at_place(path, [&] { check_size(count_of(view_), limit); });
+    return;
+  }
   const OpenFile file(path == "-" ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose);
   at_place(path, [&] {
     if (path != "-" && !file) fail("cannot open: {}", last_error());
@@ -125,6 +147,10 @@ std::string read_text_file(const std::string& path, int64_t limit) {
   return at_place(path, [&] { return decode_text(bytes.view()); });
 }
 
+void pin_file(const std::string& path) {
+  pinned_files().try_emplace(path, FileBytes(path, limits::kOnnxStructureBytes).view());
+}
+
 std::string stem_of(const std::string& path) { return fs::path(path).stem().string(); }
 
 std::string extension_of(const std::string& path) {
@@ -135,9 +161,18 @@ std::string beside(const std::string& file, const std::string& relative) {
   return (fs::path(file).parent_path() / relative).string();
 }
 
+bool is_standard_output(const std::string& path) {
+  struct stat named {};
+  struct stat output {};
+  return path == "-" ||
+         (stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+          named.st_dev == output.st_dev && named.st_ino == output.st_ino &&
+          (!S_ISCHR(named.st_mode) || names_a_descriptor(path) || isatty(STDOUT_FILENO) != 0));
+}
+
 bool is_stream(const std::string& path) {
   std::error_code ignored;
-  return path == "-" || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
+  return is_standard_output(path) || names_a_descriptor(path) ||
          fs::is_other(fs::status(path, ignored));
 }
 
@@ -156,14 +191,16 @@ void check_outputs(const std::vector<std::string>& outputs,
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string& path = outputs[i];
     for (size_t earlier = 0; earlier < i; ++earlier) {
-      if (same_file(path, outputs[earlier])) {
+      if (same_file(path, outputs[earlier]) ||
+          (is_standard_output(path) && is_standard_output(outputs[earlier]))) {
         fail_at(path == "-" ? "standard output" : path, "two outputs cannot go to one place");
       }
     }
-    if (is_stream(path)) continue;
     for (const std::string& input : inputs) {
-      if (same_file(path, input)) fail_at(path, "this output would overwrite an input");
+      if (is_file(path) && same_file(path, input))
+        fail_at(path, "this output would overwrite an input");
     }
+    if (is_stream(path)) continue;
     std::error_code ignored;
     if (fs::is_directory(path, ignored)) fail_at(path, "cannot write: this is a folder");
     if (access(resolved(path).parent_path().c_str(), W_OK) != 0 ||

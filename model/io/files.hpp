@@ -31,6 +31,9 @@ class FileBytes {
 /// The file's text, decoded by decode_text.
 std::string read_text_file(const std::string& path, int64_t limit = limits::kTextFileBytes);
 
+/// From now on, this process and its workers read the file as it is at this moment.
+void pin_file(const std::string& path);
+
 /// The file's name without its folder and extension.
 std::string stem_of(const std::string& path);
 /// In lower case, with the dot.
@@ -40,7 +43,9 @@ std::string beside(const std::string& file, const std::string& relative);
 bool is_file(const std::string& path);
 bool same_file(const std::string& left, const std::string& right);
 
-/// Standard output, a pipe or a device, which cannot be replaced by renaming.
+/// By any name, even that of the file that it is redirected to.
+bool is_standard_output(const std::string& path);
+/// Standard output, an open descriptor, a pipe or a device, which must not be replaced by renaming.
 bool is_stream(const std::string& path);
 
 struct OutputFile {

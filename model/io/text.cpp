@@ -7,7 +7,6 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/quantities.hpp"
-#include "io/encoding.hpp"
 
 namespace npusim {
 namespace {
@@ -89,6 +88,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     parts.push_back(text.substr(0, end));
     if (end == std::string_view::npos) return parts;
     text.remove_prefix(end + 1);
+  }
+}
+
+void for_each_line(std::string_view text,
+                   const std::function<void(std::string_view, int64_t)>& visit) {
+  for (int64_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (!trim(line).empty()) visit(line, number);
   }
 }
 
@@ -187,19 +195,6 @@ std::string shell_word(std::string_view text) {
   std::string result = "'";
   for (const char c : printable(text)) result += c == '\'' ? "'\\''" : std::string(1, c);
   return result + "'";
-}
-
-std::string printable(std::string_view text) {
-  std::string result;
-  for (const char c : as_utf8(text)) {
-    const auto code = static_cast<unsigned char>(c);
-    if (code < 0x20 || code == 0x7f) {
-      result += fmt::format("\\x{:02x}", code);
-    } else {
-      result += c;
-    }
-  }
-  return result;
 }
 
 }  // namespace npusim

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/arithmetic.hpp"
+#include "core/printable.hpp"
 
 namespace npusim {
 
@@ -21,6 +23,9 @@ std::string letters_and_digits(std::string_view text);
 
 /// Keeps empty parts. The views point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// Each line that is not blank, with its number. Unlike `split`, it takes no memory.
+void for_each_line(std::string_view text,
+                   const std::function<void(std::string_view, int64_t)>& visit);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 /// The whole of `text` as a number, or nothing.
@@ -48,7 +53,5 @@ std::string quote(std::string_view text);
 std::string fingerprint(std::string_view text);
 /// As one word of a POSIX shell command.
 std::string shell_word(std::string_view text);
-/// Escapes control characters, so that a name cannot drive a terminal, and mends invalid UTF-8.
-std::string printable(std::string_view text);
 
 }  // namespace npusim

@@ -23,9 +23,21 @@ auto run_jobs(const Workload& workload, Compile compile, Simulate simulate) {
   std::vector<JobRun<std::invoke_result_t<Compile, const Job&>>> runs;
   for (Job& job : jobs_of(workload)) runs.push_back({std::move(job)});
   log_phase("compiling " + counted(count_of(runs), "job"));
-  for (auto& run : runs) run.program = compile(run.job);
+  const auto say_done = [&](const char* done, const auto& run) {
+    if (runs.size() > 1)
+      log_progress([&] {
+        return fmt::format("{} of {} jobs are {}", &run - runs.data() + 1, runs.size(), done);
+      });
+  };
+  for (auto& run : runs) {
+    run.program = compile(run.job);
+    say_done("compiled", run);
+  }
   log_phase("simulating " + counted(count_of(runs), "job"));
-  for (auto& run : runs) run.statistics = simulate(run.job, run.program);
+  for (auto& run : runs) {
+    run.statistics = simulate(run.job, run.program);
+    say_done("simulated", run);
+  }
   return runs;
 }
 

@@ -56,7 +56,7 @@ Table diagnostic_table(const std::vector<Diagnostic>& diagnostics) {
 }
 
 std::string dumped(const Json& object) {
-  return object.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return object.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace npusim {
 
 std::string to_trace_events(const Timeline& timeline, const Result& result) {
   const auto quoted = [](const std::string& text) {
-    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
   };
   // Whole nanoseconds, so that rounding never makes two slices of a track overlap.
   const auto nanoseconds = [&](double cycles) {

@@ -1,6 +1,9 @@
+#include <unistd.h>
+
 #include "cli/program.hpp"
 #include "io/csv.hpp"
 #include "io/files.hpp"
+#include "explore/sweep/plan.hpp"
 
 namespace npusim {
 namespace {
@@ -48,6 +51,49 @@ TEST_F(Sweep, ReadsRangesAndRefusesBadOnesBeforeItRuns) {
                  "limit of 1,000,000");
   expect_refusal("sweep qc_u jet_mlp --require fps", 2, "in quotes for the shell");
   expect_refusal("sweep hailo8 jet_mlp --require 'power<1'", 2, "give no power_mw");
+}
+
+TEST_F(Sweep, ARangeOfCyclesNeedsNoStep) {
+  call("sweep qc_u jet_mlp --vary cost.nonlinear=10..12" + to("r.csv"));
+  EXPECT_THAT(column("r.csv", "cost.nonlinear_cycles"), ElementsAre("10", "11", "12"));
+}
+
+TEST_F(Sweep, NeverThrowsFinishedPointsAway) {
+  call(grid + to("r.csv"));
+  const std::string whole = folder.read("r.csv");
+  expect_refusal(grid + " --shard 1/2" + to("r.csv"), 2, "finished points of other shards");
+  EXPECT_EQ(folder.read("r.csv"), whole);
+  const std::string journal = folder.write("s.csv.partial", whole);
+  expect_refusal(grid + " --shard 1/2" + to("s.csv"), 2, "finished points of other shards");
+
+  // This process stands for a sweep that is still running.
+  const std::unique_ptr<FILE, int (*)(FILE*)> running(std::fopen(journal.c_str(), "ae"), std::fclose);
+  ASSERT_EQ(lockf(fileno(running.get()), F_TLOCK, 0), 0);
+  expect_refusal(grid + " --restart" + to("s.csv"), 2, "another sweep is writing this file");
+  EXPECT_EQ(folder.read("s.csv.partial"), whole);
+}
+
+TEST_F(Sweep, RunsAnEditedRowAgain) {
+  call(grid + to("r.csv"));
+  const std::string whole = folder.read("r.csv");
+  const std::string edited = replaced(whole, ",ok," + column("r.csv", "cycles")[0] + ",", ",ok,7,");
+  for (const std::string file : {"s.csv.partial", "s.csv"}) {
+    folder.write(file, edited);
+    EXPECT_THAT(call(grid + to("s.csv")).err, HasSubstr(file + ":2: this row was changed"));
+    EXPECT_EQ(folder.read("s.csv"), whole);
+  }
+  EXPECT_THAT(call("merge " + folder.write("e.csv", edited)).err, HasSubstr("e.csv:2: this row was changed"));
+}
+
+TEST_F(Sweep, DoesNotSeeAnEditToAFileThatItsConfigNames) {
+  const std::string file = folder.write("hls.yml", "Model: {ReuseFactor: 2}\n");
+  SweepRequest request;
+  request.configs = {"hls4ml"};
+  request.workloads = {"jet_mlp"};
+  request.overrides = {{"hls.config_file=" + file, "--set"}};
+  const SweepPlan plan(request);
+  folder.write("hls.yml", "Model: {ReuseFactor: 8}\n");
+  EXPECT_EQ(run(plan.config_of(0), plan.workload_of(0)).number("ii"), 2);
 }
 
 TEST_F(Sweep, APointThatCannotRunOrTakesTooLongIsARow) {

@@ -204,7 +204,8 @@ TEST(Onnx, NeverHoldsALargeTensor) {
   model.node("c", "ConstantOfShape", "huge");
   model.node("m", "MatMul", "x w");
   model.node("y", "Add", "m c");
-  EXPECT_LT(strip_weights(model.bytes()).size(), 400);
+  std::stringbuf whole(model.bytes());
+  EXPECT_LT(strip_weights(whole, count_of(model.bytes())).size(), 400);
   model.integers("huge", {100'000, 10'000, 1});
   EXPECT_EQ(output_shape(model.read()), (Shape{100'000, 10'000, 512}));
 }

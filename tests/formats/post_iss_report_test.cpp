@@ -37,6 +37,45 @@ TEST(PostIssReport, ReadsWhatTheToolPrints) {
   EXPECT_EQ(parse_post_iss_report(replaced(kPasted, "│", "|"), "r").figures, report.figures);
 }
 
+const std::string kWhole = R"(│ Latency (ms)      │ 1.25    │
+│ MAC Utilization   │ 12.50%  │
+[SDK-CLI] : TotalCycles: 1,300,000
+compute      : ▇▇▇▇▇▇▇▇▇▇▇▇▇▇▇▇ 837.475K
+mac          : ▇▇▇▇▇▇▇▇ 462.525K
+)";
+
+/// As a terminal of this width shows it.
+std::string wrapped(const std::string& text, int width) {
+  std::string result;
+  int column = 0;
+  for (const char c : text) {
+    const bool begins_a_character = (static_cast<unsigned char>(c) & 0xC0U) != 0x80;
+    if (c == '\n') column = -1;
+    if (begins_a_character && column++ == width) { result += '\n'; column = 1; }
+    result += c;
+  }
+  return result;
+}
+
+TEST(PostIssReport, ReadsItWrappedOrTimeStamped) {
+  const PostIssReport clean = parse_post_iss_report(kWhole, "r");
+  EXPECT_EQ(clean.figures.size(), 5);
+  std::vector<std::string> texts;
+  for (int width = 26; width < 42; ++width) texts.push_back(wrapped(kWhole, width));
+  for (const std::string stamp : {"2026-01-01 12:00:01 ", "[2026-01-01T12:00:01.5Z] INFO ", "> "})
+    texts.push_back(stamp + replaced(kWhole, "\n", "\n" + stamp));
+  for (const std::string& text : texts) {
+    const PostIssReport report = parse_post_iss_report(text, "r");
+    EXPECT_EQ(report.figures, clean.figures) << text;
+    EXPECT_THAT(report.warnings, testing::IsEmpty()) << text;
+  }
+}
+
+TEST(PostIssReport, NamesWhatItCouldNotRead) {
+  EXPECT_THAT(parse_post_iss_report(replaced(kWhole, "837.475K", "837."), "r").warnings, ElementsAre(Says("do not add up")));
+  EXPECT_THAT(parse_post_iss_report(replaced(kWhole, "1.25", ""), "r").warnings, ElementsAre(Says("r:1: no value is read for 'Latency (ms)'")));
+}
+
 TEST(PostIssReport, RefusesWhatItWouldMisread) {
   const auto problem = [](const std::string& text) {
     return refusal([&] { parse_post_iss_report(text, "r"); });

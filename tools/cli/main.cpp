@@ -5,6 +5,8 @@
 #include "core/errors.hpp"
 #include "core/log.hpp"
 
+#include <csignal>
+
 namespace {
 
 /// The next file to be opened would take a closed stream's number, and messages would land in it.
@@ -25,6 +27,9 @@ int report(std::string_view label, const std::exception& error, npusim::cli::Sta
 int main(int count, char* words[]) {
   using namespace npusim::cli;
   occupy_closed_streams();
+  // A file size limit is then an error like a full disk, and not a silent end.
+  std::signal(SIGXFSZ, SIG_IGN);
+  npusim::show_progress(true);
   try {
     const auto arguments = parse_arguments(count, words);
     if (!arguments) return done;
@@ -34,6 +39,9 @@ int main(int count, char* words[]) {
     return report("error", error, bad_input);
   } catch (const npusim::CannotRun& error) {
     return report("cannot run", error, unrunnable);
+  } catch (const std::bad_alloc&) {
+    npusim::log_error("error", "there is not enough memory for this input");
+    return bad_input;
   } catch (const std::exception& error) {
     return report("internal error, please report it", error, internal_error);
   }

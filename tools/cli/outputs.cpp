@@ -2,6 +2,7 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "core/printable.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 
@@ -42,7 +43,8 @@ void write_outputs(const Arguments& arguments, const Renderers& renderers) {
   const auto takes_standard_output = [](const OutputFile& file) {
     return is_standard_output(file.path);
   };
-  if (!any_of(files, takes_standard_output)) files.push_back({"-", renderers.text()});
+  if (!any_of(files, takes_standard_output))
+    files.push_back({"-", printable_lines(renderers.text())});
   write_files(files);
 }
 

@@ -18,9 +18,6 @@ struct Renderers {
   Renderer timeline = nullptr;
 };
 
-inline bool is_standard_output(const std::string& path) {
-  return path == "-" || path == "/dev/stdout";
-}
 std::vector<std::string> outputs_of(const Arguments& arguments);
 /// Refuses, before any work is done, outputs that could not be written or would overwrite an input.
 void check_outputs(const Arguments& arguments, std::vector<std::string> inputs);

@@ -20,7 +20,7 @@
 namespace npusim::cli {
 namespace {
 
-/// Draws on a terminal only.
+/// Draws on a terminal, and elsewhere writes a line now and then.
 class ProgressBar {
  public:
   explicit ProgressBar(int64_t total) : total_(total) {}
@@ -31,11 +31,16 @@ class ProgressBar {
   void step() {
     constexpr int64_t width = 30;
     const double elapsed = stopwatch_.seconds();
-    if (++done_ > 1 && elapsed - drawn_at_ < 0.1) return;
+    const auto state = [&] {
+      return fmt::format("{}/{}, {:.0f} s left", done_, total_,
+                         elapsed * ratio(total_ - done_, done_));
+    };
+    ++done_;
+    if (isatty(STDERR_FILENO) == 0) return log_progress([&] { return "points done: " + state(); });
+    if (done_ > 1 && elapsed - drawn_at_ < 0.1) return;
     drawn_at_ = elapsed;
-    log_status(fmt::format("[{:<{}}] {}/{}, {:.0f} s left",
-                           std::string(scaled(width, done_, total_), '#'), width, done_, total_,
-                           elapsed * ratio(total_ - done_, done_)));
+    log_status(
+        fmt::format("[{:<{}}] {}", std::string(scaled(width, done_, total_), '#'), width, state()));
   }
 
  private:
@@ -150,8 +155,6 @@ Status sweep_command(const Arguments& arguments) {
   const SweepPlan plan(request);
   check_outputs(arguments, plan.files());
   log_warnings(plan.warnings());
-  // A file size limit is then an error like a full disk, and not a silent end.
-  std::signal(SIGXFSZ, SIG_IGN);
   const bool merges = !arguments.shards.empty();
   Journal journal = merges ? journal_of_shards(plan, arguments.shards)
                            : resumed_journal(plan, shard, arguments.csv, arguments.restart);

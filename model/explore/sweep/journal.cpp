@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "core/errors.hpp"
+#include "core/log.hpp"
 #include "explore/workers.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"
@@ -14,32 +15,46 @@
 namespace npusim {
 
 SweepLayout read_sweep_csv(const std::string& path,
-                           const std::function<void(const SweepRow&)>& visit) {
+                           const std::function<void(const SweepRow&, int64_t)>& visit) {
   constexpr int64_t limit = kGiB;
   std::string text = read_text_file(path, limit);
   // An interruption can cut a journal's last row short.
   if (extension_of(path) == ".partial") text.erase(text.rfind('\n') + 1);
   std::optional<SweepColumns> columns;
-  int64_t number = 0;
-  for (const std::string_view line : split(text, '\n')) {
-    at_place(line_of(path, ++number), [&] {
+  for_each_line(text, [&](std::string_view line, int64_t number) {
+    constexpr int64_t most_titles = 100;
+    if (!columns && number > most_titles) return;
+    at_place(line_of(path, number), [&] {
       if (!columns) {
         columns = SweepColumns::of_header(line);
       } else if (const std::optional<SweepRow> row = columns->parse(line)) {
-        visit(*row);
+        visit(*row, number);
       }
     });
-  }
+  });
   if (!columns)
     fail_at(path, "no line has the columns of a sweep's CSV, such as status, fps, point and sweep");
   return columns->layout();
+}
+
+void warn_of_edited_rows(const std::string& path, const std::vector<int64_t>& lines,
+                         std::string_view consequence) {
+  if (lines.empty()) return;
+  const std::string rows = lines.size() == 1
+                               ? "this row was"
+                               : fmt::format("this row and {} more were", lines.size() - 1);
+  log_warnings({Diagnostic{
+      "edited-row",
+      fmt::format("{} changed after the sweep wrote it, by hand or by a spreadsheet; {}", rows,
+                  consequence)}
+                    .at(line_of(path, lines[0]))});
 }
 
 bool is_worth_retrying(const SweepRow& row) {
   return row.failure == kCrashed || row.failure == kTimedOut;
 }
 
-Journal::Journal(std::string path, SweepLayout layout, std::string id)
+Journal::Journal(std::string path, SweepLayout layout, std::string id, bool restart)
     : path_(std::move(path)),
       layout_(std::move(layout)),
       columns_(SweepColumns::of_header(sweep_header(layout_)).value()),
@@ -49,7 +64,12 @@ Journal::Journal(std::string path, SweepLayout layout, std::string id)
       workloads_(counts_in(id_).second) {
   if (!file_)
     fail_at(path_.empty() ? "a temporary file" : path_, "cannot write: {}", std::strerror(errno));
-  if (!path_.empty()) take_up_rows();
+  if (!path_.empty()) {
+    lock();
+    if (!restart) take_up_rows();
+    if (ftruncate(descriptor(), size_) != 0)
+      fail_at(path_, "cannot write: {}", std::strerror(errno));
+  }
   if (size_ == 0) append_text(sweep_header(layout_));
 }
 
@@ -60,13 +80,17 @@ void Journal::refuse_rows(bool of_another_release) const {
                              : "other inputs");
 }
 
-void Journal::take_up_rows() {
+void Journal::lock() const {
   // Workers do not inherit this kind of lock, so it ends with this process.
-  struct flock lock {};
-  lock.l_type = F_WRLCK;
-  std::ifstream in(path_, std::ios::binary);
-  if (fcntl(descriptor(), F_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES))
+  struct flock whole {};
+  whole.l_type = F_WRLCK;
+  if (fcntl(descriptor(), F_SETLK, &whole) != 0 && (errno == EAGAIN || errno == EACCES))
     fail_at(path_, "another sweep is writing this file");
+}
+
+void Journal::take_up_rows() {
+  std::ifstream in(path_, std::ios::binary);
+  std::vector<int64_t> edited;
   int64_t number = 0;
   for (std::string line; std::getline(in, line) && !in.eof(); size_ += count_of(line) + 1) {
     if (++number == 1) {
@@ -77,14 +101,18 @@ void Journal::take_up_rows() {
     }
     const SweepRow row = at_place(line_of(path_, number), [&] { return parse(line); });
     if (row.sweep != id_) refuse_rows(row.release != version());
+    if (row.check != check_of(row)) {
+      edited.push_back(number);
+      continue;
+    }
     if (is_worth_retrying(row)) continue;
     finished_ += has(row.point) ? 0 : 1;
     places_[row.point] = {size_, count_of(line) + 1};
   }
   // Closing any descriptor of a file drops the process's lock on it.
   in.close();
-  fcntl(descriptor(), F_SETLK, &lock);
-  if (ftruncate(descriptor(), size_) != 0) fail_at(path_, "cannot write: {}", std::strerror(errno));
+  lock();
+  warn_of_edited_rows(path_, edited, "such points run again");
 }
 
 void Journal::append_text(const std::string& text) {
@@ -107,14 +135,6 @@ void Journal::add(int64_t point, const std::string& line) {
   append_text(line);
   finished_ += has(point) ? 0 : 1;
   places_[point] = {size_ - count_of(line), count_of(line)};
-}
-
-void Journal::keep_only(const std::function<bool(int64_t)>& wanted) {
-  for (int64_t point = 0; point < points(); ++point) {
-    if (!has(point) || wanted(point)) continue;
-    places_[point] = {};
-    --finished_;
-  }
 }
 
 SweepRow Journal::parse(std::string_view line) const {
@@ -149,8 +169,10 @@ Journal merge_shards(const std::vector<std::string>& paths) {
   std::optional<Journal> journal;
   std::string first;
   for (const std::string& path : paths) {
-    const SweepLayout layout = read_sweep_csv(path, [](const SweepRow&) {});
-    read_sweep_csv(path, [&](const SweepRow& row) {
+    const SweepLayout layout = read_sweep_csv(path, [](const SweepRow&, int64_t) {});
+    std::vector<int64_t> edited;
+    read_sweep_csv(path, [&](const SweepRow& row, int64_t line) {
+      if (!row.check.empty() && row.check != check_of(row)) edited.push_back(line);
       if (!journal) {
         journal.emplace("", layout, row.sweep);
         first = path;
@@ -160,6 +182,7 @@ Journal merge_shards(const std::vector<std::string>& paths) {
       if (journal->has(row.point)) fail("point {} is there twice", row.point);
       journal->add(row.point, to_line(row));
     });
+    warn_of_edited_rows(path, edited, "the figures are used as they stand");
   }
   if (!journal) fail_at(paths[0], "no shard has a row");
   constexpr size_t most_listed = 6;

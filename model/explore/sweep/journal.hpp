@@ -7,16 +7,18 @@
 
 namespace npusim {
 
-/// Calls `visit` with each row of a sweep's CSV, and gives its layout. Messages name the line.
+/// Calls `visit` with each row, and its line, of a sweep's CSV, and gives its layout. Messages name
+/// the line.
 SweepLayout read_sweep_csv(const std::string& path,
-                           const std::function<void(const SweepRow&)>& visit);
+                           const std::function<void(const SweepRow&, int64_t)>& visit);
 
 /// Finished rows in a file, in the order in which they came. Only their places are kept in memory.
 class Journal {
  public:
-  /// Takes up the rows that `path` holds, without a last one that was cut short. Refuses rows of
-  /// another sweep, and a file that is in use. With no path, nothing outlasts the process.
-  Journal(std::string path, SweepLayout layout, std::string id);
+  /// Takes up the rows that `path` holds, without a last one that was cut short. Edited rows are
+  /// left out, and with `restart` all are. Refuses rows of another sweep, and a file that is in
+  /// use. With no path, nothing outlasts the process.
+  Journal(std::string path, SweepLayout layout, std::string id, bool restart = false);
 
   const SweepLayout& layout() const { return layout_; }
   const std::vector<std::string>& keys() const { return layout_.keys; }
@@ -27,7 +29,7 @@ class Journal {
   bool has(int64_t point) const { return places_[point].size > 0; }
   /// One line of `to_line`.
   void add(int64_t point, const std::string& line);
-  void keep_only(const std::function<bool(int64_t)>& wanted);
+
   SweepRow row(int64_t point) const { return parse(line(point)); }
   /// In the order of the points.
   void for_each_line(const std::function<void(const std::string&)>& visit) const;
@@ -44,6 +46,7 @@ class Journal {
   SweepRow parse(std::string_view line) const;
   std::string line(int64_t point) const;
   [[noreturn]] void refuse_rows(bool of_another_release) const;
+  void lock() const;
   void take_up_rows();
   void append_text(const std::string& text);
   int descriptor() const { return fileno(file_.get()); }
@@ -62,6 +65,10 @@ class Journal {
 /// Whether a row says more about the machine that it ran on than about its point, so that a
 /// resumed sweep tries it again.
 bool is_worth_retrying(const SweepRow& row);
+
+/// Warns, unless `lines` is empty, that these rows of a file are not as a sweep wrote them.
+void warn_of_edited_rows(const std::string& path, const std::vector<int64_t>& lines,
+                         std::string_view consequence);
 
 /// Joins shards. Refuses one of another sweep, and names the points that are missing.
 Journal merge_shards(const std::vector<std::string>& paths);

@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "core/log.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
@@ -39,6 +40,7 @@ SweepPlan::SweepPlan(const SweepRequest& request)
            quote(key) + " is varied, so the value that is set for it does nothing"});
   }
   load_workloads(request);
+  pin_named_files();
 }
 
 void SweepPlan::load_configs(const SweepRequest& request) {
@@ -72,6 +74,8 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
   for (const std::string& name : request.workloads) {
     files_.push_back(find_file(name, kWorkloads));
     workloads_.push_back(load_workload(name, options));
+    for (const Diagnostic& notice : workloads_.back().notices)
+      log_notice("note", notice.at(name).text());
   }
   const std::vector<std::string> names =
       mapped(workloads_, [](const Workload& workload) { return workload.name; });
@@ -90,6 +94,30 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
         if (*rebatched.batch % frames_of(workloads_[i].graph) != 0)
           reread_.try_emplace({batch, i}, load_workload(request.workloads[i], rebatched));
       }
+    }
+  }
+}
+
+/// Each point reads such files anew, and must not see an edit that is made meanwhile.
+void SweepPlan::pin_named_files() {
+  const auto pin = [&](const Parameter& parameter, const std::string& value) {
+    if (parameter.kind != Parameter::Kind::path || !is_file(value)) return;
+    pin_file(value);
+    append_once(files_, value);
+  };
+  for (const Config& config : configs_) {
+    for (const Setting& setting : config.settings()) pin(*setting.parameter, setting.text());
+  }
+  for_each_varied_value(pin);
+}
+
+void SweepPlan::for_each_varied_value(
+    const std::function<void(const Parameter&, const std::string&)>& visit) const {
+  for (const Axis& axis : axes_) {
+    for (size_t key = 0; key < axis.keys.size(); ++key) {
+      if (axis.keys[key] == "batch") continue;
+      for (const std::vector<std::string>& step : axis.steps)
+        visit(*configs_[0].setting(axis.keys[key]).parameter, step[key]);
     }
   }
 }
@@ -167,7 +195,10 @@ std::string SweepPlan::fingerprint() const {
   std::string all = fmt::format("{} {}", version(), rewrite_);
   const auto add = [&](const Parameter& parameter, const std::string& value) {
     const bool names_a_file = parameter.kind == Parameter::Kind::path && is_file(value);
-    all += fmt::format("\n{}={}", parameter.key, names_a_file ? read_text_file(value) : value);
+    all += fmt::format("\n{}={}", parameter.key,
+                       names_a_file
+                           ? npusim::fingerprint(read_text_file(value, limits::kOnnxStructureBytes))
+                           : value);
   };
   for (const Config& config : configs_) {
     all += '\n' + config.name;
@@ -175,11 +206,9 @@ std::string SweepPlan::fingerprint() const {
   }
   for (const Axis& axis : axes_) {
     all += '\n' + join(axis.keys, "+");
-    for (const std::vector<std::string>& step : axis.steps) {
-      all += ',' + join(step, "+");
-      if (axis.keys[0] != "batch") add(*configs_[0].setting(axis.keys[0]).parameter, step[0]);
-    }
+    for (const std::vector<std::string>& step : axis.steps) all += ',' + join(step, "+");
   }
+  for_each_varied_value(add);
   for (const Workload& workload : workloads_)
     all += fmt::format("\n{} {}", workload.name, workload.hash);
   return npusim::fingerprint(all);

@@ -78,6 +78,9 @@ class SweepPlan {
  private:
   void load_configs(const SweepRequest& request);
   void load_workloads(const SweepRequest& request);
+  void pin_named_files();
+  void for_each_varied_value(
+      const std::function<void(const Parameter&, const std::string&)>& visit) const;
 
   std::vector<Config> configs_;
   std::vector<Axis> axes_;

@@ -23,7 +23,7 @@ std::vector<std::string> expand_range(std::string_view text, const Parameter& pa
   const size_t colon = std::min(text.find(':', dots), text.size());
   const double first = parameter.parse(text.substr(0, dots));
   const double last = parameter.parse(text.substr(dots + 2, colon - dots - 2));
-  if (colon == text.size() && parameter.unit != Unit::count)
+  if (colon == text.size() && parameter.unit != Unit::count && parameter.unit != Unit::cycles)
     fail("{} needs a step, as in A..B:STEP, or A..B:x2 to double", quote(text));
   const std::string step_text = colon == text.size() ? "1" : lower(trim(text.substr(colon + 1)));
   const bool multiplies = starts_with(step_text, "x") || starts_with(step_text, "*");

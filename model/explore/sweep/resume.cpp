@@ -14,16 +14,20 @@ std::string id_of(const SweepPlan& plan) {
 /// The rows of a finished CSV that the journal lacks, if that file is of the same sweep.
 std::vector<SweepRow> reusable_rows(const std::string& csv, const Journal& journal) {
   std::vector<SweepRow> rows;
+  std::vector<int64_t> edited;
   try {
-    read_sweep_csv(csv, [&](const SweepRow& row) {
-      if (row.sweep == journal.id() && row.values.size() == journal.keys().size() &&
-          row.extras.size() == journal.layout().extras.size() && !journal.has(row.point) &&
-          !is_worth_retrying(row))
+    read_sweep_csv(csv, [&](const SweepRow& row, int64_t line) {
+      if (row.sweep != journal.id() || journal.has(row.point) || is_worth_retrying(row)) return;
+      if (row.check == check_of(row)) {
         rows.push_back(row);
+      } else {
+        edited.push_back(line);
+      }
     });
   } catch (const InputError&) {
     return {};  // It is no sweep's CSV, and is replaced like any output.
   }
+  warn_of_edited_rows(csv, edited, "such points run again");
   return rows;
 }
 
@@ -46,14 +50,22 @@ bool can_resume(const std::string& csv) { return !csv.empty() && !is_stream(csv)
 Journal resumed_journal(const SweepPlan& plan, const Shard& shard, const std::string& csv,
                         bool restart) {
   const std::string path = can_resume(csv) ? csv + ".partial" : "";
-  if (can_resume(csv) && restart) std::remove(path.c_str());
-  Journal journal(path, plan.layout(), id_of(plan));
-  if (can_resume(csv) && !restart && is_file(csv)) {
-    for (const SweepRow& row : reusable_rows(csv, journal)) {
-      if (shard.holds(row.point)) journal.add(row.point, to_line(row));
-    }
+  Journal journal(path, plan.layout(), id_of(plan), restart);
+  const auto refuse_if_foreign = [&](int64_t point, const std::string& file) {
+    if (shard.holds(point)) return;
+    if (journal.finished() == 0) journal.remove();
+    fail_at(file,
+            "it holds finished points of other shards, which this one would throw away; name "
+            "another --csv, or add --restart to drop them");
+  };
+  for (int64_t point = 0; point < journal.points(); ++point) {
+    if (journal.has(point)) refuse_if_foreign(point, path);
   }
-  journal.keep_only([&](int64_t point) { return shard.holds(point); });
+  if (can_resume(csv) && !restart && is_file(csv)) {
+    const std::vector<SweepRow> rows = reusable_rows(csv, journal);
+    for (const SweepRow& row : rows) refuse_if_foreign(row.point, csv);
+    for (const SweepRow& row : rows) journal.add(row.point, to_line(row));
+  }
   if (journal.finished() > 0)
     log_notice("resuming", fmt::format("{} of {} points are done already", journal.finished(),
                                        shard.size(plan.points())));

@@ -9,6 +9,8 @@
 namespace npusim {
 namespace {
 
+constexpr std::string_view kCheckColumn = "check";
+
 constexpr std::pair<Unit, std::string_view> kPlainSuffixes[] = {
     {Unit::capacity, "_bytes"}, {Unit::rate, "_bytes_per_second"},
     {Unit::frequency, "_hz"},   {Unit::time, "_seconds"},
@@ -89,11 +91,12 @@ std::string sweep_header(const SweepLayout& layout) {
   std::vector<std::string> columns = mapped(layout.keys, csv_text);
   append(columns, fixed_columns());
   append(columns, mapped(layout.extras, csv_text));
+  columns.emplace_back(kCheckColumn);
   return join(columns, ",") + '\n';
 }
 
 std::string to_line(const SweepRow& row) {
-  const auto text = [](const std::string& cell) { return csv_text(printable(cell)); };
+  const auto text = [](const std::string& cell) { return csv_text(trim(cell)); };
   std::vector<std::string> cells = mapped(row.values, text);
   append(cells, {text(row.workload), text(row.status)});
   const auto number = [](double value) {
@@ -105,10 +108,17 @@ std::string to_line(const SweepRow& row) {
                  std::to_string(row.point), row.sweep, text(row.failure), text(row.release)});
   std::transform(later, row.metrics.end(), std::back_inserter(cells), number);
   append(cells, mapped(row.extras, number));
+  cells.push_back(text(row.check));
   return join(cells, ",") + '\n';
 }
 
+std::string check_of(SweepRow row) {
+  row.check.clear();
+  return "c" + fingerprint(to_line(row));  // With a letter, so that no spreadsheet sees a number.
+}
+
 std::optional<SweepColumns> SweepColumns::of_header(std::string_view line) {
+  if (count_of(line) > limits::kLineBytes) return std::nullopt;
   for (const char separator : {',', ';', '\t'}) {
     SweepColumns columns;
     columns.separator_ = separator;
@@ -119,7 +129,7 @@ std::optional<SweepColumns> SweepColumns::of_header(std::string_view line) {
       std::replace(kept.begin(), kept.end(), ' ', '_');
     }
     for (const std::string& name : columns.names_) {
-      if (name.empty() || contains(fixed_columns(), name)) continue;
+      if (name.empty() || name == kCheckColumn || contains(fixed_columns(), name)) continue;
       (is_extra(name, columns.names_) ? columns.layout_.extras : columns.layout_.keys)
           .push_back(name);
     }
@@ -160,6 +170,7 @@ std::optional<SweepRow> SweepColumns::parse(std::string_view line) const {
   row.config = cell("config");
   row.sweep = cell("sweep");
   row.release = cell("release");
+  row.check = cell(kCheckColumn);
   const double point = number("point");
   if (point != std::floor(point) || point < 0 || point >= real(counts_in(row.sweep).first))
     fail("{} is not one of the sweep's points", quote(cell("point")));

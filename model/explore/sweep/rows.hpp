@@ -85,6 +85,7 @@ struct SweepRow {
   std::string release = "";  ///< Of the program that wrote it. The first release left that out.
 
   std::vector<double> extras = {};  ///< NaN where there is none.
+  std::string check = "";  ///< A fingerprint of all other cells. The first release left that out.
 
   bool is_ok() const { return status == "ok"; }
   bool has_figures() const { return !std::isnan(metrics[0]); }
@@ -98,6 +99,8 @@ std::pair<int64_t, int64_t> counts_in(const std::string& id);
 /// Each is one line, with its newline.
 std::string sweep_header(const SweepLayout& layout);
 std::string to_line(const SweepRow& row);
+/// What the row's `check` is until someone edits it.
+std::string check_of(SweepRow row);
 
 /// Reads rows by their header's names, so that a file may have been through a spreadsheet, or lack
 /// figures that were added later. Columns that it does not know count as varied keys.

@@ -32,6 +32,10 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     });
     return row;
   };
+  const auto checked_line = [](SweepRow& row) {
+    row.check = check_of(row);
+    return to_line(row);
+  };
   const auto simulate = [&](int64_t point) {
     Rewritten job{plan.config_of(point / plan.workloads()), plan.workload_of(point), {}};
     if (plan.rewrites()) job = rewrite(job.config, job.workload, false);
@@ -44,7 +48,7 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     row.bound = largest_of(result.breakdown);
     row.scope = result.scope;
     row.warning = join(texts_of(result.warnings), "; ");
-    return to_line(row);
+    return checked_line(row);
   };
   int64_t next = 0;
   const auto next_point = [&]() -> std::optional<int64_t> {
@@ -55,7 +59,7 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     if (result.failed()) {
       SweepRow row = row_of(point, result.text);
       row.failure = result.failure;
-      journal.add(point, to_line(row));
+      journal.add(point, checked_line(row));
     } else {
       journal.add(point, result.text);
     }

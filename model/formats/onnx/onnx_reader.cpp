@@ -9,7 +9,6 @@
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "formats/onnx/model_inputs.hpp"
-#include "formats/onnx/strip_weights.hpp"
 #include "formats/onnx/tensor_proto.hpp"
 #include "graph/dependency_order.hpp"
 #include "io/text.hpp"
@@ -320,7 +319,7 @@ Draft read_onnx(std::string_view bytes, const std::string& file, const ReadOptio
     const google::protobuf::LogSilencer silencer;
     google::protobuf::Arena arena;
     auto* const model = google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
-    if (!model->ParseFromString(strip_weights(bytes)))
+    if (!model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
       fail("this is not an ONNX model, or it is damaged");
     if (!model->has_graph()) fail("there is no graph: the file is truncated, or not an ONNX model");
     if (model->opset_import().empty() && model->ir_version() > 2) {

@@ -7,7 +7,7 @@
 
 namespace npusim {
 
-/// Reads an ONNX model's structure; its weights may be inline, external or absent. Messages begin
+/// Reads what strip_weights leaves of an ONNX model. Messages begin
 /// with `file`, and small external constants are looked for beside it.
 Draft read_onnx(std::string_view bytes, const std::string& file, const ReadOptions& options);
 

@@ -143,7 +143,7 @@ std::vector<int64_t> LineScanner::integers() {
 std::string trace_word(std::string_view name) {
   // Reading a file would change a no-break space, and editors would change invalid UTF-8, so such a
   // name is spelled in bytes.
-  const bool fragile = as_utf8(with_plain_spacing(name)) != name;
+  const bool fragile = printable(with_plain_spacing(name)) != name;
   if (!fragile && all_of(name, is_bare) && !has_part(name, kArrow)) return std::string(name);
   std::string escaped;
   for (const char c : name) {

@@ -112,6 +112,20 @@ void add_cliff(Result& result, const Outcome& other) {
           datum("cliff.fps", fps)});
 }
 
+/// By the PCI Express base specification. Such a link is simulated all the same.
+void warn_of_impossible_links(Result& result, const Config& config) {
+  const auto warn_unless = [&](const char* key, const std::vector<int64_t>& known,
+                               const char* what) {
+    if (contains(known, saturate(config.setting(key).value))) return;
+    result.warnings.push_back(
+        {"impossible-link", fmt::format("{} is {}, but a PCIe link has {} {}", key,
+                                        config.text(key), fmt::join(known, ", "), what)});
+  };
+  for (const char* key : {"link.lanes", "compiler.link_lanes"})
+    warn_unless(key, {1, 2, 4, 8, 12, 16}, "lanes");
+  warn_unless("link.payload", {128, 256, 512, 1024, 2048, 4096}, "bytes as its largest payload");
+}
+
 Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Parameters chip = read_parameters(config);
   if (workload.graph.nodes().empty()) require_work_for_the_chip(workload, {});
@@ -123,6 +137,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
             chip, harness);
       });
   Result result = report(workload, chip, runs);
+  warn_of_impossible_links(result, config);
   if (const int64_t faults =
           count_of(faults_in(workload.graph, chip)) + count_of(unread_findings(workload));
       faults > 0)

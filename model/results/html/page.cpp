@@ -16,23 +16,24 @@ namespace {
 
 std::string escaped(std::string_view text) {
   std::string safe;
-  for (const char c : text)
+  for (const char c : printable(text))
     safe += has_part("&<>\"'", std::string_view(&c, 1)) ? fmt::format("&#{};", static_cast<int>(c))
                                                         : std::string(1, c);
   return safe;
 }
 
 nlohmann::json json_of(const Chart::Axis& axis) {
-  return {
-      {"title", axis.title}, {"logarithmic", axis.logarithmic}, {"categories", axis.categories}};
+  return {{"title", printable(axis.title)},
+          {"logarithmic", axis.logarithmic},
+          {"categories", mapped(axis.categories, printable)}};
 }
 
 nlohmann::json json_of(const Chart::Series& series) {
   constexpr std::array<const char*, 6> marks{"points", "line", "steps", "area", "guide", "bars"};
-  return {{"name", series.name},
+  return {{"name", printable(series.name)},
           {"mark", marks.at(static_cast<size_t>(series.mark))},
           {"points", mapped(series.points, [](const Chart::Point& p) {
-             return nlohmann::json{{"x", p.x}, {"y", p.y}, {"label", p.label}};
+             return nlohmann::json{{"x", p.x}, {"y", p.y}, {"label", printable(p.label)}};
            })}};
 }
 
@@ -51,9 +52,7 @@ std::string cell_of(const Value& value, Style style, double largest) {
 
 }  // namespace
 
-void Page::add_text(const std::string& text) {
-  body_ += fmt::format("<p>{}</p>\n", escaped(printable(text)));
-}
+void Page::add_text(const std::string& text) { body_ += fmt::format("<p>{}</p>\n", escaped(text)); }
 
 void Page::add_figures(const std::vector<Figure>& figures) {
   std::vector<const Figure*> sentences;
@@ -81,7 +80,7 @@ void Page::add_chart(const Chart& chart) {
   body_ += fmt::format(
       R"(<figure><figcaption>{0}</figcaption><div><canvas role="img" aria-label="{0}" data-chart="{1}"></canvas></div></figure>)"
       "\n",
-      escaped(printable(chart.title)),
+      escaped(chart.title),
       escaped(data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)));
 }
 
@@ -92,7 +91,7 @@ void Page::add_table(const std::string& title, const Table& table, bool shaded) 
     for (const Value& value : row)
       largest = shaded ? std::max(largest, number_in(value).value_or(0)) : 0;
   }
-  body_ += fmt::format("<section><h2>{}</h2><div><table><thead><tr>", escaped(printable(title)));
+  body_ += fmt::format("<section><h2>{}</h2><div><table><thead><tr>", escaped(title));
   for (const Field& field : table.columns) {
     if (field.style != Style::hidden)
       body_ +=
@@ -120,8 +119,7 @@ std::string Page::html() const {
 <script>{4}</script>
 <script>{5}</script></body></html>
 )",
-                     version(), escaped(printable(title_)), kPageStyle, body_, kChartLibrary,
-                     kPageScript);
+                     version(), escaped(title_), kPageStyle, body_, kChartLibrary, kPageScript);
 }
 
 }  // namespace npusim

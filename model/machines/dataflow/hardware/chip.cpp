@@ -43,6 +43,13 @@ class Chip : public ChipModel {
   }
 
   /// Batches follow each other, so the last context gives way to the first again.
+  std::optional<double> share_done() const override {
+    double share = 0;
+    for (const auto& pipeline : pipelines_)
+      share += ratio(count_of(pipeline->slowest().frame_ends()), frames_);
+    return share / real(count_of(pipelines_));
+  }
+
   void run_job() override {
     const size_t count = pipelines_.size();
     for (size_t index = 0; index < count; ++index) {

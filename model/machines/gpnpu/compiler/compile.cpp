@@ -29,8 +29,10 @@ double count_events(const Program& program, const Parameters& chip) {
   };
   double events = 0;
   for (const Region& region : program.regions) {
-    double once = real(region.loops.steps()) *
-                  real(count_of(region.loads) + count_of(region.stages) + count_of(region.stores));
+    // A transfer is one event at the OCM and another at the array's edge.
+    double once =
+        real(region.loops.steps()) *
+        real(2 * (count_of(region.loads) + count_of(region.stores)) + count_of(region.stages));
     once += region.weights.real() * real(region.loops.tiles) / kMiB;
     for (const Stream& stream : region.streams) once += bursts(stream);
     for (const auto* transfers : {&region.loads, &region.broadcasts, &region.stores}) {

@@ -2,6 +2,7 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "core/log.hpp"
 #include "io/text.hpp"
 #include "machines/gpnpu/compiler/mapping_search.hpp"
 
@@ -42,6 +43,8 @@ std::vector<Prefix> best_prefixes(const Conditions& conditions, int64_t begin, i
   Group group;
 
   for (int64_t first = begin; first < end; ++first) {
+    log_progress(
+        [&] { return fmt::format("{} of {} kernels are mapped", first - begin, end - begin); });
     const double so_far = best[first - begin].cost;
     for (int64_t last = first; last < std::min(end, first + longest); ++last) {
       if (last > first && obstacle_to_joining(graph, first, last) != Obstacle::none) break;

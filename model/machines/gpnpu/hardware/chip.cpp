@@ -88,6 +88,8 @@ void Chip::run_job_at(Bytes base) {
   for (const auto& core : cores_) core->sequencer.finished_jobs().wait_for(jobs);
 }
 
+std::optional<double> Chip::share_done() const { return cores_[0]->sequencer.share_done(); }
+
 const Core& Chip::last_to_finish() const {
   return **std::max_element(cores_.begin(), cores_.end(), [](const auto& a, const auto& b) {
     return a->sequencer.finished_at() < b->sequencer.finished_at();

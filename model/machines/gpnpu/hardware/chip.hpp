@@ -24,6 +24,7 @@ class Chip : public ChipModel {
   void run_job() override { run_job_at(Bytes()); }
   /// The same, with the job's memory from `base` on.
   void run_job_at(Bytes base);
+  std::optional<double> share_done() const override;
   tlm::tlm_initiator_socket<>* memory_socket() override { return &memory; }
 
  private:

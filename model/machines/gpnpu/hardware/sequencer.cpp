@@ -19,6 +19,13 @@ void Sequencer::start(Bytes base) {
   started_.add();
 }
 
+double Sequencer::share_done() const {
+  double all = 0;
+  for (const Region& region : core_.program.regions)
+    all += real(region.loops.steps()) * real(core_.program.runs_of(region));
+  return real(steps_) / all;
+}
+
 void Sequencer::serve() {
   for (;;) {
     started_.wait_for(finished_.value() + 1);

@@ -17,6 +17,8 @@ class Sequencer : public sc_core::sc_module {
 
   /// Runs the program once more, in DDR from `base` on.
   void start(Bytes base);
+  /// Of the steps of its first job.
+  double share_done() const;
   Counter& finished_jobs() { return finished_; }
   Cycles finished_at() const { return finished_at_; }
   /// Up to the end of its last job.
