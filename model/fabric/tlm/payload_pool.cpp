@@ -11,14 +11,23 @@ Access access_of(const tlm::tlm_generic_payload& payload) {
           Bytes(static_cast<int64_t>(payload.get_address())), Bytes(payload.get_data_length())};
 }
 
-void describe(tlm::tlm_generic_payload& payload, const Access& access) {
-  static std::array<unsigned char, kLargestAccess.count()> scratch;
+unsigned char* Payload::read_buffer(Bytes size) {
+  if (size > capacity_) {
+    capacity_ = std::min(std::max(size, capacity_ * 2), kLargestAccess);
+    // Left uninitialized, its pages take no memory until a target fills them. Ours never do.
+    buffer_.reset(new unsigned char[capacity_.count()]);  // NOLINT(modernize-make-unique)
+  }
+  return buffer_.get();
+}
+
+void describe(Payload& payload, const Access& access) {
+  static std::array<unsigned char, kLargestAccess.count()> zeros;
   assert_law(access.size > Bytes() && access.size <= kLargestAccess, "a transaction of {} bytes",
              access.size.count());
-  payload.set_command(access.direction == Direction::read ? tlm::TLM_READ_COMMAND
-                                                          : tlm::TLM_WRITE_COMMAND);
+  const bool reads = access.direction == Direction::read;
+  payload.set_command(reads ? tlm::TLM_READ_COMMAND : tlm::TLM_WRITE_COMMAND);
   payload.set_address(access.address.count());
-  payload.set_data_ptr(scratch.data());
+  payload.set_data_ptr(reads ? payload.read_buffer(access.size) : zeros.data());
   payload.set_data_length(static_cast<unsigned>(access.size.count()));
   payload.set_streaming_width(payload.get_data_length());
   payload.set_dmi_allowed(false);

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <memory>
 #include <tlm>
 #include <vector>
 
@@ -22,14 +23,22 @@ struct Access {
 
 Access access_of(const tlm::tlm_generic_payload& payload);
 
-/// Points the payload at a scratch buffer that all share, so a target may really copy its data.
-void describe(tlm::tlm_generic_payload& payload, const Access& access);
-
 struct Payload : tlm::tlm_generic_payload {
   using tlm_generic_payload::tlm_generic_payload;
 
+  /// Room for a read, which no other payload shares.
+  unsigned char* read_buffer(Bytes size);
+
   std::function<void()> on_done;
+
+ private:
+  std::unique_ptr<unsigned char[]> buffer_;
+  Bytes capacity_;
 };
+
+/// Sets every attribute for a new transaction, so that a target may really copy its data. A read
+/// gets the payload's own buffer. All writes carry the same zeros, which nothing overwrites.
+void describe(Payload& payload, const Access& access);
 
 class PayloadPool : private tlm::tlm_mm_interface {
  public:

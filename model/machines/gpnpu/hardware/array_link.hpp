@@ -81,7 +81,7 @@ class ArrayLink : public sc_core::sc_module {
  private:
   void start(const Movement& movement, int64_t from, int64_t bytes, double share);
 
-  tlm::tlm_generic_payload payload_;
+  Payload payload_;
   TileExtension extension_;
   sc_core::sc_time array_done_at_;
   int64_t requests_ = 0;
