@@ -1,6 +1,7 @@
 #include "fabric/tlm/memory_port.hpp"
 
 #include "core/errors.hpp"
+#include "fabric/tlm/phases.hpp"
 
 namespace npusim {
 
@@ -45,14 +46,14 @@ void MemoryPort::issue() {
     tlm::tlm_phase phase = tlm::BEGIN_REQ;
     sc_time delay;
     const tlm::tlm_sync_enum status = socket->nb_transport_fw(*payload, phase, delay);
-    if (status == tlm::TLM_ACCEPTED) continue;
+    const bool completed = status == tlm::TLM_COMPLETED;
+    if (status == tlm::TLM_ACCEPTED || (!completed && is_ignorable(phase))) continue;
     end_request(delay);
-    if (status == tlm::TLM_UPDATED && phase == tlm::END_REQ) continue;
-    if (status == tlm::TLM_UPDATED) {
-      phase = tlm::END_RESP;
-      socket->nb_transport_fw(*payload, phase, delay);
-    }
+    if (!completed && phase == tlm::END_REQ) continue;
     responses_.push(payload, sc_time_stamp() + delay);
+    if (completed) continue;
+    phase = tlm::END_RESP;
+    socket->nb_transport_fw(*payload, phase, delay);
   }
 }
 
@@ -63,6 +64,7 @@ void MemoryPort::end_request(const sc_time& delay) {
 
 tlm::tlm_sync_enum MemoryPort::nb_transport_bw(tlm::tlm_generic_payload& payload,
                                                tlm::tlm_phase& phase, sc_time& delay) {
+  if (is_ignorable(phase)) return tlm::TLM_ACCEPTED;
   // A response also ends its request.
   if (&payload == open_request_) {
     end_request(delay);

@@ -1,5 +1,7 @@
 #include "fabric/tlm/memory_target.hpp"
 
+#include "fabric/tlm/phases.hpp"
+
 namespace npusim {
 
 using sc_core::sc_time;
@@ -11,6 +13,9 @@ MemoryTarget::MemoryTarget(const sc_core::sc_module_name& name, int64_t depth)
   SC_METHOD(advance);
   sensitive << events_.due();
   dont_initialize();
+  SC_METHOD(admit_arrivals);
+  sensitive << arrivals_.due();
+  dont_initialize();
 }
 
 tlm::tlm_sync_enum MemoryTarget::nb_transport_fw(int port, tlm::tlm_generic_payload& payload,
@@ -19,14 +24,37 @@ tlm::tlm_sync_enum MemoryTarget::nb_transport_fw(int port, tlm::tlm_generic_payl
     events_.push({nullptr, port}, sc_time_stamp() + delay);
     return tlm::TLM_COMPLETED;
   }
-  if (free_slots_ == 0) {
-    held_.push_back({&payload, port});
+  if (phase != tlm::BEGIN_REQ) return tlm::TLM_ACCEPTED;
+  if (delay != sc_core::SC_ZERO_TIME) {
+    arrivals_.push({&payload, port}, sc_time_stamp() + delay);
     return tlm::TLM_ACCEPTED;
   }
-  --free_slots_;
-  serve({&payload, port}, sc_time_stamp() + delay);
+  if (!take_slot_or_hold({&payload, port})) return tlm::TLM_ACCEPTED;
+  serve({&payload, port}, sc_time_stamp());
   phase = tlm::END_REQ;
   return tlm::TLM_UPDATED;
+}
+
+void MemoryTarget::admit_arrivals() {
+  while (const auto request = arrivals_.pop()) {
+    if (take_slot_or_hold(*request)) admit(*request);
+  }
+}
+
+bool MemoryTarget::take_slot_or_hold(const Request& request) {
+  if (free_slots_ == 0) {
+    held_.push_back(request);
+    return false;
+  }
+  --free_slots_;
+  return true;
+}
+
+void MemoryTarget::admit(const Request& request) {
+  tlm::tlm_phase phase = tlm::END_REQ;
+  sc_time delay;
+  socket[request.port]->nb_transport_bw(*request.payload, phase, delay);
+  serve(request, sc_time_stamp());
 }
 
 void MemoryTarget::finish(const Request& request, const sc_time& at,
@@ -54,7 +82,8 @@ void MemoryTarget::respond(int port) {
     responses.open = true;
     tlm::tlm_phase phase = tlm::BEGIN_RESP;
     sc_time delay;
-    if (socket[port]->nb_transport_bw(payload, phase, delay) == tlm::TLM_ACCEPTED) return;
+    const tlm::tlm_sync_enum status = socket[port]->nb_transport_bw(payload, phase, delay);
+    if (!ends_response(status, phase)) return;
     if (delay == sc_core::SC_ZERO_TIME) {
       retire(port);
     } else {
@@ -71,10 +100,7 @@ void MemoryTarget::retire(int port) {
   }
   const Request next = held_.front();
   held_.pop_front();
-  tlm::tlm_phase phase = tlm::END_REQ;
-  sc_time delay;
-  socket[next.port]->nb_transport_bw(*next.payload, phase, delay);
-  serve(next, sc_time_stamp());
+  admit(next);
 }
 
 }  // namespace npusim

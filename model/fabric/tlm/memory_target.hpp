@@ -40,11 +40,17 @@ class MemoryTarget : public sc_core::sc_module {
   void end_of_elaboration() override { ports_.resize(socket.size()); }
   tlm::tlm_sync_enum nb_transport_fw(int port, tlm::tlm_generic_payload& payload,
                                      tlm::tlm_phase& phase, sc_core::sc_time& delay);
+  void admit_arrivals();
+  bool take_slot_or_hold(const Request& request);
+  /// Ends a request on the backward path, and serves it.
+  void admit(const Request& request);
   void advance();
   void respond(int port);
   void retire(int port);
 
   int64_t free_slots_;
+  /// Requests whose annotated delay has yet to pass.
+  TimedQueue<Request> arrivals_;
   std::deque<Request> held_;
   std::vector<Responses> ports_;
   /// A request that is done, or without a payload the end of a port's response.
