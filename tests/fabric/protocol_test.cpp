@@ -2,6 +2,7 @@
 #include <tlm_utils/peq_with_cb_and_phase.h>
 #include <tlm_utils/simple_target_socket.h>
 
+#include "fabric/scripted_initiator.hpp"
 #include "fabric/tlm/arbiter.hpp"
 #include "fabric/toy_chip.hpp"
 
@@ -14,6 +15,7 @@ using sc_core::sc_time;
 using Transaction = tlm::tlm_generic_payload;
 
 /// Answers each request in the next of the five ways that the protocol allows, and really copies.
+/// It also sends ignorable phases.
 class MoodyMemory : public sc_core::sc_module {
  public:
   tlm_utils::simple_target_socket<MoodyMemory> socket{"socket"};
@@ -25,10 +27,11 @@ class MoodyMemory : public sc_core::sc_module {
  private:
   tlm::tlm_sync_enum forward(Transaction& payload, tlm::tlm_phase& phase, sc_time& delay) {
     if (phase == tlm::END_RESP) return tlm::TLM_COMPLETED;
-    std::fill_n(payload.get_data_ptr(), payload.get_data_length(), 0xAB);
+    if (payload.is_read()) std::fill_n(payload.get_data_ptr(), payload.get_data_length(), 0xAB);
     payload.set_response_status(tlm::TLM_OK_RESPONSE);
     // In this order, no response overtakes another.
     const int way = std::array{2, 0, 1, 3, 4}.at(next_way_++ % 5);
+    if (way <= 2) later_.notify(payload, remark(), sc_time(1, SC_NS));
     if (way == 0) later_.notify(payload, tlm::END_REQ, sc_time(9, SC_NS));
     if (way <= 2) later_.notify(payload, tlm::BEGIN_RESP, sc_time(10, SC_NS));
     if (way <= 1) return tlm::TLM_ACCEPTED;
@@ -54,12 +57,15 @@ void ask(MemoryPort& port, Direction direction, int count, Counter& done) {
 }
 
 template <typename Memory>
-struct Reader : ToyChip {
-  Reader(const sc_core::sc_module_name& name, RunContext& context) : ToyChip(name, context) {
+struct OneMaster : ToyChip {
+  OneMaster(const sc_core::sc_module_name& name, RunContext& context) : ToyChip(name, context) {
     context.connect(port.socket, memory.socket);
   }
   void run_job() override {
-    ask(port, Direction::read, 20, done);
+    for (int pair = 0; pair < 10; ++pair) {
+      ask(port, Direction::write, 1, done);
+      ask(port, Direction::read, 1, done);
+    }
     done.wait_for(20);
   }
 
@@ -68,7 +74,7 @@ struct Reader : ToyChip {
 };
 
 TEST(MemoryPort, HandlesEveryLegalAnswer) {
-  EXPECT_EQ(simulate<Reader<MoodyMemory>>().bytes("chip.monitor0.checked_bytes"), Bytes(20'000));
+  EXPECT_EQ(simulate<OneMaster<MoodyMemory>>().bytes("chip.monitor0.checked_bytes"), Bytes(20'000));
 }
 
 /// Ends a request on the backward path, and then again by its return value.
@@ -86,7 +92,7 @@ struct StammeringMemory : sc_core::sc_module {
 };
 
 TEST(ProtocolMonitor, CatchesAPhaseOutOfOrder) {
-  EXPECT_THAT(refusal<SimulationError>([] { simulate<Reader<StammeringMemory>>(); }),
+  EXPECT_THAT(refusal<SimulationError>([] { simulate<OneMaster<StammeringMemory>>(); }),
               HasSubstr("a phase out of order"));
 }
 
@@ -107,6 +113,38 @@ struct TwoMasters : ToyChip {
   MemoryPort writer{"writer"};
   Arbiter arbiter{"arbiter", 100};
 };
+
+/// One request from a scripted initiator, and then one that finds the arbiter's only slot taken.
+struct LateMaster : ToyChip {
+  LateMaster(const sc_core::sc_module_name& name, RunContext& context) : ToyChip(name, context) {
+    context.connect(master.socket, arbiter.socket);
+  }
+  tlm::tlm_initiator_socket<>* memory_socket() override { return &arbiter.out.socket; }
+  void run_job() override {
+    master.send(first, tlm::BEGIN_REQ, ns(50));
+    master.send(first, remark(), ns(50));
+    wait(ns(200));
+    master.send(second, tlm::BEGIN_REQ, ns(300));
+    master.send(first, remark());
+    master.send(first, tlm::END_RESP, ns(10));
+    wait(ns(1000));
+    master.send(second, tlm::END_RESP);
+    ASSERT_EQ(master.responses.size(), 2);
+    EXPECT_NEAR(master.responses[0] / ns(1), 50 + 100, 0.1);
+    EXPECT_NEAR(master.responses[1] / ns(1), 200 + 300 + 100, 0.1);
+  }
+
+  ScriptedInitiator master{"master"};
+  Arbiter arbiter{"arbiter", 1};
+  WordAccess first{tlm::TLM_READ_COMMAND};
+  WordAccess second{tlm::TLM_READ_COMMAND};
+};
+
+TEST(MemoryTarget, WaitsForAnnotatedDelaysAndIgnoresIgnorablePhases) {
+  DdrParameters ddr{1e12, 1e12, 0, 0, 100e-9};
+  ddr.ddr_queue = 1;
+  EXPECT_EQ(simulate<LateMaster>(ddr).bytes("memory.read_bytes"), Bytes(8));
+}
 
 double cycles_through(DdrParameters ddr) {
   ddr.ddr_queue = 64;

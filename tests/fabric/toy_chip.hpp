@@ -20,12 +20,13 @@ struct ToyChip : ChipModel {
 };
 
 /// At 1 GHz, with protocol monitors.
-template <typename Toy>
-Statistics simulate(const decltype(Simulation::memory)& memory = {}) {
+template <typename Toy, typename... Arguments>
+Statistics simulate(const decltype(Simulation::memory)& memory = {},
+                    const Arguments&... arguments) {
   Harness::Options options;
   options.checks_protocol = true;
-  return Harness(options).simulate({Hertz(1'000'000'000), memory, [](RunContext& context) {
-                                      return std::make_unique<Toy>("chip", context);
+  return Harness(options).simulate({Hertz(1'000'000'000), memory, [&](RunContext& context) {
+                                      return std::make_unique<Toy>("chip", context, arguments...);
                                     }});
 }
 
