@@ -31,8 +31,9 @@ if(NOT GPNPU_SANITIZE)
   add_dependencies(system_tests gpnpu-sim)
 
   # SystemC has a main of its own, so GoogleTest's must be linked first.
-  add_executable(sdk_tests sdk/device_test.cpp sdk/simulator_test.cpp)
-  target_link_libraries(sdk_tests PRIVATE GTest::gtest_main npusim_sdk)
+  add_executable(sdk_tests sdk/device_test.cpp sdk/registers_test.cpp sdk/simulator_test.cpp)
+  target_include_directories(sdk_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(sdk_tests PRIVATE GTest::gtest_main npusim_sdk npusim_fabric)
   gtest_discover_tests(sdk_tests DISCOVERY_MODE PRE_TEST)
 
   set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/scripts)

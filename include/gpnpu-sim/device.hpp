@@ -32,6 +32,8 @@ class Gpnpu : public sc_core::sc_module {
   enum class Timed { approximately, loosely };
 
   tlm::tlm_initiator_socket<> memory{"memory"};
+  /// An access takes effect when its annotated delay has passed, so b_transport waits for that.
+  /// Debug transport reads every register, and writes only the base.
   tlm::tlm_target_socket<> registers{"registers"};
   sc_core::sc_out<bool> interrupt{"interrupt"};
 

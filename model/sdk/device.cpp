@@ -1,11 +1,8 @@
 #include "gpnpu-sim/device.hpp"
 
-#include <tlm_utils/simple_target_socket.h>
-
-#include <cstring>
-
 #include "fabric/clock.hpp"
 #include "fabric/tlm/blocking_bridge.hpp"
+#include "fabric/tlm/register_target.hpp"
 #include "machines/gpnpu/compiler/compile.hpp"
 #include "machines/gpnpu/hardware/chip.hpp"
 #include "sdk/handles.hpp"
@@ -35,20 +32,19 @@ npusim::gpnpu::Program program_for_platform(const npusim::Workload& workload,
 }  // namespace
 
 /// The registers and the interrupt around the chip.
-class Gpnpu::Body : public sc_core::sc_module {
+class Gpnpu::Body : public npusim::RegisterTarget {
  public:
   SC_HAS_PROCESS(Body);
   Body(const sc_core::sc_module_name& name, Gpnpu& device, const npusim::Config& config,
        const npusim::Workload& workload, Timed timed)
-      : sc_module(name),
+      : RegisterTarget(name, kJobs + sizeof(std::uint32_t)),
         device_(device),
         parameters_(parameters_for_platform(config)),
         program_(program_for_platform(workload, parameters_)),
         frames_(workload.batch() * parameters_.cores),
         context_(parameters_.clock),
         chip_("chip", context_, parameters_, program_) {
-    device.registers.bind(socket_);
-    socket_.register_b_transport(this, &Body::access);
+    device.registers.bind(socket);
     if (timed == Timed::loosely) {
       bridge_ = std::make_unique<npusim::BlockingBridge>(
           "bridge", 2 * parameters_.cores * parameters_.ddr_outstanding);
@@ -66,40 +62,26 @@ class Gpnpu::Body : public sc_core::sc_module {
   std::int64_t frames() const { return frames_; }
 
  private:
-  std::uint32_t& word(Register offset) { return words_.at(offset / sizeof(std::uint32_t)); }
-
-  void access(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
-    std::uint32_t value = 0;
-    const std::uint64_t offset = payload.get_address();
-    if (offset > kJobs || offset % sizeof value != 0)
-      return payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
-    if (payload.get_data_length() != sizeof value)
-      return payload.set_response_status(tlm::TLM_BURST_ERROR_RESPONSE);
-    if (payload.get_byte_enable_ptr() != nullptr)
-      return payload.set_response_status(tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE);
-    bool allowed = true;
-    if (payload.is_read())
-      std::memcpy(payload.get_data_ptr(), &word(static_cast<Register>(offset)), sizeof value);
-    if (payload.is_write()) {
-      std::memcpy(&value, payload.get_data_ptr(), sizeof value);
-      allowed = write(static_cast<Register>(offset), value, delay);
-    }
-    payload.set_response_status(allowed ? tlm::TLM_OK_RESPONSE : tlm::TLM_COMMAND_ERROR_RESPONSE);
+  bool is_plain_storage(std::uint64_t offset) const override {
+    return offset == kBaseLow || offset == kBaseHigh;
   }
 
-  bool write(Register offset, std::uint32_t value, const sc_core::sc_time& delay) {
-    if (offset == kBaseLow || offset == kBaseHigh) word(offset) = value;
-    if (offset == kStatus) {
-      word(kStatus) &= ~(value & kDone);
-      status_changed_.notify(sc_core::SC_ZERO_TIME);
-    }
-    if (offset != kControl || (value & kStart) == 0) return offset < kCyclesLow;
-    base_ = std::uint64_t{word(kBaseHigh)} << 32 | word(kBaseLow);
+  bool obey(std::uint64_t offset, std::uint32_t value) override {
+    if (offset == kControl) return (value & kStart) == 0 || start_job();
+    if (offset != kStatus) return false;
+    word(kStatus) &= ~(value & kDone);
+    status_changed_.notify(sc_core::SC_ZERO_TIME);
+    return true;
+  }
+
+  bool start_job() {
+    const std::uint64_t base = std::uint64_t{word(kBaseHigh)} << 32 | word(kBaseLow);
     if ((word(kStatus) & kBusy) != 0 ||
-        base_ > std::numeric_limits<std::int64_t>::max() - memory_size())
+        base > std::numeric_limits<std::int64_t>::max() - memory_size())
       return false;
+    base_ = base;
     word(kStatus) |= kBusy;
-    started_.notify(delay);
+    started_.notify(sc_core::SC_ZERO_TIME);
     return true;
   }
 
@@ -128,8 +110,6 @@ class Gpnpu::Body : public sc_core::sc_module {
   npusim::RunContext context_;
   npusim::gpnpu::Chip chip_;
   std::unique_ptr<npusim::BlockingBridge> bridge_;
-  tlm_utils::simple_target_socket<Body> socket_{"socket"};
-  std::array<std::uint32_t, kJobs / sizeof(std::uint32_t) + 1> words_{};
   std::uint64_t base_ = 0;
   sc_core::sc_event started_;
   sc_core::sc_event status_changed_;
