@@ -42,6 +42,7 @@ if(NOT GPNPU_SANITIZE)
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compatibility/promises.py $<TARGET_FILE:gpnpu-sim>)
   add_test(NAME Pages.InChromium COMMAND ${scripts}/pages.py $<TARGET_FILE:gpnpu-sim>)
   add_test(NAME Installed.ProgramAndExample COMMAND ${scripts}/install ${PROJECT_BINARY_DIR})
+  add_test(NAME Slurm.MockSbatch COMMAND ${scripts}/slurm_mock ${PROJECT_BINARY_DIR})
   add_test(NAME Slurm.JobArray COMMAND ${scripts}/slurm ${PROJECT_BINARY_DIR})
   set_tests_properties(Slurm.JobArray PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 
