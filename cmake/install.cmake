@@ -6,6 +6,18 @@ install(DIRECTORY ${data_parts} DESTINATION ${data_folder})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md LICENSE TYPE DOC)
 
+# Chart.js is compiled into the program and the library, so its licence goes with them. Its banners
+# name a bundled library that Debian's copyright file leaves out.
+find_file(CHART_COPYRIGHT copyright PATHS /usr/share/doc/libjs-chart.js NO_DEFAULT_PATH REQUIRED)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS LICENSE ${CHART_COPYRIGHT})
+file(READ LICENSE own_licence)
+file(READ ${CHART_COPYRIGHT} chart_copyright)
+file(READ ${CHART_LIBRARY} chart_library)
+string(REGEX MATCHALL "/\\*!\n( \\* [^\n]*\n)+ \\*/" chart_banners "${chart_library}")
+list(JOIN chart_banners "\n" chart_banners)
+configure_file(cmake/copyright.in copyright @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/copyright TYPE DOC)
+
 # The library is shared, so that its users need SystemC and none of our other dependencies.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gpnpu-sim)
 install(TARGETS npusim_sdk EXPORT gpnpu-sim-targets)
