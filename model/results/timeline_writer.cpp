@@ -1,9 +1,21 @@
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {
+namespace {
+
+/// A viewer multiplies microseconds by 1,000 and truncates, which turns 1.001 into 1,000 ns. This
+/// gives the first double that comes back as the same whole nanoseconds.
+double microseconds_surviving_truncation(double nanoseconds) {
+  double microseconds = nanoseconds / 1e3;
+  while (microseconds * 1e3 < nanoseconds) microseconds = std::nextafter(microseconds, HUGE_VAL);
+  return microseconds;
+}
+
+}  // namespace
 
 std::string to_trace_events(const Timeline& timeline, const Result& result) {
   const auto quoted = [](const std::string& text) {
@@ -25,11 +37,14 @@ std::string to_trace_events(const Timeline& timeline, const Result& result) {
 {{"ph":"M","pid":1,"tid":{0},"name":"thread_sort_index","args":{{"sort_index":{0}}}}})",
                         ++thread, quoted(track.name));
     for (const Timeline::Slice& slice : track.slices) {
+      const double start = nanoseconds(slice.start);
+      const double duration = nanoseconds(slice.end) - start;
+      // A viewer would nest an empty slice in the one that starts with it.
+      if (duration == 0) continue;
       text += fmt::format(R"(,
-{{"ph":"X","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f},"name":{}}})",
-                          thread, nanoseconds(slice.start) / 1e3,
-                          (nanoseconds(slice.end) - nanoseconds(slice.start)) / 1e3,
-                          quoted(slice.label));
+{{"ph":"X","pid":1,"tid":{},"ts":{},"dur":{},"name":{}}})",
+                          thread, microseconds_surviving_truncation(start),
+                          microseconds_surviving_truncation(duration), quoted(slice.label));
     }
   }
   return text + "\n]}\n";

@@ -7,21 +7,28 @@ namespace {
 
 TEST_F(Program, EveryMachinesTimelineSpansItsRunWithNoOverlapInATrack) {
   for (const char* job : {"qc_u resnet18", "hailo8l resnet50", "hailo8 resnet18 --batch 2",
-                          "ascend310 sdxl_chains", "hls4ml svhn_cnn --set hls.io_type=io_stream"}) {
+                          "qc_u mobilenet_v2 --set clock=7GHz", "ascend310 sdxl_chains",
+                          "hls4ml svhn_cnn --set hls.io_type=io_stream"}) {
     SCOPED_TRACE(job);
     const double latency = call(std::string(job) + " --json - --timeline " + folder.path("t.json"))
                                .json()["latency_ms"];
     const nlohmann::json trace = nlohmann::json::parse(folder.read("t.json"));
-    std::map<int, double> ends;
-    double last = 0;
+    // As Perfetto does, with the start and the duration each on its own.
+    const auto nanoseconds = [](double microseconds) {
+      return static_cast<int64_t>(microseconds * 1000);
+    };
+    std::map<int, int64_t> ends;
+    int64_t last = 0;
     for (const auto& event : trace["traceEvents"]) {
       if (event["ph"] != "X") continue;
-      double& end = ends[event["tid"]];
-      EXPECT_GE(event["ts"].get<double>(), end - 1e-6);
-      last = std::max(last, end = event["ts"].get<double>() + event["dur"].get<double>());
+      int64_t& end = ends[event["tid"]];
+      ASSERT_GE(nanoseconds(event["ts"]), end) << event;
+      ASSERT_GT(nanoseconds(event["dur"]), 0) << event;
+      end = nanoseconds(event["ts"]) + nanoseconds(event["dur"]);
+      last = std::max(last, end);
     }
     EXPECT_GE(ends.size(), 5);
-    EXPECT_NEAR(last / 1e3, latency, 0.01 * latency);
+    EXPECT_NEAR(static_cast<double>(last) / 1e6, latency, 0.01 * latency);
   }
 }
 
