@@ -10,7 +10,7 @@ namespace npusim {
 
 /// A block of 32-bit registers behind blocking, non-blocking and debug transport. An access takes
 /// effect once its annotated delay has passed. A subclass says what a write does.
-class RegisterTarget : public sc_core::sc_module, private tlm::tlm_fw_transport_if<> {
+class RegisterTarget : public sc_core::sc_module, protected tlm::tlm_fw_transport_if<> {
  public:
   tlm::tlm_target_socket<> socket{"socket"};
 
