@@ -1,3 +1,4 @@
+#include <cmath>
 #include <map>
 
 #include "cli/program.hpp"
@@ -6,9 +7,8 @@ namespace npusim {
 namespace {
 
 TEST_F(Program, EveryMachinesTimelineSpansItsRunWithNoOverlapInATrack) {
-  for (const char* job : {"qc_u resnet18", "hailo8l resnet50", "hailo8 resnet18 --batch 2",
-                          "qc_u mobilenet_v2 --set clock=7GHz", "ascend310 sdxl_chains",
-                          "hls4ml svhn_cnn --set hls.io_type=io_stream"}) {
+  for (const char* job : {"qc_u yolo26n", "hailo8l resnet50", "hailo8 resnet18 --batch 2",
+                          "ascend310 sdxl_chains", "hls4ml svhn_cnn --set hls.io_type=io_stream"}) {
     SCOPED_TRACE(job);
     const double latency = call(std::string(job) + " --json - --timeline " + folder.path("t.json"))
                                .json()["latency_ms"];
@@ -21,6 +21,10 @@ TEST_F(Program, EveryMachinesTimelineSpansItsRunWithNoOverlapInATrack) {
     int64_t last = 0;
     for (const auto& event : trace["traceEvents"]) {
       if (event["ph"] != "X") continue;
+      // A lost nanosecond is an overlap only where slices touch, which is too rare to rely on.
+      for (const char* time : {"ts", "dur"})
+        ASSERT_EQ(nanoseconds(event[time]), std::llround(event[time].get<double>() * 1000))
+            << event;
       int64_t& end = ends[event["tid"]];
       ASSERT_GE(nanoseconds(event["ts"]), end) << event;
       ASSERT_GT(nanoseconds(event["dur"]), 0) << event;
