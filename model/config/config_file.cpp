@@ -5,6 +5,7 @@
 #include "config/yaml_file.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
@@ -13,6 +14,9 @@ namespace npusim {
 namespace {
 
 constexpr std::string_view kOrigins = "origins.";
+/// Far beyond any machine's parameters. They bound the work that a file can cause.
+constexpr size_t kLongestDottedKey = 256;
+constexpr size_t kMostKeys = 1000;
 
 /// One file's scalars under dotted keys, in order.
 class FlatFile {
@@ -63,6 +67,9 @@ class FlatFile {
   void flatten(const YamlNode& section, const std::string& prefix) {
     for (const YamlNode& entry : section.entries()) {
       const std::string key = prefix + lower(entry.key);
+      if (key.size() > kLongestDottedKey) fail_at(entry.place, "unknown key {}", quote(key));
+      if (assignments.size() == kMostKeys || marks_.size() > kMostKeys)
+        fail_at(entry.place, "a config has at most {} keys", with_commas(kMostKeys));
       if (starts_with(key, kOrigins)) {
         add_marks(key, entry);
       } else if (entry.kind == YamlNode::Kind::section) {
@@ -107,9 +114,9 @@ ConfigSource read_with_bases(const std::string& path, std::vector<std::string> h
   ConfigSource source =
       base ? read_with_bases(base_path(path, *base, heirs), heirs) : ConfigSource{};
   if (const auto machine = file.take("machine")) source.machine = *machine;
-  if (const auto accuracy = file.take("accuracy")) source.accuracy = accuracy->text;
+  if (const auto accuracy = file.take("accuracy")) source.accuracy = as_utf8(accuracy->text);
   const auto name = file.take("name");
-  source.name = name ? name->text : stem_of(path);
+  source.name = as_utf8(name ? name->text : stem_of(path));
   file.apply_origins();
   append(source.assignments, file.assignments);
   source.files.push_back(path);

@@ -1,15 +1,19 @@
 #include "config/yaml_file.hpp"
 
-#include <yaml-cpp/depthguard.h>
-#include <yaml-cpp/yaml.h>
+#include <yaml-cpp/emitter.h>
 
+#include "config/yaml_tree.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
 namespace {
+
+/// yaml-cpp is slow, and may need 250 bytes of memory for one of text.
+constexpr int64_t kMostParsedBytes = kMiB;
 
 /// YAML forbids tabs as indentation, but editors insert them. One counts as the file's own first
 /// level.
@@ -25,56 +29,54 @@ std::string without_tabs(std::string_view text) {
   return result;
 }
 
-[[noreturn]] void fail_nesting(const std::string& place) {
-  fail_at(place, "sections are nested past the limit of {} levels", limits::kNesting);
-}
-
-void refuse_second_document(std::string_view text, const std::string& path,
-                            std::string_view format) {
-  bool has_content = false;
-  bool ended = false;
-  int64_t number = 0;
-  for (const std::string_view line : split(text, '\n')) {
-    ++number;
-    if (trim(line).empty() || trim(line)[0] == '#' || line[0] == '%') continue;
-    const bool marker = trim(line) == "---" || trim(line) == "...";
-    if (ended && !marker) fail_at(line_of(path, number), "{} is one YAML document", format);
-    ended = ended || (marker && has_content);
-    has_content = has_content || !marker;
-  }
-}
-
-/// Counts what it copies, since aliases can make a small file stand for a huge one.
-class YamlCopier {
- public:
-  explicit YamlCopier(const std::string& path) : path_(path) {}
-
-  YamlNode copy(const YAML::Node& value, const std::string& key, const YAML::Node& marked,
-                int64_t depth) {
-    constexpr int64_t most_keys = 50'000;
-    YamlNode node{YamlNode::Kind::empty, key, line_of(path_, marked.Mark().line + 1), "", {}};
-    if (depth > limits::kNesting + 1) fail_nesting(node.place);
-    if (++count_ > most_keys) fail_at(node.place, "more than {} keys", most_keys);
-    if (value.IsScalar()) {
-      node.kind = YamlNode::Kind::scalar;
-      node.text = value.Scalar();
-    } else if (value.IsSequence()) {
-      node.kind = YamlNode::Kind::list;
-      for (const YAML::Node& item : value)
-        node.children.push_back(copy(item, key, item, depth + 1));
-    } else if (value.IsMap()) {
-      node.kind = YamlNode::Kind::section;
-      for (const auto& entry : value)
-        node.children.push_back(
-            copy(entry.second, std::string(trim(entry.first.Scalar())), entry.first, depth + 1));
-    }
-    return node;
-  }
-
- private:
-  const std::string& path_;
-  int64_t count_ = 0;
+/// The lines to parse, each with its number in the file.
+struct KeptLines {
+  std::string text;
+  std::vector<int64_t> numbers;
 };
+
+/// `entry` is a line without its indentation. An object has a tag, an anchor or an alias.
+bool starts_object(std::string_view entry, const std::vector<std::string>& object_keys) {
+  const size_t colon = entry.find(": ");
+  return colon != std::string_view::npos && contains(object_keys, entry.substr(0, colon)) &&
+         entry.find_first_of("!&*", colon) == colon + 2;
+}
+
+KeptLines without_objects(std::string_view text, const std::string& path,
+                          const std::vector<std::string>& object_keys) {
+  KeptLines kept;
+  std::optional<size_t> object_column;
+  for (int64_t number = 1; !text.empty(); ++number) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    const size_t column = std::min(line.find_first_not_of(" \t\r"), line.size());
+    const std::string_view entry = line.substr(column);
+    if (object_column && (entry.empty() || column > *object_column ||
+                          (column == *object_column && starts_with(entry, "- "))))
+      continue;
+    object_column = starts_object(entry, object_keys) ? std::optional(column) : std::nullopt;
+    if (object_column) line = line.substr(0, line.find(": ") + 1);
+    if (count_of(kept.text) + count_of(line) >= kMostParsedBytes)
+      fail_at(line_of(path, number), "the settings are past the limit of {} MiB",
+              kMostParsedBytes / kMiB);
+    kept.text.append(line) += '\n';
+    kept.numbers.push_back(number);
+  }
+  return kept;
+}
+
+/// A large file is nearly all dumped objects, which are not worth decoding.
+KeptLines decoded_lines(std::string_view bytes, const std::string& path,
+                        const std::vector<std::string>& object_keys) {
+  const auto decoded = [&](std::string_view part) {
+    return at_place(path, [&] { return decode_text(part); });
+  };
+  if (count_of(bytes) <= kMostParsedBytes)
+    return without_objects(decoded(bytes), path, object_keys);
+  KeptLines kept = without_objects(bytes, path, object_keys);
+  kept.text = decoded(kept.text);
+  return kept;
+}
 
 }  // namespace
 
@@ -127,23 +129,35 @@ void YamlNode::check_version(int version, std::string_view format) const {
           quote(stated->text), version);
 }
 
-YamlNode read_yaml_file(const std::string& path, std::string_view format) {
-  const std::string text = without_tabs(read_text_file(path, limits::kConfigFileBytes));
+YamlNode parse_yaml(std::string_view bytes, const std::string& path, std::string_view format,
+                    const YamlDialect& dialect) {
+  const KeptLines kept = decoded_lines(bytes, path, dialect.object_keys);
+  const auto place_of = [&](int64_t line) {
+    const int64_t last = count_of(kept.numbers) - 1;
+    return line_of(path, last < 0 ? 1 : kept.numbers[std::clamp<int64_t>(line, 0, last)]);
+  };
+  YamlNode root;
   try {
-    const YAML::Node root = YAML::Load(text);
-    if (!root.IsMap()) fail_at(line_of(path, 1), "{} is a list of 'key: value' lines", format);
-    refuse_second_document(text, path, format);
-    return YamlCopier(path).copy(root, "", root, 0);
-  } catch (const YAML::DeepRecursion&) {
-    fail_nesting(path);
-  } catch (const YAML::Exception& error) {
-    fail_at(line_of(path, error.mark.line + 1), "not valid YAML: {}", printable(error.msg));
+    root = build_yaml_tree(without_tabs(kept.text), format, dialect.keys, place_of);
+  } catch (const InputError& error) {
+    Diagnostic diagnostic = error.diagnostic();
+    if (has_part(kept.text, "\n\t") && has_part(kept.text, "\n "))
+      diagnostic.advice = "some lines are indented with tabs and some with spaces, so use one kind";
+    throw InputError(diagnostic);
   }
+  if (root.kind != YamlNode::Kind::section)
+    fail_at(line_of(path, 1), "{} is a list of 'key: value' lines", format);
+  return root;
+}
+
+YamlNode read_yaml_file(const std::string& path, std::string_view format) {
+  return parse_yaml(FileBytes(path, limits::kConfigFileBytes).view(), path, format);
 }
 
 std::string yaml_scalar(const std::string& text) {
   YAML::Emitter emitter;
-  emitter << text;
+  // The emitter would turn stray bytes into control characters.
+  emitter << as_utf8(text);
   return emitter.c_str();
 }
 

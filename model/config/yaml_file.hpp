@@ -14,6 +14,8 @@ struct YamlNode {
   std::string place;  ///< "file:line".
   std::string text;
   std::vector<YamlNode> children;
+  bool has_anchor = false;          ///< So aliases may use it elsewhere.
+  std::string replaced_place = "";  ///< Of an earlier entry with its key, where the last one wins.
 
   /// A section's entry, in any letter case, or null. Refuses one that is there twice.
   const YamlNode* find(std::string_view name) const;
@@ -31,6 +33,22 @@ struct YamlNode {
 
 /// Reads one document that is a section. `format` is what it should be, as in "a config".
 YamlNode read_yaml_file(const std::string& path, std::string_view format);
+
+enum class YamlKeys {
+  ours,       ///< In any letter case. Two values for one key are refused.
+  as_pyyaml,  ///< Exact, and the last duplicate wins.
+};
+
+struct YamlDialect {
+  YamlKeys keys = YamlKeys::ours;
+  /// Keys under which Python dumps whole objects. Those are passed over unparsed, and read as
+  /// empty.
+  std::vector<std::string> object_keys = {};
+};
+
+/// The same for a file's bytes. Messages begin with `path`.
+YamlNode parse_yaml(std::string_view bytes, const std::string& path, std::string_view format,
+                    const YamlDialect& dialect = {});
 
 /// `text` as a YAML scalar, quoted where it must be.
 std::string yaml_scalar(const std::string& text);
