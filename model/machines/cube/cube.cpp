@@ -73,6 +73,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
                              [&](const Job&, const CompiledJob& compiled) {
                                return simulate_job(compiled, chip, harness);
                              }));
+  append(result.warnings, switches.warnings);
   std::vector<std::string> unknown;
   for (const auto& [name, on] : switches.named) {
     const auto is_it = [&name = name](const std::string& pass) {

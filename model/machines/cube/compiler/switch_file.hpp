@@ -3,12 +3,16 @@
 #include <map>
 #include <string>
 
+#include "core/diagnostic.hpp"
+
 namespace npusim::cube {
 
 /// Which passes a user's fusion switch file turns on or off.
 struct Switches {
   std::map<std::string, bool> named;
   bool all = true;
+  /// Of entries that do nothing, since a later one replaces them or nothing reads them.
+  std::vector<Diagnostic> warnings = {};
 
   bool is_on(std::string_view pass) const;
 };

@@ -144,5 +144,17 @@ TEST(SwitchFile, ReadsBothFormsAndANamedPassBeatsAll) {
               AllOf(HasSubstr("s.json: not valid JSON"), HasSubstr("line 2")));
 }
 
+TEST(SwitchFile, NamesEachEntryThatDoesNothing) {
+  const Switches lines = parse_switches("Fuse:on\nOther:off\nfuse:off\nOther:off", "s.cfg");
+  EXPECT_FALSE(lines.is_on("Fuse"));
+  EXPECT_THAT(lines.warnings, ElementsAre(Says("s.cfg:3: 'fuse' is both on and off")));
+  const Switches json = parse_switches(R"({"Switch": {"UBFusion": {"A": "off"},
+      "UBFusion": {"B": "off"}},
+      "GraphFusion": {"A": "off"}})",
+                                       "s.json");
+  EXPECT_THAT(json.warnings, ElementsAre(Says("s.json:2: 'UBFusion' is repeated"),
+                                         Says("s.json:3: 'GraphFusion' does nothing")));
+}
+
 }  // namespace
 }  // namespace npusim::cube
