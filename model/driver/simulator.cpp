@@ -94,7 +94,8 @@ Result run_at_any_rate(const Config& config, const Workload& workload, Harness& 
   result.machine.kind = config.machine;
   result.machine.accuracy = config.accuracy;
   result.workload.name = workload.name;
-  result.workload.batch = workload.batch();
+  // A machine may count more inferences in a graph than its shapes alone show.
+  result.workload.batch = std::max(result.workload.batch, workload.batch());
   result.workload.macs = workload.macs();
   result.workload.hash = workload.hash;
   result.workload.independent = workload.independent;

@@ -141,7 +141,7 @@ TEST(Device, WithSeveralCores) {
 
 TEST(Device, RefusesThroughThePublicErrors) {
   EXPECT_THROW(load_config("qc_u", {"array.row=1"}), InputError);
-  EXPECT_THROW(run(load_config("hls4ml"), load_workload("resnet18")), CannotRun);
+  EXPECT_THROW(run(load_config("hls4ml"), load_workload("minilm_l6")), CannotRun);
   EXPECT_THROW(run({}, {}), InputError);
   EXPECT_THROW(Gpnpu("npu", load_config("hailo8"), load_workload("resnet18")), InputError);
 }

@@ -7,21 +7,22 @@
 
 namespace npusim::hls {
 
-constexpr int64_t kFromOutside = -1;
-
 /// One layer of hls4ml, with its settings resolved. Sizes are of one inference.
 struct Layer {
-  enum class Kind { convolution, dense, pooling, pointwise, softmax };
+  /// A movement is a merge, a concatenation, a resize or a padding: a word a cycle, no products.
+  enum class Kind { convolution, dense, pooling, pointwise, softmax, movement };
 
   Kind kind = Kind::pointwise;
   std::string name;
   std::string type;  ///< As under LayerType.
   std::vector<NodeId> nodes;
-  int64_t source = kFromOutside;
+  std::vector<int64_t> sources;    ///< The layers that it reads. The network's inputs are none.
+  bool timing_is_assumed = false;  ///< No synthesis report has its like.
 
-  Window window;  ///< Of a convolution or a pool.
+  Window window;  ///< Of a convolution, a pool or a padding.
   int64_t words_in = 1;
   int64_t words_out = 1;
+  int64_t words_at_once = 1;  ///< A resize reads a whole line before it sends any of it.
   int64_t n_in = 0;
   int64_t n_out = 0;
 
@@ -29,17 +30,21 @@ struct Layer {
   int64_t reuse = 1;
   int64_t parallel = 1;
   int64_t bits = 16;
+  bool is_float = false;
 
-  int64_t multipliers() const {
-    return checked_mul(ceil_div(checked_mul(n_in, n_out), reuse), parallel);
-  }
+  /// For one output pixel. A depthwise layer's n_in counts all channels, and a filter reads one.
+  int64_t products() const { return checked_mul(n_in / window.groups, n_out); }
+  int64_t multipliers() const { return checked_mul(ceil_div(products(), reuse), parallel); }
 };
 
 /// The kinds of a design's warnings, which are also the rules of `check`.
 constexpr const char* kSettingCorrected = "setting-corrected";
 constexpr const char* kPartitionLimit = "partition-limit";
+constexpr const char* kNoTemplate = "no-template";
+constexpr const char* kBatchAxis = "batch-axis";
 
 struct Design {
+  int64_t inferences = 1;  ///< In one run of the graph.
   std::vector<Layer> layers;
   std::vector<NodeId> absorbed;
   std::vector<Diagnostic> warnings;

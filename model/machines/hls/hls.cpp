@@ -8,16 +8,20 @@
 namespace npusim::hls {
 namespace {
 
+int64_t batch_of(const Job& job, const Design& design) {
+  return checked_mul(job.workload.copies, design.inferences);
+}
+
 Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Settings settings = read_settings(config);
   const auto compile_job = [&](const Job& job) {
-    Design design = compile(job.workload.graph, settings);
-    harness.budget().spend(count_events(settings.model, design, job.workload.batch()),
+    Design design = compile(job.workload, settings);
+    harness.budget().spend(count_events(settings.model, design, batch_of(job, design)),
                            "use a smaller batch or input");
     return design;
   };
   const auto simulate_job = [&](const Job& job, const Design& design) {
-    return simulate(harness, settings.model, design, job.workload.batch());
+    return simulate(harness, settings.model, design, batch_of(job, design));
   };
   return report(workload, settings, run_jobs(workload, compile_job, simulate_job));
 }

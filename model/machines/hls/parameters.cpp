@@ -77,7 +77,8 @@ const Bindings<P>& bindings() {
     table.add(
         &P::stream_pointwise_depth,
         cycles("cost.stream_pointwise", "2", Origin::assumed,
-               "Cycles of a streaming activation's or batch norm's latency beyond its interval"));
+               "Cycles of latency beyond the interval, for a streaming activation, batch norm, "
+               "merge, concatenation, resize or padding"));
     table.add(&P::stream_restart,
               cycles("cost.stream_restart", "1", Origin::assumed,
                      "Cycles for a streaming network to start its processes again"));

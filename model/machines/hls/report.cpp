@@ -1,7 +1,8 @@
 #include "machines/hls/report.hpp"
 
 #include "core/errors.hpp"
-#include "machines/hls/compiler/compile.hpp"
+#include "machines/hls/compiler/layer_names.hpp"
+#include "machines/hls/compiler/layout.hpp"
 #include "machines/hls/hardware/simulate.hpp"
 #include "machines/reporting.hpp"
 
@@ -13,6 +14,7 @@ using Run = JobRun<Design>;
 /// Reports support a figure only in these cases.
 std::optional<int64_t> dsps_of(const Layer& layer) {
   if (layer.kind == Layer::Kind::softmax) return std::nullopt;
+  if (layer.is_float) return std::nullopt;
   if (layer.n_in == 0 || layer.bits <= 8) return 0;
   const bool known = layer.bits == 16 && layer.strategy == Strategy::resource && layer.reuse > 1 &&
                      layer.kind != Layer::Kind::pointwise;
@@ -33,7 +35,8 @@ Table empty_layer_table() {
            {"ii", "II", Style::count},
            {"latency", "Latency", Style::count},
            {"multipliers", "Multipliers", Style::count},
-           {"dsps", "DSPs", Style::count}},
+           {"dsps", "DSPs", Style::count},
+           {"timing", "", Style::hidden}},
           {}};
 }
 
@@ -52,7 +55,8 @@ void add_layer(Result& result, const Workload& workload, const Run& run, size_t 
        multiplies && layer.reuse > 1 ? "reuse" : (layer.words_in > 1 ? "pixels" : "pipeline")},
       {"ii", ii},
       {"latency", run.statistics.cycles(alone(index) + "chip.latency").count()},
-      {"multipliers", layer.multipliers()}};
+      {"multipliers", layer.multipliers()},
+      {"timing", layer.timing_is_assumed ? "assumed" : "derived"}};
   if (multiplies) {
     append(cells, {{"strategy", layer.strategy == Strategy::resource ? "Resource" : "Latency"},
                    {"reuse_factor", layer.reuse},
@@ -63,18 +67,33 @@ void add_layer(Result& result, const Workload& workload, const Run& run, size_t 
   ++result.hardware_layers;
 }
 
-void warn_of_unused_names(Result& result, const Graph& graph, const Settings& settings) {
-  std::vector<std::string> unused;
-  for (const Section& section : settings.names) {
-    const bool matters = section.reuse || section.parallel || section.strategy;
-    if (matters &&
-        !any_of(graph.nodes(), [&](const Node& node) { return names_layer(section, node.name); }))
-      unused.push_back(quote(section.name));
+/// "16-bit + 8-bit fixed point".
+std::string precision_text(const std::vector<Run>& runs) {
+  std::vector<std::string> kinds;
+  for (const bool is_float : {false, true}) {
+    std::vector<std::string> widths;
+    for (const Run& run : runs) {
+      for (const Layer& layer : run.program.layers) {
+        if (layer.is_float == is_float) append_once(widths, fmt::format("{}-bit", layer.bits));
+      }
+    }
+    if (!widths.empty())
+      kinds.push_back(join(widths, " + ") + (is_float ? " floating point" : " fixed point"));
   }
-  if (!unused.empty())
-    result.warnings.push_back(
-        {"setting-unused",
-         fmt::format("no layer is named {}, so those settings do nothing", join(unused, " or "))});
+  return join(kinds, " + ");
+}
+
+void note_assumed_timing(Result& result, const std::vector<Run>& runs) {
+  std::vector<std::string> types;
+  for (const Run& run : runs) {
+    for (const Layer& layer : run.program.layers) {
+      if (layer.timing_is_assumed) append_once(types, layer.type);
+    }
+  }
+  if (!types.empty())
+    result.notes.push_back(fmt::format(
+        "The timing of these layers is assumed, since no synthesis report has them: {}.",
+        join(types, ", ")));
 }
 
 /// The design has no memory behind it, so its traffic is its inputs and outputs.
@@ -98,13 +117,11 @@ Result report(const Workload& workload, const Settings& settings, const std::vec
   std::pair<Cycles, std::string> slowest;
   int64_t multipliers = 0;
   std::vector<NodeId> absorbed;
-  std::vector<std::string> widths;
   for (const Run& run : runs) {
     const Design& design = run.program;
     for (size_t i = 0; i < design.layers.size(); ++i) {
       add_layer(result, workload, run, i);
       multipliers = checked_add(multipliers, design.layers[i].multipliers());
-      append_once(widths, fmt::format("{}-bit", design.layers[i].bits));
     }
     const size_t layer = slowest_layer(design, run.statistics);
     slowest = std::max(
@@ -112,7 +129,7 @@ Result report(const Workload& workload, const Settings& settings, const std::vec
     append(absorbed, run.job.in_source(design.absorbed));
     for (const Diagnostic& warning : design.warnings) append_once(result.warnings, warning);
   }
-  warn_of_unused_names(result, workload.graph, settings);
+  append(result.warnings, LayerNames(settings.names).warnings(workload.graph));
 
   result.machine.clock = model.clock;
   result.machine.peak_macs_per_cycle = std::max<int64_t>(multipliers, 1);
@@ -120,7 +137,8 @@ Result report(const Workload& workload, const Settings& settings, const std::vec
       fmt::format("a stage for each layer, {}, {} rules, {}",
                   model.io_type == IoType::io_stream ? "io_stream" : "io_parallel",
                   model.rules == Rules::pr600 ? "pr600" : "current", to_text(model.clock));
-  result.workload.precision = join(widths, " + ") + " fixed point";
+  result.workload.precision = precision_text(runs);
+  result.workload.batch = checked_mul(workload.copies, inferences_of(workload));
   result.units = {{"slowest_layer", result.statistics.cycles("breakdown.streaming")}};
   const Cycles ii = result.statistics.cycles(fmt::format("{}chip.ii", kSteady));
   result.fps = model.clock.real() / ii.real();
@@ -134,6 +152,7 @@ Result report(const Workload& workload, const Settings& settings, const std::vec
   result.notes = {
       "DSPs are given only for 16-bit Resource layers with RF above 1, and for 8 bits or fewer, "
       "which take none."};
+  note_assumed_timing(result, runs);
   add_absorbed(result, workload.graph, absorbed);
   return result;
 }

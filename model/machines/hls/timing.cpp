@@ -12,7 +12,7 @@ Loop parallel_loop(const Layer& layer, const Parameters& model) {
   if (layer.n_in == 0) return {};
   if (layer.kind != Kind::convolution) {
     // Under Latency, RF only caps the multipliers, so a small layer is done sooner.
-    const int64_t rounds = ceil_div(layer.n_in * layer.n_out, layer.multipliers());
+    const int64_t rounds = ceil_div(layer.products(), layer.multipliers());
     return {1, rounds, rounds + model.dense_depth};
   }
   const int64_t groups = layer.words_out / layer.parallel;
@@ -26,8 +26,9 @@ Loop parallel_loop(const Layer& layer, const Parameters& model) {
 
 Loop streaming_loop(const Layer& layer, const Parameters& model) {
   const bool resource = layer.strategy == Strategy::resource;
-  const int64_t pixels =
-      layer.window.axes.empty() ? layer.words_in : product(mapped(layer.window.axes, padded_size));
+  const int64_t pixels = layer.window.axes.empty()
+                             ? std::max(layer.words_in, layer.words_out)
+                             : product(mapped(layer.window.axes, padded_size));
   const int64_t pixel = layer.reuse + model.stream_resource_overhead;
   switch (layer.kind) {
     case Kind::convolution:
@@ -45,6 +46,7 @@ Loop streaming_loop(const Layer& layer, const Parameters& model) {
     case Kind::softmax:
       return {pixels, 1, 1 + model.softmax_latency, 0};
     case Kind::pointwise:
+    case Kind::movement:
       break;
   }
   const int64_t interval = layer.n_in > 0 ? std::min(layer.reuse, layer.n_out) : 1;

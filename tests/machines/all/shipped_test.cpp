@@ -8,10 +8,12 @@ namespace {
 /// The workloads that a config must run, and it must refuse the others.
 bool must_run(const std::string& config, const std::string& workload) {
   if (config == "hls4ml")
-    return contains(split("alexnet hls4ml_layers jet_mlp mobilenet_v1 qb_convs repvgg_a2 "
-                          "sdxl_convs small_cnn svhn_cnn vgg16",
-                          ' '),
-                    workload);
+    return contains(
+        split("alexnet efficientnet_lite0 efficientnet_lite2 efficientnet_lite4 hls4ml_layers "
+              "jet_mlp mobilenet_v1 mobilenet_v2 qb_convs repvgg_a2 resnet101 resnet18 resnet50 "
+              "resnet_v1_50 sdxl_convs small_cnn squeezenet1_1 svhn_cnn vgg16",
+              ' '),
+        workload);
   return !starts_with(config, "hailo") || !contains(split("minilm_l6 sdxl_convs", ' '), workload);
 }
 

@@ -44,8 +44,9 @@ TEST(Hls, InvalidFactorsSnapToTheNearestAndATieToTheSmaller) {
   const std::vector<std::string> asked{"hls.strategy=resource", "hls.reuse_factor=18",
                                        "hls.parallelization_factor=3"};
   const Result parallel = synthesize(conv, asked);
-  EXPECT_EQ(of_layer(parallel, 0, "reuse_factor"), 9);
-  EXPECT_EQ(of_layer(parallel, 0, "multipliers"), 4 * 2);
+  EXPECT_EQ(of_layer(parallel, 0, "reuse_factor"), 18);
+  EXPECT_EQ(of_layer(parallel, 0, "multipliers"), 2 * 2);
+  EXPECT_THAT(parallel.warnings, ElementsAre(Says("ParallelizationFactor 3"), Says("Vivado")));
   const Result stream =
       run(with_overrides(default_config("hls", asked), {"hls.io_type=io_stream"}), network(conv));
   EXPECT_EQ(of_layer(stream, 0, "ii"), 36 * (18 + 6) + 1);
@@ -102,7 +103,7 @@ HLSConfig:
   };
   EXPECT_EQ(result.machine.clock, Hertz(250'000'000));
   EXPECT_THAT(settings(0), ElementsAre(3, 2, 48));
-  EXPECT_THAT(settings(3), ElementsAre(8, 1, 0)) << "PF comes from the most specific section alone";
+  EXPECT_THAT(settings(3), ElementsAre(8, 2, 0)) << "A name without PF takes its type's";
   EXPECT_THAT(settings(5), ElementsAre(2, 1, 640));
   EXPECT_THAT(result.warnings, ElementsAre(Says("no layer is named 'gone'")));
   EXPECT_EQ(of_layer(run_shipped("hls4ml", "small_cnn", {file, "hls.reuse_factor=4"}), 5, "ii"), 4);
@@ -127,7 +128,8 @@ HLSConfig:
       {"hls.config_file=" + file});
   EXPECT_EQ(of_layer(result, 0, "reuse_factor"), 2);
   EXPECT_EQ(of_layer(result, 1, "reuse_factor"), 4);
-  EXPECT_THAT(result.warnings, ElementsAre(Says("TargetCycles"), Says("'Dens'")));
+  EXPECT_THAT(result.warnings, ElementsAre(Says("TargetCycles"), Says("'Dens'"),
+                                           Says("no operator is named exactly 'dense'")));
   EXPECT_EQ(result.config[0].value, Value(int64_t{100'000'000}));
 }
 
@@ -146,8 +148,76 @@ TEST(Hls, AbsorbsLayoutAndRefusesOtherOperators) {
                        {})
                 .layers.rows.size(),
             2);
-  EXPECT_THAT(refusal<CannotRun>([] { run_shipped("hls4ml", "resnet18"); }),
-              HasSubstr("(Add) is not modelled"));
+  for (const auto& test : std::vector<std::pair<std::string, std::string>>{
+           {"g = GlobalAveragePool(x)\ny = Add(x, g)", "(Add) is not modelled: it broadcasts"},
+           {"y = Concat(x, x) axis=0", "changes dimension 0"},
+           {"y = Concat(x, f32[1,2,4,4]) axis=1", "a constant"},
+           {"y = Pad(x) pads=[0,0,-1,0,0,0,0,0]", "it crops"},
+           {"y = ConvTranspose(x, f32[2,2,2,2])", "(ConvTranspose) is not modelled"}})
+    EXPECT_THAT(refusal<CannotRun>([&] { synthesize("input x f32[1,2,4,4]\n" + test.first, {}); }),
+                HasSubstr(test.second));
+}
+
+TEST(Hls, ADepthwiseLayersFactorMayDivideChannelsTimesKernel) {
+  const std::string depthwise = "input x f32[1,4,5,5]\ny = Conv(x, f32[4,1,3,3]) group=4";
+  const Result stream = synthesize(
+      depthwise, {"hls.strategy=resource", "hls.reuse_factor=12", "hls.io_type=io_stream"});
+  EXPECT_EQ(of_layer(stream, 0, "reuse_factor"), 12);
+  EXPECT_EQ(of_layer(stream, 0, "multipliers"), 4 * 9 / 12);
+  EXPECT_THAT(stream.warnings, testing::IsEmpty());
+  EXPECT_THAT(synthesize(depthwise, {"hls.strategy=resource"}).warnings,
+              ElementsAre(Says("no io_parallel Resource form")));
+}
+
+TEST(Hls, DimensionZeroIsTheBatch) {
+  const auto perceptron = [](int rows) {
+    return synthesize(fmt::format("input x f32[{},8]\nh = Gemm(x, f32[8,4])\ny = Relu(h)", rows),
+                      {"hls.reuse_factor=2"});
+  };
+  const Result many = perceptron(50);
+  EXPECT_EQ(many.number("ii"), 2);
+  EXPECT_EQ(many.workload.batch, 50);
+  EXPECT_EQ(many.cycles, perceptron(1).cycles + Cycles(49 * 2));
+  EXPECT_DOUBLE_EQ(many.mac_utilization(), 1);
+  EXPECT_EQ(synthesize("input x f32[3,5,8]\ny = MatMul(x, f32[8,4])", {}).number("ii"), 5 + 2);
+  const Result mixed =
+      synthesize("input x f32[4,8]\nf = Reshape(x) shape=[1,32]\ny = Gemm(f, f32[32,4])", {});
+  EXPECT_EQ(mixed.workload.batch, 1);
+  EXPECT_THAT(mixed.warnings, ElementsAre(Says("mixes values")));
+}
+
+TEST(Hls, AResidualAddWaitsForItsLongerPath) {
+  const std::string block =
+      "input x f32[1,8]\na = Gemm(x, f32[8,8])\nb = Gemm(a, f32[8,8])\nr = Relu(b)\n"
+      "c = Gemm(r, f32[8,8])\ns = Add(a, c)\ny = LogSoftmax(s)";
+  const Result result = synthesize(block, {});
+  EXPECT_EQ(result.cycles.count(), 2 + 2 + 1 + 2 + 1 + 4);
+  EXPECT_EQ(run(default_config("hls"), network(block, batch_of(40))).cycles,
+            result.cycles + Cycles(39))
+      << "The short path holds nothing back";
+  EXPECT_EQ(result.layers.at(3, "timing"), Value("derived"));
+  EXPECT_EQ(result.layers.at(4, "timing"), Value("assumed"));
+  EXPECT_THAT(result.notes,
+              testing::Contains(AllOf(HasSubstr("assumed"), HasSubstr("Merge, LogSoftmax"))));
+}
+
+TEST(Hls, MovementsStreamAWordACycle) {
+  for (const auto& [lines, words] : std::vector<std::pair<std::string, int>>{
+           {"y = Resize(x) scales=[1,1,2,3]", 8 * 18},
+           {"y = Pad(x) pads=[0,0,1,0,0,0,2,1]", 7 * 7},
+           {"r = Relu(x)\ny = Concat(x, r) axis=1", 4 * 6},
+           {"r = Relu(x)\ny = Concat(x, r) axis=2", 8 * 6},
+           {"t = Transpose(x) perm=[0,2,3,1]\ny = Pad(t) pads=[0,1,1,0,0,1,1,0]", 6 * 8}}) {
+    const std::string trace = "input x f32[1,3,4,6]\n" + lines;
+    EXPECT_EQ(synthesize(trace, {"hls.io_type=io_stream"}).number("ii"), words) << lines;
+    EXPECT_EQ(synthesize(trace, {}).number("ii"), 1) << lines;
+  }
+  const std::string map = "input x f32[1,2,8,8]\n";
+  EXPECT_EQ(
+      synthesize(map + "p = Pad(x) pads=[0,0,1,1,0,0,1,1]\ny = Conv(p, f32[2,2,3,3])",
+                 {"hls.io_type=io_stream"})
+          .number("ii"),
+      synthesize(map + "y = Conv(x, f32[2,2,3,3]) pads=1", {"hls.io_type=io_stream"}).number("ii"));
 }
 
 TEST(HlsLaws, EveryKeyMovesSomeOutput) {

@@ -1,6 +1,8 @@
 #include "machines/hls/compiler/check.hpp"
 
+#include "io/text.hpp"
 #include "machines/hls/compiler/compile.hpp"
+#include "machines/hls/compiler/layer_names.hpp"
 #include "machines/hls/compiler/layers.hpp"
 #include "passes/patterns.hpp"
 
@@ -16,6 +18,12 @@ std::string refusal_within(const Graph& graph, const Patterns& patterns, const N
   return in_activation ? "" : refusal_of(graph, node);
 }
 
+const char* remedy_for(const Diagnostic& warning) {
+  if (warning.kind == kPartitionLimit) return "Use IOType: io_stream.";
+  if (warning.kind == kBatchAxis) return "Export the model with a batch of 1 in dimension 0.";
+  return "Change that setting in the hls4ml config.";
+}
+
 }  // namespace
 
 CheckReport check(const Config& config, const Workload& workload) {
@@ -27,18 +35,23 @@ CheckReport check(const Config& config, const Workload& workload) {
                                 node.is(Family::reshape) ? Verdict::absorbed : Verdict::native,
                                 ""});
   try {
-    const Design design = compile(graph, read_settings(config));
+    const Settings settings = read_settings(config);
+    const Design design = compile(workload, settings);
     report.hardware_layers = count_of(design.layers);
     for (const NodeId id : design.absorbed) report.operators[id].verdict = Verdict::absorbed;
     for (const Layer& layer : design.layers) {
+      if (layer.timing_is_assumed)
+        report.operators[layer.nodes[0]].reason = "its timing is assumed";
       for (size_t i = 1; i < layer.nodes.size(); ++i)
         report.operators[layer.nodes[i]].verdict = Verdict::absorbed;
     }
-    for (const Diagnostic& warning : design.warnings) {
-      report.findings.push_back(
-          {warning.kind, Severity::warning, warning.operator_name, warning.message + '.',
-           warning.kind == kPartitionLimit ? "Use IOType: io_stream."
-                                           : "Change that setting in the hls4ml config."});
+    std::vector<Diagnostic> warnings = settings.warnings;
+    append(warnings, design.warnings);
+    append(warnings, LayerNames(settings.names).warnings(graph));
+    for (const Diagnostic& warning : warnings) {
+      const std::string text = warning.text();
+      report.findings.push_back({warning.kind, Severity::warning, warning.operator_name,
+                                 ends_with(text, "?") ? text : text + '.', remedy_for(warning)});
     }
   } catch (const CannotRun& refusal) {
     for (const Node& node : graph.nodes()) {

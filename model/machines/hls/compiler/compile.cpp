@@ -7,7 +7,9 @@
 #include "core/log.hpp"
 #include "graph/counts.hpp"
 #include "io/text.hpp"
+#include "machines/hls/compiler/layer_names.hpp"
 #include "machines/hls/compiler/layers.hpp"
+#include "machines/hls/compiler/layout.hpp"
 
 namespace npusim::hls {
 namespace {
@@ -45,37 +47,85 @@ int64_t snapped(int64_t asked, const std::set<int64_t>& valid, std::string_view 
   return nearest;
 }
 
-void resolve(Layer& layer, const Settings& settings, Strategy model_strategy, int64_t model_bits) {
+/// What `sections` say together, or nothing where there are none.
+std::optional<Section> combined(const std::vector<const Section*>& sections) {
+  if (sections.empty()) return std::nullopt;
+  Section all;
+  for (const Section* section : sections) all.override_with(*section);
+  return all;
+}
+
+std::optional<Section> section_of_type(const Settings& settings, const std::string& type) {
   std::vector<const Section*> sections;
   for (const Section& section : settings.types) {
-    const bool as_pointwise =
-        layer.window.taps() == 1 && equal_ignoring_case(section.name, "Pointwise" + layer.type);
-    if (as_pointwise || (sections.empty() && (equal_ignoring_case(section.name, layer.type) ||
-                                              section.name == "Q" + layer.type)))
-      sections = {&section};
+    if (equal_ignoring_case(section.name, type)) sections.push_back(&section);
   }
-  const auto named = std::find_if(settings.names.begin(), settings.names.end(),
-                                  [&](const Section& s) { return names_layer(s, layer.name); });
-  if (named != settings.names.end()) sections.push_back(&*named);
-  layer.reuse = settings.model.reuse_factor;
-  layer.strategy = model_strategy;
-  layer.bits = model_bits;
-  for (const Section* section : sections) {
-    layer.reuse = section->reuse.value_or(layer.reuse);
-    layer.strategy = section->strategy.value_or(layer.strategy);
-    layer.bits = section->bits.value_or(layer.bits);
+  return combined(sections);
+}
+
+void resolve(Layer& layer, const Settings& settings, const std::optional<Section>& by_name) {
+  const std::optional<Section> by_type = section_of_type(settings, layer.type);
+  Section own = by_type.value_or(Section{});
+  if (layer.window.taps() == 1) {
+    // hls4ml has settled PF by the time that it makes a convolution pointwise.
+    Section pointwise = section_of_type(settings, "Pointwise" + layer.type).value_or(Section{});
+    pointwise.parallel.reset();
+    own.override_with(pointwise);
   }
-  // Unlike the others, this one is read from the most specific section alone.
-  layer.parallel = sections.empty() ? settings.model.parallelization_factor
-                                    : sections.back()->parallel.value_or(1);
+  if (by_name) own.override_with(*by_name);
+  layer.reuse = own.reuse.value_or(settings.model.reuse_factor);
+  layer.strategy = own.strategy.value_or(layer.strategy);
+  if (own.precision) {
+    layer.bits = own.precision->bits;
+    layer.is_float = own.precision->is_float;
+  }
+  // Unlike the others, the model's PF reaches only layers that have no section at all.
+  layer.parallel =
+      own.parallel.value_or(by_type || by_name ? 1 : settings.model.parallelization_factor);
+}
+
+/// hls4ml accepts these settings of an io_parallel convolution, and fails later.
+void warn_of_missing_template(const Layer& layer, const Settings& settings, Design& design) {
+  if (layer.strategy != Strategy::resource) return;
+  if (layer.window.groups > 1) {
+    design.warnings.push_back(
+        {kNoTemplate,
+         fmt::format("{}: hls4ml has no io_parallel Resource form of a depthwise layer, so it is "
+                     "timed as an ordinary convolution",
+                     quote(layer.name)),
+         layer.name, "use Latency or io_stream"});
+  } else if (layer.reuse > layer.n_in && !settings.targets_vitis) {
+    design.warnings.push_back(
+        {kNoTemplate,
+         fmt::format("{}: ReuseFactor {} is above n_in, {}, which Vitis builds, but which fails an "
+                     "assertion in Vivado's io_parallel template",
+                     quote(layer.name), layer.reuse, layer.n_in),
+         layer.name});
+  }
+}
+
+void warn_of_batch(const Workload& workload, Design& design) {
+  const int64_t leading = leading_size(workload.graph);
+  if (!workload.independent && leading != design.inferences) {
+    design.warnings.push_back(
+        {kBatchAxis, fmt::format("hls4ml takes dimension 0 for a batch of {}, but this network "
+                                 "mixes values along it, so it is timed as one inference",
+                                 with_commas(leading))});
+  } else if (workload.copies > 1 && design.inferences != frames_of(workload.graph)) {
+    design.warnings.push_back(
+        {kBatchAxis,
+         fmt::format("hls4ml takes dimension 0 for the batch, so each of the {} frames "
+                     "is {} inferences",
+                     with_commas(workload.copies), with_commas(design.inferences)),
+         "", "set the batch with --input"});
+  }
 }
 
 void correct_factors(Layer& layer, bool unrolled, Design& design) {
   if (layer.strategy == Strategy::resource &&
       (layer.kind == Layer::Kind::convolution || layer.kind == Layer::Kind::dense)) {
     std::set<int64_t> valid = divisors_of(layer.n_in);
-    for (const int64_t part : divisors_of(unrolled ? 1 : layer.n_out))
-      valid.insert(layer.n_in * part);
+    for (const int64_t part : divisors_of(layer.n_out)) valid.insert(checked_mul(layer.n_in, part));
     layer.reuse = snapped(layer.reuse, valid, "ReuseFactor", layer, design);
   }
   if (!unrolled && layer.kind == Layer::Kind::convolution && layer.parallel > 1)
@@ -89,7 +139,7 @@ void correct_factors(Layer& layer, bool unrolled, Design& design) {
 void check_partitioning(const Graph& graph, const Layer& layer, Rules rules, Design& design) {
   const Node& node = graph.node(layer.nodes[0]);
   const int64_t elements =
-      std::max(graph.elements(node.inputs[0]), graph.elements(node.outputs[0])) / frames_of(graph);
+      std::max(graph.elements(node.inputs[0]), graph.elements(node.outputs[0])) / design.inferences;
   if (elements <= kMostPartitioned) return;
   const std::string problem = fmt::format(
       "{} has a tensor of {} elements, over the {} that an io_parallel convolution can partition",
@@ -100,21 +150,12 @@ void check_partitioning(const Graph& graph, const Layer& layer, Rules rules, Des
 
 }  // namespace
 
-bool names_layer(const Section& section, const std::string& layer) {
-  const std::string wanted = letters_and_digits(section.name);
-  // Exporters write a layer's name as the scope of its operators: model/dense_1/MatMul.
-  const std::string scope = layer.substr(0, layer.rfind('/'));
-  const auto is_wanted = [&](const std::string& name) {
-    return letters_and_digits(name) == wanted;
-  };
-  return section.name == layer ||
-         (!wanted.empty() &&
-          (is_wanted(layer) || is_wanted(scope) || is_wanted(scope.substr(scope.rfind('/') + 1))));
-}
-
-Design compile(const Graph& graph, const Settings& settings) {
+Design compile(const Workload& workload, const Settings& settings) {
+  const Graph& graph = workload.graph;
   const Parameters& model = settings.model;
-  Design design = find_layers(graph);
+  const LayerNames names(settings.names);
+  Design design = find_layers(graph, inferences_of(workload));
+  warn_of_batch(workload, design);
   const auto convolves = [](const Layer& layer) { return layer.kind == Layer::Kind::convolution; };
   Strategy strategy = model.strategy;
   if (model.rules == Rules::pr600 && strategy == Strategy::latency &&
@@ -128,11 +169,15 @@ Design compile(const Graph& graph, const Settings& settings) {
   for (Layer& layer : design.layers) {
     const Node& node = graph.node(layer.nodes[0]);
     const Precision precision = precision_of(graph, node, Precision::fp16);
-    resolve(layer, settings, strategy,
-            precision == Precision::fp16 && !node.precision ? model.bits : weight_bits(precision));
+    const bool is_quantized = precision != Precision::fp16 || node.precision;
+    layer.strategy = strategy;
+    layer.bits = is_quantized ? weight_bits(precision) : model.bits;
+    layer.is_float = !is_quantized && settings.model_is_float;
+    resolve(layer, settings, combined(names.sections_of(layer.name)));
     const bool unrolled = convolves(layer) && model.io_type == IoType::io_parallel;
     if (unrolled) check_partitioning(graph, layer, model.rules, design);
     correct_factors(layer, unrolled, design);
+    if (unrolled) warn_of_missing_template(layer, settings, design);
     if (layer.type == "BatchNormalization" && model.io_type == IoType::io_parallel)
       layer.n_in = layer.words_in;
   }

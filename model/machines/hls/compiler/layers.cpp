@@ -2,14 +2,16 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
-#include "graph/counts.hpp"
 #include "io/text.hpp"
+#include "machines/hls/compiler/layout.hpp"
 #include "passes/activation_chain.hpp"
 
 namespace npusim::hls {
 namespace {
 
 using Kind = Layer::Kind;
+
+constexpr int64_t kFromOutside = -1;
 
 /// Reshapes, and transposes between channels first and channels last.
 bool is_absorbed(const Graph& graph, const Node& node) {
@@ -36,6 +38,28 @@ bool scales_channels(const Graph& graph, const Node& node) {
          });
 }
 
+/// Joins two paths element by element, as a residual add does.
+bool is_merge(const Graph& graph, const Node& node) {
+  return node.is_any({"Add", "Sum", "Sub", "Max", "Min"}) && graph.variable_inputs(node).size() > 1;
+}
+
+bool is_movement(const Graph& graph, const Node& node) {
+  return is_merge(graph, node) || node.is_any({"Concat", "Resize", "Pad"});
+}
+
+std::string refusal_of_movement(const Graph& graph, const Node& node) {
+  const Shape& to = graph.shape(node.outputs[0]);
+  if (any_of(node.inputs, [&](TensorId id) { return graph.tensor(id).is_constant(); }))
+    return "it joins a constant to a tensor";
+  if (is_merge(graph, node))
+    return is_pointwise(graph, node) ? "" : "it broadcasts one tensor over another";
+  if (to.size() > 1 && to[0] != graph.shape(node.inputs[0])[0])
+    return "it changes dimension 0, which is the batch";
+  if (!node.is("Concat") && to.size() > 4) return "only maps of one and two dimensions are";
+  const auto crops = [](int64_t amount) { return amount < 0; };
+  return node.is("Pad") && any_of(padding_of(graph.signature(node)), crops) ? "it crops" : "";
+}
+
 /// A pixel is a word.
 int64_t words_of(const Shape& shape) {
   return shape.size() < 3 ? 1 : span_of(shape, 2, count_of(shape));
@@ -43,10 +67,10 @@ int64_t words_of(const Shape& shape) {
 
 class LayerFinder {
  public:
-  explicit LayerFinder(const Graph& graph)
-      : graph_(graph),
-        sender_(graph.tensors().size(), kFromOutside),
-        taken_(graph.nodes().size()) {}
+  LayerFinder(const Graph& graph, int64_t inferences)
+      : graph_(graph), sender_(graph.tensors().size(), kFromOutside), taken_(graph.nodes().size()) {
+    design_.inferences = inferences;
+  }
 
   Design run() && {
     for (const Node& node : graph_.nodes()) {
@@ -58,7 +82,7 @@ class LayerFinder {
             return !scales_channels(graph_, graph_.node(id));
           });
       if (!chain.empty() && chain[0] == graph_.id_of(node) && !node.is("Cast")) {
-        add(pointwise("Activation", input), chain, input);
+        add(pointwise("Activation", input), chain);
       } else if (const std::string refusal = refusal_of(graph_, node); !refusal.empty()) {
         cannot_run(
             node.name,
@@ -67,11 +91,13 @@ class LayerFinder {
       } else if (is_absorbed(graph_, node)) {
         design_.absorbed.push_back(graph_.id_of(node));
         sender_[node.outputs[0]] = sender_[input];
+      } else if (is_movement(graph_, node)) {
+        add(movement_for(node), {graph_.id_of(node)});
       } else if (folds(node, input)) {
         design_.layers[sender_[input]].nodes.push_back(graph_.id_of(node));
         sender_[node.outputs[0]] = sender_[input];
       } else {
-        add(layer_for(node, input), {graph_.id_of(node)}, input);
+        add(layer_for(node, input), {graph_.id_of(node)});
       }
     }
     if (design_.layers.empty())
@@ -108,6 +134,37 @@ class LayerFinder {
     return layer;
   }
 
+  Layer movement_for(const Node& node) const {
+    Layer layer = pointwise("Merge", node.inputs[0]);
+    layer.kind = Kind::movement;
+    layer.timing_is_assumed = true;
+    if (is_merge(graph_, node)) {
+      for (const TensorId operand : node.inputs)
+        layer.words_in = layer.words_out = std::max(layer.words_in, words_in(operand));
+      return layer;
+    }
+    const Shape& from = graph_.shape(node.inputs[0]);
+    const Shape& to = graph_.shape(node.outputs[0]);
+    const Axes axes = pixel_axes(graph_, node);
+    layer.words_out = product(mapped(axes, [&](int64_t axis) { return to[axis]; }));
+    if (node.is("Concat")) {
+      layer.type = "Concatenate";
+      layer.words_in = layer.words_out;
+      return layer;
+    }
+    layer.words_in = product(mapped(axes, [&](int64_t axis) { return from[axis]; }));
+    if (node.is("Resize")) {
+      layer.type = "Resize";
+      layer.words_at_once = axes.size() == 2 ? from[axes[1]] : 1;
+      return layer;
+    }
+    layer.type = axes.size() == 2 ? "ZeroPadding2D" : "ZeroPadding1D";
+    const std::vector<int64_t> before = padding_of(graph_.signature(node));
+    for (const int64_t axis : axes)
+      layer.window.axes.push_back({from[axis], to[axis], 1, 1, 1, before[axis]});
+    return layer;
+  }
+
   Layer layer_for(const Node& node, TensorId input) const {
     Layer layer = pointwise(is_affine(node) ? "BatchNormalization" : "Activation", input);
     const Shape& from = graph_.shape(input);
@@ -122,11 +179,11 @@ class LayerFinder {
       layer.words_in = words_of(from);
       layer.words_out = words_of(graph_.shape(node.outputs[0]));
       if (!node.is("Conv")) return layer;
-      layer.n_in = from[1] / layer.window.groups * layer.window.taps();
+      layer.n_in = from[1] * layer.window.taps();
       layer.n_out = graph_.shape(node.outputs[0])[1];
     } else if (node.is(Family::matrix_product)) {
       const Contraction sizes = contraction_of(graph_.signature(node));
-      const int64_t rows = ceil_div(sizes.batch * sizes.m, frames_of(graph_));
+      const int64_t rows = ceil_div(sizes.batch * sizes.m, design_.inferences);
       // On several rows, hls4ml makes it a pointwise convolution.
       layer.kind = rows > 1 ? Kind::convolution : Kind::dense;
       layer.type = "Dense";
@@ -140,7 +197,8 @@ class LayerFinder {
       layer.words_out = 1;
     } else if (node.is(Family::softmax)) {
       layer.kind = Kind::softmax;
-      layer.type = "Softmax";
+      layer.type = node.op->name;
+      layer.timing_is_assumed = node.is("LogSoftmax");
     } else if (is_affine(node)) {
       layer.n_in = 1;
       layer.n_out = from.size() > 1 ? from[1] : 1;
@@ -148,10 +206,12 @@ class LayerFinder {
     return layer;
   }
 
-  void add(Layer layer, const std::vector<NodeId>& nodes, TensorId input) {
+  void add(Layer layer, const std::vector<NodeId>& nodes) {
     layer.name = graph_.node(nodes[0]).name;
     layer.nodes = nodes;
-    layer.source = sender_[input];
+    for (const TensorId input : graph_.variable_inputs(graph_.node(nodes[0]))) {
+      if (sender_[input] != kFromOutside) append_once(layer.sources, sender_[input]);
+    }
     for (const NodeId id : nodes) taken_[id] = true;
     sender_[graph_.node(nodes.back()).outputs[0]] = count_of(design_.layers);
     design_.layers.push_back(std::move(layer));
@@ -167,6 +227,7 @@ class LayerFinder {
 
 std::string refusal_of(const Graph& graph, const Node& node) {
   const std::vector<TensorId> operands = graph.variable_inputs(node);
+  if (is_movement(graph, node)) return refusal_of_movement(graph, node);
   if (operands.size() != 1) return "it does not take exactly one tensor";
   if (node.is("Conv") || node.is(Family::pooling)) {
     const Window window = window_of(graph.signature(node));
@@ -181,12 +242,15 @@ std::string refusal_of(const Graph& graph, const Node& node) {
     return operands[0] == node.inputs[0] && node.inputs[0] != node.inputs[1]
                ? ""
                : "its weights must be its second operand";
-  if (is_absorbed(graph, node) || is_pointwise(graph, node) || node.is("Softmax") ||
-      is_global_pool(graph, node))
+  if (is_absorbed(graph, node) || is_pointwise(graph, node) ||
+      node.is_any({"Softmax", "LogSoftmax"}) || is_global_pool(graph, node))
     return "";
-  return "only convolutions, dense layers, pools, activations, batch norm and softmax are";
+  return "only convolutions, dense layers, pools, activations, batch norm, softmax, "
+         "residual adds, Concat, Resize and Pad are";
 }
 
-Design find_layers(const Graph& graph) { return LayerFinder(graph).run(); }
+Design find_layers(const Graph& graph, int64_t inferences) {
+  return LayerFinder(graph, inferences).run();
+}
 
 }  // namespace npusim::hls

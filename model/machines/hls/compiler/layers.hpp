@@ -8,6 +8,6 @@ namespace npusim::hls {
 std::string refusal_of(const Graph& graph, const Node& node);
 
 /// The graph's layers, still with default settings. Refuses as `refusal_of` does.
-Design find_layers(const Graph& graph);
+Design find_layers(const Graph& graph, int64_t inferences);
 
 }  // namespace npusim::hls

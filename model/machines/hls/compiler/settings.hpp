@@ -1,24 +1,15 @@
 #pragma once
 
-#include <optional>
-
-#include "core/diagnostic.hpp"
-#include "machines/hls/parameters.hpp"
+#include "machines/hls/compiler/user_file.hpp"
 
 namespace npusim::hls {
-
-/// What one section of an hls4ml config says.
-struct Section {
-  std::string name;
-  std::optional<int64_t> reuse = {};
-  std::optional<int64_t> parallel = {};
-  std::optional<Strategy> strategy = {};
-  std::optional<int64_t> bits = {};
-};
 
 /// A config together with its hls.config_file and hls.layers.
 struct Settings {
   Parameters model;
+  bool model_is_float = false;
+  bool targets_vitis = false;
+  /// In both, those of hls.layers follow the file's.
   std::vector<Section> types;
   std::vector<Section> names;
   std::vector<Diagnostic> warnings;
@@ -28,5 +19,7 @@ struct Settings {
 Config with_hls4ml_file(Config config);
 
 Settings read_settings(const Config& config);
+/// The same with a file that is already read.
+Settings settings_of(const Config& config, const UserFile& file);
 
 }  // namespace npusim::hls

@@ -1,6 +1,14 @@
 #include "machines/hls/hardware/layer_stage.hpp"
 
 namespace npusim::hls {
+namespace {
+
+/// `part` in `whole` of `total`, rounded up.
+int64_t share_of(int64_t total, int64_t part, int64_t whole) {
+  return total - scaled(total, whole - part, whole);
+}
+
+}  // namespace
 
 LayerStage::LayerStage(const sc_core::sc_module_name& name, RunContext& context, const Layer& layer,
                        const Parameters& model, int64_t handshake)
@@ -25,7 +33,10 @@ LayerStage::LayerStage(const sc_core::sc_module_name& name, RunContext& context,
 
 int64_t LayerStage::words_taken_by(int64_t step) const {
   if (!streams_) return layer_.words_in;
-  if (layer_.window.axes.empty()) return step + 1;
+  if (layer_.window.axes.empty()) {
+    const int64_t share = share_of(layer_.words_in, step + 1, rows());
+    return std::min(ceil_div(share, layer_.words_at_once) * layer_.words_at_once, layer_.words_in);
+  }
   const WindowAxis width = layer_.window.from_last(0);
   const WindowAxis height = layer_.window.from_last(1);
   const int64_t row = step / padded_size(width) - height.pad_before;
@@ -36,8 +47,8 @@ int64_t LayerStage::words_taken_by(int64_t step) const {
 
 int64_t LayerStage::steps_to_send(int64_t words) const {
   if (words == 0) return 0;
-  if (!streams_ || layer_.window.axes.empty())
-    return streams_ && layer_.words_out == layer_.words_in ? words : rows();
+  if (!streams_) return rows();
+  if (layer_.window.axes.empty()) return share_of(rows(), words, layer_.words_out);
   const WindowAxis width = layer_.window.from_last(0);
   const WindowAxis height = layer_.window.from_last(1);
   const auto last_tap = [](const WindowAxis& axis, int64_t output) {
@@ -49,15 +60,17 @@ int64_t LayerStage::steps_to_send(int64_t words) const {
 
 void LayerStage::follow(LayerStage& source) {
   const auto needed = [this, &source](int64_t step) {
-    const int64_t sent = source.layer_.words_out;
     return source.steps_to_send(
-        sent - scaled(sent, layer_.words_in - words_taken_by(step), layer_.words_in));
+        share_of(source.layer_.words_out, words_taken_by(step), layer_.words_in));
   };
   // hls4ml's default FIFO holds a whole tensor. Registers in a pipeline hold what is under way.
   const int64_t under_way =
       source.loop_.depth / source.loop_.interval + loop_.depth / loop_.interval + 2;
-  read_from(source, Dependence{needed, [](int64_t /*step*/) { return int64_t{0}; }},
-            2 * source.rows() + under_way * (source.rows() == 1 ? 1 : 0));
+  // Where paths join, the shorter one is taken to buffer all that the longer one has under way.
+  const int64_t capacity = layer_.sources.size() > 1
+                               ? std::numeric_limits<int64_t>::max()
+                               : 2 * source.rows() + under_way * (source.rows() == 1 ? 1 : 0);
+  read_from(source, Dependence{needed, [](int64_t /*step*/) { return int64_t{0}; }}, capacity);
 }
 
 void LayerStage::begin_row(int64_t frame, int64_t row) {

@@ -30,7 +30,7 @@ class Chip : public ChipModel {
       LayerStage& stage = *owned_.emplace_back(std::make_unique<LayerStage>(
           fmt::format("layer{}", owned_.size()).c_str(), context, layer, model, trial.handshake));
       stages_.push_back(&stage);
-      if (layer.source != kFromOutside) stage.follow(*owned_[layer.source]);
+      for (const int64_t source : layer.sources) stage.follow(*owned_[source]);
       stage.on_progress = [this, &stage] {
         if (stage.done()) finished_.add();
       };
@@ -95,7 +95,7 @@ Statistics simulate(Harness& harness, const Parameters& model, const Design& des
   Statistics aside;
   for (size_t i = 0; i < design.layers.size(); ++i) {
     Layer layer = design.layers[i];
-    layer.source = kFromOutside;
+    layer.sources.clear();
     aside.include(alone(i),
                   harness.simulate_aside(simulation_of(model, {{layer}, 0, kFramesAlone})));
   }

@@ -1,0 +1,20 @@
+// Which axes of a tensor are the batch, the channels and the pixels.
+#pragma once
+
+#include "graph/workload.hpp"
+
+namespace npusim::hls {
+
+/// The first dimension of the first input, which hls4ml takes for the batch. 1 for a vector.
+int64_t leading_size(const Graph& graph);
+
+/// How many inferences one run of the graph holds: `leading_size`, unless the network mixes values
+/// along that axis. A list of kernels is no model of hls4ml's, so the rows of its products stay
+/// rows.
+int64_t inferences_of(const Workload& workload);
+
+/// The axes of a node's result that run over pixels. Its channels come first, unless a layout
+/// transpose nearby shows that they come last.
+Axes pixel_axes(const Graph& graph, const Node& node);
+
+}  // namespace npusim::hls

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "machines/hls/compiler/section.hpp"
+
+namespace npusim::hls {
+
+/// What a user's own hls4ml YAML says.
+struct UserFile {
+  /// ClockPeriod, IOType and what stands under Model, as keys of our config.
+  std::vector<Assignment> assignments;
+  bool model_is_float = false;
+  bool targets_vitis = false;
+  std::vector<Section> types;
+  std::vector<Section> names;
+  std::vector<Diagnostic> warnings;
+};
+
+/// Reads it as hls4ml does. Messages begin with `path`.
+UserFile parse_user_file(std::string_view bytes, const std::string& path);
+UserFile read_user_file(const std::string& path);
+
+}  // namespace npusim::hls
