@@ -16,9 +16,13 @@ constexpr int64_t kOnnxParsedBytes = 768 * kMiB;
 constexpr int64_t kRows = 400'000;
 constexpr int64_t kCells = 4096;
 constexpr int64_t kLineBytes = 64 * kKiB;
+/// Of a whole CSV, empty ones included.
+constexpr int64_t kAllCells = 8'000'000;
 constexpr int64_t kOperators = 200'000;
 /// Inputs or outputs of one operator.
 constexpr int64_t kOperands = 4096;
+/// Of all operators of a trace.
+constexpr int64_t kAllOperands = 2'000'000;
 constexpr int64_t kRank = 12;
 constexpr int64_t kTensorElements = int64_t{1} << 40;
 /// Constants with more elements keep only their shape.

@@ -43,18 +43,21 @@ std::unique_ptr<MemoryTarget> memory_for(const Simulation& simulation, RunContex
 void run_showing_progress(const ChipModel& chip, const Clock& clock) {
   const Stopwatch whole;
   sc_core::sc_time slice = clock.span(Cycles(int64_t{1} << 16));
-  do {
+  sc_core::sc_start(sc_core::SC_ZERO_TIME);
+  while (sc_core::sc_pending_activity()) {
     const Stopwatch stopwatch;
     const sc_core::sc_time left = sc_core::sc_max_time() - sc_core::sc_time_stamp();
-    sc_core::sc_start(std::min(slice, left), sc_core::SC_EXIT_ON_STARVATION);
+    const sc_core::sc_time idle = sc_core::sc_time_to_pending_activity();
+    sc_core::sc_start(idle + std::min(slice, left - idle), sc_core::SC_EXIT_ON_STARVATION);
     if (stopwatch.seconds() < 0.1 && slice < left / 4) slice *= 2;
+    if (sc_core::sc_time_stamp() == sc_core::sc_max_time()) return;
     if (whole.seconds() < 2) continue;
     log_progress([&] {
       const std::optional<double> share = chip.share_done();
       return fmt::format("{} cycles are simulated{}", with_commas(clock.now().count()),
                          share ? fmt::format(", about {:.0f}% of this job", 100 * *share) : "");
     });
-  } while (sc_core::sc_pending_activity());
+  }
 }
 
 Statistics run_to_the_end(const Simulation& simulation, RunContext& context) {

@@ -57,6 +57,9 @@ class CsvParser {
       if (++column > limits::kCells)
         fail_at(line_of(file_, line_), "more cells than the limit of {}",
                 with_commas(limits::kCells));
+      if (++cells_ > limits::kAllCells)
+        fail_at(line_of(file_, line_), "more cells in all than the limit of {}",
+                with_commas(limits::kAllCells));
       std::string text = cell(!row.is_comment);
       if (text.empty()) continue;
       row.cells.resize(column - 1);
@@ -111,6 +114,7 @@ class CsvParser {
   std::string_view file_;
   char separator_;
   int64_t line_ = 1;
+  int64_t cells_ = 0;
 };
 
 }  // namespace

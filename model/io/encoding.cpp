@@ -16,7 +16,9 @@ std::string with_plain_spacing(std::string_view text) {
       {"\xEF\xBB\xBF", ""}, {"\xE2\x80\x8B", ""}, {"\x1A", ""}};
   std::string result;
   result.reserve(text.size());
-  const auto is_plain = [](unsigned char c) { return c >= 0x20 && c < 0x80; };
+  const auto is_plain = [](unsigned char c) {
+    return (c >= 0x20 && c < 0x80) || c == '\n' || c == '\t';
+  };
   while (!text.empty()) {
     const size_t plain = std::find_if_not(text.begin(), text.end(), is_plain) - text.begin();
     const std::string_view kept = text.substr(0, std::max<size_t>(plain, 1));
@@ -27,6 +29,11 @@ std::string with_plain_spacing(std::string_view text) {
     text.remove_prefix(from.size());
   }
   return result;
+}
+
+std::string as_utf8(std::string_view bytes) {
+  std::string text;
+  return icu::UnicodeString::fromUTF8(bytes).toUTF8String(text);
 }
 
 std::string decode_text(std::string_view bytes) {

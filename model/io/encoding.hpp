@@ -13,6 +13,9 @@ std::string decode_text(std::string_view bytes);
 /// Makes line endings "\n" and no-break spaces plain, and drops invisible marks.
 std::string with_plain_spacing(std::string_view text);
 
+/// With a replacement character for each sequence that is not UTF-8.
+std::string as_utf8(std::string_view bytes);
+
 /// Code points, which is the width on a terminal for the text that we print.
 size_t display_width(std::string_view text);
 

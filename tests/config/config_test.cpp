@@ -18,6 +18,16 @@ TEST(Units, ReadAsVendorsMeanThem) {
   EXPECT_EQ(format_quantity(5000, Unit::capacity), "5000 B");
 }
 
+TEST(Units, TheEndsOfARangeAreInsideItInAnyUnit) {
+  const Parameter time =
+      quantity("t", Unit::time, "0.2ms", {"0.1ms", "0.4ms"}, Origin::assumed, "");
+  for (const char* text : {"100us", "100000ns", "0.0001s"})
+    EXPECT_DOUBLE_EQ(time.parse(text), time.least) << text;
+  for (const char* text : {"400us", "400000ns", "0.0004s"})
+    EXPECT_DOUBLE_EQ(time.parse(text), time.most) << text;
+  EXPECT_THAT(refusal([&] { time.parse("99.999us"); }), HasSubstr("outside the range"));
+}
+
 TEST(Units, RefuseWhatCouldMeanSeveralThings) {
   EXPECT_THAT(refusal([] { parse_quantity("128", Unit::rate); }), HasSubstr("needs a unit"));
   EXPECT_THAT(refusal([] { parse_quantity("128Gbps", Unit::rate); }), HasSubstr("bits"));

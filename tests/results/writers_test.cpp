@@ -32,7 +32,7 @@ TEST(Writers, AgreeAndKeepNamesAsText) {
 
   const auto rows = parse_csv(to_csv(sample()), "csv");
   ASSERT_EQ(rows.size(), 2);
-  EXPECT_EQ(rows[1].cells[0], std::string("'") + kHostileName);
+  EXPECT_EQ(rows[1].cells[0], "'" + printable(kHostileName));
   const auto column = std::find(rows[0].cells.begin(), rows[0].cells.end(), "run.mac_utilization") -
                       rows[0].cells.begin();
   EXPECT_EQ(rows[1].cell(column), "0.25");

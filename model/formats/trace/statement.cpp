@@ -50,6 +50,8 @@ void parse_node(LineScanner& scanner, TraceStatement& statement) {
   statement.node.op = &operator_named(scanner.word("an operator"));
   scanner.expect('(');
   do {
+    if (count_of(statement.operands) == limits::kOperands)
+      fail("more inputs than the limit of {}", with_commas(limits::kOperands));
     statement.operands.push_back(parse_operand(scanner));
   } while (scanner.take(','));
   scanner.expect(')');
@@ -58,6 +60,8 @@ void parse_node(LineScanner& scanner, TraceStatement& statement) {
     parse_attribute(scanner, statement.node);
   }
   while (!scanner.at_end()) {
+    if (count_of(statement.stated_shapes) == limits::kOperands)
+      fail("more outputs than the limit of {}", with_commas(limits::kOperands));
     statement.stated_shapes.push_back(scanner.integers());
     scanner.take(',');
   }
@@ -123,6 +127,7 @@ std::vector<TraceStatement> parse_statements(std::string_view text, const std::s
   std::vector<TraceStatement> statements;
   bool has_version = false;
   int64_t operators = 0;
+  int64_t operands = 0;
   for (int64_t line = 1; !text.empty(); ++line) {
     const std::string_view content = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(content.size() + 1, text.size()));
@@ -132,6 +137,11 @@ std::vector<TraceStatement> parse_statements(std::string_view text, const std::s
       if (has_version) {
         statements.push_back(parse_statement(scanner, line));
         operators += statements.back().kind == Kind::node ? 1 : 0;
+        operands +=
+            count_of(statements.back().operands) + count_of(statements.back().stated_shapes);
+        if (operands > limits::kAllOperands)
+          fail("all operators together have more inputs and outputs than the limit of {}",
+               with_commas(limits::kAllOperands));
       } else {
         parse_version(scanner);
         has_version = true;

@@ -24,12 +24,12 @@ Program compile(const Workload& workload, const Parameters& chip) {
 }
 
 double count_events(const Program& program, const Parameters& chip) {
+  // A burst or a transfer is one event at the OCM, and another at its other end.
   const auto bursts = [&](const Stream& stream) {
-    return stream.bytes.real() / std::max(burst_of(stream, chip).real(), 1.0);
+    return 2 * stream.bytes.real() / std::max(burst_of(stream, chip).real(), 1.0);
   };
   double events = 0;
   for (const Region& region : program.regions) {
-    // A transfer is one event at the OCM and another at the array's edge.
     double once =
         real(region.loops.steps()) *
         real(2 * (count_of(region.loads) + count_of(region.stores)) + count_of(region.stages));
