@@ -185,10 +185,10 @@ void check_categories(PostIssReport& report, const std::string& file) {
   }
   const auto total = report.figures.find("cycles");
   if (sum > 0 && total == report.figures.end())
-    return report.warnings.push_back(Diagnostic{"total-not-read", "there are categories but no TotalCycles; is its line broken?"}.at(file));
-  if (sum == 0 ||
-      std::abs(sum - total->second) <= 0.01 * total->second + rounding)
-    return;
+    return report.warnings.push_back(
+        Diagnostic{"total-not-read", "there are categories but no TotalCycles; is its line broken?"}
+            .at(file));
+  if (sum == 0 || std::abs(sum - total->second) <= 0.01 * total->second + rounding) return;
   report.warnings.push_back(Diagnostic{
       "categories-do-not-add-up",
       fmt::format("the categories do not add up: they sum to {} cycles, and the total is {}",

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "cli/program.hpp"
+#include "explore/sweep/plan.hpp"
 #include "io/csv.hpp"
 #include "io/files.hpp"
-#include "explore/sweep/plan.hpp"
 
 namespace npusim {
 namespace {
@@ -67,7 +67,8 @@ TEST_F(Sweep, NeverThrowsFinishedPointsAway) {
   expect_refusal(grid + " --shard 1/2" + to("s.csv"), 2, "finished points of other shards");
 
   // This process stands for a sweep that is still running.
-  const std::unique_ptr<FILE, int (*)(FILE*)> running(std::fopen(journal.c_str(), "ae"), std::fclose);
+  const std::unique_ptr<FILE, int (*)(FILE*)> running(std::fopen(journal.c_str(), "ae"),
+                                                      std::fclose);
   ASSERT_EQ(lockf(fileno(running.get()), F_TLOCK, 0), 0);
   expect_refusal(grid + " --restart" + to("s.csv"), 2, "another sweep is writing this file");
   EXPECT_EQ(folder.read("s.csv.partial"), whole);
@@ -82,7 +83,8 @@ TEST_F(Sweep, RunsAnEditedRowAgain) {
     EXPECT_THAT(call(grid + to("s.csv")).err, HasSubstr(file + ":2: this row was changed"));
     EXPECT_EQ(folder.read("s.csv"), whole);
   }
-  EXPECT_THAT(call("merge " + folder.write("e.csv", edited)).err, HasSubstr("e.csv:2: this row was changed"));
+  EXPECT_THAT(call("merge " + folder.write("e.csv", edited)).err,
+              HasSubstr("e.csv:2: this row was changed"));
 }
 
 TEST_F(Sweep, DoesNotSeeAnEditToAFileThatItsConfigNames) {

@@ -5,23 +5,31 @@
 namespace npusim {
 namespace {
 
-std::vector<Measurement> table(const std::string& text) { return parse_measurement_table(text, "t.csv"); }
+std::vector<Measurement> table(const std::string& text) {
+  return parse_measurement_table(text, "t.csv");
+}
 
 TEST(MeasurementTable, ReadsWhatPandasSaves) {
   for (const std::string index : {"", "Unnamed: 0"}) {
-    const auto rows = table(index + ",workload,batch,fps,note,Remarks\n0,resnet18,8.0,12.5,a,b\n1,resnet50,,3,,\n2,Sum,,15.5");
+    const auto rows = table(
+        index +
+        ",workload,batch,fps,note,Remarks\n0,resnet18,8.0,12.5,a,b\n1,resnet50,,3,,\n2,Sum,,15.5");
     ASSERT_EQ(rows.size(), 2);
     EXPECT_EQ(rows[0].options.batch, "8");
     EXPECT_EQ(rows[0].value, 12.5);
   }
   EXPECT_THAT(refusal([] { table("workload,batch,fps\nresnet18,1.5,3"); }), HasSubstr("t.csv:2"));
-  EXPECT_THAT(refusal([] { table("workload,,fps\nresnet18,8,3"); }), HasSubstr("column 2, which has no heading"));
+  EXPECT_THAT(refusal([] { table("workload,,fps\nresnet18,8,3"); }),
+              HasSubstr("column 2, which has no heading"));
 }
 
 TEST(MeasurementTable, AUtilizationIsAShareOrAPercentage) {
-  for (const char* text : {"workload,mac_utilization\nresnet18,8.1%", "workload,mac_utilization\nresnet18,0.081", "workload;MAC utilization (%)\nresnet18;8,1", "workload;mac_utilization\nresnet18;8,1 %"})
+  for (const char* text :
+       {"workload,mac_utilization\nresnet18,8.1%", "workload,mac_utilization\nresnet18,0.081",
+        "workload;MAC utilization (%)\nresnet18;8,1", "workload;mac_utilization\nresnet18;8,1 %"})
     EXPECT_DOUBLE_EQ(table(text).at(0).value, 0.081) << text;
-  EXPECT_THAT(refusal([] { table("workload,mac_utilization\nresnet18,8.1"); }), HasSubstr("t.csv:2: mac_utilization: '8.1' would be 810%"));
+  EXPECT_THAT(refusal([] { table("workload,mac_utilization\nresnet18,8.1"); }),
+              HasSubstr("t.csv:2: mac_utilization: '8.1' would be 810%"));
 }
 
 }  // namespace

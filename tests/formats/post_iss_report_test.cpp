@@ -51,7 +51,10 @@ std::string wrapped(const std::string& text, int width) {
   for (const char c : text) {
     const bool begins_a_character = (static_cast<unsigned char>(c) & 0xC0U) != 0x80;
     if (c == '\n') column = -1;
-    if (begins_a_character && column++ == width) { result += '\n'; column = 1; }
+    if (begins_a_character && column++ == width) {
+      result += '\n';
+      column = 1;
+    }
     result += c;
   }
   return result;
@@ -72,8 +75,10 @@ TEST(PostIssReport, ReadsItWrappedOrTimeStamped) {
 }
 
 TEST(PostIssReport, NamesWhatItCouldNotRead) {
-  EXPECT_THAT(parse_post_iss_report(replaced(kWhole, "837.475K", "837."), "r").warnings, ElementsAre(Says("do not add up")));
-  EXPECT_THAT(parse_post_iss_report(replaced(kWhole, "1.25", ""), "r").warnings, ElementsAre(Says("r:1: no value is read for 'Latency (ms)'")));
+  EXPECT_THAT(parse_post_iss_report(replaced(kWhole, "837.475K", "837."), "r").warnings,
+              ElementsAre(Says("do not add up")));
+  EXPECT_THAT(parse_post_iss_report(replaced(kWhole, "1.25", ""), "r").warnings,
+              ElementsAre(Says("r:1: no value is read for 'Latency (ms)'")));
 }
 
 TEST(PostIssReport, RefusesWhatItWouldMisread) {

@@ -48,17 +48,27 @@ TEST(ScaleSim, FindsColumnsByTheirHeadings) {
   const Workload swapped = topology(start + "Num Filter,Depth,Strides\nc,32,32,3,3,64,3,1");
   EXPECT_EQ(output_shape(swapped), (Shape{1, 64, 30, 30}));
   EXPECT_THAT(swapped.notices, ElementsAre(Says("'Depth', is read as the channels")));
-  EXPECT_THAT(refusal([&] { topology(start + "Strides,Depth,Count\nc,32,32,3,3,1,3,64"); }), HasSubstr("no column is headed 'channels'"));
-  EXPECT_EQ(output_shape(topology(start + "Channels,Filters,Stride height,Stride width\nc,16,16,3,3,4,8,1,2")), (Shape{1, 8, 14, 8}));
-  const Workload grouped = topology(kHeader + std::string("Padding,Groups,Dilation,Owner\nc,8,8,3,3,32,32,1,1,32,,me\nd,224,224,7,7,3,4,2,3\ne,9,9,3,3,1,1,2,same,,2"));
+  EXPECT_THAT(refusal([&] { topology(start + "Strides,Depth,Count\nc,32,32,3,3,1,3,64"); }),
+              HasSubstr("no column is headed 'channels'"));
+  EXPECT_EQ(output_shape(topology(
+                start + "Channels,Filters,Stride height,Stride width\nc,16,16,3,3,4,8,1,2")),
+            (Shape{1, 8, 14, 8}));
+  const Workload grouped =
+      topology(kHeader + std::string("Padding,Groups,Dilation,Owner\nc,8,8,3,3,32,32,1,1,32,,me\nd,"
+                                     "224,224,7,7,3,4,2,3\ne,9,9,3,3,1,1,2,same,,2"));
   EXPECT_EQ(grouped.macs(), 8 * 8 * 32 * 9 + 112 * 112 * 4 * 147 + 5 * 5 * 9);
   EXPECT_THAT(grouped.notices, ElementsAre(Says("line 1: the column 'Owner' is ignored")));
 }
 
 TEST(ScaleSim, NamesEveryRowThatItLeavesOut) {
-  const Workload list = topology("Layer,M,N,K\na,8,16,32\n#2 fc,8,16,32\n# a remark\nb 8x16x32\nSum,8,16,32\nGrand Total,8,16,32\nc,1,1,1,fast");
+  const Workload list = topology(
+      "Layer,M,N,K\na,8,16,32\n#2 fc,8,16,32\n# a remark\nb 8x16x32\nSum,8,16,32\nGrand "
+      "Total,8,16,32\nc,1,1,1,fast");
   EXPECT_EQ(list.macs(), 8 * 16 * 32 + 1);
-  EXPECT_THAT(list.notices, ElementsAre(Says("line 3 is left out, as it is a comment"), Says("line 5 is left out, as it is a title"), Says("lines 6, 7 are left out"), Says("line 8 is read without a cell")));
+  EXPECT_THAT(list.notices,
+              ElementsAre(Says("line 3 is left out, as it is a comment"),
+                          Says("line 5 is left out, as it is a title"),
+                          Says("lines 6, 7 are left out"), Says("line 8 is read without a cell")));
 }
 
 TEST(ScaleSim, RefusesWithTheLineAndTheCause) {
@@ -71,10 +81,10 @@ TEST(ScaleSim, RefusesWithTheLineAndTheCause) {
       {"c,2,8,3,3,4,2,1", "larger than the input"},
       {"c,1.024,8,3,3,4,2,1", "malformed"},
       {"c;8;8;3;3;4;2;1", "another separator"},
- {"c,8,8,3,3,1,280,2,1", "t.csv:2: '1' stands in column 9, which has no heading"},
- {"c,8,8,3,3,1,024,2,1", "a separator has cut in two"},
- {"\"c,8,8,3,3,4,2,1\nd\",8,8,3,3,4,2,1", "t.csv:2: a quote opens here"},
- {std::string(5000, ','), "t.csv:2: more cells than the limit"},
+      {"c,8,8,3,3,1,280,2,1", "t.csv:2: '1' stands in column 9, which has no heading"},
+      {"c,8,8,3,3,1,024,2,1", "a separator has cut in two"},
+      {"\"c,8,8,3,3,4,2,1\nd\",8,8,3,3,4,2,1", "t.csv:2: a quote opens here"},
+      {std::string(5000, ','), "t.csv:2: more cells than the limit"},
       {"", "no layers"}};
   for (const auto& test : cases)
     EXPECT_THAT(refusal([&] { convolutions(test.first); }), HasSubstr(test.second));

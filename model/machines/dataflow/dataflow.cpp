@@ -88,8 +88,8 @@ std::optional<Outcome> other_outcome(const CompiledJob& outcome, Parameters chip
   }
   log_phase("trying the other side of the cliff");
   try {
-    const CompiledJob other =
-        compile_network(outcome.network, chip, harness.budget(), fits ? 2 : 1);
+    EventBudget own;  // The run itself is done, and must not be refused for this.
+    const CompiledJob other = compile_network(outcome.network, chip, own, fits ? 2 : 1);
     const Statistics statistics =
         with_steady_rate(harness.simulate_aside(simulation_of(chip, other.network, other.program)),
                          other, chip, harness);

@@ -21,9 +21,12 @@ Finalist compile_and_choose(const Workload& workload, const Parameters& chip, Ha
   std::vector<Finalist> finalists;
   for (Plan& plan : best_plans(workload, chip)) {
     Program program = program_of(plan, workload);
-    harness.budget().spend(count_events(program, chip),
-                           "use a smaller batch or workload, or a larger array or OCM");
+    const double events = count_events(program, chip);
+    if (finalists.empty())
+      harness.budget().spend(events, "use a smaller batch or workload, or a larger array or OCM");
     finalists.push_back({std::move(plan), std::move(program)});
+    // Trials of this length would take tens of seconds each.
+    if (events > real(limits::kEvents) / 10) break;
   }
   if (finalists.size() == 1) return std::move(finalists[0]);
   const std::vector<Alternative> trials = mapped(finalists, [&](const Finalist& finalist) {

@@ -118,7 +118,8 @@ struct TimedFrames {
 
 Statistics simulate_frames(Harness& harness, const Parameters& chip, const Network& network,
                            const Program& program, const TimedFrames& timed) {
-  spend_on_rows(harness.budget(), network, timed.all());
+  EventBudget own;
+  spend_on_rows(own, network, timed.all());
   Simulation simulation = simulation_of(chip, network, program);
   simulation.build = [&](RunContext& run) {
     auto built = std::make_unique<Chip>("chip", run, chip, network, program, timed.all());
