@@ -1,5 +1,6 @@
 #include "formats/workload_file.hpp"
 
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 

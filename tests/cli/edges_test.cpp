@@ -53,7 +53,7 @@ TEST_F(Program, AnOutputThatIsAnOpenDescriptorIsAppendedTo) {
        {std::string("/proc/self/fd/1 >>"), std::string("/proc/self/fd/3 3>>"),
         folder.path("link") + " >>", log + " >>"}) {
     folder.write("log", "earlier\n");
-    EXPECT_EQ(call("qc_u jet_mlp --json " + output + log).status, 0);
+    EXPECT_EQ(call(fmt::format("qc_u jet_mlp --json {}{}", output, log)).status, 0);
     EXPECT_THAT(folder.read("log"),
                 AllOf(testing::StartsWith("earlier\n{"), testing::EndsWith("}\n")))
         << output;

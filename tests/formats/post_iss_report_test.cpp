@@ -66,7 +66,7 @@ TEST(PostIssReport, ReadsItWrappedOrTimeStamped) {
   std::vector<std::string> texts;
   for (int width = 26; width < 42; ++width) texts.push_back(wrapped(kWhole, width));
   for (const std::string stamp : {"2026-01-01 12:00:01 ", "[2026-01-01T12:00:01.5Z] INFO ", "> "})
-    texts.push_back(stamp + replaced(kWhole, "\n", "\n" + stamp));
+    texts.push_back(replaced("\n" + kWhole, "\n", "\n" + stamp));
   for (const std::string& text : texts) {
     const PostIssReport report = parse_post_iss_report(text, "r");
     EXPECT_EQ(report.figures, clean.figures) << text;
