@@ -15,6 +15,12 @@ namespace {
 
 constexpr std::string_view kCalls = "one context or several";
 
+std::string file_of(const YamlNode& suite, const std::string& index) {
+  const std::string& name =
+      suite.required(suite.find("report") == nullptr ? "table" : "report").scalar();
+  return or_shipped(beside(index, name), name, kReports);
+}
+
 std::vector<Measurement> measurements_of(const YamlNode& suite, const std::string& index) {
   const auto path = [&](std::string_view key, const Shelf& shelf) {
     const std::string& name = suite.required(key).scalar();
@@ -22,9 +28,9 @@ std::vector<Measurement> measurements_of(const YamlNode& suite, const std::strin
   };
   std::vector<Measurement> all;
   if (suite.find("report") == nullptr) {
-    all = parse_measurement_table(read_text_file(path("table", kReports)), path("table", kReports));
+    all = parse_measurement_table(read_text_file(file_of(suite, index)), file_of(suite, index));
   } else {
-    all = measurements_in_report(path("report", kReports), path("workload", kWorkloads));
+    all = measurements_in_report(file_of(suite, index), path("workload", kWorkloads));
   }
   for (Measurement& measurement : all) {
     if (measurement.config.empty() && suite.find("config") != nullptr)
@@ -65,7 +71,7 @@ Suite read_suite(const YamlNode& node, const std::string& index) {
   node.allow_only({"title", "use", "note", "table", "report", "config", "workload", "figures",
                    "tolerance", "tolerance_by_kind"});
   Suite suite{node.required("title").scalar(), node.required("use").scalar(), "", {}, {},
-              measurements_of(node, index)};
+              measurements_of(node, index),    file_of(node, index)};
   if (!contains(split("fitted tested derived", ' '), suite.use))
     fail_at(node.required("use").place, "use: expected fitted, tested or derived, not {}",
             quote(suite.use));
@@ -206,6 +212,23 @@ std::vector<Suite> read_suites(const std::string& index) {
   if (suites.kind != YamlNode::Kind::list || suites.children.empty())
     fail_at(suites.place, "'suites' takes a list");
   return mapped(suites.children, [&](const YamlNode& suite) { return read_suite(suite, index); });
+}
+
+std::vector<std::string> files_of(const std::vector<Suite>& suites) {
+  std::vector<std::string> files;
+  for (const Suite& suite : suites) {
+    files.push_back(suite.file);
+    for (const Measurement& measurement : suite.measurements) {
+      append_once(files, measurement.workload);
+      if (measurement.config.empty()) continue;
+      for (const std::string& file : at_place(measurement.place, [&] {
+                                       return load_config(measurement.config,
+                                                          measurement.overrides);
+                                     }).files)
+        append_once(files, file);
+    }
+  }
+  return files;
 }
 
 Validation validate(const std::vector<Suite>& suites, const WorkerOptions& workers) {

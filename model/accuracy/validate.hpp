@@ -15,6 +15,7 @@ struct Suite {
   Tolerances tolerances;
   std::map<std::string, Tolerances> tolerances_by_kind;  ///< Each in place of those above.
   std::vector<Measurement> measurements;
+  std::string file = "";  ///< The table or the report that they come from.
 };
 
 struct Validation {
@@ -32,6 +33,8 @@ struct Validation {
 };
 
 std::vector<Suite> read_suites(const std::string& index);
+/// All that validating them would read.
+std::vector<std::string> files_of(const std::vector<Suite>& suites);
 Validation validate(const std::vector<Suite>& suites, const WorkerOptions& workers);
 
 constexpr std::string_view kValidationHeading =

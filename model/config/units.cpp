@@ -84,7 +84,7 @@ std::optional<double> scale_of(std::string suffix, Unit unit) {
 
 }  // namespace
 
-double parse_quantity(std::string_view text, Unit unit) {
+double parse_unrounded(std::string_view text, Unit unit) {
   text = trim(text);
   const std::string_view example = spelling_of(unit).example;
   std::string digits(text.substr(0, number_length(text)));
@@ -107,6 +107,11 @@ double parse_quantity(std::string_view text, Unit unit) {
   if (!std::isfinite(value)) fail("{} is too large", quote(text));
   if (unit == Unit::count && value != std::floor(value))
     fail("expected {}, not {}", example, quote(text));
+  return value;
+}
+
+double parse_quantity(std::string_view text, Unit unit) {
+  const double value = parse_unrounded(text, unit);
   return unit == Unit::capacity || unit == Unit::frequency ? std::round(value) : value;
 }
 

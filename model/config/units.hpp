@@ -13,6 +13,9 @@ enum class Unit { count, number, cycles, bytes_per_cycle, capacity, rate, freque
 /// several things.
 double parse_quantity(std::string_view text, Unit unit);
 
+/// The same, but not rounded to whole bytes or hertz.
+double parse_unrounded(std::string_view text, Unit unit);
+
 /// Text that parse_quantity reads back as the same value.
 std::string format_quantity(double value, Unit unit);
 

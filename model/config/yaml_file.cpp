@@ -157,7 +157,9 @@ YamlNode read_yaml_file(const std::string& path, std::string_view format) {
 std::string yaml_scalar(const std::string& text) {
   YAML::Emitter emitter;
   // The emitter would turn stray bytes into control characters.
-  emitter << as_utf8(text);
+  const std::string valid = as_utf8(text);
+  if (printable(valid) != valid) emitter << YAML::EscapeNonAscii << YAML::DoubleQuoted;
+  emitter << valid;
   return emitter.c_str();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ struct YamlNode {
   std::string place;  ///< "file:line".
   std::string text;
   std::vector<YamlNode> children;
-  bool has_anchor = false;          ///< So aliases may use it elsewhere.
+  std::shared_ptr<bool> is_aliased = nullptr;  ///< With an anchor: whether an alias uses it.
   std::string replaced_place = "";  ///< Of an earlier entry with its key, where the last one wins.
 
   /// A section's entry, in any letter case, or null. Refuses one that is there twice.

@@ -46,10 +46,14 @@ size_t closing_quote(std::string_view text, size_t open) {
   return kNowhere;
 }
 
-/// Whether a line inside quotes reads as an entry beside the one at `column`, or further out.
+/// Whether a line inside quotes reads as an entry beside the one at `column`, or further out. One
+/// such as "ocm.size: 4MiB" does so anywhere.
 bool looks_like_entry(std::string_view line, size_t column) {
-  if (line.find_first_not_of(' ') > column) return false;
   const std::string_view entry = trim(line);
+  const std::vector<std::string_view> words = split(entry, ' ');
+  const bool is_dotted_key =
+      words.size() == 2 && ends_with(words[0], ":") && has_part(words[0], ".");
+  if (line.find_first_not_of(' ') > column) return is_dotted_key;
   return starts_with(entry, "- ") || ends_with(entry, ":") || has_part(entry, ": ");
 }
 
@@ -92,6 +96,7 @@ class TreeBuilder : public YAML::EventHandler {
     spend(found->second.size, place);
     Value value = found->second;
     value.node.place = place;
+    *std::exchange(value.node.is_aliased, nullptr) = true;
     add(std::move(value), YAML::NullAnchor);
   }
 
@@ -184,8 +189,8 @@ class TreeBuilder : public YAML::EventHandler {
 
   void add(Value value, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) {
+      value.node.is_aliased = std::make_shared<bool>(false);
       anchors_[anchor] = value;
-      value.node.has_anchor = true;
     }
     if (open_.empty()) {
       root_ = std::move(value.node);

@@ -30,7 +30,7 @@ const std::vector<std::string>& figure_columns() {
 /// As pandas saves its index, and as it saves one that it has read back.
 bool is_index(std::string_view title) {
   const std::string word = letters_and_digits(title);
-  return word.empty() || word == "index" || starts_with(word, "unnamed");
+  return title == "#" || word == "index" || word == "level0" || starts_with(word, "unnamed");
 }
 
 bool is_for_people(const std::string& column) { return column == "note" || column == "source"; }
@@ -105,8 +105,8 @@ Measurement with_figure(Measurement run, const Columns& columns, CsvRow row, siz
 Columns read_header(const CsvRow& row) {
   Columns columns{{}, row.cells};
   for (const std::string& title : row.cells) {
-    const std::string name =
-        !is_index(title) ? column_named(title) : (columns.names.empty() ? "note" : "");
+    const bool holds_the_index = title.empty() ? columns.names.empty() : is_index(title);
+    const std::string name = holds_the_index ? "note" : (title.empty() ? "" : column_named(title));
     if (contains(columns.names, name) && !is_for_people(name) && !name.empty())
       fail("the column {} is there twice", quote(title));
     columns.names.push_back(name);
@@ -125,6 +125,11 @@ std::vector<Measurement> read_row(const CsvRow& row, const Columns& all, const s
     if (row.cells[i].empty()) continue;
     if (columns[i].empty())
       fail("{} stands in column {}, which has no heading", quote(row.cells[i]), i + 1);
+    const bool follows_a_figure = !figures.empty() && figures.back() + 1 == i;
+    if (follows_a_figure && row.may_end_a_number(i) &&
+        (row.cells[i][0] == '0' || contains(split("note source label kind", ' '), columns[i])))
+      fail("'{},{}' may be one number; write it without the comma, or put a column between the two",
+           row.cells[i - 1], row.cells[i]);
     if (!contains(table_columns(), columns[i])) figures.push_back(i);
     describe_run(run, columns[i], row.cells[i], file);
     if (columns[i] != "batch") continue;
@@ -175,8 +180,7 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
     } else if (const size_t name =
                    std::find(columns->names.begin(), columns->names.end(), "workload") -
                    columns->names.begin();
-               names_a_total(row.cell(name)) ||
-               (row.cell(name).empty() && any_of(row.cells, names_a_total))) {
+               names_a_total(row.cell(name)) || names_a_total(row.cell(0))) {
       leave_out("a total");
     } else {
       append(measurements, read_row(row, *columns, file));

@@ -72,7 +72,7 @@ std::vector<std::string> cells_of(std::string_view line) {
     const char c = line[at];
     if (c == '\x1b') {
       at = std::min(line.find('m', at), line.size());
-    } else if (static_cast<unsigned char>(c) >= 0x80 || has_part("|:\t#?", {&c, 1}) ||
+    } else if (static_cast<unsigned char>(c) >= 0x80 || has_part("|:\t#?*=]", {&c, 1}) ||
                starts_with(line.substr(at), "  ")) {
       cells.emplace_back();
     } else {
@@ -118,7 +118,7 @@ Reading read_value(std::string text, const Entry& entry) {
 
 /// As letters_and_digits leaves it, where it is a label that we know. A logger may have put a time
 /// stamp and a level in front.
-std::optional<std::string> known_label(std::string_view cell) {
+std::optional<std::string> known_label(std::string_view cell, bool after_any_words) {
   for (;;) {
     std::string label = letters_and_digits(cell);
     // The label of the power names the process too.
@@ -130,9 +130,16 @@ std::optional<std::string> known_label(std::string_view cell) {
     const bool is_prose =
         all_of(word, [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }) &&
         !contains(split("info debug notice warn warning am pm utc", ' '), lower(word));
-    if (word.size() == cell.size() || (is_prose && !word.empty())) return std::nullopt;
+    if (word.size() == cell.size() || (is_prose && !word.empty() && !after_any_words))
+      return std::nullopt;
     cell.remove_prefix(word.size() + 1);
   }
+}
+
+/// As the categories are printed, and prose is not.
+bool is_in_thousands(std::string_view value) {
+  return has_part("KMG", value.substr(value.size() - 1)) &&
+         parse_real(value.substr(0, value.size() - 1));
 }
 
 void add_reading(const Entry& entry, const Reading& reading, PostIssReport& report) {
@@ -145,14 +152,21 @@ void add_reading(const Entry& entry, const Reading& reading, PostIssReport& repo
 }
 
 /// Gives what is wrong with a line that holds a figure which could not be read, or "".
-std::string read_line(std::string_view line, PostIssReport& report) {
+std::string read_line(std::string_view line, bool follows_a_figure, PostIssReport& report) {
   const std::vector<std::string> cells = cells_of(line);
+  if (follows_a_figure && cells.size() == 1 &&
+      (parse_grouped_real(cells[0]) || is_in_thousands(cells[0])))
+    return "this number stands alone and is left out; is it the rest of the line above?";
   const bool in_table = has_part(line, kTableRule) || has_part(line, kBar);
   const std::optional<std::string> label =
-      cells.size() < 2 ? std::nullopt : known_label(cells[cells.size() - 2]);
+      cells.size() < 2 ? std::nullopt
+                       : known_label(cells[cells.size() - 2],
+                                     has_part(line, kBar) || is_in_thousands(cells.back()));
   if (!label) {
-    const auto lost = std::find_if(cells.begin(), cells.end(), known_label);
-    if (lost != cells.end() && (in_table || known_label(*lost) == "totalcycles"))
+    const auto lost = std::find_if(cells.begin(), cells.end(), [](const std::string& cell) {
+      return known_label(cell, false);
+    });
+    if (lost != cells.end() && (in_table || known_label(*lost, false) == "totalcycles"))
       return fmt::format("no value is read for {}", quote(*lost));
     return has_part(line, kBar) ? "this bar is of no category that we know" : "";
   }
@@ -201,13 +215,21 @@ void check_categories(PostIssReport& report, const std::string& file) {
 
 PostIssReport parse_post_iss_report(std::string_view text, const std::string& file) {
   PostIssReport report;
+  size_t known_before = 0;
   for (const NumberedLine& line : unwrapped_lines(text, file)) {
+    const bool follows_a_figure =
+        std::exchange(known_before, report.rounding.size()) < report.rounding.size();
     if (starts_with(trim(line.text), "#")) continue;
     const std::string place = line_of(file, line.number);
-    const std::string problem = at_place(place, [&] { return read_line(line.text, report); });
+    const std::string problem =
+        at_place(place, [&] { return read_line(line.text, follows_a_figure, report); });
     if (!problem.empty()) report.warnings.push_back(Diagnostic{"line-not-read", problem}.at(place));
   }
   check_categories(report, file);
+  if (has_part(text, "data_ocm") && report.figures.count("breakdown.data_ocm") == 0 &&
+      report.warnings.empty())
+    report.warnings.push_back(
+        Diagnostic{"line-not-read", "the categories could not be read"}.at(file));
   if (report.figures.count("cycles") + report.figures.count("latency_ms") +
           report.figures.count("fps") ==
       0) {

@@ -23,14 +23,15 @@ class TopologyReader {
       header_ = std::move(header);
       for (const Diagnostic& notice : header_->notices) note(notice.kind, row, notice.message);
     } else if (row.is_comment) {
-      if (row.holds_a_number()) left_out_["a comment"].push_back(row.line);
+      if (row.holds_a_number() || (header_ && row.cells.size() > header_->required.size()))
+        left_out_["a comment"].push_back(row.line);
     } else if (!header_) {
       if (std::count_if(row.cells.begin(), row.cells.end(), parse_integer) >= 3) fail_headless();
       if (any_of(join(row.cells, ""), is_digit)) left_out_["a title"].push_back(row.line);
     } else if (all_of(header_->required, [&](Field field) { return cell(row, field).empty(); })) {
       check_title(row);
       left_out_["a title"].push_back(row.line);
-    } else if (names_a_total(cell(row, Field::name))) {
+    } else if (names_a_total(cell(row, Field::name)) || names_a_total(row.cell(0))) {
       left_out_["a total"].push_back(row.line);
     } else {
       add_kernel(row);
@@ -95,27 +96,41 @@ class TopologyReader {
     return field == Field::name ? text : trim(text.substr(0, text.find('#')));
   }
 
-  /// A number right after the last column means that the cells before it have shifted.
+  /// A number right after the last column may mean that the cells before it have shifted.
   void check_cells_without_heading(const CsvRow& row) {
     const auto has_heading = [&](size_t column) {
       return any_of(header_->columns, [&](const auto& entry) { return entry.second == column; }) ||
              (column < header_->headings.size() && !header_->headings[column].empty());
     };
-    // The first column may be a table's index.
-    for (size_t column = 1; column < row.cells.size(); ++column) {
+    const auto shifted = [&](size_t column) {
+      return row.may_end_a_number(column) && column > first_size_column();
+    };
+    const std::vector<size_t> columns = sequence<size_t>(first_size_column(), row.cells.size());
+    for (const size_t column : columns) {
       const std::string& text = row.cells[column];
-      if (has_part(text, "#") ||
-          has_part(row.cells[column - 1].substr(column == 1 ? row.cells[0].size() : 0), "#"))
-        return;
+      if (has_part(text, "#") && (starts_with(text, "#") || is_digit(text[0]))) break;
       if (text.empty() || has_heading(column)) continue;
       if (has_part(text, ":") && is_digit(text[0])) return note_sparsity();
-      if (row.number(column) && has_heading(column - 1) && !row.cells[column - 1].empty())
+      if (row.number(column) && !row.cells[column - 1].empty() &&
+          (any_of(columns, shifted) || row.separator != ','))
         fail(
             "{} stands in column {}, which has no heading; is there a separator inside a number, "
             "as in 1,024?",
             quote(text), column + 1);
       return with_notes_.push_back(row.line);
     }
+    for (const size_t column : columns) {
+      if (shifted(column) && row.cells[column][0] == '0')
+        return note("number-cut", row,
+                    fmt::format("'{},{}' is read as two numbers", row.cells[column - 1],
+                                row.cells[column]));
+    }
+  }
+
+  size_t first_size_column() const {
+    const auto columns =
+        mapped(header_->required, [&](Field field) { return header_->columns.at(field); });
+    return *std::min_element(columns.begin(), columns.end());
   }
 
   void note_sparsity() {
@@ -137,18 +152,14 @@ class TopologyReader {
     }
     // "1.024" is 1024 in much of the world, and 1.024 in the rest.
     const bool ambiguous = cell.size() > 4 && cell[cell.size() - 4] == '.';
-    const auto value =
-        parse_grouped_real(ends_with(cell, ",0") ? cell.substr(0, cell.size() - 2) : cell);
+    const auto value = parse_grouped_real(
+        ends_with(cell, ",0") && field != Field::padding ? cell.substr(0, cell.size() - 2) : cell);
     if (!value && !is_digit(cell[0]) && letters_and_digits(cell) == lower(cell)) {
       fail("{} is the symbolic size {}; give it a value with --dim {}=N", title, quote(cell), cell);
     }
     if (!value || ambiguous || *value != std::floor(*value)) {
       fail("{} is {}, a malformed number; expected a whole number", title, quote(cell));
     }
-    if (cell.size() == 3 && cell[0] == '0' && is_digit(cell[1]) &&
-        row.cells.size() > header_->required.size() + 1)
-      fail("{} is {}, which looks like the end of a number that a separator has cut in two", title,
-           quote(cell));
     if (*value < (field == Field::padding ? 0 : 1))
       fail("{} is {}, but a size must be positive", title, cell);
     if (*value > 1e15) fail("{} is {}, past the limit for a size", title, quote(cell));
@@ -213,7 +224,8 @@ class TopologyReader {
         fail("the filter {}x{} is larger than the input {}x{}", sizes[2], sizes[3], sizes[0],
              sizes[1]);
     }
-    const bool depthwise = has_part(name, "DP") && cell(row, Field::groups).empty();
+    const bool depthwise = has_part(name, "DP") && (cell(row, Field::groups).empty() ||
+                                                    filters % size_in(row, Field::groups) != 0);
     const int64_t groups = size_or(row, Field::groups, depthwise ? channels : 1);
     const int64_t outputs = depthwise ? checked_mul(channels, filters) : filters;
     if (channels % groups != 0 || outputs % groups != 0)

@@ -98,14 +98,14 @@ class CsvParser {
     // A stray quote would swallow the rows up to the next one.
     const std::vector<std::string_view> lines =
         split(std::string_view(text).substr(0, limits::kLineBytes), '\n');
-    const auto is_a_row = [&](std::string_view line) {
-      return std::count(line.begin(), line.end(), separator_) >= 3 &&
-             any_of(split(line, separator_),
-                    [](std::string_view part) { return parse_real(trim(part)); });
+    const auto is_a_row = [&](const std::string_view& line) {
+      const std::vector<std::string_view> parts = split(line, separator_);
+      return parts.size() > (&line == lines.data() ? 3 : 1) &&
+             any_of(parts, [](std::string_view part) { return parse_real(trim(part)); });
     };
-    if (lines.size() > 1 && is_a_row(lines[0]))
+    if (lines.size() > 1 && any_of(lines, is_a_row))
       fail_at(line_of(file_, line_),
-              "a quote opens here and takes in the rest of the row and more; is it a stray one?");
+              "a quote opens here and takes in what looks like a row; is it a stray one?");
     line_ += std::count(text.begin(), text.end(), '\n');
     return text;
   }
@@ -127,10 +127,21 @@ std::optional<double> CsvRow::number(size_t column) const {
 }
 
 bool CsvRow::holds_a_number() const {
-  for (size_t column = 1; column < cells.size(); ++column) {
-    if (number(column)) return true;
-  }
-  return false;
+  return cells.size() > 1 && any_of(cells, [&](const std::string& cell) {
+           const size_t first = cell.find_first_not_of("# ");
+           return first != std::string::npos &&
+                  CsvRow{line, {cell.substr(first, cell.find('%') - first)}, separator}.number(0);
+         });
+}
+
+bool CsvRow::may_end_a_number(size_t column) const {
+  const auto has_digits = [&](size_t place, size_t least) {
+    const std::string_view digits =
+        cell(place).substr(0, place == column ? cell(place).find('.') : 4);
+    return digits.size() >= least && digits.size() <= 3 && all_of(digits, is_digit);
+  };
+  return separator == ',' && column > 0 && has_digits(column, 3) && has_digits(column - 1, 1) &&
+         cell(column - 1)[0] != '0';
 }
 
 void for_each_csv_row(std::string_view text, std::string_view file,
@@ -152,7 +163,8 @@ std::vector<CsvRow> parse_csv(std::string_view text, std::string_view file, char
 bool names_a_total(std::string_view name) {
   constexpr std::string_view totals[] = {"total",      "totals",   "sum",
                                          "grandtotal", "subtotal", "sumtotal"};
-  return contains(totals, letters_and_digits(name));
+  return contains(totals, letters_and_digits(name)) || starts_with(lower(name), "total ") ||
+         starts_with(lower(name), "grand total ");
 }
 
 std::string csv_text(std::string_view text) {

@@ -18,8 +18,11 @@ struct CsvRow {
 
   /// Where semicolons separate the cells, a lone comma is the decimal mark.
   std::optional<double> number(size_t column) const;
-  /// A cell after the first is a number, as in a row of data that was made a comment.
+  /// One of several cells is a number, as in a row of data that was made a comment.
   bool holds_a_number() const;
+  /// This cell and the one before could be one number, such as 1,024, that was saved without
+  /// quotes.
+  bool may_end_a_number(size_t column) const;
   /// "" past the last cell.
   std::string_view cell(size_t column) const {
     return column < cells.size() ? std::string_view(cells[column]) : std::string_view();

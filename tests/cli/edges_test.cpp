@@ -70,6 +70,13 @@ TEST_F(Program, AFileSizeLimitLeavesTheOldOutputAndNothingElse) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path("results")), {}), 1);
 }
 
+TEST_F(Program, ValidateReplacesNoFileThatItReads) {
+  const std::string table = folder.write("d.csv", "workload,fps\njet_mlp,100\n");
+  const std::string suites = folder.write(
+      "v.yaml", "version: 1\nsuites:\n  - {title: T, use: tested, config: qc_u, table: d.csv}\n");
+  expect_refusal(fmt::format("validate {} -o {}", suites, table), 2, "would overwrite an input");
+}
+
 TEST_F(Program, HugeInputsAreCountedAsTheyAreRead) {
   const std::string nodes = repeated(field_of(1, 0), 20'000'000);
   for (const std::string& line :

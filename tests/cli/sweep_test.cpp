@@ -58,6 +58,11 @@ TEST_F(Sweep, ARangeOfCyclesNeedsNoStep) {
   EXPECT_THAT(column("r.csv", "cost.nonlinear_cycles"), ElementsAre("10", "11", "12"));
 }
 
+TEST_F(Sweep, ARangeOfSizesReachesItsEnd) {
+  call("sweep qc_u jet_mlp --vary ocm.size=1MiB..2MiB:0.1MiB" + to("r.csv"));
+  EXPECT_THAT(column("r.csv", "ocm.size"), AllOf(testing::SizeIs(11), testing::Contains("2MiB")));
+}
+
 TEST_F(Sweep, NeverThrowsFinishedPointsAway) {
   call(grid + to("r.csv"));
   const std::string whole = folder.read("r.csv");
@@ -83,6 +88,9 @@ TEST_F(Sweep, RunsAnEditedRowAgain) {
     EXPECT_THAT(call(grid + to("s.csv")).err, HasSubstr(file + ":2: this row was changed"));
     EXPECT_EQ(folder.read("s.csv"), whole);
   }
+  folder.write("t.csv.partial", replaced(whole, "\n", "\r\n") + "\n");
+  EXPECT_THAT(call(grid + to("t.csv")).err, HasSubstr("12 of 12 points are done"));
+  EXPECT_EQ(folder.read("t.csv"), whole);
   EXPECT_THAT(call("merge " + folder.write("e.csv", edited)).err,
               HasSubstr("e.csv:2: this row was changed"));
 }

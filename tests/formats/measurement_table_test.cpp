@@ -23,6 +23,14 @@ TEST(MeasurementTable, ReadsWhatPandasSaves) {
               HasSubstr("column 2, which has no heading"));
 }
 
+TEST(MeasurementTable, LosesNoCellAndNoRow) {
+  EXPECT_EQ(table(",Unnamed: 0,workload,fps,index\n0,0,resnet18,100,7").at(0).value, 100);
+  EXPECT_THAT(refusal([] { table("workload,fps,note\nresnet18,1,024"); }),
+              HasSubstr("t.csv:2: '1,024' may be one number"));
+  EXPECT_THAT(refusal([] { table("workload,fps,note\na,1,\"5 inch\nb,2,x\nc,3,6\"\n"); }),
+              HasSubstr("t.csv:2: a quote opens here"));
+}
+
 TEST(MeasurementTable, AUtilizationIsAShareOrAPercentage) {
   for (const char* text :
        {"workload,mac_utilization\nresnet18,8.1%", "workload,mac_utilization\nresnet18,0.081",

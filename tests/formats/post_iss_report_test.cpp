@@ -65,8 +65,10 @@ TEST(PostIssReport, ReadsItWrappedOrTimeStamped) {
   EXPECT_EQ(clean.figures.size(), 5);
   std::vector<std::string> texts;
   for (int width = 26; width < 42; ++width) texts.push_back(wrapped(kWhole, width));
-  for (const std::string stamp : {"2026-01-01 12:00:01 ", "[2026-01-01T12:00:01.5Z] INFO ", "> "})
+  for (const std::string stamp : {"2026-01-01 12:00:01 ", "[2026-01-01T12:00:01.5Z] INFO ", "> ",
+                                  "12:00:01,123 - sdk - INFO - ", "[12:00:01]"})
     texts.push_back(replaced("\n" + kWhole, "\n", "\n" + stamp));
+  for (const char* bar : {"*", "#", "="}) texts.push_back(replaced(kWhole, "▇", bar));
   for (const std::string& text : texts) {
     const PostIssReport report = parse_post_iss_report(text, "r");
     EXPECT_EQ(report.figures, clean.figures) << text;
@@ -75,6 +77,8 @@ TEST(PostIssReport, ReadsItWrappedOrTimeStamped) {
 }
 
 TEST(PostIssReport, NamesWhatItCouldNotRead) {
+  EXPECT_THAT(parse_post_iss_report("FPS: 82\n3.33\n" + kWhole, "r").warnings,
+              ElementsAre(Says("r:2: this number stands alone")));
   EXPECT_THAT(parse_post_iss_report(replaced(kWhole, "837.475K", "837."), "r").warnings,
               ElementsAre(Says("do not add up")));
   EXPECT_THAT(parse_post_iss_report(replaced(kWhole, "1.25", ""), "r").warnings,

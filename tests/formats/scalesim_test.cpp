@@ -71,6 +71,14 @@ TEST(ScaleSim, NamesEveryRowThatItLeavesOut) {
                           Says("lines 6, 7 are left out"), Says("line 8 is read without a cell")));
 }
 
+TEST(ScaleSim, ReadsWhatIsOddButClear) {
+  const int64_t macs = convolutions("c,16,16,3,3,8,8,1").macs();
+  EXPECT_EQ(topology(kHeader + std::string("Notes\nc,016,016,3,3,008,008,1,x")).macs(), macs);
+  EXPECT_EQ(topology(kHeader + std::string("Groups\nDP,16,16,3,3,8,1,1,8")).macs(), macs / 8);
+  EXPECT_THAT(convolutions("c,16,16,3,3,8,8,1,112896").notices, ElementsAre(Says("line 2")));
+  EXPECT_EQ(topology(",Layer,M,N,K\n0,a#1,2,2,2\nTotal,a#1,2,2,2").macs(), 8);
+}
+
 TEST(ScaleSim, RefusesWithTheLineAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"\nc,8,8,3,3,4.1.,2,1", "t.csv:3: channels is '4.1.', a malformed number"},
@@ -82,7 +90,8 @@ TEST(ScaleSim, RefusesWithTheLineAndTheCause) {
       {"c,1.024,8,3,3,4,2,1", "malformed"},
       {"c;8;8;3;3;4;2;1", "another separator"},
       {"c,8,8,3,3,1,280,2,1", "t.csv:2: '1' stands in column 9, which has no heading"},
-      {"c,8,8,3,3,1,024,2,1", "a separator has cut in two"},
+      {"c,8,8,3,3,1,024,2,1", "as in 1,024"},
+      {"\"Encoder\nc,8,8,3,3,4,2,1\n\"d\",8,8,3,3,4,2,1", "t.csv:2: a quote opens here"},
       {"\"c,8,8,3,3,4,2,1\nd\",8,8,3,3,4,2,1", "t.csv:2: a quote opens here"},
       {std::string(5000, ','), "t.csv:2: more cells than the limit"},
       {"", "no layers"}};

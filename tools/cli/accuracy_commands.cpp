@@ -84,12 +84,15 @@ Status validate_command(const Arguments& arguments) {
   // An installed copy stays as it is.
   if (outputs.output.empty() && (index == local || !arguments.files.empty()))
     outputs.output = report_beside(index);
-  check_outputs(outputs, {index});
-  const Validation validation = validate(read_suites(index), workers_of(arguments));
-  write_outputs(outputs,
-                {[&] { return to_text(validation); }, [&] { return to_json(validation); },
-                 [&] { return to_csv(validation.all(&Validation::Part::rows)); },
-                 [&] { return to_markdown(validation); }, [&] { return to_html(validation); }});
+  const std::vector<Suite> suites = read_suites(index);
+  std::vector<std::string> inputs = files_of(suites);
+  inputs.push_back(index);
+  check_outputs(outputs, inputs);
+  const Validation validation = validate(suites, workers_of(arguments));
+  write_outputs(outputs, {[&] { return to_text(validation); }, [&] { return to_json(validation); },
+                          [&] { return to_csv(validation.all(&Validation::Part::rows)); },
+                          [&] { return printable_lines(to_markdown(validation)); },
+                          [&] { return to_html(validation); }});
   return validation.passed ? done : found_failure;
 }
 

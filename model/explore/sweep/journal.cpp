@@ -9,6 +9,7 @@
 #include "core/errors.hpp"
 #include "core/log.hpp"
 #include "explore/workers.hpp"
+#include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"
 
@@ -92,11 +93,13 @@ void Journal::take_up_rows() {
   std::ifstream in(path_, std::ios::binary);
   std::vector<int64_t> edited;
   int64_t number = 0;
-  for (std::string line; std::getline(in, line) && !in.eof(); size_ += count_of(line) + 1) {
-    if (++number == 1) {
+  for (std::string saved; std::getline(in, saved) && !in.eof(); size_ += count_of(saved) + 1) {
+    const std::string line = with_plain_spacing(saved + '\n');
+    if (++number > 1 && trim(line).empty()) continue;
+    if (number == 1) {
       const std::optional<SweepColumns> columns = SweepColumns::of_header(line);
-      if (line + '\n' != sweep_header(layout_))
-        refuse_rows(columns && line + '\n' != sweep_header(columns->layout()));
+      if (line != sweep_header(layout_))
+        refuse_rows(columns && line != sweep_header(columns->layout()));
       continue;
     }
     const SweepRow row = at_place(line_of(path_, number), [&] { return parse(line); });
@@ -107,7 +110,7 @@ void Journal::take_up_rows() {
     }
     if (is_worth_retrying(row)) continue;
     finished_ += has(row.point) ? 0 : 1;
-    places_[row.point] = {size_, count_of(line) + 1};
+    places_[row.point] = {size_, count_of(saved) + 1};
   }
   // Closing any descriptor of a file drops the process's lock on it.
   in.close();
@@ -152,13 +155,13 @@ std::string Journal::line(int64_t point) const {
 }
 
 void Journal::for_each_line(const std::function<void(const std::string&)>& visit) const {
-  for (int64_t point = 0; point < points(); ++point) {
-    if (has(point)) visit(line(point));
-  }
+  for_each_row([&](const SweepRow& row) { visit(to_line(row)); });
 }
 
 void Journal::for_each_row(const std::function<void(const SweepRow&)>& visit) const {
-  for_each_line([&](const std::string& text) { visit(parse(text)); });
+  for (int64_t point = 0; point < points(); ++point) {
+    if (has(point)) visit(row(point));
+  }
 }
 
 void Journal::remove() const {
@@ -172,7 +175,8 @@ Journal merge_shards(const std::vector<std::string>& paths) {
     const SweepLayout layout = read_sweep_csv(path, [](const SweepRow&, int64_t) {});
     std::vector<int64_t> edited;
     read_sweep_csv(path, [&](const SweepRow& row, int64_t line) {
-      if (!row.check.empty() && row.check != check_of(row)) edited.push_back(line);
+      if ((!row.check.empty() || !row.release.empty()) && row.check != check_of(row))
+        edited.push_back(line);
       if (!journal) {
         journal.emplace("", layout, row.sweep);
         first = path;

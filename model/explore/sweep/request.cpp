@@ -21,20 +21,24 @@ const Parameter& parameter_of(const std::string& key, const Config& config) {
 std::vector<std::string> expand_range(std::string_view text, const Parameter& parameter) {
   const size_t dots = text.find("..");
   const size_t colon = std::min(text.find(':', dots), text.size());
-  const double first = parameter.parse(text.substr(0, dots));
-  const double last = parameter.parse(text.substr(dots + 2, colon - dots - 2));
+  const auto end_of_range = [&](std::string_view end) {
+    parameter.parse(end);
+    return parse_unrounded(end, parameter.unit);
+  };
+  const double first = end_of_range(text.substr(0, dots));
+  const double last = end_of_range(text.substr(dots + 2, colon - dots - 2));
   if (colon == text.size() && parameter.unit != Unit::count && parameter.unit != Unit::cycles)
     fail("{} needs a step, as in A..B:STEP, or A..B:x2 to double", quote(text));
   const std::string step_text = colon == text.size() ? "1" : lower(trim(text.substr(colon + 1)));
   const bool multiplies = starts_with(step_text, "x") || starts_with(step_text, "*");
   const double step = multiplies ? parse_quantity(step_text.substr(1), Unit::number)
-                                 : parse_quantity(step_text, parameter.unit);
-  if (last < first || step <= (multiplies ? 1 : 0) || (multiplies && first <= 0))
+                                 : parse_unrounded(step_text, parameter.unit);
+  if (last < first * (1 - 1e-12) || step <= (multiplies ? 1 : 0) || (multiplies && first <= 0))
     fail("the range {} never reaches its end", quote(text));
   std::vector<std::string> values;
   for (int64_t i = 0;; ++i) {
     const double value = multiplies ? first * std::pow(step, real(i)) : first + real(i) * step;
-    if (value > last * (1 + 1e-9)) return values;
+    if (value > last + 1e-9 * (multiplies ? last : step)) return values;
     if (i == kMostSteps)
       fail("the range {} has more values than the limit of {}", quote(text),
            with_commas(kMostSteps));

@@ -82,6 +82,8 @@ std::string_view stand_in_for(const YamlNode& entry) {
   return matters ? "does nothing here" : "";
 }
 
+bool is_a_template(const YamlNode& entry) { return entry.is_aliased && *entry.is_aliased; }
+
 class KeyChecker {
  public:
   std::vector<Diagnostic> run(const YamlNode& root) && {
@@ -150,7 +152,7 @@ class KeyChecker {
     if (level.has(entry.key) || is_misplaced(entry)) return level.has(entry.key);
     std::string hint = hint_for(entry.key, level.read);
     // A key of the user's own may only hold an anchor, and one such as table_t names a C++ type.
-    if (hint.empty() && (entry.has_anchor || ends_with(entry.key, "_t"))) return false;
+    if (hint.empty() && (is_a_template(entry) || ends_with(entry.key, "_t"))) return false;
     if (hint.empty()) hint = hint_for(entry.key, level.others);
     warn(entry, fmt::format("unknown key {} does nothing{}", quote(entry.key), hint));
     return false;
@@ -172,13 +174,15 @@ class KeyChecker {
     }
   }
 
-  /// Each type of layer has variables of its own, so only near misses of ours are certain.
+  /// Each type of layer has variables of its own, so only near misses of the usual ones are
+  /// certain.
   void check_precision(const YamlNode& precision) {
-    static const Words ours{"weight", "default"};
+    static const Words ours = words(
+        "weight default result bias accum scale table ReuseFactor ParallelizationFactor Strategy");
     if (precision.kind != YamlNode::Kind::section) return;
     for (const YamlNode& entry : precision.entries()) {
       check_repeat(entry);
-      if (is_misplaced(entry) || contains(ours, entry.key) || entry.key == "result") continue;
+      if (is_misplaced(entry) || contains(ours, entry.key) || ends_with(entry.key, "_t")) continue;
       if (const std::string hint = hint_for(entry.key, ours); !hint.empty())
         warn(entry, fmt::format("unknown key {} does nothing{}", quote(entry.key), hint));
     }
