@@ -12,8 +12,9 @@
 
 namespace npusim::gpnpu {
 
-/// Those that fill the array better than any with fewer partitions, for work that has `depth` to
-/// share out. A map that is too large for the LRMs is cut into `bands` of rows, which `overlap`.
+/// The patch covers that fill the array better than any with fewer partitions. `depth` is the
+/// channels that partitions can share out.
+/// A map that is too large for the LRMs is cut into `bands` of rows, which `overlap`.
 std::vector<Tiling> patch_tilings(const Grid& grid, int64_t frames, int64_t bands, int64_t overlap,
                                   int64_t depth, const Parameters& chip);
 
