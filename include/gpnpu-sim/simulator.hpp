@@ -39,6 +39,10 @@ struct WorkloadOptions {
   std::vector<std::string> dims = {};
   std::vector<std::string> end_nodes = {};
   std::vector<std::string> precisions = {};
+  std::vector<std::string> start_nodes = {};
+  std::vector<std::string> values = {};
+  std::vector<std::string> kernels = {};
+  std::int64_t max_selected = 0;  ///< 0 keeps the usual bounds.
 };
 
 struct Result {

@@ -19,6 +19,8 @@ constexpr int64_t kLineBytes = 64 * kKiB;
 /// Of a whole CSV, empty ones included.
 constexpr int64_t kAllCells = 8'000'000;
 constexpr int64_t kOperators = 200'000;
+/// Of one ONNX Loop or Scan.
+constexpr int64_t kTurns = 100'000;
 /// Inputs or outputs of one operator.
 constexpr int64_t kOperands = 4096;
 /// Of all operators of a trace.

@@ -1,55 +1,16 @@
 #include "formats/draft.hpp"
 
+#include <set>
+
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "formats/unresolved.hpp"
 #include "io/text.hpp"
 #include "passes/detector_heads.hpp"
 
 namespace npusim {
 namespace {
-
-std::vector<TensorType> unknown_types(const Signature& node) {
-  return std::vector<TensorType>(node.attributes.integer("outputs"));
-}
-
-constexpr Operator kUnresolved{"Unresolved",  Family::indexed,        0, limits::kOperators,
-                               unknown_types, "outputs problem type", {}};
-
-/// The last nodes before the unresolved ones, and the outputs that are whole.
-std::vector<std::string> last_resolved_nodes(const Graph& graph) {
-  std::vector<std::string> names;
-  const auto is_unresolved = [&](NodeId id) { return graph.node(id).op == &kUnresolved; };
-  const auto is_last = [&](TensorId id) {
-    return graph.tensor(id).is_output || any_of(graph.tensor(id).consumers, is_unresolved);
-  };
-  for (const Node& node : graph.nodes()) {
-    if (node.op != &kUnresolved && any_of(node.outputs, is_last)) names.push_back(node.name);
-  }
-  return names;
-}
-
-void refuse_problems(const Graph& graph) {
-  constexpr int64_t most_listed = 40;
-  std::vector<std::string> problems;
-  for (const Node& node : graph.nodes()) {
-    if (node.op == &kUnresolved && node.attributes.has("problem")) {
-      problems.push_back(node.attributes.word("problem"));
-    }
-  }
-  const int64_t count = count_of(problems);
-  if (count == 0) return;
-  if (count > most_listed) {
-    problems.resize(most_listed);
-    problems.push_back(fmt::format("and {} more", count - most_listed));
-  }
-  const std::string ends = join(last_resolved_nodes(graph), ",");
-  fail("{}{}{}", count == 1 ? "" : fmt::format("{} operators cannot be read:\n  ", count),
-       join(problems, "\n  "),
-       ends.empty() ? ""
-                    : fmt::format("\nTo leave {} out, add --end-nodes {}",
-                                  count == 1 ? "it" : "them", shell_word(ends)));
-}
 
 std::string known_names(std::string_view given, const std::vector<std::string>& names) {
   constexpr size_t most_listed = 8;
@@ -58,23 +19,71 @@ std::string known_names(std::string_view given, const std::vector<std::string>& 
   return "; the workload has " + join(mapped(names, quote), ", ");
 }
 
+/// Constants of such an operator are no layer's weights.
+bool only_moves_or_scales(std::string_view type) {
+  const Operator* op = find_operator(type);
+  return op != nullptr && op->family != Family::convolution &&
+         op->family != Family::matrix_product && op->family != Family::recurrent;
+}
+
+/// No chip with a host runs such a node, nor anything after it.
+bool needs_a_host(const Node& node) {
+  if (!is_unresolved(node)) return node.is(Family::selection) || node.turn > 0;
+  return node.attributes.has("type") &&
+         contains(split("NonMaxSuppression NonZero Unique Compress Loop Scan", ' '),
+                  node.attributes.word("type"));
+}
+
 }  // namespace
 
 std::vector<TensorId> Draft::add_unresolved(const std::string& name, std::vector<TensorId> inputs,
-                                            int64_t output_count, const std::string& problem,
-                                            const std::string& type) {
-  Node node{name, &kUnresolved, std::move(inputs), {}, {{"outputs", output_count}, {"type", type}},
-            {}};
-  const auto is_unneeded = [&](TensorId id) { return id < 0 || graph().tensor(id).is_constant(); };
-  node.inputs.erase(std::remove_if(node.inputs.begin(), node.inputs.end(), is_unneeded),
-                    node.inputs.end());
-  if (!problem.empty()) node.attributes.set({"problem", problem});
+                                            int64_t output_count, const Problem& problem) {
+  Node node{name, &unresolved_operator(), {}, {}, {{"outputs", output_count}}, {}};
+  double weights = 0;
+  for (const TensorId input : inputs) {
+    if (input < 0) continue;
+    const Tensor& tensor = graph().tensor(input);
+    const auto long_axes = std::count_if(tensor.type.shape.begin(), tensor.type.shape.end(),
+                                         [](int64_t size) { return size > 1; });
+    if (!tensor.is_constant()) node.inputs.push_back(input);
+    if (tensor.is_constant() && long_axes > 1 && !only_moves_or_scales(problem.type))
+      weights += real(tensor.type.elements());
+  }
+  node.attributes.set({"weights", std::vector{weights}});
+  node.attributes.set({"recorded", problem.outputs_are_recorded ? 1 : 0});
+  for (const auto& [key, word] :
+       {std::pair("problem", &problem.text), std::pair("type", &problem.type),
+        std::pair("kernel", &problem.kernel_name)}) {
+    if (!word->empty()) node.attributes.set({key, *word});
+  }
   return graph().node(graph().add_node(std::move(node))).outputs;
 }
 
 bool Draft::is_unresolved(TensorId tensor) const {
   const Node* producer = tensor < 0 ? nullptr : graph().producer(tensor);
-  return producer != nullptr && producer->op == &kUnresolved;
+  return producer != nullptr && npusim::is_unresolved(*producer);
+}
+
+std::string Draft::value_advice(TensorId tensor) const {
+  constexpr size_t most_followed = 256;
+  constexpr int64_t most_floats = 8;
+  std::vector<std::string> options;
+  std::vector<TensorId> reached{tensor};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    const Tensor& source = graph().tensor(reached[next]);
+    if (const Node* producer = graph().producer(reached[next])) {
+      if (macs_of(graph(), *producer) > 0 || reached.size() > most_followed) return "";
+      for (const TensorId input : graph().variable_inputs(*producer)) append_once(reached, input);
+    } else if (!source.is_constant()) {
+      if (source.type.elements() >
+          (is_float(source.type.data) ? most_floats : limits::kFoldedElements))
+        return "";
+      options.push_back("--value " + shell_word(source.name + "=V"));
+    }
+  }
+  return options.empty()
+             ? ""
+             : "; where the input is known, give it with " + printable(join(options, " "));
 }
 
 void Draft::add_alias(const std::string& name, const std::vector<TensorId>& tensors) {
@@ -105,6 +114,33 @@ std::vector<GraphOutput> Draft::outputs_of(const std::vector<std::string>& end_n
   return outputs;
 }
 
+std::vector<TensorId> Draft::inputs_of(const std::vector<std::string>& start_nodes) const {
+  std::vector<TensorId> starts;
+  for (const std::string& name : start_nodes) {
+    const auto& nodes = graph().nodes();
+    const auto node =
+        std::find_if(nodes.begin(), nodes.end(), [&](const Node& n) { return n.name == name; });
+    if (node == nodes.end() && aliases_.count(name) == 0) {
+      fail("--start-nodes: no operator is named {}{}", quote(name),
+           did_you_mean(name, mapped(nodes, [](const Node& n) { return n.name; })));
+    }
+    append(starts, node == nodes.end() ? aliases_.at(name) : graph().variable_inputs(*node));
+  }
+  return starts;
+}
+
+void Draft::start_at(const std::vector<std::string>& start_nodes) {
+  const std::vector<TensorId> starts =
+      is_started_ ? std::vector<TensorId>{} : inputs_of(start_nodes);
+  for (const TensorId start : starts) {
+    if (is_unresolved(start))
+      fail("--start-nodes: the shape that {} gives is not known",
+           quote(graph().producer(start)->name));
+  }
+  const Graph whole = std::exchange(graph(), graph().keeping(graph().outputs(), starts));
+  add_notice(Diagnostic{"cut", "keeps " + share_kept(whole, graph())}.at("--start-nodes"));
+}
+
 void Draft::cut_at_heads() {
   const auto heads =
       mapped(detector_heads(graph()), [&](NodeId id) { return graph().node(id).name; });
@@ -114,35 +150,67 @@ void Draft::cut_at_heads() {
                    .at("--end-nodes auto"));
     return;
   }
-  add_notice(
-      Diagnostic{"cut-at-heads", "cut at " + printable(join(heads, ","))}.at("--end-nodes auto"));
-  graph() = graph().keeping(outputs_of(heads));
+  const Graph whole = std::exchange(graph(), graph().keeping(outputs_of(heads)));
+  add_notice(Diagnostic{"cut-at-heads",
+                        fmt::format("cut at {}, which keeps {}", printable(join(heads, ",")),
+                                    share_kept(whole, graph()))}
+                 .at("--end-nodes auto"));
 }
 
 void Draft::leave_to_the_host() {
   std::vector<UnreadOperator> unread;
+  std::vector<bool> on_host;
   for (const Node& node : graph().nodes()) {
-    if (node.op != &kUnresolved) continue;
-    const std::string type = node.attributes.word("type");
-    const bool follows = any_of(node.inputs, [&](TensorId id) { return is_unresolved(id); });
-    if (!follows &&
-        !contains(split("NonMaxSuppression NonZero Unique Compress Loop Scan", ' '), type))
-      return;
-    if (!type.empty()) unread.push_back({node.name, type, follows});
+    const bool follows = any_of(node.inputs, [&](TensorId id) {
+      return graph().producer(id) != nullptr && on_host[graph().tensor(id).producer];
+    });
+    on_host.push_back(follows || needs_a_host(node));
+    if (!npusim::is_unresolved(node)) continue;
+    if (!on_host.back()) return;
+    if (node.attributes.has("type"))
+      unread.push_back({node.name, node.attributes.word("type"), follows});
   }
   if (unread.empty()) return;
   workload.unread = std::move(unread);
-  graph() = graph().keeping(outputs_of(last_resolved_nodes(graph())));
+  graph() = graph().keeping(outputs_of(
+      mapped(last_resolved_nodes(graph()), [&](NodeId id) { return graph().node(id).name; })));
+}
+
+void Draft::apply_kernels(const KernelLibrary& kernels) {
+  std::set<KernelPointer> used;
+  for (const Node& node : graph().nodes()) {
+    const KernelPointer kernel = node.kernel ? nullptr : kernels.find("", node.op->name);
+    if (kernel && kernel->replaced() == node.op) {
+      at_place(fmt::format("{} ({})", quote(node.name), node.op->name),
+               [&] { graph().set_kernel(graph().id_of(node), kernel); });
+    }
+    used.insert(node.kernel);
+  }
+  std::vector<std::string> unused;
+  for (const auto& [key, kernel] : kernels.by_name()) {
+    if (used.count(kernel) == 0) unused.push_back(quote(kernel->description().name()));
+  }
+  if (!unused.empty())
+    add_notice(
+        Diagnostic{"kernel-unused", "no operator matches " + join(unused, ", ")}.at("--kernels"));
 }
 
 Workload Draft::finish(const ReadOptions& options) && {
   const std::vector<std::string>& end_nodes = options.end_nodes;
   const bool automatic = end_nodes == std::vector<std::string>{"auto"};
-  graph() =
-      graph().keeping(end_nodes.empty() || automatic ? graph().outputs() : outputs_of(end_nodes));
+  if (!end_nodes.empty() && !automatic) {
+    const Graph whole = graph().keeping(graph().outputs());
+    graph().set_outputs(outputs_of(end_nodes));
+    add_notice(
+        Diagnostic{"cut", "keeps " + share_kept(whole, graph().keeping(graph().outputs()))}.at(
+            "--end-nodes"));
+  }
+  if (!options.start_nodes.empty()) start_at(options.start_nodes);
+  graph() = graph().keeping(graph().outputs());
   if (automatic) cut_at_heads();
   if (options.has_host) leave_to_the_host();
   refuse_problems(graph());
+  if (!options.kernels.by_name().empty()) apply_kernels(options.kernels);
   if (graph().nodes().empty() && workload.unread.empty())
     fail("no output depends on an operator, so there is nothing to run");
   return std::move(workload);
@@ -153,6 +221,10 @@ void check_overrides(const ReadOptions& options, const std::vector<std::string>&
   for (const auto& [name, shape] : options.input_shapes) {
     if (contains(inputs, name)) continue;
     fail("--input: no input is named {}{}", quote(name), known_names(name, inputs));
+  }
+  for (const auto& [name, values] : options.values) {
+    if (contains(inputs, name)) continue;
+    fail("--value: no input is named {}{}", quote(name), known_names(name, inputs));
   }
   for (const auto& [name, size] : options.dimensions) {
     if (contains(dimensions, name)) continue;

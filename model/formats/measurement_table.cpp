@@ -15,9 +15,9 @@ constexpr std::string_view kVersionLine = "# gpnpu-measurements ";
 constexpr int64_t kMostMeasurements = 10'000;
 
 const std::vector<std::string>& table_columns() {
-  static const std::vector<std::string> columns{"workload", "config", "set",       "batch",
-                                                "input",    "dim",    "end_nodes", "precision",
-                                                "label",    "kind",   "source",    "note"};
+  static const std::vector<std::string> columns{
+      "workload", "config", "set",    "batch", "input",       "dim",   "end_nodes", "precision",
+      "label",    "kind",   "source", "note",  "start_nodes", "value", "kernels",   "max_selected"};
   return columns;
 }
 
@@ -70,6 +70,10 @@ void describe_run(Measurement& run, const std::string& column, const std::string
   if (column == "dim") run.options.dimensions = words_of(cell);
   if (column == "end_nodes") run.options.end_nodes = {cell};
   if (column == "precision") run.options.precisions = words_of(cell);
+  if (column == "start_nodes") run.options.start_nodes = {cell};
+  if (column == "value") run.options.values = words_of(cell);
+  if (column == "kernels") run.options.kernels = {or_shipped(beside(file, cell), cell, kKernels)};
+  if (column == "max_selected") run.options.max_selected = cell;
   if (column == "label") run.label = cell;
   if (column == "kind") run.kind = cell;
 }

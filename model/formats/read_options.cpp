@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "graph/graph.hpp"
 #include "io/text.hpp"
@@ -16,6 +17,26 @@ std::pair<std::string, std::string> name_and_value(const std::string& text, std:
   return {text.substr(0, equals), std::string(trim(text.substr(equals + 1)))};
 }
 
+double number_or_truth(std::string_view text) {
+  const std::string word = lower(trim(text));
+  if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+  const auto number = parse_real(word);
+  if (!number) fail("expected a number, true or false, not {}", quote(text));
+  return *number;
+}
+
+std::vector<std::string> node_names(const std::vector<std::string>& lists,
+                                    std::string_view option) {
+  std::vector<std::string> names;
+  for (const std::string& list : lists) {
+    for (const std::string_view name : split(list, has_part(list, ",") ? ',' : ';')) {
+      if (!trim(name).empty()) names.emplace_back(trim(name));
+    }
+    if (names.empty()) fail("{}: expected the names of operators", option);
+  }
+  return names;
+}
+
 }  // namespace
 
 ReadOptions parse_read_options(const TypedOptions& typed) {
@@ -25,21 +46,29 @@ ReadOptions parse_read_options(const TypedOptions& typed) {
   for (const std::string& text : typed.inputs) {
     at_place("--input", [&] {
       const auto [name, shape] = name_and_value(text, "NAME=1x3x320x320");
-      check_tensor({DataType::f32, options.input_shapes[name] = parse_shape(shape)}, false);
+      check_tensor({DataType::f32, options.input_shapes[name] = parse_shape(shape)}, true);
     });
   }
   for (const std::string& text : typed.dimensions) {
     at_place("--dim", [&] {
       const auto [name, size] = name_and_value(text, "NAME=N");
-      options.dimensions[name] = positive_integer(size);
+      const auto number = parse_integer(size);
+      if (!number || *number < 0) fail("expected a whole number from 0 on, not {}", quote(size));
+      options.dimensions[name] = *number;
     });
   }
-  for (const std::string& list : typed.end_nodes) {
-    for (const std::string_view name : split(list, has_part(list, ",") ? ',' : ';')) {
-      if (!trim(name).empty()) options.end_nodes.emplace_back(trim(name));
-    }
-    if (options.end_nodes.empty()) fail("--end-nodes: expected the names of operators");
+  for (const std::string& text : typed.values) {
+    at_place("--value", [&] {
+      const auto [name, numbers] = name_and_value(text, "INPUT=V");
+      options.values[name] = mapped(split(numbers, ','), number_or_truth);
+    });
   }
+  options.end_nodes = node_names(typed.end_nodes, "--end-nodes");
+  options.start_nodes = node_names(typed.start_nodes, "--start-nodes");
+  for (const std::string& file : typed.kernels) options.kernels.add_file(file);
+  if (typed.max_selected)
+    options.max_selected =
+        at_place("--max-selected", [&] { return positive_integer(*typed.max_selected); });
   for (const std::string& text : typed.precisions) {
     const auto [pattern, name] = name_and_value(has_part(text, "=") ? text : "*=" + text, "");
     options.precisions.push_back(
@@ -55,10 +84,12 @@ std::string TypedOptions::to_text() const {
   std::string text = batch ? " --batch " + shell_word(*batch) : "";
   for (const auto& [name, values] :
        {std::pair("--input", &inputs), std::pair("--dim", &dimensions),
-        std::pair("--end-nodes", &end_nodes), std::pair("--precision", &precisions)}) {
+        std::pair("--end-nodes", &end_nodes), std::pair("--precision", &precisions),
+        std::pair("--start-nodes", &start_nodes), std::pair("--value", &values),
+        std::pair("--kernels", &kernels)}) {
     for (const std::string& value : *values) text += fmt::format(" {} {}", name, shell_word(value));
   }
-  return text;
+  return max_selected ? text + " --max-selected " + shell_word(*max_selected) : text;
 }
 
 }  // namespace npusim

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/kernel_file.hpp"
 #include "graph/types.hpp"
 
 namespace npusim {
@@ -21,7 +22,13 @@ struct ReadOptions {
   std::map<std::string, int64_t> dimensions;
   std::vector<std::string> end_nodes;
   std::vector<PrecisionRule> precisions;  ///< A later rule wins.
-  /// Leave out NonMaxSuppression, loops and the like with all that follows, and do not refuse them.
+  std::vector<std::string> start_nodes;
+  /// Inputs that become constants. One number stands for all elements.
+  std::map<std::string, std::vector<double>> values;
+  KernelLibrary kernels;
+  /// The most elements that a NonZero finds, and boxes that a suppression keeps of an image.
+  std::optional<int64_t> max_selected;
+  /// Leave out operators without a static shape, with all that follows, and do not refuse them.
   bool has_host = false;
 };
 
@@ -32,6 +39,10 @@ struct TypedOptions {
   std::vector<std::string> dimensions;
   std::vector<std::string> end_nodes;
   std::vector<std::string> precisions;
+  std::vector<std::string> start_nodes = {};
+  std::vector<std::string> values = {};
+  std::vector<std::string> kernels = {};
+  std::optional<std::string> max_selected = {};
 
   /// As options of a command, each after a space.
   std::string to_text() const;

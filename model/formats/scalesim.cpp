@@ -147,6 +147,7 @@ class TopologyReader {
     if (cell.empty()) fail("{} is missing", title);
     const auto bound = options_.dimensions.find(std::string(cell));
     if (bound != options_.dimensions.end()) {
+      if (bound->second == 0) fail("--dim: the size {} cannot be 0", quote(cell));
       append_once(symbols_, bound->first);
       return bound->second;
     }

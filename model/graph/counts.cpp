@@ -77,7 +77,8 @@ bool mixes_first_axis(const Graph& graph, const Node& node) {
     return !(keeps(product.left, Role::batch) ||
              (keeps(product.left, Role::m) && graph.tensor(node.inputs[1]).is_constant()));
   }
-  return node.is(Family::indexed);
+  return node.is(Family::indexed) || node.is(Family::recurrent) || node.is(Family::selection) ||
+         node.is(Family::custom);
 }
 
 }  // namespace
@@ -99,6 +100,12 @@ int64_t macs_of(const Graph& graph, const Node& node) {
   if (node.is(Family::matrix_product)) {
     return checked_mul(graph.elements(node.outputs[0]), contraction_of(graph.signature(node)).k);
   }
+  if (node.is(Family::recurrent)) {
+    const Recurrence sizes = recurrence_of(graph.signature(node));
+    return checked_mul(sizes.steps * sizes.batch,
+                       graph.elements(node.inputs[1]) + graph.elements(node.inputs[2]));
+  }
+  if (node.is(Family::custom)) return saturate(std::round(graph.kernel_cost(node).total.macs));
   if (!node.is(Family::convolution)) return 0;
   const Shape& weights = graph.shape(node.inputs[1]);
   const TensorId positions = node.is("Conv") ? node.outputs[0] : node.inputs[0];
@@ -150,7 +157,8 @@ Arithmetic arithmetic_of(const Graph& graph, const Node& node) {
 
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback) {
   if (node.precision) return *node.precision;
-  const bool multiplies = node.is(Family::convolution) || node.is(Family::matrix_product);
+  const bool multiplies =
+      node.is(Family::convolution) || node.is(Family::matrix_product) || node.is(Family::recurrent);
   if (multiplies && bits_of(graph.tensor(node.inputs[1]).type.data) == 4) return Precision::w4a8;
   const DataType data = graph.tensor(node.outputs[0]).type.data;
   if (bits_of(data) == 16) return is_float(data) ? Precision::fp16 : Precision::int16;

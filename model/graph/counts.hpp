@@ -4,7 +4,8 @@
 
 namespace npusim {
 
-/// Dense multiply-adds of a convolution or a matrix product, padding taps included; otherwise 0.
+/// Dense multiply-adds of a convolution, padding taps included, of a matrix product or of a
+/// recurrent layer's gates, or those that a user's kernel states; otherwise 0.
 int64_t macs_of(const Graph& graph, const Node& node);
 int64_t macs_of(const Graph& graph);
 

@@ -26,7 +26,14 @@ Outputs by_family(const Evaluation& call) {
 
 double as_element(double value, DataType type) {
   if (type == DataType::boolean) return value != 0 ? 1 : 0;
-  if (!is_float(type)) return real(saturate(value));
+  if (!is_float(type)) {
+    // A cast to a narrower integer keeps the low bits.
+    const auto spare = static_cast<unsigned>(64 - bits_of(type));
+    if (spare == 0) return real(saturate(value));
+    const uint64_t high = static_cast<uint64_t>(saturate(value)) << spare;
+    return real(name_of(type)[0] == 'u' ? static_cast<int64_t>(high >> spare)
+                                        : static_cast<int64_t>(high) / (int64_t{1} << spare));
+  }
   return type == DataType::f64 ? value : static_cast<float>(value);
 }
 

@@ -63,4 +63,41 @@ std::vector<SliceAxis> slice_of(const Signature& node);
 std::vector<int64_t> padding_of(const Signature& node);
 Axes permutation_of(const Signature& node);
 
+/// The sizes of an LSTM, a GRU or an RNN.
+struct Recurrence {
+  int64_t steps = 1;
+  int64_t batch = 1;
+  int64_t inputs = 1;
+  int64_t hidden = 1;
+  int64_t gates = 1;  ///< Of each hidden unit.
+  int64_t directions = 1;
+};
+Recurrence recurrence_of(const Signature& node);
+
+/// A DFT or an STFT, as fast Fourier transforms of many lines.
+struct Transform {
+  int64_t length = 1;
+  int64_t inputs = 1;     ///< Real numbers that one line reads.
+  double operations = 0;  ///< Real adds and multiplies for one line, its window included.
+  Shape result;
+  int64_t axis = 0;  ///< Of the result. A line lies along it and the last axis.
+
+  int64_t outputs() const { return result[axis] * result.back(); }
+  int64_t lines() const { return product(result) / outputs(); }
+};
+Transform transform_of(const Signature& node);
+
+/// The boxes of an image that are taken to survive a suppression, where the user gives no bound.
+constexpr int64_t kUsualBoxBound = 1000;
+
+/// The sizes of a non-maximum suppression.
+struct Suppression {
+  int64_t images = 1;
+  int64_t boxes = 1;
+  int64_t classes = 1;
+  int64_t most_kept = 1;  ///< Of each image, by the operator's own limits.
+  int64_t kept = 1;       ///< And within its bound.
+};
+Suppression suppression_of(const Signature& node);
+
 }  // namespace npusim

@@ -28,7 +28,7 @@ void check_operands(const Node& node) {
 }  // namespace
 
 bool Node::is_any(std::initializer_list<std::string_view> types) const {
-  return contains(types, op->name);
+  return kernel == nullptr && contains(types, op->name);
 }
 
 void check_tensor(const TensorType& type, bool may_be_empty) {
@@ -94,12 +94,32 @@ Signature Graph::signature(const Node& node) const {
 
 std::vector<TensorType> Graph::infer(const Node& node) const {
   check_operands(node);
-  std::vector<TensorType> types = node.op->infer(signature(node));
+  std::vector<TensorType> types = node.kernel ? node.kernel->infer(signature(node), node.recorded)
+                                              : node.op->infer(signature(node));
   if (count_of(types) > limits::kOperands) {
     fail("{} outputs are past the limit of {}", types.size(), limits::kOperands);
   }
   for (const TensorType& type : types) check_tensor(type, true);
+  if (node.kernel) cost_of(node.kernel->description(), signature(node), types);
   return types;
+}
+
+KernelCost Graph::kernel_cost(const Node& node) const {
+  return cost_of(node.kernel->description(), signature(node),
+                 mapped(node.outputs, [&](TensorId id) { return tensors_[id].type; }));
+}
+
+void Graph::set_kernel(NodeId id, const KernelPointer& kernel) {
+  Node node = nodes_[id];
+  node.kernel = kernel;
+  node.op = &kernel->op();
+  const std::vector<TensorType> types = infer(node);
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (i < types.size() && types[i] == tensors_[node.outputs[i]].type) continue;
+    fail("its output {} is {}, which the kernel's 'outputs' do not give; leave them out", i + 1,
+         to_text(shape(node.outputs[i])));
+  }
+  nodes_[id] = std::move(node);
 }
 
 NodeId Graph::add_node(Node node, int64_t output_count) {
@@ -111,7 +131,7 @@ NodeId Graph::add_node(Node node, int64_t output_count) {
   if (output_count > count_of(types)) {
     fail("{} has {}, not {}", node.op->name, counted(count_of(types), "output"), output_count);
   }
-  if (node.is("MaxPool")) types.resize(std::max<int64_t>(output_count, 1));
+  if (node.op->name == "MaxPool") types.resize(std::max<int64_t>(output_count, 1));
   for (const TensorType& type : types) check_tensor(type, false);
 
   const NodeId id = count_of(nodes_);
@@ -144,6 +164,12 @@ void Graph::add_output(std::string name, TensorId tensor) {
   outputs_.push_back({std::move(name), tensor});
 }
 
+void Graph::set_outputs(const std::vector<GraphOutput>& outputs) {
+  for (const GraphOutput& output : std::exchange(outputs_, {}))
+    tensors_[output.tensor].is_output = false;
+  for (const GraphOutput& output : outputs) add_output(output.name, output.tensor);
+}
+
 const Node* Graph::producer(TensorId id) const {
   return tensors_[id].producer == kNoNode ? nullptr : &nodes_[tensors_[id].producer];
 }
@@ -166,12 +192,15 @@ std::vector<TensorId> Graph::variable_inputs(const Node& node) const {
   return result;
 }
 
-Graph Graph::keeping(const std::vector<GraphOutput>& outputs) const {
+Graph Graph::keeping(const std::vector<GraphOutput>& outputs,
+                     const std::vector<TensorId>& starts) const {
   std::vector<bool> needed(tensors_.size());
   for (const GraphOutput& output : outputs) needed[output.tensor] = true;
   std::vector<NodeId> nodes;
   for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-    if (!any_of(node->outputs, [&](TensorId id) -> bool { return needed[id]; })) continue;
+    if (!any_of(node->outputs,
+                [&](TensorId id) -> bool { return needed[id] && !contains(starts, id); }))
+      continue;
     for (const TensorId input : node->inputs) needed[input] = true;
     nodes.push_back(id_of(*node));
   }
@@ -191,8 +220,11 @@ Graph Graph::part(const std::vector<NodeId>& nodes, const std::vector<GraphOutpu
     const Tensor& old = tensors_[id];
     const auto [entry, is_new] = renumbered.try_emplace(id);
     if (is_new)
-      entry->second = old.is_constant() ? kept.add_constant(old.type, old.values, old.name)
-                                        : kept.add_input(old.name, old.type);
+      entry->second =
+          old.is_constant()
+              ? kept.add_constant(old.type, old.values, old.name)
+              : kept.add_input(old.producer == kNoNode ? old.name : nodes_[old.producer].name,
+                               old.type);
     return entry->second;
   };
   for (const TensorId id : read) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graph/custom_kernel.hpp"
 #include "graph/operators.hpp"
 
 namespace npusim {
@@ -29,6 +30,15 @@ struct Tensor {
   bool has_values() const { return is_constant() && count_of(values) == type.elements(); }
 };
 
+/// The widths that a file's quantizers give a node's operands and its result, or 0 for none.
+struct BitWidths {
+  int64_t input = 0;
+  int64_t weight = 0;
+  int64_t output = 0;
+};
+
+constexpr int64_t kMostBits = 64;
+
 struct Node {
   std::string name;
   const Operator* op = nullptr;
@@ -37,8 +47,15 @@ struct Node {
   Attributes attributes;
   /// Set where the file's quantization or the user chose one.
   std::optional<Precision> precision;
+  BitWidths bits = {};
+  /// In an unrolled loop, the turn that it belongs to, from 1. Its weights then stay on the chip.
+  int64_t turn = 0;
+  /// With Family::custom, the kernel that owns `op`, and any outputs that it cannot infer.
+  KernelPointer kernel = nullptr;
+  std::vector<TensorType> recorded = {};
 
-  bool is(std::string_view type) const { return op->name == type; }
+  /// False where a user's kernel stands in for that operator.
+  bool is(std::string_view type) const { return op->name == type && kernel == nullptr; }
   bool is(Family family) const { return op->family == family; }
   bool is_any(std::initializer_list<std::string_view> types) const;
 };
@@ -61,7 +78,11 @@ class Graph {
   TensorId add(std::string name, std::string_view type, std::vector<TensorId> inputs,
                Attributes attributes = {});
   void add_output(std::string name, TensorId tensor);
+  void set_outputs(const std::vector<GraphOutput>& outputs);
   void set_precision(NodeId node, Precision precision) { nodes_[node].precision = precision; }
+  void set_bits(NodeId node, BitWidths bits) { nodes_[node].bits = bits; }
+  /// Replaces a node's cost. Refuses a kernel that would change its outputs.
+  void set_kernel(NodeId node, const KernelPointer& kernel);
   void forget_values(TensorId constant) { tensors_[constant].values = {}; }
 
   const std::vector<Node>& nodes() const { return nodes_; }
@@ -86,9 +107,13 @@ class Graph {
   /// The types of the outputs that `node` would have. Refuses a node that breaks its rules.
   std::vector<TensorType> infer(const Node& node) const;
 
-  /// Only what `outputs` need, with those as its outputs.
-  Graph keeping(const std::vector<GraphOutput>& outputs) const;
-  /// A copy of `nodes`, which must be in order and hold all that they need.
+  /// Of a node with a user's kernel.
+  KernelCost kernel_cost(const Node& node) const;
+
+  /// Only what `outputs` need, with those as its outputs. The tensors `starts` become inputs.
+  Graph keeping(const std::vector<GraphOutput>& outputs,
+                const std::vector<TensorId>& starts = {}) const;
+  /// A copy of `nodes`, which must be in order. What they read from other nodes becomes an input.
   Graph part(const std::vector<NodeId>& nodes, const std::vector<GraphOutput>& outputs) const;
 
  private:

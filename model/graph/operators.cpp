@@ -144,6 +144,8 @@ void add_data_movement(Table& table) {
   table.add("Tile", {1, 1}, rules::tile, "repeats");
   table.add("DepthToSpace", {1, 1}, rules::depth_to_space, "blocksize mode");
   table.add("SpaceToDepth", {1, 1}, rules::space_to_depth, "blocksize");
+  table.add("Col2Im", {1, 1}, rules::columns_to_image,
+            "block_shape dilations image_shape pads strides");
 
   table.family(Family::indexed);
   table.add("Gather", {2, 2}, rules::gather, "axis");
@@ -156,6 +158,28 @@ void add_data_movement(Table& table) {
   table.add("RoiAlign", {3, 3}, rules::roi_align,
             "coordinate_transformation_mode mode output_height output_width sampling_ratio "
             "spatial_scale");
+  table.add("TensorScatter", {2, 3}, rules::tensor_scatter, "axis mode");
+  table.add("MaxUnpool", {2, 2}, rules::max_unpool, "kernel_shape output_shape pads strides");
+  table.add("ReverseSequence", {2, 2}, rules::reverse_sequence, "batch_axis time_axis");
+}
+
+void add_sequences_and_selections(Table& table) {
+  table.family(Family::recurrent);
+  // The work is for one hidden unit at one step. Each gate adds its two products and applies its
+  // function; an LSTM then updates its cell and squashes it, and a GRU resets and blends.
+  table.add("LSTM", {3, 8}, rules::recurrent, "direction hidden_size layout", {8, 5, 0});
+  table.add("GRU", {3, 6}, rules::recurrent, "direction hidden_size layout linear_before_reset",
+            {7, 3, 0});
+  table.add("RNN", {3, 6}, rules::recurrent, "direction hidden_size layout", {1, 1, 0});
+
+  table.family(Family::selection);
+  table.add("NonZero", {1, 1}, rules::non_zero, "bound");
+  table.add("NonMaxSuppression", {2, 2}, rules::suppression, "bound max_output_boxes_per_class");
+  table.add("EfficientNMS", {2, 3}, rules::suppression, "bound max_output_boxes");
+
+  table.family(Family::spectral);
+  table.add("DFT", {1, 1}, rules::fourier, "axis dft_length inverse onesided");
+  table.add("STFT", {1, 2}, rules::fourier, "frame_length frame_step onesided");
 }
 
 }  // namespace
@@ -176,6 +200,7 @@ const std::vector<Operator>& all_operators() {
     add_elementwise(table);
     add_reductions(table);
     add_data_movement(table);
+    add_sequences_and_selections(table);
     return table.rows;
   }();
   return operators;

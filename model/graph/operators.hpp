@@ -20,7 +20,11 @@ enum class Family {
   reshape,   ///< Keeps the order of the elements.
   movement,  ///< Rearranges elements by a fixed rule.
   resize,
-  indexed,  ///< Addresses by the values of a tensor.
+  indexed,    ///< Addresses by the values of a tensor.
+  recurrent,  ///< Loops over time.
+  selection,  ///< The size of its result depends on the data, so it runs at an upper bound.
+  spectral,   ///< Fourier transforms.
+  custom,     ///< A user's kernel gives its cost.
 };
 
 /// Scalar work for one element, on any machine.

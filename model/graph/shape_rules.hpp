@@ -50,6 +50,18 @@ Types scatter_nd(const Signature& node);
 Types one_hot(const Signature& node);
 Types grid_sample(const Signature& node);
 Types roi_align(const Signature& node);
+Types tensor_scatter(const Signature& node);
+Types max_unpool(const Signature& node);
+Types reverse_sequence(const Signature& node);
+Types columns_to_image(const Signature& node);
+
+// sequence_rules.cpp
+Types recurrent(const Signature& node);
+Types fourier(const Signature& node);
+
+// selection_rules.cpp
+Types non_zero(const Signature& node);
+Types suppression(const Signature& node);
 
 void require_rank(const Signature& node, size_t input, int64_t at_least);
 

@@ -14,7 +14,9 @@ std::string_view name_of(Pattern::Kind kind) {
 }
 
 Patterns::Patterns(const Graph& graph) : owners_(graph.nodes().size(), -1) {
-  const auto is_free = [&](NodeId node) { return owners_[node] < 0; };
+  const auto is_free = [&](NodeId node) {
+    return owners_[node] < 0 && !graph.node(node).is(Family::custom);
+  };
   // Larger patterns first, as they may hold smaller ones.
   for (const auto match :
        {match_decode, match_attention, match_group_norm, match_axis_norm, match_activation}) {

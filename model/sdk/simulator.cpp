@@ -11,8 +11,10 @@ Config load_config(const std::string& name, const std::vector<std::string>& over
 }
 
 Workload load_workload(const std::string& name, const WorkloadOptions& options) {
-  npusim::TypedOptions typed{std::nullopt, options.inputs, options.dims, options.end_nodes,
-                             options.precisions};
+  npusim::TypedOptions typed{std::nullopt,      options.inputs,     options.dims,
+                             options.end_nodes, options.precisions, options.start_nodes,
+                             options.values,    options.kernels};
+  if (options.max_selected != 0) typed.max_selected = std::to_string(options.max_selected);
   if (options.batch != 0) typed.batch = std::to_string(options.batch);
   return with_public_errors([&] {
     return Workload{std::make_shared<Workload::Data>(

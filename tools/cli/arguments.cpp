@@ -41,17 +41,25 @@ class Options {
   CLI::Option* workload() {
     reading();
     return operand("WORKLOAD", typed.workload,
-                   "A .trace, an .onnx, a SCALE-Sim .csv or a shipped name");
+                   "A .trace, an .onnx, a .tflite, a SCALE-Sim .csv or a shipped name");
   }
   void reading() {
     TypedOptions& options = typed.reading;
     value("--batch", options.batch, "N", "Frames in one invocation");
     value("--input", options.inputs, "NAME=1x3x320x320", "Change an input's shape");
     value("--dim", options.dimensions, "NAME=N", "Bind a symbolic dimension");
+    value("--value", options.values, "INPUT=V",
+          "Give an input's value, where a branch or a length depends on it");
+    value("--start-nodes", options.start_nodes, "A,B",
+          "Leave out what comes before these operators");
     value("--end-nodes", options.end_nodes, "A,B",
           "Keep only what these operators need; auto cuts a detector at its heads");
     value("--precision", options.precisions, "[GLOB=]P",
           "int8, int16, fp16 or w4a8, for all operators or those that match");
+    value("--kernels", options.kernels, "FILE",
+          "Describe operators that are unknown, or replace their cost");
+    value("--max-selected", options.max_selected, "N",
+          "Bound the boxes that an NMS keeps, and the elements that a NonZero finds");
   }
   void data_files() {
     file("--json", typed.json, "JSON");

@@ -42,8 +42,9 @@ Config config_of(const Arguments& arguments) {
 Workload workload_of(const Arguments& arguments, bool has_host) {
   if (arguments.workload.empty()) fail("a workload must follow the config; see 'gpnpu-sim --help'");
   if (names_a_config(arguments.workload)) {
-    fail_at(arguments.workload,
-            "this is a config, but a workload belongs here: a .trace, an .onnx or a .csv");
+    fail_at(
+        arguments.workload,
+        "this is a config, but a workload belongs here: a .trace, an .onnx, a .tflite or a .csv");
   }
   if (workload_format_of(arguments.report) && !workload_format_of(arguments.workload)) {
     fail("the arguments are swapped: the workload {} comes before the report",

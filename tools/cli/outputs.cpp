@@ -30,6 +30,8 @@ void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) 
   append(inputs,
          {or_shipped(arguments.workload, arguments.workload, kWorkloads), arguments.report});
   append(inputs, arguments.files);
+  for (const std::string& name : arguments.reading.kernels)
+    inputs.push_back(or_shipped(name, name, kKernels));
   append(inputs, arguments.shards);
   npusim::check_outputs(outputs_of(arguments), inputs);
 }

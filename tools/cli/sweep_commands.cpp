@@ -94,8 +94,11 @@ SweepRequest request_of(const Arguments& arguments) {
   }
   request.rewrite = arguments.rewrite;
   if (arguments.reading.batch) request.reading.batch = arguments.reading.batch;
-  for (const auto list : {&TypedOptions::inputs, &TypedOptions::dimensions,
-                          &TypedOptions::end_nodes, &TypedOptions::precisions})
+  if (arguments.reading.max_selected) request.reading.max_selected = arguments.reading.max_selected;
+  for (const auto list :
+       {&TypedOptions::inputs, &TypedOptions::dimensions, &TypedOptions::end_nodes,
+        &TypedOptions::precisions, &TypedOptions::start_nodes, &TypedOptions::values,
+        &TypedOptions::kernels})
     append(request.reading.*list, arguments.reading.*list);
   for (const std::string& text : arguments.axes) request.axes.push_back({text, "--vary"});
   add_criteria(request, arguments);

@@ -71,6 +71,7 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
   ReadOptions options = parse_read_options(request.reading);
   options.has_host =
       all_of(configs_, [](const Config& config) { return machine_of(config).has_host; });
+  append(files_, options.kernels.files());
   for (const std::string& name : request.workloads) {
     files_.push_back(find_file(name, kWorkloads));
     workloads_.push_back(load_workload(name, options));

@@ -106,7 +106,8 @@ SweepRequest read_sweep_file(const std::string& path) {
   const YamlNode root = read_yaml_file(path, "a sweep");
   root.check_version(kSweepVersion, "sweep");
   root.allow_only({"version", "configs", "workloads", "set", "vary", "require", "minimize",
-                   "maximize", "batch", "input", "dim", "end_nodes", "precision", "fps"});
+                   "maximize", "batch", "input", "dim", "end_nodes", "precision", "fps",
+                   "start_nodes", "value", "kernels", "max_selected"});
   const auto list = [&](std::string_view key) {
     return root.find(key) == nullptr ? std::vector<std::string>{} : root.required(key).scalars();
   };
@@ -126,8 +127,11 @@ SweepRequest read_sweep_file(const std::string& path) {
   request.files = {path};
   request.configs = files("configs", kConfigs);
   request.workloads = files("workloads", kWorkloads);
-  request.reading = {std::nullopt, list("input"), list("dim"), list("end_nodes"),
-                     list("precision")};
+  request.reading = {
+      std::nullopt,      list("input"),       list("dim"),   list("end_nodes"),
+      list("precision"), list("start_nodes"), list("value"), files("kernels", kKernels)};
+  if (const YamlNode* bound = root.find("max_selected"))
+    request.reading.max_selected = bound->scalar();
   if (const YamlNode* batch = root.find("batch")) request.reading.batch = batch->scalar();
   at_place(path, [&] { return parse_read_options(request.reading); });
   for (const YamlNode& entry : entries("set"))

@@ -7,19 +7,10 @@
 namespace npusim {
 namespace {
 
-/// Emits the parts of one source node, each named after it.
-class Parts {
+/// The parts of an operator that works on heads.
+class HeadParts : public Parts {
  public:
-  Parts(Builder& builder, const SourceNode& node) : builder_(builder), node_(node) {}
-
-  TensorId operator()(const std::string& type, Tensors inputs, const Attributes& attributes = {}) {
-    return builder_.emit(node_.name + "/" + type, type, std::move(inputs), attributes);
-  }
-
-  Tensors split(TensorId data, const Shape& sizes) {
-    return builder_.emit(node_.name + "/Split", "Split", {data}, {{"axis", -1}, {"split", sizes}},
-                         count_of(sizes));
-  }
+  using Parts::Parts;
 
   /// [batch, tokens, heads × size] as [batch, heads, tokens, size].
   TensorId by_head(TensorId data, std::string_view heads) {
@@ -40,13 +31,10 @@ class Parts {
   TensorId swap_heads(TensorId data) {
     return (*this)("Transpose", {data}, {{"perm", Axes{0, 2, 1, 3}}});
   }
-
-  Builder& builder_;
-  const SourceNode& node_;
 };
 
 Tensors convert_attention(Builder& builder, const SourceNode& node) {
-  Parts add(builder, node);
+  HeadParts add(builder, node);
   const TensorId query = add.by_head(node.input(0), "q_num_heads");
   const TensorType query_type = builder.type(query);
   Tensors present;
@@ -73,7 +61,7 @@ Tensors convert_attention(Builder& builder, const SourceNode& node) {
 }
 
 Tensors convert_rotary_embedding(Builder& builder, const SourceNode& node) {
-  Parts add(builder, node);
+  HeadParts add(builder, node);
   const TensorId data = add.by_head(node.input(0), "num_heads");
   const int64_t size = builder.type(data).shape[3];
   const int64_t rotated = node.attributes.integer("rotary_embedding_dim", 0);

@@ -1,5 +1,6 @@
 // Operators that leave no node: constants, shape queries and sequences.
 #include "core/containers.hpp"
+#include "core/limits.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "graph/coordinates.hpp"
@@ -73,7 +74,7 @@ Tensors convert_eye_like(Builder& builder, const SourceNode& node) {
 /// Older exporters write a range as the NonZero of a constant.
 Tensors convert_non_zero(Builder& builder, const SourceNode& node) {
   const Tensor tensor = builder.graph().tensor(node.input(0));
-  if (!tensor.has_values()) fail("{}", why_unsupported(node.type));
+  if (!tensor.has_values()) return {builder.emit(node.name, "NonZero", {node.input(0)})};
   std::vector<Coordinates> found;
   size_t next = 0;
   for_each_position(tensor.type.shape, [&](const Coordinates& at) {
@@ -81,6 +82,16 @@ Tensors convert_non_zero(Builder& builder, const SourceNode& node) {
   });
   return generated(builder, node, {DataType::i64, {tensor.type.rank(), count_of(found)}},
                    [&](const Coordinates& at) { return real(found[at[1]][at[0]]); });
+}
+
+Tensors convert_compress(Builder& builder, const SourceNode& node) {
+  Parts add(builder, node);
+  SourceNode search = node;
+  search.inputs = {node.input(1)};
+  const TensorId indices = add.reshape(convert_non_zero(builder, search)[0], {-1});
+  const TensorId data =
+      node.attributes.has("axis") ? node.input(0) : add.reshape(node.input(0), {-1});
+  return {add("Gather", {data, indices}, node.attributes)};
 }
 
 Tensors convert_split_to_sequence(Builder& builder, const SourceNode& node) {
@@ -124,7 +135,7 @@ int64_t position_in(const Tensors& list, Builder& builder, TensorId position, in
   return index;
 }
 
-void add_sequence_converters(Converters& converters) {
+void add_list_converters(Converters& converters) {
   converters["SplitToSequence"] = convert_split_to_sequence;
   converters["ConcatFromSequence"] = convert_concat_from_sequence;
   converters["SequenceConstruct"] =
@@ -143,6 +154,13 @@ void add_sequence_converters(Converters& converters) {
     list.insert(list.begin() + index, node.input(1));
     return {builder.make_sequence(list)};
   };
+  converters["SequenceErase"] = [](Builder& builder, const SourceNode& node) -> Tensors {
+    Tensors list = builder.sequence_of(node.input(0));
+    if (list.empty()) fail("its sequence is empty");
+    list.erase(list.begin() +
+               (node.has(1) ? position_in(list, builder, node.input(1), 0) : count_of(list) - 1));
+    return {builder.make_sequence(list)};
+  };
   converters["SequenceLength"] = [](Builder& builder, const SourceNode& node) -> Tensors {
     return {builder.constant({DataType::i64, {}},
                              {real(count_of(builder.sequence_of(node.input(0))))})};
@@ -159,7 +177,8 @@ void add_constant_converters(Converters& converters) {
   converters["Range"] = convert_range;
   converters["EyeLike"] = convert_eye_like;
   converters["NonZero"] = convert_non_zero;
-  add_sequence_converters(converters);
+  converters["Compress"] = convert_compress;
+  add_list_converters(converters);
 }
 
 }  // namespace npusim

@@ -93,13 +93,25 @@ Tensors convert_softmax(Builder& builder, const SourceNode& node) {
   return {builder.emit(node.name, node.type, {node.input(0)}, attributes)};
 }
 
-Tensors convert_concat(Builder& builder, const SourceNode& node) {
-  Tensors inputs;
-  for (size_t i = 0; i < node.inputs.size(); ++i) {
-    if (builder.type(node.input(i)).elements() > 0) inputs.push_back(node.input(i));
-  }
-  if (inputs.empty()) return {node.input(0)};
-  return {builder.emit(node.name, "Concat", inputs, node.attributes)};
+/// The diagonal changes no shape and no cost, so it may be known only at run time.
+Tensors convert_trilu(Builder& builder, const SourceNode& node) {
+  const bool is_known = node.has(1) && builder.graph().tensor(node.input(1)).has_values();
+  if (is_known || !node.has(1))
+    return with_attributes(builder, node, "Trilu", {"k"}, node.attributes);
+  const TensorId data = node.input(0);
+  const bool is_fixed = builder.graph().tensor(data).is_constant();
+  return {builder.emit(node.name, "Trilu", {is_fixed ? builder.constant(builder.type(data)) : data},
+                       node.attributes)};
+}
+
+/// A vector is a batch of samples with one channel.
+Tensors convert_batch_norm(Builder& builder, const SourceNode& node) {
+  Parts add(builder, node);
+  Tensors inputs = node.present({0, 1, 2, 3, 4});
+  const bool is_vector = builder.type(node.input(0)).rank() == 1;
+  if (is_vector) inputs[0] = add.reshape(inputs[0], {-1, 1});
+  const TensorId result = builder.emit(node.name, node.type, inputs, node.attributes);
+  return {is_vector ? add.reshape(result, {-1}) : result};
 }
 
 Tensors convert_dropout(Builder& builder, const SourceNode& node) {
@@ -130,14 +142,17 @@ void add_operand_converters(Converters& converters) {
   converters["Squeeze"] = converters["Unsqueeze"] = operands_as({"axes"});
   converters["Slice"] = operands_as({"starts", "ends", "axes", "steps"});
   converters["Tile"] = operands_as({"repeats"});
-  converters["TopK"] = converters["Trilu"] = operands_as({"k"});
+  converters["TopK"] = operands_as({"k"});
+  converters["Trilu"] = convert_trilu;
+  converters["BatchNormalization"] = convert_batch_norm;
+  converters["Col2Im"] = operands_as({"image_shape", "block_shape"});
   converters["CumSum"] = operands_as({"axis"});
   converters["Split"] = convert_split;
   converters["Resize"] = converters["Upsample"] = convert_resize;
   converters["Pad"] = convert_pad;
   converters["Clip"] = convert_clip;
   converters["Cast"] = converters["CastLike"] = convert_cast;
-  converters["Concat"] = convert_concat;
+
   converters["Dropout"] = convert_dropout;
   converters["OneHot"] = convert_one_hot;
   converters["Scatter"] = renamed("ScatterElements");

@@ -1,6 +1,7 @@
 #include "formats/onnx/converters.hpp"
 
 #include "core/containers.hpp"
+#include "core/errors.hpp"
 
 namespace npusim {
 namespace {
@@ -12,34 +13,30 @@ Tensors pass_on(Builder& builder, const SourceNode& node) {
   return builder.emit(node.name, node.type, inputs, node.attributes, node.output_count);
 }
 
-Converters all_converters() {
-  Converters converters;
-  for (const Operator& op : all_operators()) converters[std::string(op.name)] = pass_on;
-  add_operand_converters(converters);
-  add_constant_converters(converters);
-  add_quantized_converters(converters);
-  add_composite_converters(converters);
-  return converters;
-}
-
 }  // namespace
 
-const Converter* find_converter(std::string_view domain, std::string_view type) {
-  static const Converters converters = all_converters();
-  if (!domain.empty() && domain != "ai.onnx" && domain != "com.microsoft") return nullptr;
-  // ONNX Runtime's Attention has other operands than the standard one.
-  if (domain == "com.microsoft" && (type == "Attention" || type == "RotaryEmbedding")) {
-    return nullptr;
-  }
-  const auto found = converters.find(type);
-  return found == converters.end() ? nullptr : &found->second;
+const Converters& all_converters() {
+  static const Converters all = [] {
+    Converters converters;
+    for (const Operator& op : all_operators()) converters[std::string(op.name)] = pass_on;
+    for (const auto add :
+         {add_operand_converters, add_constant_converters, add_quantized_converters,
+          add_composite_converters, add_attention_converters, add_qonnx_converters,
+          add_sequence_converters, add_vision_converters})
+      add(converters);
+    return converters;
+  }();
+  return all;
 }
 
-std::string_view why_unsupported(std::string_view type) {
-  constexpr std::string_view data_dependent[] = {"NonMaxSuppression", "NonZero", "Unique",
-                                                 "Compress"};
-  return contains(data_dependent, type) ? "the shape of its result depends on the data"
-                                        : "this operator is not supported";
+const Converter* find_converter(std::string_view domain, std::string_view type) {
+  const Converters& converters = all_converters();
+  auto found =
+      domain.empty() ? converters.end() : converters.find(fmt::format("{}.{}", domain, type));
+  if (found == converters.end() &&
+      (domain.empty() || domain == "ai.onnx" || domain == "com.microsoft"))
+    found = converters.find(type);
+  return found == converters.end() ? nullptr : &found->second;
 }
 
 }  // namespace npusim

@@ -4,18 +4,19 @@
 #include <optional>
 
 #include "core/errors.hpp"
-#include "core/limits.hpp"
 #include "graph/types.hpp"
 
 namespace npusim {
 
-/// By ONNX's TensorProto.DataType. The 8-bit and 4-bit floats count as integers of their width.
+/// By ONNX's TensorProto.DataType. The 8-bit and 4-bit floats count as integers of their width,
+/// and 2-bit integers as 4-bit ones, which is the least that any machine here stores.
 inline std::optional<DataType> find_element_type(int64_t code) {
   using T = DataType;
-  static constexpr std::array<std::optional<DataType>, 24> types{
-      std::nullopt, T::f32,     T::u8,  T::i8,  T::u16, T::i16, T::i32,       T::i64,
-      std::nullopt, T::boolean, T::f16, T::f64, T::u32, T::u64, std::nullopt, std::nullopt,
-      T::bf16,      T::i8,      T::i8,  T::i8,  T::i8,  T::u4,  T::i4,        T::i4};
+  static constexpr std::array<std::optional<DataType>, 27> types{
+      std::nullopt, T::f32,       T::u8,      T::i8,  T::u16, T::i16, T::i32,
+      T::i64,       std::nullopt, T::boolean, T::f16, T::f64, T::u32, T::u64,
+      std::nullopt, std::nullopt, T::bf16,    T::i8,  T::i8,  T::i8,  T::i8,
+      T::u4,        T::i4,        T::i4,      T::u8,  T::u4,  T::i4};
   return code >= 0 && code < count_of(types) ? types.at(code) : std::nullopt;
 }
 
@@ -23,12 +24,6 @@ inline DataType element_type(int64_t code) {
   const auto type = find_element_type(code);
   if (!type) fail("element type {} is not supported (strings and complex numbers are not)", code);
   return *type;
-}
-
-/// Only constants up to this size are evaluated. Index types get more room than weights' types.
-inline int64_t most_known_values(DataType type) {
-  const bool index = !is_float(type) && (bits_of(type) >= 32 || type == DataType::boolean);
-  return index ? limits::kFoldedElements : 2048;
 }
 
 }  // namespace npusim

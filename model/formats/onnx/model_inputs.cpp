@@ -2,132 +2,208 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <set>
-
 #include "core/containers.hpp"
+#include "core/limits.hpp"
 #include "formats/onnx/element_types.hpp"
+#include "io/expression.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
 namespace {
 
-using Input = const onnx::ValueInfoProto*;
+const auto& dimensions_of(const onnx::ValueInfoProto* input) {
+  return input->type().tensor_type().shape().dim();
+}
 
-const auto& dimensions_of(Input input) { return input->type().tensor_type().shape().dim(); }
-
-class InputBinder {
- public:
-  InputBinder(const std::vector<Input>& inputs, const ReadOptions& options, Draft& draft)
-      : options_(options), draft_(draft), bound_(options.dimensions) {
-    std::vector<std::string> symbols;
-    for (const Input input : inputs) {
-      const auto given = options.input_shapes.find(input->name());
-      const auto& dimensions = dimensions_of(input);
-      for (int axis = 0; axis < std::min<int>(dimensions.size(), limits::kRank); ++axis) {
-        const std::string& symbol = dimensions[axis].dim_param();
-        if (symbol.empty()) continue;
-        append_once(symbols, symbol);
-        if (axis > 0) inner_symbols_.insert(symbol);
-        if (given != options.input_shapes.end() && count_of(given->second) == dimensions.size()) {
-          bound_.try_emplace(symbol, given->second[axis]);
-        }
-      }
-    }
-    check_overrides(options, mapped(inputs, [](Input i) { return i->name(); }), symbols);
-  }
-
-  Shape shape_of(Input input) {
-    const bool has_rank = input->type().tensor_type().has_shape();
-    const auto& dimensions = dimensions_of(input);
-    const auto given = options_.input_shapes.find(input->name());
-    if (given != options_.input_shapes.end()) {
-      if (has_rank && count_of(given->second) != dimensions.size()) {
-        fail("it has {} dimensions, but --input gives {}", dimensions.size(),
-             to_text(given->second));
-      }
-      return given->second;
-    }
-    if (!has_rank) {
-      unbound_.push_back(fmt::format("input {} has no shape; give one with --input {}",
-                                     quote(input->name()),
-                                     shell_word(input->name() + "=1x3x224x224")));
-    }
-    return mapped(sequence(0, dimensions.size()), [&](int axis) { return size_of(input, axis); });
-  }
-
-  void refuse_unbound() const {
-    if (!unbound_.empty()) fail("{}", join(unbound_, "\n  "));
-  }
-
- private:
-  bool is_batch(const std::string& symbol, int axis) const {
-    const std::string name = lower(symbol);
-    const auto in_name = [&](std::string_view part) { return has_part(name, part); };
-    constexpr std::string_view other_meanings[] = {"seq",   "len",    "time",
-                                                   "token", "height", "width"};
-    return in_name("batch") ||
-           (axis == 0 && inner_symbols_.count(symbol) == 0 && !any_of(other_meanings, in_name));
-  }
-
-  int64_t size_of(Input input, int axis) {
-    const auto& dimension = dimensions_of(input)[axis];
-    if (dimension.has_dim_value() && dimension.dim_value() != -1) return dimension.dim_value();
-    const std::string& symbol = dimension.dim_param();
-    if (bound_.count(symbol) > 0) return bound_.at(symbol);
-    if (is_batch(symbol, axis)) {
-      if (!options_.batch) {
-        draft_.add_notice({"batch-assumed",
-                           fmt::format("the symbolic batch {}is taken as 1",
-                                       symbol.empty() ? "" : quote(symbol) + " "),
-                           "", "--batch N changes it"});
-      }
-    } else if (symbol.empty()) {
-      unbound_.push_back(
-          fmt::format("dimension {} of input {} has no size; give the whole shape with --input {}",
-                      axis, quote(input->name()), shell_word(input->name() + "=AxBx...")));
-    } else {
-      unbound_.push_back(fmt::format("dimension {} of input {} is symbolic; bind it with --dim {}",
-                                     quote(symbol), quote(input->name()),
-                                     shell_word(symbol + "=N")));
-      bound_[symbol] = 1;
-    }
-    return 1;
-  }
-
-  const ReadOptions& options_;
-  Draft& draft_;
-  std::map<std::string, int64_t> bound_;
-  std::set<std::string> inner_symbols_;
-  std::vector<std::string> unbound_;
-};
+bool is_fixed(const onnx::TensorShapeProto::Dimension& dimension) {
+  return dimension.has_dim_value() && dimension.dim_value() != -1;
+}
 
 }  // namespace
 
-std::vector<std::pair<std::string, TensorId>> add_model_inputs(const onnx::GraphProto& graph,
-                                                               const ReadOptions& options,
-                                                               Draft& draft) {
+ModelInputs::ModelInputs(const onnx::GraphProto& graph, const std::set<std::string>& inner,
+                         const ReadOptions& options, Builder& builder)
+    : graph_(graph), options_(options), builder_(builder), bound_(options.dimensions) {
   // Old exporters list the weights among the inputs as well.
   std::set<std::string_view> weights;
   for (const auto& tensor : graph.initializer()) weights.insert(tensor.name());
   for (const auto& tensor : graph.sparse_initializer()) weights.insert(tensor.values().name());
-  std::vector<Input> inputs;
   for (const auto& input : graph.input()) {
-    if (weights.count(input.name()) == 0) inputs.push_back(&input);
+    if (weights.count(input.name()) == 0) inputs_.push_back(&input);
   }
-  if (count_of(inputs) > limits::kOperands) fail("more than {} inputs", limits::kOperands);
+  if (count_of(inputs_) > limits::kOperands) fail("more than {} inputs", limits::kOperands);
 
-  InputBinder binder(inputs, options, draft);
-  auto added = mapped(inputs, [&](Input input) {
+  std::vector<std::string> symbols;
+  for (const Input input : inputs_) collect_symbols(input, symbols);
+  for (size_t i = 0, whole = symbols.size(); i < whole; ++i) {
+    for (const std::string& part : parts_of(symbols[i])) append_once(symbols, part);
+  }
+  std::vector<std::string> names = mapped(inputs_, [](Input input) { return input->name(); });
+  names.insert(names.end(), inner.begin(), inner.end());
+  check_overrides(options, names, symbols);
+  refuse_contradictions();
+}
+
+void ModelInputs::collect_symbols(Input input, std::vector<std::string>& symbols) {
+  const auto given = options_.input_shapes.find(input->name());
+  const auto& dimensions = dimensions_of(input);
+  const bool is_given =
+      given != options_.input_shapes.end() && count_of(given->second) == dimensions.size();
+  for (int axis = 0; axis < std::min<int>(dimensions.size(), limits::kRank); ++axis) {
+    if (is_given && is_fixed(dimensions[axis]) &&
+        dimensions[axis].dim_value() != given->second[axis])
+      are_resized_ = true;
+    const std::string& symbol = dimensions[axis].dim_param();
+    if (symbol.empty()) continue;
+    if (first_symbols_.count(symbol) + inner_symbols_.count(symbol) == 0) symbols.push_back(symbol);
+    (axis == 0 ? first_symbols_ : inner_symbols_).insert(symbol);
+    if (is_given) bound_.try_emplace(symbol, given->second[axis]);
+  }
+}
+
+/// The names in a symbol that is an expression, or none.
+std::vector<std::string> ModelInputs::parts_of(const std::string& symbol) const {
+  if (symbol.find_first_of("+-*/%(") == std::string::npos) return {};
+  std::vector<std::string> parts;
+  try {
+    parts = names_in_expression(symbol);
+  } catch (const InputError&) {
+    return {};  // A symbol may be any text.
+  }
+  // "num-frames" is one name, unless a part of it is a dimension too.
+  const auto is_dimension = [&](const std::string& part) {
+    return first_symbols_.count(part) + inner_symbols_.count(part) + bound_.count(part) > 0;
+  };
+  const bool only_hyphens = symbol.find_first_of("+*/%( ") == std::string::npos;
+  return only_hyphens && !any_of(parts, is_dimension) ? std::vector<std::string>{} : parts;
+}
+
+bool ModelInputs::is_batch(const std::string& symbol, bool comes_first) const {
+  const std::string name = lower(symbol);
+  const auto in_name = [&](std::string_view part) { return has_part(name, part); };
+  constexpr std::string_view other_meanings[] = {"seq", "len", "time", "token", "height", "width"};
+  return in_name("batch") ||
+         (comes_first && inner_symbols_.count(symbol) == 0 && !any_of(other_meanings, in_name));
+}
+
+/// The value of an expression whose parts are all bound.
+std::optional<int64_t> ModelInputs::worked_out(const std::string& symbol) const {
+  const std::vector<std::string> parts = parts_of(symbol);
+  const auto is_known = [&](const std::string& part) {
+    return bound_.count(part) > 0 || is_batch(part, first_symbols_.count(part) > 0);
+  };
+  if (parts.empty() || !all_of(parts, is_known)) return std::nullopt;
+  const double value = evaluate_expression(symbol, [&](const std::string& part) {
+    return bound_.count(part) > 0 ? real(bound_.at(part)) : 1;
+  });
+  if (std::isnan(value) || value < 0 || value > real(limits::kTensorElements) ||
+      value != std::floor(value))
+    fail("the dimension {} comes to {}, which is no size", quote(symbol), value);
+  return saturate(value);
+}
+
+void ModelInputs::refuse_contradictions() const {
+  for (const auto& [symbol, size] : bound_) {
+    const std::vector<std::string> parts = parts_of(symbol);
+    if (parts.empty() ||
+        !all_of(parts, [&](const std::string& part) { return bound_.count(part) > 0; }))
+      continue;
+    const int64_t value = worked_out(symbol).value_or(size);
+    if (value == size) continue;
+    fail("the dimension {} is given as {}, but comes to {} with {}", quote(symbol), size, value,
+         join(mapped(parts,
+                     [&](const std::string& part) {
+                       return fmt::format("{}={}", part, bound_.at(part));
+                     }),
+              " and "));
+  }
+}
+
+Shape ModelInputs::shape_of(Input input) {
+  const bool has_rank = input->type().tensor_type().has_shape();
+  const auto& dimensions = dimensions_of(input);
+  const auto given = options_.input_shapes.find(input->name());
+  if (given != options_.input_shapes.end()) {
+    if (has_rank && count_of(given->second) != dimensions.size()) {
+      fail("it has {} dimensions, but --input gives {}", dimensions.size(), to_text(given->second));
+    }
+    return given->second;
+  }
+  const auto values = options_.values.find(input->name());
+  if (!has_rank && values != options_.values.end()) return {count_of(values->second)};
+  if (!has_rank) {
+    unbound_.push_back(fmt::format("input {} has no shape; give one with --input {}",
+                                   quote(input->name()),
+                                   shell_word(input->name() + "=1x3x224x224")));
+  }
+  return mapped(sequence(0, dimensions.size()), [&](int axis) { return size_of(input, axis); });
+}
+
+int64_t ModelInputs::size_of(Input input, int axis) {
+  const auto& dimension = dimensions_of(input)[axis];
+  if (is_fixed(dimension)) return dimension.dim_value();
+  const std::string& symbol = dimension.dim_param();
+  if (bound_.count(symbol) > 0) return bound_.at(symbol);
+  if (const auto size = unbound_.empty() ? worked_out(symbol) : std::nullopt) return *size;
+  if (is_batch(symbol, axis == 0)) {
+    if (!options_.batch) {
+      builder_.notice({"batch-assumed",
+                       fmt::format("the symbolic batch {}is taken as 1",
+                                   symbol.empty() ? "" : quote(symbol) + " "),
+                       "", "--batch N changes it"});
+    }
+  } else if (symbol.empty()) {
+    unbound_.push_back(
+        fmt::format("dimension {} of input {} has no size; give the whole shape with --input {}",
+                    axis, quote(input->name()), shell_word(input->name() + "=AxBx...")));
+  } else {
+    const std::vector<std::string> parts = parts_of(symbol);
+    for (const std::string& part : parts.empty() ? std::vector{symbol} : parts) {
+      if (is_batch(part, first_symbols_.count(part) > 0 && part != symbol) ||
+          !bound_.try_emplace(part, 1).second)
+        continue;
+      unbound_.push_back(fmt::format("dimension {} of input {} is symbolic; bind it with --dim {}",
+                                     quote(symbol), quote(input->name()), shell_word(part + "=N")));
+    }
+  }
+  return 1;
+}
+
+std::vector<std::pair<std::string, TensorId>> ModelInputs::add() {
+  auto added = mapped(inputs_, [&](Input input) {
     return at_place("input " + quote(input->name()), [&] {
       if (!input->type().has_tensor_type()) fail("only tensors are supported as inputs");
       if (input->name().empty()) fail("it has no name");
-      const TensorType type{element_type(input->type().tensor_type().elem_type()),
-                            binder.shape_of(input)};
-      return std::pair(input->name(), draft.graph().add_input(input->name(), type));
+      const TensorType type{element_type(input->type().tensor_type().elem_type()), shape_of(input)};
+      return std::pair(input->name(), builder_.input(input->name(), type));
     });
   });
-  binder.refuse_unbound();
+  if (!unbound_.empty()) fail("{}", join(unbound_, "\n  "));
   return added;
+}
+
+std::optional<TensorType> ModelInputs::recorded_type(const std::string& name) const {
+  if (records_.empty()) {
+    for (const auto* list : {&graph_.output(), &graph_.value_info()}) {
+      for (const auto& record : *list) {
+        if (record.type().tensor_type().has_shape()) records_.try_emplace(record.name(), &record);
+      }
+    }
+  }
+  const auto found = records_.find(name);
+  if (found == records_.end()) return std::nullopt;
+  const auto data = find_element_type(found->second->type().tensor_type().elem_type());
+  if (!data) return std::nullopt;
+  TensorType type{*data, {}};
+  for (const auto& dimension : dimensions_of(found->second)) {
+    const std::string& symbol = dimension.dim_param();
+    std::optional<int64_t> size = bound_.count(symbol) > 0 ? bound_.at(symbol) : worked_out(symbol);
+    if (!size && is_batch(symbol, type.shape.empty() && first_symbols_.count(symbol) > 0)) size = 1;
+    if (is_fixed(dimension)) size = dimension.dim_value();
+    if (!size) return std::nullopt;
+    type.shape.push_back(*size);
+  }
+  return type;
 }
 
 }  // namespace npusim

@@ -1,14 +1,9 @@
-// Walks a model's graphs and functions, and hands each node to its converter.
 #include "formats/onnx/onnx_reader.hpp"
 
-#include <onnx/onnx_pb.h>
-
-#include <unordered_map>
-
 #include "core/containers.hpp"
-#include "formats/onnx/converters.hpp"
+#include "core/limits.hpp"
 #include "formats/onnx/element_types.hpp"
-#include "formats/onnx/model_inputs.hpp"
+#include "formats/onnx/model_walker.hpp"
 #include "formats/onnx/tensor_proto.hpp"
 #include "graph/dependency_order.hpp"
 #include "io/text.hpp"
@@ -17,44 +12,14 @@ namespace npusim {
 namespace {
 
 constexpr int64_t kOldestOpset = 7;
-constexpr int64_t kNewestOpset = 23;
-
-using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
-using AttributeMap = std::map<std::string, const onnx::AttributeProto*>;
-
-/// The names that the nodes of one graph, branch or function body can see.
-struct Scope {
-  const Scope* outer = nullptr;
-  std::string prefix;
-  int64_t opset = 0;
-  int64_t depth = 0;
-  AttributeMap arguments;  ///< The attributes of a function's call.
-  std::unordered_map<std::string, TensorId> tensors;
-
-  TensorId find(const std::string& name) const {
-    if (name.empty()) return kAbsent;
-    for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
-      const auto found = scope->tensors.find(name);
-      if (found != scope->tensors.end()) return found->second;
-    }
-    fail("nothing in the graph produces {}", quote(name));
-  }
-};
-
-template <typename Owner>
-int64_t opset_of(const Owner& owner, int64_t fallback) {
-  for (const auto& entry : owner.opset_import()) {
-    if (entry.domain().empty() || entry.domain() == "ai.onnx") return entry.version();
-  }
-  return fallback;
-}
+constexpr int64_t kNewestOpset = 25;
 
 std::string name_of(const onnx::NodeProto& node) {
   if (!node.name().empty()) return node.name();
   return node.output().empty() || node.output(0).empty() ? node.op_type() : node.output(0);
 }
 
-std::vector<size_t> in_order(const Nodes& nodes) {
+std::vector<size_t> in_order(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes) {
   std::unordered_map<std::string_view, size_t> producers;
   for (int index = 0; index < nodes.size(); ++index) {
     for (const std::string& output : nodes[index].output()) {
@@ -86,171 +51,284 @@ AttributeMap attributes_of(const onnx::NodeProto& node, const Scope& scope) {
   return attributes;
 }
 
-/// A function's default attributes. The field is newer than Debian's ONNX classes.
-std::vector<onnx::AttributeProto> defaults_of(const onnx::FunctionProto& function) {
-  constexpr int defaults_field = 11;
-  google::protobuf::UnknownFieldSet fields;
-  fields.ParseFromString(function.SerializeAsString());
-  std::vector<onnx::AttributeProto> defaults;
-  for (int i = 0; i < fields.field_count(); ++i) {
-    const auto& field = fields.field(i);
-    if (field.number() == defaults_field &&
-        field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
-      defaults.emplace_back().ParseFromString(field.length_delimited());
+/// The inputs of the nodes that --start-nodes names, and the tensors that it names.
+std::set<std::string> start_tensors(const onnx::GraphProto& graph,
+                                    const std::vector<std::string>& names) {
+  std::set<std::string> tensors;
+  for (const std::string& name : names) {
+    const auto& nodes = graph.node();
+    const auto node =
+        std::find_if(nodes.begin(), nodes.end(), [&](const auto& n) { return name_of(n) == name; });
+    if (node != nodes.end()) {
+      tensors.insert(node->input().begin(), node->input().end());
+    } else if (any_of(nodes, [&](const auto& n) { return contains(n.output(), name); })) {
+      tensors.insert(name);
+    } else {
+      fail("--start-nodes: no operator is named {}{}", quote(name),
+           did_you_mean(name, mapped(nodes, [](const auto& n) { return name_of(n); })));
     }
   }
-  return defaults;
+  return tensors;
 }
 
-class ModelWalker {
- public:
-  ModelWalker(const onnx::ModelProto& model, const std::string& file) : model_(model), file_(file) {
-    for (const auto& function : model.functions()) {
-      functions_[{function.domain(), function.name()}] = {&function, defaults_of(function)};
-    }
-  }
+std::string describe(const SourceNode& node, std::string_view problem) {
+  return fmt::format("{} ({}): {}", quote(node.name), printable(node.type), problem);
+}
 
-  Draft read(const ReadOptions& options) && {
-    Scope scope;
-    scope.opset = checked_opset();
-    for (const auto& [name, tensor] : add_model_inputs(model_.graph(), options, draft_)) {
-      scope.tensors[name] = tensor;
-    }
-    const Tensors results = read_graph(model_.graph(), scope);
-    for (int i = 0; i < model_.graph().output_size(); ++i)
-      add_output(model_.graph().output(i), results[i]);
-    forget_weights();
-    return std::move(draft_);
-  }
+}  // namespace
 
- private:
-  struct Function {
-    const onnx::FunctionProto* proto = nullptr;
-    std::vector<onnx::AttributeProto> defaults;
+TensorId Scope::find(const std::string& name) const {
+  if (name.empty()) return kAbsent;
+  for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
+    const auto found = scope->tensors.find(name);
+    if (found != scope->tensors.end()) return found->second;
+  }
+  fail("nothing in the graph produces {}", quote(name));
+}
+
+ModelWalker::ModelWalker(const onnx::ModelProto& model, const std::string& file,
+                         const ReadOptions& options)
+    : model_(model),
+      file_(file),
+      options_(options),
+      starts_(start_tensors(model.graph(), options.start_nodes)),
+      inputs_(model.graph(), starts_, options, builder_) {
+  index_functions();
+}
+
+Draft ModelWalker::read() && {
+  Scope scope;
+  scope.opset = checked_opset();
+  for (const auto& [name, tensor] : inputs_.add()) scope.tensors[name] = tensor;
+  add_initializers(model_.graph(), scope);
+  const Tensors results = read_body(model_.graph(), scope);
+  for (int i = 0; i < model_.graph().output_size(); ++i)
+    add_output(model_.graph().output(i), results[i]);
+  builder_.forget_weights();
+  draft_.mark_started();
+  return std::move(draft_);
+}
+
+int64_t ModelWalker::checked_opset() {
+  const int64_t opset = opset_of(model_, kNewestOpset);
+  if (opset < kOldestOpset) {
+    fail("opset {} is older than {}; convert the model with onnx.version_converter", opset,
+         kOldestOpset);
+  }
+  if (opset > kNewestOpset) {
+    draft_.add_notice({"newer-opset", fmt::format("opset {} is read as {}, the newest known", opset,
+                                                  kNewestOpset)});
+  }
+  return opset;
+}
+
+TensorId ModelWalker::add_constant(const onnx::TensorProto& tensor, const std::string& name) {
+  try {
+    return builder_.constant(type_of(tensor), values_of(tensor, file_), name);
+  } catch (const InputError& error) {
+    fail("constant {}: {}", quote(name), error.what());
+  }
+}
+
+void ModelWalker::add_initializers(const onnx::GraphProto& graph, Scope& scope) {
+  for (const auto& tensor : graph.initializer()) {
+    scope.tensors[tensor.name()] = add_constant(tensor, tensor.name());
+  }
+  for (const auto& sparse : graph.sparse_initializer()) {
+    scope.tensors[sparse.values().name()] = builder_.constant(
+        {element_type(sparse.values().data_type()), {sparse.dims().begin(), sparse.dims().end()}});
+  }
+}
+
+Tensors ModelWalker::read_body(const onnx::GraphProto& graph, Scope& scope) {
+  read_nodes(graph.node(), scope);
+  return mapped(graph.output(), [&](const auto& output) { return scope.find(output.name()); });
+}
+
+void ModelWalker::read_nodes(const Nodes& nodes, Scope& scope) {
+  if (scope.depth > limits::kNesting) {
+    fail("functions or branches are nested past the limit of {} levels", limits::kNesting);
+  }
+  // Constants and shape arithmetic count as well, though they leave no operator.
+  visited_ += nodes.size() + 1;
+  if (visited_ > 4 * limits::kOperators) {
+    fail("the graph is past the limit of {} operators", with_commas(limits::kOperators));
+  }
+  for (const size_t index : in_order(nodes)) read_node(nodes[static_cast<int>(index)], scope);
+}
+
+void ModelWalker::read_node(const onnx::NodeProto& proto, Scope& scope) {
+  SourceNode node{scope.prefix + name_of(proto),
+                  proto.op_type(),
+                  scope.opset,
+                  {},
+                  proto.output_size(),
+                  {},
+                  proto.domain()};
+  try {
+    node.inputs = mapped(proto.input(), [&](const std::string& name) { return scope.find(name); });
+  } catch (const InputError& error) {
+    fail("{}", describe(node, error.what()));
+  }
+  Tensors results = convert({proto, scope, node, attributes_of(proto, scope)});
+  results.resize(proto.output_size(), kAbsent);
+  for (int i = 0; i < proto.output_size(); ++i) {
+    const std::string& name = proto.output(i);
+    if (name.empty()) continue;
+    if (results[i] == kAbsent) {
+      results[i] = draft_.add_unresolved(
+          node.name + "/output", node.inputs, 1,
+          {describe(node, fmt::format("output {} is not supported", i + 1))})[0];
+    }
+    if (scope.depth == 0) draft_.add_alias(name, {results[i]});
+    scope.tensors[name] =
+        scope.depth == 0 && starts_.count(name) > 0 ? as_input(name, results[i]) : results[i];
+  }
+  if (!results.empty() && results[0] != kAbsent) draft_.add_alias(node.name, {results[0]});
+}
+
+/// Where --start-nodes cuts the graph.
+TensorId ModelWalker::as_input(const std::string& name, TensorId tensor) {
+  if (draft_.graph().tensor(tensor).is_constant()) return tensor;
+  std::optional<TensorType> type = inputs_.recorded_type(name);
+  const auto given = options_.input_shapes.find(name);
+  if (!draft_.is_unresolved(tensor)) {
+    type = builder_.type(tensor);
+  } else if (given == options_.input_shapes.end() && (!type || inputs_.are_resized())) {
+    fail("--start-nodes: the shape of {} is not known; give it with --input {}", quote(name),
+         shell_word(name + "=AxBx..."));
+  }
+  if (given != options_.input_shapes.end())
+    type = {type ? type->data : DataType::f32, given->second};
+  return at_place("input " + quote(name),
+                  [&] { return builder_.input(name, type.value_or(TensorType{})); });
+}
+
+bool ModelWalker::is_unresolved(const Tensors& tensors) const {
+  return any_of(tensors, [&](TensorId id) { return draft_.is_unresolved(id); });
+}
+
+Tensors ModelWalker::unresolved(const Visit& visit, const std::string& problem, bool is_unknown) {
+  const SourceNode& node = visit.node;
+  Draft::Problem described{problem.empty() ? "" : describe(node, problem), node.type};
+  if (is_unknown) {
+    described.kernel_name = node.domain.empty() ? node.type : node.domain + "." + node.type;
+    described.outputs_are_recorded = recorded_outputs(visit).has_value();
+  }
+  return draft_.add_unresolved(node.name, node.inputs, node.output_count, described);
+}
+
+Tensors ModelWalker::convert(Visit visit) {
+  const SourceNode& node = visit.node;
+  // An operator of the table gets its kernel once the graph is read.
+  const KernelPointer kernel = options_.kernels.find(node.domain, node.type);
+  if (kernel &&
+      (kernel->replaced() == nullptr || find_converter(node.domain, node.type) == nullptr))
+    return convert_described(std::move(visit), kernel);
+  const auto is_constant = [&](TensorId id) {
+    return id == kAbsent || draft_.graph().tensor(id).is_constant();
   };
+  const auto has_graph = [](const auto& attribute) { return attribute.second->has_g(); };
+  if (builder_.turn() == 0 || !visit.scope.arguments.empty() || !all_of(node.inputs, is_constant) ||
+      any_of(visit.attributes, has_graph))
+    return convert_known(std::move(visit));
+  const auto [entry, is_new] = folded_in_loops_.try_emplace({&visit.proto, node.inputs});
+  if (is_new) entry->second = convert_known(std::move(visit));
+  return entry->second;
+}
 
-  int64_t checked_opset() {
-    const int64_t opset = opset_of(model_, kNewestOpset);
-    if (opset < kOldestOpset) {
-      fail("opset {} is older than {}; convert the model with onnx.version_converter", opset,
-           kOldestOpset);
-    }
-    if (opset > kNewestOpset) {
-      draft_.add_notice({"newer-opset", fmt::format("opset {} is read as {}, the newest known",
-                                                    opset, kNewestOpset)});
-    }
-    return opset;
+Tensors ModelWalker::convert_known(Visit visit) {
+  const SourceNode& node = visit.node;
+  if (const Function* function = find_function(visit.proto)) return call(*function, visit);
+  const Converter* converter = find_converter(node.domain, node.type);
+  const bool is_standard = node.domain.empty() || node.domain == "ai.onnx";
+  const bool has_body =
+      is_standard && (node.type == "If" || node.type == "Loop" || node.type == "Scan");
+  if (converter == nullptr && !has_body) {
+    return unresolved(visit,
+                      fmt::format("this operator is not supported, in the domain {}",
+                                  quote(is_standard ? "ai.onnx" : node.domain)),
+                      true);
   }
-
-  TensorId add_constant(const onnx::TensorProto& tensor, const std::string& name) {
-    try {
-      return builder_.constant(type_of(tensor), values_of(tensor, file_), name);
-    } catch (const InputError& error) {
-      fail("constant {}: {}", quote(name), error.what());
-    }
+  if (is_unresolved(node.inputs)) return unresolved(visit, "");
+  if (has_body && node.type == "If") return read_if(visit);
+  try {
+    add_attributes(visit);
+    if (converter == nullptr) return node.type == "Loop" ? read_loop(visit) : read_scan(visit);
+    return (*converter)(builder_, node);
+  } catch (const InputError& error) {
+    return unresolved(visit, error.what() + constants_at_fault(node, error.what()));
   }
+}
 
-  Tensors read_graph(const onnx::GraphProto& graph, Scope& scope) {
-    for (const auto& tensor : graph.initializer()) {
-      scope.tensors[tensor.name()] = add_constant(tensor, tensor.name());
-    }
-    for (const auto& sparse : graph.sparse_initializer()) {
-      scope.tensors[sparse.values().name()] =
-          builder_.constant({element_type(sparse.values().data_type()),
-                             {sparse.dims().begin(), sparse.dims().end()}});
-    }
-    read_nodes(graph.node(), scope);
-    return mapped(graph.output(), [&](const auto& output) { return scope.find(output.name()); });
+/// Of the outputs that have a name.
+std::optional<std::vector<TensorType>> ModelWalker::recorded_outputs(const Visit& visit) const {
+  std::vector<TensorType> types;
+  for (const std::string& name : visit.proto.output()) {
+    if (name.empty()) continue;
+    const auto type = visit.scope.depth == 0 ? inputs_.recorded_type(name) : std::nullopt;
+    if (!type) return std::nullopt;
+    types.push_back(*type);
   }
+  return types;
+}
 
-  void read_nodes(const Nodes& nodes, Scope& scope) {
-    if (scope.depth > limits::kNesting) {
-      fail("functions or branches are nested past the limit of {} levels", limits::kNesting);
-    }
-    // Constants and shape arithmetic count as well, though they leave no operator.
-    visited_ += nodes.size() + 1;
-    if (visited_ > 4 * limits::kOperators) {
-      fail("the graph is past the limit of {} operators", with_commas(limits::kOperators));
-    }
-    for (const size_t index : in_order(nodes)) read_node(nodes[static_cast<int>(index)], scope);
+Tensors ModelWalker::convert_described(Visit visit, const KernelPointer& kernel) {
+  if (is_unresolved(visit.node.inputs)) return unresolved(visit, "");
+  std::vector<size_t> named;
+  for (int i = 0; i < visit.proto.output_size(); ++i) {
+    if (!visit.proto.output(i).empty()) named.push_back(i);
   }
-
-  void read_node(const onnx::NodeProto& proto, Scope& scope) {
-    SourceNode node{
-        scope.prefix + name_of(proto), proto.op_type(), scope.opset, {}, proto.output_size(), {}};
-    const auto describe = [&](std::string_view problem) {
-      return fmt::format("{} ({}): {}", quote(node.name), printable(node.type), problem);
-    };
-    try {
-      node.inputs =
-          mapped(proto.input(), [&](const std::string& name) { return scope.find(name); });
-    } catch (const InputError& error) {
-      fail("{}", describe(error.what()));
-    }
-    Tensors results = convert(proto, scope, node, describe);
-    results.resize(proto.output_size(), kAbsent);
-    for (int i = 0; i < proto.output_size(); ++i) {
-      if (proto.output(i).empty()) continue;
-      if (results[i] == kAbsent) {
-        results[i] =
-            draft_.add_unresolved(node.name + "/output", node.inputs, 1,
-                                  describe(fmt::format("output {} is not supported", i + 1)))[0];
-      }
-      scope.tensors[proto.output(i)] = results[i];
-      if (scope.depth == 0) draft_.add_alias(proto.output(i), {results[i]});
-    }
-    if (!results.empty() && results[0] != kAbsent) draft_.add_alias(node.name, {results[0]});
-  }
-
-  template <typename Describe>
-  Tensors convert(const onnx::NodeProto& proto, const Scope& scope, SourceNode& node,
-                  Describe describe) {
-    const AttributeMap attributes = attributes_of(proto, scope);
-    const auto unresolved = [&](std::string_view problem) {
-      return draft_.add_unresolved(node.name, node.inputs, node.output_count,
-                                   problem.empty() ? "" : describe(problem), node.type);
-    };
-    const Converter* converter = find_converter(proto.domain(), node.type);
-    const auto function = functions_.find({proto.domain(), node.type});
-    if (function != functions_.end()) return call(function->second, node, attributes, scope);
-    if (converter == nullptr && node.type != "If") return unresolved(why_unsupported(node.type));
-    if (any_of(node.inputs, [&](TensorId id) { return draft_.is_unresolved(id); })) {
-      return unresolved(node.type == "NonZero" ? why_unsupported(node.type) : "");
-    }
-    if (node.type == "If") {
-      const auto condition = node.has(0) ? draft_.graph().scalar(node.input(0)) : std::nullopt;
-      const auto branch =
-          attributes.find(condition.value_or(0) != 0 ? "then_branch" : "else_branch");
-      if (!condition || branch == attributes.end())
-        return unresolved("its branch depends on the data");
-      Scope inner{&scope, scope.prefix, scope.opset, scope.depth + 1, scope.arguments, {}};
-      return read_graph(branch->second->g(), inner);
-    }
-    try {
-      for (const auto& [name, attribute] : attributes) add_attribute(node, name, *attribute);
-      return (*converter)(builder_, node);
-    } catch (const InputError& error) {
-      return unresolved(error.what() + constants_at_fault(node, error.what()));
-    }
-  }
-
-  /// Names the constants that a shape error mentions, as they are what fixes an input's size.
-  std::string constants_at_fault(const SourceNode& node, std::string_view problem) const {
-    std::string names;
-    for (const TensorId input : node.inputs) {
-      if (input == kAbsent || has_part(problem, "the constant")) continue;
-      const Tensor& tensor = draft_.graph().tensor(input);
-      if (tensor.is_constant() && tensor.type.rank() > 0 &&
-          has_part(problem, to_text(tensor.type.shape))) {
-        names +=
-            fmt::format("; the constant {} is {}", quote(tensor.name), to_text(tensor.type.shape));
+  try {
+    std::vector<TensorType> types;
+    if (kernel->needs_recorded_outputs()) {
+      // Where we know the operator, reading it in our own way tells the shapes.
+      Visit own = visit;
+      own.node.name += "/shapes";
+      Tensors known = convert_known(std::move(own));
+      known.resize(visit.proto.output_size(), kAbsent);
+      known = mapped(named, [&](size_t i) { return known[i]; });
+      if (!contains(known, kAbsent) && !is_unresolved(known)) {
+        types = mapped(known, [&](TensorId id) { return builder_.type(id); });
+      } else {
+        if (inputs_.are_resized()) fail("{}", kRecordIsStale);
+        types = recorded_outputs(visit).value_or(types);
       }
     }
-    return names;
+    add_attributes(visit);
+    const Tensors made = builder_.emit(visit.node, kernel, types);
+    if (made.size() < named.size())
+      fail("it has {}, and its kernel describes {}; list them, as in outputs: [same, same]",
+           counted(count_of(named), "output"), made.size());
+    Tensors results(visit.proto.output_size(), kAbsent);
+    for (size_t i = 0; i < named.size(); ++i) results[named[i]] = made[i];
+    return results;
+  } catch (const InputError& error) {
+    return unresolved(visit, error.what());
   }
+}
 
-  void add_attribute(SourceNode& node, const std::string& name, const onnx::AttributeProto& value) {
-    const auto number = [](auto element) { return static_cast<double>(element); };
+/// Names the constants that a shape error mentions, as they are what fixes an input's size.
+std::string ModelWalker::constants_at_fault(const SourceNode& node,
+                                            std::string_view problem) const {
+  std::string names;
+  for (const TensorId input : node.inputs) {
+    if (input == kAbsent || has_part(problem, "the constant")) continue;
+    const Tensor& tensor = draft_.graph().tensor(input);
+    if (tensor.is_constant() && tensor.type.rank() > 0 &&
+        has_part(problem, to_text(tensor.type.shape))) {
+      names +=
+          fmt::format("; the constant {} is {}", quote(tensor.name), to_text(tensor.type.shape));
+    }
+  }
+  return names;
+}
+
+void ModelWalker::add_attributes(Visit& visit) {
+  SourceNode& node = visit.node;
+  const auto number = [](auto element) { return static_cast<double>(element); };
+  for (const auto& [name, attribute] : visit.attributes) {
+    const onnx::AttributeProto& value = *attribute;
     if (value.has_t()) {
       const bool unnamed = node.name.empty() || !value.t().name().empty();
       node.inputs.push_back(add_constant(value.t(), unnamed ? value.t().name() : node.name));
@@ -266,53 +344,20 @@ class ModelWalker {
       node.attributes.set({name, mapped(value.ints(), number)});
     }
   }
+}
 
-  Tensors call(const Function& function, const SourceNode& node, AttributeMap arguments,
-               const Scope& caller) {
-    for (const auto& fallback : function.defaults)
-      arguments.try_emplace(fallback.name(), &fallback);
-    Scope scope{nullptr,          node.name + "/",      opset_of(*function.proto, caller.opset),
-                caller.depth + 1, std::move(arguments), {}};
-    for (int i = 0; i < function.proto->input_size(); ++i) {
-      scope.tensors[function.proto->input(i)] = node.has(i) ? node.input(i) : kAbsent;
-    }
-    read_nodes(function.proto->node(), scope);
-    return mapped(function.proto->output(),
-                  [&](const std::string& name) { return scope.find(name); });
+void ModelWalker::add_output(const onnx::ValueInfoProto& output, TensorId tensor) {
+  if (tensor == kAbsent) fail("an output has no name");
+  if (draft_.graph().elements(tensor) == 0) return;
+  const std::string& name = output.name();
+  // Folding a last QuantizeLinear or DequantizeLinear must not change what leaves the chip.
+  const auto declared = find_element_type(output.type().tensor_type().elem_type());
+  if (declared && !draft_.is_unresolved(tensor) && *declared != builder_.type(tensor).data) {
+    tensor = builder_.emit(name + "/Cast", "Cast", {tensor},
+                           {{"to", std::string(npusim::name_of(*declared))}});
   }
-
-  void add_output(const onnx::ValueInfoProto& output, TensorId tensor) {
-    if (tensor == kAbsent) fail("an output has no name");
-    const std::string& name = output.name();
-    // Folding a last QuantizeLinear or DequantizeLinear must not change what leaves the chip.
-    const auto declared = find_element_type(output.type().tensor_type().elem_type());
-    if (declared && !draft_.is_unresolved(tensor) && *declared != builder_.type(tensor).data) {
-      tensor = builder_.emit(name + "/Cast", "Cast", {tensor},
-                             {{"to", std::string(npusim::name_of(*declared))}});
-    }
-    at_place("output " + quote(name), [&] { draft_.graph().add_output(name, tensor); });
-  }
-
-  /// Timing needs only scalars and short index lists, and a trace should not hold weights.
-  void forget_weights() {
-    constexpr int64_t longest_index_list = 16;
-    Graph& graph = draft_.graph();
-    for (TensorId id = 0; id < count_of(graph.tensors()); ++id) {
-      const Tensor& tensor = graph.tensor(id);
-      const int64_t most = tensor.type.data == DataType::i64 ? longest_index_list : 1;
-      if (count_of(tensor.values) > most) graph.forget_values(id);
-    }
-  }
-
-  const onnx::ModelProto& model_;
-  const std::string& file_;
-  std::map<std::pair<std::string, std::string>, Function> functions_;
-  int64_t visited_ = 0;
-  Draft draft_;
-  Builder builder_{draft_};
-};
-
-}  // namespace
+  at_place("output " + quote(name), [&] { draft_.graph().add_output(name, tensor); });
+}
 
 Draft read_onnx(std::string_view bytes, const std::string& file, const ReadOptions& options) {
   return at_place(file, [&] {
@@ -325,7 +370,7 @@ Draft read_onnx(std::string_view bytes, const std::string& file, const ReadOptio
     if (model->opset_import().empty() && model->ir_version() > 2) {
       fail("the model names no opset; is the file truncated?");
     }
-    return ModelWalker(*model, file).read(options);
+    return ModelWalker(*model, file, options).read();
   });
 }
 

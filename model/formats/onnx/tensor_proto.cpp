@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "core/containers.hpp"
+#include "formats/builder.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "graph/graph.hpp"
 #include "io/files.hpp"

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/arithmetic.hpp"
@@ -27,6 +28,8 @@ class LineScanner {
   /// Numbers between `open` and `close`, separated by commas.
   std::vector<double> numbers(char open, char close);
   std::vector<int64_t> integers();
+  /// All that is left, its comment included.
+  std::string_view take_rest() { return std::exchange(rest_, {}); }
 
  private:
   [[noreturn]] void fail_expecting(std::string_view what);

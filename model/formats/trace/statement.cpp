@@ -12,28 +12,46 @@ namespace {
 
 using Kind = TraceStatement::Kind;
 
+DataType data_type_named(const std::string& name) {
+  const auto data = find_data_type(name);
+  if (!data) fail("unknown data type {}; use one such as f32, f16 or i8", quote(name));
+  return *data;
+}
+
+int64_t parse_count(LineScanner& scanner, std::string_view name, int64_t most) {
+  const int64_t count = scanner.integer();
+  if (count < 1 || count > most) fail("'{}' must be from 1 to {}", name, with_commas(most));
+  return count;
+}
+
 TraceOperand parse_operand(LineScanner& scanner) {
   TraceOperand operand;
   operand.name = scanner.word("a name, or a type such as f32[16,3]");
   if (scanner.take('@')) operand.output = scanner.integer();
   if (!scanner.at('[')) return operand;
-  const auto data = find_data_type(operand.name);
-  if (!data) fail("unknown data type {}; use one such as f32, f16 or i8", quote(operand.name));
-  operand.literal = TensorType{*data, scanner.integers()};
+  const DataType data = data_type_named(operand.name);
+  operand.literal = TensorType{data, scanner.integers()};
   if (scanner.at('{')) operand.values = scanner.numbers('{', '}');
-  for (double& value : operand.values) value = as_element(value, *data);
+  for (double& value : operand.values) value = as_element(value, data);
   return operand;
 }
 
 void parse_attribute(LineScanner& scanner, Node& node) {
-  std::string name = scanner.word("an attribute such as strides=2");
+  const std::string name = scanner.word("an attribute such as strides=2");
   scanner.expect('=');
   if (equal_ignoring_case(name, "precision")) {
     node.precision = parse_precision(scanner.word("a precision"));
     return;
   }
-  const std::string_view spelling = node.op->find_attribute(name);
-  if (!spelling.empty()) name = spelling;
+  if (equal_ignoring_case(name, "turn")) {
+    node.turn = parse_count(scanner, "turn", limits::kTurns);
+    return;
+  }
+  for (const auto& [key, field] : kBitAttributes) {
+    if (!equal_ignoring_case(name, key)) continue;
+    node.bits.*field = parse_count(scanner, key, kMostBits);
+    return;
+  }
   if (node.attributes.has(name)) fail("attribute {} is given twice", quote(name));
   if (scanner.at('[')) {
     node.attributes.set({name, scanner.numbers('[', ']')});
@@ -47,7 +65,7 @@ void parse_attribute(LineScanner& scanner, Node& node) {
 void parse_node(LineScanner& scanner, TraceStatement& statement) {
   constexpr int64_t most_attributes = 32;
   statement.node.name = statement.name;
-  statement.node.op = &operator_named(scanner.word("an operator"));
+  statement.type = scanner.word("an operator");
   scanner.expect('(');
   do {
     if (count_of(statement.operands) == limits::kOperands)
@@ -62,6 +80,10 @@ void parse_node(LineScanner& scanner, TraceStatement& statement) {
   while (!scanner.at_end()) {
     if (count_of(statement.stated_shapes) == limits::kOperands)
       fail("more outputs than the limit of {}", with_commas(limits::kOperands));
+    statement.stated_types.push_back(
+        scanner.at('[')
+            ? std::nullopt
+            : std::optional(data_type_named(scanner.word("a shape such as [1,16,56,56]"))));
     statement.stated_shapes.push_back(scanner.integers());
     scanner.take(',');
   }
@@ -82,6 +104,12 @@ void parse_declaration(LineScanner& scanner, TraceStatement& statement) {
     statement.name = scanner.word("a name");
     statement.operands = {parse_operand(scanner)};
     if (!statement.operands[0].literal) fail("expected a type such as f32[1,3,224,224]");
+  } else if (keyword == "kernel") {
+    statement.kind = Kind::kernel;
+    statement.name = scanner.word("an operator's name");
+    if (!scanner.at('{'))
+      fail("expected a description such as {{outputs: same, per_output: {{alu: 10}}}}");
+    statement.node.kernel = parse_kernel(statement.name, scanner.take_rest());
   } else if (keyword == "output") {
     statement.kind = Kind::output;
     TraceOperand operand = parse_operand(scanner);
@@ -89,7 +117,8 @@ void parse_declaration(LineScanner& scanner, TraceStatement& statement) {
     statement.operands = {scanner.take('=') ? parse_operand(scanner) : operand};
   } else {
     fail("expected 'NAME = Operator(...)' or a declaration, but found {}{}", quote(statement.name),
-         did_you_mean(keyword, {"input", "output", "const", "name", "batch", "independent"}));
+         did_you_mean(keyword,
+                      {"input", "output", "const", "name", "batch", "independent", "kernel"}));
   }
 }
 
@@ -128,6 +157,7 @@ std::vector<TraceStatement> parse_statements(std::string_view text, const std::s
   bool has_version = false;
   int64_t operators = 0;
   int64_t operands = 0;
+  int64_t kernel_bytes = 0;
   for (int64_t line = 1; !text.empty(); ++line) {
     const std::string_view content = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(content.size() + 1, text.size()));
@@ -139,6 +169,10 @@ std::vector<TraceStatement> parse_statements(std::string_view text, const std::s
         operators += statements.back().kind == Kind::node ? 1 : 0;
         operands +=
             count_of(statements.back().operands) + count_of(statements.back().stated_shapes);
+        kernel_bytes += statements.back().kind == Kind::kernel ? count_of(content) : 0;
+        if (kernel_bytes > 4 * limits::kConfigFileBytes)
+          fail("the kernel lines are past the limit of {}",
+               to_text(Bytes(4 * limits::kConfigFileBytes)));
         if (operands > limits::kAllOperands)
           fail("all operators together have more inputs and outputs than the limit of {}",
                with_commas(limits::kAllOperands));

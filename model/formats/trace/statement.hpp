@@ -18,16 +18,24 @@ struct TraceOperand {
 
 /// One line of a trace, parsed but not yet resolved.
 struct TraceStatement {
-  enum class Kind { name, batch, independent, input, constant, node, output };
+  enum class Kind { name, batch, independent, input, constant, kernel, node, output };
 
   Kind kind = Kind::node;
   int64_t line = 0;
   std::string name;
   int64_t batch = 0;
   std::vector<TraceOperand> operands;  ///< An input's or a constant's type is its one operand.
-  Node node;                           ///< Without inputs and outputs.
+  std::string type;                    ///< Of a node's operator.
+  Node node;  ///< Without its operator, inputs and outputs. A kernel line sets only `kernel`.
   std::vector<Shape> stated_shapes;
+  std::vector<std::optional<DataType>> stated_types;
 };
+
+/// The attributes that hold a node's bit widths.
+constexpr std::pair<std::string_view, int64_t BitWidths::*> kBitAttributes[] = {
+    {"input_bits", &BitWidths::input},
+    {"weight_bits", &BitWidths::weight},
+    {"output_bits", &BitWidths::output}};
 
 /// Checks the version line and parses the rest. Messages begin with `file`.
 std::vector<TraceStatement> parse_statements(std::string_view text, const std::string& file);

@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "formats/trace/line_scanner.hpp"
 #include "formats/trace/statement.hpp"
 #include "formats/trace/trace.hpp"
 #include "graph/dependency_order.hpp"
@@ -12,6 +13,29 @@ namespace npusim {
 namespace {
 
 using Kind = TraceStatement::Kind;
+
+const Operator& known_operator(const std::string& type) {
+  try {
+    return operator_named(type);
+  } catch (const InputError& error) {
+    if (has_part(error.what(), "did you mean")) throw;
+    fail("{}; to describe it, add a line such as: kernel {} {}", error.what(), trace_word(type),
+         kSampleKernel);
+  }
+}
+
+/// A custom operator may have attributes that its kernel does not use.
+Attributes as_spelled_by_the_operator(const Node& node) {
+  Attributes spelled;
+  for (Attribute attribute : node.attributes) {
+    const std::string_view spelling = node.op->find_attribute(attribute.name);
+    if (spelling.empty() && node.kernel && node.kernel->replaced() == nullptr) continue;
+    if (!spelling.empty()) attribute.name = spelling;
+    if (spelled.has(attribute.name)) fail("attribute {} is given twice", quote(attribute.name));
+    spelled.set(std::move(attribute));
+  }
+  return spelled;
+}
 
 /// Turns statements into a graph.
 class TraceResolver {
@@ -25,6 +49,7 @@ class TraceResolver {
 
   Draft resolve() && {
     index_names();
+    find_operators();
     const auto needs = find_needs();
     const auto describe = [&](size_t index) {
       return fmt::format("{} (line {})", quote(statements_[index].name), statements_[index].line);
@@ -56,9 +81,40 @@ class TraceResolver {
         fail_at(place(statement), "{} is already defined on line {}", quote(statement.name),
                 statements_[first->second].line);
       }
-      if (statement.kind == Kind::input) inputs.push_back(statement.name);
+      if (statement.kind != Kind::input) continue;
+      inputs.push_back(statement.name);
+      resizes_an_input_ =
+          resizes_an_input_ || !(input_type(statement) == *statement.operands[0].literal);
     }
-    at_place(file_, [&] { check_overrides(options_, inputs, {}); });
+    at_place(file_, [&] {
+      if (!options_.values.empty())
+        fail("--value: a trace has no branch or length that depends on a value");
+      check_overrides(options_, inputs, {});
+    });
+  }
+
+  /// A kernel file overrides the trace's own kernel lines.
+  void find_operators() {
+    KernelLibrary own;
+    for (const TraceStatement& statement : statements_) {
+      if (statement.kind != Kind::kernel) continue;
+      const size_t known = own.by_name().size();
+      own.add(statement.node.kernel);
+      if (own.by_name().size() == known)
+        fail_at(place(statement), "the kernel {} is described twice", quote(statement.name));
+    }
+    for (TraceStatement& statement : statements_) {
+      if (statement.kind != Kind::node) continue;
+      Node& node = statement.node;
+      node.kernel = options_.kernels.find(statement.type);
+      if (!node.kernel) node.kernel = own.find(statement.type);
+      try {
+        node.op = node.kernel ? &node.kernel->op() : &known_operator(statement.type);
+        node.attributes = as_spelled_by_the_operator(node);
+      } catch (const InputError& error) {
+        throw InputError(error.diagnostic().at(place(statement)));
+      }
+    }
   }
 
   std::vector<std::vector<size_t>> find_needs() const {
@@ -125,6 +181,8 @@ class TraceResolver {
       case Kind::independent:
         draft_.workload.independent = true;
         return {};
+      case Kind::kernel:
+        return {};
       case Kind::input:
         return {graph.add_input(statement.name, input_type(statement))};
       case Kind::constant:
@@ -145,6 +203,16 @@ class TraceResolver {
     return type;
   }
 
+  std::vector<TensorType> recorded_outputs(const TraceStatement& statement,
+                                           const std::vector<TensorId>& inputs) const {
+    if (resizes_an_input_) fail("{}", kRecordIsStale);
+    return mapped(sequence<size_t>(0, statement.stated_shapes.size()), [&](size_t i) {
+      return TensorType{
+          statement.stated_types[i].value_or(draft_.graph().tensor(inputs[0]).type.data),
+          statement.stated_shapes[i]};
+    });
+  }
+
   std::vector<TensorId> add_node(const TraceStatement& statement) {
     Graph& graph = draft_.graph();
     Node node = statement.node;
@@ -152,20 +220,29 @@ class TraceResolver {
         mapped(statement.operands, [&](const auto& operand) { return tensor_of(operand); });
     const std::vector<TensorId> inputs = node.inputs;
     if (any_of(inputs, [&](TensorId id) { return draft_.is_unresolved(id); })) {
-      return draft_.add_unresolved(node.name, inputs, 1, "");
+      return draft_.add_unresolved(node.name, inputs, 1, {"", std::string(node.op->name)});
     }
-    const bool reshaped = !options_.input_shapes.empty();
+    const bool reshaped = !options_.input_shapes.empty() || options_.max_selected;
+    if (node.is(Family::selection) && options_.max_selected)
+      node.attributes.set({"bound", *options_.max_selected});
     std::vector<TensorId> outputs;
     try {
+      if (node.kernel && node.kernel->needs_recorded_outputs())
+        node.recorded = recorded_outputs(statement, inputs);
       outputs =
           graph.node(graph.add_node(std::move(node), count_of(statement.stated_shapes))).outputs;
     } catch (const InputError& error) {
       const std::string problem = fmt::format("{}: {}", quote(statement.name), error.what());
       if (!reshaped) fail("{}", problem);
       return draft_.add_unresolved(statement.name, inputs, 1,
-                                   fmt::format("line {}: {}", statement.line, problem));
+                                   {fmt::format("line {}: {}", statement.line, problem),
+                                    std::string(statement.node.op->name)});
     }
     for (size_t i = 0; i < statement.stated_shapes.size() && !reshaped; ++i) {
+      const DataType data = graph.tensor(outputs[i]).type.data;
+      if (statement.stated_types[i].value_or(data) != data)
+        fail("{} gives {}, but the line states {}", quote(statement.name), name_of(data),
+             name_of(statement.stated_types[i].value_or(data)));
       if (statement.stated_shapes[i] == graph.shape(outputs[i])) continue;
       fail("{} gives {}, but the line states {}", quote(statement.name),
            to_text(graph.shape(outputs[i])), to_text(statement.stated_shapes[i]));
@@ -178,6 +255,7 @@ class TraceResolver {
   const ReadOptions& options_;
   std::unordered_map<std::string_view, size_t> by_name_;
   std::vector<std::vector<TensorId>> results_;
+  bool resizes_an_input_ = false;
   Draft draft_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/containers.hpp"
 #include "formats/trace/line_scanner.hpp"
+#include "formats/trace/statement.hpp"
 #include "formats/trace/trace.hpp"
 #include "io/text.hpp"
 
@@ -44,6 +45,14 @@ class GraphWriter {
   }
 
   std::string write() && {
+    std::vector<const CustomKernel*> kernels;
+    for (const Node& node : graph_.nodes()) {
+      if (node.kernel) append_once(kernels, node.kernel.get());
+    }
+    for (const CustomKernel* kernel : kernels) {
+      text_ += fmt::format("kernel {} {}\n", trace_word(kernel->description().name()),
+                           to_line(kernel->description()));
+    }
     for (const TensorId input : graph_.inputs()) declare("input", input, graph_.tensor(input).name);
     for (const Node& node : graph_.nodes()) write_node(node);
     for (const GraphOutput& output : graph_.outputs()) {
@@ -77,15 +86,24 @@ class GraphWriter {
   void write_node(const Node& node) {
     const auto operands = mapped(node.inputs, [&](TensorId id) { return operand(id); });
     const std::string name = trace_word(node.name);
-    text_ += fmt::format("{} = {}({})", name, node.op->name, fmt::join(operands, ", "));
+    text_ +=
+        fmt::format("{} = {}({})", name,
+                    node.kernel ? trace_word(node.kernel->description().name()) : node.op->name,
+                    fmt::join(operands, ", "));
     for (const Attribute& attribute : node.attributes) {
       text_ += ' ' + attribute.name + '=' + attribute_text(attribute);
     }
     if (node.precision) text_ += fmt::format(" precision={}", name_of(*node.precision));
+    for (const auto& [key, field] : kBitAttributes) {
+      if (node.bits.*field > 0) text_ += fmt::format(" {}={}", key, node.bits.*field);
+    }
+    if (node.turn > 0) text_ += fmt::format(" turn={}", node.turn);
     text_ += " ->";
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       names_[node.outputs[i]] = node.outputs.size() == 1 ? name : fmt::format("{}@{}", name, i);
-      text_ += ' ' + shape_text(graph_.shape(node.outputs[i]));
+      const TensorType& type = graph_.tensor(node.outputs[i]).type;
+      text_ += fmt::format(" {}{}", node.recorded.empty() ? "" : name_of(type.data),
+                           shape_text(type.shape));
     }
     text_ += '\n';
   }

@@ -1,6 +1,7 @@
 #include "machines/gpnpu/compiler/lowering/lower.hpp"
 
 #include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/counts.hpp"
 #include "graph/dependency_order.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
@@ -69,6 +70,8 @@ void lower_node(KernelBuilder& builder, const Node& node) {
       return lower_resize(builder, node);
     case Family::indexed:
       return lower_indexed(builder, node);
+    default:
+      cannot_run(node.name, "no mapping yet");
   }
 }
 

@@ -1,10 +1,16 @@
-#include "formats/onnx/builder.hpp"
+#include "formats/builder.hpp"
 
 #include "core/containers.hpp"
-#include "formats/onnx/element_types.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
+
+int64_t most_known_values(DataType type) {
+  const bool index = !is_float(type) && (bits_of(type) >= 32 || type == DataType::boolean);
+  return index ? limits::kFoldedElements : 2048;
+}
 
 TensorId SourceNode::input(size_t index) const {
   if (!has(index)) fail("input {} is missing", index + 1);
@@ -32,9 +38,31 @@ TensorId Builder::constant(TensorType type, Values values, std::string name) {
   return graph().add_constant(std::move(type), std::move(values), std::move(name));
 }
 
+TensorId Builder::input(const std::string& name, const TensorType& type) {
+  check_tensor(type, true);
+  const auto given = options_.values.find(name);
+  if (given == options_.values.end())
+    return type.elements() == 0 ? constant(type, {}, name) : graph().add_input(name, type);
+  Values values = given->second;
+  if (values.size() > 1 && count_of(values) != type.elements())
+    fail("it is {}, but --value gives {}", to_text(type.shape),
+         counted(count_of(values), "number"));
+  if (!can_hold(type))
+    fail("--value: it has more than {} elements", with_commas(most_known_values(type.data)));
+  for (const double value : values) {
+    if (!is_float(type.data) && as_element(value, type.data) != value)
+      fail("--value: {} is no value of the type {}", value, name_of(type.data));
+  }
+  values.resize(type.elements(), values[0]);
+  return constant(type, mapped(values, [&](double value) { return as_element(value, type.data); }),
+                  name);
+}
+
 Values Builder::known(TensorId id, std::string_view role) const {
   const Tensor& tensor = draft_.graph().tensor(id);
-  if (!tensor.is_constant()) fail("its '{}' depends on the data, and shapes must be static", role);
+  if (!tensor.is_constant())
+    fail("its '{}' depends on the data, and shapes must be static{}", role,
+         draft_.value_advice(id));
   if (!tensor.has_values()) {
     fail("its '{}' comes from the constant {}, whose values are absent or too many", role,
          quote(tensor.name));
@@ -79,19 +107,61 @@ std::optional<Precision> Builder::quantized_precision(const Node& node) const {
 
 Tensors Builder::emit(const std::string& name, std::string_view type, Tensors inputs,
                       const Attributes& attributes, int64_t output_count) {
-  Node node{name, &operator_named(type), std::move(inputs), {}, {}, {}};
+  return add({name, &operator_named(type), std::move(inputs), {}, {}, {}}, attributes,
+             output_count);
+}
+
+Tensors Builder::emit(const SourceNode& source, const KernelPointer& kernel,
+                      std::vector<TensorType> recorded) {
+  Node node{source.name, &kernel->op(), {}, {}, {}, {}};
+  for (const TensorId input : source.inputs) {
+    if (input != kAbsent && type(input).elements() > 0) node.inputs.push_back(input);
+  }
+  node.kernel = kernel;
+  node.recorded = std::move(recorded);
+  return add(std::move(node), source.attributes, source.output_count);
+}
+
+Tensors Builder::add(Node node, const Attributes& attributes, int64_t output_count) {
   for (const Attribute& attribute : attributes) {
     if (!attribute.name.empty() && node.op->find_attribute(attribute.name) == attribute.name)
       node.attributes.set(attribute);
   }
+  if (node.is(Family::selection) && options_.max_selected)
+    node.attributes.set({"bound", *options_.max_selected});
+  const auto is_empty = [&](TensorId id) { return graph().elements(id) == 0; };
+  if (node.is("Concat") && !all_of(node.inputs, is_empty))
+    node.inputs.erase(std::remove_if(node.inputs.begin(), node.inputs.end(), is_empty),
+                      node.inputs.end());
   const std::vector<TensorType> types = graph().infer(node);
+  const auto holds_nothing = [](const TensorType& type) { return type.elements() == 0; };
+  if (node.is_any({"ScatterND", "ScatterElements", "TensorScatter"}) && is_empty(node.inputs[1]))
+    return {node.inputs[0]};
   // Products of constants stay, as they count towards the model's MACs.
   const bool multiplies = node.is(Family::convolution) || node.is(Family::matrix_product);
-  if (graph().variable_inputs(node).empty() && !multiplies) return fold(node, types);
-  if (node.is("Slice") && types[0].elements() == 0) return {constant(types[0], {}, name)};
+  if (any_of(node.inputs, is_empty) || all_of(types, holds_nothing) ||
+      (graph().variable_inputs(node).empty() && !multiplies))
+    return fold(node, types);
+  if (node.is("Split") && any_of(types, holds_nothing))
+    return split_around_empty_parts(std::move(node), types);
   node.precision = quantized_precision(node);
+  node.turn = turn_;
   const int64_t wanted = std::min(output_count, count_of(types));
   return graph().node(graph().add_node(std::move(node), wanted)).outputs;
+}
+
+Tensors Builder::split_around_empty_parts(Node node, const std::vector<TensorType>& types) {
+  const int64_t axis = normalize_axis(node.attributes.integer("axis", 0), types[0].rank());
+  Shape sizes;
+  for (const TensorType& type : types) {
+    if (type.elements() > 0) sizes.push_back(type.shape[axis]);
+  }
+  const Tensors parts =
+      emit(node.name, "Split", node.inputs, {{"axis", axis}, {"split", sizes}}, count_of(sizes));
+  size_t next = 0;
+  return mapped(types, [&](const TensorType& type) {
+    return type.elements() > 0 ? parts[next++] : constant(type, {}, node.name);
+  });
 }
 
 void Builder::mark_quantized(TensorId id, DataType stored) {
@@ -101,6 +171,15 @@ void Builder::mark_quantized(TensorId id, DataType stored) {
   const Node* producer = graph().producer(id);
   if (producer != nullptr && !producer->precision) {
     graph().set_precision(graph().id_of(*producer), precision);
+  }
+}
+
+void Builder::forget_weights() {
+  constexpr int64_t longest_index_list = 16;
+  for (TensorId id = 0; id < count_of(graph().tensors()); ++id) {
+    const Tensor& tensor = graph().tensor(id);
+    const int64_t most = tensor.type.data == DataType::i64 ? longest_index_list : 1;
+    if (count_of(tensor.values) > most) graph().forget_values(id);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "formats/draft.hpp"
@@ -14,7 +15,10 @@ constexpr TensorId kAbsent = -1;
 
 using Tensors = std::vector<TensorId>;
 
-/// An ONNX node with its inputs resolved. A tensor attribute counts as a last input.
+/// Only constants up to this size are evaluated. Index types get more room than weights' types.
+int64_t most_known_values(DataType type);
+
+/// A file's node with its inputs resolved. A tensor attribute counts as a last input.
 struct SourceNode {
   std::string name;
   std::string type;
@@ -22,6 +26,7 @@ struct SourceNode {
   Tensors inputs;
   int64_t output_count = 1;
   Attributes attributes;
+  std::string domain = "";
 
   bool has(size_t input) const { return input < inputs.size() && inputs[input] != kAbsent; }
   /// Refuses an absent one.
@@ -33,19 +38,29 @@ struct SourceNode {
 /// Adds nodes to a draft, folding those whose inputs are all constant.
 class Builder {
  public:
-  explicit Builder(Draft& draft) : draft_(draft) {}
+  Builder(Draft& draft, const ReadOptions& options) : draft_(draft), options_(options) {}
 
   Graph& graph() { return draft_.graph(); }
   TensorType type(TensorId id) const { return draft_.graph().tensor(id).type; }
   void notice(const Diagnostic& notice) { draft_.add_notice(notice); }
 
-  /// Drops the attributes that the operator does not have.
+  /// An input of the model. It is a constant where --value gives it, or where it is empty.
+  TensorId input(const std::string& name, const TensorType& type);
+
+  /// Drops the attributes that the operator does not have. An empty result is a constant.
   Tensors emit(const std::string& name, std::string_view type, Tensors inputs,
                const Attributes& attributes, int64_t output_count);
   TensorId emit(const std::string& name, std::string_view type, Tensors inputs,
                 const Attributes& attributes = {}) {
     return emit(name, type, std::move(inputs), attributes, 1)[0];
   }
+
+  /// A node whose cost is a user's. `recorded` are its outputs, where the kernel needs them.
+  Tensors emit(const SourceNode& source, const KernelPointer& kernel,
+               std::vector<TensorType> recorded);
+  /// Nodes from now on belong to this turn of a loop, or with 0 to none. Gives the turn so far.
+  int64_t enter_turn(int64_t turn) { return std::exchange(turn_, turn); }
+  int64_t turn() const { return turn_; }
 
   TensorId constant(TensorType type, Values values = {}, std::string name = "");
   /// Whether a constant of this type is small enough to evaluate.
@@ -58,17 +73,48 @@ class Builder {
   /// Records that a tensor is held as integers, which sets its producer's and readers' precision.
   void mark_quantized(TensorId id, DataType stored);
 
+  /// Timing needs only scalars and short index lists, and a trace should not hold weights.
+  void forget_weights();
+
   TensorId make_sequence(Tensors elements);
   Tensors sequence_of(TensorId id) const;
 
  private:
+  Tensors add(Node node, const Attributes& attributes, int64_t output_count);
+  Tensors split_around_empty_parts(Node node, const std::vector<TensorType>& types);
   Tensors fold(const Node& node, const std::vector<TensorType>& types);
   std::optional<Precision> quantized_precision(const Node& node) const;
 
   Draft& draft_;
+  const ReadOptions& options_;
+  int64_t turn_ = 0;
   int64_t held_values_ = 0;
   std::unordered_map<TensorId, Precision> quantized_;
   std::unordered_map<TensorId, Tensors> sequences_;
+};
+
+/// Emits the nodes that one operator of a file is spelled out in, each named after it.
+class Parts {
+ public:
+  Parts(Builder& builder, const SourceNode& node) : builder_(builder), node_(node) {}
+
+  TensorId operator()(const std::string& type, Tensors inputs, const Attributes& attributes = {}) {
+    return builder_.emit(node_.name + "/" + type, type, std::move(inputs), attributes);
+  }
+  TensorId reshape(TensorId data, const Shape& shape) {
+    return (*this)("Reshape", {data}, {{"shape", shape}});
+  }
+  TensorId transpose(TensorId data, const Axes& order) {
+    return (*this)("Transpose", {data}, {{"perm", order}});
+  }
+  Tensors split(TensorId data, const Shape& sizes, int64_t axis = -1) {
+    return builder_.emit(node_.name + "/Split", "Split", {data}, {{"axis", axis}, {"split", sizes}},
+                         count_of(sizes));
+  }
+
+ protected:
+  Builder& builder_;
+  const SourceNode& node_;
 };
 
 }  // namespace npusim

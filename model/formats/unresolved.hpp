@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+// Operators that a reader could not read, and what to tell the user about them.
+namespace npusim {
+
+/// The operator of a node that stands in for one.
+const Operator& unresolved_operator();
+inline bool is_unresolved(const Node& node) { return node.op == &unresolved_operator(); }
+
+/// The last nodes before the unresolved ones, and the outputs that are whole.
+std::vector<NodeId> last_resolved_nodes(const Graph& graph);
+
+/// As in "87.5% of the network's MACs". Where MACs are unknown, the share is of its weights.
+std::string share_kept(const Graph& whole, const Graph& kept);
+
+/// Refuses a graph with unresolved nodes, in one message with all problems and the ways round them.
+void refuse_problems(const Graph& graph);
+
+}  // namespace npusim
