@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/log.hpp"
+#include "driver/caveats.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
 
@@ -86,6 +87,7 @@ Result run_at_any_rate(const Config& config, const Workload& workload, Harness& 
   Result result =
       at_place(workload.name, [&] { return machine_of(config).run(config, workload, harness); });
   assert_no_unit_is_overworked(result);
+  add_caveats(result, workload);
   if (harness.timeline().is_cut_short())
     result.warnings.push_back(
         {"timeline-cut", fmt::format("the timeline ends after its first {} slices",

@@ -155,6 +155,20 @@ Arithmetic arithmetic_of(const Graph& graph, const Node& node) {
   return node.op->arithmetic;
 }
 
+bool is_pointwise_kernel(const Graph& graph, const Node& node) {
+  if (!node.is(Family::custom) || node.outputs.size() > 1) return false;
+  const Shape& shape = graph.shape(node.outputs[0]);
+  const KernelCost cost = graph.kernel_cost(node);
+  return graph.shape(node.inputs[0]) == shape && cost.window_rows * cost.window_cols == 1 &&
+         cost.total.macs + cost.total.neighbours + cost.total.addresses == 0 &&
+         all_of(node.inputs, [&](TensorId id) { return broadcasts_to(graph.shape(id), shape); });
+}
+
+bool updates_in_place(const Graph& graph, const Node& node) {
+  return node.is("TensorScatter") && graph.tensor(node.inputs[0]).kind == Tensor::Kind::input &&
+         graph.tensor(node.outputs[0]).is_output;
+}
+
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback) {
   if (node.precision) return *node.precision;
   const bool multiplies =

@@ -18,6 +18,13 @@ int64_t parameters_of(const Graph& graph);
 /// allows: a division becomes a multiplication, and so does a small power.
 Arithmetic arithmetic_of(const Graph& graph, const Node& node);
 
+/// Whether a user's kernel makes each output from the same element of its operands, with the ALU
+/// alone, as an elementwise operator does.
+bool is_pointwise_kernel(const Graph& graph, const Node& node);
+
+/// A TensorScatter from an input to an output, such as a static cache, writes only its update.
+bool updates_in_place(const Graph& graph, const Node& node);
+
 /// The precision that was set for a node, or that its data types imply. Float32 gives `fallback`.
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback);
 

@@ -174,8 +174,13 @@ void add_sequences_and_selections(Table& table) {
 
   table.family(Family::selection);
   table.add("NonZero", {1, 1}, rules::non_zero, "bound");
-  table.add("NonMaxSuppression", {2, 2}, rules::suppression, "bound max_output_boxes_per_class");
-  table.add("EfficientNMS", {2, 3}, rules::suppression, "bound max_output_boxes");
+  // For one box against the one just kept: four bounds, two sides clamped at zero, the overlap, the
+  // union, a product with the threshold and a comparison, clearing its score, and a running
+  // maximum.
+  constexpr Arithmetic overlap{15, 0, 0};
+  table.add("NonMaxSuppression", {2, 2}, rules::suppression, "bound max_output_boxes_per_class",
+            overlap);
+  table.add("EfficientNMS", {2, 3}, rules::suppression, "bound max_output_boxes", overlap);
 
   table.family(Family::spectral);
   table.add("DFT", {1, 1}, rules::fourier, "axis dft_length inverse onesided");

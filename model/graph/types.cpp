@@ -119,4 +119,10 @@ Shape broadcast(const Shape& left, const Shape& right) {
   return result;
 }
 
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  return from.size() <= to.size() &&
+         std::equal(from.rbegin(), from.rend(), to.rbegin(),
+                    [](int64_t a, int64_t b) { return a == 1 || a == b; });
+}
+
 }  // namespace npusim

@@ -51,5 +51,6 @@ Axes normalize_axes(const Axes& axes, int64_t rank);
 int64_t span_of(const Shape& shape, int64_t first, int64_t last);
 /// NumPy's broadcasting.
 Shape broadcast(const Shape& left, const Shape& right);
+bool broadcasts_to(const Shape& from, const Shape& to);
 
 }  // namespace npusim

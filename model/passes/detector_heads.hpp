@@ -9,4 +9,8 @@ namespace npusim {
 /// a detector that is already cut there.
 std::vector<NodeId> detector_heads(const Graph& graph);
 
+/// Stricter, for advice that nobody asked for: the input is a picture, and the decoding joins
+/// several heads or parts one. An audio model that masks or flattens its spectrogram does neither.
+bool looks_like_a_detector(const Graph& graph);
+
 }  // namespace npusim

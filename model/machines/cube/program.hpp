@@ -13,6 +13,7 @@ struct Traffic {
   Bytes ddr;       ///< Of all cores together, what the L2 does not hold.
   int64_t times = 1;
   int64_t period = 1;
+  bool is_weights = false;
 };
 
 /// A tile's matrix product, in elements. It passes through L1 in `chunks` parts of its depth, and
@@ -40,6 +41,10 @@ struct Kernel {
   Traffic into_ub;
   VectorWork vector;
   Traffic out;
+  /// A recurrent layer runs its tiles once for each turn, and its cores meet in between. After the
+  /// first turn they move `later_into_l1`, as the weights are then on the chip.
+  int64_t turns = 1;
+  std::vector<Traffic> later_into_l1;
 
   Bytes l2_in_use;
   std::optional<Alternative> runner_up;  ///< The next best tiling, where decisions are logged.
@@ -47,8 +52,9 @@ struct Kernel {
   bool multiplies() const { return product.m > 0; }
   Bytes core_bytes() const { return sum_of(&Traffic::per_core) * cores; }
   Bytes sum_of(Bytes Traffic::*part) const {
-    Bytes bytes = into_ub.*part + out.*part;
+    Bytes bytes = (into_ub.*part + out.*part) * turns;
     for (const Traffic& operand : into_l1) bytes += operand.*part;
+    for (const Traffic& operand : later_into_l1) bytes += operand.*part * (turns - 1);
     return bytes;
   }
 };

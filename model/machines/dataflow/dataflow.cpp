@@ -146,7 +146,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
                     counted(faults, "finding")));
   if (workload.independent) return result;
   if (const auto other = other_outcome(runs[0].program, chip, harness)) add_cliff(result, *other);
-  if (!detector_heads(workload.graph).empty()) {
+  if (looks_like_a_detector(workload.graph)) {
     result.notes.emplace_back(
         "This looks like a detector with its decoding. Add --end-nodes auto to cut it at its head "
         "convolutions, as the vendor's flow does.");

@@ -164,6 +164,24 @@ void add_fit(Result& result, const Parameters& chip, const std::vector<Run>& run
           datum("allocation.margin", 1 - need.share())});
 }
 
+/// The FPS of a chip that does little of the work says little about the application.
+void add_timed_share(Result& result, const Workload& workload) {
+  constexpr double small_share = 0.9;
+  const double share = workload.macs() > 0 ? 1 - ratio(result.host_macs, workload.macs()) : 1;
+  const std::string text = to_text(share, Style::percent);
+  const std::string timed =
+      fmt::format("{} of the {}MACs", text == "100.0%" && share < 1 ? "over 99.9%" : text,
+                  workload.unread.empty() ? "" : "known ");
+  result.scope = "chip only: " + timed;
+  result.figures.push_back(datum("timed_mac_share", share));
+  if (share >= small_share) return;
+  result.warnings.push_back(
+      {"mostly-on-host",
+       fmt::format("the latency and FPS cover only {}; {} are left to the host, and not timed",
+                   timed, to_text(1 - share, Style::percent)),
+       "", "'gpnpu-sim check' says what the chip refuses"});
+}
+
 void add_host(Result& result, const Workload& workload, const std::vector<NodeId>& on_host) {
   std::vector<std::string> names = names_of(workload.graph, on_host);
   for (const UnreadOperator& op : workload.unread) names.push_back(op.name);
@@ -171,6 +189,7 @@ void add_host(Result& result, const Workload& workload, const std::vector<NodeId
   if (names.empty()) return;
   result.scope = "chip only";
   result.host_macs = macs_of(workload, on_host);
+  add_timed_share(result, workload);
   result.layers.add_row({{"name", "(host)"},
                          {"operators", names},
                          {"macs", result.host_macs},

@@ -119,6 +119,7 @@ Activity add_layers(Result& result, const Workload& workload, const Parameters& 
       Layer& layer = layers.back();
       append(layer.nodes, job.in_source(label.nodes));
       if (!label.hand_written.empty()) layer.hand_written = label.hand_written;
+      if (label.is_recurrence) layer.first = &label;
       layer.activity += activity_of(run, i, step, chip, accounts);
       CycleCounts cycles;
       for (const size_t end = step + steps_of(region); step < end; ++step)

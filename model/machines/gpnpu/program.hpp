@@ -188,7 +188,8 @@ struct RegionLabel {
   std::vector<int64_t> nodes;
   std::string mapping;
   std::string tile;
-  std::string hand_written;               ///< The kernel that it assumes, if any.
+  std::string hand_written;  ///< The kernel that it assumes, if any.
+  bool is_recurrence = false;
   std::vector<std::vector<Work>> stages;  ///< In each, the first is that of the stage's own kernel.
 };
 

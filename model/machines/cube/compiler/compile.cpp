@@ -1,5 +1,7 @@
 #include "machines/cube/compiler/compile.hpp"
 
+#include <map>
+
 #include "core/errors.hpp"
 #include "io/text.hpp"
 #include "machines/cube/compiler/tiling.hpp"
@@ -31,6 +33,21 @@ class L2Plan {
     peak_ = std::max(peak_, used_);
   }
 
+  /// Weights that a loop's turns share stay in the L2 from its first turn to its last.
+  Footprint weights_footprint(const Node& node, Bytes size) {
+    const Graph& graph = graph_.workload->graph;
+    const auto weights = std::find_if(node.inputs.begin(), node.inputs.end(),
+                                      [&](TensorId id) { return graph.tensor(id).is_constant(); });
+    if (node.turn == 0 || weights == node.inputs.end()) return {size, size};
+    const auto [entry, is_first] =
+        held_weights_.try_emplace(*weights, std::clamp(spare() - reserve_, Bytes(), size));
+    if (is_first) peak_ = std::max(peak_, used_ += entry->second);
+    const Footprint footprint{size, is_first ? size : size - std::min(entry->second, size)};
+    if (graph.tensor(*weights).consumers.back() == graph.id_of(node))
+      used_ -= std::exchange(entry->second, Bytes());
+    return footprint;
+  }
+
   void finish(const Op& op) {
     std::vector<BufferId> done;
     for (const BufferId id : op.inputs) append_once(done, id);
@@ -49,6 +66,7 @@ class L2Plan {
   Bytes peak_;
   std::vector<Bytes> held_;
   std::vector<int64_t> unread_;
+  std::map<TensorId, Bytes> held_weights_;
 };
 
 /// Results that only the group reads never leave the UB, which is all that fusion is.
@@ -73,6 +91,13 @@ VectorSide vector_side(const OpGraph& graph, const std::vector<OpId>& group, L2P
       if (op.precision == Precision::int8) side.passes += 2 * real(graph.result(id).elements);
       continue;
     }
+    if (!op.nodes.empty() && graph.node(id).is_any({"NonMaxSuppression", "EfficientNMS"})) {
+      // Each round needs the one before, so an image's boxes stay on one core.
+      const Suppression sizes = suppression_of(graph.workload->graph.signature(graph.node(id)));
+      side.most_cores = sizes.images * graph.copies;
+      side.serial_instructions =
+          side.most_cores * (sizes.kept + sizes.classes) * graph.node(id).op->arithmetic.simple;
+    }
     side.in += {op.constants, op.constants};
     for (const BufferId input : op.inputs) {
       if (contains(group, graph.buffers[input].writer) || contains(read, input)) continue;
@@ -83,11 +108,47 @@ VectorSide vector_side(const OpGraph& graph, const std::vector<OpId>& group, L2P
   return side;
 }
 
+Kernel tiled(const Op& op, const Gemm& gemm, const Footprint& left, const Footprint& right,
+             const VectorSide& side, Bytes spare_l2, const Parameters& chip) {
+  std::optional<Kernel> kernel = tile_cube_kernel(gemm, left, right, side, spare_l2, chip);
+  if (!kernel)
+    cannot_run(op.name, quote(op.name) + ": no tile fits the core's buffers",
+               "enlarge l1.size and ub.size");
+  return std::move(*kernel);
+}
+
+/// One step is tiled as a product. The state goes through the L2 to all cores, and the weights stay
+/// in the cores' L1 where they fit, or else in the L2.
+Kernel recurrent_kernel(const OpGraph& graph, OpId id, VectorSide side, const L2Plan& l2,
+                        const Parameters& chip) {
+  const Op& op = graph.ops[id];
+  const int64_t steps = recurrence_of(graph.workload->graph.signature(graph.node(id))).steps;
+  const Gemm gemm = gemm_of(graph, id);
+  const Bytes state = graph.buffers[op.outputs[1]].bytes();
+  side.passes /= real(steps);
+  side.out = {state, std::min(side.out.in_ddr / steps, state)};
+  Footprint left{state, Bytes()};
+  if (!op.inputs.empty()) left += l2.footprint(op.inputs[0]).part(ratio(1, steps));
+  const Bytes weights = gemm.right_bytes();
+  Kernel kernel = tiled(op, gemm, left, {weights, std::max(weights - l2.spare(), Bytes())}, side,
+                        l2.spare(), chip);
+  kernel.turns = steps;
+  kernel.later_into_l1 = kernel.into_l1;
+  for (size_t i = 0; i < kernel.into_l1.size(); ++i) {
+    Traffic& first = kernel.into_l1[i];
+    if (!first.is_weights) continue;
+    first.ddr = std::max(first.ddr, weights);
+    if (first.per_core <= chip.l1 * 3 / 4) kernel.later_into_l1[i] = {};
+  }
+  return kernel;
+}
+
 Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& l2,
                   const Parameters& chip) {
   const VectorSide side = vector_side(graph, group, l2);
   const Op& first = graph.ops[group[0]];
   if (!first.uses_the_cube()) return tile_vector_kernel(side, chip);
+  if (first.kind == Op::Kind::recurrence) return recurrent_kernel(graph, group[0], side, l2, chip);
   const Gemm gemm = gemm_of(graph, group[0]);
   const auto operand = [&](size_t index, Bytes needed) {
     if (index >= first.inputs.size()) return Footprint{needed, needed};
@@ -95,13 +156,12 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
     return whole.part(std::min(needed.real() / whole.bytes.real(), 1.0));
   };
   const bool squares = first.inputs.size() == 1 && first.constants.zero();
-  std::optional<Kernel> kernel = tile_cube_kernel(
-      gemm, operand(0, Bytes(ceil_to_int(gemm.left_bytes(gemm.m) * real(gemm.groups)))),
-      operand(squares ? 0 : 1, gemm.right_bytes()), side, l2.spare(), chip);
-  if (!kernel)
-    cannot_run(first.name, quote(first.name) + ": no tile fits the core's buffers",
-               "enlarge l1.size and ub.size");
-  return std::move(*kernel);
+  const bool has_weights = first.inputs.size() == 1 && !squares;
+  return tiled(first, gemm,
+               operand(0, Bytes(ceil_to_int(gemm.left_bytes(gemm.m) * real(gemm.groups)))),
+               has_weights ? l2.weights_footprint(graph.node(group[0]), gemm.right_bytes())
+                           : operand(squares ? 0 : 1, gemm.right_bytes()),
+               side, l2.spare(), chip);
 }
 
 Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
@@ -122,7 +182,7 @@ Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>
 double estimate(const Program& program, const Parameters& chip) {
   double cycles = 0;
   for (const Kernel& kernel : program.kernels)
-    cycles += chip.launch_time * chip.clock.real() + estimate(kernel, chip);
+    cycles += chip.launch_time * chip.clock.real() + estimate(kernel, chip) * real(kernel.turns);
   return cycles * real(program.slices);
 }
 

@@ -34,10 +34,24 @@ Gemm convolution_gemm(const OpGraph& ops, OpId id) {
   return gemm;
 }
 
+/// One step: the input and the last state side by side, times the weights of all gates.
+Gemm recurrence_gemm(const OpGraph& ops, OpId id) {
+  const Recurrence sizes = recurrence_of(ops.workload->graph.signature(ops.node(id)));
+  const int64_t width = activation_bytes(ops.ops[id].precision);
+  Gemm gemm;
+  gemm.groups = sizes.directions;
+  gemm.m = round_up(checked_mul(sizes.batch, ops.copies), kBlock);
+  gemm.n = sizes.gates * round_up(sizes.hidden, kBlock);
+  gemm.depth_bytes = gemm.pixel_bytes =
+      round_up(sizes.inputs * width, kBlockBytes) + round_up(sizes.hidden * width, kBlockBytes);
+  return gemm;
+}
+
 }  // namespace
 
 Gemm gemm_of(const OpGraph& graph, OpId op) {
   if (graph.ops[op].kind == Op::Kind::convolution) return convolution_gemm(graph, op);
+  if (graph.ops[op].kind == Op::Kind::recurrence) return recurrence_gemm(graph, op);
   const Graph& source = graph.workload->graph;
   const Node& node = graph.node(op);
   Contraction sizes = contraction_of(source.signature(node));

@@ -134,6 +134,7 @@ class LayoutAssigner {
     if (rank < 3 || !any_of(inputs, is_blocked)) return Layout::plain;
     const bool keeps_channels =
         node.is(Family::elementwise) || node.is(Family::resize) ||
+        is_pointwise_kernel(graph_, node) ||
         node.is_any({"BatchNormalization", "GlobalAveragePool", "GlobalMaxPool", "Identity"}) ||
         (node.is(Family::reduction) && starts_with(node.op->name, "Reduce") &&
          !contains(reduced_axes(graph_.signature(node)), 1));
@@ -189,7 +190,9 @@ class LayoutAssigner {
     if (node.is("Div")) op.type = becomes_a_product(graph_, node) ? "Mul" : "RealDiv";
     if (node.is(Family::convolution)) op.kind = Op::Kind::convolution;
     if (node.is(Family::matrix_product)) op.kind = Op::Kind::product;
-    if (node.is(Family::elementwise) || node.is("BatchNormalization"))
+    if (node.is(Family::recurrent)) op.kind = Op::Kind::recurrence;
+    if (node.is(Family::elementwise) || node.is("BatchNormalization") ||
+        is_pointwise_kernel(graph_, node))
       op.kind = Op::Kind::elementwise;
     return op;
   }
@@ -211,6 +214,25 @@ class LayoutAssigner {
     push(std::move(op));
   }
 
+  /// The new rows go to their place in DDR, and readers find the whole cache there.
+  void add_cache_update(const Node& node, Op op) {
+    const int64_t width = width_in_memory(node.inputs[0]);
+    for (size_t i = 1; i < node.inputs.size(); ++i) {
+      if (!graph_.tensor(node.inputs[i]).is_constant())
+        op.inputs.push_back(form_of(node.inputs[i], Layout::plain,
+                                    i == 1 ? width : buffer_of(node.inputs[i]).width));
+    }
+    result_.buffers.push_back({Layout::plain,
+                               width,
+                               checked_mul(graph_.elements(node.inputs[1]), result_.copies),
+                               kNoOp,
+                               {},
+                               true});
+    op.outputs = {count_of(result_.buffers) - 1};
+    forms_[node.outputs[0]] = {forms_[node.inputs[0]][0]};
+    push(std::move(op));
+  }
+
   void add(const Node& node) {
     const Pattern* pattern = patterns_.containing(graph_.id_of(node));
     if (pattern != nullptr && pattern->is_norm() &&
@@ -222,6 +244,7 @@ class LayoutAssigner {
     const int64_t width = activation_bytes(op.precision);
     const Layout layout = layout_for(node, width);
     if (absorb(node, layout, width)) return;
+    if (updates_in_place(graph_, node)) return add_cache_update(node, std::move(op));
     for (const TensorId input : graph_.variable_inputs(node)) {
       const bool as_it_is = op.kind == Op::Kind::product && graph_.shape(input).size() == 2;
       const bool blocked = graph_.shape(input).size() == graph_.shape(node.outputs[0]).size();

@@ -27,7 +27,7 @@ struct Buffer {
 };
 
 struct Op {
-  enum class Kind { convolution, product, elementwise, transdata, other };
+  enum class Kind { convolution, product, recurrence, elementwise, transdata, other };
 
   Kind kind = Kind::other;
   std::string type;  ///< As CANN names it, where that differs from ONNX.
@@ -41,7 +41,9 @@ struct Op {
   bool strided_read = false;
   Precision precision = Precision::fp16;
 
-  bool uses_the_cube() const { return kind == Kind::convolution || kind == Kind::product; }
+  bool uses_the_cube() const {
+    return kind == Kind::convolution || kind == Kind::product || kind == Kind::recurrence;
+  }
 };
 
 struct OpGraph {

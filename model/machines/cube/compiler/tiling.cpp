@@ -16,7 +16,9 @@ Traffic spread_over(const Footprint& footprint, const Kernel& kernel) {
 void add_vector_side(Kernel& kernel, const VectorSide& side) {
   kernel.into_ub = spread_over(side.in, kernel);
   kernel.out = spread_over(side.out, kernel);
-  kernel.vector = {side.passes / real(kernel.cores) / real(kernel.tiles), side.instructions};
+  kernel.vector = {
+      side.passes / real(kernel.cores) / real(kernel.tiles),
+      side.instructions + ceil_div(side.serial_instructions, kernel.cores * kernel.tiles)};
 }
 
 /// Sizes for cutting `blocks` into equal tiles, from the largest that is allowed down to one block.
@@ -140,7 +142,8 @@ class TilingSearch {
   Traffic traffic(const Operand& operand, int64_t period, int64_t times, int64_t sweeps) const {
     const Bytes in_ddr = operand.footprint.in_ddr;
     return {Bytes(ceil_to_int(operand.tile_bytes * real(times))),
-            in_ddr + std::max(in_ddr - spare_l2_, Bytes()) * (sweeps - 1), times, period};
+            in_ddr + std::max(in_ddr - spare_l2_, Bytes()) * (sweeps - 1), times, period,
+            &operand.footprint == &right_};
   }
 
   const Gemm& gemm_;
@@ -192,7 +195,8 @@ double estimate(const Kernel& kernel, const Parameters& chip) {
 
 std::string tiling_of(const Kernel& kernel) {
   return fmt::format(
-      "{} x {}{}", counted(kernel.cores, "core"), counted(kernel.tiles, "tile"),
+      "{}{} x {}{}", kernel.turns > 1 ? counted(kernel.turns, "step") + " of " : "",
+      counted(kernel.cores, "core"), counted(kernel.tiles, "tile"),
       kernel.multiplies() ? fmt::format(" of {}x{}", kernel.product.m, kernel.product.n) : "");
 }
 
@@ -207,7 +211,7 @@ Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip) {
   constexpr int64_t least_bytes = 2 * kKiB;
   const int64_t bytes = (side.in.bytes + side.out.bytes).count();
   Kernel kernel;
-  kernel.cores = std::clamp<int64_t>(bytes / least_bytes, 1, chip.cores);
+  kernel.cores = std::clamp<int64_t>(bytes / least_bytes, 1, std::min(chip.cores, side.most_cores));
   kernel.tiles =
       std::max<int64_t>(ceil_div(ceil_div(bytes, kernel.cores), chip.ub.count() / chip.slots()), 1);
   add_vector_side(kernel, side);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "graph/geometry.hpp"
 #include "machines/cube/compiler/op_graph.hpp"
 #include "machines/cube/program.hpp"
@@ -25,6 +27,10 @@ struct VectorSide {
   Footprint out;
   double passes = 0;
   int64_t instructions = 0;  ///< For each tile.
+  /// Of work in rounds that follow each other: its instructions in all, and how many cores can
+  /// share it.
+  int64_t serial_instructions = 0;
+  int64_t most_cores = std::numeric_limits<int64_t>::max();
 };
 
 /// A convolution or a matrix product as `groups` products of m × k by k × n, padded to blocks.

@@ -14,8 +14,35 @@ double arithmetic_passes(const Arithmetic& work, const Parameters& chip) {
   return real(work.simple) + real(work.nonlinear + work.divisions) * chip.nonlinear_passes;
 }
 
+/// A multiply-add is one pass, and so is the shifted copy that brings a neighbour. An address moves
+/// one element a cycle.
+double kernel_passes(const KernelCost& cost, int64_t inputs, const Parameters& chip) {
+  const KernelWork& work = cost.total;
+  const double neighbours =
+      work.neighbours > 0 || cost.is_measured
+          ? work.neighbours
+          : real(cost.window_rows * cost.window_cols - 1) * real(std::min(inputs, cost.outputs));
+  return (cost.is_measured ? std::max(work.alu, work.macs) : work.alu + work.macs) + neighbours +
+         (work.nonlinear + work.divides) * chip.nonlinear_passes +
+         work.addresses * real(chip.vector_lanes);
+}
+
+/// NonZero tests every element and writes each hit by itself. A suppression tests every score, and
+/// then holds all boxes against each one that it keeps.
+double selection_passes(const Graph& graph, const Node& node, const Parameters& chip) {
+  if (node.is("NonZero"))
+    return real(graph.elements(node.inputs[0])) +
+           real(graph.elements(node.outputs[0]) * chip.vector_lanes);
+  const Suppression sizes = suppression_of(graph.signature(node));
+  return 2 * real(graph.elements(node.inputs[1])) +
+         real(sizes.images * (sizes.kept + sizes.classes)) *
+             real(round_up(sizes.boxes, chip.vector_lanes)) *
+             arithmetic_passes(node.op->arithmetic, chip);
+}
+
 /// A run-time address moves one run of elements, at one a cycle or a vector a cycle.
 double indexed_passes(const Graph& graph, const Node& node, const Parameters& chip) {
+  if (node.is("TensorScatter")) return 0;  // Whole rows move, and no element changes.
   const double addresses =
       real(graph.elements(node.inputs[1])) * (node.is_any({"GridSample", "RoiAlign"}) ? 2 : 1);
   const double results = real(graph.elements(node.outputs[0]));
@@ -28,6 +55,7 @@ double indexed_passes(const Graph& graph, const Node& node, const Parameters& ch
 double passes_per_result(const Graph& graph, const Node& node, const Parameters& chip) {
   const double inputs_per_result =
       ratio(graph.elements(node.inputs[0]), graph.elements(node.outputs[0]));
+  const double results = real(graph.elements(node.outputs[0]));
   switch (node.op->family) {
     case Family::elementwise:
       return arithmetic_passes(arithmetic_of(graph, node), chip);
@@ -49,7 +77,20 @@ double passes_per_result(const Graph& graph, const Node& node, const Parameters&
                      "nearest"
                  ? 1
                  : 8;
+    case Family::recurrent:
+      return arithmetic_passes(node.op->arithmetic, chip);
+    case Family::selection:
+      return selection_passes(graph, node, chip) / results;
+    case Family::spectral: {
+      // Every stage of butterflies also reorders its values.
+      const Transform transform = transform_of(graph.signature(node));
+      return transform.operations / real(transform.outputs()) +
+             chip.reorder_passes * std::log2(real(transform.length));
+    }
+    case Family::custom:
+      return kernel_passes(graph.kernel_cost(node), graph.elements(node.inputs[0]), chip) / results;
     case Family::movement:
+      if (node.is("Col2Im")) return inputs_per_result * (1 + chip.reorder_passes);
       return node.is_any({"Transpose", "DepthToSpace", "SpaceToDepth"}) ? chip.reorder_passes : 0;
     case Family::indexed:
       return indexed_passes(graph, node, chip);

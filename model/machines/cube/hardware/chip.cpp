@@ -61,8 +61,18 @@ class Chip : public ChipModel {
 
   void run_kernel(size_t index) {
     const Kernel& kernel = program_.kernels[index];
+    run_turn(kernel, index, clock_.of_seconds(chip_.launch_time));
+    if (kernel.turns == 1) return;
+    Kernel later = kernel;
+    later.into_l1 = kernel.later_into_l1;
+    // Cores meet through a flag in the L2.
+    for (int64_t turn = 1; turn < kernel.turns; ++turn)
+      run_turn(later, index, clock_.span(chip_.l2_latency));
+  }
+
+  void run_turn(const Kernel& kernel, size_t index, const sc_core::sc_time& delay) {
     const sc_core::sc_time start = sc_core::sc_time_stamp();
-    wait(clock_.of_seconds(chip_.launch_time));
+    wait(delay);
     for (int64_t core = 0; core < kernel.cores; ++core) cores_[core]->launch(kernel);
     finished_.wait_for(finished_.value() + kernel.cores);
     const auto last = std::max_element(
@@ -103,7 +113,8 @@ Simulation simulation_of(const Parameters& chip, const Program& program) {
 double count_events(const Program& program) {
   double events = 0;
   for (const Kernel& kernel : program.kernels)
-    events += real(kernel.cores) * real(kernel.tiles) * real(kernel.product.chunks) *
+    events += real(kernel.cores) * real(kernel.tiles) * real(kernel.turns) *
+              real(kernel.product.chunks) *
               real(4 + 2 * std::min(kernel.product.steps, kMostSimulatedSteps));
   return events * real(program.slices);
 }

@@ -61,7 +61,7 @@ class Inspector {
       : graph_(graph),
         chip_(chip),
         gate_(graph, Patterns(graph)),
-        is_detector_(!detector_heads(graph).empty()) {}
+        is_detector_(looks_like_a_detector(graph)) {}
 
   std::vector<Fault> run() && {
     for (const TensorId input : graph_.inputs()) check_input(input);
@@ -93,8 +93,9 @@ class Inspector {
         {"GatherElements", rewrites::expand_gather_elements},
         {"ScatterND", rewrites::expand_scatter_nd},
         {"TopK", rewrites::expand_top_k}};
-    const Rewrite expansion =
-        expansions.count(node.op->name) > 0 ? expansions.at(node.op->name) : nullptr;
+    const Rewrite expansion = expansions.count(node.op->name) > 0 && !node.kernel
+                                  ? expansions.at(node.op->name)
+                                  : nullptr;
     std::string workaround = is_detector_
                                  ? "Cut the detector at its head convolutions (end_node_names; "
                                    "here --end-nodes auto), and decode on the host."

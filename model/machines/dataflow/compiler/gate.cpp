@@ -90,6 +90,11 @@ bool is_unknown_arithmetic(const Node& node) {
 }
 
 std::string refusal_of(const Graph& graph, const Node& node, bool in_known_form) {
+  if (node.is(Family::custom)) return "the chip runs no kernels of a user's";
+  if (node.is(Family::selection)) return "the size of its result depends on the data";
+  if (node.turn > 0) return "it is part of a Loop or a Scan, and a stream passes each layer once";
+  if (node.is(Family::recurrent) || node.is(Family::spectral) || node.is("Col2Im"))
+    return "it is not among the operators that are known to compile";
   if (node.is(Family::indexed) && !takes_fixed_elements(graph, node))
     return "it takes addresses from data, which a stream cannot follow";
   if (node.is("TopK")) return "it sorts by data, which a stream cannot follow";

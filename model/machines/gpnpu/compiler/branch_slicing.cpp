@@ -11,7 +11,7 @@ int64_t samples_of(const Kernel& kernel, const Graph& source) {
   if (kernel.owners.empty() || kernel.form == Kernel::Form::attention) return 1;
   const int64_t samples = independent_samples(source, source.node(kernel.owners[0]));
   const auto agrees = [&](NodeId id) {
-    return independent_samples(source, source.node(id)) == samples;
+    return source.node(id).turn == 0 && independent_samples(source, source.node(id)) == samples;
   };
   const int64_t spread = kernel.grid.is_list() ? kernel.grid.width : kernel.grid.images;
   return spread % samples == 0 && all_of(kernel.owners, agrees) && all_of(kernel.nodes, agrees)

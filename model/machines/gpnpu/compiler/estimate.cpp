@@ -68,7 +68,7 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
       if (!conditions.in_ddr[transfer.piece] && !arrives) continue;
       const double bytes = conditions.in_ddr[transfer.piece]
                                ? transfer.bytes.real()
-                               : piece.bytes_at_once().real() * real(conditions.frames);
+                               : piece.bytes_at_once(conditions.frames).real();
       const bool exclusive = piece.float_input && !chip_.io_overlap;
       (exclusive ? exclusive_reads : reads) += bytes;
       if (!exclusive) first_reads += in_one_step(bytes, transfer);

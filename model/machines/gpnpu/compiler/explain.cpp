@@ -42,6 +42,8 @@ std::string reason_for_cut(const Conditions& conditions, const Graph& source, co
       return fmt::format(
           "the hand-written {} kernel takes its operands from the OCM and leaves its results there",
           lead.hand_written.empty() ? next.hand_written : lead.hand_written);
+    case Obstacle::recurrence:
+      return "a recurrent layer's loop over time is a region of its own";
     case Obstacle::branch:
       return "one of the two runs in slices of its batch, to fit the OCM";
     case Obstacle::grid:

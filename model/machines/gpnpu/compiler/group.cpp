@@ -46,6 +46,8 @@ Obstacle obstacle_to_joining(const KernelGraph& graph, int64_t first, int64_t ne
   const Kernel& lead = graph.kernels[first];
   const Kernel& kernel = graph.kernels[next];
   if (!lead.hand_written.empty() || !kernel.hand_written.empty()) return Obstacle::hand_written;
+  if (lead.form == Kernel::Form::recurrent || kernel.form == Kernel::Form::recurrent)
+    return Obstacle::recurrence;
   if (kernel.branch.id != lead.branch.id) return Obstacle::branch;
   if (!(kernel.grid == lead.grid)) return Obstacle::grid;
   const bool lies_right = all_of(kernel.operands, [&](const Operand& operand) {

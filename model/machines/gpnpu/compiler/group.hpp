@@ -35,7 +35,7 @@ struct Group {
   Bytes weights;
 };
 
-enum class Obstacle { none, hand_written, branch, grid, arrangement };
+enum class Obstacle { none, hand_written, recurrence, branch, grid, arrangement };
 
 /// What keeps kernel `next` from the kernels from `first` up to it, given that those fit together.
 Obstacle obstacle_to_joining(const KernelGraph& graph, int64_t first, int64_t next);

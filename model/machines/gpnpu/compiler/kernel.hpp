@@ -49,6 +49,8 @@ struct Piece {
   int64_t elements = 0;
   int64_t element_bytes = 1;
   bool float_input = false;  ///< Must be converted as it is loaded.
+  /// Weights that a loop reads again. They arrive like an input, but serve all frames.
+  bool is_weights = false;
 
   int64_t producer = kNoKernel;
   int64_t first_reader = kNoKernel;
@@ -58,7 +60,10 @@ struct Piece {
 
   Bytes bytes() const { return Bytes(elements) * element_bytes; }
   int64_t elements_at_once() const { return ceil_div(elements, slices); }
-  Bytes bytes_at_once() const { return Bytes(elements_at_once()) * element_bytes; }
+  Bytes bytes_for(int64_t frames) const { return bytes() * (is_weights ? 1 : frames); }
+  Bytes bytes_at_once(int64_t frames) const {
+    return Bytes(elements_at_once()) * element_bytes * (is_weights ? 1 : frames);
+  }
 };
 
 struct Part {
@@ -117,6 +122,14 @@ struct AttentionShape {
   int64_t value_size = 1;
 };
 
+struct RecurrenceShape {
+  int64_t steps = 1;
+  int64_t samples = 1;
+  int64_t hidden = 1;
+  int64_t gates = 1;
+  int64_t directions = 1;
+};
+
 struct Kernel {
   enum class Form {
     channelwise,         ///< Each output needs only its own channel.
@@ -124,6 +137,7 @@ struct Kernel {
     depth_reduction,     ///< Likewise, but partitions reduce their own share and then combine.
     position_reduction,  ///< Combines across PEs. Its result lies otherwise, so it goes to the OCM.
     attention,           ///< Operands are the query, the key, the value and any masks.
+    recurrent,  ///< Operands are the gates' input terms, the weights and any initial states.
   };
 
   /// Operators that were added to its instructions for each output.
@@ -154,7 +168,9 @@ struct Kernel {
   int64_t folded_positions = 1;  ///< That a position reduction combines into one.
   int64_t ranked = 0;  ///< Results of each line that partitions must put in order together.
   Bytes weights;
+  Bytes scratch;  ///< In each PE, while it runs.
   AttentionShape attention;
+  RecurrenceShape recurrence;
 
   std::string_view hand_written;
 };

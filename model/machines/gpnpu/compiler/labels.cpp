@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/text.hpp"
+#include "machines/gpnpu/compiler/recurrent_region.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -50,6 +51,7 @@ void add_work(const Conditions& conditions, const Stage& stage, const Tiling& ti
             positions * tiling.share / real(tiling.tiles * tiling.pixels_per_pe()) *
                 real(tiling.partitions) / pes,
             tiling.occupied * real(tiling.partitions) / pes};
+  if (kernel.form == Kernel::Form::recurrent) work.useful = work.occupied;
   const size_t own = works.size();
   works.push_back(work);
   works[own].instructions.add(stage.instructions, times);
@@ -68,6 +70,7 @@ void add_work(const Conditions& conditions, const Stage& stage, const Tiling& ti
 std::string describe(const Conditions& conditions, const Group& group, const Mapping& mapping,
                      const Region& region) {
   const Kernel& lead = conditions.graph.kernels[group.first];
+  if (lead.form == Kernel::Form::recurrent) return describe_recurrence(lead, mapping);
   const Loops& loops = region.loops;
   std::vector<std::string> parts{arrangement(lead, mapping, conditions.chip)};
   if (mapping.packing == Packing::flat && !lead.grid.is_list()) parts.emplace_back("flattened");
@@ -94,6 +97,7 @@ RegionLabel label_of(const Conditions& conditions, const FusedGroup& fused, cons
   label.mapping = describe(conditions, group, mapping, region);
   label.tile = tile_of(lead, mapping);
   label.hand_written = lead.hand_written;
+  label.is_recurrence = lead.form == Kernel::Form::recurrent;
   for (int64_t kernel = group.first; kernel <= group.last; ++kernel)
     append(label.nodes, conditions.graph.kernels[kernel].nodes);
   for (size_t stage = 0; stage < region.stages.size(); ++stage) {

@@ -54,7 +54,10 @@ class Fingerprint {
     const AttentionShape& attention = kernel.attention;
     add(kernel.form, kernel.precision, kernel.grid.images, kernel.grid.height, kernel.grid.width,
         kernel.depth, kernel.macs_per_output, kernel.folded_positions, kernel.ranked,
-        kernel.weights.count(), kernel.operands.size());
+        kernel.weights.count(), kernel.scratch.count(), kernel.operands.size());
+    const RecurrenceShape& loop = kernel.recurrence;
+    if (kernel.form == Kernel::Form::recurrent)
+      add(loop.steps, loop.samples, loop.hidden, loop.gates, loop.directions);
     if (kernel.form == Kernel::Form::attention)
       add(attention.heads, attention.queries, attention.keys, attention.key_size,
           attention.value_size);
@@ -73,8 +76,8 @@ class Fingerprint {
 
   void add_piece(PieceId id) {
     const Piece& piece = conditions_.graph.pieces[id];
-    add(piece.home, piece.elements_at_once(), piece.element_bytes, piece.float_input, piece.share,
-        conditions_.in_ddr[id]);
+    add(piece.home, piece.elements_at_once(), piece.element_bytes, piece.float_input,
+        piece.is_weights, piece.share, conditions_.in_ddr[id]);
   }
 
   const Conditions& conditions_;

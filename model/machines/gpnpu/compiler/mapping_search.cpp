@@ -4,6 +4,7 @@
 
 #include "machines/gpnpu/compiler/attention_region.hpp"
 #include "machines/gpnpu/compiler/packing.hpp"
+#include "machines/gpnpu/compiler/recurrent_region.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -36,6 +37,10 @@ class Search {
 
   std::optional<Choice> run_plain(double limit) {
     limit_ = limit;
+    if (lead_.form == Form::recurrent) {
+      for (const Choice& choice : recurrent_choices(conditions_, group_, region_)) offer(choice);
+      return best_;
+    }
     add_plain_covers(TapRoute::mesh);
     if (has_wide_halo()) add_plain_covers(TapRoute::border_in_steps);
     try_covers();
@@ -48,7 +53,7 @@ class Search {
   }
 
   std::optional<Choice> run_packed(const std::optional<Choice>& plain, double limit) {
-    if (!conditions_.packs || attends_) return plain;
+    if (!conditions_.packs || attends_ || lead_.form == Form::recurrent) return plain;
     best_ = plain;
     rival_ = best_cost();
     limit_ = limit;
@@ -59,6 +64,7 @@ class Search {
   }
 
   Mapping finest() const {
+    if (lead_.form == Form::recurrent) return leanest_recurrent_mapping(conditions_, group_);
     Mapping mapping =
         plain_cover(1, has_window() ? TapRoute::taps_by_dma : TapRoute::mesh).value_or(Mapping());
     mapping.passes = most_passes(mapping);

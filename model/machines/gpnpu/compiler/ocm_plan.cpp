@@ -40,7 +40,7 @@ std::vector<Lifetime> lifetimes_of(const Conditions& conditions,
       if (piece.home == Home::constant || piece.home == Home::output) return;
       Lifetime& life = all[transfer.piece];
       if (life.first < 0)
-        life = {transfer.piece, aligned(piece.bytes() * conditions.frames), index, index, 0};
+        life = {transfer.piece, aligned(piece.bytes_for(conditions.frames)), index, index, 0};
       life.last = index;
       life.traffic += transfer.bytes.real() * real(regions[index].branch.slices);
     });
@@ -112,7 +112,7 @@ class MemoryAssigner {
 
   Span ddr_span(PieceId piece) {
     if (in_ddr_[piece].size.zero())
-      in_ddr_[piece] = allocate_ddr(conditions_.graph.pieces[piece].bytes() * conditions_.frames);
+      in_ddr_[piece] = allocate_ddr(conditions_.graph.pieces[piece].bytes_for(conditions_.frames));
     return in_ddr_[piece];
   }
 
@@ -187,10 +187,9 @@ class MemoryAssigner {
         if (writes && piece.home == Home::on_chip) region.spilled += transfer.bytes;
       }
       transfer.stream = count_of(region.streams);
-      region.streams.push_back(
-          {writes, ddr_span(transfer.piece), transfer.ocm,
-           arrives ? piece.bytes_at_once() * conditions_.frames : transfer.bytes,
-           piece.float_input && !conditions_.chip.io_overlap});
+      region.streams.push_back({writes, ddr_span(transfer.piece), transfer.ocm,
+                                arrives ? piece.bytes_at_once(conditions_.frames) : transfer.bytes,
+                                piece.float_input && !conditions_.chip.io_overlap});
     });
     return assign_rings(region, streamed);
   }

@@ -1,5 +1,6 @@
 // From a group and a mapping to loops, transfers and instructions.
 #include "machines/gpnpu/compiler/attention_region.hpp"
+#include "machines/gpnpu/compiler/recurrent_region.hpp"
 #include "machines/gpnpu/compiler/region_parts.hpp"
 
 namespace npusim::gpnpu {
@@ -176,6 +177,10 @@ class RegionBuilder {
       tile.stage = first_stage_of(index);
       tile.reader = index;
       tile.sweeps = std::max<int64_t>(tiling_.tiles / conditions_.frames, 1);
+      if (piece.is_weights) {
+        tile.sweeps = tiling_.tiles;
+        tile.total = load.part->elements * real(tiling_.tiles);
+      }
       region_.broadcasts.push_back(transfer_of(conditions_, tile));
 
       region_.broadcasts.back().cadence =
@@ -237,6 +242,7 @@ class RegionBuilder {
     add_operand_work(index, block);
     if (!current.operands.empty())
       add_lrm(region_, add_input_work(current, block), slot(index), slot(index));
+    if (!current.scratch.zero()) add_lrm(region_, current.scratch.real(), slot(index), slot(index));
     if (current.macs_per_output > 0) {
       const int64_t taps = ceil_div(current.macs_per_output, accumulates ? input_cuts_ : 1);
       block.mac += outputs * real(ceil_div(taps, chip_.macs_per_pe));
@@ -303,6 +309,10 @@ bool build_region(const Conditions& conditions, const Group& group, const Mappin
                   Region& region) {
   if (conditions.graph.kernels[group.first].form == Form::attention) {
     return build_attention_region(conditions, group, mapping, region);
+  }
+  if (conditions.graph.kernels[group.first].form == Form::recurrent) {
+    build_recurrent_region(conditions, group, mapping, region);
+    return true;
   }
   RegionBuilder(conditions, group, mapping, mapping.tiling, region).build();
   if (mapping.leftover) {

@@ -17,6 +17,8 @@ struct Function {
   Effect effect = Effect::other;
   /// Constants for each channel, beside those among the inputs.
   int64_t parameters = 0;
+  bool is_exact = false;  ///< Its work includes any change of scale.
+  Bytes scratch{};
 };
 
 /// Whether a kernel's result is still a scale and a bias away from its accumulator.
@@ -46,11 +48,12 @@ bool join_producer(KernelBuilder& builder, const Function& function, TensorId op
                         : function.effect == Effect::clamp && kernel->per_output.requantize > 0;
   if (!free) {
     const bool exact = kernel->per_output.requantize > 0 || kernel->precision == Precision::fp16;
-    builder.add_epilogue(*kernel, exact || function.effect == Effect::clamp
+    builder.add_epilogue(*kernel, exact || function.is_exact || function.effect == Effect::clamp
                                       ? function.work
                                       : rounded(function.work, kernel->precision));
     kernel->weights += Bytes(parameters) * activation_bytes(kernel->precision);
   }
+  kernel->scratch = std::max(kernel->scratch, function.scratch);
   kernel->clamps = kernel->clamps || function.effect == Effect::clamp;
   builder.join(*kernel);
   builder.set_view(function.output, builder.view(operand));
@@ -80,10 +83,11 @@ void lower_function(KernelBuilder& builder, const Function& function) {
       newest ? builder.grid_of(*newest, layout) : Grid::list(positions_of(shape, layout));
   Kernel kernel = builder.kernel(Form::channelwise, grid, depth_of(shape, layout));
   kernel.per_output = function.work;
+  kernel.scratch = function.scratch;
   kernel.weights = Bytes(function.parameters) * activation_bytes(kernel.precision);
   const bool quantized =
       kernel.precision != Precision::fp16 && builder.element_bytes(function.output) < kWordBytes;
-  if (quantized && function.effect != Effect::clamp) {
+  if (quantized && !function.is_exact && function.effect != Effect::clamp) {
     // Operands are first brought to one scale.
     kernel.per_output.simple += real(count_of(variables));
     kernel.per_output.requantize += 1;
@@ -150,6 +154,12 @@ void lower_activation(KernelBuilder& builder, const Pattern& pattern) {
   lower_function(builder, {pattern.inputs, pattern.outputs[0], alu(work)});
 }
 
+void lower_pointwise_kernel(KernelBuilder& builder, const Node& node, const Instructions& work,
+                            bool is_exact, Bytes scratch) {
+  lower_function(builder,
+                 {node.inputs, node.outputs[0], work, Effect::other, 0, is_exact, scratch});
+}
+
 void lower_channel_norm(KernelBuilder& builder, const Node& node) {
   const Graph& graph = builder.graph;
   Function function{{node.inputs[0]}, node.outputs[0], alu(node.op->arithmetic), Effect::affine};
@@ -165,6 +175,7 @@ void lower_channel_norm(KernelBuilder& builder, const Node& node) {
 
 void lower_output(KernelBuilder& builder, TensorId tensor) {
   const Graph& graph = builder.graph;
+  if (graph.producer(tensor) != nullptr && updates_in_place(graph, *graph.producer(tensor))) return;
   const int64_t bytes = builder.external_bytes(tensor);
   View result = builder.view(tensor);
   if (!result.sole || !graph.tensor(tensor).consumers.empty()) {

@@ -10,10 +10,17 @@ namespace npusim::gpnpu {
 void lower_convolution(KernelBuilder& builder, const Node& node);
 void lower_pool(KernelBuilder& builder, const Node& node);
 void lower_matrix_product(KernelBuilder& builder, const Node& node);
+/// Weights that are computed at run time, or that a loop's turns share, come from the OCM over the
+/// same broadcast.
+void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Kernel& kernel,
+                 std::vector<Reading>& readings);
 
 // elementwise.cpp
 void lower_elementwise(KernelBuilder& builder, const Node& node);
 void lower_activation(KernelBuilder& builder, const Pattern& pattern);
+/// `work` is all that an output takes where `is_exact`, and otherwise is rounded as usual.
+void lower_pointwise_kernel(KernelBuilder& builder, const Node& node, const Instructions& work,
+                            bool is_exact, Bytes scratch);
 void lower_channel_norm(KernelBuilder& builder, const Node& node);
 void lower_output(KernelBuilder& builder, TensorId tensor);
 
@@ -27,6 +34,12 @@ void lower_group_norm(KernelBuilder& builder, const Pattern& pattern);
 void lower_reshape(KernelBuilder& builder, const Node& node);
 void lower_movement(KernelBuilder& builder, const Node& node);
 void lower_resize(KernelBuilder& builder, const Node& node);
+/// The elements `begin` to `end` along one axis of a tensor of this shape.
+View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin, int64_t end);
+/// A kernel that loads its operand in the result's arrangement.
+Kernel rearranging(KernelBuilder& builder, TensorId output, Layout layout);
+
+// indexed.cpp
 void lower_indexed(KernelBuilder& builder, const Node& node);
 
 // hand_written.cpp
@@ -34,8 +47,32 @@ void lower_indexed(KernelBuilder& builder, const Node& node);
 bool lower_attention(KernelBuilder& builder, const Pattern& pattern);
 void lower_decode(KernelBuilder& builder, const Pattern& pattern);
 
-/// Bytes of an accumulator or a statistic.
-constexpr int64_t kWordBytes = 4;
+// sequences.cpp
+void lower_recurrent(KernelBuilder& builder, const Node& node);
+void lower_fourier(KernelBuilder& builder, const Node& node);
+
+// selections.cpp
+void lower_selection(KernelBuilder& builder, const Node& node);
+
+// custom.cpp
+void lower_custom(KernelBuilder& builder, const Node& node);
+
+/// Of each filter: an int32 bias and an int32 multiplier, or an fp16 bias.
+inline Bytes channel_parameters(Precision precision, int64_t filters) {
+  return Bytes(filters) * (precision == Precision::fp16 ? 2 : 8);
+}
+
+inline Bytes packed(int64_t weights, Precision precision) {
+  return Bytes(ceil_div(weights * weight_bits(precision), 8));
+}
+
+/// An operand that the DMA loads in the kernel's own arrangement.
+inline Reading from_memory(const View& view, int64_t depth, int64_t groups) {
+  Reading reading{{}, view};
+  reading.operand.depth = depth;
+  reading.operand.groups = groups;
+  return reading;
+}
 
 inline Instructions alu(double simple, double nonlinear = 0, double divide = 0) {
   Instructions block;

@@ -94,8 +94,8 @@ Kernel KernelBuilder::kernel(Kernel::Form form, Grid grid, int64_t depth) const 
   kernel.precision = precision_;
   kernel.grid = grid;
   kernel.depth = depth;
-  kernel.result_in_place =
-      form != Kernel::Form::position_reduction && form != Kernel::Form::attention;
+  kernel.result_in_place = form != Kernel::Form::position_reduction &&
+                           form != Kernel::Form::attention && form != Kernel::Form::recurrent;
   return kernel;
 }
 
@@ -112,6 +112,21 @@ Reading KernelBuilder::read(const View& result, int64_t groups) const {
   reading.operand.depth = values_[result.slices[0].value].depth;
   reading.operand.groups = groups == 0 ? reading.operand.depth : groups;
   reading.operand.in_place = true;
+  return reading;
+}
+
+Reading KernelBuilder::read_held_weights(TensorId weights, Bytes size) {
+  const auto [entry, is_new] = held_weights_.try_emplace(weights);
+  if (is_new) {
+    Piece piece;
+    piece.home = Piece::Home::input;
+    piece.is_weights = true;
+    piece.element_bytes = kWordBytes;
+    piece.elements = ceil_div(size.count(), kWordBytes);
+    entry->second = add_value(piece, 1);
+  }
+  Reading reading{{}, entry->second};
+  reading.operand.depth = saturate(reading.view.slices[0].elements);
   return reading;
 }
 
@@ -143,6 +158,13 @@ void KernelBuilder::add(Kernel kernel, std::vector<Reading> readings, TensorId t
 void KernelBuilder::share_result(const std::vector<TensorId>& tensors) {
   views_[tensors[0]].sole = false;
   for (const TensorId tensor : tensors) views_[tensor] = views_[tensors[0]];
+}
+
+void KernelBuilder::show_parts(const View& result, const std::vector<TensorId>& tensors) {
+  for (const TensorId tensor : tensors) {
+    views_[tensor] = {result.slices, std::nullopt, result.sole && tensors.size() == 1};
+    views_[tensor].slices[0].elements = real(graph.elements(tensor));
+  }
 }
 
 Kernel& KernelBuilder::export_result(const View& view, int64_t element_bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -7,6 +8,9 @@
 #include "machines/gpnpu/compiler/lowering/layout.hpp"
 
 namespace npusim::gpnpu {
+
+/// Bytes of an accumulator or a statistic.
+constexpr int64_t kWordBytes = 4;
 
 /// A range of the depth of a whole result or an external tensor.
 struct Slice {
@@ -68,6 +72,9 @@ class KernelBuilder {
   Reading read(TensorId tensor, Layout layout, int64_t groups);
   /// A whole result that is no graph tensor, such as a norm's statistics.
   Reading read(const View& result, int64_t groups) const;
+  /// Constant weights of so many bytes, which are fetched once and stay in the OCM while a loop
+  /// reads them. Each element of the operand is a word.
+  Reading read_held_weights(TensorId weights, Bytes size);
   /// Gives a view of the whole result. It has `elements` in all, or with 0 one at each position and
   /// depth.
   View add(Kernel kernel, std::vector<Reading> readings, int64_t element_bytes,
@@ -78,6 +85,9 @@ class KernelBuilder {
 
   /// Lets all of `tensors` show the result that the first has, as values and indices do.
   void share_result(const std::vector<TensorId>& tensors);
+
+  /// Lets each of `tensors` show as many elements of `result` as it has.
+  void show_parts(const View& result, const std::vector<TensorId>& tensors);
 
   /// On the chip, at the current precision.
   int64_t element_bytes(TensorId tensor) const;
@@ -106,6 +116,7 @@ class KernelBuilder {
   Operand resolve(const Reading& reading, int64_t kernel);
 
   std::vector<View> views_;
+  std::map<TensorId, View> held_weights_;
   std::vector<Value> values_;
   std::vector<std::vector<Reading>> readings_;
   KernelGraph result_;

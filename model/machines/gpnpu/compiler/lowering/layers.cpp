@@ -9,15 +9,6 @@ namespace {
 using Form = Kernel::Form;
 using Role = Contraction::Role;
 
-/// Of each filter: an int32 bias and an int32 multiplier, or an fp16 bias.
-Bytes channel_parameters(Precision precision, int64_t filters) {
-  return Bytes(filters) * (precision == Precision::fp16 ? 2 : 8);
-}
-
-Bytes packed(int64_t weights, Precision precision) {
-  return Bytes(ceil_div(weights * weight_bits(precision), 8));
-}
-
 Grid output_grid(const Window& window, int64_t batch) {
   int64_t images = batch;
   for (size_t axis = 2; axis < window.axes.size(); ++axis) images *= window.from_last(axis).output;
@@ -65,18 +56,6 @@ Window as_convolution(Window window, int64_t& blocks) {
   return window;
 }
 
-/// Weights that are computed at run time come from the OCM over the same broadcast.
-void add_weights(KernelBuilder& builder, TensorId weights, int64_t groups, Kernel& kernel,
-                 std::vector<Reading>& readings) {
-  const Shape& shape = builder.graph.shape(weights);
-  if (builder.graph.tensor(weights).is_constant()) {
-    kernel.weights += packed(product(shape), kernel.precision);
-    return;
-  }
-  readings.push_back(builder.read(weights, ~Layout(), groups));
-  readings.back().operand.broadcast = true;
-}
-
 Layout summed_or_batched(const Shape& shape, const Contraction::Roles& roles, Role across) {
   Axes axes;
   for (int64_t axis = 0; axis < count_of(roles); ++axis) {
@@ -86,6 +65,19 @@ Layout summed_or_batched(const Shape& shape, const Contraction::Roles& roles, Ro
 }
 
 }  // namespace
+
+void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Kernel& kernel,
+                 std::vector<Reading>& readings) {
+  const Tensor& tensor = builder.graph.tensor(weights);
+  if (tensor.is_constant()) {
+    kernel.weights += packed(tensor.type.elements(), kernel.precision);
+    if (node.turn == 0 || tensor.consumers.size() == 1) return;
+    readings.push_back(builder.read_held_weights(weights, std::exchange(kernel.weights, Bytes())));
+  } else {
+    readings.push_back(builder.read(weights, ~Layout(), kernel.depth));
+  }
+  readings.back().operand.broadcast = true;
+}
 
 void lower_convolution(KernelBuilder& builder, const Node& node) {
   const Graph& graph = builder.graph;
@@ -104,9 +96,9 @@ void lower_convolution(KernelBuilder& builder, const Node& node) {
   kernel.per_output = rounded({}, kernel.precision);
   kernel.weights = channel_parameters(kernel.precision, output[1]);
   std::vector readings{read_through(builder, node.inputs[0], window, kernel.grid)};
-  add_weights(builder, node.inputs[1], kernel.depth, kernel, readings);
+  add_weights(builder, node, node.inputs[1], kernel, readings);
   if (node.inputs.size() > 2 && !graph.tensor(node.inputs[2]).is_constant()) {
-    add_weights(builder, node.inputs[2], kernel.depth, kernel, readings);
+    add_weights(builder, node, node.inputs[2], kernel, readings);
   }
   const bool in_place = blocks == 1 && kernel.grid.positions() * kernel.depth == product(output);
   builder.add(kernel, readings, node.outputs[0],
@@ -155,7 +147,7 @@ void lower_matrix_product(KernelBuilder& builder, const Node& node) {
   if (left_constant || right_constant)
     kernel.weights = channel_parameters(kernel.precision, kernel.depth);
   std::vector readings{builder.read(rows, layout, product.batch)};
-  add_weights(builder, node.inputs[left_across ? 1 : 0], kernel.depth, kernel, readings);
+  add_weights(builder, node, node.inputs[left_across ? 1 : 0], kernel, readings);
   if (node.inputs.size() > 2) {
     const TensorId bias = node.inputs[2];
     if (!graph.tensor(bias).is_constant() || graph.elements(bias) > kernel.depth) {

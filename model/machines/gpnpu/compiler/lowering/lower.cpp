@@ -1,7 +1,6 @@
 #include "machines/gpnpu/compiler/lowering/lower.hpp"
 
 #include "core/containers.hpp"
-#include "core/errors.hpp"
 #include "graph/counts.hpp"
 #include "graph/dependency_order.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
@@ -70,8 +69,14 @@ void lower_node(KernelBuilder& builder, const Node& node) {
       return lower_resize(builder, node);
     case Family::indexed:
       return lower_indexed(builder, node);
-    default:
-      cannot_run(node.name, "no mapping yet");
+    case Family::recurrent:
+      return lower_recurrent(builder, node);
+    case Family::selection:
+      return lower_selection(builder, node);
+    case Family::spectral:
+      return lower_fourier(builder, node);
+    case Family::custom:
+      return lower_custom(builder, node);
   }
 }
 

@@ -17,51 +17,6 @@ Layout resized(Layout layout, const Shape& shape) {
   return of_operand(shape, shape.size(), layout);
 }
 
-/// The elements `begin` to `end` of `size` along one axis.
-View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin, int64_t end) {
-  View part;
-  if (!whole.layout || !(*whole.layout)[axis]) {
-    part.slices = whole.slices;
-    for (Slice& slice : part.slices) slice.elements *= ratio(end - begin, shape[axis]);
-    return part;
-  }
-  // Any share of the depth costs the same, so a slice of an inner depth axis stands for one run.
-  const int64_t run = depth_of(shape, *whole.layout) / shape[axis];
-  int64_t offset = 0;
-  for (const Slice& slice : whole.slices) {
-    const int64_t length = slice.end - slice.begin;
-    const int64_t from = std::clamp<int64_t>(begin * run - offset, 0, length);
-    const int64_t to = std::clamp<int64_t>(end * run - offset, 0, length);
-    if (from < to) {
-      part.slices.push_back({slice.value, slice.begin + from, slice.begin + to,
-                             slice.elements * ratio(to - from, length)});
-    }
-    offset += length;
-  }
-  part.layout = whole.layout;
-  (*part.layout)[axis] = end - begin > 1;
-  return part;
-}
-
-/// A kernel that loads its operand in the result's arrangement.
-Kernel rearranging(KernelBuilder& builder, TensorId output, Layout layout) {
-  const Shape& shape = builder.graph.shape(output);
-  const bool map = shape.size() == 4 && layout == channel_layout(shape);
-  Kernel kernel = builder.kernel(
-      Form::channelwise,
-      map ? Grid::maps(shape[0], shape[2], shape[3]) : Grid::list(positions_of(shape, layout)),
-      depth_of(shape, layout));
-  kernel.per_output = alu(1);
-  return kernel;
-}
-
-Reading from_memory(const View& view, int64_t depth, int64_t groups) {
-  Reading reading{{}, view};
-  reading.operand.depth = depth;
-  reading.operand.groups = groups;
-  return reading;
-}
-
 void add_copy(KernelBuilder& builder, const View& source, TensorId output, double crossing = 0) {
   const Layout layout = wanted_layout(builder.graph, output);
   Kernel kernel = rearranging(builder, output, layout);
@@ -147,6 +102,18 @@ void lower_slice(KernelBuilder& builder, const Node& node) {
   builder.set_view(node.outputs[0], view);
 }
 
+/// The DMA hands each pixel the elements of all blocks that cover it, and the PE adds them up.
+void lower_overlapping_blocks(KernelBuilder& builder, const Node& node) {
+  const Layout layout = channel_layout(builder.graph.shape(node.outputs[0]));
+  Kernel kernel = rearranging(builder, node.outputs[0], layout);
+  const int64_t covers =
+      ceil_div(builder.graph.elements(node.inputs[0]), builder.graph.elements(node.outputs[0]));
+  if (covers > 1) kernel.per_output = rounded(alu(real(covers)), kernel.precision);
+  builder.add(kernel,
+              {from_memory(builder.view(node.inputs[0]), covers * kernel.depth, kernel.depth)},
+              node.outputs[0], layout);
+}
+
 /// Expand and Tile. Repeating along the depth is a copy inside each PE.
 void lower_repeat(KernelBuilder& builder, const Node& node) {
   const TensorId input = node.inputs[0];
@@ -174,38 +141,43 @@ void lower_repeat(KernelBuilder& builder, const Node& node) {
   builder.add(kernel, {builder.read(input, own, 0)}, node.outputs[0], layout);
 }
 
-/// Elements that the DMA fetches by one run-time address, and such fetches for one output.
-struct Indexing {
-  double run = 1;
-  int64_t samples = 1;
-};
+}  // namespace
 
-Indexing indexing_of(const Graph& graph, const Node& node) {
-  const Shape& data = graph.shape(node.inputs[0]);
-  const int64_t indices = graph.elements(node.inputs[1]);
-  if (node.is("Gather")) {
-    const int64_t axis = normalize_axis(node.attributes.integer("axis", 0), count_of(data));
-    return {real(span_of(data, axis + 1, count_of(data))), 1};
+View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin, int64_t end) {
+  View part;
+  if (!whole.layout || !(*whole.layout)[axis]) {
+    part.slices = whole.slices;
+    for (Slice& slice : part.slices) slice.elements *= ratio(end - begin, shape[axis]);
+    return part;
   }
-  if (node.is_any({"GatherND", "ScatterND"})) {
-    const int64_t moved = graph.elements(node.is("GatherND") ? node.outputs[0] : node.inputs[2]);
-    return {ratio(moved, indices / graph.shape(node.inputs[1]).back()), 1};
+  // Any share of the depth costs the same, so a slice of an inner depth axis stands for one run.
+  const int64_t run = depth_of(shape, *whole.layout) / shape[axis];
+  int64_t offset = 0;
+  for (const Slice& slice : whole.slices) {
+    const int64_t length = slice.end - slice.begin;
+    const int64_t from = std::clamp<int64_t>(begin * run - offset, 0, length);
+    const int64_t to = std::clamp<int64_t>(end * run - offset, 0, length);
+    if (from < to) {
+      part.slices.push_back({slice.value, slice.begin + from, slice.begin + to,
+                             slice.elements * ratio(to - from, length)});
+    }
+    offset += length;
   }
-  if (node.is("GridSample")) {
-    const auto mode =
-        node.attributes.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
-    const double per_axis = mode == "nearest" ? 1 : (mode == "cubic" || mode == "bicubic" ? 4 : 2);
-    return {real(data[1]), saturate(std::pow(per_axis, real(count_of(data) - 2)))};
-  }
-  if (node.is("RoiAlign")) {
-    const int64_t given = node.attributes.integer("sampling_ratio", 0);
-    const int64_t per_axis = given == 0 ? 2 : given;
-    return {real(data[1]), 4 * per_axis * per_axis};
-  }
-  return {};
+  part.layout = whole.layout;
+  (*part.layout)[axis] = end - begin > 1;
+  return part;
 }
 
-}  // namespace
+Kernel rearranging(KernelBuilder& builder, TensorId output, Layout layout) {
+  const Shape& shape = builder.graph.shape(output);
+  const bool map = shape.size() == 4 && layout == channel_layout(shape);
+  Kernel kernel = builder.kernel(
+      Form::channelwise,
+      map ? Grid::maps(shape[0], shape[2], shape[3]) : Grid::list(positions_of(shape, layout)),
+      depth_of(shape, layout));
+  kernel.per_output = alu(1);
+  return kernel;
+}
 
 void lower_reshape(KernelBuilder& builder, const Node& node) {
   const Graph& graph = builder.graph;
@@ -222,6 +194,7 @@ void lower_movement(KernelBuilder& builder, const Node& node) {
   if (node.is("Split")) return lower_split(builder, node);
   if (node.is("Slice")) return lower_slice(builder, node);
   if (node.is_any({"Expand", "Tile"})) return lower_repeat(builder, node);
+  if (node.is("Col2Im")) return lower_overlapping_blocks(builder, node);
   const View& source = builder.view(node.inputs[0]);
   // The DMA supplies a window's border as it loads a tile.
   if (node.is("Pad") &&
@@ -263,47 +236,6 @@ void lower_resize(KernelBuilder& builder, const Node& node) {
                                 checked_mul(kernel.depth, ceil_to_int(own_taps)), kernel.depth);
   reading.operand.touched = rows_touched;
   builder.add(kernel, {reading}, node.outputs[0], layout);
-}
-
-void lower_indexed(KernelBuilder& builder, const Node& node) {
-  const Graph& graph = builder.graph;
-  const TensorId output = node.outputs[0];
-  if (node.is("Gather") && graph.tensor(node.inputs[1]).is_constant() &&
-      graph.elements(node.inputs[1]) == 1) {
-    const Shape& shape = graph.shape(node.inputs[0]);
-    const int64_t axis = normalize_axis(node.attributes.integer("axis", 0), count_of(shape));
-    return builder.set_view(
-        output,
-        part_of({builder.view(node.inputs[0]).slices, std::nullopt, false}, shape, axis, 0, 1));
-  }
-  const Layout layout = node.is_any({"GridSample", "RoiAlign"})
-                            ? channel_layout(graph.shape(output))
-                            : wanted_layout(graph, output);
-  Kernel kernel = rearranging(builder, output, layout);
-  const int64_t positions = kernel.grid.positions();
-  const auto spread = [&](TensorId tensor) {
-    const int64_t depth = ceil_div(graph.elements(tensor), positions);
-    return from_memory(builder.view(tensor), depth, depth);
-  };
-  const Indexing indexing = indexing_of(graph, node);
-  std::vector<Reading> readings;
-  if (node.inputs.size() == 3 && !node.is("RoiAlign")) {
-    // A scatter copies its data, and places the updates by their addresses.
-    readings = {spread(node.inputs[2]), spread(node.inputs[0])};
-    readings[0].operand.addresses = ratio(graph.elements(node.inputs[2]), positions) / indexing.run;
-  } else if (node.is("OneHot")) {
-    readings = {spread(node.inputs[0])};
-  } else {
-    readings = {from_memory(builder.view(node.inputs[0]),
-                            checked_mul(kernel.depth, indexing.samples), kernel.depth)};
-    readings[0].operand.addresses = real(readings[0].operand.depth) / indexing.run;
-  }
-  if (!node.is("OneHot")) readings.push_back(spread(node.inputs[1]));
-  if (node.is("RoiAlign")) readings.push_back(spread(node.inputs[2]));
-  if (indexing.samples > 1)
-    kernel.per_output = rounded(alu(2 * real(indexing.samples)), kernel.precision);
-  kernel.per_tile = alu(4 * real(indexing.samples));
-  builder.add(kernel, readings, output, layout);
 }
 
 }  // namespace npusim::gpnpu
