@@ -6,10 +6,15 @@
 namespace npusim {
 namespace {
 
-/// Whether an axis of this size can be a batch: no window or attention works across it.
+/// Whether an axis of this size can be a batch: no window, attention or loop works across it.
 bool keeps_apart(const Graph& graph, int64_t frames, bool only_axis_of_its_size) {
+  int64_t turns = 0;
+  for (const Node& node : graph.nodes()) turns = std::max(turns, node.turn);
+  if (turns == frames && only_axis_of_its_size) return false;
   return all_of(graph.nodes(), [&](const Node& node) {
     if (node.is(Family::convolution)) return graph.shape(node.inputs[0])[0] % frames == 0;
+    if (node.is(Family::recurrent)) return recurrence_of(graph.signature(node)).batch % frames == 0;
+    if (node.is("ReverseSequence")) return graph.elements(node.inputs[1]) % frames == 0;
     if (!node.is("Softmax")) return true;
     const Shape& scores = graph.shape(node.inputs[0]);
     const bool attends_across = scores.size() > 2 && scores.back() == frames &&

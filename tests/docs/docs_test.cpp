@@ -1,5 +1,7 @@
 #include "driver/simulator.hpp"
+#include "formats/onnx/converters.hpp"
 #include "io/files.hpp"
+#include "io/text.hpp"
 #include "support/helpers.hpp"
 
 namespace npusim {
@@ -23,11 +25,45 @@ std::string config_reference() {
   return text;
 }
 
-TEST(Docs, TheConfigReferenceIsCurrent) {
-  const std::string path = shipped("docs/config-reference.md");
-  if (std::getenv("GPNPU_RENEW") != nullptr) write_files({{path, config_reference()}});
-  EXPECT_TRUE(read_text_file(path) == config_reference())
+std::string operator_reference() {
+  Table traces{"", {{"", "Operator"}, {"", "Attributes"}}, {}};
+  for (const Operator& op : all_operators()) {
+    const std::string attributes =
+        fmt::format("{}", fmt::join(split(op.attribute_names, ' '), ", "));
+    if (!traces.rows.empty() && std::get<std::string>(traces.rows.back()[1]) == attributes) {
+      std::get<std::string>(traces.rows.back()[0]).append(", ").append(op.name);
+    } else {
+      traces.rows.push_back({std::string(op.name), attributes});
+    }
+  }
+  std::map<std::string, std::vector<std::string>> by_domain{{"", {"If", "Loop", "Scan"}}};
+  for (const auto& [name, converter] : all_converters()) {
+    const size_t dot = name.rfind('.');
+    by_domain[dot == std::string::npos ? "" : name.substr(0, dot)].push_back(name.substr(dot + 1));
+  }
+  Table onnx{"", {{"", "Domain"}, {"", "Operators"}}, {}};
+  for (auto& [domain, names] : by_domain) {
+    std::sort(names.begin(), names.end());
+    onnx.rows.push_back({domain.empty() ? "ai.onnx or com.microsoft" : domain, join(names, ", ")});
+  }
+  return fmt::format(
+      "# Operators\n\nGenerated from the readers' tables. A [kernel file](kernels.md) adds "
+      "others.\n\n## In a trace\n\n{}\n## In ONNX\n\n{}\n## In TFLite\n\n{}\n",
+      to_markdown(traces), to_markdown(onnx), "");
+}
+
+void expect_current(const std::string& page, const std::string& text) {
+  if (std::getenv("GPNPU_RENEW") != nullptr) write_files({{shipped(page), text}});
+  EXPECT_TRUE(read_text_file(shipped(page)) == text)
       << "renew it: GPNPU_RENEW=1 tools/test -R Docs";
+}
+
+TEST(Docs, TheConfigReferenceIsCurrent) {
+  expect_current("docs/config-reference.md", config_reference());
+}
+
+TEST(Docs, TheListOfOperatorsIsCurrent) {
+  expect_current("docs/operators.md", operator_reference());
 }
 
 TEST(Docs, TheExampleTraceReads) {

@@ -120,7 +120,7 @@ Status list_command(const Arguments& /*arguments*/) {
   std::vector<std::string> blocks;
   for (const auto& [title, shelf] :
        {std::pair("Configs", kConfigs), std::pair("Workloads", kWorkloads),
-        std::pair("Sweeps", kSweeps)}) {
+        std::pair("Sweeps", kSweeps), std::pair("Kernels", kKernels)}) {
     Table table{"", {{"", title}, {"", "in " + shipped_path(shelf.folder)}}, {}};
     for (const std::string& name : shipped_names(shelf))
       table.rows.push_back({name, description_of(shipped_path(fmt::format(

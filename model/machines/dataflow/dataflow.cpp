@@ -35,7 +35,7 @@ void require_work_for_the_chip(const Workload& workload, const Network& network)
                          "would do everything",
                          quote(first.name), first.op->name,
                          Gate(graph, Patterns(graph)).refusal(network.on_host[0])),
-             "export the model from after it, or see 'gpnpu-sim check'");
+             "start after it with --start-nodes, or see 'gpnpu-sim check'");
 }
 
 CompiledJob compile_network(Network network, const Parameters& chip, EventBudget& budget,

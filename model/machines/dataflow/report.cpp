@@ -172,8 +172,8 @@ void add_timed_share(Result& result, const Workload& workload) {
   const std::string timed =
       fmt::format("{} of the {}MACs", text == "100.0%" && share < 1 ? "over 99.9%" : text,
                   workload.unread.empty() ? "" : "known ");
-  result.scope = "chip only: " + timed;
-  result.figures.push_back(datum("timed_mac_share", share));
+  append(result.figures, {{{"timed", "Timed", Style::text}, timed + "; the host's work is not"},
+                          datum("timed_mac_share", share)});
   if (share >= small_share) return;
   result.warnings.push_back(
       {"mostly-on-host",

@@ -43,6 +43,8 @@ struct Loops {
 struct Buffering {
   int64_t loads = 1;
   int64_t stores = 1;
+  /// Of a load and a store that reach the edge together, the store goes first.
+  bool stores_lead = false;
 };
 
 /// Bytes that the DDR DMA moves through an OCM buffer. More bytes than it holds make it a ring.

@@ -14,7 +14,8 @@ bool must_run(const std::string& config, const std::string& workload) {
               "resnet_v1_50 sdxl_convs small_cnn squeezenet1_1 svhn_cnn vgg16",
               ' '),
         workload);
-  return !starts_with(config, "hailo") || !contains(split("minilm_l6 sdxl_convs", ' '), workload);
+  return !starts_with(config, "hailo") ||
+         !contains(split("camera_yolo26n minilm_l6 sdxl_convs", ' '), workload);
 }
 
 class ShippedWorkloads : public testing::TestWithParam<const char*> {};

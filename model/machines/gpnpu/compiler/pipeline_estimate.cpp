@@ -27,7 +27,7 @@ class Playthrough {
         steps_[loaded_++].loaded_at = loader_free_;
         continue;
       }
-      // The edge serves whichever of the two asks first, and of two at once the loader.
+      // The edge serves whichever of the two asks first.
       const int64_t frees_buffer = loaded_ - buffering_.loads;
       const double load_at =
           loaded_ == count_ || frees_buffer >= executed_
@@ -35,7 +35,7 @@ class Playthrough {
               : std::max(loader_free_, frees_buffer < 0 ? 0 : steps_[frees_buffer].executed_at);
       const double store_at =
           stored_ < executed_ ? std::max(storer_free_, steps_[stored_].executed_at) : HUGE_VAL;
-      if (load_at <= store_at && load_at < HUGE_VAL) {
+      if (buffering_.stores_lead ? load_at < store_at : load_at <= store_at && load_at < HUGE_VAL) {
         loader_free_ = steps_[loaded_].loaded_at = cross_edge(load_at, steps_[loaded_].load);
         ++loaded_;
       } else if (store_at < HUGE_VAL) {

@@ -19,7 +19,7 @@ namespace {
 constexpr int64_t kInputTerms = 0;
 constexpr int64_t kRecurrentWeights = 1;
 /// With one buffer for the state, a step cannot start until the last one's state is stored.
-constexpr Buffering kStepByStep{2, 1};
+constexpr Buffering kStepByStep{2, 1, true};
 
 /// 1, 2, 3, 4, 6, 8, 12, ... and `most`.
 std::vector<int64_t> counts_up_to(int64_t most) {

@@ -20,8 +20,7 @@ void TileDma::run() {
     const sc_core::sc_time start = sc_core::sc_time_stamp();
     core_.stalls.moving([&] {
       wait(core_.clock.span(core_.chip.port_latency));
-      // Of a load and a store that reach the edge together, the load goes first.
-      if (!loads) wait(sc_core::SC_ZERO_TIME);
+      if (loads == region.buffering.stores_lead) wait(sc_core::SC_ZERO_TIME);
       core_.edge.lock();
     });
     for (const Transfer& transfer : loads ? region.loads : region.stores) {
