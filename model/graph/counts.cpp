@@ -31,7 +31,7 @@ bool addresses_a_map(const Graph& graph, TensorId start) {
   for (size_t next = 0; next < std::min(reached.size(), most_followed); ++next) {
     for (const NodeId id : graph.tensor(reached[next]).consumers) {
       const Node& node = graph.node(id);
-      if (node.is(Family::indexed)) {
+      if (node.is(Family::indexed) && !node.is("ReverseSequence")) {
         const Tensor& data = graph.tensor(node.inputs[0]);
         const bool is_map =
             !data.is_constant() && (data.type.rank() > 2 || graph.shape(reached[next]).size() < 2);

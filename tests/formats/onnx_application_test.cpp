@@ -194,8 +194,8 @@ TEST(OnnxAdvice, AFrontEndIsSkippedAndNoCutKeepsNothing) {
 TEST(OnnxAdvice, ACutSaysWhatItKeeps) {
   OnnxModel model;
   model.input("x", "1,8");
-  model.weights("first", {8, 3});
-  model.weights("second", {8, 1});
+  model.weights("first", {8, 6});
+  model.weights("second", {8, 2});
   model.node("a", "MatMul", "x first");
   model.node("b", "Back", "a").set_domain("com.acme");
   model.node("y", "MatMul", "b second");

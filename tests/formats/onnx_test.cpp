@@ -69,8 +69,9 @@ TEST(Onnx, NamesTheConstantThatFixesASize) {
 TEST(Onnx, ListsAllThatItCannotReadWithAWayOut) {
   OnnxModel model;
   model.input("x", "1,8");
-  model.node("r", "Relu", "x");
-  model.node("i", "NonZero", "r");
+  model.weights("w", {8, 8});
+  model.node("r", "MatMul", "x w");
+  model.node("i", "Unique", "r");
   model.node("f", "Fancy", "i").set_domain("custom");
   model.node("k", "Cast", "r", {{"to", Proto::INT64}});
   model.node("v", "Reshape", "r k");
@@ -78,12 +79,12 @@ TEST(Onnx, ListsAllThatItCannotReadWithAWayOut) {
   model.node("unused", "Loop", "x");
   EXPECT_THAT(
       model.problem(),
-      AllOf(HasSubstr("m.onnx: 3 operators"), HasSubstr("'i' (NonZero): the shape of its result"),
+      AllOf(HasSubstr("m.onnx: 3 operators"), HasSubstr("'i' (Unique): the shape of its result"),
             HasSubstr("'f' (Fancy)"), HasSubstr("'v' (Reshape): its 'shape' depends on the data"),
             HasSubstr("--end-nodes r,k")));
   ReadOptions options;
   options.end_nodes = {"r", "k"};
-  EXPECT_EQ(types_of(model.read(options)), "Relu Cast");
+  EXPECT_EQ(types_of(model.read(options)), "MatMul Cast");
 }
 
 TEST(Onnx, AHostTakesWhatHasNoStaticShapeButNothingUnknown) {
@@ -92,16 +93,16 @@ TEST(Onnx, AHostTakesWhatHasNoStaticShapeButNothingUnknown) {
   OnnxModel model;
   model.input("x", "1,8");
   model.node("r", "Relu", "x");
-  model.node("i", "NonZero", "r");
+  model.node("i", "Unique", "r");
   model.node("y", "Neg", "i");
   const Workload workload = model.read(options);
   EXPECT_EQ(types_of(workload), "Relu");
   EXPECT_THAT(mapped(workload.unread, [](const UnreadOperator& op) { return op.type; }),
-              ElementsAre("NonZero", "Neg"));
+              ElementsAre("Unique", "Neg"));
   OnnxModel unknown;
   unknown.input("x", "1,8");
   unknown.node("f", "Fancy", "x").set_domain("custom");
-  unknown.node("y", "NonZero", "f");
+  unknown.node("y", "Unique", "f");
   EXPECT_THAT(unknown.problem(options), HasSubstr("'f' (Fancy)"));
 }
 
@@ -247,8 +248,7 @@ TEST(Onnx, RefusesDamage) {
   model.node("a", "Add", "x y");
   model.node("y", "Relu", "a");
   EXPECT_THAT(model.problem(), HasSubstr("cycle: 'a' needs 'y' needs 'a'"));
-  EXPECT_THAT(classifier("1,3,0,8").problem(),
-              HasSubstr("input 'x': the shape 1x3x0x8 has a size of zero"));
+  EXPECT_THAT(classifier("1,3,0,8").problem(), HasSubstr("larger than the padded input of 0"));
 }
 
 }  // namespace

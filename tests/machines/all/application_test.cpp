@@ -81,8 +81,9 @@ TEST_P(Applications, OtherOperatorsReadAllTheirInput) {
 
 TEST_P(Applications, AKernelsCostIsMarkedAsTheUsers) {
   const Result result = run_on(GetParam(), with_kernel("per_output: {alu: 100}"));
-  const size_t row = result.operators.rows.size() - 1;
-  EXPECT_TRUE(std::get<bool>(result.operators.at(row, "user_kernel")));
+  for (size_t row = 0; row < result.operators.rows.size(); ++row)
+    EXPECT_EQ(std::get<bool>(result.operators.at(row, "user_kernel")),
+              std::get<std::string>(result.operators.at(row, "name")) == "y");
   EXPECT_GT(result.number("user_kernels.cycles"), 65536.0 * 100 / 1024);
   EXPECT_THAT(to_text(result, {}), HasSubstr("user's own costs"));
 }
@@ -115,7 +116,10 @@ TEST(GpnpuKernels, AWindowAddressesAndScratchCostWhatTheyNeed) {
     return run_on("qc_u", with_kernel(description));
   };
   const Result plain = with("per_output: {alu: 1}");
-  EXPECT_GE(with("window: 5, per_output: {alu: 1}").cycles, plain.cycles + Cycles(64 * 10));
+  // Each PE makes 64 results, and fetches 24 neighbours for each.
+  EXPECT_GE(std::get<int64_t>(
+                with("window: 5, per_output: {alu: 1}").layers.at(0, "breakdown.data_array")),
+            64 * 24);
   EXPECT_GT(with("per_output: {alu: 1, addresses: 1}").cycles, plain.cycles * 2);
   EXPECT_GE(with("scratch: 2 KiB, per_output: {alu: 1}").number("memory.lrm_peak_bytes"), 2048);
   EXPECT_THROW(with("scratch: 8 KiB, per_output: {alu: 1}"), CannotRun);
