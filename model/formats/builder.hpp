@@ -73,6 +73,14 @@ class Builder {
   /// Records that a tensor is held as integers, which sets its producer's and readers' precision.
   void mark_quantized(TensorId id, DataType stored);
 
+  /// `data` after a quantizer to `bits`, which sets the widths and the precision of its readers.
+  TensorId quantize(const std::string& name, TensorId data, int64_t bits);
+
+  /// Move the channels of a map. Elementwise nodes between the two work with channels first, so
+  /// that transposes remain only where another operator needs them.
+  TensorId channels_first(TensorId data);
+  TensorId channels_last(TensorId data);
+
   /// Timing needs only scalars and short index lists, and a trace should not hold weights.
   void forget_weights();
 
@@ -84,12 +92,21 @@ class Builder {
   Tensors split_around_empty_parts(Node node, const std::vector<TensorType>& types);
   Tensors fold(const Node& node, const std::vector<TensorType>& types);
   std::optional<Precision> quantized_precision(const Node& node) const;
+  int64_t width_of(TensorId id) const;
+  BitWidths widths_of(const Node& node) const;
+  void set_width(TensorId id, int64_t bits);
+  bool can_work_channels_first(const Node& node) const;
+  TensorId add_channels_first(Node node, int64_t rank);
+  TensorId transposed(TensorId data, const Axes& order);
 
   Draft& draft_;
   const ReadOptions& options_;
   int64_t turn_ = 0;
   int64_t held_values_ = 0;
   std::unordered_map<TensorId, Precision> quantized_;
+  std::unordered_map<TensorId, int64_t> widths_;
+  /// For a map with its channels last, the same map with them first.
+  std::unordered_map<TensorId, TensorId> channels_first_;
   std::unordered_map<TensorId, Tensors> sequences_;
 };
 
@@ -111,6 +128,10 @@ class Parts {
     return builder_.emit(node_.name + "/Split", "Split", {data}, {{"axis", axis}, {"split", sizes}},
                          count_of(sizes));
   }
+  /// Elements `first` to `last` - 1 along an axis. No node where that is all.
+  TensorId slice(TensorId data, int64_t axis, int64_t first, int64_t last);
+  /// No node where the type is already that.
+  TensorId cast(TensorId data, DataType to);
 
  protected:
   Builder& builder_;

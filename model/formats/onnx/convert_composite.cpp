@@ -1,4 +1,7 @@
 // Operators that stand for several primitive ones.
+#include <algorithm>
+#include <utility>
+
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "formats/onnx/converters.hpp"
@@ -6,82 +9,6 @@
 
 namespace npusim {
 namespace {
-
-/// The parts of an operator that works on heads.
-class HeadParts : public Parts {
- public:
-  using Parts::Parts;
-
-  /// [batch, tokens, heads × size] as [batch, heads, tokens, size].
-  TensorId by_head(TensorId data, std::string_view heads) {
-    const int64_t rank = builder_.type(data).rank();
-    if (rank == 4) return data;
-    if (rank != 3) fail("its inputs must have 3 or 4 dimensions");
-    const Shape shape{0, 0, node_.attributes.integer(heads), -1};
-    return swap_heads((*this)("Reshape", {data}, {{"shape", shape}}));
-  }
-
-  /// Back in the form that the node's first input has.
-  TensorId like_input(TensorId data) {
-    if (builder_.type(node_.input(0)).rank() == 4) return data;
-    return (*this)("Reshape", {swap_heads(data)}, {{"shape", Shape{0, 0, -1}}});
-  }
-
- private:
-  TensorId swap_heads(TensorId data) {
-    return (*this)("Transpose", {data}, {{"perm", Axes{0, 2, 1, 3}}});
-  }
-};
-
-Tensors convert_attention(Builder& builder, const SourceNode& node) {
-  HeadParts add(builder, node);
-  const TensorId query = add.by_head(node.input(0), "q_num_heads");
-  const TensorType query_type = builder.type(query);
-  Tensors present;
-  Tensors repeated;
-  for (const size_t operand : {1U, 2U}) {
-    TensorId data = add.by_head(node.input(operand), "kv_num_heads");
-    if (node.has(operand + 3)) data = add("Concat", {node.input(operand + 3), data}, {{"axis", 2}});
-    present.push_back(data);
-    const int64_t repeats = query_type.shape[1] / std::max<int64_t>(builder.type(data).shape[1], 1);
-    repeated.push_back(repeats > 1 ? add("Tile", {data}, {{"repeats", Shape{1, repeats, 1, 1}}})
-                                   : data);
-  }
-  const TensorId keys = add("Transpose", {repeated[0]}, {{"perm", Axes{0, 1, 3, 2}}});
-  const double scale = node.attributes.number("scale", 1 / std::sqrt(real(query_type.shape[3])));
-  TensorId scores = add("MatMul", {query, keys});
-  scores =
-      add("Mul",
-          {scores, builder.constant({query_type.data, {}}, {as_element(scale, query_type.data)})});
-  if (node.attributes.number("softcap", 0) > 0) scores = add("Tanh", {scores});
-  if (node.has(3)) scores = add("Add", {scores, node.input(3)});
-  if (node.attributes.flag("is_causal")) scores = add("Trilu", {scores}, {{"upper", 0}});
-  const TensorId result = add("MatMul", {add("Softmax", {scores}, {{"axis", -1}}), repeated[1]});
-  return {add.like_input(result), present[0], present[1], scores};
-}
-
-Tensors convert_rotary_embedding(Builder& builder, const SourceNode& node) {
-  HeadParts add(builder, node);
-  const TensorId data = add.by_head(node.input(0), "num_heads");
-  const int64_t size = builder.type(data).shape[3];
-  const int64_t rotated = node.attributes.integer("rotary_embedding_dim", 0);
-  if (rotated < 0 || rotated > size) fail("'rotary_embedding_dim' does not fit heads of {}", size);
-  const int64_t half = (rotated == 0 ? size : rotated) / 2;
-  const auto table = [&](size_t input) {
-    const TensorId rows =
-        node.has(3) ? add("Gather", {node.input(input), node.input(3)}) : node.input(input);
-    return add("Unsqueeze", {rows}, {{"axes", 1}});
-  };
-  const TensorId cos = table(1);
-  const TensorId sin = table(2);
-  // Interleaved pairs cost the same as halves, so both forms read alike.
-  Tensors parts =
-      add.split(data, 2 * half == size ? Shape{half, half} : Shape{half, half, size - 2 * half});
-  const TensorId first = add("Sub", {add("Mul", {parts[0], cos}), add("Mul", {parts[1], sin})});
-  parts[1] = add("Add", {add("Mul", {parts[0], sin}), add("Mul", {parts[1], cos})});
-  parts[0] = first;
-  return {add.like_input(add("Concat", parts, {{"axis", -1}}))};
-}
 
 TensorId one_operand_einsum(Builder& builder, const SourceNode& node, const Equation& equation) {
   const std::string& labels = equation.operands[0];
@@ -153,16 +80,93 @@ Tensors convert_fused_layer(Builder& builder, const SourceNode& node) {
                                             : data};
 }
 
+/// An operand of FusedMatMul, as the product sees it. `side` is A or B.
+TensorId product_operand(Builder& builder, const SourceNode& node, size_t input,
+                         const std::string& side) {
+  const TensorId data = node.input(input);
+  const Axes unchanged = sequence<int64_t>(0, builder.type(data).rank());
+  Axes order = unchanged;
+  if (node.attributes.flag("transBatch" + side)) {
+    if (order.size() < 3) fail("'transBatch{}' needs at least 3 dimensions", side);
+    // The rows come before the batch.
+    std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
+  }
+  if (node.attributes.flag("trans" + side) && order.size() > 1)
+    std::swap(order[order.size() - 2], order.back());
+  return order == unchanged ? data : Parts(builder, node).transpose(data, order);
+}
+
+Tensors convert_fused_matmul(Builder& builder, const SourceNode& node) {
+  Parts add(builder, node);
+  TensorId data = builder.emit(
+      node.name, "MatMul",
+      {product_operand(builder, node, 0, "A"), product_operand(builder, node, 1, "B")});
+  const DataType type = builder.type(data).data;
+  if (const double alpha = node.attributes.number("alpha", 1); alpha != 1)
+    data = add("Mul", {data, builder.constant({type, {}}, {as_element(alpha, type)})});
+  return {node.attributes.has("activation") ? add(node.attributes.word("activation"), {data})
+                                            : data};
+}
+
+Tensors convert_gemm_gelu(Builder& builder, const SourceNode& node) {
+  Parts add(builder, node);
+  const TensorId data = builder.emit(node.name, "MatMul", {node.input(0), node.input(1)});
+  return {add("Gelu", {node.has(2) ? add("Add", {data, node.input(2)}) : data})};
+}
+
+/// Half of the features gate the other half.
+Tensors convert_gated_gelu(Builder& builder, const SourceNode& node) {
+  Parts add(builder, node);
+  const TensorId biased = add("Add", {node.input(0), node.input(1)});
+  const Shape shape = builder.type(biased).shape;
+  if (shape.empty() || shape.back() % 2 != 0) fail("{} has no two halves", to_text(shape));
+  const Tensors halves = add.split(biased, Shape(2, shape.back() / 2));
+  return {builder.emit(node.name, "Mul", {halves[0], add("Gelu", {halves[1]})})};
+}
+
+Tensors convert_bias_add(Builder& builder, const SourceNode& node) {
+  const TensorId biased = Parts(builder, node)("Add", {node.input(0), node.input(1)});
+  return {builder.emit(node.name, "Add", {biased, node.input(2)})};
+}
+
+/// GroupNorm, and SkipGroupNorm, which first adds a skip and a bias.
+Tensors convert_fused_group_norm(Builder& builder, const SourceNode& node) {
+  Parts add(builder, node);
+  const bool is_last = node.attributes.flag("channels_last", true);
+  TensorId sum = is_last ? builder.channels_first(node.input(0)) : node.input(0);
+  const Shape map = builder.type(sum).shape;
+  if (map.size() != 4) fail("its input must have 4 dimensions, but is {}", to_text(map));
+  for (TensorId term : node.present({3, 4})) {
+    if (builder.type(term).rank() != 4) {
+      term = add.reshape(term, {-1, map[1], 1, 1});
+    } else if (is_last) {
+      term = builder.channels_first(term);
+    }
+    sum = add("Add", {sum, term});
+  }
+  TensorId data = builder.emit(node.name, "GroupNormalization", {sum, node.input(1), node.input(2)},
+                               {{"num_groups", node.attributes.integer("groups")}});
+  if (node.attributes.flag("activation")) data = add("Mul", {data, add("Sigmoid", {data})});
+  if (!is_last) return {data, sum};
+  return {builder.channels_last(data), builder.channels_last(sum)};
+}
+
 }  // namespace
 
 void add_composite_converters(Converters& converters) {
-  converters["Attention"] = convert_attention;
-  converters["RotaryEmbedding"] = convert_rotary_embedding;
   converters["Einsum"] = convert_einsum;
   converters["BiasGelu"] = converters["FastGelu"] = converters["QuickGelu"] = convert_biased_gelu;
   converters["SkipLayerNormalization"] = convert_skip_norm;
   converters["SkipSimplifiedLayerNormalization"] = convert_skip_norm;
   converters["FusedConv"] = converters["FusedGemm"] = convert_fused_layer;
+  converters["com.microsoft.FusedMatMul"] = convert_fused_matmul;
+  converters["com.microsoft.FusedMatMulActivation"] = convert_fused_matmul;
+  converters["com.microsoft.TransposeMatMul"] = convert_fused_matmul;
+  converters["com.microsoft.GemmFastGelu"] = convert_gemm_gelu;
+  converters["com.microsoft.BiasSplitGelu"] = convert_gated_gelu;
+  converters["com.microsoft.BiasAdd"] = convert_bias_add;
+  converters["com.microsoft.GroupNorm"] = convert_fused_group_norm;
+  converters["com.microsoft.SkipGroupNorm"] = convert_fused_group_norm;
 }
 
 }  // namespace npusim

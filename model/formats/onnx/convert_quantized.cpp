@@ -1,5 +1,6 @@
 // QDQ and QOperator forms. Scales and zero points vanish; what remains is each node's precision.
 #include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
 
@@ -43,9 +44,7 @@ Tensors convert_dequantize(Builder& builder, const SourceNode& node) {
 }
 
 Tensors convert_dynamic_quantize(Builder& builder, const SourceNode& node) {
-  builder.notice(
-      {"dynamic-quantization",
-       "dynamic quantization is costed as static: the search for each range is left out"});
+  notice_dynamic_quantization(builder);
   builder.mark_quantized(node.input(0), DataType::u8);
   return {node.input(0), builder.constant({DataType::f32, {}}),
           builder.constant({DataType::u8, {}})};
@@ -99,7 +98,55 @@ Tensors convert_matmul_n_bits(Builder& builder, const SourceNode& node) {
   return {builder.emit(node.name + "/Add", "Add", {result, node.input(bias)})};
 }
 
+/// A product of 8-bit operands whose result has the type of its first scale, and a bias.
+Tensors product_to_float(Builder& builder, const SourceNode& node, size_t bias) {
+  Parts add(builder, node);
+  builder.mark_quantized(node.input(0), DataType::u8);
+  TensorId result = builder.emit(node.name, "MatMul", {node.input(0), node.input(1)});
+  result = add.cast(result, builder.type(node.input(2)).data);
+  return {node.has(bias) ? add("Add", {result, node.input(bias)}) : result};
+}
+
+Tensors convert_dynamic_matmul(Builder& builder, const SourceNode& node) {
+  notice_dynamic_quantization(builder);
+  return product_to_float(builder, node, 4);
+}
+
+Tensors convert_matmul_to_float(Builder& builder, const SourceNode& node) {
+  return product_to_float(builder, node, 6);
+}
+
+/// The weights are 4-bit codes, whose shape the attributes give.
+Tensors convert_matmul_bnb4(Builder& builder, const SourceNode& node) {
+  Shape shape{node.attributes.integer("K"), node.attributes.integer("N")};
+  if (!node.attributes.flag("transB", true)) std::swap(shape[0], shape[1]);
+  return {
+      builder.emit(node.name, "MatMul", {node.input(0), builder.constant({DataType::i4, shape})})};
+}
+
+/// An embedding table of 8 bits or fewer. Bytes may hold several elements of its last axis.
+Tensors convert_quantized_gather(Builder& builder, const SourceNode& node) {
+  TensorId table = node.input(0);
+  TensorType type = builder.type(table);
+  const int64_t bits = node.attributes.integer("bits", 4);
+  if (bits != 2 && bits != 4 && bits != 8) fail("'bits' must be 2, 4 or 8, not {}", bits);
+  if (type.data == DataType::u8 && bits < 8 && type.rank() > 0) {
+    if (!builder.graph().tensor(table).is_constant()) fail("its packed table must be a constant");
+    type.shape.back() *= 8 / bits;
+    table = builder.constant({DataType::u4, type.shape});
+  }
+  const TensorId rows = builder.emit(node.name, "Gather", {table, node.input(1)},
+                                     {{"axis", node.attributes.integer("gather_axis", 0)}});
+  return {Parts(builder, node).cast(rows, builder.type(node.input(2)).data)};
+}
+
 }  // namespace
+
+void notice_dynamic_quantization(Builder& builder) {
+  builder.notice(
+      {"dynamic-quantization",
+       "dynamic quantization is costed as static: the search for each range is left out"});
+}
 
 void add_quantized_converters(Converters& converters) {
   converters["QuantizeLinear"] = convert_quantize;
@@ -113,6 +160,10 @@ void add_quantized_converters(Converters& converters) {
   converters["QLinearWhere"] = quantized("Where", {0, 1, 4}, 3);
   converters["QLinearConcat"] = convert_qlinear_concat;
   converters["MatMulNBits"] = convert_matmul_n_bits;
+  converters["com.microsoft.MatMulBnb4"] = convert_matmul_bnb4;
+  converters["com.microsoft.DynamicQuantizeMatMul"] = convert_dynamic_matmul;
+  converters["com.microsoft.MatMulIntegerToFloat"] = convert_matmul_to_float;
+  converters["com.microsoft.GatherBlockQuantized"] = convert_quantized_gather;
   for (const std::string type : {"MatMul", "Add", "Mul"}) {
     converters["QLinear" + type] = quantized(type, {0, 3});
   }

@@ -17,12 +17,16 @@ const Converter* find_converter(std::string_view domain, std::string_view type);
 
 const Converters& all_converters();
 
+/// For an operator that finds its scale at run time.
+void notice_dynamic_quantization(Builder& builder);
+
 // One file each. They add to or replace the converters that pass a node on as it is.
 void add_operand_converters(Converters& converters);
 void add_constant_converters(Converters& converters);
 void add_quantized_converters(Converters& converters);
 void add_composite_converters(Converters& converters);
 void add_attention_converters(Converters& converters);
+void add_runtime_attention_converters(Converters& converters);
 void add_qonnx_converters(Converters& converters);
 void add_sequence_converters(Converters& converters);
 void add_vision_converters(Converters& converters);

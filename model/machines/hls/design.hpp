@@ -29,8 +29,12 @@ struct Layer {
   Strategy strategy = Strategy::latency;
   int64_t reuse = 1;
   int64_t parallel = 1;
-  int64_t bits = 16;
+  int64_t bits = 16;  ///< Of its weights, or of its values where it has none.
   bool is_float = false;
+  /// What the model's own quantizers fix. No config changes these.
+  BitWidths quantized;
+  /// Of what it reads. In a layer without quantizers, as wide as the weights.
+  int64_t input_bits = 16;
 
   /// For one output pixel. A depthwise layer's n_in counts all channels, and a filter reads one.
   int64_t products() const { return checked_mul(n_in / window.groups, n_out); }

@@ -1,5 +1,8 @@
 #include "machines/hls/report.hpp"
 
+#include <algorithm>
+
+#include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "machines/hls/compiler/layer_names.hpp"
 #include "machines/hls/compiler/layout.hpp"
@@ -15,10 +18,18 @@ using Run = JobRun<Design>;
 std::optional<int64_t> dsps_of(const Layer& layer) {
   if (layer.kind == Layer::Kind::softmax) return std::nullopt;
   if (layer.is_float) return std::nullopt;
-  if (layer.n_in == 0 || layer.bits <= 8) return 0;
-  const bool known = layer.bits == 16 && layer.strategy == Strategy::resource && layer.reuse > 1 &&
-                     layer.kind != Layer::Kind::pointwise;
+  const auto [narrower, wider] = std::minmax(layer.bits, layer.input_bits);
+  // A product with one bit only chooses a sign.
+  if (layer.n_in == 0 || wider <= 8 || narrower == 1) return 0;
+  const bool known = narrower == 16 && wider == 16 && layer.strategy == Strategy::resource &&
+                     layer.reuse > 1 && layer.kind != Layer::Kind::pointwise;
   return known ? std::optional(layer.multipliers()) : std::nullopt;
+}
+
+bool has_quantizers(const Graph& graph) {
+  return any_of(graph.nodes(), [](const Node& node) {
+    return node.bits.input + node.bits.weight + node.bits.output > 0;
+  });
 }
 
 Table empty_layer_table() {
@@ -40,7 +51,17 @@ Table empty_layer_table() {
           {}};
 }
 
-void add_layer(Result& result, const Workload& workload, const Run& run, size_t index) {
+/// Of values, only the widths that a quantizer fixes are known.
+std::vector<Cell> width_cells(const Layer& layer) {
+  std::vector<Cell> cells;
+  if (layer.quantized.input > 0) cells.push_back({"input_bits", layer.quantized.input});
+  if (layer.n_in > 0) cells.push_back({"weight_bits", layer.bits});
+  if (layer.quantized.output > 0) cells.push_back({"output_bits", layer.quantized.output});
+  return cells;
+}
+
+void add_layer(Result& result, const Workload& workload, const Run& run, size_t index,
+               bool with_widths) {
   const Layer& layer = run.program.layers[index];
   const std::vector<NodeId> nodes = run.job.in_source(layer.nodes);
   const int64_t ii = run.statistics.cycles(alone(index) + "chip.ii").count();
@@ -62,6 +83,7 @@ void add_layer(Result& result, const Workload& workload, const Run& run, size_t 
                    {"reuse_factor", layer.reuse},
                    {"parallelization_factor", layer.parallel}});
   }
+  if (with_widths) append(cells, width_cells(layer));
   if (const std::optional<int64_t> dsps = dsps_of(layer)) cells.push_back({"dsps", *dsps});
   result.layers.add_row(std::move(cells));
   ++result.hardware_layers;
@@ -99,7 +121,10 @@ void note_assumed_timing(Result& result, const std::vector<Run>& runs) {
 /// The design has no memory behind it, so its traffic is its inputs and outputs.
 void add_traffic(Result& result, const Workload& workload, const Parameters& model) {
   const auto count_in = [&](Bytes& traffic, TensorId id) {
-    traffic += Bytes(ceil_div(workload.graph.elements(id) * model.bits, 8)) * workload.copies;
+    const Node* producer = workload.graph.producer(id);
+    const bool is_quantized = producer != nullptr && producer->bits.output > 0;
+    const int64_t bits = is_quantized ? producer->bits.output : model.bits;
+    traffic += Bytes(ceil_div(workload.graph.elements(id) * bits, 8)) * workload.copies;
   };
   for (const TensorId input : workload.graph.inputs()) count_in(result.ext_read, input);
   for (const GraphOutput& output : workload.graph.outputs())
@@ -112,6 +137,12 @@ Result report(const Workload& workload, const Settings& settings, const std::vec
   const Parameters& model = settings.model;
   Result result = summed(runs);
   result.layers = empty_layer_table();
+  const bool with_widths = has_quantizers(workload.graph);
+  if (with_widths) {
+    append(result.layers.columns, {{"input_bits", "In bits", Style::count},
+                                   {"weight_bits", "Weight bits", Style::count},
+                                   {"output_bits", "Out bits", Style::count}});
+  }
   result.always_with_layers = true;
   result.warnings = settings.warnings;
   std::pair<Cycles, std::string> slowest;
@@ -120,7 +151,7 @@ Result report(const Workload& workload, const Settings& settings, const std::vec
   for (const Run& run : runs) {
     const Design& design = run.program;
     for (size_t i = 0; i < design.layers.size(); ++i) {
-      add_layer(result, workload, run, i);
+      add_layer(result, workload, run, i, with_widths);
       multipliers = checked_add(multipliers, design.layers[i].multipliers());
     }
     const size_t layer = slowest_layer(design, run.statistics);

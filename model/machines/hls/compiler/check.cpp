@@ -15,7 +15,7 @@ std::string refusal_within(const Graph& graph, const Patterns& patterns, const N
   const Pattern* pattern = patterns.containing(graph.id_of(node));
   const bool in_activation = pattern != nullptr && (pattern->kind == Pattern::Kind::silu ||
                                                     pattern->kind == Pattern::Kind::gelu);
-  return in_activation ? "" : refusal_of(graph, node);
+  return in_activation && node.turn == 0 ? "" : refusal_of(graph, node);
 }
 
 const char* remedy_for(const Diagnostic& warning) {

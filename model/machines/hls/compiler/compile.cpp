@@ -63,7 +63,37 @@ std::optional<Section> section_of_type(const Settings& settings, const std::stri
   return combined(sections);
 }
 
-void resolve(Layer& layer, const Settings& settings, const std::optional<Section>& by_name) {
+/// hls4ml takes a variable's type from its quantizer, and from the config only where it has none.
+void resolve_widths(const Graph& graph, const Settings& settings,
+                    const std::optional<NumberType>& asked, Layer& layer, Design& design) {
+  const Node& node = graph.node(layer.nodes[0]);
+  const BitWidths& fixed = layer.quantized = {node.bits.input, node.bits.weight,
+                                              graph.node(layer.nodes.back()).bits.output};
+  const bool has_quantizer = fixed.input + fixed.weight + node.bits.output > 0;
+  // Beside widths, a node's precision is only their rounding for other machines.
+  const Precision precision = precision_of(graph, node, Precision::fp16);
+  const bool has_precision = !has_quantizer && (precision != Precision::fp16 || node.precision);
+  NumberType type =
+      asked.value_or(has_precision ? NumberType{weight_bits(precision), false}
+                                   : NumberType{settings.model.bits, settings.model_is_float});
+  if (const int64_t own = layer.n_in > 0 ? fixed.weight : fixed.output; own > 0) {
+    if (layer.n_in > 0 && asked && (asked->bits != own || asked->is_float))
+      design.warnings.push_back(
+          {kSettingUnused,
+           fmt::format("{}: its weights keep the {} bits of their quantizer, as in hls4ml, "
+                       "whatever Precision says",
+                       quote(layer.name), own),
+           layer.name});
+    type = {own, false};
+  }
+  layer.bits = type.bits;
+  layer.is_float = type.is_float;
+  layer.input_bits =
+      fixed.input > 0 ? fixed.input : (fixed.weight > 0 ? settings.model.bits : type.bits);
+}
+
+/// What the sections of a layer's type and name say together. Sets its factors and its strategy.
+Section resolve(Layer& layer, const Settings& settings, const std::optional<Section>& by_name) {
   const std::optional<Section> by_type = section_of_type(settings, layer.type);
   Section own = by_type.value_or(Section{});
   if (layer.window.taps() == 1) {
@@ -75,13 +105,10 @@ void resolve(Layer& layer, const Settings& settings, const std::optional<Section
   if (by_name) own.override_with(*by_name);
   layer.reuse = own.reuse.value_or(settings.model.reuse_factor);
   layer.strategy = own.strategy.value_or(layer.strategy);
-  if (own.precision) {
-    layer.bits = own.precision->bits;
-    layer.is_float = own.precision->is_float;
-  }
   // Unlike the others, the model's PF reaches only layers that have no section at all.
   layer.parallel =
       own.parallel.value_or(by_type || by_name ? 1 : settings.model.parallelization_factor);
+  return own;
 }
 
 /// hls4ml accepts these settings of an io_parallel convolution, and fails later.
@@ -167,13 +194,9 @@ Design compile(const Workload& workload, const Settings& settings) {
     strategy = Strategy::resource;
   }
   for (Layer& layer : design.layers) {
-    const Node& node = graph.node(layer.nodes[0]);
-    const Precision precision = precision_of(graph, node, Precision::fp16);
-    const bool is_quantized = precision != Precision::fp16 || node.precision;
     layer.strategy = strategy;
-    layer.bits = is_quantized ? weight_bits(precision) : model.bits;
-    layer.is_float = !is_quantized && settings.model_is_float;
-    resolve(layer, settings, combined(names.sections_of(layer.name)));
+    const Section own = resolve(layer, settings, combined(names.sections_of(layer.name)));
+    resolve_widths(graph, settings, own.precision, layer, design);
     const bool unrolled = convolves(layer) && model.io_type == IoType::io_parallel;
     if (unrolled) check_partitioning(graph, layer, model.rules, design);
     correct_factors(layer, unrolled, design);

@@ -79,7 +79,7 @@ class LayerFinder {
           graph_.variable_inputs(node).empty() ? node.inputs[0] : graph_.variable_inputs(node)[0];
       const std::vector<NodeId> chain =
           is_affine(node) ? std::vector<NodeId>{} : activation_chain(graph_, input, [&](NodeId id) {
-            return !scales_channels(graph_, graph_.node(id));
+            return !scales_channels(graph_, graph_.node(id)) && graph_.node(id).turn == 0;
           });
       if (!chain.empty() && chain[0] == graph_.id_of(node) && !node.is("Cast")) {
         add(pointwise("Activation", input), chain);
@@ -226,6 +226,11 @@ class LayerFinder {
 }  // namespace
 
 std::string refusal_of(const Graph& graph, const Node& node) {
+  if (node.turn > 0) return "it is in a loop, and a pipeline passes each stage once";
+  if (node.is(Family::recurrent)) return "no synthesis report has a recurrent layer";
+  if (node.is(Family::selection)) return "the size of its result depends on the data";
+  if (node.is(Family::spectral)) return "no synthesis report has a Fourier transform";
+  if (node.is(Family::custom)) return "a kernel file does not say what HLS would build for it";
   const std::vector<TensorId> operands = graph.variable_inputs(node);
   if (is_movement(graph, node)) return refusal_of_movement(graph, node);
   if (operands.size() != 1) return "it does not take exactly one tensor";

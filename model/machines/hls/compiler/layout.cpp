@@ -6,7 +6,7 @@ namespace npusim::hls {
 namespace {
 
 bool keeps_layout(const Node& node) {
-  return node.is(Family::elementwise) || node.is_any({"Pad", "Resize", "Concat"});
+  return node.is(Family::elementwise) || node.is_any({"Identity", "Pad", "Resize", "Concat"});
 }
 
 /// The first node that is not indifferent to the layout, as `next` leads there, or null.

@@ -1,0 +1,116 @@
+#include "formats/onnx/head_parts.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+
+namespace npusim {
+
+Shape HeadParts::shape(TensorId id, int64_t rank, std::string_view role) const {
+  if (builder_.type(id).rank() != rank)
+    fail("its '{}' must have {} dimensions, but is {}", role, rank, to_text(shape(id)));
+  return shape(id);
+}
+
+int64_t HeadParts::heads(std::string_view attribute) const {
+  const int64_t count = node_.attributes.integer(attribute);
+  if (count < 1) fail("'{}' must be at least 1", attribute);
+  return count;
+}
+
+TensorId HeadParts::split_heads(TensorId data, int64_t heads) {
+  const TensorType type = builder_.type(data);
+  if (type.rank() != 3) fail("{} is not batch x tokens x features", to_text(type.shape));
+  if (type.shape[2] % heads != 0) fail("{} heads do not divide {} features", heads, type.shape[2]);
+  if (type.elements() > 0) return reshape(data, {0, 0, heads, -1});
+  return builder_.constant(
+      {type.data, {type.shape[0], type.shape[1], heads, type.shape[2] / heads}});
+}
+
+TensorId HeadParts::by_head(TensorId data, int64_t heads) {
+  return transpose(split_heads(data, heads), {0, 2, 1, 3});
+}
+
+TensorId HeadParts::by_token(TensorId data) {
+  return reshape(transpose(data, {0, 2, 1, 3}), {0, 0, -1});
+}
+
+TensorId HeadParts::rotate(TensorId data, TensorId cos, TensorId sin, int64_t pairs) {
+  Parts& add = *this;
+  const int64_t size = shape(data).back();
+  if (pairs < 1 || pairs > size / 2)
+    fail("{} rotated pairs do not fit heads of {} elements", pairs, size);
+  // Interleaved pairs cost the same as halves, so both forms read alike.
+  Tensors parts =
+      split(data, 2 * pairs == size ? Shape{pairs, pairs} : Shape{pairs, pairs, size - 2 * pairs});
+  const TensorId first = add("Sub", {add("Mul", {parts[0], cos}), add("Mul", {parts[1], sin})});
+  parts[1] = add("Add", {add("Mul", {parts[0], sin}), add("Mul", {parts[1], cos})});
+  parts[0] = first;
+  return add("Concat", parts, {{"axis", -1}});
+}
+
+TensorId HeadParts::mask_of_lengths(TensorId lengths, int64_t keys) {
+  const TensorId positions = builder_.constant({builder_.type(lengths).data, {keys}});
+  return (*this)("Less", {positions, reshape(lengths, {-1, 1, 1, 1})});
+}
+
+void HeadParts::check_fit(const AttentionOperands& operands) const {
+  const Shape query = shape(operands.query, 4, "query");
+  const Shape key = shape(operands.key, 4, "key");
+  const Shape value = shape(operands.value, 4, "value");
+  if (product(query) == 0 || product(key) == 0 || query[1] % key[1] != 0 || query[3] != key[3] ||
+      key[1] != value[1] || key[2] != value[2]) {
+    fail("the query {}, key {} and value {} do not fit, as batch x heads x tokens x size",
+         to_text(query), to_text(key), to_text(value));
+  }
+  const Shape scores{query[0], query[1], query[2], key[2]};
+  for (const TensorId mask : operands.masks) {
+    if (!broadcasts_to(shape(mask), scores))
+      fail("the mask or bias {} does not fit the scores {}", to_text(shape(mask)), to_text(scores));
+  }
+}
+
+/// Leaves out the keys that no query sees.
+void HeadParts::keep_window(AttentionOperands& operands) {
+  const int64_t keys = shape(operands.key)[2];
+  const int64_t first = keys - std::min(operands.window, keys) - (shape(operands.query)[2] - 1);
+  if (first <= 0) return;
+  operands.key = slice(operands.key, 2, first, keys);
+  operands.value = slice(operands.value, 2, first, keys);
+  for (TensorId& mask : operands.masks) {
+    if (!shape(mask).empty() && shape(mask).back() == keys) mask = slice(mask, -1, first, keys);
+  }
+}
+
+Attended HeadParts::attend(AttentionOperands operands) {
+  Parts& add = *this;
+  check_fit(operands);
+  if (operands.window > 0) keep_window(operands);
+  const TensorType query = builder_.type(operands.query);
+  const Shape key = shape(operands.key);
+  // The heads that share a key head become one head with all their queries, so that any machine
+  // reads its keys once.
+  const auto in_heads = [&](TensorId data, int64_t heads) {
+    return shape(data)[1] == heads ? data : reshape(data, {0, heads, -1, 0});
+  };
+  const auto grouped = [&](TensorId data) { return in_heads(data, key[1]); };
+  const auto apart = [&](TensorId data) { return in_heads(data, query.shape[1]); };
+
+  const double stated = node_.attributes.number("scale", 0);
+  const double scale = stated != 0 ? stated : 1 / std::sqrt(real(key[3]));
+  const TensorId keys = transpose(operands.key, {0, 1, 3, 2});
+  TensorId scores = add("MatMul", {grouped(operands.query), keys});
+  scores =
+      add("Mul", {scores, builder_.constant({query.data, {}}, {as_element(scale, query.data)})});
+  if (node_.attributes.number("softcap", 0) > 0) scores = add("Tanh", {scores});
+  for (const TensorId mask : operands.masks) scores = add("Add", {apart(scores), mask});
+  if (operands.is_causal) scores = add("Trilu", {apart(scores)}, {{"upper", 0}});
+  if (operands.window > 0 && key[2] > operands.window)
+    scores = add("Trilu", {apart(scores)}, {{"upper", 1}});
+  const TensorId weights = add("Softmax", {scores}, {{"axis", -1}});
+  return {apart(add("MatMul", {grouped(weights), operands.value})), apart(scores), apart(weights)};
+}
+
+}  // namespace npusim
