@@ -8,26 +8,6 @@
 #include "io/text.hpp"
 
 namespace npusim {
-namespace {
-
-bool has_weights(const Node& node) {
-  return node.is(Family::convolution) || node.is(Family::matrix_product) ||
-         node.is(Family::recurrent);
-}
-
-/// Whether a node's results are values of its operands, and so as wide.
-bool keeps_width(const Node& node) {
-  return node.is(Family::reshape) || node.is(Family::movement) ||
-         node.is_any({"MaxPool", "GlobalMaxPool", "Gather", "Resize"});
-}
-
-/// The narrowest precision that holds a layer's operands, or else the widest of integers.
-Precision precision_for(const BitWidths& bits) {
-  if (std::max(bits.input, bits.weight) > 8) return Precision::int16;
-  return bits.weight <= 4 ? Precision::w4a8 : Precision::int8;
-}
-
-}  // namespace
 
 int64_t most_known_values(DataType type) {
   const bool index = !is_float(type) && (bits_of(type) >= 32 || type == DataType::boolean);
@@ -113,20 +93,9 @@ Tensors Builder::fold(const Node& node, const std::vector<TensorType>& types) {
   Tensors results;
   for (size_t i = 0; i < types.size(); ++i) {
     results.push_back(constant(types[i], values ? std::move(values->at(i)) : Values{}, node.name));
-    if (keeps_width(node)) set_width(results.back(), width_of(node.inputs[0]));
+    set_width(results.back(), widths_of(node).output);
   }
   return results;
-}
-
-std::optional<Precision> Builder::quantized_precision(const Node& node) const {
-  if (node.bits.weight > 0) return precision_for(node.bits);
-  std::optional<Precision> widest;
-  for (const TensorId input : node.inputs) {
-    const auto found = quantized_.find(input);
-    if (found != quantized_.end() && widest != Precision::int16) widest = found->second;
-  }
-  const bool four_bit = node.inputs.size() > 1 && bits_of(type(node.inputs[1]).data) == 4;
-  return widest == Precision::int8 && four_bit ? Precision::w4a8 : widest;
 }
 
 Tensors Builder::emit(const std::string& name, std::string_view type, Tensors inputs,
@@ -190,117 +159,6 @@ Tensors Builder::split_around_empty_parts(Node node, const std::vector<TensorTyp
   return mapped(types, [&](const TensorType& type) {
     return type.elements() > 0 ? parts[next++] : constant(type, {}, node.name);
   });
-}
-
-void Builder::mark_quantized(TensorId id, DataType stored) {
-  if (graph().tensor(id).is_constant()) return;
-  const Precision precision = bits_of(stored) == 16 ? Precision::int16 : Precision::int8;
-  quantized_[id] = precision;
-  const Node* producer = graph().producer(id);
-  if (producer != nullptr && !producer->precision) {
-    graph().set_precision(graph().id_of(*producer), precision);
-  }
-}
-
-int64_t Builder::width_of(TensorId id) const {
-  const auto found = widths_.find(id);
-  return found == widths_.end() ? 0 : found->second;
-}
-
-BitWidths Builder::widths_of(const Node& node) const {
-  const auto is_constant = [&](TensorId id) { return draft_.graph().tensor(id).is_constant(); };
-  if (has_weights(node)) {
-    const size_t weights = is_constant(node.inputs[0]) && !is_constant(node.inputs[1]) ? 0 : 1;
-    return {width_of(node.inputs[1 - weights]), width_of(node.inputs[weights]), 0};
-  }
-  BitWidths bits;
-  for (const TensorId input : node.inputs) {
-    if (!is_constant(input)) bits.input = std::max(bits.input, width_of(input));
-  }
-  const auto has_width = [&](TensorId id) { return width_of(id) > 0; };
-  if (keeps_width(node))
-    bits.output = !node.is("Concat")               ? width_of(node.inputs[0])
-                  : all_of(node.inputs, has_width) ? bits.input
-                                                   : 0;
-  return bits;
-}
-
-void Builder::set_width(TensorId id, int64_t bits) {
-  if (bits == 0) return;
-  widths_[id] = bits;
-  mark_quantized(id, bits > 8 ? DataType::i16 : DataType::i8);
-}
-
-TensorId Builder::quantize(const std::string& name, TensorId data, int64_t bits) {
-  if (const auto first = channels_first_.find(data); first != channels_first_.end())
-    return channels_last(quantize(name, first->second, bits));
-  if (graph().tensor(data).is_constant()) {
-    const TensorId weights = constant(type(data), {}, name);
-    set_width(weights, bits);
-    return weights;
-  }
-  // The result is a tensor of its own, since other nodes may read `data` as it is.
-  const TensorId result = emit(name, "Identity", {data});
-  const Precision precision = bits > 8 ? Precision::int16 : Precision::int8;
-  graph().set_bits(graph().tensor(result).producer, {width_of(data), 0, bits});
-  graph().set_precision(graph().tensor(result).producer, precision);
-  set_width(result, bits);
-  if (const Node* producer = graph().producer(data); producer != nullptr && width_of(data) == 0) {
-    BitWidths widths = producer->bits;
-    widths.output = std::max(widths.output, bits);
-    graph().set_bits(graph().id_of(*producer), widths);
-    if (!producer->precision) graph().set_precision(graph().id_of(*producer), precision);
-  }
-  return result;
-}
-
-TensorId Builder::transposed(TensorId data, const Axes& order) {
-  const Node* producer = graph().producer(data);
-  const std::string name = producer != nullptr ? producer->name : graph().tensor(data).name;
-  return emit(name + "/Transpose", "Transpose", {data}, {{"perm", order}});
-}
-
-TensorId Builder::channels_first(TensorId data) {
-  if (const auto first = channels_first_.find(data); first != channels_first_.end())
-    return first->second;
-  Axes order = sequence<int64_t>(0, type(data).rank());
-  if (order.size() < 3) return data;
-  std::rotate(order.begin() + 1, order.end() - 1, order.end());
-  const TensorId first = transposed(data, order);
-  channels_first_[data] = first;
-  return first;
-}
-
-TensorId Builder::channels_last(TensorId data) {
-  Axes order = sequence<int64_t>(0, type(data).rank());
-  if (order.size() < 3) return data;
-  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  const TensorId last = transposed(data, order);
-  channels_first_[last] = data;
-  return last;
-}
-
-bool Builder::can_work_channels_first(const Node& node) const {
-  if (channels_first_.empty() || node.is("Trilu") ||
-      (!node.is(Family::elementwise) && !node.is("Identity")))
-    return false;
-  const int64_t rank = draft_.graph().infer(node)[0].rank();
-  return all_of(draft_.graph().variable_inputs(node), [&](TensorId id) {
-    return channels_first_.count(id) > 0 && type(id).rank() == rank;
-  });
-}
-
-TensorId Builder::add_channels_first(Node node, int64_t rank) {
-  for (TensorId& input : node.inputs) {
-    Shape shape = type(input).shape;
-    if (graph().tensor(input).is_constant() && product(shape) == 1) continue;
-    if (count_of(shape) < rank) {
-      shape.insert(shape.begin(), rank - count_of(shape), 1);
-      input = emit(node.name, "Reshape", {input}, {{"shape", shape}});
-    }
-    input = channels_first(input);
-  }
-  return channels_last(add(std::move(node), {}, 1)[0]);
 }
 
 void Builder::forget_weights() {

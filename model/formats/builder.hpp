@@ -76,8 +76,8 @@ class Builder {
   /// `data` after a quantizer to `bits`, which sets the widths and the precision of its readers.
   TensorId quantize(const std::string& name, TensorId data, int64_t bits);
 
-  /// Move the channels of a map. Elementwise nodes between the two work with channels first, so
-  /// that transposes remain only where another operator needs them.
+  /// Move the channels of a map. Elementwise nodes and Concat between the two work with channels
+  /// first, so that transposes remain only where another operator needs them.
   TensorId channels_first(TensorId data);
   TensorId channels_last(TensorId data);
 
