@@ -1,5 +1,7 @@
 #include "formats/builder.hpp"
 
+#include <algorithm>
+
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
@@ -91,18 +93,9 @@ Tensors Builder::fold(const Node& node, const std::vector<TensorType>& types) {
   Tensors results;
   for (size_t i = 0; i < types.size(); ++i) {
     results.push_back(constant(types[i], values ? std::move(values->at(i)) : Values{}, node.name));
+    set_width(results.back(), widths_of(node).output);
   }
   return results;
-}
-
-std::optional<Precision> Builder::quantized_precision(const Node& node) const {
-  std::optional<Precision> widest;
-  for (const TensorId input : node.inputs) {
-    const auto found = quantized_.find(input);
-    if (found != quantized_.end() && widest != Precision::int16) widest = found->second;
-  }
-  const bool four_bit = node.inputs.size() > 1 && bits_of(type(node.inputs[1]).data) == 4;
-  return widest == Precision::int8 && four_bit ? Precision::w4a8 : widest;
 }
 
 Tensors Builder::emit(const std::string& name, std::string_view type, Tensors inputs,
@@ -144,10 +137,14 @@ Tensors Builder::add(Node node, const Attributes& attributes, int64_t output_cou
     return fold(node, types);
   if (node.is("Split") && any_of(types, holds_nothing))
     return split_around_empty_parts(std::move(node), types);
+  if (can_work_channels_first(node)) return {add_channels_first(std::move(node), types[0].rank())};
+  node.bits = widths_of(node);
   node.precision = quantized_precision(node);
   node.turn = turn_;
   const int64_t wanted = std::min(output_count, count_of(types));
-  return graph().node(graph().add_node(std::move(node), wanted)).outputs;
+  const Node& added = graph().node(graph().add_node(std::move(node), wanted));
+  for (const TensorId output : added.outputs) set_width(output, added.bits.output);
+  return added.outputs;
 }
 
 Tensors Builder::split_around_empty_parts(Node node, const std::vector<TensorType>& types) {
@@ -162,16 +159,6 @@ Tensors Builder::split_around_empty_parts(Node node, const std::vector<TensorTyp
   return mapped(types, [&](const TensorType& type) {
     return type.elements() > 0 ? parts[next++] : constant(type, {}, node.name);
   });
-}
-
-void Builder::mark_quantized(TensorId id, DataType stored) {
-  if (graph().tensor(id).is_constant()) return;
-  const Precision precision = bits_of(stored) == 16 ? Precision::int16 : Precision::int8;
-  quantized_[id] = precision;
-  const Node* producer = graph().producer(id);
-  if (producer != nullptr && !producer->precision) {
-    graph().set_precision(graph().id_of(*producer), precision);
-  }
 }
 
 void Builder::forget_weights() {
@@ -196,6 +183,17 @@ Tensors Builder::sequence_of(TensorId id) const {
   const auto found = sequences_.find(id);
   if (found == sequences_.end()) fail("its input is not a sequence built in the graph");
   return found->second;
+}
+
+TensorId Parts::slice(TensorId data, int64_t axis, int64_t first, int64_t last) {
+  const Shape shape = builder_.type(data).shape;
+  if (first == 0 && last == shape[normalize_axis(axis, count_of(shape))]) return data;
+  return (*this)("Slice", {data}, {{"axes", axis}, {"starts", first}, {"ends", last}});
+}
+
+TensorId Parts::cast(TensorId data, DataType to) {
+  if (builder_.type(data).data == to) return data;
+  return (*this)("Cast", {data}, {{"to", std::string(name_of(to))}});
 }
 
 }  // namespace npusim
