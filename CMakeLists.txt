@@ -47,6 +47,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Protobuf REQUIRED)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
+find_path(FLATBUFFERS_HEADERS flatbuffers/flatbuffers.h REQUIRED)
+find_program(FLATC flatc REQUIRED)
+find_library(FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
 
 # The program finds its data beside itself, in the build folder as in an installation.
 set(data_folder share/gpnpu-sim)

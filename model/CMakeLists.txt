@@ -28,7 +28,20 @@ add_model_library(config config PUBLIC npusim_io PRIVATE yaml-cpp)
 add_library(onnx_proto INTERFACE)
 target_link_libraries(onnx_proto INTERFACE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 target_compile_definitions(onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
-add_model_library(formats formats PUBLIC npusim_graph PRIVATE npusim_config npusim_passes onnx_proto)
+
+# Generated while configuring, so that the linters find the header in a folder that was never built.
+set(tflite_schema ${CMAKE_CURRENT_SOURCE_DIR}/formats/tflite/schema.fbs)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/tflite)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tflite_schema})
+execute_process(COMMAND ${FLATC} --cpp --scoped-enums -o ${generated}/new ${tflite_schema}
+                COMMAND_ERROR_IS_FATAL ANY)
+file(COPY_FILE ${generated}/new/schema_generated.h ${generated}/schema_generated.h ONLY_IF_DIFFERENT)
+add_library(tflite_schema INTERFACE)
+target_include_directories(tflite_schema SYSTEM INTERFACE ${generated} ${FLATBUFFERS_HEADERS})
+target_link_libraries(tflite_schema INTERFACE ${FLATBUFFERS_LIBRARY})
+
+add_model_library(formats formats PUBLIC npusim_graph
+                  PRIVATE npusim_config npusim_passes onnx_proto tflite_schema)
 
 add_model_library(results results PUBLIC npusim_io PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(npusim_results PRIVATE GPNPU_VERSION="${PROJECT_VERSION}")

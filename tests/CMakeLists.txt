@@ -20,14 +20,14 @@ add_tests(plain_tests
   SOURCES core/*.cpp io/*.cpp planning/*.cpp graph/*.cpp passes/*.cpp formats/*.cpp config/*.cpp results/*.cpp
           machines/*/compiler/*.cpp
   LINKS npusim_gpnpu_compiler npusim_dataflow_compiler npusim_cube_compiler npusim_hls_compiler
-        onnx_proto nlohmann_json::nlohmann_json)
+        onnx_proto tflite_schema nlohmann_json::nlohmann_json)
 
 if(NOT GPNPU_SANITIZE)
   add_tests(system_tests
     SOURCES fabric/*.cpp machines/*/*.cpp machines/*/hardware/*.cpp accuracy/*.cpp cli/*.cpp
              docs/*.cpp
     LINKS npusim_accuracy npusim_fabric npusim_gpnpu npusim_dataflow npusim_cube onnx_proto
-          nlohmann_json::nlohmann_json)
+          tflite_schema nlohmann_json::nlohmann_json)
   target_compile_definitions(system_tests PRIVATE PROGRAM="$<TARGET_FILE:gpnpu-sim>")
   add_dependencies(system_tests gpnpu-sim)
 

@@ -12,6 +12,11 @@ constexpr int64_t kOnnxFileBytes = 64 * kGiB;
 constexpr int64_t kOnnxStructureBytes = 256 * kMiB;
 /// And the memory that this takes once it is parsed.
 constexpr int64_t kOnnxParsedBytes = 768 * kMiB;
+constexpr int64_t kTfliteFileBytes = 64 * kGiB;
+/// The tensors, operators, buffers and options of a TFLite file together.
+constexpr int64_t kTfliteTables = 4'000'000;
+/// Longer options of a custom operator are not looked at.
+constexpr int64_t kTfliteOptionBytes = 4 * kKiB;
 /// Rows of a CSV or lines of a report that are not blank, and the cells and bytes of one.
 constexpr int64_t kRows = 400'000;
 constexpr int64_t kCells = 4096;
@@ -19,17 +24,17 @@ constexpr int64_t kLineBytes = 64 * kKiB;
 /// Of a whole CSV, empty ones included.
 constexpr int64_t kAllCells = 8'000'000;
 constexpr int64_t kOperators = 200'000;
-/// Of one ONNX Loop or Scan.
+/// Of one ONNX Loop or Scan, or TFLite WHILE.
 constexpr int64_t kTurns = 100'000;
 /// Inputs or outputs of one operator.
 constexpr int64_t kOperands = 4096;
-/// Of all operators of a trace.
+/// Of all operators of a trace or a TFLite file.
 constexpr int64_t kAllOperands = 2'000'000;
 constexpr int64_t kRank = 12;
 constexpr int64_t kTensorElements = int64_t{1} << 40;
 /// Constants with more elements keep only their shape.
 constexpr int64_t kFoldedElements = 65'536;
-/// Of ONNX functions and branches, YAML sections and config inheritance.
+/// Of ONNX functions and branches, TFLite subgraphs, YAML sections and config inheritance.
 constexpr int64_t kNesting = 16;
 constexpr int64_t kBatch = 65'536;
 constexpr int64_t kSweepPoints = 1'000'000;

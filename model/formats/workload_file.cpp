@@ -10,6 +10,7 @@
 #include "formats/onnx/onnx_reader.hpp"
 #include "formats/onnx/strip_weights.hpp"
 #include "formats/scalesim.hpp"
+#include "formats/tflite/tflite_reader.hpp"
 #include "formats/trace/trace.hpp"
 #include "io/encoding.hpp"
 #include "io/files.hpp"
@@ -23,6 +24,7 @@ Workload read_graph(std::string_view bytes, WorkloadFormat format, const std::st
                     const ReadOptions& options) {
   Draft draft = [&] {
     if (format == WorkloadFormat::onnx) return read_onnx(bytes, path, options);
+    if (format == WorkloadFormat::tflite) return read_tflite(bytes, path, options);
     const std::string text = at_place(path, [&] { return decode_text(bytes); });
     return format == WorkloadFormat::trace ? read_trace(text, path, options)
                                            : read_scalesim(text, path, options);
@@ -93,14 +95,15 @@ void apply_precision(Graph& graph, const PrecisionRule& rule) {
 
 /// For files without a known extension, such as pipes.
 WorkloadFormat guess_format(std::string_view bytes, const std::string& path) {
+  if (is_tflite(bytes)) return WorkloadFormat::tflite;
   const std::string start = lower(bytes.substr(0, 4 * kKiB));
   if (has_part(start, kTraceMagic)) return WorkloadFormat::trace;
   if (has_part(start, "ifmap")) return WorkloadFormat::scalesim;
-  fail_at(path, "not a workload: expected a .trace, an .onnx or a SCALE-Sim .csv{}",
-          contains(std::vector<std::string>{".pt", ".pth", ".tflite", ".pb", ".h5", ".keras"},
-                   extension_of(path))
-              ? "; export the model to ONNX first"
-              : "");
+  fail_at(
+      path, "not a workload: expected a .trace, an .onnx, a .tflite or a SCALE-Sim .csv{}",
+      contains(std::vector<std::string>{".pt", ".pth", ".pb", ".h5", ".keras"}, extension_of(path))
+          ? "; export the model to ONNX first"
+          : "");
 }
 
 }  // namespace
@@ -109,6 +112,7 @@ std::optional<WorkloadFormat> workload_format_of(const std::string& path) {
   const std::string extension = extension_of(path);
   if (extension == ".trace") return WorkloadFormat::trace;
   if (extension == ".onnx") return WorkloadFormat::onnx;
+  if (extension == ".tflite") return WorkloadFormat::tflite;
   if (extension == ".csv" || extension == ".tsv") return WorkloadFormat::scalesim;
   return std::nullopt;
 }
@@ -150,6 +154,11 @@ Workload workload_in(std::string_view bytes, WorkloadFormat format, const std::s
   return workload;
 }
 
+int64_t most_bytes_of(WorkloadFormat format) {
+  if (format == WorkloadFormat::onnx) return limits::kOnnxFileBytes;
+  return format == WorkloadFormat::tflite ? limits::kTfliteFileBytes : limits::kTextFileBytes;
+}
+
 /// Null for a file that is small, or that cannot be read in parts.
 std::optional<std::string> large_model_without_weights(const std::string& path) {
   std::error_code error;
@@ -180,12 +189,10 @@ Workload load_workload(const std::string& name, const ReadOptions& options) {
   if (const auto model =
           format == WorkloadFormat::onnx ? large_model_without_weights(path) : std::nullopt)
     return workload_in(*model, *format, path, options);
-  const FileBytes bytes(path, !format || format == WorkloadFormat::onnx ? limits::kOnnxFileBytes
-                                                                        : limits::kTextFileBytes);
+  const FileBytes bytes(path, most_bytes_of(format.value_or(WorkloadFormat::onnx)));
   const WorkloadFormat known = format ? *format : guess_format(bytes.view(), path);
-  if (known != WorkloadFormat::onnx && count_of(bytes.view()) > limits::kTextFileBytes) {
-    fail_at(path, "the file is larger than the limit of {}",
-            to_text(Bytes(limits::kTextFileBytes)));
+  if (count_of(bytes.view()) > most_bytes_of(known)) {
+    fail_at(path, "the file is larger than the limit of {}", to_text(Bytes(most_bytes_of(known))));
   }
   return parse_workload(bytes.view(), known, path, options);
 }

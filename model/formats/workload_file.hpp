@@ -9,13 +9,13 @@
 
 namespace npusim {
 
-enum class WorkloadFormat { trace, onnx, scalesim };
+enum class WorkloadFormat { trace, onnx, tflite, scalesim };
 
 /// By the file's extension.
 std::optional<WorkloadFormat> workload_format_of(const std::string& path);
 
-/// Reads a .trace, an .onnx or a SCALE-Sim .csv, or a shipped workload by its name, and applies the
-/// options.
+/// Reads a .trace, an .onnx, a .tflite or a SCALE-Sim .csv, or a shipped workload by its name, and
+/// applies the options.
 Workload load_workload(const std::string& name, const ReadOptions& options = {});
 
 /// The same for bytes in memory. `path` names them in messages.

@@ -1,0 +1,136 @@
+// What enters and leaves the graph: the choice of a signature, inputs, cuts and outputs.
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "formats/tflite/walker.hpp"
+#include "io/text.hpp"
+
+namespace npusim::tflite {
+namespace {
+
+/// `given` in the file's order. It may also come as `info` shows an image, with its channels first.
+Shape image_shape_from(Shape given, const Shape& stored) {
+  Shape shown = permuted(stored, channels_first(count_of(stored)));
+  shown[0] = given[0];
+  if (given == shown || (given[1] == stored.back() && given.back() != stored.back()))
+    std::rotate(given.begin() + 1, given.begin() + 2, given.end());
+  return given;
+}
+
+}  // namespace
+
+/// A signature's key among `start_nodes` chooses its subgraph, and is taken off the list.
+int64_t Walker::choose_subgraph(std::vector<std::string>& start_nodes) {
+  constexpr size_t most_listed = 16;
+  const auto* signatures = file_.model().signature_defs();
+  std::vector<std::string> others;
+  for (int64_t i = 0; i < length_of(signatures); ++i) {
+    const schema::SignatureDef& signature = *signatures->Get(i);
+    const std::string key = text_of(signature.signature_key());
+    const auto chosen = std::find(start_nodes.begin(), start_nodes.end(), key);
+    if (chosen != start_nodes.end()) {
+      start_nodes.erase(chosen);
+      at_place("signature " + quote(key), [&] { file_.subgraph(signature.subgraph_index()); });
+      return signature.subgraph_index();
+    }
+    if (signature.subgraph_index() != 0 && others.size() < most_listed)
+      others.push_back(quote(key));
+  }
+  if (!others.empty()) {
+    builder_.notice({"other-signatures",
+                     "only the first subgraph is read, and not " + join(others, ", "), "",
+                     "--start-nodes SIGNATURE reads another"});
+  }
+  return 0;
+}
+
+void Walker::add_inputs(Frame& frame) {
+  const Outline& outline = frame.outline;
+  const std::vector<int64_t> inputs = integers_of(outline.subgraph.inputs());
+  const auto name_at = [&](int64_t index) { return outline.tensor_name(index); };
+  std::vector<std::string> names = mapped(inputs, name_at);
+  append(names, mapped(starts_, name_at));
+  check_overrides(options_, names, {});
+  for (const int64_t index : inputs) {
+    const std::string name = name_at(index);
+    try {
+      frame.tensors[index] = at_place("input " + quote(name), [&] {
+        return add_input(name, {data_type_of(outline.tensor(index)), input_shape(outline, index)},
+                         outline.is_image(index));
+      });
+    } catch (const InputError& error) {
+      if (starts_.empty()) throw;
+      // The cut may leave this input out.
+      frame.tensors[index] = {draft_.add_unresolved(name, {}, 1, {error.what()})[0], {}};
+    }
+  }
+}
+
+Shape Walker::input_shape(const Outline& outline, int64_t index) {
+  const std::string name = outline.tensor_name(index);
+  const schema::Tensor& tensor = outline.tensor(index);
+  Shape stored = stored_type_of(tensor).shape;
+  if (const auto given = options_.input_shapes.find(name); given != options_.input_shapes.end()) {
+    Shape shape = given->second;
+    if (!stored.empty() && shape.size() != stored.size())
+      fail("it has {} dimensions, but --input gives {}", stored.size(), to_text(shape));
+    if (outline.is_image(index) && stored.size() > 2) shape = image_shape_from(shape, stored);
+    is_resized_ = is_resized_ || shape != stored;
+    return shape;
+  }
+  // The converter stores an open size as 1, unless it was given an example.
+  for (const int64_t axis : open_axes_of(tensor)) {
+    if (stored[axis] > 1) continue;
+    if (axis > 0 || stored.size() == 1) {
+      const auto values = options_.values.find(name);
+      if (stored.size() == 1 && values != options_.values.end()) return {count_of(values->second)};
+      fail("dimension {} has no size; give the whole shape with --input {}", axis,
+           shell_word(name + "=AxBx..."));
+    }
+    if (!options_.batch)
+      builder_.notice(
+          {"batch-assumed", "the symbolic batch is taken as 1", "", "--batch N changes it"});
+  }
+  return stored;
+}
+
+/// An image arrives in the order that its layers work in, as it does from ONNX.
+Held Walker::add_input(const std::string& name, const TensorType& type, bool is_image) {
+  const bool is_given = options_.values.count(name) > 0;
+  const Axes order = is_image && !is_given ? channels_first(type.rank()) : file_order(type.rank());
+  return {builder_.input(name, {type.data, permuted(type.shape, order)}), order};
+}
+
+Held Walker::start_at(const Outline& outline, int64_t index, const Held& computed) {
+  if (builder_.graph().tensor(computed.id).is_constant()) return computed;
+  const std::string name = outline.tensor_name(index);
+  const bool is_given = options_.input_shapes.count(name) > 0;
+  const bool is_known = !draft_.is_unresolved(computed.id);
+  if (!is_given && !is_known && (is_resized_ || !recorded_type_of(outline.tensor(index)))) {
+    fail("--start-nodes: the shape of {} is not known; give it with --input {}", quote(name),
+         shell_word(name + "=AxBx..."));
+  }
+  return at_place("input " + quote(name), [&] {
+    const Shape shape =
+        is_known && !is_given ? arranger(name).shape_of(computed) : input_shape(outline, index);
+    return add_input(name, {data_type_of(outline.tensor(index)), shape}, outline.is_image(index));
+  });
+}
+
+/// It leaves with the file's type and shape.
+void Walker::add_output(const std::string& name, const Held& value, const schema::Tensor& stored) {
+  if (builder_.graph().elements(value.id) == 0) return;
+  at_place("output " + quote(name), [&] {
+    Arranger last = arranger(name);
+    if (draft_.is_unresolved(value.id)) return builder_.graph().add_output(name, value.id);
+    const Node* producer = builder_.graph().producer(value.id);
+    const std::optional<Precision> precision =
+        producer == nullptr ? std::nullopt : producer->precision;
+    const NodeId first = count_of(builder_.graph().nodes());
+    builder_.graph().add_output(
+        name, last.in_file_order(value.with(last.cast(value.id, data_type_of(stored)))));
+    for (NodeId id = first; precision && id < count_of(builder_.graph().nodes()); ++id)
+      builder_.graph().set_precision(id, *precision);
+  });
+}
+
+}  // namespace npusim::tflite
