@@ -55,6 +55,19 @@ std::vector<AxisGroup> groups_of(const Shape& from, const Shape& to) {
   return groups;
 }
 
+/// All groups end to end, as the first axes of their `side` stand in `order`.
+AxisGroup lined_up(std::vector<AxisGroup> groups, Axes AxisGroup::*side, const Axes& order) {
+  std::sort(groups.begin(), groups.end(), [&](const AxisGroup& a, const AxisGroup& b) {
+    return position_of(order, (a.*side)[0]) < position_of(order, (b.*side)[0]);
+  });
+  AxisGroup all;
+  for (const AxisGroup& group : groups) {
+    append(all.from, group.from);
+    append(all.to, group.to);
+  }
+  return all;
+}
+
 }  // namespace
 
 int64_t Held::axis(int64_t file_axis) const {
@@ -91,6 +104,10 @@ TensorId Arranger::part(const std::string& type, Tensors inputs, const Attribute
 Tensors Arranger::parts(const std::string& type, Tensors inputs, const Attributes& attributes,
                         int64_t outputs) {
   return builder.emit(name + "/" + type, type, std::move(inputs), attributes, outputs);
+}
+
+TensorId Arranger::scalar(double value) {
+  return builder.constant({DataType::f32, {}}, {as_element(value, DataType::f32)});
 }
 
 TensorId Arranger::cast(TensorId id, DataType type) {
@@ -163,18 +180,12 @@ Held Arranger::reshaped(const Held& tensor, const Shape& shape) {
     fail("cannot reshape {} to the constant shape {}", to_text(from), to_text(shape));
   if (is_constant(tensor.id)) return plain(view(in_file_order(tensor), shape));
 
-  // The axes of a group must lie together and in order. The groups may stay where they are.
-  std::vector<AxisGroup> groups = groups_of(from, shape);
-  const auto place = [&](const AxisGroup& group) {
-    const Axes held = mapped(group.from, [&](int64_t axis) { return tensor.axis(axis); });
-    return *std::min_element(held.begin(), held.end());
-  };
-  std::sort(groups.begin(), groups.end(),
-            [&](const AxisGroup& a, const AxisGroup& b) { return place(a) < place(b); });
-  AxisGroup all;
-  for (const AxisGroup& group : groups) {
-    append(all.from, group.from);
-    append(all.to, group.to);
+  // The axes of a group must lie together and in order. Where they do, nothing moves.
+  const std::vector<AxisGroup> groups = groups_of(from, shape);
+  AxisGroup all = lined_up(groups, &AxisGroup::from, tensor.order);
+  if (all.from != long_axes(tensor.order, from)) {
+    const Axes wanted = gives_image ? channels_first(count_of(shape)) : file_order(count_of(shape));
+    all = lined_up(groups, &AxisGroup::to, wanted);
   }
   Axes order = with_long_axes(file_order(count_of(shape)), shape, all.to);
   if (order != file_order(count_of(shape)) &&

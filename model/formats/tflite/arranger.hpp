@@ -41,6 +41,8 @@ class Arranger {
 
   Builder& builder;
   const std::string name;
+  /// The readers of the result want its channels first, so data that moves anyway goes there.
+  bool gives_image = false;
 
   /// The node that gives the operator's result, and bears its name.
   TensorId emit(const std::string& type, Tensors inputs, const Attributes& attributes = {});
@@ -48,7 +50,7 @@ class Arranger {
   TensorId part(const std::string& type, Tensors inputs, const Attributes& attributes = {});
   Tensors parts(const std::string& type, Tensors inputs, const Attributes& attributes,
                 int64_t outputs);
-  TensorId scalar(double value) { return builder.constant({DataType::f32, {}}, {value}); }
+  TensorId scalar(double value);
   TensorId cast(TensorId id, DataType type);
   /// A Reshape in the graph's own order, merged with one before it.
   TensorId view(TensorId id, const Shape& shape);

@@ -116,21 +116,21 @@ Held Walker::start_at(const Outline& outline, int64_t index, const Held& compute
   });
 }
 
-/// It leaves with the file's type and shape.
+/// It leaves with the file's type and shape, and in the precision that it was computed in.
 void Walker::add_output(const std::string& name, const Held& value, const schema::Tensor& stored) {
-  if (builder_.graph().elements(value.id) == 0) return;
+  Graph& graph = builder_.graph();
+  if (graph.elements(value.id) == 0) return;
+  if (draft_.is_unresolved(value.id)) return graph.add_output(name, value.id);
+  const NodeId first = count_of(graph.nodes());
   at_place("output " + quote(name), [&] {
     Arranger last = arranger(name);
-    if (draft_.is_unresolved(value.id)) return builder_.graph().add_output(name, value.id);
-    const Node* producer = builder_.graph().producer(value.id);
-    const std::optional<Precision> precision =
-        producer == nullptr ? std::nullopt : producer->precision;
-    const NodeId first = count_of(builder_.graph().nodes());
-    builder_.graph().add_output(
-        name, last.in_file_order(value.with(last.cast(value.id, data_type_of(stored)))));
-    for (NodeId id = first; precision && id < count_of(builder_.graph().nodes()); ++id)
-      builder_.graph().set_precision(id, *precision);
+    graph.add_output(name,
+                     last.in_file_order(value.with(last.cast(value.id, data_type_of(stored)))));
   });
+  const Node* producer = graph.producer(value.id);
+  for (NodeId id = first; producer != nullptr && id < count_of(graph.nodes()); ++id) {
+    if (const auto& precision = producer->precision) graph.set_precision(id, *precision);
+  }
 }
 
 }  // namespace npusim::tflite

@@ -22,7 +22,7 @@ struct Sliding {
     if (padding != schema::Padding::SAME && padding != schema::Padding::VALID)
       fail("its padding has the unknown code {}", static_cast<int>(padding));
     Attributes result{{"strides", strides}, {"kernel_shape", kernel}};
-    if (product(dilations) != 1 || contains(dilations, -1)) result.set({"dilations", dilations});
+    if (dilations != Shape(dilations.size(), 1)) result.set({"dilations", dilations});
     if (padding == schema::Padding::SAME) result.set({"auto_pad", std::string("SAME_UPPER")});
     return result;
   }
@@ -142,6 +142,11 @@ HeldList pool(Call& call, const std::string& type) {
   const Held map = call.image(0);
   const Activation activation = options.fused_activation_function();
   Attributes attributes = sliding.attributes();
+  // Converters write a global pool as a window that covers the map.
+  const Shape size{call.shape(0)[1], call.shape(0)[2]};
+  if (sliding.kernel == size &&
+      (sliding.padding == schema::Padding::VALID || sliding.strides == size))
+    return {map.with(call.fused(activation, "Global" + type, {map.id}))};
   const TensorId source = without_padding(call, map.id, sliding, type == "MaxPool", attributes);
   if (source != map.id) attributes.set({"count_include_pad", 1});
   return {map.with(call.fused(activation, type, {source}, attributes))};

@@ -149,7 +149,9 @@ HeldList strided_slice(Call& call) {
       int64_t& start = bounds.starts[axis];
       start = is_set(options.begin_mask(), entry) ? (forwards ? 0 : -1) : begin[entry];
       if (is_set(options.shrink_axis_mask(), entry)) {
-        start = normalize_axis(start, shape[axis]);
+        if (start < 0) start += shape[axis];
+        if (start < 0 || start >= shape[axis])
+          fail("the index {} is outside axis {} of {}", begin[entry], axis, to_text(shape));
         bounds.ends[axis++] = start + 1;
         continue;
       }
@@ -198,7 +200,7 @@ HeldList pad(Call& call) {
   return {padded(call, call.input(0), call.integers(1, "paddings"), attributes)};
 }
 
-/// The blocks' sizes on the axes after the batch. `pairs` gets the amounts of input 3 for all axes.
+/// The blocks' sizes on the axes after the batch. `pairs` gets the margins of all axes.
 Shape blocks_of(const Call& call, Shape& pairs) {
   Shape blocks = call.integers(1, "block_shape");
   pairs = call.integers(2, "paddings");

@@ -84,7 +84,7 @@ bool is_complex(const schema::Tensor& tensor) {
 
 bool is_quantized(const schema::Tensor& tensor) {
   const auto type = find_graph_type(tensor.type());
-  if (!type || is_float(*type)) return false;
+  if (!type || is_float(*type) || bits_of(*type) > 16) return false;
   // Scales of blocks are kept elsewhere, and four bits have no other use.
   return bits_of(*type) == 4 ||
          (tensor.quantization() != nullptr && length_of(tensor.quantization()->scale()) > 0);

@@ -32,7 +32,7 @@ std::string text_of(const flatbuffers::String* text);
 /// Refuses a type that the graph does not have. A complex number's is that of its two parts.
 DataType data_type_of(const schema::Tensor& tensor);
 bool is_complex(const schema::Tensor& tensor);
-/// Whether its integers stand for real numbers.
+/// Whether its narrow integers stand for real numbers.
 bool is_quantized(const schema::Tensor& tensor);
 /// A complex tensor gets a last axis of 2.
 TensorType stored_type_of(const schema::Tensor& tensor);

@@ -107,6 +107,7 @@ void Walker::read_operator(Frame& frame, int64_t index) {
   const schema::Operator& op = outline.op(index);
   const std::string type = file_.type_of(op);
   Call call(arranger(frame.prefix + outline.operator_name(index)), outline.subgraph, op);
+  call.gives_image = call.output_count() > 0 && outline.is_image(op.outputs()->Get(0));
   visited_operands_ += length_of(op.inputs()) + length_of(op.outputs());
   HeldList results;
   try {
