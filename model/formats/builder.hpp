@@ -110,6 +110,19 @@ class Builder {
   std::unordered_map<TensorId, Tensors> sequences_;
 };
 
+/// Marks what is built while it lives as one turn of a loop.
+class InTurn {
+ public:
+  InTurn(Builder& builder, int64_t turn) : builder_(builder), outer_(builder.enter_turn(turn)) {}
+  ~InTurn() { builder_.enter_turn(outer_); }
+  InTurn(const InTurn&) = delete;
+  InTurn& operator=(const InTurn&) = delete;
+
+ private:
+  Builder& builder_;
+  int64_t outer_;
+};
+
 /// Emits the nodes that one operator of a file is spelled out in, each named after it.
 class Parts {
  public:

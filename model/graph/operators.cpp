@@ -135,7 +135,7 @@ void add_data_movement(Table& table) {
   table.add("Unsqueeze", {1, 1}, rules::unsqueeze, "axes");
 
   table.family(Family::movement);
-  table.add("Transpose", {1, 1}, rules::transpose, "perm");
+  table.add("Transpose", {1, 1}, rules::transpose, "notation perm");
   table.add("Concat", {1, kMany}, rules::concat, "axis");
   table.add("Split", {1, 1}, rules::split, "axis num_outputs split");
   table.add("Slice", {1, 1}, rules::slice, "axes ends starts steps");

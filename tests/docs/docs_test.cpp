@@ -3,6 +3,7 @@
 #include "io/files.hpp"
 #include "io/text.hpp"
 #include "support/helpers.hpp"
+#include "formats/tflite/tflite_reader.hpp"
 
 namespace npusim {
 namespace {
@@ -49,7 +50,7 @@ std::string operator_reference() {
   return fmt::format(
       "# Operators\n\nGenerated from the readers' tables. A [kernel file](kernels.md) adds "
       "others.\n\n## In a trace\n\n{}\n## In ONNX\n\n{}\n## In TFLite\n\n{}\n",
-      to_markdown(traces), to_markdown(onnx), "");
+      to_markdown(traces), to_markdown(onnx), join(tflite_operator_names(), ", "));
 }
 
 void expect_current(const std::string& page, const std::string& text) {

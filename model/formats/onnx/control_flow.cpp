@@ -58,19 +58,6 @@ int64_t scan_setting(const SourceNode& node, std::string_view name, size_t index
   return index < values.size() ? values[index] : 0;
 }
 
-/// Marks what is built while it lives as one turn of a loop.
-class InTurn {
- public:
-  InTurn(Builder& builder, int64_t turn) : builder_(builder), outer_(builder.enter_turn(turn)) {}
-  ~InTurn() { builder_.enter_turn(outer_); }
-  InTurn(const InTurn&) = delete;
-  InTurn& operator=(const InTurn&) = delete;
-
- private:
-  Builder& builder_;
-  int64_t outer_;
-};
-
 }  // namespace
 
 void ModelWalker::index_functions() {

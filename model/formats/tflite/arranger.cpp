@@ -140,11 +140,13 @@ TensorId Arranger::arranged(const Held& tensor, const Axes& order) {
   const Axes permutation = mapped(order, [&](int64_t axis) { return position_of(present, axis); });
   const auto known = rearranged_.find({tensor.id, permutation});
   if (known != rearranged_.end()) return known->second;
+  Attributes attributes{{"perm", permutation}};
+  if (is_at_an_output) attributes.set({"notation", 1});
   const TensorId result =
       long_axes(present, shape) == long_axes(order, shape)
           ? view(tensor.id, permuted(shape, order))
-          : part("Transpose", {view(tensor.id, permuted(shape, present))}, {{"perm", permutation}});
-  return rearranged_[{tensor.id, permutation}] = result;
+          : part("Transpose", {view(tensor.id, permuted(shape, present))}, attributes);
+ return rearranged_[{tensor.id, permutation}] = result;
 }
 
 Axes Arranger::common_order(const HeldList& operands) const {

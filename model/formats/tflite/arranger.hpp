@@ -72,6 +72,9 @@ class Arranger {
   Held sliced(const Held& tensor, int64_t axis, int64_t start, int64_t end);
   Held joined(const HeldList& tensors, int64_t axis);
 
+  /// Its transpositions then only restate how the file writes a map down.
+  bool is_at_an_output = false;
+
  private:
   Rearranged& rearranged_;
 };

@@ -2,7 +2,6 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
-#include "formats/tflite/turn.hpp"
 #include "formats/tflite/walker.hpp"
 #include "io/text.hpp"
 
@@ -57,7 +56,7 @@ HeldList Walker::read_while(Call& call, const Frame& frame) {
   if (is_unresolved(call.inputs)) return unresolved(call, {"", "Loop"});
   HeldList carried = call.all_inputs();
   for (int64_t number = 1;; ++number) {
-    const Turn turn(builder_, number);
+    const InTurn turn(builder_, number);
     const std::string prefix = fmt::format("{}/{}/", call.name, number);
     const HeldList condition = read_subgraph(options.cond_subgraph_index(), frame, prefix, carried);
     if (condition.size() != 1) fail("its condition must have one output");

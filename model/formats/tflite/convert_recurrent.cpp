@@ -3,7 +3,6 @@
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "formats/tflite/call.hpp"
-#include "formats/tflite/turn.hpp"
 
 namespace npusim::tflite {
 namespace {
@@ -121,7 +120,7 @@ Held unrolled_lstm(Call& call, const Series& series, const LstmInputs& at) {
   TensorId cell = state(at.state + 1);
   HeldList outputs;
   for (int64_t step = 0; step < series.steps; ++step) {
-    const Turn turn(call.builder, series.steps > 1 ? step + 1 : call.builder.turn());
+    const InTurn turn(call.builder, series.steps > 1 ? step + 1 : call.builder.turn());
     const TensorId fed_back =
         is_diagonal ? call.part("Mul", {call.part("Tile", {output}, {{"repeats", Shape{1, gates}}}),
                                         recurrent})

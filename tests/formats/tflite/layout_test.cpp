@@ -59,8 +59,7 @@ TEST(TfliteLayout, AMapAsTheOutput) {
   expect_no_dearer(model, kTwinOfTheMap + std::string(R"(
       both = Concat(m, m) axis=1
       large = Resize(both) mode=linear sizes=[1,64,64,64]
-      y = Softmax(large) axis=1)"),
-                   {"qc_u", "hailo8"});
+      y = Softmax(large) axis=1)"));
 }
 
 TEST(TfliteLayout, AChannelShuffleMovesOnlyChannels) {

@@ -168,7 +168,9 @@ class LayoutAssigner {
             span_of(graph_.shape(input), 0, std::min<int64_t>(1, count_of(graph_.shape(input))));
     const bool strides = node.is_any({"Split", "Slice"}) && count_of(graph_.shape(input)) > 2 &&
                          only_feeds(node, Family::convolution) && cuts_whole_blocks(node, width);
-    if (!folds && !strides && !node.is(Family::reshape)) return false;
+    // The last TransData writes channels last as readily as first.
+    const bool renames = node.is(Family::reshape) || node.attributes.flag("notation");
+    if (!folds && !strides && !renames) return false;
     const BufferId shared = flattens || folds ? forms_[input][0]
                                               : form_of(input, strides ? Layout::five_hd : layout,
                                                         strides ? width : buffer_of(input).width);
