@@ -99,3 +99,12 @@ suites:
     note: Its layers are among those above.
     table: hls4ml_svhn.csv
     tolerance: {worst: 0.5%}
+  - title: DRAM, against Ramulator
+    use: derived
+    note: >-
+      The reference is a simulator, not silicon: "Measured" is the share of the pins' peak that Ramulator 2.1
+      reached. The references agree where DRAMsim3 is within 5% of it, or has no such device. Nothing is fitted.
+    dram_patterns: dram_patterns.csv
+    tolerance_by_kind:
+      references agree: {median: 0.5%, p90: 5%}
+      references differ: {median: 3%}

@@ -15,6 +15,7 @@ energy:
   broadcast: 3.2   # pJ a byte; assumed: twice that length
   gated: 0.1       # assumed: the share of its clock energy that an idle or stalled PE still takes
   dram: 64         # pJ a byte: LPDDR4
+  dram_activate: 0.9 # pJ a byte of a row: 909 pJ for 1 KB of HBM2 in O'Connor et al., MICRO 2017; assumed for others
   leakage: 20      # mW a square millimetre
 
 area:

@@ -16,8 +16,11 @@ namespace {
 constexpr std::string_view kCalls = "one context or several";
 
 std::string file_of(const YamlNode& suite, const std::string& index) {
-  const std::string& name =
-      suite.required(suite.find("report") == nullptr ? "table" : "report").scalar();
+  const char* key = "table";
+  for (const char* other : {"report", "dram_patterns"}) {
+    if (suite.find(other) != nullptr) key = other;
+  }
+  const std::string& name = suite.required(key).scalar();
   return or_shipped(beside(index, name), name, kReports);
 }
 
@@ -68,10 +71,21 @@ Tolerances read_tolerances(const YamlNode& node) {
 }
 
 Suite read_suite(const YamlNode& node, const std::string& index) {
-  node.allow_only({"title", "use", "note", "table", "report", "config", "workload", "figures",
-                   "tolerance", "tolerance_by_kind"});
-  Suite suite{node.required("title").scalar(), node.required("use").scalar(), "", {}, {},
-              measurements_of(node, index),    file_of(node, index)};
+  node.allow_only({"title", "use", "note", "table", "report", "dram_patterns", "config", "workload",
+                   "figures", "tolerance", "tolerance_by_kind"});
+  Suite suite{node.required("title").scalar(),
+              node.required("use").scalar(),
+              "",
+              {},
+              {},
+              {},
+              file_of(node, index)};
+  if (node.find("dram_patterns") != nullptr) {
+    suite.patterns = read_dram_patterns(suite.file);
+    suite.measurements = mapped(suite.patterns, [](const DramPattern& p) { return p.reference; });
+  } else {
+    suite.measurements = measurements_of(node, index);
+  }
   if (!contains(split("fitted tested derived", ' '), suite.use))
     fail_at(node.required("use").place, "use: expected fitted, tested or derived, not {}",
             quote(suite.use));
@@ -139,8 +153,10 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
                           {"verdict", "Verdict"}},
                          {}}};
   log_phase("validating " + quote(suite.title));
-  const Predictor predictor(suite.measurements, std::nullopt, workers);
-  const std::vector<double> predicted = predictor.predict_all();
+  std::optional<Predictor> predictor;
+  if (suite.patterns.empty()) predictor.emplace(suite.measurements, std::nullopt, workers);
+  const std::vector<double> predicted =
+      predictor ? predictor->predict_all() : mapped(suite.patterns, efficiency_of);
   std::vector<std::string> kinds;
   std::map<std::string, std::vector<double>> errors;
   for (size_t i = 0; i < predicted.size(); ++i) {
@@ -150,7 +166,7 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
     append_once(kinds, kind);
     errors[kind].push_back(error);
     part.rows.add_row(
-        {{"config", predictor.config_of(i).name},
+        {{"config", predictor ? predictor->config_of(i).name : m.config},
          {"run", label_of(m)},
          {"figure", m.figure},
          {"measured", m.one_or_many ? Value(m.value > 1 ? "many" : "one") : Value(m.value)},
@@ -218,6 +234,8 @@ std::vector<std::string> files_of(const std::vector<Suite>& suites) {
   std::vector<std::string> files;
   for (const Suite& suite : suites) {
     files.push_back(suite.file);
+    for (const DramPattern& pattern : suite.patterns) append_once(files, pattern.device);
+    if (!suite.patterns.empty()) continue;
     for (const Measurement& measurement : suite.measurements) {
       append_once(files, measurement.workload);
       if (measurement.config.empty()) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "accuracy/dram_patterns.hpp"
 #include "accuracy/predictor.hpp"
 
 namespace npusim {
@@ -16,6 +17,8 @@ struct Suite {
   std::map<std::string, Tolerances> tolerances_by_kind;  ///< Each in place of those above.
   std::vector<Measurement> measurements;
   std::string file = "";  ///< The table or the report that they come from.
+  /// In a suite of DRAM patterns, the one behind each measurement.
+  std::vector<DramPattern> patterns = {};
 };
 
 struct Validation {

@@ -13,8 +13,8 @@ namespace npusim {
 Config::Config(std::string machine, const std::vector<Parameter>& parameters)
     : machine(std::move(machine)) {
   for (const Parameter& parameter : parameters) {
-    settings_.push_back(
-        {&parameter, parameter.parse(parameter.fallback), parameter.origin, "default"});
+    settings_.push_back({&parameter, parameter.parse(parameter.fallback), parameter.origin,
+                         "default", parameter.holds_words() ? parameter.fallback : ""});
   }
 }
 
@@ -40,8 +40,9 @@ void Config::set(const Assignment& assignment) {
   });
   if (found->parameter->holds_words()) found->words = trim(assignment.text);
   if (found->parameter->kind == Parameter::Kind::path && !found->words.empty()) {
-    found->words = beside(assignment.file, found->words);
-    if (!contains(files, found->words)) files.insert(files.begin(), found->words);
+    found->words = found->parameter->located(found->words, assignment.file);
+    if (!contains(files, found->words) && !contains(found->parameter->choices, found->words))
+      files.insert(files.begin(), found->words);
   }
   // Restating a value does not change what it rests on.
   if (assignment.origin != Origin::chosen || value != found->value || !found->words.empty())

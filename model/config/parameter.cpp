@@ -5,6 +5,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/quantities.hpp"
+#include "io/files.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
@@ -39,13 +40,13 @@ double Parameter::parse(std::string_view text) const {
       fail("{} is outside the range {}", quote(text), range());
     return within;
   }
-  if (holds_words()) return 0;
   const std::string word = lower(trim(text));
+  if (holds_words() && (choices.empty() || word.find_first_of("./") != std::string::npos)) return 0;
   if (kind == Kind::flag && contains(split("yes on 1", ' '), word)) return 1;
   if (kind == Kind::flag && contains(split("no off 0", ' '), word)) return 0;
   const auto found = std::find(choices.begin(), choices.end(), word);
   if (found == choices.end()) fail("expected one of {}, not {}", range(), quote(text));
-  return real(found - choices.begin());
+  return holds_words() ? 0 : real(found - choices.begin());
 }
 
 std::string Parameter::format(double value) const {
@@ -54,8 +55,13 @@ std::string Parameter::format(double value) const {
 }
 
 std::string Parameter::range() const {
-  if (holds_words()) return kind == Kind::path ? "a file" : "text";
+  if (kind == Kind::text) return "text";
+  if (kind == Kind::path) return choices.empty() ? "a file" : join(choices, ", ") + ", or a file";
   return kind == Kind::quantity ? format(least) + " to " + format(most) : join(choices, ", ");
+}
+
+std::string Parameter::located(std::string_view text, const std::string& named_in) const {
+  return contains(choices, lower(text)) ? lower(text) : beside(named_in, std::string(text));
 }
 
 double Parameter::position_of(double value) const {
@@ -75,6 +81,14 @@ double Parameter::value_at(double position) const {
 
 Parameter file_path(std::string key, std::string description) {
   Parameter parameter = described(std::move(key), "", Origin::assumed, std::move(description));
+  parameter.kind = Parameter::Kind::path;
+  return parameter;
+}
+
+Parameter choice_or_file(std::string key, std::vector<std::string> choices,
+                         std::string description) {
+  Parameter parameter =
+      choice(std::move(key), std::move(choices), Origin::assumed, std::move(description));
   parameter.kind = Parameter::Kind::path;
   return parameter;
 }

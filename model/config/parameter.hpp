@@ -40,6 +40,8 @@ struct Parameter {
   std::string format(double value) const;
   /// "1 to 1024", or the choices.
   std::string range() const;
+  /// For a file: its path as seen from the file that names it, unless it is one of `choices`.
+  std::string located(std::string_view text, const std::string& named_in) const;
   bool holds_words() const { return kind == Kind::path || kind == Kind::text; }
 
   /// A quantity's place in its range, from 0 to 1: by ratio where the range spans a factor of 16 or
@@ -59,6 +61,9 @@ inline Parameter by_design(Parameter parameter) {
 }
 /// Names a file, or nothing.
 Parameter file_path(std::string key, std::string description);
+/// Names one of `choices`, of which the first is the default, or a file.
+Parameter choice_or_file(std::string key, std::vector<std::string> choices,
+                         std::string description);
 /// Text that its machine reads.
 Parameter free_text(std::string key, std::string description);
 /// The first of `choices` is the default.

@@ -18,6 +18,9 @@ constexpr int64_t kCells = 4096;
 constexpr int64_t kLineBytes = 64 * kKiB;
 /// Of a whole CSV, empty ones included.
 constexpr int64_t kAllCells = 8'000'000;
+/// An address trace, and the bursts that a run writes to one.
+constexpr int64_t kAddressTraceBytes = kGiB;
+constexpr int64_t kTracedBursts = 30'000'000;
 constexpr int64_t kOperators = 200'000;
 /// Of one ONNX Loop or Scan.
 constexpr int64_t kTurns = 100'000;

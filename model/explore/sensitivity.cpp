@@ -3,6 +3,7 @@
 #include "core/errors.hpp"
 #include "explore/sweep/analysis.hpp"
 #include "io/text.hpp"
+#include "machines/common_parameters.hpp"
 
 namespace npusim {
 
@@ -17,7 +18,8 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
       return sides.size() > 1 ? std::string(sides[1])
                               : setting.parameter->format(2 * setting.value);
     };
-    if (changed(keys[0]) == candidate.config.text(keys[0])) continue;
+    if (changed(keys[0]) == candidate.config.text(keys[0]) || !is_in_use(candidate.config, keys[0]))
+      continue;
     variants.push_back(mapped(
         keys, [&](std::string_view key) { return fmt::format("{}={}", key, changed(key)); }));
     rows.push_back({{"resource", std::string(sides[0])}, {"value", changed(keys[0])}});

@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "io/text.hpp"
+#include "machines/common_parameters.hpp"
 
 namespace npusim {
 namespace {
@@ -29,7 +30,8 @@ std::vector<Setting> uncertain_settings(const Config& config) {
                [&](const Setting& s) {
                  return (s.origin == Origin::assumed || s.origin == Origin::fitted) &&
                         s.parameter->kind == Parameter::Kind::quantity && s.value > 0 &&
-                        !s.parameter->is_a_choice_of_design && !s.is_overridden();
+                        !s.parameter->is_a_choice_of_design && !s.is_overridden() &&
+                        is_in_use(config, s.parameter->key);
                });
   return settings;
 }

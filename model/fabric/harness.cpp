@@ -5,6 +5,7 @@
 #include "fabric/chip_model.hpp"
 #include "fabric/kernel_scope.hpp"
 #include "fabric/memory/ddr.hpp"
+#include "fabric/memory/dram.hpp"
 #include "fabric/memory/pcie_link.hpp"
 
 namespace npusim {
@@ -32,8 +33,10 @@ class Host : public sc_core::sc_module {
 };
 
 std::unique_ptr<MemoryTarget> memory_for(const Simulation& simulation, RunContext& context) {
-  if (const auto* ddr = std::get_if<DdrParameters>(&simulation.memory))
+  if (const auto* ddr = std::get_if<DdrParameters>(&simulation.memory)) {
+    if (ddr->device) return std::make_unique<Dram>("memory", context, *ddr);
     return std::make_unique<Ddr>("memory", context, *ddr);
+  }
   if (const auto* link = std::get_if<PcieParameters>(&simulation.memory))
     return std::make_unique<PcieLink>("memory", context, *link);
   return nullptr;
@@ -61,6 +64,8 @@ void run_showing_progress(const ChipModel& chip, const Clock& clock) {
 }
 
 Statistics run_to_the_end(const Simulation& simulation, RunContext& context) {
+  const auto* ddr = std::get_if<DdrParameters>(&simulation.memory);
+  context.follows_addresses = ddr != nullptr && (ddr->device || context.requests != nullptr);
   const std::unique_ptr<ChipModel> chip = simulation.build(context);
   const std::unique_ptr<MemoryTarget> memory = memory_for(simulation, context);
   if (memory) context.connect(*chip->memory_socket(), memory->socket);
@@ -80,14 +85,18 @@ Statistics run_to_the_end(const Simulation& simulation, RunContext& context) {
 
 }  // namespace
 
-Statistics Harness::simulate(const Simulation& simulation, Timeline* timeline) {
+Statistics Harness::simulate(const Simulation& simulation, Timeline* timeline,
+                             RequestLog* requests) {
   const Stopwatch stopwatch;
   Statistics statistics;
   in_fresh_kernel([&] {
     RunContext context(simulation.clock, timeline, options_.checks_protocol);
+    context.requests = requests;
     statistics = run_to_the_end(simulation, context);
   });
   if (timeline != nullptr) timeline->end_simulation();
+  if (requests != nullptr)
+    requests->start += seconds(statistics.cycles("cycles"), simulation.clock);
   seconds_ += stopwatch.seconds();
 
   const Cycles owned = total_of(statistics.breakdown());

@@ -8,6 +8,7 @@
 #include "fabric/event_budget.hpp"
 #include "fabric/memory/ddr_parameters.hpp"
 #include "fabric/memory/pcie_parameters.hpp"
+#include "results/request_log.hpp"
 #include "results/statistics.hpp"
 #include "results/timeline.hpp"
 
@@ -31,6 +32,7 @@ class Harness {
     bool records_timeline = false;
     /// Puts a protocol monitor on every approximately timed connection.
     bool checks_protocol = false;
+    bool records_requests = false;
   };
 
   Harness() = default;
@@ -40,24 +42,29 @@ class Harness {
   /// the modules declared, and "cycles", which is the kernel's clock when the job ends. Throws a
   /// SimulationError on a deadlock, and where the chip's categories do not add up to that clock.
   Statistics simulate(const Simulation& simulation) {
-    return simulate(simulation, options_.records_timeline ? &timeline_ : nullptr);
+    return simulate(simulation, options_.records_timeline ? &timeline_ : nullptr,
+                    options_.records_requests ? &requests_ : nullptr);
   }
-  /// The same for a side question, such as what fusion gains. It stays out of the timeline.
-  Statistics simulate_aside(const Simulation& simulation) { return simulate(simulation, nullptr); }
+  /// The same for a side question, such as what fusion gains. It is not recorded.
+  Statistics simulate_aside(const Simulation& simulation) {
+    return simulate(simulation, nullptr, nullptr);
+  }
 
   EventBudget& budget() { return budget_; }
   /// Labels the steps of the next simulation in the timeline.
   void name_steps(std::vector<std::string> names) { timeline_.step_names = std::move(names); }
   const Timeline& timeline() const { return timeline_; }
+  const RequestLog& requests() const { return requests_; }
   /// Real time, for --profile. It never reaches a result.
   double seconds_simulating() const { return seconds_; }
 
  private:
-  Statistics simulate(const Simulation& simulation, Timeline* timeline);
+  Statistics simulate(const Simulation& simulation, Timeline* timeline, RequestLog* requests);
 
   Options options_;
   EventBudget budget_;
   Timeline timeline_;
+  RequestLog requests_;
   double seconds_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "core/containers.hpp"
 #include "fabric/probe.hpp"
 #include "fabric/watchdog.hpp"
+#include "results/request_log.hpp"
 #include "results/statistics.hpp"
 
 namespace npusim {
@@ -21,6 +22,9 @@ class RunContext {
 
   const Clock clock;
   Watchdog watchdog;
+  RequestLog* requests = nullptr;  ///< Null unless they are recorded.
+  /// Whether anything looks at where in DDR a request's bytes lie. Otherwise a DMA need not say.
+  bool follows_addresses = false;
 
   Probe probe(const std::string& track) const { return {timeline_, track, clock}; }
 

@@ -13,6 +13,7 @@ struct Shelf {
 constexpr Shelf kConfigs{"configs", ".yaml"};
 constexpr Shelf kSweeps{"configs/sweeps", ".yaml"};
 constexpr Shelf kKernels{"configs/kernels", ".yaml"};
+constexpr Shelf kDevices{"configs/dram", ".yaml"};
 constexpr Shelf kWorkloads{"workloads", ".trace"};
 constexpr Shelf kReports{"reports", ".csv"};
 

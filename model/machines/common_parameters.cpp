@@ -1,6 +1,10 @@
 #include "machines/common_parameters.hpp"
 
+#include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
+#include "machines/dram_device_file.hpp"
 
 namespace npusim {
 
@@ -9,8 +13,66 @@ Parameter queue_depth(std::string key, std::string fallback, std::string descrip
                   std::move(description));
 }
 
-Parameter ddr_queue_depth() {
-  return queue_depth("ddr.queue", "64", "Requests that the DDR takes before it holds one back");
+std::vector<Parameter> shared_ddr_parameters() {
+  const auto chosen = [](const char* key, Unit unit, const char* fallback, const char* least,
+                         const char* most, const char* description) {
+    return by_design(quantity(key, unit, fallback, {least, most}, Origin::assumed, description));
+  };
+  std::vector<std::string> devices{"flat"};
+  append(devices, shipped_names(kDevices));
+  return {queue_depth("ddr.queue", "64", "Requests that the DDR takes before it holds one back"),
+          chosen("ddr.background", Unit::rate, "0", "0", "100TB/s",
+                 "Other masters' traffic. Without a device it is taken from the shared rate, or "
+                 "else from the reads"),
+          by_design(choice_or_file("ddr.device", devices,
+                                   "A DRAM with banks and rows, in place of the flat rates")),
+          chosen("ddr.channels", Unit::count, "1", "1", "64", "Channels of that device"),
+          chosen("ddr.interleave", Unit::capacity, "256B", "4B", "1MiB",
+                 "Bytes that go to one channel before the next"),
+          chosen("ddr.scheduler_queue", Unit::count, "32", "1", "256",
+                 "Bursts that a channel can reorder, of reads and again of writes"),
+          chosen("ddr.background_burst", Unit::capacity, "1KiB", "64B", "64KiB",
+                 "What another master moves at a time on a channel"),
+          chosen("ddr.background_streams", Unit::count, "4", "1", "64",
+                 "Buffers that other masters go through; every second one is written")};
+}
+
+void read_shared_ddr(const Config& config, DdrParameters& ddr) {
+  ddr.ddr_queue = config.count("ddr.queue");
+  ddr.background = config.number("ddr.background");
+  const Setting& device = config.setting("ddr.device");
+  if (device.words != "flat") {
+    ddr.device = std::make_shared<const DramDevice>(at_place(device.place, [&] {
+      return at_place("ddr.device", [&] { return load_dram_device(device.words); });
+    }));
+    ddr.channels = config.count("ddr.channels");
+    ddr.interleave = config.count("ddr.interleave");
+    ddr.scheduler_queue = config.count("ddr.scheduler_queue");
+    ddr.background_burst = config.count("ddr.background_burst");
+    ddr.background_streams = config.count("ddr.background_streams");
+    if (ddr.interleave % ddr.device->burst_bytes != 0)
+      fail_at(config.setting("ddr.interleave").place,
+              "ddr.interleave of {} is no multiple of the device's burst of {} B",
+              config.text("ddr.interleave"), ddr.device->burst_bytes);
+    ddr.read_bandwidth = ddr.write_bandwidth = ddr.shared_bandwidth =
+        ddr.pin_rate() * ddr.device->stream_share();
+  }
+  const double rate = ddr.shared_bandwidth > 0 ? ddr.shared_bandwidth : ddr.read_bandwidth;
+  if (rate - ddr.background < 1e6)
+    fail_at(config.setting("ddr.background").place,
+            "ddr.background of {} leaves less than 1 MB/s of the {:.3g} GB/s that the DDR sustains",
+            config.text("ddr.background"), rate / 1e9);
+}
+
+bool is_in_use(const Config& config, std::string_view key) {
+  const auto among = [&](std::string_view keys) { return contains(split(keys, ' '), key); };
+  if (among("ddr.read_bandwidth ddr.write_bandwidth ddr.shared_bandwidth ddr.bandwidth "
+            "ddr.efficiency"))
+    return config.text("ddr.device") == "flat";
+  return !among(
+             "ddr.channels ddr.interleave ddr.scheduler_queue ddr.background_burst "
+             "ddr.background_streams energy.dram_activate") ||
+         config.text("ddr.device") != "flat";
 }
 
 void check_io_bits(const Config& config) {

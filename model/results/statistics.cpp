@@ -7,6 +7,12 @@
 namespace npusim {
 namespace {
 
+/// In the order of the enumeration.
+constexpr std::string_view kUnitNames[] = {"cycles", "bytes", "DRAM clocks", "count"};
+
+}  // namespace
+namespace {
+
 double sum_of(const Statistic& statistic) {
   return std::accumulate(statistic.values.begin(), statistic.values.end(), 0.0);
 }
@@ -68,7 +74,7 @@ Table Statistics::table() const {
   for (const Statistic& statistic : all_) {
     table.add_row({{"name", statistic.name},
                    {"value", sum_of(statistic)},
-                   {"unit", statistic.unit == Statistic::Unit::cycles ? "cycles" : "bytes"},
+                   {"unit", std::string(kUnitNames[static_cast<size_t>(statistic.unit)])},
                    {"meaning", statistic.meaning}});
   }
   return table;

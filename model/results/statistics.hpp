@@ -10,7 +10,7 @@ namespace npusim {
 
 /// Something that a hardware module counted in a simulation.
 struct Statistic {
-  enum class Unit { cycles, bytes };
+  enum class Unit { cycles, bytes, dram_clocks, count };
 
   std::string name;  ///< The module's, a dot, and its own: "chip.core0.ocm.busy".
   Unit unit = Unit::cycles;

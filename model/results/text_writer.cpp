@@ -31,11 +31,7 @@ std::string headline(const Result& result) {
   text += labelled("MAC utilization", to_text(result.mac_utilization(), Style::percent));
   text += labelled("External reads", traffic(result.ext_read, result));
   text += labelled("External writes", traffic(result.ext_write, result));
-  for (const Figure& figure : result.figures) {
-    if (figure.field.style == Style::hidden) continue;
-    text += labelled(figure.field.title, to_text(figure.value, figure.field.style));
-  }
-  return text;
+  return text + to_text(result.figures);
 }
 
 std::string bars(const Result& result) {
@@ -77,10 +73,17 @@ std::string labelled(const std::string& label, const std::string& body, size_t i
   return text + line + '\n';
 }
 
-std::string to_text(const Explanation& explanation) {
+std::string to_text(const std::vector<Figure>& figures) {
   std::string text;
-  for (const Figure& fact : explanation.facts)
-    text += labelled(fact.field.title, to_text(fact.value, fact.field.style));
+  for (const Figure& figure : figures) {
+    if (figure.field.style != Style::hidden)
+      text += labelled(figure.field.title, to_text(figure.value, figure.field.style));
+  }
+  return text;
+}
+
+std::string to_text(const Explanation& explanation) {
+  const std::string text = to_text(explanation.facts);
   return explanation.mappings.empty() ? text : text + '\n' + to_text(explanation.mapping_table());
 }
 

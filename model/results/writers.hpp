@@ -11,6 +11,9 @@ namespace npusim {
 /// Breaks `body` at spaces, and indents it under its label.
 std::string labelled(const std::string& label, const std::string& body, size_t indent = 18);
 
+/// A line for each that is not hidden.
+std::string to_text(const std::vector<Figure>& figures);
+
 /// Tables that a report in text shows only when it is asked to.
 struct Details {
   bool layers = false;

@@ -16,8 +16,8 @@ std::string config_reference() {
         "", {{"", "Key"}, {"", "Default"}, {"", "Origin"}, {"", "Range"}, {"", "Meaning"}}, {}};
     for (const Parameter& p : machine->parameters) {
       table.rows.push_back(
-          {"`" + p.key + "`", p.format(p.parse(p.fallback)), std::string(name_of(p.origin)),
-           p.range(),
+          {"`" + p.key + "`", p.holds_words() ? p.fallback : p.format(p.parse(p.fallback)),
+           std::string(name_of(p.origin)), p.range(),
            p.scaling.empty() ? p.description : fmt::format("{} ({})", p.description, p.scaling)});
     }
     text += fmt::format("\n## machine: {}\n\n{}", machine->kind, to_markdown(table));

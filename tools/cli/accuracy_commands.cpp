@@ -7,11 +7,14 @@
 #include "commands.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "driver/replay.hpp"
+#include "formats/address_trace.hpp"
 #include "inputs.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
 #include "outputs.hpp"
+#include "results/writers.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -72,6 +75,28 @@ Status compare_command(const Arguments& arguments) {
   write_outputs(arguments, {[&] { return to_text(comparison, result); },
                             [&] { return to_json(comparison, result); },
                             [&] { return to_csv(comparison.rows); }});
+  return done;
+}
+
+Status dram_command(const Arguments& arguments) {
+  const Config config = config_of(arguments);
+  check_outputs(arguments, config.files);
+  const DdrParameters ddr = dram_of(config);
+  Replay replay(ddr);
+  read_address_trace(FileBytes(arguments.report, limits::kAddressTraceBytes).view(),
+                     arguments.report, [&](const DramRequest& request) { replay.add(request); });
+  DramReport report = replay.finish();
+  write_outputs(arguments, {[&] {
+                              return labelled("Device", describe_dram(ddr)) +
+                                     to_text(report.figures) + '\n' + to_text(report.time);
+                            },
+                            [&] {
+                              std::vector figures{datum("schema", kResultSchema),
+                                                  datum("version", std::string(version()))};
+                              append(figures, report.figures);
+                              return to_json(figures, {report.time});
+                            },
+                            [&] { return to_csv(report.time); }});
   return done;
 }
 

@@ -106,6 +106,12 @@ void run_options(Options& add) {
   add.rewrite();
   add.html();
   add.file("--timeline", add.typed.timeline, "a trace for Perfetto");
+  CLI::Option* requests =
+      add.file("--dram-trace", add.typed.dram_trace, "the DDR's requests as an address trace");
+  add.value("--dram-trace-form", add.typed.dram_trace_form, "FORM",
+            "ramulator, or dramsim3, which also holds their times")
+      ->transform(CLI::IsMember({"ramulator", "dramsim3"}, CLI::ignore_case).description(""))
+      ->needs(requests);
   add.studies();
   add.app.add_flag("--statistics", add.typed.statistics,
                    "Show all that the hardware modules counted");
@@ -177,6 +183,13 @@ void compare_options(Options& add) {
   add.data_files();
 }
 
+void dram_options(Options& add) {
+  add.config();
+  add.operand("TRACE", add.typed.report,
+              "An address trace in Ramulator's or DRAMsim3's form; - is standard input");
+  add.data_files();
+}
+
 void validate_options(Options& add) {
   add.operand("SUITES", add.typed.files, "A list of suites; reports/validation.yaml by default")
       ->required(false)
@@ -222,7 +235,7 @@ constexpr Command kCommands[] = {
      "qc_u yolo26n --layers\nqc_u model.onnx --set ocm.size=8MiB --batch 4 --json -\nhailo8 "
      "yolo11n --end-nodes auto",
      run_options, run_command},
-    {"list", "", "Name the shipped configs, workloads and sweeps", "list", [](Options&) {},
+    {"list", "", "Name the shipped configs, workloads and other files", "list", [](Options&) {},
      list_command},
     {"info", "WORKLOAD", "Show operators, shapes, MACs and parameters", "info model.onnx --layers",
      info_options, info_command},
@@ -241,6 +254,9 @@ constexpr Command kCommands[] = {
      "diff before.json after.json", diff_options, diff_command},
     {"compare", "CONFIG WORKLOAD REPORT", "Set a run beside a vendor's post-ISS report",
      "compare qc_u yolo26n report.txt", compare_options, compare_command},
+    {"dram", "CONFIG TRACE", "Replay an address trace on a config's DRAM",
+     "dram camera_lpddr4x requests.txt\ndram qc_u requests.txt --set ddr.device=ddr4_3200 --json -",
+     dram_options, dram_command},
     {"validate", "", "Simulate every published figure, and show the errors", "validate",
      validate_options, validate_command},
     {"calibrate", "CONFIG DATA...", "Fit a config to measurements",

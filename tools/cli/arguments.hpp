@@ -36,6 +36,8 @@ struct Arguments {
   std::string output;
   std::string html;
   std::string timeline;
+  std::string dram_trace;
+  std::string dram_trace_form = "ramulator";
   std::string fps;
   bool sensitivity = false;
   bool uncertainty = false;

@@ -15,6 +15,7 @@ Status sweep_command(const Arguments& arguments);
 Status merge_command(const Arguments& arguments);
 
 Status compare_command(const Arguments& arguments);
+Status dram_command(const Arguments& arguments);
 Status validate_command(const Arguments& arguments);
 Status calibrate_command(const Arguments& arguments);
 

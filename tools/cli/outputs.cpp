@@ -10,11 +10,9 @@ namespace npusim::cli {
 namespace {
 
 constexpr std::pair<std::string Arguments::*, Renderers::Renderer Renderers::*> kOutputs[] = {
-    {&Arguments::json, &Renderers::json},
-    {&Arguments::csv, &Renderers::csv},
-    {&Arguments::output, &Renderers::output},
-    {&Arguments::html, &Renderers::html},
-    {&Arguments::timeline, &Renderers::timeline}};
+    {&Arguments::json, &Renderers::json},         {&Arguments::csv, &Renderers::csv},
+    {&Arguments::output, &Renderers::output},     {&Arguments::html, &Renderers::html},
+    {&Arguments::timeline, &Renderers::timeline}, {&Arguments::dram_trace, &Renderers::dram_trace}};
 
 }  // namespace
 

@@ -16,6 +16,7 @@ struct Renderers {
   Renderer output = nullptr;
   Renderer html = nullptr;
   Renderer timeline = nullptr;
+  Renderer dram_trace = nullptr;
 };
 
 std::vector<std::string> outputs_of(const Arguments& arguments);

@@ -11,6 +11,7 @@
 #include "explore/diff.hpp"
 #include "explore/sensitivity.hpp"
 #include "explore/uncertainty.hpp"
+#include "formats/address_trace.hpp"
 #include "formats/trace/trace.hpp"
 #include "inputs.hpp"
 #include "io/files.hpp"
@@ -73,6 +74,7 @@ Status run_command(const Arguments& arguments) {
     explained = at_place("--explain", [&] { return node_named(job.workload, *name); });
   Harness::Options options;
   options.records_timeline = !arguments.timeline.empty();
+  options.records_requests = !arguments.dram_trace.empty();
   Harness harness(options);
   Result result = run(job.config, job.workload, harness);
   if (arguments.profile) {
@@ -88,22 +90,29 @@ Status run_command(const Arguments& arguments) {
         "the layers of the {} machine all work at once, so its cycles cannot be shared out; use "
         "--layers",
         config.machine);
+  if (options.records_requests && harness.requests().period == 0)
+    fail_at("--dram-trace", "a {} machine has no DRAM", config.machine);
   const Explanation explanation =
       explained ? explain(job.config, job.workload, result, *explained) : Explanation();
   if (arguments.statistics) result.tables.push_back(result.statistics.table());
   add_studies(result, {job.config.name, job.config, {}}, job.workload, arguments);
   append(result.tables, job.tables);
   log_warnings(result.warnings);
-  write_outputs(arguments,
-                {[&] {
-                   return (arguments.show_config ? resolved(job.config).to_yaml() + '\n' : "") +
-                          to_text(result, {arguments.layers, arguments.operators}) +
-                          (explained ? '\n' + to_text(explanation) : "");
-                 },
-                 [&] { return to_json(result, explanation); },
-                 [&] { return to_csv(result, arguments.operators); }, nullptr,
-                 [&] { return to_html(result); },
-                 [&] { return to_trace_events(harness.timeline(), result); }});
+  write_outputs(
+      arguments,
+      {[&] {
+         return (arguments.show_config ? resolved(job.config).to_yaml() + '\n' : "") +
+                to_text(result, {arguments.layers, arguments.operators}) +
+                (explained ? '\n' + to_text(explanation) : "");
+       },
+       [&] { return to_json(result, explanation); },
+       [&] { return to_csv(result, arguments.operators); }, nullptr,
+       [&] { return to_html(result); }, [&] { return to_trace_events(harness.timeline(), result); },
+       [&] {
+         return write_address_trace(harness.requests(), arguments.dram_trace_form == "dramsim3"
+                                                            ? AddressTraceForm::dramsim3
+                                                            : AddressTraceForm::ramulator);
+       }});
   return done;
 }
 
@@ -120,7 +129,8 @@ Status list_command(const Arguments& /*arguments*/) {
   std::vector<std::string> blocks;
   for (const auto& [title, shelf] :
        {std::pair("Configs", kConfigs), std::pair("Workloads", kWorkloads),
-        std::pair("Sweeps", kSweeps), std::pair("Kernels", kKernels)}) {
+        std::pair("Sweeps", kSweeps), std::pair("Kernels", kKernels),
+        std::pair("DRAM devices", kDevices)}) {
     Table table{"", {{"", title}, {"", "in " + shipped_path(shelf.folder)}}, {}};
     for (const std::string& name : shipped_names(shelf))
       table.rows.push_back({name, description_of(shipped_path(fmt::format(

@@ -90,7 +90,8 @@ Axis parse_axis(const SweepRequest::Text& stated, const Config& config) {
     const Parameter& parameter = parameter_of(axis.keys[i], config);
     for (std::vector<std::string>& step : axis.steps) {
       at_place(axis.keys[i], [&] { return parameter.parse(step[i]); });
-      if (parameter.kind == Parameter::Kind::path) step[i] = beside(stated.file, step[i]);
+      if (parameter.kind == Parameter::Kind::path)
+        step[i] = parameter.located(step[i], stated.file);
     }
   }
   return axis;

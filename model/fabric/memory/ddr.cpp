@@ -6,7 +6,10 @@ Ddr::Ddr(const sc_core::sc_module_name& name, RunContext& context, const DdrPara
     : ExternalMemory(name, context, parameters.ddr_queue),
       parameters_(parameters),
       channels_{{{parameters.read_left(), context.probe("DDR reads")},
-                 {parameters.write_bandwidth, context.probe("DDR writes")}}} {}
+                 {parameters.write_bandwidth, context.probe("DDR writes")}}} {
+  constexpr int64_t usual_burst = 64;
+  log_in_bursts_of(usual_burst, 1 / context.clock.frequency().real());
+}
 
 void Ddr::serve(const Request& request, const sc_core::sc_time& arrival) {
   const Access access = access_of(*request.payload);

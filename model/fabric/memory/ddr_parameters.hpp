@@ -1,6 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <memory>
+
+#include "fabric/memory/dram_device.hpp"
 
 namespace npusim {
 
@@ -15,6 +17,16 @@ struct DdrParameters {
   double ddr_latency = 0;
   int64_t ddr_queue = 1;  ///< Requests that it takes before it holds the next one back.
 
+  /// Null for `flat`. With a device, the rates above are only the compilers' guesses.
+  std::shared_ptr<const DramDevice> device;
+  int64_t channels = 1;
+  int64_t interleave = 1;       ///< Bytes that go to one channel before the next.
+  int64_t scheduler_queue = 1;  ///< Bursts that a channel holds, of reads and again of writes.
+  int64_t background_burst = 1;
+  int64_t background_streams = 1;
+
+  /// Of all the device's channels.
+  double pin_rate() const { return device->peak_rate() * real(channels); }
   double shared_left() const { return shared_bandwidth - background; }
   double read_left() const {
     return shared_bandwidth > 0 ? read_bandwidth : read_bandwidth - background;

@@ -13,12 +13,18 @@ class ExternalMemory : public MemoryTarget {
  protected:
   ExternalMemory(const sc_core::sc_module_name& name, RunContext& context, int64_t depth);
 
-  void count(const Access& access) { moved_[static_cast<size_t>(access.direction)] += access.size; }
+  /// From now on `count` adds to the run's log of requests, if it keeps one.
+  void log_in_bursts_of(int64_t bytes, double period);
+  void count(const Access& access);
+  double now_in_seconds() const {
+    return clock_.fractional_cycles(sc_core::sc_time_stamp()) / clock_.frequency().real();
+  }
   virtual sc_core::sc_time busy(Direction direction) const = 0;
 
   const Clock& clock_;
 
  private:
+  RequestLog* log_;
   std::array<Bytes, 2> moved_;
 };
 

@@ -27,8 +27,10 @@ void MemoryPort::request(const Access& access, std::function<void()> on_done) {
 
 void MemoryPort::transfer(Access access, std::function<void()> on_done) {
   for (; access.size > kLargestAccess; access.size -= kLargestAccess) {
-    request({access.direction, access.address, kLargestAccess}, [] {});
+    request({access.direction, access.address, kLargestAccess, access.extents, access.skipped},
+            [] {});
     access.address += kLargestAccess;
+    access.skipped += kLargestAccess;
   }
   access.size = std::max(access.size, Bytes(1));
   request(access, std::move(on_done));

@@ -6,7 +6,22 @@
 
 namespace npusim {
 
+namespace {
+
+struct ExtentsExtension : tlm::tlm_extension<ExtentsExtension> {
+  explicit ExtentsExtension(Access access) : access(std::move(access)) {}
+  tlm_extension_base* clone() const override { return new ExtentsExtension(access); }
+  void copy_from(const tlm_extension_base& other) override {
+    access = static_cast<const ExtentsExtension&>(other).access;
+  }
+
+  Access access;
+};
+
+}  // namespace
+
 Access access_of(const tlm::tlm_generic_payload& payload) {
+  if (const auto* extension = payload.get_extension<ExtentsExtension>()) return extension->access;
   return {payload.is_write() ? Direction::write : Direction::read,
           Bytes(static_cast<int64_t>(payload.get_address())), Bytes(payload.get_data_length())};
 }
@@ -39,6 +54,7 @@ Payload& PayloadPool::take(const Access& access) {
   Payload& payload = *unused_.back();
   unused_.pop_back();
   describe(payload, access);
+  if (access.extents) payload.set_auto_extension(new ExtentsExtension(access));
   payload.acquire();
   return payload;
 }

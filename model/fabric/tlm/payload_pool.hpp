@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/quantities.hpp"
+#include "planning/walk.hpp"
 
 namespace npusim {
 
@@ -19,6 +20,26 @@ struct Access {
   Direction direction = Direction::read;
   Bytes address;
   Bytes size;
+  /// Where its bytes lie, if not in one run from `address`: in these extents, after `skipped`
+  /// bytes. They travel in an ignorable extension, so a target that knows none sees that one run.
+  std::shared_ptr<const std::vector<Extent>> extents = nullptr;
+  Bytes skipped = {};
+
+  /// Calls `visit(Span)` for each run, in order.
+  template <typename Visit>
+  void for_each_run(Visit visit) const {
+    if (!extents) return visit(Span{address, size});
+    Bytes before = skipped;
+    Bytes left = size;
+    for (Extent extent : *extents) {
+      const Bytes passed = std::min(before, extent.size);
+      before -= passed;
+      extent.position += passed;
+      extent.size = std::min(extent.size - passed, left);
+      left -= extent.size;
+      extent.for_each_run(visit);
+    }
+  }
 };
 
 Access access_of(const tlm::tlm_generic_payload& payload);

@@ -7,6 +7,7 @@
 #include "machines/cube/compiler/compile.hpp"
 #include "machines/cube/hardware/simulation.hpp"
 #include "machines/cube/report.hpp"
+#include "machines/dram_report.hpp"
 
 namespace npusim::cube {
 namespace {
@@ -73,6 +74,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
                              [&](const Job&, const CompiledJob& compiled) {
                                return simulate_job(compiled, chip, harness);
                              }));
+  add_dram(result, config, chip.ddr);
   append(result.warnings, switches.warnings);
   std::vector<std::string> unknown;
   for (const auto& [name, on] : switches.named) {
@@ -101,7 +103,8 @@ const Machine& machine() {
       declared_parameters(),
       {kCategories.begin(), kCategories.end()},
       {"clock", "cores", "l1.size", "l0a.size+l0b.size", "l0c.size", "ub.size", "vector.lanes",
-       "l2.size", "l2.read_width+l2.write_width+ub.width+l2.shared_width", "ddr.bandwidth"},
+       "l2.size", "l2.read_width+l2.write_width+ub.width+l2.shared_width", "ddr.bandwidth",
+       "ddr.channels"},
       check_config,
       run};
   return cube;

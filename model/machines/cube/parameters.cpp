@@ -74,9 +74,10 @@ void declare_memory(Bindings<P>& table) {
   table.add(&P::ddr_efficiency,
             quantity("ddr.efficiency", Unit::number, "0.8", {"0.5", "1"}, kAssumed,
                      "Share of the peak that long transfers sustain"));
-  table.add(&P::ddr_latency, quantity("ddr.latency", Unit::time, "100ns", {"0ns", "10us"}, kAssumed,
-                                      "Added by a miss in the L2"));
-  table.add(&P::ddr_queue, ddr_queue_depth());
+  table.add(&P::ddr_latency,
+            quantity("ddr.latency", Unit::time, "100ns", {"0ns", "10us"}, kAssumed,
+                     "Added by a miss in the L2. A device adds its own time to it"));
+  for (Parameter& parameter : shared_ddr_parameters()) table.declare(std::move(parameter));
   table.add(&P::io_bits,
             by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kAssumed,
                                "Width in memory of float32 inputs and outputs: 8, 16 or 32")));
@@ -116,7 +117,13 @@ const std::vector<Parameter>& declared_parameters() { return bindings().paramete
 
 Parameters read_parameters(const Config& config) {
   check_io_bits(config);
-  return bindings().read(config);
+  Parameters chip = bindings().read(config);
+  DdrParameters& ddr = chip.ddr;
+  ddr.read_bandwidth = ddr.write_bandwidth = ddr.shared_bandwidth =
+      chip.ddr_bandwidth * chip.ddr_efficiency;
+  ddr.ddr_latency = chip.ddr_latency;
+  read_shared_ddr(config, ddr);
+  return chip;
 }
 
 }  // namespace npusim::cube

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/config.hpp"
+#include "fabric/memory/ddr_parameters.hpp"
 #include "graph/types.hpp"
 
 namespace npusim::cube {
@@ -39,7 +40,7 @@ struct Parameters {
   double ddr_bandwidth = 0;
   double ddr_efficiency = 0;
   double ddr_latency = 0;
-  int64_t ddr_queue = 0;
+  DdrParameters ddr;  ///< Those three, with the keys that machines share.
   int64_t io_bits = 0;
 
   bool small_channel = false;
@@ -49,7 +50,7 @@ struct Parameters {
   bool any_shape = false;
 
   int64_t slots() const { return double_buffer ? 2 : 1; }
-  double ddr_rate() const { return ddr_bandwidth * ddr_efficiency; }
+  double ddr_rate() const { return ddr.shared_left(); }
 };
 
 const std::vector<Parameter>& declared_parameters();

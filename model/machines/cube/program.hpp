@@ -4,6 +4,7 @@
 
 #include "core/log.hpp"
 #include "machines/cube/parameters.hpp"
+#include "planning/walk.hpp"
 
 namespace npusim::cube {
 
@@ -14,6 +15,8 @@ struct Traffic {
   int64_t times = 1;
   int64_t period = 1;
   bool is_weights = false;
+  /// The tensors that make up `ddr`. Each one's `size` is its part of one sweep.
+  std::vector<Extent> tensors = {};
 };
 
 /// A tile's matrix product, in elements. It passes through L1 in `chunks` parts of its depth, and

@@ -4,6 +4,7 @@
 #include "core/errors.hpp"
 #include "machines/cube/compiler/tiling.hpp"
 #include "machines/cube/hardware/simulation.hpp"
+#include "machines/dram_report.hpp"
 #include "machines/operator_accounts.hpp"
 #include "machines/reporting.hpp"
 
@@ -284,10 +285,11 @@ void add_units(Result& result) {
 Result report(const Workload& workload, const Parameters& chip, const std::vector<Run>& runs) {
   Result result = summed(runs);
   result.machine.clock = chip.clock;
-  result.machine.description = fmt::format("{} with {} L1 and {} UB each, {} L2, {}; DDR {}",
-                                           counted(chip.cores, "cube core"), to_text(chip.l1),
-                                           to_text(chip.ub), to_text(chip.l2), to_text(chip.clock),
-                                           format_quantity(chip.ddr_bandwidth, Unit::rate));
+  result.machine.description = fmt::format(
+      "{} with {} L1 and {} UB each, {} L2, {}; DDR {}", counted(chip.cores, "cube core"),
+      to_text(chip.l1), to_text(chip.ub), to_text(chip.l2), to_text(chip.clock),
+      chip.ddr.device ? "on " + describe_dram(chip.ddr)
+                      : format_quantity(chip.ddr_bandwidth, Unit::rate));
   result.machine.external_rate = chip.ddr_rate();
   result.machine.memory_name = "L2";
   result.machine.memory = chip.l2;

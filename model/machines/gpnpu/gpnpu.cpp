@@ -77,7 +77,7 @@ const Machine& machine() {
       {kCategories.begin(), kCategories.end()},
       {"clock", "cores", "array.rows", "array.cols", "array.macs_per_pe", "array.lrm", "ocm.size",
        "ocm.banks", "tile_dma.width", "tile_dma.word=1", "broadcast.width",
-       "ddr.read_bandwidth+ddr.write_bandwidth", "ddr.shared_bandwidth"},
+       "ddr.read_bandwidth+ddr.write_bandwidth", "ddr.shared_bandwidth", "ddr.channels"},
       [](const Config& config) { read_parameters(config); },
       run,
       nullptr,

@@ -125,18 +125,13 @@ void declare_external(Bindings<P>& table) {
   table.add(&P::shared_bandwidth,
             by_design(quantity("ddr.shared_bandwidth", Unit::rate, "0", {"0", "100TB/s"}, kAssumed,
                                "A further limit on reads and writes together; 0 for none")));
-  table.add(
-      &P::background,
-      by_design(quantity(
-          "ddr.background", Unit::rate, "0", {"0", "100TB/s"}, kAssumed,
-          "Other masters' traffic, taken from the shared rate, or without one from the reads")));
   table.add(&P::ddr_latency, quantity("ddr.latency", Unit::time, "100ns", {"0", "1ms"}, kAssumed,
-                                      "Added to every burst"));
+                                      "Added to every burst. A device adds its own time to it"));
   table.add(&P::ddr_burst, quantity("ddr.burst", Unit::capacity, "16KiB", {"256B", "1MiB"},
                                     kAssumed, "Largest request of a core's DDR DMA"));
   table.add(&P::ddr_outstanding, quantity("ddr.outstanding", Unit::count, "8", {"1", "64"},
                                           kAssumed, "Its requests in flight, in each direction"));
-  table.add(&P::ddr_queue, ddr_queue_depth());
+  for (Parameter& parameter : shared_ddr_parameters()) table.declare(std::move(parameter));
   table.add(&P::io_bits,
             by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kPublished,
                                "Width in DDR of float32 inputs and outputs: 8, 16 or 32")));
@@ -157,6 +152,8 @@ void declare_technology(Bindings<P>& table) {
       "pJ a byte of a 4 KiB LRM; it grows with the root of the size");
   add(&P::ocm_energy, "energy.ocm", "3.5", "500", "pJ a byte of a 16 MiB OCM; likewise");
   add(&P::dram_energy, "energy.dram", "64", "1000", "pJ a byte of DRAM, which is reported apart");
+  add(&P::activate_energy, "energy.dram_activate", "0.9", "100",
+      "pJ for each byte of a row that a DRAM device opens and closes");
   add(&P::clock_energy, "energy.clock", "0.2", "4",
       "pJ of clock and control for one working PE and cycle");
   add(&P::gated_share, "energy.gated", "0.1", "1",
@@ -219,15 +216,9 @@ const Bindings<P>& bindings() {
 const std::vector<Parameter>& declared_parameters() { return bindings().parameters(); }
 
 Parameters read_parameters(const Config& config) {
-  const Parameters parameters = bindings().read(config);
+  Parameters parameters = bindings().read(config);
   check_io_bits(config);
-  const bool shared = parameters.shared_bandwidth > 0;
-  const std::string_view limit = shared ? "ddr.shared_bandwidth" : "ddr.read_bandwidth";
-  if ((shared ? parameters.shared_left() : parameters.read_left()) < 1e6) {
-    fail_at(config.setting("ddr.background").place,
-            "ddr.background of {} leaves less than 1 MB/s of the {} of {}",
-            config.text("ddr.background"), limit, config.text(limit));
-  }
+  read_shared_ddr(config, parameters);
   return parameters;
 }
 

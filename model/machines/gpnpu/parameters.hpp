@@ -16,6 +16,7 @@ struct Technology {
   double lrm_energy = 0;
   double ocm_energy = 0;
   double dram_energy = 0;
+  double activate_energy = 0;
   double edge_energy = 0;
   double broadcast_energy = 0;
   double clock_energy = 0;

@@ -62,6 +62,16 @@ Parts switching_energy_of(const Result& result, const Workload& workload,
           {"clock", pes * clocked * process.clock_energy}};
 }
 
+/// Picojoules of all cores' batches. A device moves whole bursts, and opens whole rows.
+double dram_energy_of(const Result& result, const Parameters& chip) {
+  if (!chip.device) return (result.ext_read + result.ext_write).real() * chip.dram_energy;
+  const DramDevice& device = *chip.device;
+  const double bursts = result.statistics.number("memory.data") / real(device.burst_clocks);
+  return bursts * real(device.burst_bytes) * chip.dram_energy +
+         result.statistics.number("memory.activates") * real(device.page_bytes()) *
+             chip.activate_energy;
+}
+
 }  // namespace
 
 void add_power_and_area(Result& result, const Workload& workload, const Switching& switching,
@@ -80,8 +90,7 @@ void add_power_and_area(Result& result, const Workload& workload, const Switchin
   for (auto& [name, energy] : millijoules) energy /= 1e9 * frames;
   millijoules.emplace_back("leakage", leakage / fps);
   const double frame = sum_of(millijoules);
-  const double dram = (result.ext_read + result.ext_write).real() * chip.dram_energy / 1e9 /
-                      frames / real(chip.cores);
+  const double dram = dram_energy_of(result, chip) / 1e9 / frames / real(chip.cores);
 
   append(result.figures,
          {{{"power.average_mw",

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "machines/gpnpu/instructions.hpp"
-#include "planning/space_allocator.hpp"
+#include "planning/walk.hpp"
 
 // What the compiler hands to the hardware: work, addresses and loops, but no times.
 namespace npusim::gpnpu {
@@ -57,6 +57,10 @@ struct Stream {
   bool exclusive = false;
   /// Fetched ahead of its regions, whose own streams wait behind its bursts.
   bool runs_ahead = false;
+  Strides strides = {};
+  /// The array and DDR go through the bytes of a strip in different orders, so only whole strips
+  /// pass from one to the other.
+  int64_t strip = 1;
 
   bool is_ring() const { return bytes > buffer.size; }
 };
@@ -96,6 +100,7 @@ struct Transfer {
   Span ocm;
   int64_t stream = kNoStream;
   int64_t stage = 0;  ///< That first reads it, or that writes it.
+  Strides strides;    ///< Through a tensor in DDR.
 
   const EdgeTraffic& edge_of(bool leftover) const { return leftover ? leftover_edge : edge; }
 };

@@ -1,6 +1,7 @@
 #include "machines/gpnpu/report.hpp"
 
 #include "core/errors.hpp"
+#include "machines/dram_report.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/layers.hpp"
 #include "machines/gpnpu/power.hpp"
@@ -18,6 +19,7 @@ std::string description_of(const Parameters& chip) {
       chip.shared_bandwidth > 0
           ? rate(chip.shared_bandwidth) + " shared"
           : fmt::format("{} read, {} write", rate(chip.read_bandwidth), rate(chip.write_bandwidth));
+  if (chip.device) ddr = "on " + describe_dram(chip);
   if (chip.background > 0) ddr += fmt::format(", {} taken by others", rate(chip.background));
   return fmt::format("{}{}x{} PEs with {} MACs and {} LRM each, {} OCM, {}; DDR {}",
                      chip.cores > 1 ? fmt::format("{} cores of ", chip.cores) : "", chip.rows,
@@ -124,6 +126,7 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   std::vector<NodeId> absorbed;
   for (const Run& run : runs) append(absorbed, run.job.in_source(run.program.absorbed_nodes));
   add_absorbed(result, workload.graph, absorbed);
+  add_dram(result, config, chip);
   const auto bytes = [&](std::string_view name) { return Bytes(of_last_core(runs, chip, name)); };
   add_power_and_area(result, workload,
                      {activity, bytes("ocm.moved_bytes"), bytes("array.edge_bytes"),

@@ -18,12 +18,18 @@ class L2Plan {
         size_(chip.l2),
         reserve_(saturate(chip.l2.real() * chip.l2_reserve)),
         held_(graph.buffers.size()),
+        addresses_(mapped(graph.buffers, [&](const Buffer& b) { return allocate(b.bytes()); })),
         unread_(mapped(graph.buffers, [](const Buffer& b) { return count_of(b.readers); })) {}
 
   Bytes spare() const { return size_ - used_; }
   Bytes peak() const { return peak_; }
   Footprint footprint(BufferId id) const {
-    return {graph_.buffers[id].bytes(), graph_.buffers[id].bytes() - held_[id]};
+    return footprint_at(addresses_[id], graph_.buffers[id].bytes(),
+                        graph_.buffers[id].bytes() - held_[id]);
+  }
+  /// Of constants, which only one kernel reads.
+  Footprint constants(Bytes size, Bytes in_ddr) {
+    return footprint_at(allocate(size), size, in_ddr);
   }
 
   void place(BufferId id) {
@@ -38,11 +44,11 @@ class L2Plan {
     const Graph& graph = graph_.workload->graph;
     const auto weights = std::find_if(node.inputs.begin(), node.inputs.end(),
                                       [&](TensorId id) { return graph.tensor(id).is_constant(); });
-    if (node.turn == 0 || weights == node.inputs.end()) return {size, size};
+    if (node.turn == 0 || weights == node.inputs.end()) return constants(size, size);
     const auto [entry, is_first] =
         held_weights_.try_emplace(*weights, std::clamp(spare() - reserve_, Bytes(), size));
     if (is_first) peak_ = std::max(peak_, used_ += entry->second);
-    const Footprint footprint{size, is_first ? size : size - std::min(entry->second, size)};
+    Footprint footprint = constants(size, is_first ? size : size - std::min(entry->second, size));
     if (graph.tensor(*weights).consumers.back() == graph.id_of(node))
       used_ -= std::exchange(entry->second, Bytes());
     return footprint;
@@ -59,12 +65,23 @@ class L2Plan {
   }
 
  private:
+  Bytes allocate(Bytes size) {
+    constexpr int64_t alignment = 512;
+    return std::exchange(ddr_used_, ddr_used_ + Bytes(round_up(size.count(), alignment)));
+  }
+  static Footprint footprint_at(Bytes address, Bytes size, Bytes in_ddr) {
+    if (in_ddr.zero()) return {size, in_ddr};
+    return {size, in_ddr, {{{address, in_ddr}, {}, Bytes(), in_ddr}}};
+  }
+
   const OpGraph& graph_;
+  Bytes ddr_used_;
   Bytes size_;
   Bytes reserve_;
   Bytes used_;
   Bytes peak_;
   std::vector<Bytes> held_;
+  std::vector<Bytes> addresses_;  ///< In DDR.
   std::vector<int64_t> unread_;
   std::map<TensorId, Bytes> held_weights_;
 };
@@ -98,7 +115,7 @@ VectorSide vector_side(const OpGraph& graph, const std::vector<OpId>& group, L2P
       side.serial_instructions =
           side.most_cores * (sizes.kept + sizes.classes) * graph.node(id).op->arithmetic.simple;
     }
-    side.in += {op.constants, op.constants};
+    side.in += l2.constants(op.constants, op.constants);
     for (const BufferId input : op.inputs) {
       if (contains(group, graph.buffers[input].writer) || contains(read, input)) continue;
       read.push_back(input);
@@ -119,19 +136,21 @@ Kernel tiled(const Op& op, const Gemm& gemm, const Footprint& left, const Footpr
 
 /// One step is tiled as a product. The state goes through the L2 to all cores, and the weights stay
 /// in the cores' L1 where they fit, or else in the L2.
-Kernel recurrent_kernel(const OpGraph& graph, OpId id, VectorSide side, const L2Plan& l2,
+Kernel recurrent_kernel(const OpGraph& graph, OpId id, VectorSide side, L2Plan& l2,
                         const Parameters& chip) {
   const Op& op = graph.ops[id];
   const int64_t steps = recurrence_of(graph.workload->graph.signature(graph.node(id))).steps;
   const Gemm gemm = gemm_of(graph, id);
   const Bytes state = graph.buffers[op.outputs[1]].bytes();
   side.passes /= real(steps);
-  side.out = {state, std::min(side.out.in_ddr / steps, state)};
+  side.out.in_ddr = std::min(side.out.in_ddr / steps, state);
+  side.out.bytes = state;
   Footprint left{state, Bytes()};
   if (!op.inputs.empty()) left += l2.footprint(op.inputs[0]).part(ratio(1, steps));
   const Bytes weights = gemm.right_bytes();
-  Kernel kernel = tiled(op, gemm, left, {weights, std::max(weights - l2.spare(), Bytes())}, side,
-                        l2.spare(), chip);
+  Footprint right = l2.constants(weights, weights);
+  right.in_ddr = std::max(weights - l2.spare(), Bytes());
+  Kernel kernel = tiled(op, gemm, left, right, side, l2.spare(), chip);
   kernel.turns = steps;
   kernel.later_into_l1 = kernel.into_l1;
   for (size_t i = 0; i < kernel.into_l1.size(); ++i) {
@@ -151,14 +170,15 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
   if (first.kind == Op::Kind::recurrence) return recurrent_kernel(graph, group[0], side, l2, chip);
   const Gemm gemm = gemm_of(graph, group[0]);
   const auto operand = [&](size_t index, Bytes needed) {
-    if (index >= first.inputs.size()) return Footprint{needed, needed};
+    if (index >= first.inputs.size()) return l2.constants(needed, needed);
     const Footprint whole = l2.footprint(first.inputs[index]);
     return whole.part(std::min(needed.real() / whole.bytes.real(), 1.0));
   };
   const bool squares = first.inputs.size() == 1 && first.constants.zero();
   const bool has_weights = first.inputs.size() == 1 && !squares;
-  return tiled(first, gemm,
-               operand(0, Bytes(ceil_to_int(gemm.left_bytes(gemm.m) * real(gemm.groups)))),
+  const Footprint left =
+      operand(0, Bytes(ceil_to_int(gemm.left_bytes(gemm.m) * real(gemm.groups))));
+  return tiled(first, gemm, left,
                has_weights ? l2.weights_footprint(graph.node(group[0]), gemm.right_bytes())
                            : operand(squares ? 0 : 1, gemm.right_bytes()),
                side, l2.spare(), chip);

@@ -46,6 +46,7 @@ class TilingSearch {
     }
     if (std::isinf(least_)) return std::nullopt;
     best_.runner_up = runner_up_;
+    add_tensors();
     return std::move(best_);
   }
 
@@ -55,6 +56,40 @@ class TilingSearch {
     int64_t m;
     int64_t n;
   };
+
+  /// A map lies in 5HD, as planes of 32-byte pixels, and a matrix row by row. Weights were laid out
+  /// in the order of their tiles.
+  void add_tensors() {
+    const Product& tile = best_.product;
+    const bool is_map = !gemm_.window.axes.empty();
+    double pixels = 1;
+    double input_pixels = 1;
+    for (const auto& axis : gemm_.window.axes) {
+      pixels *= real(axis.output);
+      input_pixels *= real(axis.input);
+    }
+    const auto planes = [&](double plane_bytes, double count) {
+      return Strides::blocks(plane_bytes, pixels / real(tile.m), count, kBlockBytes);
+    };
+    const auto walked = [](const Footprint& footprint, const Strides& strides) {
+      std::vector<Extent> tensors = footprint.tensors;
+      for (Extent& tensor : tensors) tensor.strides = strides;
+      return tensors;
+    };
+
+    const Strides left =
+        is_map ? planes(input_pixels * kBlockBytes, ratio(gemm_.pixel_bytes, kBlockBytes))
+               : Strides::blocks(real(gemm_.depth_bytes), real(tile.chunks), real(tile.m),
+                                 kBlockBytes);
+    const double result_row = side_.out.bytes.real() / real(gemm_.groups * gemm_.m);
+    const Strides result =
+        is_map ? planes(pixels * kBlockBytes, ratio(tile.n, kBlock))
+               : Strides::blocks(result_row, ratio(gemm_.n, tile.n), real(tile.m), kBlockBytes);
+    for (Traffic& operand : best_.into_l1)
+      operand.tensors = operand.is_weights ? right_.tensors : walked(left_, left);
+    best_.into_ub.tensors = walked(side_.in, result);
+    best_.out.tensors = walked(side_.out, result);
+  }
 
   int64_t slot_of(Bytes buffer) const { return buffer.count() / chip_.slots(); }
 
@@ -215,6 +250,8 @@ Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip) {
   kernel.tiles =
       std::max<int64_t>(ceil_div(ceil_div(bytes, kernel.cores), chip.ub.count() / chip.slots()), 1);
   add_vector_side(kernel, side);
+  kernel.into_ub.tensors = side.in.tensors;
+  kernel.out.tensors = side.out.tensors;
   return kernel;
 }
 

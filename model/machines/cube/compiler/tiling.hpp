@@ -12,12 +12,19 @@ namespace npusim::cube {
 struct Footprint {
   Bytes bytes;
   Bytes in_ddr;
+  std::vector<Extent> tensors = {};  ///< Where those lie.
 
   Footprint& operator+=(const Footprint& other) {
-    return *this = {bytes + other.bytes, in_ddr + other.in_ddr};
+    bytes += other.bytes;
+    in_ddr += other.in_ddr;
+    tensors.insert(tensors.end(), other.tensors.begin(), other.tensors.end());
+    return *this;
   }
   Footprint part(double share) const {
-    return {Bytes(ceil_to_int(bytes.real() * share)), Bytes(ceil_to_int(in_ddr.real() * share))};
+    const auto part_of = [&](Bytes whole) { return Bytes(ceil_to_int(whole.real() * share)); };
+    Footprint part{part_of(bytes), part_of(in_ddr), tensors};
+    for (Extent& tensor : part.tensors) tensor.size = part_of(tensor.size);
+    return part;
   }
 };
 

@@ -101,11 +101,7 @@ class Chip : public ChipModel {
 }  // namespace
 
 Simulation simulation_of(const Parameters& chip, const Program& program) {
-  DdrParameters ddr;
-  ddr.read_bandwidth = ddr.write_bandwidth = ddr.shared_bandwidth = chip.ddr_rate();
-  ddr.ddr_latency = chip.ddr_latency;
-  ddr.ddr_queue = chip.ddr_queue;
-  return {chip.clock, ddr, [&](RunContext& context) {
+  return {chip.clock, chip.ddr, [&](RunContext& context) {
             return std::make_unique<Chip>("chip", context, chip, program);
           }};
 }

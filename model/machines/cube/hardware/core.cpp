@@ -10,6 +10,7 @@ Core::Core(const sc_core::sc_module_name& name, RunContext& context, const Param
     : sc_module(name),
       chip_(chip),
       index_(index),
+      follows_addresses_(context.follows_addresses),
       clock_(context.clock),
       launched_("kernels", context.watchdog),
       finished_(finished),
@@ -45,14 +46,13 @@ void Core::run_mte2() {
   for (int64_t tile = 0; tile < kernel.tiles; ++tile) {
     for (int64_t chunk = 0; chunk < chunks && kernel.multiplies(); ++chunk) {
       staged_.wait_for((tile * chunks + chunk + 1 - chip_.slots()) * steps_);
-      const auto [outer, outer_in_ddr] = bytes_of(kernel.into_l1[0], tile, chunk, chunks);
-      const auto [inner, inner_in_ddr] = bytes_of(kernel.into_l1[1], tile, chunk, chunks);
-      move(Pipe::mte2, outer + inner, outer_in_ddr + inner_in_ddr);
+      move(Pipe::mte2, with(with({}, kernel.into_l1[0], tile, chunk, chunks), kernel.into_l1[1],
+                            tile, chunk, chunks));
       loaded_.set();
     }
-    if (const auto [bytes, in_ddr] = bytes_of(kernel.into_ub, tile); !(bytes + in_ddr).zero()) {
+    if (Load load = with({}, kernel.into_ub, tile); !(load.bytes + load.in_ddr).zero()) {
       computed_.wait_for(tile + 1 - chip_.slots());
-      move(Pipe::mte2, bytes, in_ddr);
+      move(Pipe::mte2, std::move(load));
     }
     in_ub_.set();
   }
@@ -97,8 +97,7 @@ void Core::run_vector() {
 void Core::run_mte3() {
   for (int64_t tile = 0; tile < kernel_->tiles; ++tile) {
     computed_.wait_for(tile + 1);
-    const auto [bytes, in_ddr] = bytes_of(kernel_->out, tile);
-    move(Pipe::mte3, bytes, in_ddr);
+    move(Pipe::mte3, with({}, kernel_->out, tile));
     stored_.set();
   }
 }
@@ -123,27 +122,50 @@ void Core::compute(Pipe pipe, double cycles) {
   occupy(pipe, [&] { wait(clock_.span(cycles)); });
 }
 
-std::pair<Bytes, Bytes> Core::bytes_of(const Traffic& traffic, int64_t tile, int64_t part,
-                                       int64_t parts) const {
-  if (tile % traffic.period != 0 || tile / traffic.period >= traffic.times) return {};
+Core::Load Core::with(Load load, const Traffic& traffic, int64_t tile, int64_t part,
+                      int64_t parts) const {
+  if (tile % traffic.period != 0 || tile / traffic.period >= traffic.times) return load;
   const int64_t number = tile / traffic.period * parts + part;
   const int64_t count = traffic.times * parts;
-  return {share(traffic.per_core, number, count),
-          share(traffic.ddr, number * kernel_->cores + index_, count * kernel_->cores)};
+  const Bytes in_ddr = share(traffic.ddr, number * kernel_->cores + index_, count * kernel_->cores);
+  load.bytes += share(traffic.per_core, number, count);
+  load.in_ddr += in_ddr;
+  if (!follows_addresses_ || in_ddr.zero()) return load;
+
+  // Each core goes through a part of its own of each tensor.
+  int64_t all = 0;
+  for (const Extent& tensor : traffic.tensors) all += tensor.size.count();
+  int64_t before = 0;
+  for (Extent extent : traffic.tensors) {
+    const int64_t own = extent.size.count();
+    const int64_t position = scaled(scaled(traffic.ddr.count(), own, all), index_ * count + number,
+                                    count * kernel_->cores);
+    extent.position = Bytes(position / kBlockBytes * kBlockBytes);
+    extent.size =
+        Bytes(scaled(in_ddr.count(), before + own, all) - scaled(in_ddr.count(), before, all));
+    before += own;
+    load.extents.push_back(extent);
+  }
+  return load;
 }
 
-void Core::move(Pipe pipe, Bytes bytes, Bytes in_ddr) {
+void Core::move(Pipe pipe, Load load) {
   const bool reads = pipe == Pipe::mte2;
+  const Direction direction = reads ? Direction::read : Direction::write;
   sc_core::sc_event& arrived = reads ? load_arrived_ : store_arrived_;
+  Access missing{direction, Bytes(), load.in_ddr};
+  if (!load.extents.empty()) {
+    const Extent& first = load.extents[0];
+    missing.address = first.tensor.address + Bytes(first.offset_of(first.position.count()));
+    missing.extents = std::make_shared<const std::vector<Extent>>(std::move(load.extents));
+  }
   int64_t open = 0;
-  for (const auto& [address, size] :
-       {std::pair(Bytes(), in_ddr), std::pair(kL2Base, bytes - in_ddr)}) {
-    if (size <= Bytes()) continue;
+  for (const Access& access : {missing, Access{direction, kL2Base, load.bytes - load.in_ddr}}) {
+    if (access.size <= Bytes()) continue;
     ++open;
-    (reads ? loads : stores)
-        .transfer({reads ? Direction::read : Direction::write, address, size}, [&] {
-          if (--open == 0) arrived.notify();
-        });
+    (reads ? loads : stores).transfer(access, [&] {
+      if (--open == 0) arrived.notify();
+    });
   }
   if (open > 0) occupy(pipe, [&] { wait(arrived); });
 }

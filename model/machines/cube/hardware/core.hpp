@@ -72,13 +72,20 @@ class Core : public sc_core::sc_module {
   template <typename Action>
   void occupy(Pipe pipe, Action action);
   void compute(Pipe pipe, double cycles);
-  /// What part `part` of `parts` of a tile moves of an operand: all bytes, and those in DDR.
-  std::pair<Bytes, Bytes> bytes_of(const Traffic& traffic, int64_t tile, int64_t part = 0,
-                                   int64_t parts = 1) const;
-  void move(Pipe pipe, Bytes bytes, Bytes in_ddr);
+  /// What one instruction of MTE2 or MTE3 moves.
+  struct Load {
+    Bytes bytes;
+    Bytes in_ddr;
+    std::vector<Extent> extents;  ///< Of those, where anything follows addresses.
+  };
+  /// Adds what part `part` of `parts` of a tile moves of an operand.
+  Load with(Load load, const Traffic& traffic, int64_t tile, int64_t part = 0,
+            int64_t parts = 1) const;
+  void move(Pipe pipe, Load load);
 
   const Parameters& chip_;
   int64_t index_;
+  bool follows_addresses_;
   Clock clock_;
   const Kernel* kernel_ = nullptr;
   int64_t steps_ = 1;  ///< Of a chunk, as they are simulated.

@@ -1,4 +1,6 @@
 #include "machines/gpnpu/compiler/estimate.hpp"
+#include "machines/gpnpu/compiler/ddr_runs.hpp"
+#include "machines/gpnpu/compiler/ocm_plan.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -57,6 +59,10 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
   const auto in_one_step = [&](double bytes, const Transfer& transfer) {
     return bytes / real(region.loops.occurrences(transfer.cadence));
   };
+  // Bytes count as many times as short runs make them slower.
+  const auto walk = [&](const Transfer& transfer) {
+    return chip_.device ? walk_of(transfer, ring_share(conditions, region), chip_) : DdrWalk();
+  };
   for (const auto* transfers : {&region.loads, &region.broadcasts}) {
     for (const Transfer& transfer : *transfers) {
       const Piece& piece = conditions.graph.pieces[transfer.piece];
@@ -66,18 +72,24 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
                              return earlier.piece == transfer.piece;
                            });
       if (!conditions.in_ddr[transfer.piece] && !arrives) continue;
+      const DdrWalk way = walk(transfer);
       const double bytes = conditions.in_ddr[transfer.piece]
-                               ? transfer.bytes.real()
+                               ? transfer.bytes.real() * way.slowdown
                                : piece.bytes_at_once(conditions.frames).real();
       const bool exclusive = piece.float_input && !chip_.io_overlap;
       (exclusive ? exclusive_reads : reads) += bytes;
-      if (!exclusive) first_reads += in_one_step(bytes, transfer);
+      if (!exclusive) first_reads += std::max(in_one_step(bytes, transfer), real(way.strip - 1));
     }
   }
   for (const Transfer& store : region.stores) {
     if (!conditions.in_ddr[store.piece]) continue;
-    writes += store.bytes.real();
-    const double last = in_one_step(store.bytes.real(), store);
+    const DdrWalk way = walk(store);
+    writes += store.bytes.real() * way.slowdown;
+    if (way.strip > 1) {
+      last_writes += real(way.strip);
+      continue;
+    }
+    const double last = in_one_step(store.bytes.real() * way.slowdown, store);
     const double meanwhile = edge_cycles(store.edge, chip_) / ddr_cycles(0, 1, chip_);
     last_writes += std::max(last - meanwhile, 0.0) +
                    std::min({real(handover_of(saturate(last))), last, meanwhile});

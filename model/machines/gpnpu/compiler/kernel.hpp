@@ -51,6 +51,8 @@ struct Piece {
   bool float_input = false;  ///< Must be converted as it is loaded.
   /// Weights that a loop reads again. They arrive like an input, but serve all frames.
   bool is_weights = false;
+  /// Of an input or an output: the size of its last axis, which decides how it lies in DDR.
+  int64_t last_axis = 1;
 
   int64_t producer = kNoKernel;
   int64_t first_reader = kNoKernel;

@@ -77,7 +77,7 @@ class Fingerprint {
   void add_piece(PieceId id) {
     const Piece& piece = conditions_.graph.pieces[id];
     add(piece.home, piece.elements_at_once(), piece.element_bytes, piece.float_input,
-        piece.is_weights, piece.share, conditions_.in_ddr[id]);
+        piece.is_weights, piece.last_axis, piece.share, conditions_.in_ddr[id]);
   }
 
   const Conditions& conditions_;

@@ -2,6 +2,7 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "machines/gpnpu/compiler/ddr_runs.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -196,17 +197,24 @@ class MemoryAssigner {
 
   /// Each ring gets the least, and a share of the rest by its traffic.
   Bytes assign_rings(Region& region, const std::vector<Transfer*>& streamed) {
+    const auto floor_of = [&](const Transfer* transfer) {
+      return std::min(transfer->bytes,
+                      std::max(kSmallestRing, Bytes(2 * region.streams[transfer->stream].strip)));
+    };
     Bytes least;
     Bytes traffic;
     for (const Transfer* transfer : streamed) {
-      least += std::min(transfer->bytes, kSmallestRing);
-      traffic += transfer->bytes - std::min(transfer->bytes, kSmallestRing);
+      const DdrWalk walk = walk_of(*transfer, ring_share(conditions_, region), conditions_.chip);
+      region.streams[transfer->stream].strides = walk.strides;
+      region.streams[transfer->stream].strip = walk.strip;
+      least += floor_of(transfer);
+      traffic += transfer->bytes - floor_of(transfer);
     }
     if (least > program_.rings.size) refuse();
     const int64_t spare = std::min(program_.rings.size - least, traffic).count();
     Bytes address = program_.rings.address;
     for (Transfer* transfer : streamed) {
-      const Bytes floor = std::min(transfer->bytes, kSmallestRing);
+      const Bytes floor = floor_of(transfer);
       const Bytes extra(
           spare == 0 ? 0 : scaled(spare, (transfer->bytes - floor).count(), traffic.count()));
       transfer->ocm = region.streams[transfer->stream].buffer = {address, floor + extra};
@@ -248,6 +256,14 @@ void hold_branch_weights(std::vector<Region>& regions, Bytes room) {
 }
 
 Bytes ring_budget(const Parameters& chip) { return std::min(chip.ocm / 4, Bytes(kMiB / 2)); }
+
+Bytes ring_share(const Conditions& conditions, const Region& region) {
+  int64_t rings = 0;
+  for_each_transfer(region, [&](const Transfer& transfer, bool) {
+    rings += conditions.in_ddr[transfer.piece] ? 1 : 0;
+  });
+  return ring_budget(conditions.chip) / std::max<int64_t>(rings, 1);
+}
 
 Bytes ring_space(const Conditions& conditions, const std::vector<Region>& regions) {
   Bytes most;

@@ -27,6 +27,8 @@ void hold_branch_weights(std::vector<Region>& regions, Bytes room);
 
 /// The most that rings may take.
 Bytes ring_budget(const Parameters& chip);
+/// An equal share of that for each of a region's transfers that go through DDR.
+Bytes ring_share(const Conditions& conditions, const Region& region);
 /// What they need of it.
 Bytes ring_space(const Conditions& conditions, const std::vector<Region>& regions);
 

@@ -1,5 +1,6 @@
 // From a group and a mapping to loops, transfers and instructions.
 #include "machines/gpnpu/compiler/attention_region.hpp"
+#include "machines/gpnpu/compiler/ddr_runs.hpp"
 #include "machines/gpnpu/compiler/recurrent_region.hpp"
 #include "machines/gpnpu/compiler/region_parts.hpp"
 
@@ -133,6 +134,18 @@ class RegionBuilder {
                                           real(region_.loops.occurrences(tile.cadence));
     tile.last_use = slot(load.last_reader);
     add_tile_transfer(conditions_, tile, false, slot(group_.last), region_);
+    add_strides(region_.loads.back(), load.operand->depth, halo,
+                load.operand->addresses / real(load.operand->depth) * tile.total);
+  }
+
+  void add_strides(Transfer& transfer, int64_t depth, Halo halo, double addresses) const {
+    if (!conditions_.in_ddr[transfer.piece]) return;
+    const bool is_list = lead_.grid.is_list() || mapping_.packing == Packing::flat;
+    transfer.strides = strides_of(
+        conditions_.graph.pieces[transfer.piece],
+        {lead_.grid, tiling_, is_list, depth, halo, ceil_div(mapping_.passes, transfer.sweeps),
+         region_.loops.per_tile(transfer.cadence), addresses},
+        transfer.bytes);
   }
 
   void add_store(const Group::Result& result) {
@@ -153,6 +166,8 @@ class RegionBuilder {
     }
     tile.first_use = slot(result.producer);
     add_tile_transfer(conditions_, tile, true, slot(group_.last), region_);
+    if (kernel(result.producer).form != Form::position_reduction)
+      add_strides(region_.stores.back(), kernel(result.producer).depth, {}, 0);
   }
 
   /// Float32 inputs are converted, and broadcast operands join their kernel's weights.

@@ -12,7 +12,7 @@ DdrDma::DdrDma(const sc_core::sc_module_name& name, CoreState& core)
 
 int64_t DdrDma::ready_bytes(const Flow& flow) const {
   const int64_t limit = flow.stream.writes
-                            ? flow.filled.value()
+                            ? flow.ready()
                             : std::min(flow.granted, flow.emptied.value() + flow.capacity());
   if (limit <= flow.issued) return 0;
   const int64_t burst = burst_of(flow.stream, core_.chip).count();
@@ -50,22 +50,29 @@ void DdrDma::launch(Flow& flow, Burst& burst) {
   // A stream that goes over its tensor again wraps around, and never leaves its span.
   const Bytes offset =
       std::min(position % stream.ddr.size, stream.ddr.size - std::min(size, stream.ddr.size));
-  burst = {&flow, core_.ddr_base + stream.ddr.address + offset,
-           stream.buffer.address + position % stream.buffer.size, size};
+  burst = {&flow,
+           {stream.writes ? Direction::write : Direction::read,
+            core_.ddr_base + stream.ddr.address + offset, size},
+           {stream.writes ? Direction::read : Direction::write,
+            stream.buffer.address + position % stream.buffer.size, size}};
+  if (core_.context.follows_addresses && !stream.strides.is_straight()) {
+    const Extent extent{
+        {core_.ddr_base + stream.ddr.address, stream.ddr.size}, stream.strides, position, size};
+    burst.in_ddr.extents = std::make_shared<const std::vector<Extent>>(1, extent);
+  }
   flow.issued += size.count();
 
-  const auto at_source = stream.writes ? burst.ocm_address : burst.ddr_address;
-  (stream.writes ? ocm : ddr).request({Direction::read, at_source, size}, [this, &burst] {
+  (stream.writes ? ocm : ddr).request(stream.writes ? burst.in_ocm : burst.in_ddr, [this, &burst] {
     const bool writes = burst.flow->stream.writes;
-    (writes ? ddr : ocm)
-        .request({Direction::write, writes ? burst.ddr_address : burst.ocm_address, burst.size},
-                 [this, &burst] { complete(burst); });
+    (writes ? ddr : ocm).request(writes ? burst.in_ddr : burst.in_ocm, [this, &burst] {
+      complete(burst);
+    });
   });
 }
 
 void DdrDma::complete(Burst& burst) {
   Flow& flow = *std::exchange(burst.flow, nullptr);
-  (flow.stream.writes ? flow.emptied : flow.filled).add(burst.size.count());
+  (flow.stream.writes ? flow.emptied : flow.filled).add(burst.in_ddr.size.count());
   schedule();
 }
 

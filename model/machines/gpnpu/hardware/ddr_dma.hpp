@@ -20,9 +20,8 @@ class DdrDma : public sc_core::sc_module {
  private:
   struct Burst {
     Flow* flow = nullptr;  ///< Null while the slot is free.
-    Bytes ddr_address;
-    Bytes ocm_address;
-    Bytes size;
+    Access in_ddr;
+    Access in_ocm;
   };
 
   /// One direction's requests in flight.

@@ -18,8 +18,14 @@ struct Flow {
   int64_t capacity() const { return stream.buffer.size.count(); }
   int64_t total() const { return stream.bytes.count(); }
 
+  /// What has been filled, in whole strips.
+  int64_t ready() const {
+    return stream.strip == 1 || stream.exclusive || filled.value() == total()
+               ? filled.value()
+               : filled.value() / stream.strip * stream.strip;
+  }
   /// How far the array's side may read or write now.
-  int64_t limit() const { return stream.writes ? emptied.value() + capacity() : filled.value(); }
+  int64_t limit() const { return stream.writes ? emptied.value() + capacity() : ready(); }
   /// Waits until that limit reaches `position`.
   void wait_for(int64_t position) {
     if (stream.exclusive) {
@@ -29,7 +35,8 @@ struct Flow {
     if (stream.writes) {
       emptied.wait_for(position - capacity());
     } else {
-      filled.wait_for(stream.exclusive ? granted : position);
+      filled.wait_for(stream.exclusive ? granted
+                                       : std::min(round_up(position, stream.strip), total()));
     }
   }
   /// For another job, once the last one has taken all of it.

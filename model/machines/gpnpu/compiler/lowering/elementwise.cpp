@@ -187,7 +187,7 @@ void lower_output(KernelBuilder& builder, TensorId tensor) {
       copy.owners = {producer};
     result = builder.add(copy, {builder.read(tensor, layout, 0)}, bytes);
   }
-  Kernel& kernel = builder.export_result(result, bytes);
+  Kernel& kernel = builder.export_result(result, tensor);
   // Widening takes off the zero point and applies the scale.
   if (bytes != builder.element_bytes(tensor)) kernel.per_output.simple += 2;
 }

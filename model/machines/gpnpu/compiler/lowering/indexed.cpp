@@ -55,7 +55,7 @@ void lower_cache_update(KernelBuilder& builder, const Node& node) {
   const View written = builder.add(kernel, readings, builder.element_bytes(update));
   View cache{builder.view(node.inputs[0]).slices, std::nullopt, false};
   if (updates_in_place(graph, node)) {
-    builder.export_result(written, builder.external_bytes(node.outputs[0]));
+    builder.export_result(written, node.outputs[0]);
   } else {
     const double kept = 1 - ratio(graph.elements(update), graph.elements(node.outputs[0]));
     for (Slice& slice : cache.slices) slice.elements *= kept;

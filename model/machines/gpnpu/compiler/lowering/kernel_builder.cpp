@@ -43,12 +43,20 @@ View KernelBuilder::add_value(const Piece& whole, int64_t depth) {
   return {{{count_of(values_) - 1, 0, depth, real(whole.elements)}}, std::nullopt, false};
 }
 
+int64_t KernelBuilder::last_axis_of(TensorId tensor) const {
+  const Shape& shape = graph.shape(tensor);
+  const auto last =
+      std::find_if(shape.rbegin(), shape.rend(), [](int64_t size) { return size > 1; });
+  return last == shape.rend() ? 1 : *last;
+}
+
 const View& KernelBuilder::view(TensorId tensor) {
   if (!views_[tensor].slices.empty()) return views_[tensor];
   const Tensor& source = graph.tensor(tensor);
   Piece piece;
   piece.home = source.is_constant() ? Piece::Home::constant : Piece::Home::input;
   piece.elements = source.type.elements();
+  piece.last_axis = last_axis_of(tensor);
   piece.element_bytes = source.is_constant() ? element_bytes(tensor) : external_bytes(tensor);
   piece.float_input = !source.is_constant() && source.type.data == DataType::f32;
   return views_[tensor] = add_value(piece, 1);
@@ -167,10 +175,11 @@ void KernelBuilder::show_parts(const View& result, const std::vector<TensorId>& 
   }
 }
 
-Kernel& KernelBuilder::export_result(const View& view, int64_t element_bytes) {
+Kernel& KernelBuilder::export_result(const View& view, TensorId output) {
   Piece& piece = values_[view.slices[0].value].whole;
   piece.home = Piece::Home::output;
-  piece.element_bytes = element_bytes;
+  piece.element_bytes = external_bytes(output);
+  piece.last_axis = last_axis_of(output);
   Kernel& kernel = result_.kernels[piece.producer];
   join(kernel);
   return kernel;

@@ -94,7 +94,7 @@ class KernelBuilder {
   /// In DDR, as an input or an output.
   int64_t external_bytes(TensorId tensor) const;
   /// Sends the result behind a sole view to DDR, and gives its kernel.
-  Kernel& export_result(const View& view, int64_t element_bytes);
+  Kernel& export_result(const View& view, TensorId output);
 
   KernelGraph finish() &&;
 
@@ -102,6 +102,8 @@ class KernelBuilder {
   const Parameters& chip;
 
  private:
+  /// Axes of size 1 apart.
+  int64_t last_axis_of(TensorId tensor) const;
   /// A whole result or external tensor, before it is cut into pieces.
   struct Value {
     Piece whole;

@@ -1,0 +1,33 @@
+# LPDDR4X-4266, a 16-bit channel. 8.53 GB/s at the pins.
+#
+# Source: github.com/tukl-msd/DRAMSys, configs/memspec/JEDEC_512Mbx16_LPDDR4-4266.json at 2107966.
+# CL holds tDQSCK, and WR and write_to_read the further clock that DRAMSys checks. That file is of
+# LPDDR4; LPDDR4X is assumed to time alike.
+version: 1
+clock_period: 469ps
+burst_bytes: 32
+burst_clocks: 8
+bank_groups: 1
+banks_per_group: 8
+rows: 65536
+page_bytes: 2048
+mapping: [row, bank, column]
+timings:
+  CL: 40
+  CWL: 18
+  RCD: 39
+  RP: 39
+  RAS: 90
+  RC: 129
+  RTP: 17
+  WR: 40
+  CCD_S: 8
+  CCD_L: 8
+  RRD_S: 22
+  RRD_L: 22
+  FAW: 86
+  RFC: 599
+  REFI: 8341
+  read_to_write: 32
+  write_to_read_S: 49
+  write_to_read_L: 49

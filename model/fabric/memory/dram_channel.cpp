@@ -1,0 +1,229 @@
+#include "fabric/memory/dram_channel.hpp"
+
+namespace npusim {
+namespace {
+
+/// Draining starts above this share of the write queue, and ends below the next.
+constexpr double kHighMark = 0.8;
+constexpr double kLowMark = 0.2;
+/// Other masters go first, but leave the chip one burst for so many of theirs.
+constexpr int64_t kOthersForOne = 4;
+
+}  // namespace
+
+DramChannel::DramChannel(const DdrParameters& ddr, DramCounts& counts, Answer answer)
+    : device_(*ddr.device),
+      depth_(ddr.scheduler_queue),
+      counts_(counts),
+      answer_(std::move(answer)),
+      banks_(device_),
+      others_(ddr) {}
+
+void DramChannel::offer(const BurstRun& run) {
+  if (unanswered_ == 0) {
+    waiting_since_ = run.since;
+    others_.skip(run.since - last_command_);
+  }
+  unanswered_ += run.count;
+  offers_.push_back(run);
+}
+
+/// When a queue has room for one more burst, after `taken` more than it holds.
+int64_t DramChannel::room_at(const Queue& queue, int64_t taken) const {
+  const int64_t room = depth_ - queue.bursts - taken;
+  return room > queue.left ? 0 : queue.left_at - (room - 1) * device_.pace();
+}
+
+BurstRun* DramChannel::next_offer() {
+  if (others_offer_.count > 0) return &others_offer_;
+  if (!offers_.empty()) {
+    const BurstRun& own = offers_.front();
+    const bool waits = own.since <= std::max(next_offer_at_, others_.due());
+    if (others_.due() > std::max(own.since, next_offer_at_) || (waits && chips_turn_ > 0))
+      return &offers_.front();
+  } else if (others_.due() > banks_.bus_free()) {
+    return nullptr;
+  }
+  others_offer_ = others_.next();
+  chips_turn_ = ceil_div(others_offer_.count, kOthersForOne);
+  counts_.others_behind =
+      std::max(counts_.others_behind, real(next_offer_at_ - others_offer_.since));
+  return &others_offer_;
+}
+
+/// Queues what is offered up to `horizon`, and says whether there was any.
+bool DramChannel::admit(int64_t horizon) {
+  bool admitted = false;
+  while (BurstRun* const offer = next_offer()) {
+    const Queue& queue = queue_of(offer->writes);
+    if (queue.bursts == depth_) break;
+    const int64_t from = std::max({next_offer_at_, offer->since, room_at(queue, 0)});
+    if (is_empty()) horizon = std::max(horizon, from);
+    if (from > horizon) break;
+    const int64_t stripe = device_.stripe_bursts();
+    enqueue(*offer,
+            std::min({offer->count, depth_ - queue.bursts, stripe - (offer->first & (stripe - 1)),
+                      horizon - from + 1}),
+            from);
+    if (offer->count == 0 && offer != &others_offer_) offers_.pop_front();
+    admitted = true;
+  }
+  return admitted;
+}
+
+void DramChannel::enqueue(BurstRun& offer, int64_t bursts, int64_t from) {
+  Queue& queue = queue_of(offer.writes);
+  next_offer_at_ = std::max(from + bursts - 1, room_at(queue, bursts - 1)) + 1;
+  BurstRun* const last = queue.runs.empty() ? nullptr : &queue.runs.back();
+  if (last != nullptr && last->request == offer.request &&
+      last->first + last->count == offer.first &&
+      (offer.first & (device_.stripe_bursts() - 1)) != 0) {
+    last->count += bursts;
+  } else {
+    queue.runs.push_back({offer.first, bursts, offer.writes, from, offer.request});
+  }
+  queue.bursts += bursts;
+  offer.first += bursts;
+  offer.count -= bursts;
+  if (offer.request == BurstRun::kOthers) return;
+  chips_turn_ -= bursts;
+  counts_.data += real(bursts * device_.burst_clocks);
+  if (!offer.writes) return;
+  // Write data reaches the queue no faster than the pins could carry it.
+  write_data_until_ =
+      std::max(std::max(write_data_until_, from) + bursts * device_.burst_clocks, next_offer_at_);
+  unanswered_ -= bursts;
+  answer_(offer.request, bursts, write_data_until_);
+}
+
+DramChannel::Pick DramChannel::pick() {
+  const double writes = real(queues_[1].bursts);
+  const bool drains =
+      queues_[0].bursts == 0 ||
+      (drains_writes_ ? writes >= kLowMark * real(depth_) : writes > kHighMark * real(depth_));
+  if (drains != drains_writes_) mode_since_ = last_command_;
+  drains_writes_ = drains;
+
+  const std::vector<BurstRun>& runs = queue_of(drains).runs;
+  Pick best{0, {std::numeric_limits<int64_t>::max()}};
+  uint64_t considered = 0;
+  const auto consider = [&](size_t index) {
+    const uint64_t bank = uint64_t{1} << device_.bank_of(runs[index].first);
+    if ((considered & bank) != 0) return;
+    considered |= bank;
+    const DramBanks::Slot slot =
+        banks_.slot_for(runs[index].first, drains, std::max(runs[index].since, mode_since_));
+    if (slot.at < best.slot.at || (slot.at == best.slot.at && index < best.index))
+      best = {index, slot};
+  };
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (banks_.is_open(runs[i].first)) consider(i);
+  }
+  for (size_t i = 0; i < runs.size() && (i < best.index || best.slot.at > banks_.bus_free()); ++i)
+    consider(i);
+  return best;
+}
+
+/// Needs something to be queued or offered.
+DramChannel::Pick DramChannel::decide() {
+  admit(banks_.bus_free());
+  for (Pick best = pick();; best = pick()) {
+    if (admit(best.slot.at)) continue;
+    if (best.slot.at < banks_.next_refresh()) return best;
+    last_refresh_ = banks_.refresh(best.slot.at);
+  }
+}
+
+/// Bursts that can leave before the scheduler might change between reads and writes.
+int64_t DramChannel::most_at_once(const BurstRun& run) {
+  if (run.writes)
+    return std::max<int64_t>(queues_[1].bursts - saturate(kLowMark * real(depth_)), 1);
+  if (offers_.empty()) return depth_;
+  return offers_.front().writes ? 1 : offers_.front().count;
+}
+
+void DramChannel::book_gap(const DramBanks::Slot& slot) {
+  const int64_t from = std::max(booked_until_, waiting_since_);
+  booked_until_ = slot.at + device_.burst_clocks;
+  if (slot.at <= from) return;
+  // Opening the first row again is part of what a refresh costs.
+  const int64_t refreshing = std::max<int64_t>(
+      std::min(slot.at, last_refresh_.second + device_.rcd) - std::max(from, last_refresh_.first),
+      0);
+  counts_.refresh += real(refreshing);
+  if (slot.cause != nullptr) counts_.*slot.cause += real(slot.at - from - refreshing);
+}
+
+void DramChannel::serve(const Pick& pick) {
+  Queue& queue = queue_of(drains_writes_);
+  BurstRun& run = queue.runs[pick.index];
+  const bool is_chips = run.request != BurstRun::kOthers;
+  const int64_t pace = device_.pace();
+  // Where a run leaves gaps on the bus, another may fill them.
+  const bool is_alone = queue.runs.size() == 1;
+  const int64_t most =
+      is_alone || pace == device_.ccd_s ? std::min(run.count, most_at_once(run)) : 1;
+
+  int64_t served = 0;
+  int64_t activates = 0;
+  for (DramBanks::Slot slot = pick.slot;;) {
+    book_gap(slot);
+    banks_.issue(run.first + served, run.writes, slot);
+    activates += slot.is_hit() ? 0 : 1;
+    last_command_ = slot.at;
+    if (++served == most) break;
+    // Once all its banks are open, it goes on at its pace. Only the last round leaves a mark on
+    // them.
+    const int64_t passed =
+        std::min(most - served, (banks_.next_refresh() - 1 - last_command_) / pace) -
+        device_.lanes();
+    const bool skips = served == device_.lanes() && passed > 0;
+    if (skips) {
+      served += passed;
+      last_command_ += passed * pace;
+      booked_until_ = last_command_ + device_.burst_clocks;
+      if (last_command_ >= waiting_since_)
+        counts_.groups += real(passed * (pace - device_.burst_clocks));
+    }
+    slot = banks_.slot_for(run.first + served, run.writes, std::max(run.since, mode_since_));
+    if (skips) slot = {last_command_ + pace, &DramCounts::groups};
+    if (slot.at > last_command_ + pace || slot.at >= banks_.next_refresh()) break;
+  }
+
+  if (is_chips) {
+    counts_.activates += real(activates);
+    counts_.row_hits += real(served - activates);
+  } else {
+    counts_.others +=
+        real(std::clamp<int64_t>(booked_until_ - waiting_since_, 0, served * device_.burst_clocks));
+  }
+  if (is_chips && !run.writes) {
+    unanswered_ -= served;
+    answer_(run.request, served, last_command_ + device_.cl + device_.burst_clocks);
+  }
+  queue.bursts -= served;
+  queue.left = served;
+  queue.left_at = last_command_;
+  run.first += served;
+  run.count -= served;
+  if (run.count == 0) queue.runs.erase(queue.runs.begin() + static_cast<int64_t>(pick.index));
+}
+
+std::optional<int64_t> DramChannel::advance(int64_t now) {
+  while (unanswered_ > 0) {
+    admit(banks_.bus_free());
+    if (offers_.empty() && banks_.bus_free() > now) break;
+    const Pick best = decide();
+    if (offers_.empty() && best.slot.at > now)
+      return unanswered_ > 0 ? std::optional(best.slot.at) : std::nullopt;
+    serve(best);
+  }
+  return unanswered_ > 0 ? std::optional(banks_.bus_free()) : std::nullopt;
+}
+
+int64_t DramChannel::drain() {
+  while (!is_empty() || !offers_.empty()) serve(decide());
+  return last_command_;
+}
+
+}  // namespace npusim

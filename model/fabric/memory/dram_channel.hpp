@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+
+#include "fabric/memory/dram_banks.hpp"
+#include "fabric/memory/other_masters.hpp"
+
+namespace npusim {
+
+/// One channel's queues and scheduler, with open pages. It takes one burst a clock, in order, into
+/// a queue of reads or one of writes. Of each bank it considers the oldest row hit, or else the
+/// oldest burst, and serves the one that can go first. Writes are drained in batches. Neighbouring
+/// bursts are served together where nothing could come between them.
+class DramChannel {
+ public:
+  /// So many bursts of a request are answered at this clock: a read's when its data has arrived,
+  /// and a write's when it is queued.
+  using Answer = std::function<void(int64_t request, int64_t bursts, int64_t clock)>;
+
+  DramChannel(const DdrParameters& ddr, DramCounts& counts, Answer answer);
+
+  /// Runs come in the order of their times.
+  void offer(const BurstRun& run);
+  /// Decides all that no offer after `now` could change. Gives the clock at which to call again,
+  /// unless all is answered.
+  std::optional<int64_t> advance(int64_t now);
+  /// Serves all that is left. Gives the clock of the last command.
+  int64_t drain();
+
+ private:
+  struct Queue {
+    std::vector<BurstRun> runs;  ///< Oldest first, each within a stripe.
+    int64_t bursts = 0;
+    /// The last bursts to leave: how many, and when the last of them did.
+    int64_t left = 0;
+    int64_t left_at = 0;
+  };
+  struct Pick {
+    size_t index = 0;
+    DramBanks::Slot slot;
+  };
+
+  Queue& queue_of(bool writes) { return queues_[writes ? 1 : 0]; }
+  bool is_empty() const { return queues_[0].bursts + queues_[1].bursts == 0; }
+  int64_t room_at(const Queue& queue, int64_t taken) const;
+  BurstRun* next_offer();
+  bool admit(int64_t horizon);
+  void enqueue(BurstRun& offer, int64_t bursts, int64_t from);
+  Pick pick();
+  Pick decide();
+  int64_t most_at_once(const BurstRun& run);
+  void serve(const Pick& pick);
+  void book_gap(const DramBanks::Slot& slot);
+
+  const DramDevice& device_;
+  int64_t depth_;
+  DramCounts& counts_;
+  Answer answer_;
+  DramBanks banks_;
+
+  std::deque<BurstRun> offers_;
+  OtherMasters others_;
+  BurstRun others_offer_;
+  int64_t chips_turn_ = 0;  ///< Bursts that it may offer before the others do again.
+  int64_t next_offer_at_ = 0;
+  int64_t write_data_until_ = 0;
+
+  std::array<Queue, 2> queues_;
+  bool drains_writes_ = false;
+  int64_t mode_since_ = 0;
+
+  int64_t unanswered_ = 0;  ///< Bursts of the chip.
+  int64_t waiting_since_ = 0;
+  int64_t last_command_ = 0;
+  int64_t booked_until_ = 0;
+  std::pair<int64_t, int64_t> last_refresh_;
+};
+
+}  // namespace npusim

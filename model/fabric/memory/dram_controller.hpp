@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/quantities.hpp"
+#include "fabric/memory/dram_channel.hpp"
+
+namespace npusim {
+
+/// Deals addresses out to the channels. It is plain C++, and counts time in the device's clocks.
+class DramController {
+ public:
+  /// `ddr` must have a device, and outlive the controller.
+  DramController(const DdrParameters& ddr, const DramChannel::Answer& answer);
+  DramController(const DramController&) = delete;
+  DramController& operator=(const DramController&) = delete;
+
+  /// Gives the bursts that these bytes touch.
+  int64_t offer(Bytes address, Bytes size, bool writes, int64_t clock, int64_t request);
+  /// As DramChannel's, over all channels.
+  std::optional<int64_t> advance(int64_t now);
+  int64_t drain();
+
+  const DramCounts& counts() const { return counts_; }
+
+ private:
+  const DdrParameters& ddr_;
+  DramCounts counts_;
+  std::vector<DramChannel> channels_;
+};
+
+}  // namespace npusim
