@@ -50,7 +50,7 @@ DramReport report_dram(const DdrParameters& ddr, const DramCounts& counts, doubl
   for (const DramCount& use : kDramTimes) {
     if (use.field != &DramCounts::data) add(use.name, use.meaning, counts.*use.field);
   }
-  add("idle", "Nothing of the chip's waits", shared_out - waiting);
+  add("idle", "The chip asks for nothing", shared_out - waiting);
 
   const auto share = [](double part, double whole) { return whole > 0 ? part / whole : 0; };
   const double efficiency = share(useful, all);

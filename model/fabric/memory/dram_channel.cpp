@@ -14,6 +14,7 @@ constexpr int64_t kOthersForOne = 4;
 DramChannel::DramChannel(const DdrParameters& ddr, DramCounts& counts, Answer answer)
     : device_(*ddr.device),
       depth_(ddr.scheduler_queue),
+      pace_(device_.pace()),
       counts_(counts),
       answer_(std::move(answer)),
       banks_(device_),
@@ -31,7 +32,7 @@ void DramChannel::offer(const BurstRun& run) {
 /// When a queue has room for one more burst, after `taken` more than it holds.
 int64_t DramChannel::room_at(const Queue& queue, int64_t taken) const {
   const int64_t room = depth_ - queue.bursts - taken;
-  return room > queue.left ? 0 : queue.left_at - (room - 1) * device_.pace();
+  return room > queue.left ? 0 : queue.left_at - (room - 1) * pace_;
 }
 
 BurstRun* DramChannel::next_offer() {
@@ -56,13 +57,13 @@ bool DramChannel::admit(int64_t horizon) {
   bool admitted = false;
   while (BurstRun* const offer = next_offer()) {
     const Queue& queue = queue_of(offer->writes);
-    if (queue.bursts == depth_) break;
+    if (queue.bursts >= depth_) break;
     const int64_t from = std::max({next_offer_at_, offer->since, room_at(queue, 0)});
     if (is_empty()) horizon = std::max(horizon, from);
     if (from > horizon) break;
-    const int64_t stripe = device_.stripe_bursts();
+
     enqueue(*offer,
-            std::min({offer->count, depth_ - queue.bursts, stripe - (offer->first & (stripe - 1)),
+            std::min({offer->count, depth_ - queue.bursts, left_in_stripe(offer->first),
                       horizon - from + 1}),
             from);
     if (offer->count == 0 && offer != &others_offer_) offers_.pop_front();
@@ -74,11 +75,8 @@ bool DramChannel::admit(int64_t horizon) {
 void DramChannel::enqueue(BurstRun& offer, int64_t bursts, int64_t from) {
   Queue& queue = queue_of(offer.writes);
   next_offer_at_ = std::max(from + bursts - 1, room_at(queue, bursts - 1)) + 1;
-  BurstRun* const last = queue.runs.empty() ? nullptr : &queue.runs.back();
-  if (last != nullptr && last->request == offer.request &&
-      last->first + last->count == offer.first &&
-      (offer.first & (device_.stripe_bursts() - 1)) != 0) {
-    last->count += bursts;
+  if (!queue.runs.empty() && continues(queue.runs.back(), offer)) {
+    queue.runs.back().count += bursts;
   } else {
     queue.runs.push_back({offer.first, bursts, offer.writes, from, offer.request});
   }
@@ -124,9 +122,8 @@ DramChannel::Pick DramChannel::pick() {
   return best;
 }
 
-/// Needs something to be queued or offered.
+/// Needs something to be queued.
 DramChannel::Pick DramChannel::decide() {
-  admit(banks_.bus_free());
   for (Pick best = pick();; best = pick()) {
     if (admit(best.slot.at)) continue;
     if (best.slot.at < banks_.next_refresh()) return best;
@@ -154,15 +151,25 @@ void DramChannel::book_gap(const DramBanks::Slot& slot) {
   if (slot.cause != nullptr) counts_.*slot.cause += real(slot.at - from - refreshing);
 }
 
+/// Where the queue holds only the start of a long read, each burst that leaves makes room for the
+/// next of the same read. So up to `most` of them can be queued ahead of time, and leave together.
+void DramChannel::draw_in(const BurstRun& run, int64_t most) {
+  if (offers_.empty() || others_offer_.count > 0 || !continues(run, offers_.front())) return;
+  const int64_t more = std::min(std::min(most, left_in_stripe(run.first)) - run.count,
+                                (others_.due() - next_offer_at_) / pace_);
+  if (more > 0) enqueue(offers_.front(), more, next_offer_at_);
+}
+
 void DramChannel::serve(const Pick& pick) {
   Queue& queue = queue_of(drains_writes_);
   BurstRun& run = queue.runs[pick.index];
   const bool is_chips = run.request != BurstRun::kOthers;
-  const int64_t pace = device_.pace();
+
   // Where a run leaves gaps on the bus, another may fill them.
   const bool is_alone = queue.runs.size() == 1;
-  const int64_t most =
-      is_alone || pace == device_.ccd_s ? std::min(run.count, most_at_once(run)) : 1;
+  int64_t most = is_alone || pace_ == device_.ccd_s ? most_at_once(run) : 1;
+  if (is_alone && !run.writes) draw_in(run, most);
+  most = std::min(most, run.count);
 
   int64_t served = 0;
   int64_t activates = 0;
@@ -175,19 +182,19 @@ void DramChannel::serve(const Pick& pick) {
     // Once all its banks are open, it goes on at its pace. Only the last round leaves a mark on
     // them.
     const int64_t passed =
-        std::min(most - served, (banks_.next_refresh() - 1 - last_command_) / pace) -
+        std::min(most - served, (banks_.next_refresh() - 1 - last_command_) / pace_) -
         device_.lanes();
     const bool skips = served == device_.lanes() && passed > 0;
     if (skips) {
       served += passed;
-      last_command_ += passed * pace;
+      last_command_ += passed * pace_;
       booked_until_ = last_command_ + device_.burst_clocks;
       if (last_command_ >= waiting_since_)
-        counts_.groups += real(passed * (pace - device_.burst_clocks));
+        counts_.groups += real(passed * (pace_ - device_.burst_clocks));
     }
     slot = banks_.slot_for(run.first + served, run.writes, std::max(run.since, mode_since_));
-    if (skips) slot = {last_command_ + pace, &DramCounts::groups};
-    if (slot.at > last_command_ + pace || slot.at >= banks_.next_refresh()) break;
+    if (skips) slot = {last_command_ + pace_, &DramCounts::groups};
+    if (slot.at > last_command_ + pace_ || slot.at >= banks_.next_refresh()) break;
   }
 
   if (is_chips) {
@@ -222,7 +229,7 @@ std::optional<int64_t> DramChannel::advance(int64_t now) {
 }
 
 int64_t DramChannel::drain() {
-  while (!is_empty() || !offers_.empty()) serve(decide());
+  for (admit(banks_.bus_free()); !is_empty(); admit(banks_.bus_free())) serve(decide());
   return last_command_;
 }
 

@@ -45,17 +45,26 @@ class DramChannel {
   Queue& queue_of(bool writes) { return queues_[writes ? 1 : 0]; }
   bool is_empty() const { return queues_[0].bursts + queues_[1].bursts == 0; }
   int64_t room_at(const Queue& queue, int64_t taken) const;
+  int64_t left_in_stripe(int64_t burst) const {
+    return device_.stripe_bursts() - (burst & (device_.stripe_bursts() - 1));
+  }
+  bool continues(const BurstRun& run, const BurstRun& offer) const {
+    return run.request == offer.request && run.first + run.count == offer.first &&
+           run.count < left_in_stripe(run.first);
+  }
   BurstRun* next_offer();
   bool admit(int64_t horizon);
   void enqueue(BurstRun& offer, int64_t bursts, int64_t from);
   Pick pick();
   Pick decide();
   int64_t most_at_once(const BurstRun& run);
+  void draw_in(const BurstRun& run, int64_t most);
   void serve(const Pick& pick);
   void book_gap(const DramBanks::Slot& slot);
 
   const DramDevice& device_;
   int64_t depth_;
+  int64_t pace_;
   DramCounts& counts_;
   Answer answer_;
   DramBanks banks_;

@@ -27,12 +27,11 @@ class OtherMasters {
         bursts_(ceil_div(ddr.background_burst, device_.burst_bytes)),
         period_(ddr.background > 0 ? real(bursts_ * device_.burst_bytes * ddr.channels) /
                                          ddr.background / device_.period
-                                   : 0) {}
+                                   : 0),
+        due_(period_ > 0 ? 0 : std::numeric_limits<int64_t>::max()) {}
 
   /// When the next request is made.
-  int64_t due() const {
-    return period_ > 0 ? saturate(real(made_) * period_) : std::numeric_limits<int64_t>::max();
-  }
+  int64_t due() const { return due_; }
 
   BurstRun next() {
     const int64_t stream = made_ % streams_;
@@ -43,21 +42,23 @@ class OtherMasters {
         saturate(std::fmod(real(stream) * golden_section, 1) * real(half)) / bursts_;
     const BurstRun run{half + (start + made_ / streams_) * bursts_ % half, bursts_, stream % 2 == 1,
                        due()};
-    ++made_;
+    pass(1);
     return run;
   }
 
   /// Takes the requests of a time in which they had the channel to themselves as served, all but
   /// those that may still be under way.
   void skip(int64_t clocks) {
-    if (period_ > 0) made_ += std::max<int64_t>(saturate(real(clocks) / period_) - 2 * streams_, 0);
+    if (period_ > 0) pass(std::max<int64_t>(saturate(real(clocks) / period_) - 2 * streams_, 0));
   }
 
  private:
+  void pass(int64_t requests) { due_ = saturate(real(made_ += requests) * period_); }
   const DramDevice& device_;
   int64_t streams_;
   int64_t bursts_;
   double period_;  ///< Clocks between requests, or 0 for none.
+  int64_t due_;
   int64_t made_ = 0;
 };
 

@@ -15,6 +15,18 @@ struct Finalist {
   Program program;
 };
 
+/// A device gives long streams the flat rate that the compiler assumes, which is quicker to try.
+Parameters for_trials(Parameters chip, const std::vector<Finalist>& finalists) {
+  const auto has_runs = [](const Region& region) {
+    return any_of(region.streams, [](const Stream& stream) {
+      return !stream.strides.is_straight() && stream.is_ring();
+    });
+  };
+  if (!any_of(finalists, [&](const Finalist& f) { return any_of(f.program.regions, has_runs); }))
+    chip.device = nullptr;
+  return chip;
+}
+
 /// The best plan. Where estimates are too close to call, trial runs decide, as an autotuner's
 /// would.
 Finalist compile_and_choose(const Workload& workload, const Parameters& chip, Harness& harness) {
@@ -29,8 +41,9 @@ Finalist compile_and_choose(const Workload& workload, const Parameters& chip, Ha
     if (events > real(limits::kEvents) / 10) break;
   }
   if (finalists.size() == 1) return std::move(finalists[0]);
+  const Parameters tried = for_trials(chip, finalists);
   const std::vector<Alternative> trials = mapped(finalists, [&](const Finalist& finalist) {
-    const Statistics trial = harness.simulate_aside(simulation_of(chip, finalist.program));
+    const Statistics trial = harness.simulate_aside(simulation_of(tried, finalist.program));
     return Alternative{describe(finalist.plan), finalist.plan.cost_of(trial.number("cycles"))};
   });
   std::vector<size_t> order = sequence<size_t>(0, trials.size());
