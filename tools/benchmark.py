@@ -20,6 +20,8 @@ RUNS = [
     "qc_u yolo26n",
     "qc_u resnet50",
     "qc_u vit_base",
+    "qc_u yolo26n --set ddr.device=lpddr4x_4266 --set ddr.channels=2",
+    "qc_u vit_base --set ddr.device=lpddr4x_4266 --set ddr.channels=2",
     "qc_u sdxl_unet",
     "hailo8 yolo11n --end-nodes auto --batch 8",
     "hailo8l yolov8x --end-nodes auto --batch 8",

@@ -43,6 +43,16 @@ std::string readme_row(const std::string& machine) {
   return join(table_rows("README.md", "[" + machine).at(0), " | ");
 }
 
+TEST(AccuracyClaims, OfTheDram) {
+  const std::string suite = "DRAM, against Ramulator | references agree";
+  EXPECT_THAT(
+      readme_row("DRAM"),
+      AllOf(HasSubstr(summary_of(suite, "Count").at(0) + " patterns"),
+            HasSubstr(fmt::format("Median {:.1f}%, 90th percentile {}, worst {}",
+                                  std::stod(summary_of(suite, "Median").at(0)),
+                                  reported(suite, "90th pct."), reported(suite, "Worst")))));
+}
+
 TEST(AccuracyClaims, OfTheGpnpu) {
   const std::string cycles =
       table_rows("reports/validation.md", "qc_u | yolo26n | cycles").at(0).at(5);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/printable.hpp"
 #include "io/csv.hpp"
 #include "support/helpers.hpp"
 

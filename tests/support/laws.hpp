@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "driver/simulator.hpp"
 #include "io/text.hpp"
+#include "machines/common_parameters.hpp"
 #include "results/writers.hpp"
 #include "support/helpers.hpp"
 
@@ -70,7 +71,9 @@ void expect_every_key_matters(const Config& base, Outputs outputs,
             ? std::vector{setting.value / 2, setting.value * 2, setting.value / 16,
                           setting.value + 7, parameter.least,   parameter.most}
             : std::vector{setting.value == 0 ? 1.0 : 0.0};
-    if (parameter.holds_words() || contains(only_limits, parameter.key)) continue;
+    if (parameter.holds_words() || contains(only_limits, parameter.key) ||
+        !is_in_use(base, parameter.key))
+      continue;
     EXPECT_TRUE(any_of(values, [&](double value) {
       try {
         return outputs(with_overrides(base, {parameter.key + "=" + parameter.format(value)})) !=
