@@ -38,6 +38,7 @@ void Config::set(const Assignment& assignment) {
   const double value = at_place(assignment.place, [&] {
     return at_place(assignment.key, [&] { return found->parameter->parse(assignment.text); });
   });
+  const std::string old_words = found->words;
   if (found->parameter->holds_words()) found->words = trim(assignment.text);
   if (found->parameter->kind == Parameter::Kind::path && !found->words.empty()) {
     found->words = found->parameter->located(found->words, assignment.file);
@@ -45,7 +46,7 @@ void Config::set(const Assignment& assignment) {
       files.insert(files.begin(), found->words);
   }
   // Restating a value does not change what it rests on.
-  if (assignment.origin != Origin::chosen || value != found->value || !found->words.empty())
+  if (assignment.origin != Origin::chosen || value != found->value || found->words != old_words)
     found->origin = assignment.origin;
   found->value = value;
   found->place = assignment.place;

@@ -24,14 +24,16 @@ TEST_F(Program, DevicesAndChannelsCanBeSwept) {
   const std::string mine = folder.write(
       "mine.yaml",
       replaced(read_text_file(shipped("configs/dram/lpddr4_3200.yaml")), "625ps", "1250ps"));
-  const auto rows = call(fmt::format("sweep qc_u resnet18 --vary ddr.device={},LPDDR4_3200 --vary "
-                                     "ddr.channels=1,2 --json -",
-                                     shell_word(mine)))
-                        .json()["rows"];
-  ASSERT_EQ(rows.size(), 4);
-  const auto fps = [&](size_t row) { return rows[row]["fps"].get<double>(); };
-  EXPECT_NEAR(fps(1) / fps(0), 2, 0.1);
-  EXPECT_NEAR(fps(2) / fps(1), 1, 0.03);
+  const auto best_fps = [&](const std::string& devices, const std::string& channels) {
+    return call(fmt::format(
+                    "sweep qc_u resnet18 --vary ddr.device={} --vary ddr.channels={} --json -",
+                    devices, channels))
+        .json()["best"][0]["fps"]
+        .get<double>();
+  };
+  const double wider = best_fps(shell_word(mine), "1,2");
+  EXPECT_NEAR(wider / best_fps(shell_word(mine), "1"), 2, 0.1);
+  EXPECT_NEAR(best_fps(shell_word(mine) + ",LPDDR4_3200", "1") / wider, 1, 0.03);
 }
 
 TEST_F(Program, DramMistakesAreNamed) {

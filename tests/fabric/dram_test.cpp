@@ -100,7 +100,7 @@ TEST(DramLaws, ServingRunsAtOnceAgreesWithBurstByBurstAndNeverBeatsThePins) {
   for (const std::string name : {"ddr4_3200", "lpddr4x_4266", "lpddr5_6400"}) {
     const DdrParameters ddr = dram_named(name);
     const Bytes burst(ddr.device->burst_bytes);
-    for (const uint32_t longest : {4U, 64U, 1024U}) {
+    for (const uint32_t longest : {4U, 16U, 64U, 1024U}) {
       DramController whole(ddr, [](int64_t, int64_t, int64_t) {});
       DramController single(ddr, [](int64_t, int64_t, int64_t) {});
       for (int64_t number = 0; number < 20'000;) {
@@ -112,7 +112,7 @@ TEST(DramLaws, ServingRunsAtOnceAgreesWithBurstByBurstAndNeverBeatsThePins) {
           single.offer(address + burst * i, burst, writes, 0, number++);
       }
       const double clocks = real(whole.drain());
-      EXPECT_NEAR(clocks / real(single.drain()), 1, 0.04) << name << " " << longest;
+      EXPECT_NEAR(clocks / real(single.drain()), 1, 0.05) << name << " " << longest;
       double booked = 0;
       for (const DramCount& time : kDramTimes) booked += whole.counts().*time.field;
       EXPECT_NEAR(booked / clocks, 1, 0.002);

@@ -77,11 +77,11 @@ TEST(Onnx, ListsAllThatItCannotReadWithAWayOut) {
   model.node("v", "Reshape", "r k");
   model.node("y", "Add", "f v");
   model.node("unused", "Loop", "x");
-  EXPECT_THAT(
-      model.problem(),
-      AllOf(HasSubstr("m.onnx: 3 operators"), HasSubstr("'i' (Unique): the shape of its result"),
-            HasSubstr("'f' (Fancy)"), HasSubstr("'v' (Reshape): its 'shape' depends on the data"),
-            HasSubstr("--end-nodes r,k")));
+  EXPECT_THAT(model.problem(), AllOf(HasSubstr("m.onnx: 3 operators"),
+                                     HasSubstr("'i' (Unique): this operator is not supported"),
+                                     HasSubstr("'f' (Fancy)"),
+                                     HasSubstr("'v' (Reshape): its 'shape' depends on the data"),
+                                     HasSubstr("--end-nodes r,k")));
   ReadOptions options;
   options.end_nodes = {"r", "k"};
   EXPECT_EQ(types_of(model.read(options)), "MatMul Cast");

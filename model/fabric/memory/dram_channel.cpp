@@ -27,6 +27,7 @@ void DramChannel::offer(const BurstRun& run) {
   }
   unanswered_ += run.count;
   offers_.push_back(run);
+  offers_.back().goes_singly = device_.lanes() > 1 && run.count <= depth_;
 }
 
 /// When a queue has room for one more burst, after `taken` more than it holds.
@@ -63,8 +64,8 @@ bool DramChannel::admit(int64_t horizon) {
     if (from > horizon) break;
 
     enqueue(*offer,
-            std::min({offer->count, depth_ - queue.bursts, left_in_stripe(offer->first),
-                      horizon - from + 1}),
+            std::min({offer->count, depth_ - queue.bursts,
+                      offer->goes_singly ? 1 : left_in_stripe(offer->first), horizon - from + 1}),
             from);
     if (offer->count == 0 && offer != &others_offer_) offers_.pop_front();
     admitted = true;
@@ -83,6 +84,7 @@ void DramChannel::enqueue(BurstRun& offer, int64_t bursts, int64_t from) {
   queue.bursts += bursts;
   offer.first += bursts;
   offer.count -= bursts;
+
   if (offer.request == BurstRun::kOthers) return;
   chips_turn_ -= bursts;
   counts_.data += real(bursts * device_.burst_clocks);
@@ -165,9 +167,11 @@ void DramChannel::serve(const Pick& pick) {
   BurstRun& run = queue.runs[pick.index];
   const bool is_chips = run.request != BurstRun::kOthers;
 
-  // Where a run leaves gaps on the bus, another may fill them.
   const bool is_alone = queue.runs.size() == 1;
-  int64_t most = is_alone || pace_ == device_.ccd_s ? most_at_once(run) : 1;
+  int64_t most = most_at_once(run);
+  // Where a run leaves gaps on the bus, the next fills them as soon as that is queued.
+  if (pace_ > device_.ccd_s)
+    most = is_alone ? std::clamp<int64_t>(left_in_stripe(run.first) - depth_, 1, most) : 1;
   if (is_alone && !run.writes) draw_in(run, most);
   most = std::min(most, run.count);
 

@@ -49,8 +49,8 @@ class DramChannel {
     return device_.stripe_bursts() - (burst & (device_.stripe_bursts() - 1));
   }
   bool continues(const BurstRun& run, const BurstRun& offer) const {
-    return run.request == offer.request && run.first + run.count == offer.first &&
-           run.count < left_in_stripe(run.first);
+    return !offer.goes_singly && run.request == offer.request &&
+           run.first + run.count == offer.first && run.count < left_in_stripe(run.first);
   }
   BurstRun* next_offer();
   bool admit(int64_t horizon);

@@ -15,6 +15,9 @@ struct BurstRun {
   bool writes = false;
   int64_t since = 0;  ///< The clock from which it waits.
   int64_t request = kOthers;
+  /// A short run over several banks is queued burst by burst, so that one which must wait for its
+  /// row does not hold up the others.
+  bool goes_singly = false;
 };
 
 /// The steady traffic of other masters on one channel. Their streams take turns. Each goes through

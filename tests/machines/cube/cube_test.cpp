@@ -85,7 +85,7 @@ TEST(CubeLaws, EveryKeyMovesSomeOutput) {
       "input x f32[1,3,96,96]\nc = Conv(x, f32[256,3,3,3]) pads=1\ns = Sigmoid(c)\ny = Conv(s, "
       "f32[256,256,3,3])",
       batch_of(4));
-  expect_every_key_matters(default_config("cube"),
+  expect_every_key_matters(default_config("cube", {"ddr.background=40GB/s"}),
                            [&](const Config& config) { return run(config, workload).cycles; });
 }
 
