@@ -1,9 +1,9 @@
 #include "driver/simulator.hpp"
 #include "formats/onnx/converters.hpp"
+#include "formats/tflite/tflite_reader.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"
 #include "support/helpers.hpp"
-#include "formats/tflite/tflite_reader.hpp"
 
 namespace npusim {
 namespace {

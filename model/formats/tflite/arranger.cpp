@@ -146,7 +146,7 @@ TensorId Arranger::arranged(const Held& tensor, const Axes& order) {
       long_axes(present, shape) == long_axes(order, shape)
           ? view(tensor.id, permuted(shape, order))
           : part("Transpose", {view(tensor.id, permuted(shape, present))}, attributes);
- return rearranged_[{tensor.id, permutation}] = result;
+  return rearranged_[{tensor.id, permutation}] = result;
 }
 
 Axes Arranger::common_order(const HeldList& operands) const {

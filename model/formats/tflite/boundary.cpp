@@ -124,7 +124,7 @@ void Walker::add_output(const std::string& name, const Held& value, const schema
   const NodeId first = count_of(graph.nodes());
   at_place("output " + quote(name), [&] {
     Arranger last = arranger(name);
-last.is_at_an_output = true;
+    last.is_at_an_output = true;
     graph.add_output(name,
                      last.in_file_order(value.with(last.cast(value.id, data_type_of(stored)))));
   });
