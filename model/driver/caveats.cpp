@@ -1,5 +1,7 @@
 #include "driver/caveats.hpp"
 
+#include <fmt/format.h>
+
 #include <set>
 
 #include "core/containers.hpp"

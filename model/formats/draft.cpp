@@ -36,7 +36,8 @@ bool needs_a_host(const Node& node) {
 
 }  // namespace
 
-std::vector<TensorId> Draft::add_unresolved(const std::string& name, std::vector<TensorId> inputs,
+std::vector<TensorId> Draft::add_unresolved(const std::string& name,
+                                            const std::vector<TensorId>& inputs,
                                             int64_t output_count, const Problem& problem) {
   Node node{name, &unresolved_operator(), {}, {}, {{"outputs", output_count}}, {}};
   double weights = 0;

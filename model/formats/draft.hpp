@@ -27,7 +27,7 @@ class Draft {
     bool outputs_are_recorded = false;
   };
 
-  std::vector<TensorId> add_unresolved(const std::string& name, std::vector<TensorId> inputs,
+  std::vector<TensorId> add_unresolved(const std::string& name, const std::vector<TensorId>& inputs,
                                        int64_t output_count, const Problem& problem);
   bool is_unresolved(TensorId tensor) const;
 

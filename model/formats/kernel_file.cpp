@@ -25,7 +25,7 @@ std::string kernel_key(std::string_view name) {
 }
 
 std::string expression_in(const YamlNode& value) {
-  const std::string text(trim(value.scalar()));
+  std::string text(trim(value.scalar()));
   const auto number = parse_real(text);
   if (number && *number < 0) fail_at(value.place, "{} cannot be negative", quote(text));
   if (!number) at_place(value.place, [&] { return names_in_expression(text); });

@@ -50,6 +50,7 @@ std::string names_as_word(const Graph& graph, const std::vector<NodeId>& nodes) 
 std::string end_advice(const Graph& graph, std::string_view them) {
   const std::vector<NodeId> ends = last_resolved_nodes(graph);
   std::vector<GraphOutput> outputs;
+  outputs.reserve(ends.size());
   for (const NodeId id : ends) outputs.push_back({"", graph.node(id).outputs[0]});
   const Graph kept = graph.keeping(outputs);
   if (macs_of(kept) == 0) return "";

@@ -82,7 +82,7 @@ class Graph {
   void set_precision(NodeId node, Precision precision) { nodes_[node].precision = precision; }
   void set_bits(NodeId node, BitWidths bits) { nodes_[node].bits = bits; }
   /// Replaces a node's cost. Refuses a kernel that would change its outputs.
-  void set_kernel(NodeId node, const KernelPointer& kernel);
+  void set_kernel(NodeId id, const KernelPointer& kernel);
   void forget_values(TensorId constant) { tensors_[constant].values = {}; }
 
   const std::vector<Node>& nodes() const { return nodes_; }

@@ -14,7 +14,7 @@ npusim::gpnpu::Parameters parameters_for_platform(const npusim::Config& config) 
   if (config.machine != "gpnpu")
     npusim::fail("{} is a {} machine, and only a gpnpu can be embedded", config.name,
                  config.machine);
-  const npusim::gpnpu::Parameters chip = npusim::gpnpu::read_parameters(config);
+  npusim::gpnpu::Parameters chip = npusim::gpnpu::read_parameters(config);
   const double period = npusim::Clock(chip.clock).span(npusim::Cycles(1)).to_seconds();
   if (std::abs(period * chip.clock.real() - 1) > 0.01)
     npusim::fail("SystemC's time resolution is too coarse for a clock of {}",

@@ -18,7 +18,7 @@ struct DdrParameters {
   int64_t ddr_queue = 1;  ///< Requests that it takes before it holds the next one back.
 
   /// Null for `flat`. With a device, the rates above are only the compilers' guesses.
-  std::shared_ptr<const DramDevice> device;
+  std::shared_ptr<const DramDevice> device = nullptr;
   int64_t channels = 1;
   int64_t interleave = 1;       ///< Bytes that go to one channel before the next.
   int64_t scheduler_queue = 1;  ///< Bursts that a channel holds, of reads and again of writes.
