@@ -27,7 +27,10 @@ void DramChannel::offer(const BurstRun& run) {
   }
   unanswered_ += run.count;
   offers_.push_back(run);
-  offers_.back().goes_singly = device_.lanes() > 1 && run.count <= depth_;
+  // A piece that follows on from the last is part of a long stream, however short it is.
+  offers_.back().goes_singly =
+      device_.lanes() > 1 && run.count <= depth_ && run.first != offered_until_;
+  offered_until_ = run.first + run.count;
 }
 
 /// When a queue has room for one more burst, after `taken` more than it holds.

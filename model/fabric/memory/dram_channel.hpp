@@ -70,6 +70,7 @@ class DramChannel {
   DramBanks banks_;
 
   std::deque<BurstRun> offers_;
+  int64_t offered_until_ = -1;  ///< The burst after the chip's last offer.
   OtherMasters others_;
   BurstRun others_offer_;
   int64_t chips_turn_ = 0;  ///< Bursts that it may offer before the others do again.
