@@ -60,6 +60,15 @@ TensorId Builder::input(const std::string& name, const TensorType& type) {
                   name);
 }
 
+void Builder::compare_with_record(const std::string& name, const Shape& inferred,
+                                  const Shape& recorded) {
+  if (inferred == recorded) return;
+  notice({"recorded-shape-differs",
+          fmt::format("{} gives {}, where the file records {}", quote(name), to_text(inferred),
+                      to_text(recorded)),
+          name});
+}
+
 Values Builder::known(TensorId id, std::string_view role) const {
   const Tensor& tensor = draft_.graph().tensor(id);
   if (!tensor.is_constant())

@@ -43,6 +43,8 @@ class Builder {
   Graph& graph() { return draft_.graph(); }
   TensorType type(TensorId id) const { return draft_.graph().tensor(id).type; }
   void notice(const Diagnostic& notice) { draft_.add_notice(notice); }
+  /// Gives a notice where an operator's result has another shape than the file records.
+  void compare_with_record(const std::string& name, const Shape& inferred, const Shape& recorded);
 
   /// An input of the model. It is a constant where --value gives it, or where it is empty.
   TensorId input(const std::string& name, const TensorType& type);

@@ -19,11 +19,20 @@ std::string known_names(std::string_view given, const std::vector<std::string>& 
   return "; the workload has " + join(mapped(names, quote), ", ");
 }
 
+bool has_macs(const Operator& op) {
+  return op.family == Family::convolution || op.family == Family::matrix_product ||
+         op.family == Family::recurrent;
+}
+
 /// Constants of such an operator are no layer's weights.
 bool only_moves_or_scales(std::string_view type) {
   const Operator* op = find_operator(type);
-  return op != nullptr && op->family != Family::convolution &&
-         op->family != Family::matrix_product && op->family != Family::recurrent;
+  return op != nullptr && !has_macs(*op);
+}
+
+bool drops_macs(const Graph& graph, const Node& node) {
+  const Operator* replaced = node.kernel ? node.kernel->replaced() : nullptr;
+  return replaced != nullptr && has_macs(*replaced) && macs_of(graph, node) == 0;
 }
 
 /// No chip with a host runs such a node, nor anything after it.
@@ -117,6 +126,7 @@ std::vector<GraphOutput> Draft::outputs_of(const std::vector<std::string>& end_n
 
 std::vector<TensorId> Draft::inputs_of(const std::vector<std::string>& start_nodes) const {
   std::vector<TensorId> starts;
+  if (is_started_) return starts;
   for (const std::string& name : start_nodes) {
     const auto& nodes = graph().nodes();
     const auto node =
@@ -130,9 +140,27 @@ std::vector<TensorId> Draft::inputs_of(const std::vector<std::string>& start_nod
   return starts;
 }
 
+void Draft::end_at(const std::vector<std::string>& end_nodes,
+                   const std::vector<std::string>& start_nodes) {
+  std::vector<GraphOutput> ends = outputs_of(end_nodes);
+  if (!start_nodes.empty()) {
+    const Graph started = graph().keeping(graph().outputs(), inputs_of(start_nodes));
+    for (const GraphOutput& end : ends) {
+      const Node* last = graph().producer(end.tensor);
+      if (last != nullptr &&
+          !any_of(started.nodes(), [&](const Node& node) { return node.name == last->name; }))
+        fail("--end-nodes: {} is not among the operators that --start-nodes leaves",
+             quote(end.name));
+    }
+  }
+  const Graph whole = graph().keeping(graph().outputs());
+  graph().set_outputs(std::move(ends));
+  add_notice(Diagnostic{"cut", "keeps " + share_kept(whole, graph().keeping(graph().outputs()))}.at(
+      "--end-nodes"));
+}
+
 void Draft::start_at(const std::vector<std::string>& start_nodes) {
-  const std::vector<TensorId> starts =
-      is_started_ ? std::vector<TensorId>{} : inputs_of(start_nodes);
+  const std::vector<TensorId> starts = inputs_of(start_nodes);
   for (const TensorId start : starts) {
     if (is_unresolved(start))
       fail("--start-nodes: the shape that {} gives is not known",
@@ -185,6 +213,14 @@ void Draft::apply_kernels(const KernelLibrary& kernels) {
       at_place(fmt::format("{} ({})", quote(node.name), node.op->name),
                [&] { graph().set_kernel(graph().id_of(node), kernel); });
     }
+    if (drops_macs(graph(), node)) {
+      add_notice(Diagnostic{"kernel-without-macs",
+                            fmt::format("the kernel for {} states no MACs, so the workload's MACs "
+                                        "and utilization leave that operator out",
+                                        node.op->name),
+                            "", "give it per_output: {macs: N}"}
+                     .at("--kernels"));
+    }
     used.insert(node.kernel);
   }
   std::vector<std::string> unused;
@@ -199,13 +235,7 @@ void Draft::apply_kernels(const KernelLibrary& kernels) {
 Workload Draft::finish(const ReadOptions& options) && {
   const std::vector<std::string>& end_nodes = options.end_nodes;
   const bool automatic = end_nodes == std::vector<std::string>{"auto"};
-  if (!end_nodes.empty() && !automatic) {
-    const Graph whole = graph().keeping(graph().outputs());
-    graph().set_outputs(outputs_of(end_nodes));
-    add_notice(
-        Diagnostic{"cut", "keeps " + share_kept(whole, graph().keeping(graph().outputs()))}.at(
-            "--end-nodes"));
-  }
+  if (!end_nodes.empty() && !automatic) end_at(end_nodes, options.start_nodes);
   if (!options.start_nodes.empty()) start_at(options.start_nodes);
   graph() = graph().keeping(graph().outputs());
   if (automatic) cut_at_heads();

@@ -46,11 +46,13 @@ class Draft {
 
  private:
   void start_at(const std::vector<std::string>& start_nodes);
-
+  void end_at(const std::vector<std::string>& end_nodes,
+              const std::vector<std::string>& start_nodes);
   void cut_at_heads();
   void apply_kernels(const KernelLibrary& kernels);
 
   void leave_to_the_host();
+  /// Empty where the reader has already cut the graph there.
   std::vector<TensorId> inputs_of(const std::vector<std::string>& start_nodes) const;
   std::vector<GraphOutput> outputs_of(const std::vector<std::string>& end_nodes) const;
 

@@ -151,6 +151,13 @@ KernelPointer kernel_in(const std::string& name, const YamlNode& entry) {
   return std::make_shared<const CustomKernel>(std::move(kernel));
 }
 
+/// Whether a message shows an expression that YAML has cut at a comma, or taken for a list.
+bool is_cut_by_yaml(const std::string& message) {
+  return has_part(message, "expected ')'") ||
+         (has_part(message, "unknown key") && has_part(message, ")'")) ||
+         (has_part(message, "not valid YAML") && has_part(message, "[-"));
+}
+
 /// A scalar that is safe between braces.
 std::string flow_scalar(const std::string& text) {
   if (!text.empty() &&
@@ -195,7 +202,17 @@ void KernelLibrary::add_file(const std::string& name) {
 }
 
 void KernelLibrary::add_text(std::string_view bytes, const std::string& path) {
-  const YamlNode root = parse_yaml(bytes, path, "a kernel file");
+  try {
+    add_entries(parse_yaml(bytes, path, "a kernel file"));
+  } catch (const InputError& error) {
+    Diagnostic diagnostic = error.diagnostic();
+    if (is_cut_by_yaml(diagnostic.message))
+      diagnostic.advice = "between braces or brackets, an expression with ',' or '[' needs quotes";
+    throw InputError(diagnostic);
+  }
+}
+
+void KernelLibrary::add_entries(const YamlNode& root) {
   root.check_version(kKernelFileVersion, "kernel file");
   root.allow_only({"version", "kernels"});
   const YamlNode& kernels = root.required("kernels");

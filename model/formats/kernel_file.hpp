@@ -10,6 +10,8 @@
 // Kernel files and a trace's kernel lines, which docs/kernels.md describes.
 namespace npusim {
 
+struct YamlNode;
+
 constexpr int kKernelFileVersion = 1;
 /// For messages.
 constexpr std::string_view kSampleKernel = "{outputs: same, per_output: {alu: 10, nonlinear: 1}}";
@@ -33,6 +35,8 @@ class KernelLibrary {
   const std::vector<std::string>& files() const { return files_; }
 
  private:
+  void add_entries(const YamlNode& root);
+
   std::map<std::string, KernelPointer> by_name_;
   std::vector<std::string> files_;
 };

@@ -169,8 +169,9 @@ KernelCost cost_of(const KernelDescription& kernel, const Signature& node,
   if (const auto& measured = kernel.measured) {
     const int64_t produced =
         measured->outputs.empty() ? cost.outputs : terms.size(measured->outputs);
+    // The busiest PE decides, as all run one instruction stream.
     cost.per_output.alu =
-        terms.count(measured->cycles) * real(measured->rows * measured->cols) / real(produced);
+        terms.count(measured->cycles) / real(ceil_div(produced, measured->rows * measured->cols));
     cost.is_measured = true;
   }
   for (const auto& [key, field] : kKernelWork) {

@@ -97,12 +97,26 @@ bool is_sealed(const Graph& graph, const Tail& tail, const std::vector<TensorId>
   });
 }
 
+/// Whether a TopK's indices pick from computed data, as a detector's pick its boxes. A classifier's
+/// are its answer.
+bool picks_by_indices(const Graph& graph, const Node& top_k) {
+  std::vector<TensorId> reached(top_k.outputs.begin() + 1, top_k.outputs.end());
+  for (size_t next = 0; next < reached.size() && next < kMostNodes; ++next) {
+    for (const NodeId id : graph.tensor(reached[next]).consumers) {
+      const Node& user = graph.node(id);
+      if (user.is(Family::indexed) && !graph.tensor(user.inputs[0]).is_constant()) return true;
+      for (const TensorId output : user.outputs) append_once(reached, output);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool selects_among_maps(const Graph& graph, const Node& node) {
   const std::optional<Tail> tail =
       node.is("TopK") ? trace_back(graph, {node.inputs[0]}) : std::nullopt;
-  return tail && !tail->maps.empty();
+  return tail && !tail->maps.empty() && picks_by_indices(graph, node);
 }
 
 std::optional<Pattern> match_decode(const Graph& graph, const Node& top_k) {

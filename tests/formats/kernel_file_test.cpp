@@ -47,6 +47,9 @@ TEST(KernelFile, OutputsMayBeAsTheModelRecordsThem) {
   graph.mutable_value_info()->AddAllocated(graph.mutable_input()->ReleaseLast());
   const Workload workload = model.read(options);
   EXPECT_EQ(workload.macs(), 4 * 8 * 6 + 5 * 2 * 2 * 3);
+  EXPECT_THAT(workload.notices, testing::IsEmpty());
+  EXPECT_THAT(model.read(with_kernels(fmt::format("Mine: {}", kHalving))).notices,
+              ElementsAre(Says("gives 1x3x4x6, where the file records 1x3x2x2")));
   EXPECT_EQ(parse_workload(write_trace(workload), WorkloadFormat::trace, "t").hash, workload.hash);
 }
 
@@ -56,6 +59,16 @@ TEST(KernelFile, ATraceNeedsNoFile) {
   const Workload again = parse_workload(write_trace(workload), WorkloadFormat::trace, "t");
   EXPECT_EQ(again.hash, workload.hash);
   EXPECT_EQ(again.macs(), workload.macs());
+}
+
+TEST(KernelFile, MacsThatItDropsAreNoticed) {
+  const auto notices = [](const std::string& kernel) {
+    return network("input x f32[1,4,8,8]\ny = Conv(x, f32[2,4,3,3])",
+                   with_kernels("Conv: " + kernel))
+        .notices;
+  };
+  EXPECT_THAT(notices("{measured: {cycles: 90, array: 8x8}}"), ElementsAre(Says("states no MACs")));
+  EXPECT_THAT(notices("{per_output: {macs: 16}}"), testing::IsEmpty());
 }
 
 TEST(KernelFile, ItReplacesTheCostOfAKnownOperator) {
@@ -83,6 +96,9 @@ TEST(KernelFile, AMistakeIsNamedWithItsLine) {
            {"A: {per_output: {alu: -1}}", "cannot be negative"},
            {"A: {per_output: {neighbours: 4}}", "needs the 'window'"},
            {"A: {outputs: {type: u7}, per_output: {}}", "unknown data type"},
+           {"A: {per_output: {alu: max(1, 2)}}", "needs quotes"},
+           {"A: {per_output: {alu: in0[-1]}}", "needs quotes"},
+           {"A: {outputs: {shape: [max(1, 2)]}, per_output: {}}", "needs quotes"},
            {"A: {measured: {cycles: 9, array: 32}}", "rows and columns"},
            {"A: {measured: {cycles: 9, array: 8x8}, per_output: {alu: 1}}", "already hold"}}) {
     const std::string text = entry;

@@ -44,6 +44,18 @@ TEST(OnnxLoops, ARecurrentLayerCountsItsGatesAndIsNoBatchOverTime) {
   }
 }
 
+TEST(OnnxLoops, ARecurrentLayerHasTimeFirstAndItsBatchSecond) {
+  OnnxModel model;
+  model.input("x", "unk__1,unk__2,6");
+  model.weights("w", {1, 8, 6});
+  model.weights("r", {1, 8, 8});
+  model.node("y", "RNN", "x w r", {{"hidden_size", 8}});
+  EXPECT_THAT(model.problem(), AllOf(HasSubstr("--dim unk__1=N"), Not(HasSubstr("unk__2"))));
+  ReadOptions options;
+  options.dimensions["unk__1"] = 10;
+  EXPECT_EQ(output_shape(model.read(options)), (Shape{10, 1, 1, 8}));
+}
+
 TEST(OnnxLoops, ALoopRunsItsCount) {
   OnnxModel model;
   model.input("x", "1,8");
@@ -189,6 +201,23 @@ TEST(OnnxAdvice, AFrontEndIsSkippedAndNoCutKeepsNothing) {
   EXPECT_THAT(model.problem(options), HasSubstr("--input"));
   options.input_shapes["features"] = {5, 8};
   EXPECT_EQ(read_and_traced(model, options).macs(), 5 * 8 * 3);
+}
+
+TEST(OnnxAdvice, AnEndBeforeTheStartIsRefused) {
+  OnnxModel model;
+  model.input("x", "1,8");
+  model.node("a", "Relu", "x");
+  model.node("b", "Exp", "a");
+  model.node("y", "Tanh", "b");
+  const std::string trace = write_trace(model.read());
+  ReadOptions options;
+  options.start_nodes = {"b"};
+  options.end_nodes = {"b"};
+  EXPECT_EQ(model.read(options).graph.nodes().size(), 1);
+  options.end_nodes = {"a"};
+  EXPECT_THAT(model.problem(options), HasSubstr("'a' is not among"));
+  EXPECT_THAT(refusal([&] { parse_workload(trace, WorkloadFormat::trace, "t", options); }),
+              HasSubstr("'a' is not among"));
 }
 
 TEST(OnnxAdvice, ACutSaysWhatItKeeps) {

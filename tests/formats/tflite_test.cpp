@@ -96,6 +96,19 @@ TEST(Tflite, AnUnknownOperatorCanBeCutOffOrDescribed) {
   EXPECT_EQ(model.read(described).macs(), 16 * (8 * 3 + 2 * 7 + 5 * 2));
 }
 
+TEST(Tflite, AKernelSeesAMapWithItsChannelsFirst) {
+  TfliteModel model;
+  model.input("x", {1, 16, 12, 3});
+  model.weights("w", {5, 1, 1, 3});
+  model.op("converted", "ColourConvert", "x");
+  model.op("y", "CONV_2D", "converted w", kPlainConvolution);
+  ReadOptions options;
+  options.kernels.add_file("image");
+  const Workload workload = model.read(options);
+  EXPECT_EQ(workload.macs(), 16 * 12 * (3 * 3 + 5 * 3));
+  EXPECT_THAT(operators_in(workload), testing::StartsWith("ColourConvert Conv"));
+}
+
 /// A subgraph that multiplies its last input, of 1x4, by a matrix.
 void add_product_to(TfliteModel& model, int64_t columns) {
   model.input("x", {1, 4});

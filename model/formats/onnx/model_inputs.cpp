@@ -19,11 +19,31 @@ bool is_fixed(const onnx::TensorShapeProto::Dimension& dimension) {
   return dimension.has_dim_value() && dimension.dim_value() != -1;
 }
 
+/// The sequences and initial states of recurrent layers, which have their batch second.
+std::set<std::string> with_batch_second(const onnx::GraphProto& graph) {
+  std::set<std::string> tensors;
+  for (const onnx::NodeProto& node : graph.node()) {
+    const std::string& type = node.op_type();
+    const auto puts_batch_first = [](const auto& a) { return a.name() == "layout" && a.i() == 1; };
+    if ((type != "LSTM" && type != "GRU" && type != "RNN") ||
+        any_of(node.attribute(), puts_batch_first))
+      continue;
+    for (const int index : {0, 5, 6}) {
+      if (index < node.input_size()) tensors.insert(node.input(index));
+    }
+  }
+  return tensors;
+}
+
 }  // namespace
 
 ModelInputs::ModelInputs(const onnx::GraphProto& graph, const std::set<std::string>& inner,
                          const ReadOptions& options, Builder& builder)
-    : graph_(graph), options_(options), builder_(builder), bound_(options.dimensions) {
+    : graph_(graph),
+      options_(options),
+      builder_(builder),
+      bound_(options.dimensions),
+      with_batch_second_(with_batch_second(graph)) {
   // Old exporters list the weights among the inputs as well.
   std::set<std::string_view> weights;
   for (const auto& tensor : graph.initializer()) weights.insert(tensor.name());
@@ -44,6 +64,10 @@ ModelInputs::ModelInputs(const onnx::GraphProto& graph, const std::set<std::stri
   refuse_contradictions();
 }
 
+int ModelInputs::batch_axis_of(Input input) const {
+  return with_batch_second_.count(input->name()) > 0 ? 1 : 0;
+}
+
 void ModelInputs::collect_symbols(Input input, std::vector<std::string>& symbols) {
   const auto given = options_.input_shapes.find(input->name());
   const auto& dimensions = dimensions_of(input);
@@ -56,7 +80,7 @@ void ModelInputs::collect_symbols(Input input, std::vector<std::string>& symbols
     const std::string& symbol = dimensions[axis].dim_param();
     if (symbol.empty()) continue;
     if (first_symbols_.count(symbol) + inner_symbols_.count(symbol) == 0) symbols.push_back(symbol);
-    (axis == 0 ? first_symbols_ : inner_symbols_).insert(symbol);
+    (axis == batch_axis_of(input) ? first_symbols_ : inner_symbols_).insert(symbol);
     if (is_given) bound_.try_emplace(symbol, given->second[axis]);
   }
 }
@@ -145,7 +169,7 @@ int64_t ModelInputs::size_of(Input input, int axis) {
   const std::string& symbol = dimension.dim_param();
   if (bound_.count(symbol) > 0) return bound_.at(symbol);
   if (const auto size = unbound_.empty() ? worked_out(symbol) : std::nullopt) return *size;
-  if (is_batch(symbol, axis == 0)) {
+  if (is_batch(symbol, axis == batch_axis_of(input))) {
     if (!options_.batch) {
       builder_.notice({"batch-assumed",
                        fmt::format("the symbolic batch {}is taken as 1",

@@ -35,6 +35,7 @@ class ModelInputs {
  private:
   using Input = const onnx::ValueInfoProto*;
 
+  int batch_axis_of(Input input) const;
   void collect_symbols(Input input, std::vector<std::string>& symbols);
   std::vector<std::string> parts_of(const std::string& symbol) const;
   bool is_batch(const std::string& symbol, bool comes_first) const;
@@ -48,7 +49,8 @@ class ModelInputs {
   Builder& builder_;
   std::vector<Input> inputs_;
   std::map<std::string, int64_t> bound_;
-  std::set<std::string> first_symbols_;  ///< Those on an input's first axis.
+  std::set<std::string> with_batch_second_;
+  std::set<std::string> first_symbols_;  ///< Those where an input would have its batch.
   std::set<std::string> inner_symbols_;  ///< And on any other.
   std::vector<std::string> unbound_;
   bool are_resized_ = false;

@@ -301,7 +301,13 @@ Tensors ModelWalker::convert_described(Visit visit, const KernelPointer& kernel)
       fail("it has {}, and its kernel describes {}; list them, as in outputs: [same, same]",
            counted(count_of(named), "output"), made.size());
     Tensors results(visit.proto.output_size(), kAbsent);
-    for (size_t i = 0; i < named.size(); ++i) results[named[i]] = made[i];
+    const auto recorded = inputs_.are_resized() ? std::nullopt : recorded_outputs(visit);
+    for (size_t i = 0; i < named.size(); ++i) {
+      results[named[i]] = made[i];
+      if (recorded)
+        builder_.compare_with_record(visit.node.name, builder_.type(made[i]).shape,
+                                     recorded->at(i).shape);
+    }
     return results;
   } catch (const InputError& error) {
     return unresolved(visit, error.what());

@@ -23,6 +23,8 @@ struct Held {
 
 using HeldList = std::vector<Held>;
 
+constexpr int64_t kMapRank = 4;
+
 Axes file_order(int64_t rank);
 /// NCHW for the file's NHWC, and likewise in other ranks.
 Axes channels_first(int64_t rank);

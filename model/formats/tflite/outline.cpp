@@ -94,6 +94,10 @@ void Outline::find_images(const ModelFile& file) {
       if (*image < inputs.size()) images_.insert(inputs[*image]);
       continue;
     }
+    for (const int64_t input : inputs) {
+      if (file.is_custom(op(index)) && input != kNoTensor && count_of(shape(input)) == kMapRank)
+        images_.insert(input);
+    }
     const std::vector<int64_t> outputs = integers_of(op(index).outputs());
     const auto image = std::find_if(outputs.begin(), outputs.end(),
                                     [&](int64_t output) { return is_image(output); });

@@ -183,15 +183,25 @@ HeldList Walker::convert_described(Call& call, const std::string& type,
     if (is_resized_) fail("{}", kRecordIsStale);
     types = recorded_outputs_of(call).value_or(types);
   }
+  // Maps have their channels first, so that one kernel file serves ONNX and TFLite.
+  const bool takes_maps =
+      file_.is_custom(call.op) || (call.has(0) && call.input(0).order == channels_first(kMapRank));
+  const auto order_for = [&](int64_t rank) {
+    return takes_maps && rank == kMapRank ? channels_first(rank) : file_order(rank);
+  };
+  for (TensorType& recorded : types)
+    recorded.shape = permuted(recorded.shape, order_for(recorded.rank()));
   const NodeId first = count_of(builder_.graph().nodes());
   const Tensors operands = mapped(call.inputs, [&](const Held& input) {
-    return input.id == kAbsent ? kAbsent : call.in_file_order(input);
+    return input.id == kAbsent ? kAbsent : call.arranged(input, order_for(input.rank()));
   });
   const SourceNode node{
       call.name, type, 0, operands, call.output_count(), call.custom_attributes(), kKernelDomain};
   const Tensors results = builder_.emit(node, kernel, types);
   set_precisions(call, first);
-  return mapped(results, [&](TensorId id) { return call.plain(id); });
+  return mapped(results, [&](TensorId id) {
+    return Held{id, order_for(builder_.type(id).rank())};
+  });
 }
 
 /// For the nodes from `first` on, which are all of one operator.
@@ -236,10 +246,7 @@ void Walker::compare_with_record(const Call& call, const HeldList& results) {
         is_complex(stored) || handles_.count(results[i].id) > 0)
       continue;
     has_departed_from_record_ = true;
-    builder_.notice({"recorded-shape-differs",
-                     fmt::format("{} gives {}, where the file records {}", quote(call.name),
-                                 to_text(inferred), to_text(recorded)),
-                     call.name});
+    builder_.compare_with_record(call.name, inferred, recorded);
   }
 }
 

@@ -165,13 +165,17 @@ void add_fit(Result& result, const Parameters& chip, const std::vector<Run>& run
 }
 
 /// The FPS of a chip that does little of the work says little about the application.
-void add_timed_share(Result& result, const Workload& workload) {
+void add_timed_share(Result& result, const Workload& workload, int64_t host_operators) {
   constexpr double small_share = 0.9;
-  const double share = workload.macs() > 0 ? 1 - ratio(result.host_macs, workload.macs()) : 1;
+  const double share =
+      1 - (workload.macs() > 0 ? ratio(result.host_macs, workload.macs())
+                               : ratio(host_operators, count_of(workload.graph.nodes()) +
+                                                           count_of(workload.unread)));
+  const char* const work =
+      workload.macs() == 0 ? "operators" : (workload.unread.empty() ? "MACs" : "known MACs");
   const std::string text = to_text(share, Style::percent);
   const std::string timed =
-      fmt::format("{} of the {}MACs", text == "100.0%" && share < 1 ? "over 99.9%" : text,
-                  workload.unread.empty() ? "" : "known ");
+      fmt::format("{} of the {}", text == "100.0%" && share < 1 ? "over 99.9%" : text, work);
   append(result.figures, {{{"timed", "Timed", Style::text}, timed + "; the host's work is not"},
                           datum("timed_mac_share", share)});
   if (share >= small_share) return;
@@ -189,7 +193,7 @@ void add_host(Result& result, const Workload& workload, const std::vector<NodeId
   if (names.empty()) return;
   result.scope = "chip only";
   result.host_macs = macs_of(workload, on_host);
-  add_timed_share(result, workload);
+  add_timed_share(result, workload, count_of(names));
   result.layers.add_row({{"name", "(host)"},
                          {"operators", names},
                          {"macs", result.host_macs},

@@ -102,6 +102,17 @@ TEST(GpnpuKernels, CountedAndMeasuredWorkIsSharedByThePes) {
       8000, 256);
 }
 
+TEST(GpnpuKernels, AMeasurementHoldsForFewerOutputsThanPes) {
+  for (const char* shape : {"3", "1,10", "100,4", "1,1500"}) {
+    const Result result = run_on(
+        "qc_u",
+        fmt::format("kernel K {{outputs: same, measured: {{cycles: 100000, array: 32x32}}}}\n"
+                    "input x u8[{}]\ny = K(x)",
+                    shape));
+    EXPECT_NEAR(result.cycles.real(), 100'000, 2000) << shape;
+  }
+}
+
 TEST(GpnpuKernels, APointwiseOneIsFused) {
   const Result result = run_on("qc_u", R"(kernel K {outputs: same, per_output: {alu: 3}}
     input x i8[1,16,32,32]
@@ -122,7 +133,8 @@ TEST(GpnpuKernels, AWindowAddressesAndScratchCostWhatTheyNeed) {
             64 * 24);
   EXPECT_GT(with("per_output: {alu: 1, addresses: 1}").cycles, plain.cycles * 2);
   EXPECT_GE(with("scratch: 2 KiB, per_output: {alu: 1}").number("memory.lrm_peak_bytes"), 2048);
-  EXPECT_THROW(with("scratch: 8 KiB, per_output: {alu: 1}"), CannotRun);
+  EXPECT_THAT([&] { with("scratch: 8 KiB, per_output: {alu: 1}"); },
+              testing::ThrowsMessage<CannotRun>(HasSubstr("'scratch' of the kernel 'K'")));
 }
 
 TEST(GpnpuRecurrence, ALargerArrayIsNeverSlower) {
@@ -137,6 +149,27 @@ TEST(GpnpuRecurrence, ALargerArrayIsNeverSlower) {
     EXPECT_LE(cycles, 1.03 * least) << side;
     least = std::min(least, cycles);
   }
+}
+
+TEST(GpnpuRecurrence, OnlyTheWeightsThatDoNotFitAreLoadedAgain) {
+  // 1,024 units have 4 MiB of weights, which is all of the LRM. Twice the units have four times
+  // that.
+  const auto step = [](int hidden) {
+    const auto cycles = [&](int steps) {
+      return run_on("qc_u", lstm_of(steps, hidden), {"ocm.size=32MiB"}).cycles;
+    };
+    return (cycles(40) - cycles(20)).real();
+  };
+  EXPECT_GT(step(1024), step(960));
+  EXPECT_LT(step(1024), step(2048) / 12);
+}
+
+TEST(DataflowHost, ANetworkWithoutMacsCountsItsOperators) {
+  const Result result = run_on("hailo8", R"(kernel K {outputs: same, per_output: {alu: 3}}
+    input x i8[1,16,32,32]
+    a = MaxPool(x) kernel_shape=[2,2] strides=2
+    y = K(a))");
+  EXPECT_THAT(result.warnings, testing::Contains(Says("only 50.0% of the operators")));
 }
 
 TEST(DataflowHost, TheHeadlineGivesTheShareThatWasTimed) {

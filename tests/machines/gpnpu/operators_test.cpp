@@ -49,6 +49,16 @@ TEST(GpnpuOperators, ADecodeThatLosesItsKernelSaysSo) {
               ElementsAre(Says("looks like a detector's decode")));
 }
 
+TEST(GpnpuOperators, AClassifierOverTimeIsNoDetector) {
+  EXPECT_THAT(run_lines(R"(input x i8[1,1,64,96]
+    classes = Conv(x, i8[10,1,3,3]) pads=1
+    flat = Reshape(classes) shape=[1,10,6144]
+    scores = Sigmoid(flat)
+    y = TopK(scores) k=5)")
+                  .warnings,
+              testing::IsEmpty());
+}
+
 TEST(GpnpuOperators, HeadsThatShareTheirKeysReadThemOnce) {
   const auto attention = [](const std::string& operands) {
     return run_lines("input k i8[1,2,1,4096,64]\ninput v i8[1,2,1,4096,64]\n" + operands + R"(

@@ -18,11 +18,20 @@ namespace {
     return source.node(id).is(Family::reshape) || source.node(id).is(Family::movement);
   };
   const auto main = std::find_if_not(nodes.begin(), nodes.end(), is_absorbed);
+  const Bytes scratch = conditions.graph.kernels[index].scratch;
+  const auto user = std::find_if(nodes.begin(), nodes.end(), [&](NodeId id) {
+    return source.node(id).kernel && !scratch.zero() &&
+           source.node(id).kernel->description().scratch == scratch;
+  });
+  const std::string cause = user == nodes.end()
+                                ? ""
+                                : fmt::format("; {} of it is the 'scratch' of the kernel {}",
+                                              to_text(scratch), quote(source.node(*user).op->name));
   const Node& node = source.node(main != nodes.end() ? *main : (nodes.empty() ? 0 : nodes.back()));
   cannot_run(node.name,
-             fmt::format("{} ({}) needs {} of LRM in each PE, and there is {}", quote(node.name),
+             fmt::format("{} ({}) needs {} of LRM in each PE, and there is {}{}", quote(node.name),
                          node.op->name, to_text(least_lrm(conditions, group)),
-                         to_text(conditions.chip.lrm)),
+                         to_text(conditions.chip.lrm), cause),
              "enlarge array.lrm");
 }
 

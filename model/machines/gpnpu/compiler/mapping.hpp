@@ -24,6 +24,8 @@ struct Mapping {
   /// input stays in LRM for all of them.
   bool chunks_cut_input = true;
   Buffering buffering = {2, 2};
+  /// Of a recurrent layer whose weights do not all fit: those that stay in each PE's LRM.
+  Bytes kept_weights{};
 };
 
 struct Choice {

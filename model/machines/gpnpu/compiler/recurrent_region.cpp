@@ -33,6 +33,13 @@ std::vector<int64_t> counts_up_to(int64_t most) {
 
 bool streams_weights(const Mapping& mapping) { return mapping.chunks_cut_input; }
 
+/// In each PE, in bytes.
+double weights_of(const Kernel& kernel, int64_t unit_pes, int64_t splits) {
+  const RecurrenceShape& shape = kernel.recurrence;
+  return real(ceil_div(shape.hidden, unit_pes) * shape.gates) *
+         real(ceil_div(shape.hidden, splits) * weight_bits(kernel.precision)) / 8;
+}
+
 /// `chunks` of 0 keeps the weights in the LRM.
 Mapping spread(const Conditions& conditions, const RecurrenceShape& shape, int64_t unit_pes,
                int64_t splits, int64_t samples, int64_t chunks) {
@@ -73,6 +80,7 @@ class RecurrentRegionBuilder {
     start_region(region_, {mapping_.passes, tiling_.tiles, mapping_.chunks}, mapping_.buffering,
                  kernel_.branch);
     for (const Group::Load& load : group_.loads) add_load(load);
+    if (!mapping_.kept_weights.zero()) add_lrm(region_, mapping_.kept_weights.real(), 0, 0);
     add_state();
     add_stages();
   }
@@ -99,14 +107,16 @@ class RecurrentRegionBuilder {
       tile.elements = std::ceil(own_values() * real(shape_.gates) / real(cuts_));
       tile.total = all_values() * real(shape_.gates);
     } else if (role == kRecurrentWeights) {
-      const double bytes =
-          real(units_ * shape_.gates) * real(taps_ * weight_bits(kernel_.precision)) / 8;
+      const double all = weights_of(kernel_, tiling_.partition_rows, tiling_.partition_cols);
+      // The one load of those that stay is spread over the steps.
+      const double kept = mapping_.kept_weights.real();
+      const double bytes = all - kept + kept / real(tiling_.tiles);
       tile.cadence = streams_weights(mapping_) ? Cadence::every_chunk : Cadence::first_chunk;
       tile.elements = std::ceil(bytes / real(piece.element_bytes * cuts_));
       tile.rows = rows_for(tiling_.partition_rows * tiling_.partition_cols);
       const int64_t loadings = mapping_.passes * tiling_.tiles;
       tile.total = load.part->elements / load.part->share *
-                   ratio(tiling_.partitions, shape_.directions) * real(loadings);
+                   ratio(tiling_.partitions, shape_.directions) * real(loadings) * bytes / all;
       tile.sweeps =
           std::max<int64_t>(loadings / ceil_div(shape_.directions, tiling_.partitions), 1);
     } else {
@@ -184,21 +194,26 @@ void build_recurrent_region(const Conditions& conditions, const Group& group,
 
 std::vector<Choice> recurrent_choices(const Conditions& conditions, const Group& group,
                                       Region& scratch) {
-  const RecurrenceShape& shape = conditions.graph.kernels[group.first].recurrence;
+  const Kernel& kernel = conditions.graph.kernels[group.first];
+  const RecurrenceShape& shape = kernel.recurrence;
   const Parameters& chip = conditions.chip;
   std::vector<Choice> choices;
   const auto add = [&](int64_t unit_pes, int64_t splits, int64_t samples) {
-    const auto offer = [&](int64_t chunks) {
-      const auto choice = priced(
-          conditions, group, spread(conditions, shape, unit_pes, splits, samples, chunks), scratch);
+    const auto offer = [&](int64_t chunks, Bytes kept) {
+      Mapping mapping = spread(conditions, shape, unit_pes, splits, samples, chunks);
+      mapping.kept_weights = kept;
+      const auto choice = priced(conditions, group, mapping, scratch);
       if (choice) choices.push_back(*choice);
       return choice && choice->mapping.buffering.loads == 2;
     };
-    if (offer(0)) return;
+    if (offer(0, Bytes())) return;
     const int64_t rows = ceil_div(shape.hidden, unit_pes) * shape.gates;
-    for (int64_t chunks = 1;
-         chunks / 2 < rows * ceil_div(shape.hidden, splits * chip.macs_per_pe) && !offer(chunks);)
-      chunks *= 2;
+    const int64_t most_chunks = 2 * rows * ceil_div(shape.hidden, splits * chip.macs_per_pe);
+    for (const int64_t eighths : {0, 4, 6, 7}) {
+      const Bytes kept((chip.lrm - chip.reserved_lrm).count() * eighths / 8);
+      if (kept.real() >= weights_of(kernel, unit_pes, splits)) break;
+      for (int64_t chunks = 1; chunks < most_chunks && !offer(chunks, kept);) chunks *= 2;
+    }
   };
   for (const int64_t units : counts_up_to(shape.hidden)) {
     const int64_t unit_pes = ceil_div(shape.hidden, units);
@@ -220,11 +235,15 @@ Mapping leanest_recurrent_mapping(const Conditions& conditions, const Group& gro
 
 std::string describe_recurrence(const Kernel& kernel, const Mapping& mapping) {
   const Tiling& tiling = mapping.tiling;
+  const double kept = mapping.kept_weights.real() /
+                      weights_of(kernel, tiling.partition_rows, tiling.partition_cols);
+  const std::string part =
+      kept > 0 ? fmt::format("{:.0f}% in LRM and the rest ", std::floor(100 * kept)) : "";
   return fmt::format(
       "{} on {}{}, weights {}, {}{}", counted(kernel.recurrence.hidden, "unit"),
       counted(ceil_to_int(tiling.occupied), "PE"),
       tiling.partitions > 1 ? " in " + counted(tiling.partitions, "partition") : "",
-      streams_weights(mapping) ? "loaded at every step" : "in LRM",
+      streams_weights(mapping) ? part + "loaded at every step" : "in LRM",
       counted(kernel.recurrence.steps, "step"),
       mapping.passes > 1 ? fmt::format(", {} passes", with_commas(mapping.passes)) : "");
 }
