@@ -142,7 +142,7 @@ std::vector<TensorId> Draft::inputs_of(const std::vector<std::string>& start_nod
 
 void Draft::end_at(const std::vector<std::string>& end_nodes,
                    const std::vector<std::string>& start_nodes) {
-  std::vector<GraphOutput> ends = outputs_of(end_nodes);
+  const std::vector<GraphOutput> ends = outputs_of(end_nodes);
   if (!start_nodes.empty()) {
     const Graph started = graph().keeping(graph().outputs(), inputs_of(start_nodes));
     for (const GraphOutput& end : ends) {
@@ -154,7 +154,7 @@ void Draft::end_at(const std::vector<std::string>& end_nodes,
     }
   }
   const Graph whole = graph().keeping(graph().outputs());
-  graph().set_outputs(std::move(ends));
+  graph().set_outputs(ends);
   add_notice(Diagnostic{"cut", "keeps " + share_kept(whole, graph().keeping(graph().outputs()))}.at(
       "--end-nodes"));
 }
