@@ -21,6 +21,7 @@ bool is_fixed(const onnx::TensorShapeProto::Dimension& dimension) {
 
 /// The sequences and initial states of recurrent layers, which have their batch second.
 std::set<std::string> with_batch_second(const onnx::GraphProto& graph) {
+  constexpr int sequence = 0, initial_state = 5, initial_cell = 6;
   std::set<std::string> tensors;
   for (const onnx::NodeProto& node : graph.node()) {
     const std::string& type = node.op_type();
@@ -28,7 +29,7 @@ std::set<std::string> with_batch_second(const onnx::GraphProto& graph) {
     if ((type != "LSTM" && type != "GRU" && type != "RNN") ||
         any_of(node.attribute(), puts_batch_first))
       continue;
-    for (const int index : {0, 5, 6}) {
+    for (const int index : {sequence, initial_state, initial_cell}) {
       if (index < node.input_size()) tensors.insert(node.input(index));
     }
   }

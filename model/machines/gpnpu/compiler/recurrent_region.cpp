@@ -33,7 +33,7 @@ std::vector<int64_t> counts_up_to(int64_t most) {
 
 bool streams_weights(const Mapping& mapping) { return mapping.chunks_cut_input; }
 
-/// In each PE, in bytes.
+/// The bytes of recurrent weights that each PE needs.
 double weights_of(const Kernel& kernel, int64_t unit_pes, int64_t splits) {
   const RecurrenceShape& shape = kernel.recurrence;
   return real(ceil_div(shape.hidden, unit_pes) * shape.gates) *
@@ -209,6 +209,7 @@ std::vector<Choice> recurrent_choices(const Conditions& conditions, const Group&
     if (offer(0, Bytes())) return;
     const int64_t rows = ceil_div(shape.hidden, unit_pes) * shape.gates;
     const int64_t most_chunks = 2 * rows * ceil_div(shape.hidden, splits * chip.macs_per_pe);
+    // Weights that stay are not loaded again, but leave less LRM to stream the others through.
     for (const int64_t eighths : {0, 4, 6, 7}) {
       const Bytes kept((chip.lrm - chip.reserved_lrm).count() * eighths / 8);
       if (kept.real() >= weights_of(kernel, unit_pes, splits)) break;
@@ -237,13 +238,13 @@ std::string describe_recurrence(const Kernel& kernel, const Mapping& mapping) {
   const Tiling& tiling = mapping.tiling;
   const double kept = mapping.kept_weights.real() /
                       weights_of(kernel, tiling.partition_rows, tiling.partition_cols);
-  const std::string part =
+  const std::string kept_part =
       kept > 0 ? fmt::format("{:.0f}% in LRM and the rest ", std::floor(100 * kept)) : "";
   return fmt::format(
       "{} on {}{}, weights {}, {}{}", counted(kernel.recurrence.hidden, "unit"),
       counted(ceil_to_int(tiling.occupied), "PE"),
       tiling.partitions > 1 ? " in " + counted(tiling.partitions, "partition") : "",
-      streams_weights(mapping) ? part + "loaded at every step" : "in LRM",
+      streams_weights(mapping) ? kept_part + "loaded at every step" : "in LRM",
       counted(kernel.recurrence.steps, "step"),
       mapping.passes > 1 ? fmt::format(", {} passes", with_commas(mapping.passes)) : "");
 }
