@@ -74,7 +74,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   };
   const auto simulate_job = [&](const Job& job, const Program& program) {
     harness.name_steps(mapped(program.labels, [&](const RegionLabel& label) {
-      return leading_name(job.workload.graph, label.nodes);
+      return leading_name(job.workload.graph, label.named_after());
     }));
     return harness.simulate(simulation_of(chip, program));
   };

@@ -127,9 +127,9 @@ Activity add_layers(Result& result, const Workload& workload, const Parameters& 
       add_to(layer.cycles, cycles);
       Traffic own;
       for (Traffic* traffic : {&own, &layer.traffic, &all}) traffic->add(program, region);
-      result.phases.push_back({leading_name(job.workload.graph, label.nodes), total_of(cycles),
-                               macs_of(job.workload, label.nodes), own.ddr_read + own.ddr_written,
-                               region.ocm_in_use});
+      result.phases.push_back({leading_name(job.workload.graph, label.named_after()),
+                               total_of(cycles), macs_of(job.workload, label.nodes),
+                               own.ddr_read + own.ddr_written, region.ocm_in_use});
     }
   }
   Activity activity;

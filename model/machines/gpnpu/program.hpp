@@ -198,6 +198,11 @@ struct RegionLabel {
   std::string hand_written;  ///< The kernel that it assumes, if any.
   bool is_recurrence = false;
   std::vector<std::vector<Work>> stages;  ///< In each, the first is that of the stage's own kernel.
+
+  /// An operator's later regions have no `nodes`, so that it counts once, but still bear its name.
+  const std::vector<int64_t>& named_after() const {
+    return nodes.empty() && !stages.empty() ? stages[0][0].nodes : nodes;
+  }
 };
 
 struct Program {

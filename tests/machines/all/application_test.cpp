@@ -151,6 +151,12 @@ TEST(GpnpuRecurrence, ALargerArrayIsNeverSlower) {
   }
 }
 
+TEST(GpnpuRecurrence, TheLoopOverTimeBearsItsLayersName) {
+  const std::vector<Phase> phases = run_on("qc_u", lstm_of(10, 64)).phases;
+  EXPECT_GT(phases.size(), 1);
+  for (const Phase& phase : phases) EXPECT_EQ(phase.name, "y");
+}
+
 TEST(GpnpuRecurrence, OnlyTheWeightsThatDoNotFitAreLoadedAgain) {
   // 1,024 units have 4 MiB of weights, which is all of the LRM. Twice the units have four times
   // that.
