@@ -4,8 +4,8 @@
 
 namespace npusim {
 
-/// A count that rises, and that threads can wait on.
-class Counter {
+/// A count that rises, and that threads can wait on. Another module reaches it through a port.
+class Counter : public sc_core::sc_interface {
  public:
   /// `what` names the things counted, and must outlive the counter.
   Counter(std::string_view what, Watchdog& watchdog) : what_(what), watchdog_(watchdog) {}
@@ -15,8 +15,6 @@ class Counter {
 
   void add(int64_t amount = 1);
   void wait_for(int64_t needed);
-  /// While nothing waits on it.
-  void reset() { value_ = 0; }
 
  private:
   std::string_view what_;

@@ -33,6 +33,9 @@ class CycleLedger {
     return clock_.span(booked_to_) - sc_core::sc_time_stamp();
   }
 
+  /// For a program that is longer than those before it.
+  void grow_to(size_t steps) { steps_.resize(std::max(steps, steps_.size())); }
+
   /// Up to now.
   const Totals& totals() { return steps()[0]; }
   const std::vector<Totals>& steps() {

@@ -64,15 +64,19 @@ void read_shared_ddr(const Config& config, DdrParameters& ddr) {
             config.text("ddr.background"), rate / 1e9);
 }
 
-bool is_in_use(const Config& config, std::string_view key) {
+std::string_view overruled_by(const Config& config, std::string_view key) {
   const auto among = [&](std::string_view keys) { return contains(split(keys, ' '), key); };
+  if (among("multicore.link_bandwidth multicore.link_latency energy.link area.link")) {
+    if (config.text("multicore.mode") != "split") return "multicore.mode";
+    return config.count("cores") == 1 ? "cores" : "";
+  }
   if (among("ddr.read_bandwidth ddr.write_bandwidth ddr.shared_bandwidth ddr.bandwidth "
             "ddr.efficiency"))
-    return config.text("ddr.device") == "flat";
-  return !among(
-             "ddr.channels ddr.interleave ddr.scheduler_queue ddr.background_burst "
-             "ddr.background_streams energy.dram_activate") ||
-         config.text("ddr.device") != "flat";
+    return config.text("ddr.device") == "flat" ? "" : "ddr.device";
+  if (among("ddr.channels ddr.interleave ddr.scheduler_queue ddr.background_burst "
+            "ddr.background_streams energy.dram_activate"))
+    return config.text("ddr.device") == "flat" ? "ddr.device" : "";
+  return "";
 }
 
 void check_io_bits(const Config& config) {

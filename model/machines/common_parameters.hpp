@@ -13,8 +13,12 @@ std::vector<Parameter> shared_ddr_parameters();
 /// Reads those into `ddr`, which holds the flat rates already. A device replaces these with what a
 /// long stream gets of it.
 void read_shared_ddr(const Config& config, DdrParameters& ddr);
-/// False for a key that serves only the flat DDR while the config has a device, or the reverse.
-bool is_in_use(const Config& config, std::string_view key);
+/// The key whose value leaves `key` without effect, as ddr.device does with the flat rates. Empty
+/// where there is none.
+std::string_view overruled_by(const Config& config, std::string_view key);
+inline bool is_in_use(const Config& config, std::string_view key) {
+  return overruled_by(config, key).empty();
+}
 
 /// Refuses an io.bits other than 8, 16 or 32.
 void check_io_bits(const Config& config);

@@ -13,10 +13,11 @@ std::string rate_text(double rate) { return to_text(rate / 1e9, Style::number) +
 void warn_of_unused_keys(Result& result, const Config& config) {
   for (const Setting& setting : config.settings()) {
     const std::string& key = setting.parameter->key;
-    if (setting.is_overridden() && !is_in_use(config, key))
+    const std::string_view cause = setting.is_overridden() ? overruled_by(config, key) : "";
+    if (!cause.empty())
       result.warnings.push_back(
-          {"setting-unused", fmt::format("{} does nothing while ddr.device is {}", key,
-                                         quote(config.text("ddr.device")))});
+          {"setting-unused",
+           fmt::format("{} does nothing while {} is {}", key, cause, quote(config.text(cause)))});
   }
 }
 

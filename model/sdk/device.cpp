@@ -41,7 +41,7 @@ class Gpnpu::Body : public npusim::RegisterTarget {
         device_(device),
         parameters_(parameters_for_platform(config)),
         program_(program_for_platform(workload, parameters_)),
-        frames_(workload.batch() * parameters_.cores),
+        frames_(workload.batch() * parameters_.batches_at_once()),
         context_(parameters_.clock),
         chip_("chip", context_, parameters_, program_) {
     device.registers.bind(socket);
@@ -58,7 +58,7 @@ class Gpnpu::Body : public npusim::RegisterTarget {
     sensitive << status_changed_;
   }
 
-  std::uint64_t memory_size() const { return (program_.ddr_size * parameters_.cores).count(); }
+  std::uint64_t memory_size() const { return (program_.ddr_size * parameters_.batches_at_once()).count(); }
   std::int64_t frames() const { return frames_; }
 
  private:
@@ -108,7 +108,7 @@ class Gpnpu::Body : public npusim::RegisterTarget {
   npusim::gpnpu::Program program_;
   std::int64_t frames_;
   npusim::RunContext context_;
-  npusim::gpnpu::Chip chip_;
+  npusim::gpnpu::OneProgramChip chip_;
   std::unique_ptr<npusim::BlockingBridge> bridge_;
   std::uint64_t base_ = 0;
   sc_core::sc_event started_;

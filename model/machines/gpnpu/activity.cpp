@@ -1,7 +1,5 @@
 #include "machines/gpnpu/activity.hpp"
 
-#include "machines/gpnpu/hardware/categories.hpp"
-
 namespace npusim::gpnpu {
 namespace {
 
@@ -24,14 +22,15 @@ double Activity::*alu_part_of(const Graph& graph, const std::vector<NodeId>& nod
 
 class RegionAccountant {
  public:
-  RegionAccountant(const JobRun<Program>& run, const RegionLabel& label, const Parameters& chip,
-                   OperatorAccounts& accounts)
-      : run_(run), label_(label), chip_(chip), accounts_(accounts) {}
+  RegionAccountant(const JobRun<Program>& run, int64_t rank, const RegionLabel& label,
+                   const Parameters& chip, OperatorAccounts* accounts)
+      : run_(run), rank_(rank), label_(label), chip_(chip), accounts_(accounts) {}
 
   void add_launch(size_t step) {
     const double cycles = simulated(Category::compute, step);
     activity.control += cycles;
     bill(label_.stages[0][0], Basis::macs, Category::compute, cycles);
+    bill_stalls(label_.stages[0][0], step);
   }
 
   void add_stage(const std::vector<Work>& works, size_t step) {
@@ -50,15 +49,24 @@ class RegionAccountant {
                             runs(Category::compute, priced.compute),
                             runs(Category::data_array, priced.data_array)};
     for (const Work& work : works) add_work(work, scale);
-    for (const Category stall : {Category::data_external, Category::data_ocm})
-      bill(works[0], Basis::macs, stall, simulated(stall, step));
+    bill_stalls(works[0], step);
   }
 
   Activity activity;
 
  private:
   double simulated(Category category, size_t step) const {
-    return run_.statistics.category(static_cast<size_t>(category), step);
+    if (rank_ == 0) return run_.statistics.category(static_cast<size_t>(category), step);
+    return run_.statistics.number(fmt::format("chip.core{}.{}", rank_, name_of(category).name),
+                                  step);
+  }
+
+  void bill_stalls(const Work& work, size_t step) {
+    if (accounts_ == nullptr) return;
+    for (const Category category : categories_on(chip_)) {
+      if (category >= Category::data_external)
+        bill(work, Basis::macs, category, simulated(category, step));
+    }
   }
 
   IssueCycles price(const Work& work) const {
@@ -68,10 +76,10 @@ class RegionAccountant {
   }
 
   void bill(const Work& work, Basis basis, Category category, double cycles) {
-    if (cycles <= 0) return;
+    if (cycles <= 0 || accounts_ == nullptr) return;
     // Only the copy of an input to an output is no operator's work.
-    if (work.nodes.empty() && copy_.empty()) copy_ = {accounts_.open("(copy)", "Copy", "copy")};
-    accounts_.bill(work.nodes.empty() ? copy_ : run_.job.in_source(work.nodes), basis,
+    if (work.nodes.empty() && copy_.empty()) copy_ = {accounts_->open("(copy)", "Copy", "copy")};
+    accounts_->bill(work.nodes.empty() ? copy_ : run_.job.in_source(work.nodes), basis,
                    static_cast<size_t>(category), cycles);
   }
 
@@ -105,9 +113,10 @@ class RegionAccountant {
   }
 
   const JobRun<Program>& run_;
+  int64_t rank_;
   const RegionLabel& label_;
   const Parameters& chip_;
-  OperatorAccounts& accounts_;
+  OperatorAccounts* accounts_;
   std::vector<NodeId> copy_;
 };
 
@@ -131,23 +140,25 @@ CycleCounts Activity::compute_parts() const {
                                {"other", other_alu}});
 }
 
-Activity activity_of(const JobRun<Program>& run, size_t region, size_t first_step,
-                     const Parameters& chip, OperatorAccounts& accounts) {
-  const RegionLabel& label = run.program.labels[region];
-  RegionAccountant accountant(run, label, chip, accounts);
-  accountant.add_launch(first_step);
-  for (size_t stage = 0; stage < label.stages.size(); ++stage)
-    accountant.add_stage(label.stages[stage], first_step + 1 + stage);
-  return accountant.activity;
+std::vector<Activity> activities_of(const JobRun<Program>& run, int64_t rank,
+                                    const Parameters& chip, OperatorAccounts* accounts) {
+  size_t step = 0;
+  return mapped(run.program.of_rank(rank).labels, [&](const RegionLabel& label) {
+    RegionAccountant accountant(run, rank, label, chip, accounts);
+    if (!label.stages.empty()) accountant.add_launch(step);
+    ++step;
+    for (const std::vector<Work>& works : label.stages) accountant.add_stage(works, step++);
+    return accountant.activity;
+  });
 }
 
-Table utilization_walk(const Result& result, const Activity& activity, double least_cycles) {
+Table utilization_walk(const Owned& owned, const Activity& activity, double least_cycles) {
   Table table{"utilization_walk",
               {{"step", "", Style::hidden},
                {"title", "From 100% to the utilization"},
                {"lost", "Lost", Style::percent},
                {"left", "Left", Style::percent}}};
-  const double cycles = result.cycles.real();
+  const double cycles = std::accumulate(owned.begin(), owned.end(), Cycles()).real();
   double left = 1;
   const auto lose = [&](const char* step, const char* title, double lost_cycles) {
     if (std::abs(lost_cycles) < 0.5) return;
@@ -155,13 +166,16 @@ Table utilization_walk(const Result& result, const Activity& activity, double le
     table.add_row(
         {{"step", step}, {"title", title}, {"lost", lost_cycles / cycles}, {"left", left}});
   };
-  const Statistics& all = result.statistics;
-  lose("ddr_wait", "Waiting for DDR", all.number("breakdown.data_external"));
-  lose("load_wait", "Waiting for tiles to load", all.number("chip.load_wait"));
-  lose("store_wait", "Waiting for tiles to be stored", all.number("chip.store_wait"));
-  lose("broadcast_wait", "Waiting for the weight broadcast", all.number("chip.broadcast_wait"));
-  lose("alu", "ALU work and control", all.number("breakdown.compute"));
-  lose("data_array", "Moving data among PEs", all.number("breakdown.data_array"));
+  const auto of = [&](auto part) { return cycles_of(owned, part).real(); };
+  lose("unused_cores", "Cores with no share of any region", of(Owner::idle));
+  lose("imbalance", "Waiting for other cores", of(Owner::imbalance));
+  lose("link_wait", "Waiting for the link", of(Category::data_link));
+  lose("ddr_wait", "Waiting for DDR", of(Owner::data_external));
+  lose("load_wait", "Waiting for tiles to load", of(Owner::load_wait));
+  lose("store_wait", "Waiting for tiles to be stored", of(Owner::store_wait));
+  lose("broadcast_wait", "Waiting for the weight broadcast", of(Owner::broadcast_wait));
+  lose("alu", "ALU work and control", of(Owner::compute));
+  lose("data_array", "Moving data among PEs", of(Owner::data_array));
   lose("drain", "Draining after dot products", activity.drain);
   lose("wide_numbers", "16-bit numbers", activity.wide_numbers);
   lose("idle_pes", "Idle PEs", activity.idle_pes);

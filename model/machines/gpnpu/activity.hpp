@@ -2,13 +2,13 @@
 // the stage's instructions say how they divide further.
 #pragma once
 
-#include "machines/gpnpu/program.hpp"
+#include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/jobs.hpp"
 #include "machines/operator_accounts.hpp"
 
 namespace npusim::gpnpu {
 
-/// In cycles of one core.
+/// In cycles, of one core or summed over several.
 struct Activity {
   // The parts of `compute`.
   double requantization = 0;
@@ -37,12 +37,14 @@ struct Activity {
   CycleCounts compute_parts() const;
 };
 
-/// Of one region, whose statistics begin at `first_step`. Also bills its cycles to its operators.
-Activity activity_of(const JobRun<Program>& run, size_t region, size_t first_step,
-                     const Parameters& chip, OperatorAccounts& accounts);
+/// For each region, on the core of this rank. The first core's cycles are the run's, so those can
+/// be billed to the operators in `accounts`, which is otherwise null.
+std::vector<Activity> activities_of(const JobRun<Program>& run, int64_t rank,
+                                    const Parameters& chip, OperatorAccounts* accounts);
 
-/// From all of the chip's MAC slots down to those that the workload used. `least_cycles` is what
-/// its MACs would take on every lane of every PE.
-Table utilization_walk(const Result& result, const Activity& activity, double least_cycles);
+/// From all MAC slots of the cores that work on one batch down to those that it used. `owned` and
+/// `activity` are summed over those cores, and `least_cycles` is what the MACs would take on every
+/// lane of one core.
+Table utilization_walk(const Owned& owned, const Activity& activity, double least_cycles);
 
 }  // namespace npusim::gpnpu

@@ -7,21 +7,29 @@
 namespace npusim::gpnpu {
 namespace {
 
-/// Bytes of one core in one batch, and the peaks of its memories.
+/// Bytes of one batch, and the peaks of any one core's memories.
 struct Traffic {
   Bytes ddr_read;
   Bytes ddr_written;
   Bytes spilled;
+  Bytes link;
   Bytes edge;
   Bytes broadcast;
   Bytes ocm_peak;
   Bytes lrm_peak;
 
-  void add(const Program& program, const Region& region) {
+  void add(const Program& team, size_t region) {
+    for (int64_t rank = 0; rank < team.team_size(); ++rank)
+      add(team.of_rank(rank), team.of_rank(rank).regions[region], rank);
+  }
+
+  void add(const Program& program, const Region& region, int64_t rank) {
     const int64_t runs = program.runs_of(region);
-    ddr_read += program.weight_traffic(region);
+    const bool shares_weights = region.weight_sharers > 1;
+    if (rank == 0 || !shares_weights) ddr_read += program.weight_traffic(region);
+    if (rank == 0 && shares_weights) link += program.weight_traffic(region);
     for (const Stream& stream : region.streams)
-      (stream.writes ? ddr_written : ddr_read) += stream.bytes * runs;
+      (stream.crosses_link() ? link : stream.writes ? ddr_written : ddr_read) += stream.bytes * runs;
     spilled += region.spilled * runs;
     for (const Transfer& load : region.loads) edge += load.bytes * runs;
     for (const Transfer& store : region.stores) edge += store.bytes * runs;
@@ -37,11 +45,12 @@ struct Layer {
   std::vector<NodeId> nodes = {};
   std::string hand_written = "";
   CycleCounts cycles = {};
-  Activity activity = {};
+  Activity activity = {};  ///< Of the core whose cycles those are.
+  Activity of_team = {};
   Traffic traffic = {};
 };
 
-Table empty_table(const Result& result, const Workload& workload) {
+Table empty_table(const Result& result, const Workload& workload, const Parameters& chip) {
   Table table{"layers",
               {{"name", workload.independent ? "Kernel" : "Region"},
                {"operators", "", Style::hidden},
@@ -67,6 +76,13 @@ Table empty_table(const Result& result, const Workload& workload) {
                          {"lrm_peak_bytes", "LRM", Style::bytes}});
   for (const auto& [name, cycles] : Activity().compute_parts())
     table.columns.push_back({"compute." + name, "", Style::hidden});
+  if (chip.splits_frames()) {
+    const auto before = [&](std::string_view key) {
+      return table.columns.begin() + static_cast<int64_t>(table.place_of(key));
+    };
+    table.columns.insert(before("mapping"), {"split", "Split"});
+    table.columns.insert(before("edge_bytes"), {"link_bytes", "Link", Style::bytes});
+  }
   table.folds_at = "input_shape";
   return table;
 }
@@ -83,13 +99,13 @@ std::vector<Cell> cells_of(const Layer& layer, const Workload& workload, const P
       {"macs", macs},
       {"cycles", total.count()},
       {"latency_ms", 1e3 * seconds(total, chip.clock)},
-      {"mac_utilization", real(macs) / (total.real() * real(chip.pes() * chip.macs_per_pe))},
+      {"mac_utilization", real(macs) / (total.real() * real(chip.cores_of_a_batch() * chip.pes() * chip.macs_per_pe))},
       {"bound", largest_of(layer.cycles)},
       {"mapping",
        (by_hand ? "hand-written " + layer.hand_written + ": " : "") + layer.first->mapping},
       {"hand_written", by_hand},
       {"tile", layer.first->tile},
-      {"pe_occupancy", layer.activity.occupancy()},
+      {"pe_occupancy", layer.of_team.occupancy()},
       {"ext_read_bytes", traffic.ddr_read.count()},
       {"ext_write_bytes", traffic.ddr_written.count()},
       {"spill_bytes", traffic.spilled.count()},
@@ -97,6 +113,8 @@ std::vector<Cell> cells_of(const Layer& layer, const Workload& workload, const P
       {"broadcast_bytes", traffic.broadcast.count()},
       {"ocm_peak_bytes", traffic.ocm_peak.count()},
       {"lrm_peak_bytes", traffic.lrm_peak.count()}};
+  if (chip.splits_frames())
+    append(cells, {{"split", layer.first->split}, {"link_bytes", traffic.link.count()}});
   append(cells, shape_cells(workload, layer.nodes));
   add_cells(cells, "breakdown.", layer.cycles);
   add_cells(cells, "compute.", layer.activity.compute_parts());
@@ -112,6 +130,10 @@ Activity add_layers(Result& result, const Workload& workload, const Parameters& 
   Traffic all;
   for (const JobRun<Program>& run : runs) {
     const auto& [job, program, statistics] = run;
+    const std::vector<std::vector<Activity>> by_rank =
+        mapped(sequence<int64_t>(0, program.team_size()), [&](int64_t rank) {
+          return activities_of(run, rank, chip, rank == 0 ? &accounts : nullptr);
+        });
     for (size_t i = 0, step = 0; i < program.regions.size(); ++i) {
       const Region& region = program.regions[i];
       const RegionLabel& label = program.labels[i];
@@ -120,32 +142,36 @@ Activity add_layers(Result& result, const Workload& workload, const Parameters& 
       append(layer.nodes, job.in_source(label.nodes));
       if (!label.hand_written.empty()) layer.hand_written = label.hand_written;
       if (label.is_recurrence) layer.first = &label;
-      layer.activity += activity_of(run, i, step, chip, accounts);
+      layer.activity += by_rank[0][i];
+      for (const std::vector<Activity>& activities : by_rank) layer.of_team += activities[i];
       CycleCounts cycles;
       for (const size_t end = step + steps_of(region); step < end; ++step)
         add_to(cycles, statistics.breakdown(step));
       add_to(layer.cycles, cycles);
       Traffic own;
-      for (Traffic* traffic : {&own, &layer.traffic, &all}) traffic->add(program, region);
+      for (Traffic* traffic : {&own, &layer.traffic, &all}) traffic->add(program, i);
       result.phases.push_back({leading_name(job.workload.graph, label.named_after()),
                                total_of(cycles), macs_of(job.workload, label.nodes),
                                own.ddr_read + own.ddr_written, region.ocm_in_use});
     }
   }
   Activity activity;
-  result.layers = empty_table(result, workload);
+  Activity of_team;
+  result.layers = empty_table(result, workload, chip);
   for (const Layer& layer : layers) {
     result.layers.add_row(cells_of(layer, workload, chip));
     activity += layer.activity;
+    of_team += layer.of_team;
   }
+  result.parts["compute"] = activity.compute_parts();
   result.hardware_layers = count_of(layers);
   result.operators = accounts.table(result.layers);
   append(result.figures,
-         {{{"pe_occupancy", "PE occupancy", Style::percent}, activity.occupancy()},
+         {{{"pe_occupancy", "PE occupancy", Style::percent}, of_team.occupancy()},
           {{"memory.ocm_peak_bytes", "Peak OCM", Style::bytes}, all.ocm_peak.count()},
           {{"memory.lrm_peak_bytes", "Peak LRM", Style::bytes}, all.lrm_peak.count()},
           {{"memory.spill_bytes", "Spill to DDR", Style::bytes}, all.spilled.count()}});
-  return activity;
+  return of_team;
 }
 
 }  // namespace npusim::gpnpu

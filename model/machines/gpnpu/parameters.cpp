@@ -21,7 +21,7 @@ void declare_array(Bindings<P>& table) {
   table.add(&P::clock, quantity("clock", Unit::frequency, "1.7GHz", {"1MHz", "20GHz"}, kPublished,
                                 "Clock of the array and the OCM"));
   table.add(&P::cores, quantity("cores", Unit::count, "1", {"1", "64"}, kPublished,
-                                "Cores, each with its own OCM and its own frames, on one DDR"));
+                                "Cores, each with its own OCM, on one DDR"));
   table.add(&P::rows,
             quantity("array.rows", Unit::count, "32", {"1", "1024"}, kPublished, "Rows of PEs"));
   table.add(&P::cols,
@@ -39,6 +39,18 @@ void declare_array(Bindings<P>& table) {
   table.add(&P::border, quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
                                  "Depth of the ring of cells that holds halos around the array; a "
                                  "wider halo passes in steps"));
+}
+
+void declare_multicore(Bindings<P>& table) {
+  // In the order of the enumeration.
+  table.add(&P::mode, choice("multicore.mode", {"frames", "split"}, kAssumed,
+                             "Whether each core runs frames of its own, or all work on one"));
+  table.add(&P::link_bandwidth,
+            quantity("multicore.link_bandwidth", Unit::rate, "200GB/s", {"1MB/s", "100TB/s"},
+                     kAssumed, "With split: the rate of the one link that joins all OCMs"));
+  table.add(&P::link_latency,
+            quantity("multicore.link_latency", Unit::time, "40ns", {"0", "1ms"}, kAssumed,
+                     "With split: added to each transaction on that link"));
 }
 
 void declare_instructions(Bindings<P>& table) {
@@ -163,6 +175,7 @@ void declare_technology(Bindings<P>& table) {
       "root of that width");
   add(&P::broadcast_energy, "energy.broadcast", "3.2", "100",
       "pJ a byte of the broadcast; likewise");
+  add(&P::link_energy, "energy.link", "6", "1000", "pJ a byte of the link between the OCMs");
   add(&P::leakage, "energy.leakage", "20", "1000", "mW for each square millimetre");
   add(&P::mac_area, "area.mac", "11", "10000", "Square micrometres of a MAC lane");
   add(&P::pe_area, "area.pe", "1500", "1000000",
@@ -172,6 +185,7 @@ void declare_technology(Bindings<P>& table) {
   add(&P::edge_area, "area.edge", "1300", "1000000",
       "Square micrometres for each byte a cycle of the edge port, over all columns");
   add(&P::broadcast_area, "area.broadcast", "2600", "1000000", "Likewise for the broadcast");
+  add(&P::link_area, "area.link", "1300", "1000000", "Likewise for each core's end of the link");
   table.add(&P::frame_rate,
             by_design(quantity(
                 "power.fps", Unit::number, "0", {"0", "100000000"}, kAssumed,
@@ -200,6 +214,7 @@ const Bindings<P>& bindings() {
   static const Bindings<P> all = [] {
     Bindings<P> table;
     declare_array(table);
+    declare_multicore(table);
     declare_instructions(table);
     declare_hand_written_kernels(table);
     declare_on_chip_transfers(table);

@@ -21,6 +21,7 @@ struct Technology {
   double broadcast_energy = 0;
   double clock_energy = 0;
   double gated_share = 0;
+  double link_energy = 0;
   double leakage = 0;
   double mac_area = 0;
   double pe_area = 0;
@@ -28,6 +29,7 @@ struct Technology {
   double ocm_area = 0;
   double edge_area = 0;
   double broadcast_area = 0;
+  double link_area = 0;
 };
 
 /// ALU instructions in the hand-written kernels.
@@ -42,10 +44,15 @@ struct KernelCosts {
   double decode_winner = 0;
 };
 
+enum class MulticoreMode { frames, split };
+
 /// parameters.cpp declares and describes each.
 struct Parameters : DdrParameters, Technology, KernelCosts {
   Hertz clock;
   int64_t cores = 0;
+  MulticoreMode mode = MulticoreMode::frames;
+  double link_bandwidth = 0;
+  double link_latency = 0;
 
   int64_t rows = 0;
   int64_t cols = 0;
@@ -88,10 +95,15 @@ struct Parameters : DdrParameters, Technology, KernelCosts {
   int64_t region_kernels = 0;
   bool resident_weights = false;
 
+  bool splits_frames() const { return mode == MulticoreMode::split; }
+  /// The batches that the cores work on at one time.
+  int64_t batches_at_once() const { return splits_frames() ? 1 : cores; }
+  int64_t cores_of_a_batch() const { return splits_frames() ? cores : 1; }
   int64_t pes() const { return rows * cols; }
   double edge_bytes_per_cycle() const { return port_width * real(cols); }
   double ocm_bytes_per_cycle() const { return bank_width * real(ocm_banks); }
   double broadcast_bytes_per_cycle() const { return broadcast_width * real(cols); }
+  double link_bytes_per_cycle() const { return link_bandwidth / clock.real(); }
 };
 
 const std::vector<Parameter>& declared_parameters();

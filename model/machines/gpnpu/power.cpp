@@ -7,8 +7,6 @@
 namespace npusim::gpnpu {
 namespace {
 
-using Parts = std::vector<std::pair<std::string, double>>;
-
 double sum_of(const Parts& parts) {
   return std::accumulate(parts.begin(), parts.end(), 0.0,
                          [](double sum, const auto& part) { return sum + part.second; });
@@ -19,18 +17,23 @@ Parts area_of(const Parameters& chip) {
   const Technology& process = chip;
   const double cores = real(chip.cores);
   const double cells = real((chip.rows + 2 * chip.border) * (chip.cols + 2 * chip.border));
-  return {{"macs", cores * real(chip.pes() * chip.macs_per_pe) * process.mac_area / 1e6},
+  Parts area{{"macs", cores * real(chip.pes() * chip.macs_per_pe) * process.mac_area / 1e6},
           {"pe_logic", cores * real(chip.pes()) * process.pe_area / 1e6},
           {"lrm", cores * cells * chip.lrm.real() / kMiB * process.lrm_area},
           {"ocm", cores * chip.ocm.real() / kMiB * process.ocm_area},
           {"edge", cores * chip.edge_bytes_per_cycle() * process.edge_area / 1e6},
           {"broadcast", cores * chip.broadcast_bytes_per_cycle() * process.broadcast_area / 1e6}};
+  if (chip.splits_frames() && chip.cores > 1)
+    area.emplace_back("link", cores * chip.link_bytes_per_cycle() * process.link_area / 1e6);
+  return area;
 }
 
-/// Picojoules of one core's batch. A memory's energy grows with the root of its size, as its wires
-/// do, and a port's with the root of its width.
-Parts switching_energy_of(const Result& result, const Workload& workload,
-                          const Switching& switching, const Parameters& chip) {
+}  // namespace
+
+// A memory's energy grows with the root of its size, as its wires do, and a port's with the root of
+// its width.
+Parts switching_energy_of(const Workload& workload, const Switching& switching,
+                          const Parameters& chip) {
   const Technology& process = chip;
   const double lrm_byte = process.lrm_energy * std::sqrt(chip.lrm.real() / (4 * kKiB));
   const double ocm_byte = process.ocm_energy * std::sqrt(chip.ocm.real() / (16 * kMiB));
@@ -51,8 +54,8 @@ Parts switching_energy_of(const Result& result, const Workload& workload,
     return bytes.real() * energy * std::sqrt(width / 128);
   };
   const double clocked =
-      array.working + (result.cycles.real() - array.working) * process.gated_share;
-  return {{"macs", multiplying},
+      array.working + (switching.core_cycles - array.working) * process.gated_share;
+  Parts energy{{"macs", multiplying},
           {"alu", pes * array.working_on_alu * process.alu_energy},
           {"lrm", (operand_bytes + moved_bytes + switching.ocm.real()) * lrm_byte},
           {"ocm", switching.ocm.real() * ocm_byte},
@@ -60,9 +63,11 @@ Parts switching_energy_of(const Result& result, const Workload& workload,
           {"broadcast", through(switching.broadcast, process.broadcast_energy,
                                 chip.broadcast_bytes_per_cycle())},
           {"clock", pes * clocked * process.clock_energy}};
+  if (chip.splits_frames()) energy.emplace_back("link", switching.link.real() * process.link_energy);
+  return energy;
 }
 
-/// Picojoules of all cores' batches. A device moves whole bursts, and opens whole rows.
+// A device moves whole bursts, and opens whole rows.
 double dram_energy_of(const Result& result, const Parameters& chip) {
   if (!chip.device) return (result.ext_read + result.ext_write).real() * chip.dram_energy;
   const DramDevice& device = *chip.device;
@@ -72,33 +77,23 @@ double dram_energy_of(const Result& result, const Parameters& chip) {
              chip.activate_energy;
 }
 
-}  // namespace
-
-void add_power_and_area(Result& result, const Workload& workload, const Switching& switching,
-                        const Parameters& chip) {
-  if (chip.frame_rate > result.fps) {
-    result.shortfall = {kTooSlow,
-                        fmt::format("it reaches {} FPS, and not the {:g} of --fps",
-                                    to_text(result.fps, Style::number), chip.frame_rate),
-                        "", "ask for fewer, or use a faster chip"};
-  }
-  const double fps = chip.frame_rate > 0 && !result.shortfall ? chip.frame_rate : result.fps;
-  const double frames = real(workload.batch());
+void add_power_and_area(Result& result, const Consumption& consumption, const Parameters& chip) {
+  const double fps = consumption.fps;
   const Parts area = area_of(chip);
   const double leakage = sum_of(area) * chip.leakage;
-  Parts millijoules = switching_energy_of(result, workload, switching, chip);
-  for (auto& [name, energy] : millijoules) energy /= 1e9 * frames;
+  Parts millijoules = consumption.switching;
+  for (auto& [name, energy] : millijoules) energy /= 1e9 * consumption.frames;
   millijoules.emplace_back("leakage", leakage / fps);
   const double frame = sum_of(millijoules);
-  const double dram = dram_energy_of(result, chip) / 1e9 / frames / real(chip.cores);
+  const double dram = consumption.dram / 1e9 / consumption.frames;
 
   append(result.figures,
          {{{"power.average_mw",
-            chip.frame_rate > 0 ? fmt::format("mW at {:g} FPS", fps) : "Power, mW", Style::number},
+            consumption.is_at_a_set_rate ? fmt::format("mW at {:.6g} FPS", fps) : "Power, mW", Style::number},
            frame * fps},
           {{"power.total_mw", "With DRAM, mW", Style::number}, (frame + dram) * fps},
           {{"power.fps_per_watt", "FPS per watt",
-            workload.independent ? Style::hidden : Style::number},
+            result.workload.independent ? Style::hidden : Style::number},
            1e3 / frame},
           {{"area.total_mm2", "Rough area, mm2", Style::number}, sum_of(area)},
           datum("power.fps", fps),
@@ -110,7 +105,7 @@ void add_power_and_area(Result& result, const Workload& workload, const Switchin
     result.figures.push_back(datum(fmt::format("area.{}_mm2", name), size));
   Table energy{"energy",
                {{"component", "Energy"},
-                {"mj_per_frame", workload.independent ? "mJ in all" : "mJ a frame", Style::number},
+                {"mj_per_frame", result.workload.independent ? "mJ in all" : "mJ a frame", Style::number},
                 {"mw", "mW", Style::number}},
                {}};
   millijoules.emplace_back("dram (apart)", dram);

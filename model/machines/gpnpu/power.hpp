@@ -4,17 +4,34 @@
 
 namespace npusim::gpnpu {
 
-/// What one core did in a batch, as far as it costs energy.
+using Parts = std::vector<std::pair<std::string, double>>;
+
+/// What the cores did for one batch, as far as it costs energy.
 struct Switching {
   Activity array;
+  double core_cycles = 0;  ///< In which a core has the job, summed over the cores.
   Bytes ocm;
   Bytes edge;
   Bytes broadcast;
+  Bytes link = {};
 };
 
-/// Adds energy, power and area to a result. Where the chip misses power.fps, power is at full
-/// speed, and the result has a shortfall.
-void add_power_and_area(Result& result, const Workload& workload, const Switching& switching,
-                        const Parameters& chip);
+/// Picojoules of that batch, by component.
+Parts switching_energy_of(const Workload& workload, const Switching& switching,
+                          const Parameters& chip);
+/// Picojoules of all the external traffic in a result.
+double dram_energy_of(const Result& result, const Parameters& chip);
+
+/// Picojoules that so many frames take, and the rate at which frames come.
+struct Consumption {
+  Parts switching;
+  double dram = 0;
+  double frames = 1;
+  double fps = 0;
+  bool is_at_a_set_rate = false;  ///< And not at the chip's full speed.
+};
+
+/// Adds energy, power and area to a result. Leakage goes on between the frames.
+void add_power_and_area(Result& result, const Consumption& consumption, const Parameters& chip);
 
 }  // namespace npusim::gpnpu

@@ -47,10 +47,17 @@ struct Buffering {
   bool stores_lead = false;
 };
 
-/// Bytes that the DDR DMA moves through an OCM buffer. More bytes than it holds make it a ring.
+/// Bytes in the OCM of another core. The cores that split a frame are a team, and `rank` is a
+/// core's place in it.
+struct RemoteBytes {
+  int64_t rank = 0;
+  Bytes bytes;
+};
+
+/// Bytes that a DMA moves through an OCM buffer. More bytes than it holds make it a ring.
 struct Stream {
   bool writes = false;
-  Span ddr;
+  Span far;  ///< Its other end: in DDR, or in the OCM of each source.
   Span buffer;
   Bytes bytes;
   /// Fetched a whole buffer at a time, while the array stands still.
@@ -61,7 +68,10 @@ struct Stream {
   /// The array and DDR go through the bytes of a strip in different orders, so only whole strips
   /// pass from one to the other.
   int64_t strip = 1;
+  /// Where there are any, the bytes come from them over the link, in this order.
+  std::vector<RemoteBytes> sources = {};
 
+  bool crosses_link() const { return !sources.empty(); }
   bool is_ring() const { return bytes > buffer.size; }
 };
 
@@ -88,8 +98,14 @@ constexpr int64_t kNoStream = -1;
 
 /// Movement between the OCM and the array, spread evenly over the steps at which it happens.
 struct Transfer {
-  int64_t piece = 0;           ///< Which tensor; for the compiler alone.
-  bool is_first_read = false;  ///< Likewise.
+  // For the compiler alone.
+  int64_t piece = 0;  ///< Which tensor.
+  int64_t load = 0;   ///< Which of its group's loads.
+  bool is_first_read = false;
+  double share = 1;                 ///< Of the tensor, what this core reads or writes.
+  std::vector<RemoteBytes> remote;  ///< What other cores hold of that.
+  double reads = 1;                 ///< How often it reads each of their bytes.
+
   Cadence cadence = Cadence::every_chunk;
   Bytes bytes;
   int64_t sweeps = 1;  ///< How often it goes over the same data.
@@ -161,11 +177,21 @@ struct Region {
   Bytes ocm_in_use;
   Bytes lrm_in_use;
   Bytes spilled;  ///< Intermediate results that one run of it writes to DDR.
+  Bytes carried;  ///< Results of earlier regions that the OCM holds when it begins.
 
+  /// So many cores of the team, from the first on, use the same weights. The first fetches them
+  /// and passes them on over the link.
+  int64_t weight_sharers = 1;
+  /// Commands that order it against the team. Before it starts, the core waits until every other
+  /// core has signalled as often as itself. It signals once it has stored everything.
+  bool waits = false;
+  bool signals = false;
+
+  /// This core has no share of it.
+  bool is_idle() const { return stages.empty(); }
   /// In one run of the graph.
   int64_t weight_fetches() const { return holds_weights ? 1 : branch.slices; }
   /// In one such fetch.
-
   Bytes fetched_weights() const {
     if (weight_source == WeightSource::resident) return Bytes();
     return weight_source == WeightSource::fetched_once ? weights : weights * loops.tiles;
@@ -193,6 +219,7 @@ struct Work {
 /// What a region stands for, for the report.
 struct RegionLabel {
   std::vector<int64_t> nodes;
+  std::string split;  ///< Over the cores, where frames are split.
   std::string mapping;
   std::string tile;
   std::string hand_written;  ///< The kernel that it assumes, if any.
@@ -205,6 +232,17 @@ struct RegionLabel {
   }
 };
 
+/// A place between two regions, where a job can stop and later go on.
+struct Bookmark {
+  int64_t repeat = 0;
+  size_t region = 0;
+
+  friend bool operator<(Bookmark a, Bookmark b) {
+    return std::pair(a.repeat, a.region) < std::pair(b.repeat, b.region);
+  }
+};
+
+/// What one core runs.
 struct Program {
   std::vector<Region> regions;
   std::vector<RegionLabel> labels;
@@ -214,12 +252,27 @@ struct Program {
   Stream weights;
   /// That buffer holds them all, so repeats fetch nothing.
   bool weights_stay = false;
-  Span rings;  ///< The part of the OCM that the running region's streams share.
+  Span rings;     ///< The part of the OCM that the running region's streams share.
+  Span resident;  ///< The part that holds weights from one job to the next.
 
   std::vector<int64_t> absorbed_nodes;  ///< That need no instruction.
   Bytes ocm_peak;
-  Bytes ddr_size;  ///< The address space that one core uses.
+  Bytes ddr_size;  ///< The address space that one job uses.
+  /// Where a frame is split, the programs of the team's other cores. They have the same regions,
+  /// each with its own share of them.
+  std::vector<Program> partners;
 
+  int64_t team_size() const { return 1 + count_of(partners); }
+  const Program& of_rank(int64_t rank) const { return rank == 0 ? *this : partners[rank - 1]; }
+  Program& of_rank(int64_t rank) { return rank == 0 ? *this : partners[rank - 1]; }
+
+  Bookmark end() const { return {repeats, 0}; }
+  /// The next place to stop. There is none inside a branch that runs in slices.
+  Bookmark after(Bookmark at) const {
+    const size_t next =
+        regions[at.region].branch.slices > 1 ? end_of_branch(regions, at.region) : at.region + 1;
+    return next < regions.size() ? Bookmark{at.repeat, next} : Bookmark{at.repeat + 1, 0};
+  }
   /// How often a region runs in one batch.
   int64_t runs_of(const Region& region) const { return repeats * region.branch.slices; }
   Bytes weight_traffic(const Region& region) const {

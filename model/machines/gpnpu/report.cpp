@@ -2,7 +2,7 @@
 
 #include "core/errors.hpp"
 #include "machines/dram_report.hpp"
-#include "machines/gpnpu/hardware/categories.hpp"
+#include "machines/gpnpu/core_report.hpp"
 #include "machines/gpnpu/layers.hpp"
 #include "machines/gpnpu/power.hpp"
 #include "machines/reporting.hpp"
@@ -21,11 +21,33 @@ std::string description_of(const Parameters& chip) {
           : fmt::format("{} read, {} write", rate(chip.read_bandwidth), rate(chip.write_bandwidth));
   if (chip.device) ddr = "on " + describe_dram(chip);
   if (chip.background > 0) ddr += fmt::format(", {} taken by others", rate(chip.background));
+  if (chip.splits_frames() && chip.cores > 1)
+    ddr += "; frames split over a link of " + rate(chip.link_bandwidth);
   return fmt::format("{}{}x{} PEs with {} MACs and {} LRM each, {} OCM, {}; DDR {}",
                      chip.cores > 1 ? fmt::format("{} cores of ", chip.cores) : "", chip.rows,
                      chip.cols, chip.macs_per_pe, to_text(chip.lrm), to_text(chip.ocm),
                      to_text(chip.clock), ddr);
 }
+
+}  // namespace
+
+std::vector<std::string> region_names(const Program& program, const Graph& graph) {
+  return mapped(program.labels,
+                [&](const RegionLabel& label) { return leading_name(graph, label.named_after()); });
+}
+
+void describe_machine(Result& result, const Parameters& chip) {
+  result.machine.clock = chip.clock;
+  result.machine.peak_macs_per_cycle = chip.cores * chip.pes() * chip.macs_per_pe;
+  result.machine.description = description_of(chip);
+  result.machine.external_rate =
+      chip.shared_bandwidth > 0 ? chip.shared_left() : chip.read_left() + chip.write_bandwidth;
+  result.machine.independent_cores = chip.batches_at_once();
+  result.machine.memory_name = "OCM";
+  result.machine.memory = chip.ocm;
+}
+
+namespace {
 
 std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& runs,
                                   const std::string& precision) {
@@ -47,8 +69,10 @@ std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& 
         "The {} rate is {}: {} a MAC instruction ({}). Utilization is against the int8 peak.",
         format, name_of(config.setting(key).origin), config.text(key), key));
   }
-  if (config.count("cores") > 1)
-    notes.emplace_back("Each core runs a batch of its own. FPS and traffic count all cores.");
+  if (config.count("cores") > 1 && config.text("multicore.mode") == "frames")
+    notes.emplace_back(
+        "Each core runs a batch of its own. FPS and traffic count all cores. With "
+        "multicore.mode=split they work on one batch together.");
   return notes;
 }
 
@@ -69,13 +93,33 @@ int64_t of_last_core(const std::vector<Run>& runs, const Parameters& chip, std::
 }
 
 CycleCounts units_of(const Statistics& all, const std::vector<Run>& runs, const Parameters& chip) {
-  return {{"array", all.cycles("breakdown.compute") + all.cycles("breakdown.data_array") +
+  CycleCounts units{{"array", all.cycles("breakdown.compute") + all.cycles("breakdown.data_array") +
                         all.cycles("breakdown.mac")},
           {"tile_dma", Cycles(of_last_core(runs, chip, "array.edge_busy"))},
           {"broadcast", Cycles(of_last_core(runs, chip, "array.broadcast_busy"))},
           {"ocm", Cycles(of_last_core(runs, chip, "ocm.busy"))},
           {"ddr_read", all.cycles("memory.read_busy")},
           {"ddr_write", all.cycles("memory.write_busy")}};
+  if (chip.splits_frames()) units.emplace_back("link", all.cycles("chip.link.busy"));
+  return units;
+}
+
+/// Where the chip misses power.fps, power is at full speed, and the result has a shortfall.
+void add_power(Result& result, const Workload& workload, const Switching& switching,
+               const Parameters& chip) {
+  if (chip.frame_rate > result.fps) {
+    result.shortfall = {kTooSlow,
+                        fmt::format("it reaches {} FPS, and not the {:g} of --fps",
+                                    to_text(result.fps, Style::number), chip.frame_rate),
+                        "", "ask for fewer, or use a faster chip"};
+  }
+  Consumption consumption;
+  consumption.switching = switching_energy_of(workload, switching, chip);
+  consumption.dram = dram_energy_of(result, chip) / real(chip.batches_at_once());
+  consumption.frames = real(workload.batch());
+  consumption.fps = chip.frame_rate > 0 && !result.shortfall ? chip.frame_rate : result.fps;
+  consumption.is_at_a_set_rate = chip.frame_rate > 0;
+  add_power_and_area(result, consumption, chip);
 }
 
 /// A detector's tail that runs as plain operators costs far more than the hand-written kernel.
@@ -98,40 +142,54 @@ void warn_of_lost_decodes(Result& result, const Graph& graph) {
 
 }  // namespace
 
+Switching switching_of(const std::vector<Run>& runs, const Activity& activity,
+                       const Parameters& chip) {
+  const auto sum = [&](const std::string& name) {
+    double all = 0;
+    for (const Run& run : runs) all += run.statistics.number(name);
+    return all;
+  };
+  const auto of_cores = [&](std::string_view name) {
+    if (!chip.splits_frames()) return Bytes(of_last_core(runs, chip, name));
+    double all = 0;
+    for (int64_t core = 0; core < chip.cores; ++core)
+      all += sum(fmt::format("chip.core{}.{}", core, name));
+    return Bytes(saturate(all));
+  };
+  Switching switching{activity, sum("cycles") * real(chip.cores_of_a_batch()),
+                      of_cores("ocm.moved_bytes"), of_cores("array.edge_bytes"),
+                      of_cores("array.broadcast_bytes")};
+  for (const Run& run : runs) {
+    if (chip.splits_frames()) switching.link += link_bytes_in(run.statistics);
+  }
+  return switching;
+}
+
 Result report(const Workload& workload, const Config& config, const Parameters& chip,
               const std::vector<JobRun<Program>>& runs) {
   Result result = summed(runs);
-  result.machine.clock = chip.clock;
-  result.machine.peak_macs_per_cycle = chip.cores * chip.pes() * chip.macs_per_pe;
-  result.machine.description = description_of(chip);
-  result.machine.external_rate =
-      chip.shared_bandwidth > 0 ? chip.shared_left() : chip.read_left() + chip.write_bandwidth;
-  result.machine.independent_cores = chip.cores;
-  result.machine.memory_name = "OCM";
-  result.machine.memory = chip.ocm;
+  describe_machine(result, chip);
+  result.workload.independent = workload.independent;
   result.phase_name = "Regions";
   result.workload.precision = precisions_of(workload.graph, chip.precision);
-  result.fps = real(workload.batch() * chip.cores) / result.latency_seconds();
+  result.fps = real(workload.batch() * chip.batches_at_once()) / result.latency_seconds();
   result.units = units_of(result.statistics, runs, chip);
   add_external_traffic(result);
   const Activity activity = add_layers(result, workload, chip, runs);
-  result.parts["compute"] = activity.compute_parts();
-  for (const CategoryName& wait : kOcmWaits)
-    result.parts["data_ocm"].emplace_back(
-        wait.name, result.statistics.cycles(fmt::format("chip.{}", wait.name)));
-  result.tables.push_back(
-      utilization_walk(result, activity, ratio(workload.macs(), chip.pes() * chip.macs_per_pe)));
+  add_parts_of_waits(result, chip);
+  result.tables.push_back(utilization_walk(cycles_of_a_batch(result, chip), activity,
+                                           ratio(workload.macs(), chip.pes() * chip.macs_per_pe)));
   result.notes = notes_on(config, runs, result.workload.precision);
+  if (chip.splits_frames()) {
+    add_cores(result, chip);
+    add_link(result, config);
+  }
   warn_of_lost_decodes(result, workload.graph);
   std::vector<NodeId> absorbed;
   for (const Run& run : runs) append(absorbed, run.job.in_source(run.program.absorbed_nodes));
   add_absorbed(result, workload.graph, absorbed);
   add_dram(result, config, chip);
-  const auto bytes = [&](std::string_view name) { return Bytes(of_last_core(runs, chip, name)); };
-  add_power_and_area(result, workload,
-                     {activity, bytes("ocm.moved_bytes"), bytes("array.edge_bytes"),
-                      bytes("array.broadcast_bytes")},
-                     chip);
+  add_power(result, workload, switching_of(runs, activity, chip), chip);
   return result;
 }
 

@@ -1,11 +1,17 @@
 #pragma once
 
-#include "machines/gpnpu/program.hpp"
-#include "machines/jobs.hpp"
+#include "machines/gpnpu/power.hpp"
 
 namespace npusim::gpnpu {
 
 Result report(const Workload& workload, const Config& config, const Parameters& chip,
               const std::vector<JobRun<Program>>& runs);
+
+// The parts of that which a scenario's report has too.
+std::vector<std::string> region_names(const Program& program, const Graph& graph);
+void describe_machine(Result& result, const Parameters& chip);
+/// Of one batch. `activity` is that of all cores that work on it.
+Switching switching_of(const std::vector<JobRun<Program>>& runs, const Activity& activity,
+                       const Parameters& chip);
 
 }  // namespace npusim::gpnpu

@@ -81,9 +81,7 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
   const double key_rows = real(ceil_div(keys * tiling.partitions, chip.cols));
   for (const Group::Load& load : group.loads) {
     const int64_t role = load.operand - kernel.operands.data();
-    TileTransfer tile;
-    tile.piece = load.part->piece;
-    tile.reader = group.first;
+    TileTransfer tile = tile_for(group, load);
     tile.cadence = role == kQuery ? Cadence::first_chunk : Cadence::every_chunk;
     tile.rows = role == kQuery ? tiling.edge_rows : key_rows;
     tile.elements = real(role == kValue ? shape.value_size : shape.key_size);

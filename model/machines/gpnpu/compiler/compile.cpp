@@ -1,6 +1,8 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 
+#include "machines/gpnpu/compiler/addresses.hpp"
 #include "machines/gpnpu/compiler/labels.hpp"
+#include "machines/gpnpu/compiler/team_program.hpp"
 
 namespace npusim::gpnpu {
 
@@ -10,11 +12,16 @@ Program program_of(const Plan& plan, const Workload& workload) {
   program.regions = plan.regions;
   program.repeats = workload.copies / conditions.frames;
   program.absorbed_nodes = conditions.graph.absorbed;
+  ShareCutter cutter(conditions);
   for (size_t i = 0; i < program.regions.size(); ++i) {
+    const auto& [group, mapping, split] = plan.groups[i];
     Region& region = program.regions[i];
     region.lrm_in_use = allocate_lrm(region, conditions.chip);
-    program.labels.push_back(label_of(conditions, plan.groups[i], region));
+    program.labels.push_back(label_of(cutter.cut(group, split), mapping, region));
+    if (conditions.chip.splits_frames())
+      program.labels.back().split = describe(split, conditions.graph.kernels[group.first]);
   }
+  if (plan.is_split()) add_partners(plan, program);
   assign_memory(conditions, plan.placement, program);
   return program;
 }
@@ -23,7 +30,9 @@ Program compile(const Workload& workload, const Parameters& chip) {
   return program_of(best_plans(workload, chip)[0], workload);
 }
 
-double count_events(const Program& program, const Parameters& chip) {
+namespace {
+
+double events_of_one_core(const Program& program, const Parameters& chip) {
   // A burst or a transfer is one event at the OCM, and another at its other end.
   const auto bursts = [&](const Stream& stream) {
     return 2 * stream.bytes.real() / std::max(burst_of(stream, chip).real(), 1.0);
@@ -40,7 +49,16 @@ double count_events(const Program& program, const Parameters& chip) {
     }
     events += once * real(region.branch.slices);
   }
-  return (events * real(program.repeats) + bursts(program.weights)) * real(chip.cores);
+  return events * real(program.repeats) + bursts(program.weights);
+}
+
+}  // namespace
+
+double count_events(const Program& program, const Parameters& chip) {
+  double events = 0;
+  for (int64_t rank = 0; rank < program.team_size(); ++rank)
+    events += events_of_one_core(program.of_rank(rank), chip);
+  return events;
 }
 
 }  // namespace npusim::gpnpu

@@ -11,7 +11,7 @@ Program program_of(const Plan& plan, const Workload& workload);
 /// small.
 Program compile(const Workload& workload, const Parameters& chip);
 
-/// About how many transfers and instruction blocks simulating a program takes.
+/// About how many transfers and instruction blocks one job of a program takes to simulate.
 double count_events(const Program& program, const Parameters& chip);
 
 }  // namespace npusim::gpnpu

@@ -43,13 +43,17 @@ double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip)
   double seconds = std::max(read_bytes / chip.read_left(), write_bytes / chip.write_bandwidth);
   if (chip.shared_bandwidth > 0)
     seconds = std::max(seconds, (read_bytes + write_bytes) / chip.shared_left());
-  return seconds * chip.clock.real() * real(chip.cores);
+  return seconds * chip.clock.real() * real(chip.batches_at_once());
 }
 
 RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& region)
     : chip_(conditions.chip),
       main_(run_of(region, false, chip_)),
       leftover_(run_of(region, true, chip_)) {
+  // The cores that split the region all do the same.
+  const auto on_ddr = [&](double read_bytes, double write_bytes) {
+    return ddr_cycles(read_bytes, write_bytes, chip_) * real(conditions.ways);
+  };
   double reads = 0;
   double exclusive_reads = 0;
   double writes = 0;
@@ -90,21 +94,23 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
       continue;
     }
     const double last = in_one_step(store.bytes.real() * way.slowdown, store);
-    const double meanwhile = edge_cycles(store.edge, chip_) / ddr_cycles(0, 1, chip_);
+    const double meanwhile = edge_cycles(store.edge, chip_) / on_ddr(0, 1);
     last_writes += std::max(last - meanwhile, 0.0) +
                    std::min({real(handover_of(saturate(last))), last, meanwhile});
   }
 
   const double latency = chip_.ddr_latency * chip_.clock.real();
-  const double exclusive = ddr_cycles(exclusive_reads, 0, chip_);
+  const double exclusive = on_ddr(exclusive_reads, 0);
   in_turn_ = chip_.launch_cycles + exclusive + (reads + exclusive_reads > 0 ? latency : 0) +
              (writes > 0 ? latency : 0);
-  streaming_ = ddr_cycles(reads + exclusive_reads, writes, chip_);
+  streaming_ = on_ddr(reads + exclusive_reads, writes);
   const double refetched =
       (region.fetched_weights() - std::min(region.weights, region.fetched_weights())).real();
-  traffic_.ddr = ddr_cycles(reads + exclusive_reads + refetched, writes, chip_);
-  traffic_.first_fetch = ddr_cycles(region.weights.real(), 0, chip_);
-  stream_ends_ = ddr_cycles(first_reads, 0, chip_) + ddr_cycles(0, last_writes, chip_);
+  traffic_.ddr = on_ddr(reads + exclusive_reads + refetched, writes);
+  const bool fetched_for_all = conditions.shares_weights && refetched == 0;
+  traffic_.first_fetch =
+      on_ddr(region.weights.real(), 0) / real(fetched_for_all ? conditions.ways : 1);
+  stream_ends_ = on_ddr(first_reads, 0) + on_ddr(0, last_writes);
 }
 
 Estimate RegionEstimator::with(Buffering buffering) const {

@@ -44,7 +44,7 @@ inline Estimate estimate(const Conditions& conditions, const Region& region) {
   return RegionEstimator(conditions, region).with(region.buffering);
 }
 
-/// For one core's bytes, while the other cores do the same.
+/// For one batch's bytes, while the cores with other batches do the same.
 double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip);
 
 }  // namespace npusim::gpnpu

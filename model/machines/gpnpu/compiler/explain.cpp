@@ -19,19 +19,28 @@ std::string grid_text(const Grid& grid) {
   return fmt::format("{} of {}x{}", counted(grid.images, "map"), grid.height, grid.width);
 }
 
-double cost_of(const Conditions& conditions, int64_t first, int64_t last) {
-  Group group;
+double cost_of(ShareCutter& cutter, const Group& group, const Split& split) {
   Region scratch;
-  analyze(conditions.graph, first, last, group);
-  const std::optional<Choice> choice = choose_mapping(conditions, group, scratch);
+  const Share share = cutter.cut(group, split);
+  const std::optional<Choice> choice = choose_mapping(share.conditions, share.group, scratch);
   return choice ? choice->cost : HUGE_VAL;
 }
+
+Group group_of(const Conditions& conditions, int64_t first, int64_t last) {
+  Group group;
+  analyze(conditions.graph, first, last, group);
+  return group;
+}
+
+bool are_alike(const Split& a, const Split& b) { return a.axis == b.axis && a.ways == b.ways; }
 
 std::string cycles_text(double cycles) { return with_commas(std::llround(cycles)); }
 
 /// Why the first kernel of `after` is not part of `before`.
-std::string reason_for_cut(const Conditions& conditions, const Graph& source, const Group& before,
-                           const Group& after) {
+std::string reason_for_cut(const Conditions& conditions, const Graph& source,
+                           const FusedGroup& earlier, const FusedGroup& later) {
+  const Group& before = earlier.group;
+  const Group& after = later.group;
   const KernelGraph& graph = conditions.graph;
   const Kernel& lead = graph.kernels[before.first];
   const Kernel& next = graph.kernels[after.first];
@@ -58,10 +67,17 @@ std::string reason_for_cut(const Conditions& conditions, const Graph& source, co
   if (after.first - before.first >= conditions.chip.region_kernels)
     return fmt::format("a region holds at most {} kernels (compiler.region_kernels)",
                        conditions.chip.region_kernels);
-  const double joined = cost_of(conditions, before.first, after.first);
+  if (!are_alike(earlier.split, later.split))
+    return fmt::format("the region before it runs as {}, and that of {} as {}",
+                       describe(earlier.split, lead), name, describe(later.split, next));
+  const Split& split = earlier.split;
+  const Group group = group_of(conditions, before.first, after.first);
+  if (split.ways > 1 && !any_of(splits_of(conditions, group, split.ways),
+                                [&](const Split& other) { return are_alike(other, split); }))
+    return fmt::format("with {}, the region could not run as {}", name, describe(split, lead));
+  ShareCutter cutter(conditions);
+  const double joined = cost_of(cutter, group, split);
   if (std::isinf(joined)) {
-    Group group;
-    analyze(graph, before.first, after.first, group);
     const Bytes needed = least_lrm(conditions, group);
     return needed > conditions.chip.lrm
                ? fmt::format("with {}, the region would need {} of LRM in each PE, and there is {}",
@@ -69,17 +85,33 @@ std::string reason_for_cut(const Conditions& conditions, const Graph& source, co
                : fmt::format("with {}, the region's halos would leave no room in a tile", name);
   }
   const double rest =
-      after.last > after.first ? cost_of(conditions, after.first + 1, after.last) : 0;
+      after.last > after.first ? cost_of(cutter, group_of(conditions, after.first + 1, after.last), later.split) : 0;
   return fmt::format(
       "{} could join the region before it, but the two regions are estimated at {} cycles that "
       "way, and at {} as they are",
       name, cycles_text(joined + rest),
-      cycles_text(cost_of(conditions, before.first, before.last) +
-                  cost_of(conditions, after.first, after.last)));
+      cycles_text(cost_of(cutter, before, split) + cost_of(cutter, after, later.split)));
 }
 
-std::vector<Alternative> alternatives_for(const Conditions& conditions, const Group& group,
-                                          size_t count) {
+/// The chosen split, and what each axis would cost before the link's share.
+std::string reason_for_split(const Conditions& conditions, const FusedGroup& fused) {
+  const Kernel& lead = conditions.graph.kernels[fused.group.first];
+  std::vector<Split> splits = splits_of(conditions, fused.group, conditions.chip.cores);
+  if (splits.empty()) return "one core, as no axis of the region can be cut";
+  splits.emplace_back();
+  ShareCutter cutter(conditions);
+  const std::vector<std::string> costs = mapped(splits, [&](const Split& split) {
+    const double cost = cost_of(cutter, fused.group, split);
+    return fmt::format("{} {}", describe(split, lead),
+                       std::isinf(cost) ? "does not fit" : cycles_text(cost));
+  });
+  return fmt::format("{}. Estimated cycles, before the waits for the link: {}",
+                     describe(fused.split, lead), join(costs, "; "));
+}
+
+std::vector<Alternative> alternatives_for(const Share& share, size_t count) {
+  const Conditions& conditions = share.conditions;
+  const Group& group = share.group;
   Region region;
   return mapped(best_mappings(conditions, group, count), [&](const Choice& choice) {
     build_region(conditions, group, choice.mapping, region);
@@ -105,19 +137,23 @@ void explain_region(const Plan& plan, const Graph& source, NodeId node, Explanat
   explanation.add("begins", "Begins because",
                   fused == plan.groups.begin()
                       ? "it is the first"
-                      : reason_for_cut(conditions, source, fused[-1].group, fused->group));
+                      : reason_for_cut(conditions, source, fused[-1], *fused));
   explanation.add("ends", "Ends because",
                   fused + 1 == plan.groups.end()
                       ? "it is the last"
-                      : reason_for_cut(conditions, source, fused->group, fused[1].group));
+                      : reason_for_cut(conditions, source, *fused, fused[1]));
   constexpr size_t most_shown = 4;
-  explanation.mappings = alternatives_for(conditions, fused->group, most_shown);
+  if (conditions.chip.cores_of_a_batch() > 1)
+    explanation.add("split", "Split", reason_for_split(conditions, *fused));
+  ShareCutter cutter(conditions);
+  explanation.mappings = alternatives_for(cutter.cut(fused->group, fused->split), most_shown);
 }
 
 void log_mappings(const Plan& plan, const Graph& source) {
   if (!is_logged(Verbosity::decisions)) return;
+  ShareCutter cutter(plan.conditions);
   for (const FusedGroup& fused : plan.groups) {
-    const std::vector<Alternative> best = alternatives_for(plan.conditions, fused.group, 2);
+    const std::vector<Alternative> best = alternatives_for(cutter.cut(fused.group, fused.split), 2);
     log_decision(
         "mapping of " + kernel_name(plan.conditions.graph.kernels[fused.group.first], source),
         best.at(0), best.size() > 1 ? std::optional(best[1]) : std::nullopt);
@@ -125,9 +161,12 @@ void log_mappings(const Plan& plan, const Graph& source) {
 }
 
 std::string describe(const Plan& plan) {
+  const int64_t split = std::count_if(plan.groups.begin(), plan.groups.end(),
+                                      [](const FusedGroup& fused) { return fused.split.ways > 1; });
   return fmt::format(
-      "{}, {}, {} at a time, {} of the OCM for weights",
+      "{}, {}{}, {} at a time, {} of the OCM for weights",
       plan.conditions.packs ? "packed" : "plain tiling", counted(count_of(plan.regions), "region"),
+      split > 0 ? fmt::format(" of which {} split", with_commas(split)) : "",
       counted(plan.conditions.frames, "frame"), to_text(plan.conditions.weight_room));
 }
 

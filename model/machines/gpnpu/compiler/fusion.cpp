@@ -44,7 +44,7 @@ struct Prefix {
 
 /// One for each point from `begin` to `end`. Stops before a kernel that fits in no mapping.
 std::vector<Prefix> best_prefixes(const Conditions& conditions, int64_t begin, int64_t end,
-                                  MappingMemory& memory) {
+                                  const GroupPricer& price) {
   const KernelGraph& graph = conditions.graph;
   const int64_t longest = conditions.chip.fusion ? conditions.chip.region_kernels : 1;
   std::vector<Prefix> best(end - begin + 1);
@@ -59,7 +59,7 @@ std::vector<Prefix> best_prefixes(const Conditions& conditions, int64_t begin, i
       if (last > first && obstacle_to_joining(graph, first, last) != Obstacle::none) break;
       analyze(graph, first, last, group);
       Prefix& after = best[last + 1 - begin];
-      const std::optional<Choice> choice = memory.choose(conditions, group, after.cost - so_far);
+      const std::optional<Choice> choice = price(group, after.cost - so_far);
       if (!choice && last == first) return {best.begin(), best.begin() + (first - begin + 1)};
       if (!choice) break;
       if (so_far + choice->cost < after.cost)
@@ -72,15 +72,15 @@ std::vector<Prefix> best_prefixes(const Conditions& conditions, int64_t begin, i
 }  // namespace
 
 double fused_cost(const Conditions& conditions, int64_t begin, int64_t end, MappingMemory& memory) {
-  const std::vector<Prefix> best = best_prefixes(conditions, begin, end, memory);
+  const std::vector<Prefix> best = best_prefixes(conditions, begin, end, on_one_core(conditions, memory));
   return count_of(best) > end - begin ? best.back().cost : HUGE_VAL;
 }
 
 std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source,
-                             MappingMemory& memory) {
+                             const GroupPricer& price) {
   const KernelGraph& graph = conditions.graph;
   const int64_t count = count_of(graph.kernels);
-  const std::vector<Prefix> best = best_prefixes(conditions, 0, count, memory);
+  const std::vector<Prefix> best = best_prefixes(conditions, 0, count, price);
   if (count_of(best) <= count) refuse(conditions, count_of(best) - 1, source);
   std::vector<FusedGroup> groups;
   for (int64_t end = count; end > 0; end = best[end].last_cut) {

@@ -1,22 +1,32 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "machines/gpnpu/compiler/mapping_memory.hpp"
+#include "machines/gpnpu/compiler/split.hpp"
 
 namespace npusim::gpnpu {
 
 struct FusedGroup {
   Group group;
-  Mapping mapping;
+  Mapping mapping;  ///< Of the largest share, where it is split.
+  Split split = {};
 };
+
+/// Gives a group's cheapest mapping, as choose_mapping does with that limit.
+using GroupPricer = std::function<std::optional<Choice>(const Group&, double limit)>;
+
+inline GroupPricer on_one_core(const Conditions& conditions, MappingMemory& memory) {
+  return [&](const Group& group, double limit) { return memory.choose(conditions, group, limit); };
+}
 
 /// Cuts the kernels into the regions with the least estimated cost. Refuses a kernel that fits the
 /// LRM in no mapping; `source` names its operator.
 std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source,
-                             MappingMemory& memory);
+                             const GroupPricer& price);
 
-/// That least cost for the kernels from `begin` up to `end`, or infinity where one does not fit.
+/// That least cost on one core for the kernels from `begin` up to `end`, or infinity where one does not fit.
 double fused_cost(const Conditions& conditions, int64_t begin, int64_t end, MappingMemory& memory);
 
 }  // namespace npusim::gpnpu

@@ -37,12 +37,14 @@ std::string tile_of(const Kernel& lead, const Mapping& mapping) {
 }
 
 /// Adds the work of one stage on one kind of tile: first its kernel's own, then each epilogue's.
-void add_work(const Conditions& conditions, const Stage& stage, const Tiling& tiling,
-              const Loops& loops, std::vector<Work>& works) {
+void add_work(const Share& share, const Stage& stage, const Tiling& tiling, const Loops& loops,
+              std::vector<Work>& works) {
+  const Conditions& conditions = share.conditions;
   const Kernel& kernel = conditions.graph.kernels[stage.kernel];
   const double pes = real(conditions.chip.pes());
   const bool attends = kernel.form == Kernel::Form::attention;
-  const double positions = real(kernel.grid.positions()) * real(attends ? 1 : conditions.frames);
+  const double positions = real(kernel.grid.positions()) * real(attends ? 1 : conditions.frames) *
+      conditions.band.stretch({}, share.group);
   const double times = real(loops.passes * tiling.tiles * loops.per_tile(stage.cadence));
   Work work{kernel.owners,
             kernel.precision,
@@ -90,8 +92,8 @@ std::string describe(const Conditions& conditions, const Group& group, const Map
   return join(parts, ", ");
 }
 
-RegionLabel label_of(const Conditions& conditions, const FusedGroup& fused, const Region& region) {
-  const auto& [group, mapping] = fused;
+RegionLabel label_of(const Share& share, const Mapping& mapping, const Region& region) {
+  const auto& [conditions, group] = share;
   const Kernel& lead = conditions.graph.kernels[group.first];
   RegionLabel label;
   label.mapping = describe(conditions, group, mapping, region);
@@ -102,9 +104,9 @@ RegionLabel label_of(const Conditions& conditions, const FusedGroup& fused, cons
     append(label.nodes, conditions.graph.kernels[kernel].nodes);
   for (size_t stage = 0; stage < region.stages.size(); ++stage) {
     std::vector<Work>& works = label.stages.emplace_back();
-    add_work(conditions, region.stages[stage], mapping.tiling, region.loops, works);
+    add_work(share, region.stages[stage], mapping.tiling, region.loops, works);
     if (mapping.leftover)
-      add_work(conditions, region.leftover_stages[stage], *mapping.leftover, region.loops, works);
+      add_work(share, region.leftover_stages[stage], *mapping.leftover, region.loops, works);
   }
   return label;
 }

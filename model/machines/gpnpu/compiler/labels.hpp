@@ -8,6 +8,6 @@ namespace npusim::gpnpu {
 std::string describe(const Conditions& conditions, const Group& group, const Mapping& mapping,
                      const Region& region);
 
-RegionLabel label_of(const Conditions& conditions, const FusedGroup& fused, const Region& region);
+RegionLabel label_of(const Share& share, const Mapping& mapping, const Region& region);
 
 }  // namespace npusim::gpnpu

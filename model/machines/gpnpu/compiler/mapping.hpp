@@ -33,6 +33,23 @@ struct Choice {
   double cost = 0;
 };
 
+/// The rows that one core has of each map, or the positions that it has of a list. A halo adds to
+/// them at its cut edges.
+struct Band {
+  double rows = 1;
+  /// How many times a whole halo does so.
+  double map_halos = 0;
+  double list_halos = 0;
+
+  double rows_with(Halo halo) const {
+    return rows + map_halos * real(halo.rows) + list_halos * real(halo.cols);
+  }
+  /// A group's grid is the band with the group's margin. This is the band with `halo`, by that.
+  double stretch(Halo halo, const Group& group) const {
+    return rows_with(halo) / rows_with(group.margin);
+  }
+};
+
 /// What mappings are chosen for.
 struct Conditions {
   const Parameters& chip;
@@ -43,6 +60,12 @@ struct Conditions {
   std::vector<bool> in_ddr;  ///< For each piece.
   /// Cost a region as if no weights were fetched ahead. Otherwise, as if all were.
   bool ddr_hides = false;
+
+  /// Where the graph is one core's share: the cores that use the DDR alike, whether they all use
+  /// the same weights, and this one's rows.
+  int64_t ways = 1;
+  bool shares_weights = false;
+  Band band = {};
 
   /// Until tensors are placed, guesses that those go through DDR which leave no `room` for a second
   /// one.

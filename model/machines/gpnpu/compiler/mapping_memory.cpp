@@ -14,6 +14,9 @@ class Fingerprint {
     const Bytes ample = (group.weights + Bytes(group.last - group.first + 2)) * 2;
     add(conditions.frames, conditions.ddr_hides, std::min(conditions.weight_room, ample).count(),
         group.divisible, group.margin.rows, group.margin.cols);
+    const Band& band = conditions.band;
+    if (conditions.ways > 1)
+      add(conditions.ways, conditions.shares_weights, band.rows, band.map_halos, band.list_halos);
     for (int64_t index = group.first; index <= group.last; ++index)
       add_kernel(conditions.graph.kernels[index]);
     const Operand* const main = conditions.graph.kernels[group.first].operands.data();

@@ -13,27 +13,37 @@ namespace npusim::gpnpu {
 struct TensorPlacement {
   /// For each piece. Without one, a piece that crosses regions lives in DDR.
   std::vector<std::optional<Span>> spans;
-  std::vector<Bytes> live;  ///< In each region.
+  std::vector<Bytes> live;     ///< In each region.
+  std::vector<Bytes> carried;  ///< Into each region, from those before it.
   Bytes high_water;
   bool complete = true;  ///< Every piece that wanted a place has one.
 };
 
 /// Places as many pieces as fit in `capacity`, those that save the most DDR traffic first.
+/// `held` is the share of each that one OCM holds. All cores of a team use the same addresses.
 TensorPlacement place_tensors(const Conditions& conditions, const std::vector<Region>& regions,
-                              Bytes capacity);
+                              const std::vector<double>& held, Bytes capacity);
 
 /// Marks the regions of each branch whose weights all fit in `room`.
 void hold_branch_weights(std::vector<Region>& regions, Bytes room);
 
 /// The most that rings may take.
 Bytes ring_budget(const Parameters& chip);
-/// An equal share of that for each of a region's transfers that go through DDR.
+/// An equal share of that for each of a region's transfers that go through DDR or the link.
 Bytes ring_share(const Conditions& conditions, const Region& region);
-/// What they need of it.
-Bytes ring_space(const Conditions& conditions, const std::vector<Region>& regions);
 
-/// Gives all transfers their OCM addresses and streams, and the weights their buffer.
-void assign_memory(const Conditions& conditions, const TensorPlacement& placement,
-                   Program& program);
+/// Calls `visit(transfer, writes)`.
+template <typename AnyRegion, typename Visit>
+void for_each_transfer(AnyRegion& region, Visit visit) {
+  for (auto& transfer : region.loads) visit(transfer, false);
+  for (auto& transfer : region.broadcasts) visit(transfer, false);
+  for (auto& transfer : region.stores) visit(transfer, true);
+}
+
+constexpr int64_t kAlignment = 64;
+inline Bytes aligned(Bytes size) { return Bytes(round_up(size.count(), kAlignment)); }
+inline Bytes part_of(Bytes whole, double share) {
+  return share == 1 ? whole : Bytes(std::max<int64_t>(ceil_to_int(whole.real() * share), 1));
+}
 
 }  // namespace npusim::gpnpu

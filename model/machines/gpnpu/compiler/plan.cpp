@@ -3,7 +3,9 @@
 #include <map>
 
 #include "machines/gpnpu/compiler/branch_slicing.hpp"
+#include "machines/gpnpu/compiler/link_traffic.hpp"
 #include "machines/gpnpu/compiler/lowerings.hpp"
+#include "machines/gpnpu/compiler/split_search.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -17,9 +19,49 @@ bool is_ideal(const Plan& plan) {
 
 void build_regions(Plan& plan) {
   plan.regions.resize(plan.groups.size());
-  for (size_t i = 0; i < plan.groups.size(); ++i)
-    build_region(plan.conditions, plan.groups[i].group, plan.groups[i].mapping, plan.regions[i]);
+  ShareCutter cutter(plan.conditions);
+  for (size_t i = 0; i < plan.groups.size(); ++i) {
+    const Share share = cutter.cut(plan.groups[i].group, plan.groups[i].split);
+    build_region(share.conditions, share.group, plan.groups[i].mapping, plan.regions[i]);
+  }
   hold_branch_weights(plan.regions, plan.conditions.weight_room);
+}
+
+/// Of each piece, the most that one core's OCM holds.
+std::vector<double> held_shares(const Plan& plan) {
+  const KernelGraph& graph = plan.conditions.graph;
+  std::vector<double> held(graph.pieces.size(), plan.is_split() ? 0 : 1);
+  if (!plan.is_split()) return held;
+  ShareCutter cutter(plan.conditions);
+  for (const auto& [group, mapping, split] : plan.groups) {
+    for (const Group::Result& result : group.results)
+      held[result.piece] = split.stretch_of(0).length();
+    for (const Need& need : cutter.needs_of(cutter.cut(group, split), split)) {
+      if (holder_of(graph.pieces[need.piece]) < group.first) continue;
+      for (int64_t rank = 0; rank < split.ways; ++rank)
+        held[need.piece] = std::max(held[need.piece], need.of(split, rank).length());
+    }
+  }
+  return held;
+}
+
+/// One for each region, with its waits for the link.
+std::vector<Estimate> estimates_of(const Plan& plan) {
+  const bool is_split = plan.is_split();
+  ShareCutter cutter(plan.conditions);
+  std::vector<const Split*> by_kernel;
+  std::vector<Estimate> estimates;
+  for (size_t i = 0; i < plan.groups.size(); ++i) {
+    const auto& [group, mapping, split] = plan.groups[i];
+    const Share share = cutter.cut(group, split);
+    Estimate& guess = estimates.emplace_back(estimate(share.conditions, plan.regions[i]));
+    if (!is_split) continue;
+    guess.on_chip = LinkUse(cutter, share, split, plan.regions[i])
+                        .cycles_with(guess.on_chip, LinkSpeed::of(plan.conditions.chip),
+                                     [&](int64_t kernel) { return *by_kernel[kernel]; });
+    by_kernel.resize(group.last + 1, &split);
+  }
+  return estimates;
 }
 
 /// DDR works beside the array, and fetches weights ahead in whatever time is left.
@@ -30,8 +72,10 @@ double estimate_plan(const Plan& plan, int64_t repeats) {
   double later_run = 0;
   double ahead = 0;
   Bytes weights;
-  for (const Region& region : plan.regions) {
-    const Estimate guess = estimate(plan.conditions, region);
+  const std::vector<Estimate> estimates = estimates_of(plan);
+  for (size_t i = 0; i < estimates.size(); ++i) {
+    const Region& region = plan.regions[i];
+    const Estimate& guess = estimates[i];
     const double fetching = guess.ddr + guess.first_fetch;
     // The later tiles of the last pass still remain when the last weight has arrived.
     const Loops& loops = region.loops;
@@ -64,10 +108,11 @@ std::vector<int64_t> frame_choices(const Workload& workload) {
 /// Tries divisions of the batch and of the OCM until one keeps everything on the chip.
 class Planner {
  public:
-  Planner(const Workload& workload, const Parameters& chip,
+  Planner(const Workload& workload, const Parameters& chip, int64_t cores,
           std::shared_ptr<const KernelGraph> kernels, bool packs, MappingMemory& memory)
       : workload_(workload),
         chip_(chip),
+        cores_(cores),
         memory_(memory),
         kernels_(std::move(kernels)),
         packs_(packs) {
@@ -75,17 +120,17 @@ class Planner {
   }
 
   /// Adds the cheapest plan. Traffic that the OCM forces is the hardest to estimate, so where there
-  /// is some, and a trial run is quick, the next cheapest follow.
+  /// is some, and a trial run is quick, the next cheapest follow. So do those of a split frame.
   void add_best(std::vector<Plan>& plans) {
     for (const int64_t frames : frame_choices(workload_)) {
       if (divide_ocm(frames)) break;
     }
-    constexpr int64_t most_steps_of_a_trial = 5000;
+    const double most_steps_of_a_trial = cores_ > 1 ? 50'000 : 5000;
     const Plan& best = by_cost_.begin()->second;
     double steps = 0;
     for (const Region& region : best.regions)
       steps += real(region.loops.steps()) * real(region.branch.slices);
-    const bool alone = is_ideal(best) || steps * real(workload_.copies / best.conditions.frames) >
+    const bool alone = (is_ideal(best) && cores_ == 1) || steps * real(workload_.copies / best.conditions.frames) >
                                              most_steps_of_a_trial;
     for (auto& [cost, plan] : by_cost_) {
       plans.push_back(std::move(plan));
@@ -112,7 +157,7 @@ class Planner {
       const Verdict verdict = try_plans(kernels_, frames, weight_room);
       if (verdict.ideal) return true;
       if (verdict.complete) break;
-      if (frames > 1) continue;
+      if (frames > 1 || cores_ > 1) continue;
       if (auto sliced = with_sliced_branches(*kernels_, workload_.graph, tensor_room(weight_room)))
         try_plans(std::make_shared<KernelGraph>(std::move(*sliced)), frames, weight_room);
     }
@@ -123,24 +168,45 @@ class Planner {
                     Bytes weight_room) {
     Verdict verdict;
     for (const bool ddr_hides : {false, true}) {
-      Plan plan =
-          make_plan({kernels, {chip_, *kernels, packs_, frames, weight_room, {}, ddr_hides}});
-      verdict = {verdict.ideal && is_ideal(plan), verdict.complete && plan.placement.complete};
-      const double cost = plan.cost;
-      by_cost_.try_emplace(cost, std::move(plan));
-      if (by_cost_.size() > kMostKept) by_cost_.erase(std::prev(by_cost_.end()));
+      std::vector<Plan> plans =
+          make_plans({kernels, {chip_, *kernels, packs_, frames, weight_room, {}, ddr_hides}});
+      verdict = {verdict.ideal && is_ideal(plans[0]),
+                 verdict.complete && plans[0].placement.complete};
+      for (Plan& plan : plans) keep(std::move(plan));
       if (verdict.ideal && weight_room == weights_) break;
     }
     return verdict;
   }
 
-  Plan make_plan(Plan plan) const {
+  void keep(Plan plan) {
+    const double cost = plan.cost;
+    by_cost_.try_emplace(cost, std::move(plan));
+    if (by_cost_.size() > (cores_ > 1 ? 8U : 4U)) by_cost_.erase(std::prev(by_cost_.end()));
+  }
+
+  std::vector<Plan> make_plans(Plan blank) const {
+    Conditions& conditions = blank.conditions;
+    conditions.guess_places(tensor_room(conditions.weight_room) * cores_);
+    const Graph& source = workload_.graph;
+    std::vector<std::vector<FusedGroup>> choices;
+    if (cores_ > 1) {
+      choices = fuse_and_split(conditions, cores_, source, memory_);
+    } else {
+      choices.push_back(fuse(conditions, source, on_one_core(conditions, memory_)));
+    }
+    std::vector<Plan> plans;
+    for (std::vector<FusedGroup>& groups : choices) {
+      plans.emplace_back(blank).groups = std::move(groups);
+      place_and_price(plans.back());
+    }
+    return plans;
+  }
+
+  void place_and_price(Plan& plan) const {
     Conditions& conditions = plan.conditions;
-    const Bytes room = tensor_room(conditions.weight_room);
-    conditions.guess_places(room);
-    plan.groups = fuse(conditions, workload_.graph, memory_);
     build_regions(plan);
-    plan.placement = place_tensors(conditions, plan.regions, room);
+    plan.placement = place_tensors(conditions, plan.regions, held_shares(plan),
+                                   tensor_room(conditions.weight_room));
 
     // Choose the mappings again, now that the places are known and the weights have all that is
     // left.
@@ -148,46 +214,60 @@ class Planner {
       conditions.in_ddr[piece] = !plan.placement.spans[piece];
     conditions.weight_room = chip_.ocm - ring_budget(chip_) - plan.placement.high_water;
 
+    ShareCutter cutter(conditions);
     for (FusedGroup& fused : plan.groups) {
-      if (const auto choice = memory_.choose(conditions, fused.group))
+      const Share share = cutter.cut(fused.group, fused.split);
+      if (const auto choice = memory_.choose(share.conditions, share.group))
         fused.mapping = choice->mapping;
     }
     build_regions(plan);
     plan.cost = plan.cost_of(estimate_plan(plan, workload_.copies / conditions.frames));
-    return plan;
   }
 
   const Workload& workload_;
   const Parameters& chip_;
+  int64_t cores_;
   MappingMemory& memory_;
   std::shared_ptr<const KernelGraph> kernels_;
   bool packs_;
   Bytes weights_;
-  static constexpr size_t kMostKept = 4;
   std::map<double, Plan> by_cost_;
 };
 
-}  // namespace
-
-std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip) {
-  std::vector<Plan> plans;
-  MappingMemory memory;
-  for (KernelGraph& form : promising_lowerings(workload, chip, memory)) {
-    const auto kernels = std::make_shared<const KernelGraph>(std::move(form));
-    Planner(workload, chip, kernels, false, memory).add_best(plans);
-    if (chip.packing) Planner(workload, chip, kernels, true, memory).add_best(plans);
-  }
+/// The cheapest plan, and those that it does not beat by the share `sure_gain`.
+std::vector<Plan> finalists_among(std::vector<Plan> plans, double sure_gain) {
   std::vector<size_t> order = sequence<size_t>(0, plans.size());
   std::stable_sort(order.begin(), order.end(),
                    [&](size_t a, size_t b) { return plans[a].cost < plans[b].cost; });
-  // Estimates err by a few percent, so a plan must gain more than that to be sure to win.
-  constexpr double sure_gain = 0.1;
   const double least = plans[order[0]].cost;
   std::vector<Plan> finalists;
   for (const size_t index : order) {
     if (plans[index].cost * (1 - sure_gain) <= least) finalists.push_back(std::move(plans[index]));
   }
   return finalists;
+}
+
+}  // namespace
+
+std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip, int64_t cores) {
+  MappingMemory memory;
+  std::vector<std::shared_ptr<const KernelGraph>> forms;
+  for (KernelGraph& form : promising_lowerings(workload, chip, memory))
+    forms.push_back(std::make_shared<const KernelGraph>(std::move(form)));
+  const auto finalists_on = [&](int64_t team) {
+    std::vector<Plan> plans;
+    for (const auto& kernels : forms) {
+      Planner(workload, chip, team, kernels, false, memory).add_best(plans);
+      if (chip.packing) Planner(workload, chip, team, kernels, true, memory).add_best(plans);
+    }
+    // Estimates err by a few percent, so a plan must gain more than that to be sure to win.
+    return finalists_among(std::move(plans), 0.1);
+  };
+  std::vector<Plan> finalists = finalists_on(1);
+  if (cores == 1) return finalists;
+  for (Plan& plan : finalists_on(cores)) finalists.push_back(std::move(plan));
+  // One core's plans stay in unless they lose by far, so that splitting is never slower.
+  return finalists_among(std::move(finalists), 0.4);
 }
 
 }  // namespace npusim::gpnpu

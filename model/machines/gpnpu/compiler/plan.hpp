@@ -13,16 +13,23 @@ struct Plan {
   std::shared_ptr<const KernelGraph> kernels;  ///< What `conditions` refers to.
   Conditions conditions;
   std::vector<FusedGroup> groups = {};
-  std::vector<Region> regions = {};
+  std::vector<Region> regions = {};  ///< Of the first core.
   TensorPlacement placement = {};
   double cost = 0;
 
+  bool is_split() const {
+    return any_of(groups, [](const FusedGroup& fused) { return fused.split.ways > 1; });
+  }
   /// A spill costs energy even where its time is hidden, so it must gain nearly 1% to be chosen.
   double cost_of(double cycles) const { return placement.complete ? cycles : cycles * 1.008; }
 };
 
 /// The plan with the least estimated cost, and then any whose estimate is too close to call. The
-/// parameters must outlive them.
-std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip);
+/// parameters must outlive them. Each frame is split over at most `cores`.
+std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip, int64_t cores);
+/// The same for all the cores that work on one frame.
+inline std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip) {
+  return best_plans(workload, chip, chip.cores_of_a_batch());
+}
 
 }  // namespace npusim::gpnpu

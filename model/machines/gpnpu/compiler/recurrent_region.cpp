@@ -99,9 +99,7 @@ class RecurrentRegionBuilder {
   void add_load(const Group::Load& load) {
     const int64_t role = load.operand - kernel_.operands.data();
     const Piece& piece = conditions_.graph.pieces[load.part->piece];
-    TileTransfer tile;
-    tile.piece = load.part->piece;
-    tile.reader = group_.first;
+    TileTransfer tile = tile_for(group_, load);
     tile.rows = rows_for(tiling_.partition_rows);
     if (role == kInputTerms) {
       tile.elements = std::ceil(own_values() * real(shape_.gates) / real(cuts_));

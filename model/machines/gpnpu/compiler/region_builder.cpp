@@ -112,11 +112,10 @@ class RegionBuilder {
   void add_load(const Group::Load& load) {
     const Demand demand = demand_of(*load.operand);
     const Halo halo = halo_of(load);
-    TileTransfer tile;
-    tile.piece = load.part->piece;
+    TileTransfer tile = tile_for(group_, load);
     tile.cadence = demand.cadence;
     tile.elements = demand.held * load.part->share;
-    tile.rows = tiling_.rows_for(halo);
+    tile.rows = tiling_.rows_for(halo) * conditions_.band.stretch(halo, group_);
     if (const int64_t steps = border_steps(halo); steps > 1) {
       // The columns that the border does not hold at first cross the edge in rows of their own.
       const int64_t late_cols =
@@ -127,7 +126,6 @@ class RegionBuilder {
     tile.total = load.part->elements * real(conditions_.frames) * tiling_.share * demand.copies *
                  real(demand.sweeps) * tiling_.reads_for(halo);
     tile.stage = first_stage_of(load.first_reader);
-    tile.reader = load.first_reader;
     tile.sweeps = demand.sweeps;
     tile.addresses = tiling_.blocks + load.operand->addresses / real(load.operand->depth) *
                                           tile.total /
@@ -155,7 +153,7 @@ class RegionBuilder {
     tile.elements = held_of(result);
     tile.total = real(conditions_.graph.pieces[result.piece].elements_at_once()) *
                  real(conditions_.frames) * tiling_.share;
-    tile.rows = tiling_.edge_rows;
+    tile.rows = tiling_.edge_rows * conditions_.band.stretch({}, group_);
     tile.addresses = tiling_.blocks;
     tile.stage = last_stage_of(result.producer);
     if (kernel(result.producer).form == Form::position_reduction) {
@@ -184,13 +182,11 @@ class RegionBuilder {
               demand_of(*load.operand).held * load.part->share;
         continue;
       }
-      TileTransfer tile;
-      tile.piece = load.part->piece;
+      TileTransfer tile = tile_for(group_, load);
       tile.total = load.part->elements *
                    std::max(real(tiling_.tiles) * tiling_.images / real(lead_.grid.images),
                             real(conditions_.frames) * tiling_.share);
       tile.stage = first_stage_of(index);
-      tile.reader = index;
       tile.sweeps = std::max<int64_t>(tiling_.tiles / conditions_.frames, 1);
       if (piece.is_weights) {
         tile.sweeps = tiling_.tiles;

@@ -37,6 +37,7 @@ inline double buffered_bytes(const Transfer& transfer, int64_t buffers, const Lo
 /// A load or a store of `elements` in each PE, with its LRM buffer.
 struct TileTransfer {
   PieceId piece = 0;
+  int64_t load = 0;  ///< Which of its group's loads.
   Cadence cadence = Cadence::every_chunk;
   double elements = 0;
   double rows = 0;   ///< That each of them fills.
@@ -50,10 +51,20 @@ struct TileTransfer {
   double lrm_copies = 1;       ///< Of each element in a cell of the border.
 };
 
+/// The start of the transfer for one of a group's loads.
+inline TileTransfer tile_for(const Group& group, const Group::Load& load) {
+  TileTransfer tile;
+  tile.piece = load.part->piece;
+  tile.load = &load - group.loads.data();
+  tile.reader = load.first_reader;
+  return tile;
+}
+
 inline Transfer transfer_of(const Conditions& conditions, const TileTransfer& tile) {
   const int64_t element_bytes = conditions.graph.pieces[tile.piece].element_bytes;
   Transfer transfer;
   transfer.piece = tile.piece;
+  transfer.load = tile.load;
   transfer.is_first_read = conditions.graph.pieces[tile.piece].first_reader == tile.reader;
   transfer.cadence = tile.cadence;
   transfer.stage = tile.stage;

@@ -1,9 +1,11 @@
 #include "machines/gpnpu/hardware/array_link.hpp"
 
+#include "core/errors.hpp"
+
 namespace npusim::gpnpu {
 
 Movement movement_of(const Transfer& transfer, Direction direction, const Command& command,
-                     CoreState& core) {
+                     StreamTable& streams) {
   const Loops& loops = command.region->loops;
   const int64_t count = loops.occurrences(transfer.cadence);
   const int64_t index = loops.occurrence(transfer.cadence, command.step);
@@ -16,7 +18,7 @@ Movement movement_of(const Transfer& transfer, Direction direction, const Comman
   // A stream delivers each byte once, during the first sweep.
   const int64_t first_sweep = ceil_div(count, transfer.sweeps);
   if (transfer.stream != kNoStream && index < first_sweep) {
-    movement.flow = core.flow_of(transfer);
+    movement.flow = &streams.flows[transfer.stream];
     movement.begin = scaled(movement.flow->total(), index, first_sweep);
     movement.end = scaled(movement.flow->total(), index + 1, first_sweep);
   }

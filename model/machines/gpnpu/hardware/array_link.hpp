@@ -3,7 +3,8 @@
 #include <tlm_utils/simple_initiator_socket.h>
 
 #include "fabric/tlm/memory_port.hpp"
-#include "machines/gpnpu/hardware/core_state.hpp"
+#include "machines/gpnpu/hardware/command.hpp"
+#include "machines/gpnpu/hardware/stream_table.hpp"
 
 namespace npusim::gpnpu {
 
@@ -35,7 +36,7 @@ struct Movement {
 };
 
 Movement movement_of(const Transfer& transfer, Direction direction, const Command& command,
-                     CoreState& core);
+                     StreamTable& streams);
 
 /// A path between the OCM and the array, on which both ends work at once.
 class ArrayLink : public sc_core::sc_module {
@@ -48,8 +49,8 @@ class ArrayLink : public sc_core::sc_module {
 
   /// Carries a movement out in parts, as far as its flow allows each time. Calls
   /// `starved(position)` to wait until the flow reaches a position, and `meanwhile(share, paced)`
-  /// once a part is under way; that must call `finish`. A part that had to wait for DDR goes
-  /// through at DDR's pace.
+  /// once a part is under way; that must call `finish`. A part that had to wait for its flow
+  /// goes through at the flow's pace.
   template <typename Starved, typename Meanwhile>
   void move(const Movement& movement, Starved starved, Meanwhile meanwhile) {
     Flow* const flow = movement.flow;

@@ -7,23 +7,97 @@
 
 namespace npusim::gpnpu {
 
-/// Who owns a cycle. The last three together are the category data_ocm.
-enum class Owner { compute, data_array, mac, data_external, load_wait, store_wait, broadcast_wait };
-constexpr size_t kOwners = 7;
+/// Who owns a cycle of a core. Neighbouring owners make up a category.
+enum class Owner {
+  compute,
+  data_array,
+  mac,
+  data_external,
+  load_wait,
+  store_wait,
+  broadcast_wait,
+  gather_wait,
+  barrier,
+  imbalance,
+  idle
+};
+constexpr size_t kOwners = 11;
 using Owned = std::array<Cycles, kOwners>;
 
-enum class Category { compute, data_array, mac, data_external, data_ocm };
-constexpr std::array<CategoryName, 5> kCategories{
+/// Every run has those up to data_ocm. A split frame adds the next two, and a scenario the last.
+enum class Category {
+  compute,
+  data_array,
+  mac,
+  data_external,
+  data_ocm,
+  data_link,
+  imbalance,
+  idle
+};
+constexpr std::array<CategoryName, 8> kCategories{
     {{"compute", "Issuing ALU and control instructions"},
      {"data_array", "Moving data among PEs"},
      {"mac", "Issuing MAC instructions, or draining after a dot product"},
      {"data_external", "Waiting for data that comes from DDR, or goes there"},
-     {"data_ocm", "Waiting for data to cross between the OCM and the array"}}};
+     {"data_ocm", "Waiting for data to cross between the OCM and the array"},
+     {"data_link", "Waiting for data or a signal to cross the link between the OCMs"},
+     {"imbalance", "Waiting for other cores to finish their shares"},
+     {"idle", "Without a job"}}};
 
-constexpr std::array<CategoryName, 3> kOcmWaits{
-    {{"load_wait", "Of data_ocm, waiting for a tile to be loaded"},
-     {"store_wait", "Of data_ocm, waiting for a tile to be stored"},
-     {"broadcast_wait", "Of data_ocm, waiting for weights on the broadcast"}}};
+struct OwnerName {
+  Category category;
+  /// Empty where the owner is all of its category.
+  CategoryName part = {};
+};
+/// In the order of the enumeration.
+constexpr std::array<OwnerName, kOwners> kOwnerNames{
+    {{Category::compute},
+     {Category::data_array},
+     {Category::mac},
+     {Category::data_external},
+     {Category::data_ocm, {"load_wait", "Of data_ocm, waiting for a tile to be loaded"}},
+     {Category::data_ocm, {"store_wait", "Of data_ocm, waiting for a tile to be stored"}},
+     {Category::data_ocm, {"broadcast_wait", "Of data_ocm, waiting for weights on the broadcast"}},
+     {Category::data_link, {"gather_wait", "Of data_link, waiting for halos and gathered tensors"}},
+     {Category::data_link, {"barrier", "Of data_link, signalling to the other cores"}},
+     {Category::imbalance},
+     {Category::idle}}};
+
+inline const CategoryName& name_of(Category category) {
+  return kCategories.at(static_cast<size_t>(category));
+}
+inline const CategoryName& name_of(Owner owner) {
+  const OwnerName& name = kOwnerNames.at(static_cast<size_t>(owner));
+  return name.part.name.empty() ? name_of(name.category) : name.part;
+}
+
+/// Those that a run of one workload has on this chip.
+inline std::vector<Category> categories_on(const Parameters& chip) {
+  std::vector<Category> all{Category::compute, Category::data_array, Category::mac,
+                            Category::data_external, Category::data_ocm};
+  if (chip.splits_frames()) all.insert(all.end(), {Category::data_link, Category::imbalance});
+  return all;
+}
+
+inline std::vector<Owner> owners_in(Category category) {
+  std::vector<Owner> owners;
+  for (size_t i = 0; i < kOwners; ++i) {
+    if (kOwnerNames.at(i).category == category) owners.push_back(static_cast<Owner>(i));
+  }
+  return owners;
+}
+
+inline Cycles cycles_of(const Owned& owned, Owner owner) {
+  return owned.at(static_cast<size_t>(owner));
+}
+inline Cycles cycles_of(const Owned& owned, Category category) {
+  Cycles sum;
+  for (size_t i = 0; i < kOwners; ++i) {
+    if (kOwnerNames.at(i).category == category) sum += owned.at(i);
+  }
+  return sum;
+}
 
 /// Statistics have steps: for each region its launch, and then each of its stages.
 inline size_t steps_of(const Region& region) { return 1 + region.stages.size(); }

@@ -1,58 +1,33 @@
-// All the wiring.
 #include "machines/gpnpu/hardware/chip.hpp"
 
 #include "core/containers.hpp"
-#include "machines/gpnpu/hardware/ddr_dma.hpp"
-#include "machines/gpnpu/hardware/ocm.hpp"
-#include "machines/gpnpu/hardware/pe_array.hpp"
-#include "machines/gpnpu/hardware/sequencer.hpp"
+#include "machines/gpnpu/hardware/core.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
-#include "machines/gpnpu/hardware/tile_dma.hpp"
 
 namespace npusim::gpnpu {
+namespace {
 
-class Core : public sc_core::sc_module {
- public:
-  Core(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
-       const Program& program)
-      : sc_module(name),
-        state(context, chip, program),
-        sequencer("sequencer", state),
-        loader("loader", state, Direction::read),
-        storer("storer", state, Direction::write),
-        broadcast("broadcast", context.watchdog),
-        array("array", state, broadcast),
-        ocm("ocm", context, chip),
-        ddr_dma("ddr_dma", state) {
-    sequencer.to_loader(loader.commands);
-    sequencer.to_array(array.commands);
-    sequencer.to_storer(storer.commands);
-    loader.link.array.bind(array.edge);
-    storer.link.array.bind(array.edge);
-    broadcast.array.bind(array.weights_in);
-    for (MemoryPort* port : {&loader.link.ocm, &storer.link.ocm, &broadcast.ocm, &ddr_dma.ocm}) {
-      context.connect(port->socket, ocm.socket);
-    }
+/// Reads one value for each step of a ledger. `Part` is an Owner or a Category.
+template <typename Part>
+auto reader_of(std::function<const std::vector<Owned>&()> ledger, Part part) {
+  return [ledger = std::move(ledger), part] {
+    return mapped(ledger(), [&](const Owned& step) { return cycles_of(step, part); });
+  };
+}
+
+}  // namespace
+
+Chip::Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip)
+    : ChipModel(name), chip_(chip) {
+  if (chip.splits_frames()) link_ = std::make_unique<Link>("link", context, chip);
+  for (int64_t number = 0; number < chip.cores; ++number) {
+    cores_.push_back(std::make_unique<Core>(fmt::format("core{}", number).c_str(), context, chip,
+                                            link_.get(), number));
   }
-
-  CoreState state;
-  Sequencer sequencer;
-  TileDma loader;
-  TileDma storer;
-  ArrayLink broadcast;
-  PeArray array;
-  Ocm ocm;
-  DdrDma ddr_dma;
-};
-
-Chip::Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
-           const Program& program)
-    : ChipModel(name), ddr_size_(program.ddr_size) {
-  for (int64_t index = 0; index < chip.cores; ++index) {
-    cores_.push_back(
-        std::make_unique<Core>(fmt::format("core{}", index).c_str(), context, chip, program));
+  for (const auto& core : cores_) {
+    if (!link_) break;
+    for (const auto& peer : cores_) core->link_dma->peers(peer->streams);
   }
-  declare_statistics(context);
   if (chip.cores == 1) {
     cores_[0]->ddr_dma.ddr.socket.bind(memory);
     return;
@@ -64,41 +39,81 @@ Chip::Chip(const sc_core::sc_module_name& name, RunContext& context, const Param
 
 Chip::~Chip() = default;
 
-void Chip::declare_statistics(RunContext& context) const {
-  // Of the owners from `first` up to `end`.
-  const auto owned_by = [this](size_t first, size_t end) {
-    return [this, first, end] {
-      return mapped(last_to_finish().sequencer.steps(), [&](const Owned& step) {
-        return std::accumulate(step.begin() + first, step.begin() + end, Cycles());
-      });
-    };
-  };
-  const auto first_wait = static_cast<size_t>(Owner::load_wait);
-  for (size_t i = 0; i < kCategories.size(); ++i)
-    context.declare_category(kCategories.at(i), owned_by(i, i < first_wait ? i + 1 : kOwners));
-  for (size_t i = 0; i < kOcmWaits.size(); ++i)
-    context.declare(*this, kOcmWaits.at(i).name, Statistic::Unit::cycles, kOcmWaits.at(i).meaning,
-                    owned_by(first_wait + i, first_wait + i + 1));
+void Chip::submit(const CoreJob& job, const std::function<void()>& on_end) {
+  const auto running = std::make_shared<size_t>(job.team.size());
+  CoreJob own = job;
+  for (own.rank = 0; own.rank < count_of(job.team); ++own.rank) {
+    own.program = &job.program->of_rank(own.rank);
+    if (link_) link_->end_at(job.team[own.rank]).team = job.team;
+    core(job.team[own.rank]).sequencer.submit(own, [running, on_end] {
+      if (--*running == 0) on_end();
+    });
+  }
 }
 
-void Chip::run_job_at(Bytes base) {
-  const int64_t jobs = cores_[0]->sequencer.finished_jobs().value() + 1;
-  for (int64_t index = 0; index < count_of(cores_); ++index)
-    cores_[index]->sequencer.start(base + ddr_size_ * index);
-  for (const auto& core : cores_) core->sequencer.finished_jobs().wait_for(jobs);
+void Chip::declare_breakdown(RunContext& context, const std::vector<Category>& categories,
+                             const std::function<const std::vector<Owned>&()>& ledger) const {
+  for (const Category category : categories)
+    context.declare_category(name_of(category), reader_of(ledger, category));
+  for (const Category category : categories) {
+    const std::vector<Owner> owners = owners_in(category);
+    for (const Owner owner : owners) {
+      if (owners.size() > 1)
+        context.declare(*this, name_of(owner).name, Statistic::Unit::cycles, name_of(owner).meaning,
+                        reader_of(ledger, owner));
+    }
+  }
 }
 
-std::optional<double> Chip::share_done() const { return cores_[0]->sequencer.share_done(); }
+OneProgramChip::OneProgramChip(const sc_core::sc_module_name& name, RunContext& context,
+                               const Parameters& chip, const Program& program)
+    : Chip(name, context, chip), program_(program), finished_("finished jobs", context.watchdog) {
+  declare_breakdown(context, categories_on(chip),
+                    [this]() -> const std::vector<Owned>& { return deciding_ledger(); });
+  for (int64_t number = 0; chip.splits_frames() && number < chip.cores; ++number) {
+    const Sequencer& sequencer = core(number).sequencer;
+    const auto ledger = [&]() -> const std::vector<Owned>& { return sequencer.outcome().ledger; };
+    for (const Category category : categories_on(chip)) {
+      for (const Owner owner : owners_in(category))
+        context.declare(core(number), name_of(owner).name, Statistic::Unit::cycles,
+                        name_of(owner).meaning, reader_of(ledger, owner));
+    }
+  }
+}
 
-const Core& Chip::last_to_finish() const {
-  return **std::max_element(cores_.begin(), cores_.end(), [](const auto& a, const auto& b) {
-    return a->sequencer.finished_at() < b->sequencer.finished_at();
-  });
+void OneProgramChip::run_job_at(Bytes base) {
+  const int64_t jobs = finished_.value() + chip_.batches_at_once();
+  for (int64_t batch = 0; batch < chip_.batches_at_once(); ++batch) {
+    CoreJob job;
+    job.program = &program_;
+    job.team = sequence<int64_t>(batch, batch + program_.team_size());
+    job.ddr_base = base + program_.ddr_size * batch;
+    submit(job, [this] { finished_.add(); });
+  }
+  finished_.wait_for(jobs);
+}
+
+std::optional<double> OneProgramChip::share_done() const {
+  double all = 0;
+  for (const Region& region : program_.regions)
+    all += real(region.loops.steps()) * real(program_.runs_of(region));
+  return real(core(0).sequencer.steps_issued()) / all;
+}
+
+/// That of the core which finishes last. A team's cores all finish together, and its first has the
+/// largest share of every region.
+const std::vector<Owned>& OneProgramChip::deciding_ledger() const {
+  const Sequencer::Outcome* last = &core(0).sequencer.outcome();
+  for (int64_t number = 1; number < chip_.batches_at_once(); ++number) {
+    const Sequencer::Outcome& outcome = core(number).sequencer.outcome();
+    if (outcome.at > last->at) last = &outcome;
+  }
+  return last->ledger;
 }
 
 Simulation simulation_of(const Parameters& chip, const Program& program) {
   return {chip.clock, DdrParameters(chip), [&](RunContext& context) {
-            return std::make_unique<Chip>("chip", context, chip, program);
+            return std::make_unique<OneProgramChip>("chip", context, chip, program);
           }};
 }
 

@@ -2,36 +2,45 @@
 
 namespace npusim::gpnpu {
 
-DdrDma::DdrDma(const sc_core::sc_module_name& name, CoreState& core)
-    : sc_module(name), core_(core) {
-  for (Engine& engine : engines_) engine.slots.resize(core.chip.ddr_outstanding);
+DdrDma::DdrDma(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip)
+    : sc_module(name), context_(context), chip_(chip) {
+  for (Engine& engine : engines_) engine.slots.resize(chip.ddr_outstanding);
+}
+
+void DdrDma::end_of_elaboration() {
   SC_METHOD(schedule);
-  sensitive << core.flows_changed;
+  sensitive << streams->changed;
   dont_initialize();
 }
 
-int64_t DdrDma::ready_bytes(const Flow& flow) const {
-  const int64_t limit = flow.stream.writes
-                            ? flow.ready()
-                            : std::min(flow.granted, flow.emptied.value() + flow.capacity());
-  if (limit <= flow.issued) return 0;
-  const int64_t burst = burst_of(flow.stream, core_.chip).count();
-  return std::min({limit - flow.issued, burst, flow.capacity() - flow.issued % flow.capacity()});
+int64_t DdrDma::ready_bytes(Flow& flow) {
+  const int64_t room = flow.room();
+  if (room == 0 || flow.stream.crosses_link()) return 0;
+  const int64_t bytes = std::min(room, burst_of(flow.stream, chip_).count());
+  if (&flow != &streams->weights()) return bytes;
+  const StreamTable::WeightPart& part = streams->weight_part();
+  if (part.sharers == 1) return std::min(bytes, part.end - flow.issued);
+  if (streams->job().rank > 0) return 0;
+  return std::min({bytes, part.end - flow.issued, team->room_for_weights()});
 }
 
 Flow* DdrDma::choose(bool writes, Engine& engine) {
-  Flow& weights = core_.weights;
-  const size_t candidates = core_.flows.size() + 1;
+  Flow& weights = streams->weights();
+  std::deque<Flow>& flows = streams->flows;
+  const size_t candidates = flows.size() + 1;
   for (size_t tried = 0; tried < candidates; ++tried) {
     engine.turn = engine.turn + 1 >= candidates ? 0 : engine.turn + 1;
-    Flow& flow = engine.turn == 0 ? weights : core_.flows[engine.turn - 1];
-    const bool ahead = &flow == &weights && weights.issued >= core_.weights_end;
+    Flow& flow = engine.turn == 0 ? weights : flows[engine.turn - 1];
+    const bool ahead = &flow == &weights && streams->are_weights_ahead();
     if (flow.stream.writes == writes && !ahead && ready_bytes(flow) > 0) return &flow;
   }
-  return !writes && ready_bytes(weights) > 0 ? &weights : nullptr;
+  if (writes) return nullptr;
+  if (ready_bytes(streams->refill()) > 0) return &streams->refill();
+  return ready_bytes(weights) > 0 ? &weights : nullptr;
 }
 
 void DdrDma::schedule() {
+  if (!streams->has_job()) return;
   for (const bool writes : {false, true}) {
     Engine& engine = engines_[writes ? 1 : 0];
     for (Burst& burst : engine.slots) {
@@ -41,26 +50,30 @@ void DdrDma::schedule() {
       launch(*flow, burst);
     }
   }
+  if (streams->job().rank > 0 && streams->weights().room() > 0 &&
+      streams->weight_part().sharers > 1)
+    team->ask_for_weights();
 }
 
 void DdrDma::launch(Flow& flow, Burst& burst) {
   const Stream& stream = flow.stream;
+  const Span in_ddr{streams->job().ddr_base + stream.far.address, stream.far.size};
   const Bytes position(flow.issued);
   const Bytes size(ready_bytes(flow));
   // A stream that goes over its tensor again wraps around, and never leaves its span.
-  const Bytes offset =
-      std::min(position % stream.ddr.size, stream.ddr.size - std::min(size, stream.ddr.size));
+  const Bytes offset = std::min(position % in_ddr.size, in_ddr.size - std::min(size, in_ddr.size));
+  const bool is_shared = &flow == &streams->weights() && streams->weight_part().sharers > 1;
   burst = {&flow,
-           {stream.writes ? Direction::write : Direction::read,
-            core_.ddr_base + stream.ddr.address + offset, size},
+           {stream.writes ? Direction::write : Direction::read, in_ddr.address + offset, size},
            {stream.writes ? Direction::read : Direction::write,
-            stream.buffer.address + position % stream.buffer.size, size}};
-  if (core_.context.follows_addresses && !stream.strides.is_straight()) {
-    const Extent extent{
-        {core_.ddr_base + stream.ddr.address, stream.ddr.size}, stream.strides, position, size};
+            stream.buffer.address + position % stream.buffer.size, size},
+           is_shared ? std::optional(team->reserve_for_weights(size)) : std::nullopt};
+  if (context_.follows_addresses && !stream.strides.is_straight()) {
+    const Extent extent{in_ddr, stream.strides, position, size};
     burst.in_ddr.extents = std::make_shared<const std::vector<Extent>>(1, extent);
   }
   flow.issued += size.count();
+  moved_ += size;
 
   (stream.writes ? ocm : ddr).request(stream.writes ? burst.in_ocm : burst.in_ddr, [this, &burst] {
     const bool writes = burst.flow->stream.writes;
@@ -71,9 +84,13 @@ void DdrDma::launch(Flow& flow, Burst& burst) {
 }
 
 void DdrDma::complete(Burst& burst) {
-  Flow& flow = *std::exchange(burst.flow, nullptr);
+  const auto free_slot = [this, &burst] {
+    burst.flow = nullptr;
+    schedule();
+  };
+  Flow& flow = *burst.flow;
   (flow.stream.writes ? flow.emptied : flow.filled).add(burst.in_ddr.size.count());
-  schedule();
+  burst.on_link ? team->send_weights(*burst.on_link, free_slot) : free_slot();
 }
 
 }  // namespace npusim::gpnpu

@@ -2,8 +2,7 @@
 
 #include <array>
 
-#include "fabric/tlm/memory_port.hpp"
-#include "machines/gpnpu/hardware/core_state.hpp"
+#include "machines/gpnpu/hardware/link_dma.hpp"
 
 namespace npusim::gpnpu {
 
@@ -13,15 +12,21 @@ class DdrDma : public sc_core::sc_module {
  public:
   MemoryPort ddr{"ddr"};
   MemoryPort ocm{"ocm"};
+  sc_core::sc_port<StreamTable> streams{"streams"};
+  sc_core::sc_port<Teamwork, 1, sc_core::SC_ZERO_OR_MORE_BOUND> team{"team"};
 
   SC_HAS_PROCESS(DdrDma);
-  DdrDma(const sc_core::sc_module_name& name, CoreState& core);
+  DdrDma(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip);
+
+  /// Read and written, so far.
+  Bytes moved() const { return moved_; }
 
  private:
   struct Burst {
     Flow* flow = nullptr;  ///< Null while the slot is free.
     Access in_ddr;
     Access in_ocm;
+    std::optional<Access> on_link;  ///< Of weights that other cores share.
   };
 
   /// One direction's requests in flight.
@@ -30,14 +35,17 @@ class DdrDma : public sc_core::sc_module {
     size_t turn = 0;
   };
 
+  void end_of_elaboration() override;
   void schedule();
   Flow* choose(bool writes, Engine& engine);
-  int64_t ready_bytes(const Flow& flow) const;
+  int64_t ready_bytes(Flow& flow);
   void launch(Flow& flow, Burst& burst);
   void complete(Burst& burst);
 
-  CoreState& core_;
+  const RunContext& context_;
+  const Parameters& chip_;
   std::array<Engine, 2> engines_;
+  Bytes moved_;
 };
 
 }  // namespace npusim::gpnpu

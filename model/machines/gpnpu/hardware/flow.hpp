@@ -7,10 +7,13 @@ namespace npusim::gpnpu {
 
 /// The state of a stream while it runs. Positions count bytes from its start.
 struct Flow {
-  /// `changed` wakes the DDR DMA.
+  /// `changed` wakes the DMAs.
   Flow(const Stream& stream, Watchdog& watchdog, sc_core::sc_event& changed)
       : stream(stream),
-        filled(stream.writes ? "bytes stored for DDR" : "bytes fetched from DDR", watchdog),
+        filled(stream.writes           ? "bytes stored for DDR"
+               : stream.crosses_link() ? "bytes gathered from other cores"
+                                       : "bytes fetched from DDR",
+               watchdog),
         emptied(stream.writes ? "bytes written to DDR" : "bytes consumed", watchdog),
         granted(stream.exclusive ? 0 : stream.bytes.count()),
         changed_(changed) {}
@@ -39,12 +42,21 @@ struct Flow {
                                        : std::min(round_up(position, stream.strip), total()));
     }
   }
-  /// For another job, once the last one has taken all of it.
-  void restart() {
-    filled.reset();
-    emptied.reset();
-    issued = 0;
-    granted = stream.exclusive ? 0 : total();
+  /// The most that a DMA may ask for now, in one run of the buffer.
+  int64_t room() const {
+    const int64_t end = stream.writes ? ready() : std::min(granted, emptied.value() + capacity());
+    return end <= issued ? 0 : std::min(end - issued, capacity() - issued % capacity());
+  }
+  /// Before anything is asked for: takes the first bytes as done with.
+  void skip(int64_t bytes) {
+    filled.add(bytes);
+    emptied.add(bytes);
+    issued = bytes;
+  }
+  /// Fetches no more, and waits for what is under way.
+  void close() {
+    granted = issued;
+    filled.wait_for(issued);
   }
 
   /// The array's side has finished with this many more bytes.
@@ -56,7 +68,7 @@ struct Flow {
   const Stream& stream;
   Counter filled;
   Counter emptied;
-  int64_t granted;     ///< How far the DDR DMA may fetch.
+  int64_t granted;     ///< How far the DMA may fetch.
   int64_t issued = 0;  ///< How far it has asked.
 
  private:

@@ -4,22 +4,26 @@ namespace npusim::gpnpu {
 
 using sc_core::sc_time;
 
-PeArray::PeArray(const sc_core::sc_module_name& name, CoreState& core, ArrayLink& broadcast)
+PeArray::PeArray(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip, ArrayLink& broadcast)
     : sc_module(name),
-      commands("commands", static_cast<int>(core.chip.command_queue)),
+      commands("commands", static_cast<int>(chip.command_queue)),
+      executed("executed steps", context.watchdog),
       edge("edge"),
       weights_in("weights_in"),
-      core_(core),
-      broadcast_(broadcast) {
+      chip_(chip),
+      clock_(context.clock),
+      broadcast_(broadcast),
+      probe_(context.probe(this->name())),
+      broadcast_probe_(context.probe(broadcast.name())) {
   edge.register_b_transport(this, &PeArray::cross_edge);
   weights_in.register_b_transport(this, &PeArray::receive_broadcast);
-  core.context.declare(*this, "edge_busy", Statistic::Unit::cycles, "Tiles cross the array's edge",
-                       [this] { return core_.clock.cycles(edge_port_.busy()); });
-  core.context.declare(*this, "broadcast_busy", Statistic::Unit::cycles, "Weights are broadcast",
-                       [this] { return core_.clock.cycles(broadcast_bus_.busy()); });
-  core.context.declare(*this, "edge_bytes", Statistic::Unit::bytes, "Of tiles, in and out",
+  context.declare(*this, "edge_busy", Statistic::Unit::cycles, "Tiles cross the array's edge",
+                       [this] { return clock_.cycles(edge_port_.busy()); });
+  context.declare(*this, "broadcast_busy", Statistic::Unit::cycles, "Weights are broadcast",
+                       [this] { return clock_.cycles(broadcast_bus_.busy()); });
+  context.declare(*this, "edge_bytes", Statistic::Unit::bytes, "Of tiles, in and out",
                        [this] { return edge_bytes_; });
-  core.context.declare(*this, "broadcast_bytes", Statistic::Unit::bytes, "Of weights",
+  context.declare(*this, "broadcast_bytes", Statistic::Unit::bytes, "Of weights",
                        [this] { return broadcast_bytes_; });
   SC_THREAD(run);
 }
@@ -29,21 +33,21 @@ void PeArray::run() {
     const Command command = commands.read();
     const Region& region = *command.region;
     const Loops& loops = region.loops;
-    if (command.step == 0) weights_position_ = core_.weights_start;
+    if (command.step == 0) weights_position_ = command.first_weight;
     if (command.step % (loops.tiles * loops.chunks) == 0) pass_position_ = weights_position_;
     if (command.step % loops.chunks == 0 &&
         region.weight_source != WeightSource::fetched_per_tile) {
       weights_position_ = pass_position_;
     }
-    core_.stalls.waits_for(StallTracker::Unit::loader);
-    core_.loads.wait_for(command.needs_loads);
-    core_.stalls.waits_for(StallTracker::Unit::storer);
-    core_.stores.wait_for(command.needs_stores);
-    core_.stalls.waits_for(StallTracker::Unit::broadcast);
+    stalls->waits_for(StallTracker::Unit::loader);
+    loaded->wait_for(command.needs_loads);
+    stalls->waits_for(StallTracker::Unit::storer);
+    stored->wait_for(command.needs_stores);
+    stalls->waits_for(StallTracker::Unit::broadcast);
     for (int64_t stage = 0; stage < count_of(region.stages); ++stage) {
       if (loops.happens(region.stages[stage].cadence, command.step)) execute(stage, command);
     }
-    core_.executed.add();
+    executed.add();
   }
 }
 
@@ -59,29 +63,38 @@ Movement PeArray::next_weights(const Stage& stage, const Command& command) {
   movement.end = weights_position_ += movement.bytes;
   if (region.weight_source == WeightSource::resident) {
     movement.buffer = region.resident_weights;
+    wait_for_lost_weights(movement, command);
     return movement;
   }
-  movement.buffer = core_.weights.stream.buffer;
-  movement.flow = &core_.weights;
+  movement.buffer = streams->weights().stream.buffer;
+  movement.flow = &streams->weights();
   const bool in_last_tile = command.step / loops.chunks % loops.tiles == loops.tiles - 1;
-  movement.advances_flow = !core_.keeps_weights &&
+  movement.advances_flow = !command.keeps_weights &&
                            (region.weight_source == WeightSource::fetched_per_tile || in_last_tile);
   return movement;
+}
+
+void PeArray::wait_for_lost_weights(const Movement& movement, const Command& command) {
+  Flow& refill = streams->refill();
+  const int64_t first = (movement.buffer.address - refill.stream.buffer.address).count();
+  const int64_t needed = std::min(first + movement.end - command.first_weight, refill.total());
+  if (refill.limit() < needed)
+    stalls->array_stuck_on(refill.stream, [&] { refill.wait_for(needed); });
 }
 
 void PeArray::execute(int64_t stage_index, const Command& command) {
   const Region& region = *command.region;
   const Stage& stage = (region.loops.is_leftover(command.step) ? region.leftover_stages
                                                                : region.stages)[stage_index];
-  core_.stalls.works_for(StallTracker::Unit::broadcast, stage_index);
-  const IssueCycles cycles = stage.issue_cycles(core_.chip);
+  stalls->works_for(StallTracker::Unit::broadcast, stage_index);
+  const IssueCycles cycles = stage.issue_cycles(chip_);
   const Movement weights = next_weights(stage, command);
 
   // The instructions run beside the broadcasts, each of which feeds its share of them.
   const auto for_each_broadcast = [&](auto visit) {
     for (const Transfer& transfer : region.broadcasts) {
       if (transfer.stage == stage_index)
-        visit(movement_of(transfer, Direction::read, command, core_));
+        visit(movement_of(transfer, Direction::read, command, *streams[0]));
     }
     visit(weights);
   };
@@ -91,12 +104,12 @@ void PeArray::execute(int64_t stage_index, const Command& command) {
   for_each_broadcast([&](const Movement& movement) {
     if (movement.bytes == 0 && movement.begin == movement.end) return;
     const auto starved = [&](int64_t position) {
-      core_.stalls.array_on_ddr([&] { movement.flow->wait_for(position); });
+      stalls->array_stuck_on(movement.flow->stream, [&] { movement.flow->wait_for(position); });
     };
     broadcast_.move(movement, starved, [&](double share, bool paced) {
       if (all_bytes > 0) issue(cycles, share * ratio(movement.bytes, all_bytes));
       const auto finish = [&] { broadcast_.finish(); };
-      paced ? core_.stalls.array_on_ddr(finish) : core_.stalls.moving(finish);
+      paced ? stalls->array_stuck_on(movement.flow->stream, finish) : stalls->moving(finish);
     });
   });
 }
@@ -106,7 +119,7 @@ void PeArray::issue(const IssueCycles& cycles, double share) {
   const auto book = [&](Owner owner, double wanted, double& carried) {
     const int64_t whole = std::max<int64_t>(ceil_to_int(wanted - carried), 0);
     carried += real(whole) - wanted;
-    until = core_.stalls.issue(owner, Cycles(whole));
+    until = stalls->issue(owner, Cycles(whole));
   };
   book(Owner::data_array, cycles.data_array * share, carried_.data_array);
   book(Owner::mac, cycles.mac * share, carried_.mac);
@@ -119,24 +132,24 @@ void PeArray::issue(const IssueCycles& cycles, double share) {
 
 void PeArray::occupy(Server& server, double cycles, sc_time& delay) const {
   const sc_time& now = sc_core::sc_time_stamp();
-  delay = server.reserve(now + delay, core_.clock.span(cycles)) - now;
+  delay = server.reserve(now + delay, clock_.span(cycles)) - now;
 }
 
 void PeArray::cross_edge(int /*port*/, tlm::tlm_generic_payload& payload, sc_time& delay) {
   const auto* tile = payload.get_extension<TileExtension>();
-  if (tile == nullptr || tile->lrm.end() > core_.chip.lrm) {
+  if (tile == nullptr || tile->lrm.end() > chip_.lrm) {
     payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
     return;
   }
   edge_bytes_ += Bytes(payload.get_data_length());
-  occupy(edge_port_, edge_cycles(tile->traffic, core_.chip), delay);
+  occupy(edge_port_, edge_cycles(tile->traffic, chip_), delay);
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
 }
 
 void PeArray::receive_broadcast(int /*port*/, tlm::tlm_generic_payload& payload, sc_time& delay) {
   const sc_time start = sc_core::sc_time_stamp() + delay;
   broadcast_bytes_ += Bytes(payload.get_data_length());
-  occupy(broadcast_bus_, payload.get_data_length() / core_.chip.broadcast_bytes_per_cycle(), delay);
+  occupy(broadcast_bus_, payload.get_data_length() / chip_.broadcast_bytes_per_cycle(), delay);
   broadcast_probe_.add(start, sc_core::sc_time_stamp() + delay, "broadcast");
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
 }

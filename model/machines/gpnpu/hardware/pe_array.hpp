@@ -2,8 +2,10 @@
 
 #include <tlm_utils/multi_passthrough_target_socket.h>
 
+#include "fabric/run_context.hpp"
 #include "fabric/server.hpp"
 #include "machines/gpnpu/hardware/array_link.hpp"
+#include "machines/gpnpu/hardware/stall_tracker.hpp"
 
 namespace npusim::gpnpu {
 
@@ -12,26 +14,33 @@ namespace npusim::gpnpu {
 class PeArray : public sc_core::sc_module {
  public:
   CommandQueue commands;
+  Counter executed;  ///< Commands.
+  sc_core::sc_port<Counter> loaded{"loaded"};
+  sc_core::sc_port<Counter> stored{"stored"};
+  sc_core::sc_port<StreamTable> streams{"streams"};
+  sc_core::sc_port<StallTracker> stalls{"stalls"};
   tlm_utils::multi_passthrough_target_socket<PeArray> edge;
   tlm_utils::multi_passthrough_target_socket<PeArray> weights_in;
 
   SC_HAS_PROCESS(PeArray);
   /// The pipeline drives `broadcast`, which must lead to `weights_in`.
-  PeArray(const sc_core::sc_module_name& name, CoreState& core, ArrayLink& broadcast);
+  PeArray(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip, ArrayLink& broadcast);
 
  private:
   void run();
   void execute(int64_t stage_index, const Command& command);
   Movement next_weights(const Stage& stage, const Command& command);
+  void wait_for_lost_weights(const Movement& movement, const Command& command);
   void issue(const IssueCycles& cycles, double share);
   void cross_edge(int port, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   void receive_broadcast(int port, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   void occupy(Server& server, double cycles, sc_core::sc_time& delay) const;
 
-  CoreState& core_;
+  const Parameters& chip_;
+  Clock clock_;
   ArrayLink& broadcast_;
-  Probe probe_ = core_.context.probe(name());
-  Probe broadcast_probe_ = core_.context.probe(broadcast_.name());
+  Probe probe_;
+  Probe broadcast_probe_;
   Server edge_port_;
   Server broadcast_bus_;
   Bytes edge_bytes_;

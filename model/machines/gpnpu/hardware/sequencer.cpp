@@ -3,110 +3,184 @@
 #include "core/containers.hpp"
 
 namespace npusim::gpnpu {
+namespace {
 
-Sequencer::Sequencer(const sc_core::sc_module_name& name, CoreState& core)
-    : sc_module(name), core_(core) {
-  size_t step = 0;
-  for (const Region& region : core.program.regions)
-    first_steps_.push_back(std::exchange(step, step + steps_of(region)));
-  core.context.declare(*this, "finished_at", Statistic::Unit::cycles,
-                       "When this core ended the job", [this] { return finished_at_; });
+/// Where a region's weights begin in their flow.
+int64_t weights_before(const Program& program, Bookmark place) {
+  Bytes before;
+  Bytes each_repeat;
+  for (size_t index = 0; index < program.regions.size(); ++index) {
+    if (index == place.region) before = each_repeat;
+    const Region& region = program.regions[index];
+    each_repeat += region.fetched_weights() * region.weight_fetches();
+  }
+  return (program.weights_stay ? before : before + each_repeat * place.repeat).count();
+}
+
+}  // namespace
+
+Sequencer::Sequencer(const sc_core::sc_module_name& name, RunContext& context,
+                     const Parameters& chip)
+    : sc_module(name),
+      clock_(context.clock),
+      launch_(ceil_to_int(chip.launch_cycles)),
+      ocm_(chip.ocm),
+      probe_(context.probe(this->name())),
+      submitted_("submitted jobs", context.watchdog) {
+  context.declare(*this, "finished_at", Statistic::Unit::cycles,
+                  "When this core ended its last job", [this] { return outcome_.at; });
   SC_THREAD(serve);
 }
 
-void Sequencer::start(Bytes base) {
-  core_.ddr_base = base;
-  started_.add();
-}
-
-double Sequencer::share_done() const {
-  double all = 0;
-  for (const Region& region : core_.program.regions)
-    all += real(region.loops.steps()) * real(core_.program.runs_of(region));
-  return real(steps_) / all;
+void Sequencer::submit(CoreJob job, std::function<void()> on_end) {
+  job_ = std::move(job);
+  on_end_ = std::move(on_end);
+  at_ = job_.from;
+  stop_ = job_.program->end();
+  submitted_.add();
 }
 
 void Sequencer::serve() {
-  for (;;) {
-    started_.wait_for(finished_.value() + 1);
-    core_.weights.restart();
-    core_.weights_end = 0;
-    run();
-    finished_at_ = core_.clock.now();
-    owned_ = core_.stalls.steps();
-    finished_.add();
+  for (int64_t jobs = 1;; ++jobs) {
+    submitted_.wait_for(jobs);
+    run_job();
+    stalls->pause(Owner::idle);
+    outcome_.at = clock_.now();
+    outcome_.ledger = stalls->steps();
+    std::exchange(on_end_, nullptr)();
   }
 }
 
-void Sequencer::run() {
-  const Program& program = core_.program;
-  for (int64_t repeat = 0; repeat < program.repeats; ++repeat) {
-    if (program.weights_stay) core_.weights_end = 0;
-    for (size_t first = 0, end = 0; first < program.regions.size(); first = end) {
-      end = end_of_branch(program.regions, first);
-      run_branch(first, end);
-    }
+void Sequencer::run_job() {
+  const Program& program = *job_.program;
+  begin_job();
+  for (;;) {
+    const Bookmark next = program.after(at_);
+    run_branch(at_.region, next.region == 0 ? program.regions.size() : next.region);
+    if (!(next < stop_)) break;
+    at_ = next;
+    if (at_.region == 0 && program.weights_stay) weights_end_ = 0;
   }
+  signal();
+  wait_for_team();
+  outcome_.reached = program.after(at_);
+  // Weights for the regions after a stop would only hold up the save.
+  streams->weights().granted = streams->weights().issued;
+  move_carried_tensors(Direction::write, outcome_.reached.region);
+  stalls->pause(Owner::data_external);
+  outcome_.has_lost_weights_back = streams->end_job();
+}
+
+void Sequencer::begin_job() {
+  const Program& program = *job_.program;
+  first_steps_.clear();
+  size_t step = 0;
+  for (const Region& region : program.regions)
+    first_steps_.push_back(std::exchange(step, step + steps_of(region)));
+  weights_end_ = weights_before(program, at_);
+  const bool needs_earlier_weights = program.weights_stay && at_.repeat + 1 < program.repeats;
+  streams->begin_job(job_, needs_earlier_weights ? 0 : weights_end_);
+  if (at_.region == 0) return;
+  move_carried_tensors(Direction::read, at_.region);
+  signal();
+  wait_for_team();
 }
 
 void Sequencer::run_branch(size_t first, size_t end) {
-  const Region& lead = core_.program.regions[first];
-  const int64_t first_weight = core_.weights_end;
+  const Region& lead = job_.program->regions[first];
+  const int64_t first_weight = weights_end_;
   for (int64_t slice = 0; slice < lead.branch.slices; ++slice) {
-    if (lead.holds_weights) core_.weights_end = first_weight;
-    core_.keeps_weights = lead.holds_weights && slice + 1 < lead.branch.slices;
-    for (size_t index = first; index < end; ++index) run_region(index);
+    if (lead.holds_weights) weights_end_ = first_weight;
+    for (size_t index = first; index < end; ++index)
+      run_region(index, lead.holds_weights && slice + 1 < lead.branch.slices);
   }
 }
 
-void Sequencer::run_region(size_t index) {
-  const Region& region = core_.program.regions[index];
+void Sequencer::run_region(size_t index, bool keeps_weights) {
+  const Region& region = job_.program->regions[index];
+  if (region.waits) wait_for_team();
   const sc_core::sc_time start = sc_core::sc_time_stamp();
-  open_streams(region);
-  wait(core_.stalls.launch(first_steps_[index], Cycles(ceil_to_int(core_.chip.launch_cycles))));
-  dispatch(region);
+  const int64_t first_weight = weights_end_;
+  weights_end_ += region.fetched_weights().count();
+  streams->open(region.streams, weights_end_);
+  wait(stalls->launch(first_steps_[index], region, region.is_idle() ? Cycles() : launch_));
+  dispatch(region, first_weight, keeps_weights);
   drain();
-  probe_.step_since(start, index);
+  if (!region.is_idle()) probe_.step_since(start, job_.first_name + index);
+  if (region.signals) signal();
 }
 
-void Sequencer::open_streams(const Region& region) {
-  core_.flows.clear();
-  for (const Stream& stream : region.streams) {
-    core_.flows.emplace_back(stream, core_.watchdog, core_.flows_changed);
-  }
-  core_.weights_start = core_.weights_end;
-  core_.weights_end += region.fetched_weights().count();
-  core_.flows_changed.notify(sc_core::SC_ZERO_TIME);
-}
-
-void Sequencer::dispatch(const Region& region) {
+void Sequencer::dispatch(const Region& region, int64_t first_weight, bool keeps_weights) {
   const Loops& loops = region.loops;
   for (int64_t step = 0; step < loops.steps(); ++step, ++steps_) {
     const auto happens = [&](const Transfer& transfer) {
       return loops.happens(transfer.cadence, step);
     };
     const bool stores = any_of(region.stores, happens);
+    const Command plain{&region, step, steps_};
     // A buffer is free again once the step that last used it is done with it.
     if (any_of(region.loads, happens)) {
-      to_loader.write({&region, step, steps_, 0, steps_ + 1 - region.buffering.loads, 0});
+      Command load = plain;
+      load.needs_executed = steps_ + 1 - region.buffering.loads;
+      to_loader.write(load);
       ++loads_;
     }
-    to_array.write(
-        {&region, step, steps_, loads_, 0, stores ? stores_ + 1 - region.buffering.stores : 0});
+    Command execute = plain;
+    execute.needs_loads = loads_;
+    execute.needs_stores = stores ? stores_ + 1 - region.buffering.stores : 0;
+    execute.first_weight = first_weight;
+    execute.keeps_weights = keeps_weights;
+    to_array.write(execute);
     if (stores) {
-      to_storer.write({&region, step, steps_, 0, steps_ + 1, 0});
+      Command store = plain;
+      store.needs_executed = steps_ + 1;
+      to_storer.write(store);
       ++stores_;
     }
   }
 }
 
 void Sequencer::drain() {
-  core_.executed.wait_for(steps_);
-  core_.stalls.waits_for(StallTracker::Unit::storer);
-  core_.stores.wait_for(stores_);
-  for (Flow& flow : core_.flows) {
-    if (flow.stream.writes) core_.stalls.on_ddr([&] { flow.emptied.wait_for(flow.total()); });
+  executed->wait_for(steps_);
+  stalls->waits_for(StallTracker::Unit::storer);
+  stored->wait_for(stores_);
+  for (Flow& flow : streams->flows) {
+    if (flow.stream.writes)
+      stalls->stuck_on(flow.stream, [&] { flow.emptied.wait_for(flow.total()); });
   }
+}
+
+/// Between the OCM and this core's place behind the job's own memory. `direction` is at DDR.
+void Sequencer::move_carried_tensors(Direction direction, size_t region) {
+  const Bytes bytes = job_.program->regions[region].carried;
+  if (bytes.zero()) return;
+  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const bool saves = direction == Direction::write;
+  const Span in_ddr{job_.program->ddr_size + ocm_ * job_.rank, bytes};
+  const std::vector<Stream> carried{{saves, in_ddr, {Bytes(), bytes}, bytes}};
+  stalls->pause(Owner::data_external);
+  streams->open(carried, 0);
+  Flow& flow = streams->flows[0];
+  if (saves) flow.advance(bytes.count());
+  (saves ? flow.emptied : flow.filled).wait_for(bytes.count());
+  streams->flows.clear();
+  probe_.since(start, saves ? "(save)" : "(restore)");
+}
+
+void Sequencer::signal() {
+  if (job_.team.size() == 1 || std::exchange(has_signalled_, true)) return;
+  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  stalls->pause(Owner::barrier);
+  team->signal();
+  probe_.since(start, "(barrier)");
+}
+
+void Sequencer::wait_for_team() {
+  if (!std::exchange(has_signalled_, false)) return;
+  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  stalls->pause(Owner::imbalance);
+  team->wait_for_signals();
+  probe_.since(start, "(barrier)");
 }
 
 }  // namespace npusim::gpnpu

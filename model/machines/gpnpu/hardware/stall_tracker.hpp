@@ -1,25 +1,36 @@
 #pragma once
 
+#include <optional>
+
 #include "fabric/cycle_ledger.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
 
 namespace npusim::gpnpu {
 
-/// Keeps a core's ledger. A cycle in which the array issues nothing is DDR's while some unit is
-/// stuck on DDR and none is moving data on the chip, and otherwise that of the unit that the array
-/// waits for. It goes to the stage that this unit is working for.
-class StallTracker {
+/// Keeps a core's ledger, from what its units tell it. A cycle in which the array issues nothing is
+/// DDR's or the link's while some unit is stuck on that and none is moving data in the core, and
+/// otherwise that of the unit that the array waits for. It goes to the stage that this unit is
+/// working for.
+class StallTracker : public sc_core::sc_interface {
  public:
   enum class Unit { loader, storer, broadcast };
 
-  StallTracker(const Clock& clock, size_t steps) : ledger_(clock, Owner::load_wait, steps) {}
+  explicit StallTracker(const Clock& clock) : ledger_(clock, Owner::idle) {}
 
   /// Books a region's launch, and gives the time to its end. `first_step` is the region's.
-  sc_core::sc_time launch(size_t first_step, Cycles cycles) {
+  sc_core::sc_time launch(size_t first_step, const Region& region, Cycles cycles) {
+    ledger_.grow_to(first_step + steps_of(region));
     first_step_ = first_step;
     stages_.fill(0);
-    waits_for(Unit::loader);
+    awaited_ = Unit::loader;
+    pause_ = region.is_idle() ? std::optional(Owner::imbalance) : std::nullopt;
+    update();
     return ledger_.book(Owner::compute, cycles, first_step);
+  }
+  /// Between regions: until the next launch, every cycle is this owner's.
+  void pause(Owner owner) {
+    pause_ = owner;
+    update();
   }
   /// Books instructions of the stage that the array is in, and gives the time to their end.
   sc_core::sc_time issue(Owner owner, Cycles cycles) {
@@ -36,22 +47,31 @@ class StallTracker {
   }
 
   template <typename Wait>
-  void on_ddr(Wait wait) {
-    during(stuck_, wait);
+  void stuck_on(const Stream& stream, Wait wait) {
+    during(stream.crosses_link() ? units_.on_link : units_.on_ddr, wait);
+  }
+  /// The array itself is stuck, whatever the other units do.
+  template <typename Wait>
+  void array_stuck_on(const Stream& stream, Wait wait) {
+    during(stream.crosses_link() ? array_.on_link : array_.on_ddr, wait);
   }
   template <typename Wait>
   void moving(Wait wait) {
     during(moving_, wait);
   }
-  /// The array itself is stuck on DDR, whatever the other units do.
-  template <typename Wait>
-  void array_on_ddr(Wait wait) {
-    during(array_stuck_, wait);
-  }
 
+  /// Up to now. Programs that ran one after another share them.
   const std::vector<Owned>& steps() { return ledger_.steps(); }
 
  private:
+  struct Stuck {
+    int on_ddr = 0;
+    int on_link = 0;
+
+    bool any() const { return on_ddr + on_link > 0; }
+    Owner owner() const { return on_ddr > 0 ? Owner::data_external : Owner::gather_wait; }
+  };
+
   template <typename Wait>
   void during(int& count, Wait wait) {
     ++count;
@@ -63,20 +83,25 @@ class StallTracker {
 
   size_t step_of(Unit unit) const { return first_step_ + 1 + stages_[static_cast<size_t>(unit)]; }
 
-  void update() {
+  Owner owner_of_a_stall() const {
     constexpr std::array waits{Owner::load_wait, Owner::store_wait, Owner::broadcast_wait};
-    const bool external = array_stuck_ > 0 || (stuck_ > 0 && moving_ == 0);
-    ledger_.set_reason(external ? Owner::data_external : waits[static_cast<size_t>(awaited_)],
-                       step_of(awaited_));
+    if (array_.any()) return array_.owner();
+    return units_.any() && moving_ == 0 ? units_.owner() : waits[static_cast<size_t>(awaited_)];
+  }
+
+  void update() {
+    if (pause_) return ledger_.set_reason(*pause_, first_step_);
+    ledger_.set_reason(owner_of_a_stall(), step_of(awaited_));
   }
 
   CycleLedger<Owner, kOwners> ledger_;
   size_t first_step_ = 0;
+  std::optional<Owner> pause_ = Owner::idle;
   Unit awaited_ = Unit::loader;
   std::array<int64_t, 3> stages_{};
-  int stuck_ = 0;
+  Stuck units_;
+  Stuck array_;
   int moving_ = 0;
-  int array_stuck_ = 0;
 };
 
 }  // namespace npusim::gpnpu

@@ -2,12 +2,16 @@
 
 namespace npusim::gpnpu {
 
-TileDma::TileDma(const sc_core::sc_module_name& name, CoreState& core, Direction direction)
+TileDma::TileDma(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+                 Direction direction)
     : sc_module(name),
-      commands("commands", static_cast<int>(core.chip.command_queue)),
-      link("link", core.watchdog),
-      core_(core),
-      direction_(direction) {
+      commands("commands", static_cast<int>(chip.command_queue)),
+      finished(direction == Direction::read ? "finished loads" : "finished stores",
+               context.watchdog),
+      link("link", context.watchdog),
+      direction_(direction),
+      latency_(context.clock.span(chip.port_latency)),
+      probe_(context.probe(this->name())) {
   SC_THREAD(run);
 }
 
@@ -16,36 +20,36 @@ void TileDma::run() {
   for (;;) {
     const Command command = commands.read();
     const Region& region = *command.region;
-    core_.executed.wait_for(command.needs_executed);
+    executed->wait_for(command.needs_executed);
     const sc_core::sc_time start = sc_core::sc_time_stamp();
-    core_.stalls.moving([&] {
-      wait(core_.clock.span(core_.chip.port_latency));
+    stalls->moving([&] {
+      wait(latency_);
       if (loads == region.buffering.stores_lead) wait(sc_core::SC_ZERO_TIME);
-      core_.edge.lock();
+      edge->lock();
     });
     for (const Transfer& transfer : loads ? region.loads : region.stores) {
       if (region.loops.happens(transfer.cadence, command.step)) move(transfer, command);
     }
-    core_.edge.unlock();
+    edge->unlock();
     probe_.since(start, loads ? "load" : "store");
-    (loads ? core_.loads : core_.stores).add();
+    finished.add();
   }
 }
 
 void TileDma::move(const Transfer& transfer, const Command& command) {
-  core_.stalls.works_for(
+  stalls->works_for(
       direction_ == Direction::read ? StallTracker::Unit::loader : StallTracker::Unit::storer,
       transfer.stage);
-  const Movement movement = movement_of(transfer, direction_, command, core_);
+  const Movement movement = movement_of(transfer, direction_, command, *streams[0]);
   const auto starved = [&](int64_t position) {
-    core_.edge.unlock();
-    if (movement.flow->stream.exclusive) core_.executed.wait_for(command.index);
-    core_.stalls.on_ddr([&] { movement.flow->wait_for(position); });
-    core_.stalls.moving([&] { core_.edge.lock(); });
+    edge->unlock();
+    if (movement.flow->stream.exclusive) executed->wait_for(command.index);
+    stalls->stuck_on(movement.flow->stream, [&] { movement.flow->wait_for(position); });
+    stalls->moving([&] { edge->lock(); });
   };
   link.move(movement, starved, [&](double, bool paced) {
     const auto finish = [&] { link.finish(); };
-    paced ? core_.stalls.on_ddr(finish) : core_.stalls.moving(finish);
+    paced ? stalls->stuck_on(movement.flow->stream, finish) : stalls->moving(finish);
   });
 }
 

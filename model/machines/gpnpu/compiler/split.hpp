@@ -1,0 +1,92 @@
+// How the cores of a team share out one region.
+#pragma once
+
+#include <string>
+
+#include "machines/gpnpu/compiler/mapping.hpp"
+
+namespace npusim::gpnpu {
+
+/// A stretch of some axis, in shares of it.
+struct Interval {
+  double begin = 0;
+  double end = 1;
+
+  double length() const { return end - begin; }
+  double overlap(Interval other) const {
+    return std::max(std::min(end, other.end) - std::max(begin, other.begin), 0.0);
+  }
+};
+
+/// The first `ways` cores each take a stretch of one axis, the larger ones first.
+struct Split {
+  /// The rows of a list are its positions, and the channels of an attention are its heads.
+  enum class Axis { none, frames, images, rows, channels };
+
+  Axis axis = Axis::none;
+  int64_t ways = 1;
+  int64_t extent = 1;
+
+  int64_t size_of(int64_t rank) const { return extent / ways + (rank < extent % ways ? 1 : 0); }
+  Interval stretch_of(int64_t rank) const {
+    const int64_t begin = rank * (extent / ways) + std::min(rank, extent % ways);
+    return {ratio(begin, extent), ratio(begin + size_of(rank), extent)};
+  }
+  bool shares_weights() const { return axis != Axis::none && axis != Axis::channels; }
+};
+
+/// The ways to split a group over at most `cores`, one for each axis that allows it.
+std::vector<Split> splits_of(const Conditions& conditions, const Group& group, int64_t cores);
+
+/// "rows on 4 cores", "one core".
+std::string describe(const Split& split, const Kernel& lead);
+
+/// What the cores need of the tensor behind one of a group's loads.
+struct Need {
+  PieceId piece = 0;
+  double bytes = 0;  ///< That the whole group reads of it, each counted once.
+  /// The tensor can only be cut into so many equal parts along the split's axis, or with 0 as the
+  /// split is. With 1, every core needs all of it.
+  int64_t parts = 1;
+  double halo = 0;  ///< Both sides together, as a share of the axis.
+  /// That axis is the same one for the kernel that wrote it. Otherwise what a core needs is spread
+  /// evenly over those that hold it.
+  bool is_aligned = false;
+
+  Interval of(const Split& split, int64_t rank) const;
+};
+
+/// The kernel whose split decides which cores hold a piece: its producer, or for an input its first
+/// reader.
+inline int64_t holder_of(const Piece& piece) {
+  return piece.producer != kNoKernel ? piece.producer : piece.first_reader;
+}
+
+/// One core's part of a group, as a smaller group that is mapped like any other.
+struct Share {
+  const Conditions& conditions;
+  const Group& group;
+};
+
+/// Cuts shares out of a working copy of the graph. Each lasts until the next is cut.
+class ShareCutter {
+ public:
+  /// `whole` must not change while this lives.
+  explicit ShareCutter(const Conditions& whole) : whole_(whole) {}
+
+  Share cut(const Group& group, const Split& split, int64_t rank = 0);
+  /// For each of a share's loads.
+  std::vector<Need> needs_of(const Share& share, const Split& split) const;
+
+ private:
+  void cut_kernel(int64_t index, const Split& split, int64_t rank);
+  void cut_loads(const Split& split, int64_t rank);
+  Need need_of(const Group::Load& load, const KernelGraph& graph, const Split& split) const;
+
+  const Conditions& whole_;
+  KernelGraph graph_;
+  std::optional<Conditions> conditions_;
+  Group group_;
+};
+
+}  // namespace npusim::gpnpu

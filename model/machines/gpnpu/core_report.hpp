@@ -1,0 +1,22 @@
+// What a report says of the cores' waits, and of the link between them.
+#pragma once
+
+#include "machines/gpnpu/hardware/categories.hpp"
+#include "results/result.hpp"
+
+namespace npusim::gpnpu {
+
+/// Divides the breakdown's categories that have several owners.
+void add_parts_of_waits(Result& result, const Parameters& chip);
+
+/// Summed over the cores that work on one batch. Those that it leaves out are idle.
+Owned cycles_of_a_batch(const Result& result, const Parameters& chip);
+
+// Where frames are split.
+/// Each core's time, and what all of them lose by waiting.
+void add_cores(Result& result, const Parameters& chip);
+/// The link's traffic, and a note on what its figures rest on.
+void add_link(Result& result, const Config& config);
+Bytes link_bytes_in(const Statistics& statistics);
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "machines/gpnpu/hardware/link.hpp"
+#include "machines/gpnpu/hardware/stream_table.hpp"
+
+namespace npusim::gpnpu {
+
+/// What a core's units ask of the other cores in their job's team.
+class Teamwork : public sc_core::sc_interface {
+ public:
+  /// Returns when the signal has reached them all.
+  virtual void signal() = 0;
+  /// Until each has signalled as often as this core.
+  virtual void wait_for_signals() = 0;
+
+  /// Of the weights that this core is to fetch next, how many bytes every sharer has room for.
+  virtual int64_t room_for_weights() = 0;
+  /// Takes that room. Gives where the bytes go on the link.
+  virtual Access reserve_for_weights(Bytes size) = 0;
+  /// Sends them, and calls `sent` once they have arrived.
+  virtual void send_weights(const Access& on_link, std::function<void()> sent) = 0;
+  /// Tells the core that fetches shared weights that this one may have room for more.
+  virtual void ask_for_weights() = 0;
+};
+
+/// A core's initiator on the link. It gathers the running region's streams from other OCMs, passes
+/// shared weights on, and signals.
+class LinkDma : public sc_core::sc_module, public Teamwork {
+ public:
+  MemoryPort link{"link"};
+  MemoryPort ocm{"ocm"};
+  sc_core::sc_port<StreamTable> streams{"streams"};
+  /// Of every core, by its number. They stand for the credits by which a receiver says how much
+  /// room it has, which take no time.
+  sc_core::sc_port<StreamTable, 0> peers{"peers"};
+  sc_core::sc_port<Counter> signals{"signals"};
+
+  SC_HAS_PROCESS(LinkDma);
+  LinkDma(const sc_core::sc_module_name& name, const Parameters& chip);
+
+  void signal() override;
+  void wait_for_signals() override;
+  int64_t room_for_weights() override;
+  Access reserve_for_weights(Bytes size) override;
+  void send_weights(const Access& on_link, std::function<void()> sent) override;
+  void ask_for_weights() override { peer(0).changed.notify(); }
+
+ private:
+  void end_of_elaboration() override;
+  void gather();
+  void launch(Flow& flow);
+  StreamTable& peer(int64_t rank) { return *peers[static_cast<int>(streams->job().team[rank])]; }
+
+  const Parameters& chip_;
+  LinkMap map_;
+  int64_t in_flight_ = 0;
+  size_t turn_ = 0;
+  int64_t signals_due_ = 0;
+  sc_core::sc_event signalled_;
+};
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,52 @@
+#include "machines/gpnpu/trials.hpp"
+
+#include "core/log.hpp"
+#include "machines/gpnpu/compiler/compile.hpp"
+#include "machines/gpnpu/compiler/explain.hpp"
+#include "machines/gpnpu/hardware/simulation.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+/// A device gives long streams the flat rate that the compiler assumes, which is quicker to try.
+Parameters for_trials(Parameters chip, const std::vector<Finalist>& finalists) {
+  const auto has_runs = [](const Region& region) {
+    return any_of(region.streams, [](const Stream& stream) {
+      return !stream.strides.is_straight() && stream.is_ring();
+    });
+  };
+  if (!any_of(finalists, [&](const Finalist& f) { return any_of(f.program.regions, has_runs); }))
+    chip.device = nullptr;
+  return chip;
+}
+
+}  // namespace
+
+Finalist compile_and_choose(const Workload& workload, const Parameters& chip, Harness& harness) {
+  std::vector<Finalist> finalists;
+  for (Plan& plan : best_plans(workload, chip)) {
+    Program program = program_of(plan, workload);
+    const double events = count_events(program, chip) * real(chip.batches_at_once());
+    if (finalists.empty())
+      harness.budget().spend(events, "use a smaller batch or workload, or a larger array or OCM");
+    finalists.push_back({std::move(plan), std::move(program)});
+    // Trials of this length would take tens of seconds each.
+    if (events > real(limits::kEvents) / 10) break;
+  }
+  if (finalists.size() == 1) return std::move(finalists[0]);
+  // Splitting must never be slower than one core, so there the trials are the real thing.
+  const bool is_exact = chip.cores_of_a_batch() > 1;
+  const Parameters tried = is_exact ? chip : for_trials(chip, finalists);
+  const std::vector<Alternative> trials = mapped(finalists, [&](const Finalist& finalist) {
+    const double cycles =
+        harness.simulate_aside(simulation_of(tried, finalist.program)).number("cycles");
+    return Alternative{describe(finalist.plan), is_exact ? cycles : finalist.plan.cost_of(cycles)};
+  });
+  std::vector<size_t> order = sequence<size_t>(0, trials.size());
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t a, size_t b) { return trials[a].estimate < trials[b].estimate; });
+  log_decision("plan", trials[order[0]], trials[order[1]], "cycles, by a trial run");
+  return std::move(finalists[order[0]]);
+}
+
+}  // namespace npusim::gpnpu
