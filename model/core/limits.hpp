@@ -40,6 +40,9 @@ constexpr int64_t kFoldedElements = 65'536;
 /// Of ONNX functions and branches, TFLite subgraphs, YAML sections and config inheritance.
 constexpr int64_t kNesting = 16;
 constexpr int64_t kBatch = 65'536;
+/// Of a scenario, and the jobs within its horizon.
+constexpr int64_t kStreams = 256;
+constexpr int64_t kScenarioJobs = 100'000;
 constexpr int64_t kSweepPoints = 1'000'000;
 /// Transfers and instruction blocks in one run.
 constexpr int64_t kEvents = 200'000'000;

@@ -78,7 +78,7 @@ void note_bounds(Result& result, const Graph& graph) {
   }
   if (count > most_listed) bounds.push_back(fmt::format("and {} more", count - most_listed));
   if (count > 0)
-    result.notes.push_back(fmt::format(
+    append_once(result.notes, fmt::format(
         "Costed at an upper bound, which --max-selected N changes: {}.", join(bounds, "; ")));
 }
 
@@ -89,6 +89,20 @@ void add_caveats(Result& result, const Workload& workload) {
   if (result.operators.rows.empty()) return;
   mark_user_kernels(result, workload.graph);
   note_bounds(result, workload.graph);
+}
+
+void add_caveats(Result& result, const Scenario& scenario) {
+  std::vector<std::string> streams;
+  for (const Scenario::Stream& stream : scenario.streams) {
+    const Graph& graph = stream.workload.graph;
+    if (any_of(graph.nodes(), [](const Node& node) { return node.is(Family::custom); }))
+      streams.push_back(quote(stream.name));
+    note_bounds(result, graph);
+  }
+  if (!streams.empty())
+    result.notes.push_back(fmt::format(
+        "Some cycles of {} rest on the user's own kernels; a run of the workload alone says how many.",
+        join(streams, ", ")));
 }
 
 }  // namespace npusim

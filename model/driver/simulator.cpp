@@ -38,6 +38,19 @@ void assert_no_unit_is_overworked(const Result& result) {
                result.cycles.count());
 }
 
+/// What every result has, whatever ran on whichever machine.
+void finish_result(Result& result, const Config& config, const Harness& harness) {
+  assert_no_unit_is_overworked(result);
+  if (harness.timeline().is_cut_short())
+    result.warnings.push_back(
+        {"timeline-cut", fmt::format("the timeline ends after its first {} slices",
+                                     with_commas(Timeline::kMostSlices))});
+  result.machine.name = config.name;
+  result.machine.kind = config.machine;
+  result.machine.accuracy = config.accuracy;
+  result.config = mapped(resolved(config).settings(), entry_of);
+}
+
 }  // namespace
 
 const Machine& machine_of(const Config& config) { return machine_named(config.machine); }
@@ -86,15 +99,8 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
 Result run_at_any_rate(const Config& config, const Workload& workload, Harness& harness) {
   Result result =
       at_place(workload.name, [&] { return machine_of(config).run(config, workload, harness); });
-  assert_no_unit_is_overworked(result);
   add_caveats(result, workload);
-  if (harness.timeline().is_cut_short())
-    result.warnings.push_back(
-        {"timeline-cut", fmt::format("the timeline ends after its first {} slices",
-                                     with_commas(Timeline::kMostSlices))});
-  result.machine.name = config.name;
-  result.machine.kind = config.machine;
-  result.machine.accuracy = config.accuracy;
+  finish_result(result, config, harness);
   result.workload.name = workload.name;
   // A machine may count more inferences in a graph than its shapes alone show.
   result.workload.batch = std::max(result.workload.batch, workload.batch());
@@ -102,8 +108,32 @@ Result run_at_any_rate(const Config& config, const Workload& workload, Harness& 
   result.workload.hash = workload.hash;
   result.workload.independent = workload.independent;
   if (workload.independent) result.workload.kernels = count_of(jobs_of(workload));
-  result.config = mapped(resolved(config).settings(), entry_of);
   return result;
+}
+
+void check_runs_scenarios(const Config& config) {
+  if (machine_of(config).run_scenario == nullptr)
+    cannot_run("",
+               fmt::format("{} is a {} machine, which has no scheduler to run a scenario",
+                           config.name, config.machine),
+               "use a gpnpu, or run the workloads one at a time");
+}
+
+Result run(const Config& config, const Scenario& scenario, Harness& harness) {
+  check_runs_scenarios(config);
+  Result result = at_place(
+      scenario.name, [&] { return machine_of(config).run_scenario(config, scenario, harness); });
+  add_caveats(result, scenario);
+  finish_result(result, config, harness);
+  result.workload.name = scenario.name;
+  result.workload.hash = scenario.hash;
+  return result;
+}
+
+Result run_at_any_rate(const Config& config, const Application& application, Harness& harness) {
+  if (const auto* scenario = std::get_if<Scenario>(&application))
+    return run(config, *scenario, harness);
+  return run_at_any_rate(config, std::get<Workload>(application), harness);
 }
 
 }  // namespace npusim

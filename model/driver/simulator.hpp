@@ -1,9 +1,11 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "config/config.hpp"
+#include "formats/scenario_file.hpp"
 #include "formats/workload_file.hpp"
 #include "machines/machine.hpp"
 #include "results/result.hpp"
@@ -30,5 +32,14 @@ Result run(const Config& config, const Workload& workload);
 Result run(const Config& config, const Workload& workload, Harness& harness);
 /// Where `run` would refuse a chip that misses power.fps, this gives its result with a shortfall.
 Result run_at_any_rate(const Config& config, const Workload& workload, Harness& harness);
+
+/// Refuses with CannotRun a machine that has no scheduler.
+void check_runs_scenarios(const Config& config);
+/// An overload is a result like any other.
+Result run(const Config& config, const Scenario& scenario, Harness& harness);
+
+/// What sweeps and studies run on a chip.
+using Application = std::variant<Workload, Scenario>;
+Result run_at_any_rate(const Config& config, const Application& application, Harness& harness);
 
 }  // namespace npusim

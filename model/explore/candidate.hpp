@@ -10,7 +10,12 @@ namespace npusim {
 struct Candidate {
   std::string name;
   Config config;
-  std::vector<Workload> workloads;
+  std::vector<Application> workloads;
+
+  /// Then its load and its missed deadlines say more than its speed.
+  bool has_only_scenarios() const {
+    return all_of(workloads, [](const Application& one) { return std::holds_alternative<Scenario>(one); });
+  }
 };
 
 using Overrides = std::vector<std::string>;

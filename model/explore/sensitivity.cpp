@@ -28,6 +28,7 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
       mapped(rerun(candidate, variants, workers), Criteria::worst_of);
   const Style cost_style =
       std::isnan(figures[0].at(metric_named("area"))) ? Style::hidden : Style::signed_percent;
+  const bool has_load = candidate.has_only_scenarios();
   Table table{"sensitivity",
               {{"resource", "Changing"},
                {"value", "To"},
@@ -35,7 +36,14 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
                {"fps_change", "Speed", Style::signed_percent},
                {"power_change", "Chip power", cost_style},
                {"area_change", "Area", cost_style}}};
+  if (has_load)
+    append(table.columns, {{"load", "Load", Style::percent},
+                           {"latency_ms", "Worst, ms", Style::number},
+                           {"missed", "Missed", Style::count}});
   for (size_t i = 0; i < rows.size(); ++i) {
+    for (const char* name : {"load", "latency_ms", "missed"}) {
+      if (has_load) rows[i].push_back({name, value_or_none(figures[i + 1].at(metric_named(name)))});
+    }
     rows[i].push_back({"fps", value_or_none(figures[i + 1].at(metric_named("fps")))});
     for (const std::string name : {"fps", "power", "area"}) {
       const size_t metric = metric_named(name);

@@ -65,6 +65,8 @@ StoredRun run_of(const Member& root) {
   if (root["schema"].number() != kResultSchema)
     fail("this result has schema {}, and this release reads schema {}", root["schema"].number(),
          kResultSchema);
+  if (root.value.contains("streams"))
+    fail("this is the result of a scenario, and diff takes runs of one workload");
   StoredRun run;
   for (const Member& layer : root["layers"].items()) {
     run.layers.push_back({layer["name"].text(), "", saturate(layer["cycles"].number())});

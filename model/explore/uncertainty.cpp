@@ -67,6 +67,22 @@ std::string main_cause(const std::vector<Setting>& settings, const std::vector<d
   return strongest.second;
 }
 
+/// One figure in each sample, at the worst over the workloads.
+std::vector<double> samples_of(const std::vector<std::vector<Metrics>>& figures,
+                               std::string_view name) {
+  return mapped(figures, [&](const std::vector<Metrics>& sample) {
+    return Criteria::worst_of(sample).at(metric_named(name));
+  });
+}
+
+/// Among the samples that ran.
+Value quantile_of(std::vector<double> values, double part) {
+  values.erase(std::remove_if(values.begin(), values.end(), [](double v) { return std::isnan(v); }),
+               values.end());
+  std::sort(values.begin(), values.end());
+  return values.empty() ? Value() : Value(values[std::llround(part * real(count_of(values) - 1))]);
+}
+
 }  // namespace
 
 Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Criteria& criteria,
@@ -80,29 +96,30 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
                       {"fps_high", "95%", Style::number},
                       {"rests_most_on", "Rests most on"},
                       {"meets", "Meets", contest_style},
-                      {"wins", "Wins", contest_style}},
+                      {"wins", "Wins", candidates.size() > 1 ? Style::percent : Style::hidden}},
                      {}},
                     {}};
+  const bool has_load = candidates[0].has_only_scenarios();
+  if (has_load) {
+    for (const char* key : {"fps", "fps_low", "fps_high"})
+      found.table.columns[found.table.place_of(key)].style = Style::hidden;
+    found.table.columns.insert(found.table.columns.begin() + 1,
+                               {{"load", "Load", Style::percent},
+                                {"load_low", "5%", Style::percent},
+                                {"load_high", "95%", Style::percent},
+                                {"latency_ms_high", "Worst ms, 95%", Style::number}});
+  }
   std::vector<std::optional<std::pair<size_t, Metrics>>> winners(kSamples + 1);
   for (size_t index = 0; index < candidates.size(); ++index) {
     const std::vector<Setting> settings = uncertain_settings(candidates[index].config);
     const std::vector<std::vector<Metrics>> figures =
         rerun(candidates[index], samples_of(settings), workers);
-    const std::vector<double> fps = mapped(figures, [](const auto& sample) {
-      return Criteria::worst_of(sample).at(metric_named("fps"));
-    });
-    std::vector<double> sorted;
-    std::copy_if(fps.begin(), fps.end(), std::back_inserter(sorted),
-                 [](double value) { return !std::isnan(value); });
-    std::sort(sorted.begin(), sorted.end());
-    if (const size_t lost = fps.size() - sorted.size(); lost > 0)
+    const std::vector<double> fps = samples_of(figures, "fps");
+    const int64_t lost = std::count_if(fps.begin(), fps.end(), [](double v) { return std::isnan(v); });
+    if (lost > 0)
       found.notes.push_back(
           fmt::format("{} cannot run in {} of the samples, which its interval leaves out.",
                       candidates[index].name, lost));
-    const auto quantile = [&](double part) {
-      return sorted.empty() ? Value()
-                            : Value(sorted[std::llround(part * real(count_of(sorted) - 1))]);
-    };
     int64_t meets = 0;
     for (size_t sample = 1; sample < figures.size(); ++sample) {
       if (!criteria.are_met_by(figures[sample])) continue;
@@ -113,10 +130,16 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
     }
     found.table.add_row({{"design", candidates[index].name},
                          {"fps", value_or_none(fps[0])},
-                         {"fps_low", quantile(0.05)},
-                         {"fps_high", quantile(0.95)},
+                         {"fps_low", quantile_of(fps, 0.05)},
+                         {"fps_high", quantile_of(fps, 0.95)},
                          {"rests_most_on", main_cause(settings, fps)},
                          {"meets", ratio(meets, kSamples)}});
+    if (!has_load) continue;
+    const std::vector<double> load = samples_of(figures, "load");
+    found.table.at(index, "load") = value_or_none(load[0]);
+    found.table.at(index, "load_low") = quantile_of(load, 0.05);
+    found.table.at(index, "load_high") = quantile_of(load, 0.95);
+    found.table.at(index, "latency_ms_high") = quantile_of(samples_of(figures, "latency"), 0.95);
   }
   const auto wins = [&](size_t index) {
     return std::count_if(winners.begin(), winners.end(),

@@ -15,6 +15,7 @@ constexpr Shelf kSweeps{"configs/sweeps", ".yaml"};
 constexpr Shelf kKernels{"configs/kernels", ".yaml"};
 constexpr Shelf kDevices{"configs/dram", ".yaml"};
 constexpr Shelf kWorkloads{"workloads", ".trace"};
+constexpr Shelf kScenarios{"workloads/scenarios", ".yaml"};
 constexpr Shelf kReports{"reports", ".csv"};
 
 /// A file or folder of the shipped data, which lies beside the program or where it was installed.

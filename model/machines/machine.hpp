@@ -5,7 +5,7 @@
 
 #include "config/config.hpp"
 #include "fabric/harness.hpp"
-#include "graph/workload.hpp"
+#include "graph/scenario.hpp"
 #include "results/check_report.hpp"
 #include "results/explanation.hpp"
 
@@ -46,6 +46,8 @@ struct Machine {
   Config (*resolve)(Config) = nullptr;
   /// Adds the compiler's reasons for what it did with an operator. May be null.
   void (*explain)(const Config&, const Workload&, NodeId, Explanation&) = nullptr;
+  /// As `run`. Null where the machine has no scheduler.
+  Result (*run_scenario)(const Config&, const Scenario&, Harness&) = nullptr;
 };
 
 }  // namespace npusim

@@ -9,6 +9,7 @@ namespace npusim {
 std::string_view version() { return GPNPU_VERSION; }
 
 double Result::mac_utilization() const {
+  if (scenario) return real(workload.macs) / (cycles.real() * real(machine.peak_macs_per_cycle));
   return ratio(workload.macs - host_macs, workload.batch) * fps /
          (real(machine.peak_macs_per_cycle) * machine.clock.real());
 }
@@ -36,7 +37,7 @@ std::vector<Figure> Result::all_figures() const {
   add("workload.independent_kernels", workload.independent);
   add("workload.hash", workload.hash);
   add("cycles", cycles.count());
-  add("latency_ms", 1e3 * latency_seconds());
+  add("latency_ms", scenario ? scenario->worst_latency_ms : 1e3 * latency_seconds());
   add("fps", fps);
   add("mac_utilization", mac_utilization());
   for (const auto& [name, count] : breakdown) add("breakdown." + name, count.count());

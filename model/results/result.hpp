@@ -39,6 +39,11 @@ struct WorkloadSummary {
   int64_t kernels = 0;  ///< Where they are independent.
 };
 
+struct ScenarioSummary {
+  std::string description;
+  double worst_latency_ms = 0;
+};
+
 struct ConfigEntry {
   std::string key;
   Value value;  ///< In base units.
@@ -63,6 +68,9 @@ constexpr const char* kTooSlow = "too-slow";
 struct Result {
   MachineSummary machine;
   WorkloadSummary workload;
+  /// Set for a scenario. Then `cycles`, the MACs and the traffic are those of all its jobs, `fps` is
+  /// the most that the chip could take of its frames, and `layers` holds its streams.
+  std::optional<ScenarioSummary> scenario;
   std::vector<ConfigEntry> config;
 
   Cycles cycles;

@@ -39,6 +39,7 @@ class Statistics {
   /// Sums the statistics of several jobs by name. Steps are summed too.
   void accumulate(const Statistics& other);
 
+  bool has(std::string_view name) const { return by_name_.count(name) > 0; }
   /// Over all steps.
   double number(std::string_view name) const;
   double number(std::string_view name, size_t step) const { return at(name).values.at(step); }

@@ -21,7 +21,11 @@ std::string headline(const Result& result) {
       fmt::format("{} ms ({} cycles){}", to_text(1e3 * result.latency_seconds(), Style::number),
                   with_commas(result.cycles.count()), scope);
   std::string text;
-  if (result.workload.independent) {
+  if (result.scenario) {
+    text += labelled("Worst latency",
+                     to_text(result.scenario->worst_latency_ms, Style::number) + " ms");
+    text += labelled("FPS at full load", to_text(result.fps, Style::number));
+  } else if (result.workload.independent) {
     text += labelled(
         "Sum of latencies",
         fmt::format("{} over {}", time, counted(result.workload.kernels, "independent kernel")));
@@ -90,8 +94,10 @@ std::string to_text(const Explanation& explanation) {
 std::string header_text(const Result& result) {
   const WorkloadSummary& workload = result.workload;
   const MachineSummary& machine = result.machine;
-  std::string text = labelled(
-      "Workload", fmt::format("{}: {} MACs, batch {}, {}", workload.name,
+  std::string text =
+      result.scenario
+          ? labelled("Scenario", workload.name + ": " + result.scenario->description)
+          : labelled("Workload", fmt::format("{}: {} MACs, batch {}, {}", workload.name,
                               with_commas(workload.macs), workload.batch, workload.precision));
   text += labelled("Machine", fmt::format("{}: {}", machine.name, machine.description));
   return machine.accuracy.empty() ? text : text + labelled("Accuracy", machine.accuracy);
@@ -99,11 +105,10 @@ std::string header_text(const Result& result) {
 
 std::string to_text(const Result& result, Details details) {
   std::vector<std::string> blocks{header_text(result)};
-  if (details.layers || result.always_with_layers || result.workload.independent) {
-    blocks.push_back(to_text(result.layers));
-    for (const Table& table : result.tables) {
-      if (!table.rows.empty() && table.is_detail) blocks.push_back(to_text(table));
-    }
+  const bool in_detail = details.layers || result.always_with_layers || result.workload.independent;
+  if (in_detail || result.scenario) blocks.push_back(to_text(result.layers));
+  for (const Table& table : result.tables) {
+    if (in_detail && !table.rows.empty() && table.is_detail) blocks.push_back(to_text(table));
   }
   if (details.operators) blocks.push_back(to_text(result.operators));
   blocks.push_back(headline(result));

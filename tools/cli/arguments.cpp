@@ -97,7 +97,7 @@ class Options {
 
 void run_options(Options& add) {
   add.config();
-  add.workload()->required(false);
+  add.workload()->required(false)->description("A .trace, an .onnx, a .tflite, a SCALE-Sim .csv, a scenario or a shipped name");
   add.data_files();
   add.layers();
   add.app.add_flag("--operators", add.typed.operators,
@@ -144,7 +144,7 @@ void check_options(Options& add) {
 
 void sweep_options(Options& add) {
   add.operand("FILES", add.typed.files,
-              "Configs and workloads, after a sweep file if there is one");
+              "Configs, and workloads or scenarios, after a sweep file if there is one");
   add.value("--vary", add.typed.axes, "KEY=A,B,C",
             "Also A..B:STEP, A..B:x2, and KEY+KEY= for keys that move together");
   add.value("--set", add.typed.overrides, "KEY=VALUE", "Override a config key");
@@ -231,9 +231,9 @@ struct Command {
 
 /// The first needs no name.
 constexpr Command kCommands[] = {
-    {"run", "CONFIG WORKLOAD", "Simulate a network on an NPU, and report",
+    {"run", "CONFIG WORKLOAD", "Simulate a network or a scenario on an NPU",
      "qc_u yolo26n --layers\nqc_u model.onnx --set ocm.size=8MiB --batch 4 --json -\nhailo8 "
-     "yolo11n --end-nodes auto",
+     "yolo11n --end-nodes auto\nqc_u four_cameras --html schedule.html",
      run_options, run_command},
     {"list", "", "Name the shipped configs, workloads and other files", "list", [](Options&) {},
      list_command},
@@ -286,7 +286,7 @@ std::string overview() {
 }
 
 void check_for_misspelt_command(const std::string& word) {
-  if (is_file(or_shipped(word, word, kConfigs)) || is_file(or_shipped(word, word, kWorkloads)) ||
+  if (is_file(or_shipped(word, word, kConfigs)) || is_file(or_shipped(word, word, kWorkloads)) || is_file(or_shipped(word, word, kScenarios)) ||
       word.find_first_of("./") != std::string::npos || starts_with(word, "-")) {
     return;
   }

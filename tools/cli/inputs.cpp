@@ -24,14 +24,16 @@ void check_frame_rate(const Arguments& arguments, const Config& config) {
 }
 
 Config config_of(const Arguments& arguments) {
-  if (!names_a_config(arguments.config) &&
-      workload_format_of(or_shipped(arguments.config, arguments.config, kWorkloads))) {
-    if (names_a_config(arguments.workload)) {
+  const bool is_scenario = names_a_scenario(arguments.config);
+  if (is_scenario || (!names_a_config(arguments.config) &&
+      workload_format_of(or_shipped(arguments.config, arguments.config, kWorkloads)))) {
+    if (names_a_config(arguments.workload) && !names_a_scenario(arguments.workload)) {
       fail("the arguments are swapped: the config comes first, as in: gpnpu-sim {} {}",
            shell_word(arguments.workload), shell_word(arguments.config));
     }
     fail_at(arguments.config,
-            "this is a workload, but a config comes first, as in: gpnpu-sim configs/qc_u.yaml {}",
+            "this is a {}, but a config comes first, as in: gpnpu-sim configs/qc_u.yaml {}",
+            is_scenario ? "scenario" : "workload",
             shell_word(arguments.config));
   }
   const Config config = load_config(arguments.config, arguments.overrides);
@@ -41,10 +43,15 @@ Config config_of(const Arguments& arguments) {
 
 Workload workload_of(const Arguments& arguments, bool has_host) {
   if (arguments.workload.empty()) fail("a workload must follow the config; see 'gpnpu-sim --help'");
+  if (names_a_scenario(arguments.workload))
+    fail_at(arguments.workload,
+            "this is a scenario, which only a run and a sweep take; give one of its workloads");
   if (names_a_config(arguments.workload)) {
-    fail_at(
-        arguments.workload,
-        "this is a config, but a workload belongs here: a .trace, an .onnx, a .tflite or a .csv");
+    // Refuses a file that is not there.
+    read_text_file(or_shipped(arguments.workload, arguments.workload, kConfigs));
+    fail_at(arguments.workload,
+            "this is a config, but a workload belongs here: a .trace, an .onnx, a .tflite, a .csv, "
+            "or a scenario, which has 'streams'");
   }
   if (workload_format_of(arguments.report) && !workload_format_of(arguments.workload)) {
     fail("the arguments are swapped: the workload {} comes before the report",
@@ -56,6 +63,11 @@ Workload workload_of(const Arguments& arguments, bool has_host) {
   for (const Diagnostic& notice : workload.notices)
     log_notice("note", notice.at(arguments.workload).text());
   return workload;
+}
+
+Rewritten as_asked(const Arguments& arguments, const Config& config) {
+  Workload workload = workload_of(arguments, machine_of(config).has_host);
+  return arguments.rewrite ? rewrite(config, workload) : Rewritten{config, std::move(workload), {}};
 }
 
 WorkerOptions workers_of(const Arguments& arguments) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "arguments.hpp"
+#include "driver/checking.hpp"
 #include "driver/simulator.hpp"
 #include "explore/workers.hpp"
 
@@ -10,6 +11,8 @@ namespace npusim::cli {
 /// error.
 Config config_of(const Arguments& arguments);
 Workload workload_of(const Arguments& arguments, bool has_host = false);
+/// The workload for this machine, after --rewrite.
+Rewritten as_asked(const Arguments& arguments, const Config& config);
 /// Refuses --fps for a machine that has no power.
 void check_frame_rate(const Arguments& arguments, const Config& config);
 

@@ -6,7 +6,6 @@
 #include "commands.hpp"
 #include "core/errors.hpp"
 #include "core/stopwatch.hpp"
-#include "driver/checking.hpp"
 #include "explore/sensitivity.hpp"
 #include "explore/sweep/resume.hpp"
 #include "explore/sweep/summary.hpp"
@@ -73,7 +72,7 @@ SweepRequest request_of(const Arguments& arguments) {
   SweepRequest request;
   for (const std::string& name : arguments.files) {
     const std::string path = or_shipped(or_shipped(name, name, kSweeps), name, kConfigs);
-    if (!names_a_config(path)) {
+    if (!names_a_config(path) || names_a_scenario(name)) {
       request.workloads.push_back(name);
     } else if (!is_sweep_file(path)) {
       request.configs.push_back(name);
@@ -114,12 +113,8 @@ void study_the_best(SweepSummary& summary, const SweepPlan& plan, const Argument
                     mapped(sequence<int64_t>(0, plan.workloads()), [&](int64_t i) {
                       return plan.workload_of(design * plan.workloads() + i);
                     })});
-    for (Workload& workload : best.back().workloads) {
-      if (!plan.rewrites()) break;
-      Rewritten job = rewrite(best.back().config, workload, false);
-      best.back().config = std::move(job.config);
-      workload = std::move(job.workload);
-    }
+    for (Application& application : best.back().workloads)
+      plan.rewrite_as_asked(best.back().config, application);
   }
   if (best.empty()) return;
   if (arguments.sensitivity) summary.tables.push_back(sensitivity_of(best[0], workers));

@@ -1,17 +1,12 @@
-// The commands that take one workload, or the results of its runs.
+// The commands that look at one workload without running it, or at the results of its runs.
 #include <filesystem>
 
 #include "commands.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
-#include "core/stopwatch.hpp"
 #include "driver/checking.hpp"
-#include "driver/explain.hpp"
 #include "driver/info.hpp"
 #include "explore/diff.hpp"
-#include "explore/sensitivity.hpp"
-#include "explore/uncertainty.hpp"
-#include "formats/address_trace.hpp"
 #include "formats/trace/trace.hpp"
 #include "inputs.hpp"
 #include "io/files.hpp"
@@ -22,25 +17,6 @@
 
 namespace npusim::cli {
 namespace {
-
-Rewritten as_asked(const Arguments& arguments, const Config& config) {
-  Workload workload = workload_of(arguments, machine_of(config).has_host);
-  return arguments.rewrite ? rewrite(config, workload) : Rewritten{config, std::move(workload), {}};
-}
-
-void add_studies(Result& result, Candidate candidate, const Workload& workload,
-                 const Arguments& arguments) {
-  if (!arguments.sensitivity && !arguments.uncertainty) return;
-  candidate.workloads = {workload};
-  if (arguments.sensitivity)
-    result.tables.push_back(sensitivity_of(candidate, workers_of(arguments)));
-  if (!arguments.uncertainty) return;
-  SweepRequest demands;
-  if (!arguments.fps.empty()) demands.constraints = {{"fps>=" + arguments.fps, "--fps"}};
-  const Uncertainty found = uncertainty_of({candidate}, Criteria(demands), workers_of(arguments));
-  result.tables.push_back(found.table);
-  append(result.notes, found.notes);
-}
 
 /// The first sentence of the comment that a shipped file opens with.
 std::string description_of(const std::string& path) {
@@ -59,63 +35,6 @@ std::string description_of(const std::string& path) {
 
 }  // namespace
 
-Status run_command(const Arguments& arguments) {
-  const Stopwatch stopwatch;
-  const Config config = config_of(arguments);
-  if (arguments.show_config && arguments.workload.empty() && outputs_of(arguments).empty()) {
-    write_files({{"-", resolved(config).to_yaml()}});
-    return done;
-  }
-  check_outputs(arguments, config.files);
-  const Rewritten job = as_asked(arguments, config);
-  const double reading = stopwatch.seconds();
-  std::optional<NodeId> explained;
-  if (const auto& name = arguments.explain)
-    explained = at_place("--explain", [&] { return node_named(job.workload, *name); });
-  Harness::Options options;
-  options.records_timeline = !arguments.timeline.empty();
-  options.records_requests = !arguments.dram_trace.empty();
-  Harness harness(options);
-  Result result = run(job.config, job.workload, harness);
-  if (arguments.profile) {
-    const double simulating = harness.seconds_simulating();
-    log_notice(
-        "profile",
-        fmt::format("reading {:.2f} ms, compiling {:.2f} ms, simulating {:.2f} ms", 1e3 * reading,
-                    1e3 * (stopwatch.seconds() - reading - simulating), 1e3 * simulating));
-  }
-  if (arguments.operators && result.operators.rows.empty())
-    fail_at(
-        "--operators",
-        "the layers of the {} machine all work at once, so its cycles cannot be shared out; use "
-        "--layers",
-        config.machine);
-  if (options.records_requests && harness.requests().period == 0)
-    fail_at("--dram-trace", "a {} machine has no DRAM", config.machine);
-  const Explanation explanation =
-      explained ? explain(job.config, job.workload, result, *explained) : Explanation();
-  if (arguments.statistics) result.tables.push_back(result.statistics.table());
-  add_studies(result, {job.config.name, job.config, {}}, job.workload, arguments);
-  append(result.tables, job.tables);
-  log_warnings(result.warnings);
-  write_outputs(
-      arguments,
-      {[&] {
-         return (arguments.show_config ? resolved(job.config).to_yaml() + '\n' : "") +
-                to_text(result, {arguments.layers, arguments.operators}) +
-                (explained ? '\n' + to_text(explanation) : "");
-       },
-       [&] { return to_json(result, explanation); },
-       [&] { return to_csv(result, arguments.operators); }, nullptr,
-       [&] { return to_html(result); }, [&] { return to_trace_events(harness.timeline(), result); },
-       [&] {
-         return write_address_trace(harness.requests(), arguments.dram_trace_form == "dramsim3"
-                                                            ? AddressTraceForm::dramsim3
-                                                            : AddressTraceForm::ramulator);
-       }});
-  return done;
-}
-
 Status diff_command(const Arguments& arguments) {
   check_outputs(arguments, {});
   const StoredRun first = read_stored_run(arguments.files[0]);
@@ -129,7 +48,7 @@ Status list_command(const Arguments& /*arguments*/) {
   std::vector<std::string> blocks;
   for (const auto& [title, shelf] :
        {std::pair("Configs", kConfigs), std::pair("Workloads", kWorkloads),
-        std::pair("Sweeps", kSweeps), std::pair("Kernels", kKernels),
+        std::pair("Scenarios", kScenarios), std::pair("Sweeps", kSweeps), std::pair("Kernels", kKernels),
         std::pair("DRAM devices", kDevices)}) {
     Table table{"", {{"", title}, {"", "in " + shipped_path(shelf.folder)}}, {}};
     for (const std::string& name : shipped_names(shelf))

@@ -157,7 +157,11 @@ std::optional<Criteria> Criteria::with_other_power() const {
 void Criteria::check_against(const Metrics& seen) const {
   const auto check = [&](size_t metric, const std::string& place) {
     if (!place.empty() && std::isnan(seen.at(metric)))
-      fail_at(place, "these machines give no {}", kMetrics.at(metric).column);
+      fail_at(place, "{} no {}",
+              metric == metric_named("load") || metric == metric_named("missed")
+                  ? "without a scenario there is"
+                  : "these machines give",
+              kMetrics.at(metric).column);
   };
   for (const Constraint& constraint : constraints_) check(constraint.metric, constraint.place);
   check(goals_[0].metric, goals_[0].place);
@@ -182,15 +186,15 @@ std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& cri
   constexpr size_t most_of_a_kind = 3;
   std::vector<int64_t> best = analysis.ranking;
   best.resize(std::min(best.size(), most_of_a_kind));
-  std::vector<std::pair<double, int64_t>> misses;
+  std::vector<std::tuple<double, double, int64_t>> misses;
   for (const Design& design : analysis.designs) {
     if (!best.empty() && !design.meets && !std::isnan(design.worst[0]) &&
         criteria.prefers(design.worst, analysis.designs[best[0]].worst))
-      misses.emplace_back(criteria.shortfall_of(design.worst), design.number);
+      misses.emplace_back(criteria.shortfall_of(design.worst), -design.worst.at(metric_named("fps")), design.number);
   }
   std::sort(misses.begin(), misses.end());
   for (size_t i = 0; i < std::min(misses.size(), most_of_a_kind); ++i)
-    best.push_back(misses[i].second);
+    best.push_back(std::get<2>(misses[i]));
   return best;
 }
 
@@ -216,7 +220,9 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
     const double rate =
         row.metrics.at(metric_named("power")) / row.metrics.at(metric_named("energy"));
     analysis.has_power = analysis.has_power || !std::isnan(rate);
-    if (rate < row.metrics.at(metric_named("fps")) * (1 - 1e-6) &&
+    const bool is_scenario = !std::isnan(row.metrics.at(metric_named("load")));
+    if (row.has_figures()) (is_scenario ? analysis.has_scenarios : analysis.has_plain_workloads) = true;
+    if (!is_scenario && rate < row.metrics.at(metric_named("fps")) * (1 - 1e-6) &&
         !contains(analysis.keys, "power.fps"))
       analysis.power_rate = rate;
     analysis.chip_only = analysis.chip_only || !row.scope.empty();

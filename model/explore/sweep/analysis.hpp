@@ -73,6 +73,8 @@ struct Analysis {
   std::string first_warning;
   bool chip_only = false;
   bool has_power = false;
+  bool has_scenarios = false;
+  bool has_plain_workloads = false;
   std::optional<double> power_rate;  ///< The FPS that power is for, unless it is full speed.
 
   /// As the area's stand-in, a machine without one has its MAC units.

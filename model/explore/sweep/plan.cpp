@@ -3,6 +3,7 @@
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "core/log.hpp"
+#include "driver/checking.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
@@ -73,16 +74,23 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
       all_of(configs_, [](const Config& config) { return machine_of(config).has_host; });
   append(files_, options.kernels.files());
   for (const std::string& name : request.workloads) {
+    if (names_a_scenario(name)) {
+      add_scenario(name, request);
+      continue;
+    }
     files_.push_back(find_file(name, kWorkloads));
-    workloads_.push_back(load_workload(name, options));
-    for (const Diagnostic& notice : workloads_.back().notices)
-      log_notice("note", notice.at(name).text());
+    Workload workload = load_workload(name, options);
+    for (const Diagnostic& notice : workload.notices) log_notice("note", notice.at(name).text());
+    workloads_.emplace_back(std::move(workload));
   }
-  const std::vector<std::string> names =
-      mapped(workloads_, [](const Workload& workload) { return workload.name; });
+  const auto name_of = [](Application& application) -> std::string& {
+    return std::visit([](auto& held) -> std::string& { return held.name; }, application);
+  };
+  for (Application& application : workloads_) names_.push_back(name_of(application));
+  const std::vector<std::string> names = names_;
   for (size_t i = 0; i < names.size(); ++i) {
     if (std::count(names.begin(), names.end(), names[i]) > 1)
-      workloads_[i].name = request.workloads[i];
+      names_[i] = name_of(workloads_[i]) = request.workloads[i];
   }
   for (const Axis& axis : axes_) {
     const auto key = std::find(axis.keys.begin(), axis.keys.end(), "batch");
@@ -92,11 +100,24 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
       rebatched.batch = saturate(parse_quantity(batch, Unit::count));
       for (size_t i = 0; i < workloads_.size(); ++i) {
         // Only a file with a batch of its own has to be read again.
-        if (*rebatched.batch % frames_of(workloads_[i].graph) != 0)
+        if (*rebatched.batch % frames_of(std::get<Workload>(workloads_[i]).graph) != 0)
           reread_.try_emplace({batch, i}, load_workload(request.workloads[i], rebatched));
       }
     }
   }
+}
+
+void SweepPlan::add_scenario(const std::string& name, const SweepRequest& request) {
+  refuse_options_for_a_scenario(name, request.reading);
+  if (contains(keys(), "batch"))
+    fail_at(name, "each stream of a scenario has its own batch, so 'batch' cannot be varied");
+  if (request.sets_frame_rate)
+    fail_at(name, "a scenario's streams have their own rates, so --fps does not apply; require 'missed<=0'");
+  Scenario scenario = load_scenario(name);
+  if (all_of(configs_, [](const Config& config) { return machine_of(config).run_scenario == nullptr; }))
+    check_runs_scenarios(configs_[0]);
+  append(files_, scenario.files);
+  workloads_.emplace_back(std::move(scenario));
 }
 
 /// Each point reads such files anew, and must not see an edit that is made meanwhile.
@@ -180,16 +201,23 @@ Config SweepPlan::config_of(int64_t design) const {
   }
 }
 
-Workload SweepPlan::workload_of(int64_t point) const {
+Application SweepPlan::workload_of(int64_t point) const {
   const std::vector<std::string> all = keys();
   const auto key = std::find(all.begin(), all.end(), "batch");
   const size_t index = point % workloads();
   if (key == all.end()) return workloads_[index];
   const std::string batch = values_of(point / workloads())[key - all.begin()];
   if (const auto found = reread_.find({batch, index}); found != reread_.end()) return found->second;
-  Workload workload = workloads_[index];
+  Workload workload = std::get<Workload>(workloads_[index]);
   workload.copies = saturate(parse_quantity(batch, Unit::count)) / frames_of(workload.graph);
   return workload;
+}
+
+void SweepPlan::rewrite_as_asked(Config& config, Application& application) const {
+  if (!rewrite_ || !std::holds_alternative<Workload>(application)) return;
+  Rewritten job = rewrite(config, std::get<Workload>(application), false);
+  config = std::move(job.config);
+  application = std::move(job.workload);
 }
 
 std::string SweepPlan::fingerprint() const {
@@ -210,8 +238,9 @@ std::string SweepPlan::fingerprint() const {
     for (const std::vector<std::string>& step : axis.steps) all += ',' + join(step, "+");
   }
   for_each_varied_value(add);
-  for (const Workload& workload : workloads_)
-    all += fmt::format("\n{} {}", workload.name, workload.hash);
+  for (const Application& application : workloads_)
+    std::visit([&](const auto& held) { all += fmt::format("\n{} {}", held.name, held.hash); },
+               application);
   return npusim::fingerprint(all);
 }
 

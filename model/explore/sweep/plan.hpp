@@ -26,6 +26,7 @@ struct SweepRequest {
   std::optional<Text> goal;  ///< "minimize area_mm2"
   std::vector<std::string> files;
   bool rewrite = false;
+  bool sets_frame_rate = false;
 
   /// Gives power at this rate, and requires it.
   void set_frame_rate(const Text& fps);
@@ -63,12 +64,10 @@ class SweepPlan {
   }
   /// Refuses values that do not fit together.
   Config config_of(int64_t design) const;
-  Workload workload_of(int64_t point) const;
-  const std::string& workload_name(int64_t point) const {
-    return workloads_[point % workloads()].name;
-  }
-
-  bool rewrites() const { return rewrite_; }
+  Application workload_of(int64_t point) const;
+  const std::string& workload_name(int64_t point) const { return names_[point % workloads()]; }
+  /// Applies the machine's workarounds, if the sweep asks for them.
+  void rewrite_as_asked(Config& config, Application& application) const;
 
   /// Differs whenever a row could.
   std::string fingerprint() const;
@@ -78,13 +77,15 @@ class SweepPlan {
  private:
   void load_configs(const SweepRequest& request);
   void load_workloads(const SweepRequest& request);
+  void add_scenario(const std::string& name, const SweepRequest& request);
   void pin_named_files();
   void for_each_varied_value(
       const std::function<void(const Parameter&, const std::string&)>& visit) const;
 
   std::vector<Config> configs_;
   std::vector<Axis> axes_;
-  std::vector<Workload> workloads_;
+  std::vector<Application> workloads_;
+  std::vector<std::string> names_;
   /// By the batch as it was typed, and the workload.
   std::map<std::pair<std::string, size_t>, Workload> reread_;
   std::vector<std::string> files_;

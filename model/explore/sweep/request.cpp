@@ -3,8 +3,7 @@
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "explore/sweep/plan.hpp"
-#include "io/files.hpp"
-#include "io/shipped.hpp"
+#include "formats/yaml_options.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
@@ -61,6 +60,7 @@ std::vector<std::string> keys_in(std::string_view axis) {
 void SweepRequest::set_frame_rate(const Text& fps) {
   if (parse_real(fps.text).value_or(0) <= 0)
     fail_at(fps.place, "expected a positive number, not {}", quote(fps.text));
+  sets_frame_rate = true;
   overrides.push_back({"power.fps=" + fps.text, fps.place});
   constraints.push_back({"fps>=" + fps.text, fps.place});
 }
@@ -106,34 +106,18 @@ bool is_sweep_file(const std::string& path) {
 SweepRequest read_sweep_file(const std::string& path) {
   const YamlNode root = read_yaml_file(path, "a sweep");
   root.check_version(kSweepVersion, "sweep");
-  root.allow_only({"version", "configs", "workloads", "set", "vary", "require", "minimize",
-                   "maximize", "batch", "input", "dim", "end_nodes", "precision", "fps",
-                   "start_nodes", "value", "kernels", "max_selected"});
+  root.allow_only(with_option_keys({"version", "configs", "workloads", "set", "vary", "require", "minimize", "maximize", "fps"}));
   const auto list = [&](std::string_view key) {
     return root.find(key) == nullptr ? std::vector<std::string>{} : root.required(key).scalars();
   };
   const auto entries = [&](std::string_view key) {
     return root.find(key) == nullptr ? std::vector<YamlNode>{} : root.required(key).entries();
   };
-  const auto files = [&](std::string_view key, const Shelf& shelf) {
-    return mapped(list(key), [&](const std::string& name) {
-      std::string found = or_shipped(beside(path, name), name, shelf);
-      if (!is_file(found))
-        fail_at(root.required(key).place, "{} is neither a file nor shipped{}", quote(name),
-                did_you_mean(name, shipped_names(shelf)));
-      return found;
-    });
-  };
   SweepRequest request;
   request.files = {path};
-  request.configs = files("configs", kConfigs);
-  request.workloads = files("workloads", kWorkloads);
-  request.reading = {
-      std::nullopt,      list("input"),       list("dim"),   list("end_nodes"),
-      list("precision"), list("start_nodes"), list("value"), files("kernels", kKernels)};
-  if (const YamlNode* bound = root.find("max_selected"))
-    request.reading.max_selected = bound->scalar();
-  if (const YamlNode* batch = root.find("batch")) request.reading.batch = batch->scalar();
+  request.configs = files_under(root, "configs", path, {kConfigs});
+  request.workloads = files_under(root, "workloads", path, {kWorkloads, kScenarios});
+  request.reading = read_options_in(root, path);
   at_place(path, [&] { return parse_read_options(request.reading); });
   for (const YamlNode& entry : entries("set"))
     request.overrides.push_back({entry.key + "=" + entry.scalar(), entry.place, path});

@@ -26,7 +26,7 @@ struct Metric {
   std::string_view short_name = "";
   Unit unit = Unit::plain;
 };
-constexpr std::array<Metric, 16> kMetrics{
+constexpr std::array<Metric, 18> kMetrics{
     {{"cycles", "cycles"},
      {"latency_ms", "latency_ms", "latency", Metric::Unit::milliseconds},
      {"fps", "fps"},
@@ -42,7 +42,9 @@ constexpr std::array<Metric, 16> kMetrics{
      {"ii", "ii"},
      {"total_power_mw", "power.total_mw", "total_power", Metric::Unit::milliwatts},
      {"pe_occupancy", "pe_occupancy", "occupancy", Metric::Unit::share},
-     {"spill_bytes", "memory.spill_bytes", "spill", Metric::Unit::bytes}}};
+     {"spill_bytes", "memory.spill_bytes", "spill", Metric::Unit::bytes},
+     {"load", "load", "", Metric::Unit::share},
+     {"missed", "missed"}}};
 /// Those of release 0.1.0. The columns of later ones follow all of that release's.
 constexpr size_t kFirstMetrics = 13;
 

@@ -1,7 +1,6 @@
 #include "explore/sweep/runner.hpp"
 
 #include "core/errors.hpp"
-#include "driver/checking.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
@@ -37,10 +36,11 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     return to_line(row);
   };
   const auto simulate = [&](int64_t point) {
-    Rewritten job{plan.config_of(point / plan.workloads()), plan.workload_of(point), {}};
-    if (plan.rewrites()) job = rewrite(job.config, job.workload, false);
+    Config config = plan.config_of(point / plan.workloads());
+    Application application = plan.workload_of(point);
+    plan.rewrite_as_asked(config, application);
     Harness harness;
-    const Result result = run_at_any_rate(job.config, job.workload, harness);
+    const Result result = run_at_any_rate(config, application, harness);
     SweepRow row =
         row_of(point, result.shortfall ? result.shortfall->text() : "ok", result.breakdown);
     if (result.shortfall) row.failure = result.shortfall->kind;

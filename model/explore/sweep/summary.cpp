@@ -28,6 +28,8 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
   const std::pair<const char*, Field> figures[] = {
       {"fps", {"", "FPS", Style::number}},
       {"latency", {"", "ms", Style::number}},
+      {"load", {"", "Load", Style::percent}},
+      {"missed", {"", "Missed", Style::count}},
       {"utilization", {"", "Util.", Style::percent}},
       {"occupancy", {"", "Occupancy", Style::percent}},
       {"contexts", {"", "Contexts", Style::count}},
@@ -92,7 +94,13 @@ std::string SweepSummary::figures_of(int64_t design) const {
   };
   const bool at_the_rate =
       analysis.power_rate && own.worst.at(metric_named("fps")) >= *analysis.power_rate;
-  return with_unit("fps", "", " FPS") +
+  const double load = own.worst.at(metric_named("load"));
+  const std::string speed =
+      std::isnan(load) ? with_unit("fps", "", " FPS")
+                       : fmt::format("load {}, {} missed{}", to_text(load, Style::percent),
+                                     own.worst.at(metric_named("missed")),
+                                     with_unit("latency", ", worst latency ", " ms"));
+  return speed +
          with_unit("power", ", ",
                    at_the_rate ? fmt::format(" mW at {:g} FPS", *analysis.power_rate) : " mW") +
          with_unit("total_power", " (", " mW with DRAM)") + with_unit("area", ", ", " mm2");
@@ -111,7 +119,14 @@ std::vector<Diagnostic> SweepSummary::warnings() const {
 std::vector<std::string> SweepSummary::all_notes() const {
   std::vector<std::string> all;
   if (analysis.workloads.size() > 1)
-    all.push_back("Each figure is the worst over " + join(analysis.workloads, ", ") + ".");
+    all.push_back(fmt::format(
+        "Each figure is the worst over {}. Each of them has the chip to itself{}.",
+        join(analysis.workloads, ", "),
+        analysis.has_power && analysis.has_plain_workloads ? "; to run them together, write a scenario" : ""));
+  if (analysis.has_scenarios)
+    all.emplace_back(
+        "For a scenario, FPS is the most that the chip could take of its frames, and ms is the "
+        "worst latency of any job.");
   if (analysis.failed > 0) {
     all.push_back(fmt::format("{} of {} points did not run; their rows say why. The first: {}.",
                               with_commas(analysis.failed), with_commas(journal.points()),
@@ -135,6 +150,8 @@ std::vector<std::string> SweepSummary::all_notes() const {
         analysis.power_rate ? fmt::format("{:g} FPS", *analysis.power_rate)
         : contains(analysis.keys, "power.fps")
             ? "power.fps"
+        : !analysis.has_plain_workloads
+            ? "the scenario's rates, with idle time"
             : "each design's full speed; --fps N gives it at N"));
   }
   if (analysis.has_power && contains(analysis.keys, "clock"))

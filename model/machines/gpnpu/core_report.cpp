@@ -11,7 +11,8 @@ namespace {
 Owned owned_in(const Result& result, const Parameters& chip, std::optional<int64_t> core) {
   Owned owned;
   Cycles idle = result.cycles;
-  for (const Category category : categories_on(chip)) {
+  const bool has_worked = !core || result.statistics.has(fmt::format("chip.core{}.mac", *core));
+  for (const Category category : has_worked ? categories_on(chip) : std::vector<Category>{}) {
     const std::vector<Owner> owners = owners_in(category);
     const std::string prefix = core                ? fmt::format("chip.core{}.", *core)
                                : owners.size() > 1 ? "chip."

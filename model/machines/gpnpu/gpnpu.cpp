@@ -4,6 +4,7 @@
 #include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
 #include "machines/gpnpu/report.hpp"
+#include "machines/gpnpu/scenario_run.hpp"
 #include "machines/gpnpu/trials.hpp"
 
 namespace npusim::gpnpu {
@@ -51,7 +52,8 @@ const Machine& machine() {
       nullptr,
       false,
       nullptr,
-      explain};
+      explain,
+      run_scenario};
   return gpnpu;
 }
 

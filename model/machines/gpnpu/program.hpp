@@ -266,6 +266,12 @@ struct Program {
   const Program& of_rank(int64_t rank) const { return rank == 0 ? *this : partners[rank - 1]; }
   Program& of_rank(int64_t rank) { return rank == 0 ? *this : partners[rank - 1]; }
 
+  /// Of all its loops, in one job.
+  double steps() const {
+    double all = 0;
+    for (const Region& region : regions) all += real(region.loops.steps()) * real(runs_of(region));
+    return all;
+  }
   Bookmark end() const { return {repeats, 0}; }
   /// The next place to stop. There is none inside a branch that runs in slices.
   Bookmark after(Bookmark at) const {

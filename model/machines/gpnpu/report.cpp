@@ -84,7 +84,7 @@ int64_t of_last_core(const std::vector<Run>& runs, const Parameters& chip, std::
       return run.statistics.number(fmt::format("chip.core{}.{}", core, statistic));
     };
     int64_t core = 0;
-    while (core + 1 < chip.cores &&
+    while (core + 1 < chip.batches_at_once() &&
            read(core, "sequencer.finished_at") < run.statistics.number("cycles"))
       ++core;
     sum += read(core, name);
@@ -144,22 +144,19 @@ void warn_of_lost_decodes(Result& result, const Graph& graph) {
 
 Switching switching_of(const std::vector<Run>& runs, const Activity& activity,
                        const Parameters& chip) {
-  const auto sum = [&](const std::string& name) {
-    double all = 0;
-    for (const Run& run : runs) all += run.statistics.number(name);
-    return all;
-  };
   const auto of_cores = [&](std::string_view name) {
     if (!chip.splits_frames()) return Bytes(of_last_core(runs, chip, name));
-    double all = 0;
-    for (int64_t core = 0; core < chip.cores; ++core)
-      all += sum(fmt::format("chip.core{}.{}", core, name));
-    return Bytes(saturate(all));
+    Bytes all;
+    for (const Run& run : runs) {
+      for (int64_t core = 0; core < run.program.team_size(); ++core)
+        all += run.statistics.bytes(fmt::format("chip.core{}.{}", core, name));
+    }
+    return all;
   };
-  Switching switching{activity, sum("cycles") * real(chip.cores_of_a_batch()),
-                      of_cores("ocm.moved_bytes"), of_cores("array.edge_bytes"),
+  Switching switching{activity, 0, of_cores("ocm.moved_bytes"), of_cores("array.edge_bytes"),
                       of_cores("array.broadcast_bytes")};
   for (const Run& run : runs) {
+    switching.core_cycles += run.statistics.number("cycles") * real(run.program.team_size());
     if (chip.splits_frames()) switching.link += link_bytes_in(run.statistics);
   }
   return switching;

@@ -25,15 +25,18 @@ std::string escaped(std::string_view text) {
 nlohmann::json json_of(const Chart::Axis& axis) {
   return {{"title", printable(axis.title)},
           {"logarithmic", axis.logarithmic},
+          {"end", axis.end},
           {"categories", mapped(axis.categories, printable)}};
 }
 
 nlohmann::json json_of(const Chart::Series& series) {
-  constexpr std::array<const char*, 6> marks{"points", "line", "steps", "area", "guide", "bars"};
+  constexpr std::array<const char*, 7> marks{"points", "line", "steps", "area", "guide", "bars", "spans"};
   return {{"name", printable(series.name)},
           {"mark", marks.at(static_cast<size_t>(series.mark))},
-          {"points", mapped(series.points, [](const Chart::Point& p) {
-             return nlohmann::json{{"x", p.x}, {"y", p.y}, {"label", printable(p.label)}};
+          {"points", mapped(series.points, [&](const Chart::Point& p) {
+             nlohmann::json point{{"x", p.x}, {"y", p.y}, {"label", printable(p.label)}};
+             if (series.mark == Chart::Series::Mark::spans) point["until"] = p.until;
+             return point;
            })}};
 }
 
@@ -78,10 +81,11 @@ void Page::add_chart(const Chart& chart) {
                                return json_of(series);
                              })}};
   body_ += fmt::format(
-      R"(<figure><figcaption>{0}</figcaption><div><canvas role="img" aria-label="{0}" data-chart="{1}"></canvas></div></figure>)"
+      R"(<figure{2}><figcaption>{0}</figcaption><div><canvas role="img" aria-label="{0}" data-chart="{1}"></canvas></div></figure>)"
       "\n",
       escaped(chart.title),
-      escaped(data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)));
+      escaped(data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)),
+      chart.is_wide ? R"( class="wide")" : "");
 }
 
 void Page::add_table(const std::string& title, const Table& table, bool shaded) {

@@ -9,9 +9,10 @@ struct Chart {
     double x = 0;
     double y = 0;
     std::string label = "";
+    double until = 0;  ///< Where a span ends. It begins at x, in the category y.
   };
   struct Series {
-    enum class Mark { points, line, steps, area, guide, bars };
+    enum class Mark { points, line, steps, area, guide, bars, spans };
 
     std::string name;
     Mark mark = Mark::points;
@@ -23,12 +24,14 @@ struct Chart {
     bool logarithmic = false;
     std::vector<std::string> categories =
         {};  ///< Where there are any, coordinates are positions in them.
+    double end = 0;  ///< Of a chart of spans.
   };
 
   std::string title;
   Axis x;
   Axis y;
   std::vector<Series> series = {};
+  bool is_wide = false;  ///< It has its row to itself.
 };
 
 /// One HTML file that needs no network. All text that it is given stays text.

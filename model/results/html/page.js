@@ -43,8 +43,33 @@ function datasetOf(series, index) {
   };
 }
 
+function spansOf({ x, y, series }, options) {
+  const datasets = series.map(({ name, points }, index) => ({
+    label: name,
+    data: points.map((span) => ({ x: [span.x, span.until], y: y.categories[span.y], label: span.label })),
+    backgroundColor: COLOURS[index % COLOURS.length],
+    borderColor: "#fff",
+    borderWidth: { right: points.length > 200 ? 0 : 1 },
+    borderSkipped: false,
+    maxBarThickness: 48,
+  }));
+  const label = ({ raw }) => `${raw.label}: ${short(raw.x[0])} to ${short(raw.x[1])}`;
+  return {
+    type: "bar",
+    data: { labels: y.categories, datasets },
+    options: {
+      ...options,
+      indexAxis: "y",
+      grouped: false,
+      plugins: { legend: { position: "bottom", labels: { boxWidth: 12 } }, tooltip: { callbacks: { label } } },
+      scales: { x: { ...scaleOf(x), max: x.end }, y: { grid: { display: false } } },
+    },
+  };
+}
+
 function configOf({ x, y, series }) {
   const options = { animation: false, maintainAspectRatio: false, locale: "en" };
+  if (series.length > 0 && series[0].mark === "spans") return spansOf({ x, y, series }, options);
   if (series.length > 0 && series[0].mark === "bars") {
     const bars = series[0].points;
     return {

@@ -63,6 +63,31 @@ Chart memory_chart(const Result& result) {
           {used, {"Size", Mark::guide, {{0, size}, {time, size}}}}};
 }
 
+/// A scenario's jobs on their cores, from its table of them.
+Chart schedule_chart(const Result& result) {
+  const Table& stints = *std::find_if(result.tables.begin(), result.tables.end(),
+                                      [](const Table& table) { return table.key == "schedule"; });
+  Chart chart{"Schedule", {"ms", false, {}, 1e3 * result.latency_seconds()}, {}, {}, true};
+  std::map<Value, size_t> series_of;
+  for (size_t row = 0; row < result.layers.rows.size(); ++row) {
+    series_of[result.layers.at(row, "name")] = row;
+    chart.series.push_back({std::get<std::string>(result.layers.at(row, "name")), Mark::spans});
+  }
+  for (size_t row = 0; row < stints.rows.size(); ++row) {
+    const auto number = [&](std::string_view column) {
+      return number_in(stints.at(row, column)).value_or(0);
+    };
+    Chart::Series& series = chart.series[series_of.at(stints.at(row, "stream"))];
+    series.points.push_back({number("start_ms"), number("core"),
+                             fmt::format("{} #{}{}", series.name, number("job"),
+                                         stints.at(row, "late") == Value(true) ? ", late" : ""),
+                             number("end_ms")});
+    while (real(count_of(chart.y.categories)) <= number("core"))
+      chart.y.categories.push_back(fmt::format("Core {}", chart.y.categories.size()));
+  }
+  return chart;
+}
+
 Table config_table(const Result& result) {
   Table table{"config", {{"key", "Key"}, {"value", "Value"}, {"origin", "Origin"}}};
   for (const ConfigEntry& entry : result.config)
@@ -76,15 +101,17 @@ std::string title_of(std::string key) {
   return key;
 }
 
-}  // namespace
+void add_scenario(Page& page, const Result& result, const ScenarioSummary& scenario) {
+  std::vector<Figure> figures{{{"", "Worst latency, ms", Style::number}, scenario.worst_latency_ms},
+                              {{"", "FPS at full load", Style::number}, result.fps}};
+  append(figures, result.figures);
+  page.add_figures(figures);
+  page.add_table("Streams", result.layers);
+  page.add_chart(schedule_chart(result));
+  page.add_chart(breakdown_chart(result));
+}
 
-std::string to_html(const Result& result) {
-  const std::string scope = result.scope.empty() ? "" : ", " + result.scope;
-  Page page(fmt::format("{} on {}{}", result.workload.name, result.machine.name, scope));
-  page.add_text(fmt::format("{} MACs, batch {}, {}. {}.", with_commas(result.workload.macs),
-                            result.workload.batch, result.workload.precision,
-                            result.machine.description));
-  if (!result.machine.accuracy.empty()) page.add_text("Accuracy: " + result.machine.accuracy + '.');
+void add_workload(Page& page, const Result& result) {
   std::vector<Figure> figures{
       {{"", result.workload.independent ? "Sum of latencies, ms" : "Latency, ms", Style::number},
        1e3 * result.latency_seconds()},
@@ -97,6 +124,20 @@ std::string to_html(const Result& result) {
   if (result.workload.macs > result.host_macs) page.add_chart(roofline_chart(result));
   if (!result.phases.empty()) page.add_chart(memory_chart(result));
   page.add_table("Layers", result.layers);
+}
+
+}  // namespace
+
+std::string to_html(const Result& result) {
+  const std::string scope = result.scope.empty() ? "" : ", " + result.scope;
+  Page page(fmt::format("{} on {}{}", result.workload.name, result.machine.name, scope));
+  const std::string work =
+      result.scenario ? result.scenario->description
+                      : fmt::format("{} MACs, batch {}, {}", with_commas(result.workload.macs),
+                                    result.workload.batch, result.workload.precision);
+  page.add_text(fmt::format("{}. {}.", work, result.machine.description));
+  if (!result.machine.accuracy.empty()) page.add_text("Accuracy: " + result.machine.accuracy + '.');
+  result.scenario ? add_scenario(page, result, *result.scenario) : add_workload(page, result);
   for (const Table& table : result.tables) page.add_table(title_of(table.key), table);
   page.add_table("Operators", result.operators);
   page.add_table("Config", config_table(result));

@@ -22,8 +22,11 @@ struct LinkSpeed {
   double bytes_per_cycle = 1;
   double latency = 0;  ///< In cycles.
 
+  /// A long latency also limits the rate, as a DMA has only so much in flight.
   static LinkSpeed of(const Parameters& chip) {
-    return {chip.link_bytes_per_cycle(), chip.link_latency * chip.clock.real()};
+    const double latency = chip.link_latency * chip.clock.real();
+    const double in_flight = chip.ddr_burst.real() * real(chip.ddr_outstanding);
+    return {std::min(chip.link_bytes_per_cycle(), in_flight / std::max(latency, 1.0)), latency};
   }
 };
 

@@ -61,6 +61,8 @@ std::vector<Estimate> estimates_of(const Plan& plan) {
                                      [&](int64_t kernel) { return *by_kernel[kernel]; });
     by_kernel.resize(group.last + 1, &split);
   }
+  // A job ends with a barrier.
+  if (is_split) estimates.back().on_chip += LinkSpeed::of(plan.conditions.chip).latency;
   return estimates;
 }
 
@@ -266,8 +268,8 @@ std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip, i
   std::vector<Plan> finalists = finalists_on(1);
   if (cores == 1) return finalists;
   for (Plan& plan : finalists_on(cores)) finalists.push_back(std::move(plan));
-  // One core's plans stay in unless they lose by far, so that splitting is never slower.
-  return finalists_among(std::move(finalists), 0.4);
+  // One core's plans all stay in, so that a trial can show that splitting is slower.
+  return finalists_among(std::move(finalists), 1);
 }
 
 }  // namespace npusim::gpnpu

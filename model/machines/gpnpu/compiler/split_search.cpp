@@ -21,7 +21,14 @@ using Route = std::vector<const SplitOption*>;
 class SplitSearch {
  public:
   SplitSearch(const Conditions& conditions, int64_t cores, MappingMemory& memory)
-      : conditions_(conditions), cores_(cores), memory_(memory), cutter_(conditions) {}
+      : conditions_(conditions), cores_(cores), memory_(memory), cutter_(conditions) {
+    for (const Piece& piece : conditions.graph.pieces) {
+      if (piece.home == Piece::Home::input) least_reads_ += piece.bytes_for(conditions.frames);
+    }
+    for (const Kernel& kernel : conditions.graph.kernels) {
+      if (!conditions.chip.resident_weights) least_reads_ += kernel.weights;
+    }
+  }
 
   void find_options(const Graph& source) {
     std::set<std::pair<int64_t, int64_t>> candidates;
@@ -103,12 +110,27 @@ class SplitSearch {
     std::optional<Choice> best;
     for (const Split& split : splits) {
       const Share share = cutter_.cut(group, split);
+      if (split.axis == Split::Axis::channels && repeats_too_many_reads(share, split)) continue;
       const std::optional<Choice> choice =
           memory_.choose(share.conditions, share.group, best ? std::min(limit, best->cost) : limit);
       if (choice && (!best || choice->cost < best->cost)) best = choice;
     }
     const bool needs_one_core = splits.empty() || (!best && group.first == group.last);
     return needs_one_core ? memory_.choose(conditions_, group, limit) : best;
+  }
+
+  /// Cores that all need the same input each fetch it. That is worth no more than a small part of
+  /// the workload's external reads, however quick it is.
+  bool repeats_too_many_reads(const Share& share, const Split& split) const {
+    constexpr double most = 0.1;
+    double repeated = 0;
+    for (const Need& need : cutter_.needs_of(share, split)) {
+      const Piece& piece = conditions_.graph.pieces[need.piece];
+      if (piece.home == Piece::Home::input && !piece.is_weights && need.parts > 0 &&
+          piece.first_reader >= share.group.first)
+        repeated += need.bytes * (need.of(split, 0).length() * real(split.ways) - 1);
+    }
+    return repeated > most * least_reads_.real();
   }
 
   /// On all the cores that each axis allows, on half of them, a quarter and so on, and on one.
@@ -124,6 +146,7 @@ class SplitSearch {
 
   void add_option(const Group& group, const Split& split) {
     const Share share = cutter_.cut(group, split);
+    if (split.axis == Split::Axis::channels && repeats_too_many_reads(share, split)) return;
     const std::optional<Choice> choice = memory_.choose(share.conditions, share.group);
     if (!choice) return;
     build_region(share.conditions, share.group, choice->mapping, region_);
@@ -137,6 +160,7 @@ class SplitSearch {
   MappingMemory& memory_;
   ShareCutter cutter_;
   Region region_;
+  Bytes least_reads_;
   std::vector<SplitOption> options_;  ///< By their first kernel.
 };
 

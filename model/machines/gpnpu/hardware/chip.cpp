@@ -15,24 +15,29 @@ auto reader_of(std::function<const std::vector<Owned>&()> ledger, Part part) {
   };
 }
 
+Parameters with_cores_for(const Program& program, Parameters chip) {
+  chip.cores = program.team_size() * chip.batches_at_once();
+  return chip;
+}
+
 }  // namespace
 
-Chip::Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip)
-    : ChipModel(name), chip_(chip) {
-  if (chip.splits_frames()) link_ = std::make_unique<Link>("link", context, chip);
-  for (int64_t number = 0; number < chip.cores; ++number) {
-    cores_.push_back(std::make_unique<Core>(fmt::format("core{}", number).c_str(), context, chip,
+Chip::Chip(const sc_core::sc_module_name& name, RunContext& context, Parameters chip)
+    : ChipModel(name), chip_(std::move(chip)) {
+  if (chip_.splits_frames()) link_ = std::make_unique<Link>("link", context, chip_);
+  for (int64_t number = 0; number < chip_.cores; ++number) {
+    cores_.push_back(std::make_unique<Core>(fmt::format("core{}", number).c_str(), context, chip_,
                                             link_.get(), number));
   }
   for (const auto& core : cores_) {
     if (!link_) break;
     for (const auto& peer : cores_) core->link_dma->peers(peer->streams);
   }
-  if (chip.cores == 1) {
+  if (chip_.cores == 1) {
     cores_[0]->ddr_dma.ddr.socket.bind(memory);
     return;
   }
-  arbiter_ = std::make_unique<Arbiter>("arbiter", 2 * chip.cores * chip.ddr_outstanding);
+  arbiter_ = std::make_unique<Arbiter>("arbiter", 2 * chip_.cores * chip_.ddr_outstanding);
   for (const auto& core : cores_) context.connect(core->ddr_dma.ddr.socket, arbiter_->socket);
   arbiter_->out.socket.bind(memory);
 }
@@ -67,10 +72,10 @@ void Chip::declare_breakdown(RunContext& context, const std::vector<Category>& c
 
 OneProgramChip::OneProgramChip(const sc_core::sc_module_name& name, RunContext& context,
                                const Parameters& chip, const Program& program)
-    : Chip(name, context, chip), program_(program), finished_("finished jobs", context.watchdog) {
+    : Chip(name, context, with_cores_for(program, chip)), program_(program), finished_("finished jobs", context.watchdog) {
   declare_breakdown(context, categories_on(chip),
                     [this]() -> const std::vector<Owned>& { return deciding_ledger(); });
-  for (int64_t number = 0; chip.splits_frames() && number < chip.cores; ++number) {
+  for (int64_t number = 0; chip.splits_frames() && number < chip_.cores; ++number) {
     const Sequencer& sequencer = core(number).sequencer;
     const auto ledger = [&]() -> const std::vector<Owned>& { return sequencer.outcome().ledger; };
     for (const Category category : categories_on(chip)) {
@@ -94,10 +99,7 @@ void OneProgramChip::run_job_at(Bytes base) {
 }
 
 std::optional<double> OneProgramChip::share_done() const {
-  double all = 0;
-  for (const Region& region : program_.regions)
-    all += real(region.loops.steps()) * real(program_.runs_of(region));
-  return real(core(0).sequencer.steps_issued()) / all;
+  return real(core(0).array.executed.value()) / program_.steps();
 }
 
 /// That of the core which finishes last. A team's cores all finish together, and its first has the

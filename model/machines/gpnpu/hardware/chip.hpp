@@ -14,7 +14,7 @@ class Core;
 class Link;
 
 /// The cores behind one outward memory socket, with a link between their OCMs where they split
-/// frames. A subclass gives them their jobs. The parameters must outlive the chip.
+/// frames. A subclass gives them their jobs.
 class Chip : public ChipModel {
  public:
   tlm::tlm_initiator_socket<> memory{"memory"};
@@ -23,7 +23,7 @@ class Chip : public ChipModel {
   tlm::tlm_initiator_socket<>* memory_socket() override { return &memory; }
 
  protected:
-  Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip);
+  Chip(const sc_core::sc_module_name& name, RunContext& context, Parameters chip);
 
   /// Gives each core of `job.team` its part of `job.program`. They must have no other job. `on_end`
   /// is called once all have ended, and must not wait.
@@ -33,7 +33,7 @@ class Chip : public ChipModel {
   void declare_breakdown(RunContext& context, const std::vector<Category>& categories,
                          const std::function<const std::vector<Owned>&()>& ledger) const;
 
-  const Parameters& chip_;
+  const Parameters chip_;
 
  private:
   std::unique_ptr<Link> link_;
@@ -41,8 +41,8 @@ class Chip : public ChipModel {
   std::unique_ptr<Arbiter> arbiter_;
 };
 
-/// Runs one program for each job: on every core, or split over its team. The program must outlive
-/// the chip.
+/// Runs one program for each job: on every core, or split over its team. Cores that a team leaves
+/// out are not built. The program must outlive the chip.
 class OneProgramChip : public Chip {
  public:
   OneProgramChip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,

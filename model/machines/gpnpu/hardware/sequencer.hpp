@@ -39,8 +39,6 @@ class Sequencer : public sc_core::sc_module {
   void stop_at(Bookmark place) { stop_ = place; }
 
   const Outcome& outcome() const { return outcome_; }
-  /// Of all its jobs.
-  int64_t steps_issued() const { return steps_; }
 
  private:
   void serve();

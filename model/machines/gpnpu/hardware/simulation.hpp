@@ -1,12 +1,16 @@
 #pragma once
 
 #include "fabric/harness.hpp"
-#include "machines/gpnpu/program.hpp"
+#include "machines/gpnpu/schedule.hpp"
 
 namespace npusim::gpnpu {
 
-/// A program on every core of a chip that has a DDR to itself. The breakdown has the steps of
-/// `steps_of`, and is that of the core that finishes last.
+/// A program on every core of a chip that has a DDR to itself, or split over its team. The
+/// breakdown has the steps of `steps_of`, and is that of the core that finishes last.
 Simulation simulation_of(const Parameters& chip, const Program& program);
+
+/// A scenario's jobs on such a chip. The simulation fills `schedule`.
+Simulation simulation_of(const Parameters& chip, const CompiledScenario& scenario,
+                         Schedule& schedule);
 
 }  // namespace npusim::gpnpu

@@ -1,0 +1,54 @@
+#include "formats/yaml_options.hpp"
+
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "io/files.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+
+std::vector<std::string> with_option_keys(std::vector<std::string> keys) {
+  append(keys, {"batch", "input", "dim", "end_nodes", "precision", "start_nodes", "value",
+                "kernels", "max_selected"});
+  return keys;
+}
+
+TypedOptions read_options_in(const YamlNode& section, const std::string& path) {
+  const auto list = [&](std::string_view key) {
+    const YamlNode* entry = section.find(key);
+    return entry == nullptr ? std::vector<std::string>{} : entry->scalars();
+  };
+  const auto one = [&](std::string_view key) {
+    const YamlNode* entry = section.find(key);
+    return entry == nullptr ? std::nullopt : std::optional(entry->scalar());
+  };
+  return {one("batch"),        list("input"),
+          list("dim"),         list("end_nodes"),
+          list("precision"),   list("start_nodes"),
+          list("value"),       files_under(section, "kernels", path, {kKernels}),
+          one("max_selected")};
+}
+
+std::string file_named_in(const YamlNode& entry, const std::string& name, const std::string& path,
+                          const std::vector<Shelf>& shelves) {
+  std::string found = beside(path, name);
+  std::vector<std::string> known;
+  for (const Shelf& shelf : shelves) {
+    found = or_shipped(found, name, shelf);
+    append(known, shipped_names(shelf));
+  }
+  if (!is_file(found))
+    fail_at(entry.place, "{} is neither a file nor shipped{}", quote(name),
+            did_you_mean(name, known));
+  return found;
+}
+
+std::vector<std::string> files_under(const YamlNode& section, std::string_view key,
+                                     const std::string& path, const std::vector<Shelf>& shelves) {
+  const YamlNode* entry = section.find(key);
+  if (entry == nullptr) return {};
+  return mapped(entry->scalars(),
+                [&](const std::string& name) { return file_named_in(*entry, name, path, shelves); });
+}
+
+}  // namespace npusim

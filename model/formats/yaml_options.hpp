@@ -1,0 +1,23 @@
+// What sweep files and scenarios both say of a workload.
+#pragma once
+
+#include "config/yaml_file.hpp"
+#include "formats/read_options.hpp"
+#include "io/shipped.hpp"
+
+namespace npusim {
+
+/// `keys`, and those that `read_options_in` reads.
+std::vector<std::string> with_option_keys(std::vector<std::string> keys);
+/// The options of the command line, as a section of the file at `path` spells them.
+TypedOptions read_options_in(const YamlNode& section, const std::string& path);
+
+/// The file that `name` stands for in an entry of the file at `path`: one beside that, or one on a
+/// shelf. Refuses any other.
+std::string file_named_in(const YamlNode& entry, const std::string& name, const std::string& path,
+                          const std::vector<Shelf>& shelves);
+/// The same for each name under `key`, if the section has it.
+std::vector<std::string> files_under(const YamlNode& section, std::string_view key,
+                                     const std::string& path, const std::vector<Shelf>& shelves);
+
+}  // namespace npusim

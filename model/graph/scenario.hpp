@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/workload.hpp"
+
+namespace npusim {
+
+/// Networks that share one chip, each run again and again. A job is one run of a stream's workload.
+/// Times are in seconds.
+struct Scenario {
+  /// Which waiting job goes first. Of equal ones, that which has waited longest.
+  enum class Policy { priority, deadline, arrival };
+
+  struct Stream {
+    std::string name;
+    std::string place;  ///< In its file.
+    Workload workload;
+    /// The stream whose jobs each release `count` of this one's as they end. Without one, `count`
+    /// jobs arrive together at `rate` times a second, and each begins a chain.
+    std::optional<size_t> after;
+    double rate = 0;  ///< With `after`, that of its chain's start.
+    int64_t count = 1;
+    int64_t jobs_a_period = 1;  ///< Its count, times those of the streams before it.
+    double phase = 0;           ///< Of its arrivals, within their period.
+    double deadline = 0;        ///< From the arrival that began the chain.
+    int64_t priority = 0;       ///< A higher one goes first.
+    std::vector<int64_t> cores;  ///< That may run it. Empty for all.
+
+    double jobs_a_second() const { return rate * real(jobs_a_period); }
+  };
+
+  std::string name;
+  std::string hash;
+  std::vector<Stream> streams;
+  Policy policy = Policy::priority;
+  bool preempts = false;
+  std::optional<double> horizon;  ///< How long jobs arrive, where the user says so.
+  std::vector<std::string> files;
+
+  /// The time after which the arrivals repeat.
+  double common_period() const;
+  /// The jobs of a stream whose chains begin in the first `seconds`. Each stream has its first
+  /// arrival, however late.
+  double jobs_within(double seconds, const Stream& stream) const;
+  double jobs_within(double seconds) const;
+  /// That arrive at the starts of the chains.
+  double frames_a_second() const;
+};
+
+}  // namespace npusim

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "machines/gpnpu/compiler/weight_residency.hpp"
+#include "machines/gpnpu/hardware/chip.hpp"
+#include "machines/gpnpu/hardware/job_queue.hpp"
+
+namespace npusim::gpnpu {
+
+/// A chip whose scheduler gives a scenario's jobs to the cores as they come free. Its decisions
+/// take no time. The breakdown is the mean over the cores.
+class ScheduledChip : public Chip {
+ public:
+  /// Fills `schedule`, which must be empty.
+  ScheduledChip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+                const CompiledScenario& scenario, Schedule& schedule);
+
+  /// Lets jobs arrive round after round, and returns when the last has ended.
+  void run_job() override;
+  std::optional<double> share_done() const override;
+
+ private:
+  /// What the scheduler knows of one core.
+  struct Seat {
+    WeightResidency weights;
+    Probe probe;
+    std::optional<size_t> job = std::nullopt;
+    bool is_stopping = false;
+    Bytes ddr_before = {};  ///< What its DMA had moved when the job came.
+  };
+
+  /// What a round may leave behind.
+  struct Marks {
+    double steps_left = 0;
+    std::vector<std::vector<Bytes>> lost_weights;
+  };
+
+  void serve_until(Cycles end, double horizon);
+  void serve(double horizon);
+  Marks marks(double horizon) const;
+  bool has_missed_in_an_overload() const;
+
+  void dispatch();
+  std::vector<int64_t> cores_for(size_t job, const std::vector<bool>& claimed) const;
+  void start(size_t job, std::vector<int64_t> team);
+  void stop(size_t job);
+  void end_stint(size_t job);
+  void close_the_ledger();
+
+  const CompiledScenario& scenario_;
+  Schedule& schedule_;
+  Clock clock_;
+  JobQueue queue_;
+  std::vector<Seat> seats_;
+  Bytes ddr_stride_;  ///< Between the cores' parts of DDR.
+  std::vector<size_t> ended_;
+  sc_core::sc_event stint_ended_;
+  size_t finished_ = 0;
+  std::vector<Owned> ledger_;
+};
+
+}  // namespace npusim::gpnpu

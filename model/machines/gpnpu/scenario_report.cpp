@@ -1,0 +1,270 @@
+#include "machines/gpnpu/scenario_report.hpp"
+
+#include "machines/dram_report.hpp"
+#include "machines/gpnpu/core_report.hpp"
+#include "machines/gpnpu/report.hpp"
+#include "machines/reporting.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+/// Sums over one stream's jobs.
+struct StreamTally {
+  int64_t jobs = 0;
+  int64_t missed = 0;
+  int64_t left_over = 0;  ///< Unfinished at the horizon.
+  int64_t preemptions = 0;
+  double latency = 0;
+  Cycles worst_latency;
+  Bytes ddr;
+  Bytes lost_weights;
+};
+
+class ScenarioReporter {
+ public:
+  ScenarioReporter(const Parameters& chip, const ScenarioRun& run)
+      : chip_(chip),
+        run_(run),
+        source_(run.scenario.source),
+        load_(load_of(run.scenario, run.schedule, chip.cores)),
+        horizon_(run.scenario.round * real(run.schedule.rounds)),
+        tallies_(source_.streams.size()) {
+    for (const ScheduledJob& job : run.schedule.jobs) {
+      add(job, tallies_[job.stream]);
+      add(job, all_);
+    }
+    blames_the_backlog_ = load_.is_overload() && all_.missed == 0;
+  }
+
+  Result report(const Config& config) {
+    result_.statistics.accumulate(run_.statistics);
+    result_.cycles = run_.statistics.cycles("cycles");
+    result_.breakdown = run_.statistics.breakdown();
+    describe_machine(result_, chip_);
+    add_external_traffic(result_);
+    add_parts_of_waits(result_, chip_);
+    add_summary();
+    add_streams();
+    add_schedule();
+    add_notes();
+    if (chip_.splits_frames()) add_link(result_, config);
+    add_dram(result_, config, chip_);
+    add_power();
+    return std::move(result_);
+  }
+
+ private:
+  void add(const ScheduledJob& job, StreamTally& tally) const {
+    ++tally.jobs;
+    tally.missed += job.end() > job.due ? 1 : 0;
+    tally.left_over += job.end() > run_.scenario.cycles_in(horizon_) ? 1 : 0;
+    tally.preemptions += count_of(job.stints) - 1;
+    tally.latency += (job.end() - job.origin).real();
+    tally.worst_latency = std::max(tally.worst_latency, job.end() - job.origin);
+    tally.ddr += job.ddr;
+    tally.lost_weights += job.lost_weights;
+  }
+
+  double milliseconds(double cycles) const { return 1e3 * cycles / chip_.clock.real(); }
+  int64_t missed_of(const StreamTally& tally) const {
+    return blames_the_backlog_ ? tally.left_over : tally.missed;
+  }
+  /// An overloaded chip gets through only a part of what arrives.
+  double jobs_done_a_second(size_t stream) const {
+    return source_.streams[stream].jobs_a_second() / std::max(load_.busiest, 1.0);
+  }
+
+  /// As a multiple of all that the run moved.
+  double ddr_traffic_a_second() const {
+    double bytes = 0;
+    for (size_t i = 0; i < tallies_.size(); ++i)
+      bytes += jobs_done_a_second(i) * tallies_[i].ddr.real() / real(tallies_[i].jobs);
+    return bytes / std::max(all_.ddr.real(), 1.0);
+  }
+
+  /// The share of the time in which the DDR carries the chip's data.
+  double ddr_use() const {
+    const double reading = run_.statistics.number("memory.read_busy");
+    const double writing = run_.statistics.number("memory.write_busy");
+    const double busy = chip_.shared_bandwidth > 0 ? reading + writing : std::max(reading, writing);
+    return std::min(busy, result_.cycles.real()) / chip_.clock.real() * ddr_traffic_a_second();
+  }
+
+  void add_summary() {
+    constexpr std::array policies{"priority", "earliest deadline", "arrival"};
+    result_.scenario = {
+        fmt::format("{}, by {}, {} pre-emption", counted(count_of(source_.streams), "stream"),
+                    policies.at(static_cast<size_t>(source_.policy)),
+                    source_.preempts ? "with" : "without"),
+        milliseconds(all_.worst_latency.real())};
+    std::vector<std::string> precisions;
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      const Workload& workload = source_.streams[i].workload;
+      result_.workload.macs =
+          checked_add(result_.workload.macs, checked_mul(workload.macs(), tallies_[i].jobs));
+      append_once(precisions, precisions_of(workload.graph, chip_.precision));
+    }
+    result_.workload.precision = join(precisions, ", ");
+    result_.fps = source_.frames_a_second() / load_.busiest;
+    const bool is_uneven = load_.busiest > load_.chip * (1 + 1e-9);
+    append(result_.figures,
+           {{{"load", "Load", Style::percent}, load_.chip},
+            {{"busiest_load", "Busiest cores", is_uneven ? Style::percent : Style::hidden},
+             load_.busiest},
+            {{"jobs", "Jobs", Style::count}, all_.jobs},
+            {{"missed", "Missed deadlines", Style::count}, missed_of(all_)},
+            {{"horizon_ms", "Horizon, ms", Style::number}, 1e3 * horizon_},
+            {{"ddr_use", "DDR use", Style::percent}, ddr_use()},
+            {{"lost_weight_bytes", "Weights lost", chip_.resident_weights ? Style::bytes : Style::hidden},
+             all_.lost_weights.count()},
+            datum("overloaded", load_.is_overload()),
+            datum("offered_fps", source_.frames_a_second())});
+  }
+
+  void add_streams() {
+    Table& table = result_.layers;
+    table = {"streams",
+             {{"name", "Stream"},
+              {"workload", "Workload"},
+              {"after", "", Style::hidden},
+              {"jobs_per_second", "Jobs/s", Style::number},
+              {"load", "Load", Style::percent},
+              {"alone_ms", "Alone, ms", Style::number},
+              {"busy_ms", "Here, ms", Style::number},
+              {"mean_latency_ms", "Mean latency", Style::number},
+              {"worst_latency_ms", "Worst", Style::number},
+              {"deadline_ms", "Deadline", Style::number},
+              {"jobs", "Jobs", Style::count},
+              {"missed", "Missed", Style::count},
+              {"preemptions", "Pre-empted", source_.preempts ? Style::count : Style::hidden},
+              {"ddr_bytes_per_job", "", Style::hidden}}};
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      const Scenario::Stream& stream = source_.streams[i];
+      const StreamTally& tally = tallies_[i];
+      table.add_row({{"name", stream.name},
+                     {"workload", stream.workload.name},
+                     {"after", stream.after ? Value(source_.streams[*stream.after].name) : Value()},
+                     {"jobs_per_second", stream.jobs_a_second()},
+                     {"load", load_.by_stream[i]},
+                     {"alone_ms", milliseconds(run_.scenario.network_of(i).alone.real())},
+                     {"busy_ms", milliseconds(load_.job_cycles[i])},
+                     {"mean_latency_ms", milliseconds(tally.latency / real(tally.jobs))},
+                     {"worst_latency_ms", milliseconds(tally.worst_latency.real())},
+                     {"deadline_ms", 1e3 * stream.deadline},
+                     {"jobs", tally.jobs},
+                     {"missed", missed_of(tally)},
+                     {"preemptions", tally.preemptions},
+                     {"ddr_bytes_per_job", tally.ddr.count() / tally.jobs}});
+    }
+  }
+
+  /// A row for each stint and core, in the order of their starts.
+  void add_schedule() {
+    Table table{"schedule",
+                {{"stream", "Stream"},
+                 {"job", "Job", Style::count},
+                 {"core", "Core", Style::count},
+                 {"ready_ms", "Ready, ms", Style::number},
+                 {"start_ms", "Start", Style::number},
+                 {"end_ms", "End", Style::number},
+                 {"due_ms", "Due", Style::number},
+                 {"late", "Late"}}};
+    table.is_detail = true;
+    std::vector<std::pair<const ScheduledJob::Stint*, const ScheduledJob*>> stints;
+    for (const ScheduledJob& job : run_.schedule.jobs) {
+      for (const ScheduledJob::Stint& stint : job.stints) stints.emplace_back(&stint, &job);
+    }
+    std::stable_sort(stints.begin(), stints.end(),
+                     [](const auto& a, const auto& b) { return a.first->start < b.first->start; });
+    for (const auto& [stint, job] : stints) {
+      for (const int64_t core : stint->cores)
+        table.add_row({{"stream", source_.streams[job->stream].name},
+                       {"job", job->number + 1},
+                       {"core", core},
+                       {"ready_ms", milliseconds(job->ready.real())},
+                       {"start_ms", milliseconds(stint->start.real())},
+                       {"end_ms", milliseconds(stint->end.real())},
+                       {"due_ms", milliseconds(job->due.real())},
+                       {"late", job->end() > job->due}});
+    }
+    result_.tables.push_back(std::move(table));
+  }
+
+  std::string note_on_the_horizon() const {
+    const auto time = [](double seconds) {
+      return seconds >= 10 ? to_text(seconds, Style::number) + " s"
+                           : to_text(1e3 * seconds, Style::number) + " ms";
+    };
+    const double period = source_.common_period();
+    const std::string start = "Jobs arrive for a horizon of " + time(horizon_);
+    if (source_.horizon)
+      return fmt::format("{}, as the scenario asks. The rates' common period is {}.", start,
+                         time(period));
+    if (run_.scenario.round < period)
+      return fmt::format(
+          "{}, as the rates' common period of {} would take long to simulate. A later job may be "
+          "slower than any here; 'horizon' sets another.",
+          start, time(period));
+    return fmt::format(
+        "{}, which is {} of the rates{}.", start, counted(run_.schedule.rounds, "common period"),
+        load_.is_overload()         ? ""
+        : run_.schedule.has_settled ? ". The last leaves the chip as it found it, so later ones are alike"
+                                    : ". The schedule has not settled by then; 'horizon' sets a longer one");
+  }
+
+  void add_notes() {
+    std::vector<std::string>& notes = result_.notes;
+    if (load_.is_overload())
+      notes.push_back(fmt::format(
+          "This is an overload: the chip gets through {} of the {} FPS that arrive. The queue grows "
+          "without end, so the latencies hold only for this horizon.{}",
+          to_text(result_.fps, Style::number), to_text(source_.frames_a_second(), Style::number),
+          blames_the_backlog_ ? " No deadline has passed yet, but some must, so the jobs that are "
+                                "unfinished at the horizon count as missed."
+                              : ""));
+    notes.push_back(note_on_the_horizon());
+    notes.emplace_back(
+        "A latency runs from the arrival at the start of a job's chain to the job's end. Cycles are "
+        "the mean over the cores. The scheduler and its host take no time. No schedule was "
+        "validated.");
+  }
+
+  /// Counts the energy of one second.
+  void add_power() {
+    Consumption second;
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      Switching switching = run_.switching[run_.scenario.streams[i].network];
+      switching.core_cycles =
+          load_.job_cycles[i] * real(run_.scenario.network_of(i).program.team_size());
+      const Parts job = switching_energy_of(source_.streams[i].workload, switching, chip_);
+      second.switching.resize(job.size());
+      for (size_t part = 0; part < job.size(); ++part) {
+        second.switching[part].first = job[part].first;
+        second.switching[part].second += job[part].second * jobs_done_a_second(i);
+      }
+    }
+    second.dram = dram_energy_of(result_, chip_) * ddr_traffic_a_second();
+    second.frames = second.fps = std::min(source_.frames_a_second(), result_.fps);
+    second.is_at_a_set_rate = true;
+    add_power_and_area(result_, second, chip_);
+  }
+
+  const Parameters& chip_;
+  const ScenarioRun& run_;
+  const Scenario& source_;
+  Load load_;
+  double horizon_;
+  std::vector<StreamTally> tallies_;
+  StreamTally all_;
+  /// Deadlines are so long that an overload has not made any job late yet.
+  bool blames_the_backlog_ = false;
+  Result result_;
+};
+
+}  // namespace
+
+Result report(const Config& config, const Parameters& chip, const ScenarioRun& run) {
+  return ScenarioReporter(chip, run).report(config);
+}
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,76 @@
+// A scenario as the chip's scheduler is given it, and the schedule that comes of it.
+#pragma once
+
+#include "graph/scenario.hpp"
+#include "machines/gpnpu/program.hpp"
+
+namespace npusim::gpnpu {
+
+struct CompiledScenario {
+  /// Streams with the same workload and as many cores share one, and so its weights.
+  struct Network {
+    Program program;
+    Cycles alone;           ///< One job, with the chip to itself.
+    size_t first_name = 0;  ///< Of its regions, among the timeline's names.
+  };
+  struct Stream {
+    size_t network = 0;
+    std::vector<int64_t> cores;  ///< That may run it.
+  };
+
+  const Scenario& source;
+  Hertz clock;
+  std::vector<Network> networks = {};
+  std::vector<Stream> streams = {};
+  /// Jobs arrive in rounds of this many seconds, until a round leaves the chip as it found it.
+  double round = 0;
+  int64_t most_rounds = 1;
+
+  const Network& network_of(size_t stream) const { return networks[streams[stream].network]; }
+  Cycles cycles_in(double seconds) const { return Cycles(std::llround(seconds * clock.real())); }
+};
+
+struct ScheduledJob {
+  /// A stretch in which the job has cores. A pre-empted job has several.
+  struct Stint {
+    std::vector<int64_t> cores;
+    Cycles start;
+    Cycles end = {};
+  };
+
+  size_t stream = 0;
+  int64_t number = 0;  ///< In its stream.
+  Cycles origin;       ///< The arrival that began its chain.
+  Cycles ready;
+  Cycles due;
+  std::vector<Stint> stints = {};
+  Bookmark reached = {};
+  bool is_finished = false;
+  Bytes ddr = {};           ///< Read and written.
+  Bytes lost_weights = {};  ///< Resident ones that it had to fetch again.
+
+  Cycles end() const { return stints.back().end; }
+  Cycles busy() const;
+};
+
+struct Schedule {
+  std::vector<ScheduledJob> jobs;
+  int64_t rounds = 0;
+  bool has_settled = false;  ///< The last round left the chip as it found it.
+};
+
+/// Shares of time that a scenario's jobs need. They pass 1 in an overload.
+struct Load {
+  std::vector<double> job_cycles;  ///< The mean of each stream.
+  std::vector<double> by_stream;   ///< Of the whole chip.
+  double chip = 0;
+  /// Of the most loaded set of cores to which some stream is bound, or of all.
+  double busiest = 0;
+
+  bool is_overload() const { return busiest > 1; }
+};
+
+/// From the jobs that have finished. A stream with none yet counts as when it runs alone.
+Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t cores);
+
+}  // namespace npusim::gpnpu
