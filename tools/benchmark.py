@@ -23,6 +23,9 @@ RUNS = [
     "qc_u yolo26n --set ddr.device=lpddr4x_4266 --set ddr.channels=2",
     "qc_u vit_base --set ddr.device=lpddr4x_4266 --set ddr.channels=2",
     "qc_u sdxl_unet",
+    "qc_u yolo26l --set cores=4 --set multicore.mode=split",
+    "qc_u four_cameras",
+    "camera_lpddr4x four_cameras",
     "hailo8 yolo11n --end-nodes auto --batch 8",
     "hailo8l yolov8x --end-nodes auto --batch 8",
     "hailo8l yolo11l --end-nodes auto --batch 8",
@@ -140,6 +143,14 @@ def measure_sweeps(folder: Path) -> None:
     print(f"\nTwo workers are {statistics.median(gains):.2f} times as fast as one ({spread}).")
 
 
+def measure_scenario_sweep() -> None:
+    command = "sweep qc_u four_cameras -j 2 --vary cores=1,2 --vary array.rows+array.cols=16..32:4"
+    command += " --vary ocm.size=2MiB..16MiB:x2"
+    command += " --vary ddr.read_bandwidth+ddr.write_bandwidth=8GB/s..128GB/s:x2"
+    run = run_once(command.split())
+    print(f"\n200 designs for four_cameras, `-j 2`: {run.seconds:.1f} s, {run.megabytes:.0f} MB.")
+
+
 def main() -> None:
     print("| Whole command | Time | Peak memory | Reading | Compiling | Simulating |")
     print("| --- | --: | --: | --: | --: | --: |")
@@ -149,6 +160,7 @@ def main() -> None:
         measure(f"`{command}`", [*command.split(), "--profile"])
     with tempfile.TemporaryDirectory() as folder:
         measure_sweeps(Path(folder))
+        measure_scenario_sweep()
         print("\n| Large file | Time | Peak memory | Reading | Compiling | Simulating |")
         print("| --- | --: | --: | --: | --: | --: |")
         measure_large_files(Path(folder))

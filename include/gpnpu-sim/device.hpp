@@ -43,7 +43,7 @@ class Gpnpu : public sc_core::sc_module {
   ~Gpnpu() override;
 
   std::uint64_t memory_size() const;
-  /// The batch, times the cores.
+  /// The batch, times the cores unless they split each frame.
   std::int64_t frames_per_job() const;
 
  private:

@@ -28,7 +28,7 @@ struct Workarounds {
 struct Machine {
   std::string_view kind;
   const std::vector<Parameter>& parameters;
-  /// The categories of its breakdown.
+  /// The categories that its breakdown can have.
   std::vector<CategoryName> categories;
   /// Keys that are worth doubling. Those joined by + go together, and KEY=VALUE names another
   /// change.
@@ -48,6 +48,8 @@ struct Machine {
   void (*explain)(const Config&, const Workload&, NodeId, Explanation&) = nullptr;
   /// As `run`. Null where the machine has no scheduler.
   Result (*run_scenario)(const Config&, const Scenario&, Harness&) = nullptr;
+  /// Those of `categories` that a run has. Null where every run has all.
+  std::vector<CategoryName> (*categories_of)(const Config&, bool is_scenario) = nullptr;
 };
 
 }  // namespace npusim

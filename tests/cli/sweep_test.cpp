@@ -103,7 +103,7 @@ TEST_F(Sweep, DoesNotSeeAnEditToAFileThatItsConfigNames) {
   request.overrides = {{"hls.config_file=" + file, "--set"}};
   const SweepPlan plan(request);
   folder.write("hls.yml", "Model: {ReuseFactor: 8}\n");
-  EXPECT_EQ(run(plan.config_of(0), plan.workload_of(0)).number("ii"), 2);
+  EXPECT_EQ(run(plan.config_of(0), std::get<Workload>(plan.workload_of(0))).number("ii"), 2);
 }
 
 TEST_F(Sweep, APointThatCannotRunOrTakesTooLongIsARow) {

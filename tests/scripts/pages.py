@@ -72,6 +72,12 @@ class Pages(unittest.TestCase):
             text = self.open_page(["sweep", "qc_u", self.trace, *axes], "FPS", charts)
             self.assertIn(HOSTILE, text)
 
+    def test_a_scenario_and_its_sweep(self):
+        stream = {"name": HOSTILE, "workload": str(self.trace), "rate": 1000, "count": 3}
+        (self.folder / "s.yaml").write_text(json.dumps({"version": 1, "streams": [stream]}))
+        self.assertIn(HOSTILE, self.open_page(["qc_u", "s.yaml", "--set", "cores=2"], "Start", 2))
+        self.open_page(["sweep", "qc_u", "s.yaml", "--vary", "cores=1..3"], "Load", 3)
+
     def test_validation(self):
         (self.folder / "t.csv").write_text(
             f"config,workload,label,fps\nqc_u,jet_mlp,{HOSTILE},9\nqc_u,resnet18,,99\n"

@@ -93,9 +93,10 @@ class Platform : public sc_core::sc_module {
   sc_time free_at_;
 };
 
-void expect_jobs_like_a_plain_run(Gpnpu::Timed timed, bool blocking_target, int cores) {
-  const Config config =
-      load_config("qc_u", {"ddr.shared_bandwidth=16GB/s", "cores=" + std::to_string(cores)});
+void expect_jobs_like_a_plain_run(Gpnpu::Timed timed, bool blocking_target, int cores,
+                                  const std::string& mode = "frames") {
+  const Config config = load_config("qc_u", {"ddr.shared_bandwidth=16GB/s",
+                                             "cores=" + std::to_string(cores), "multicore.mode=" + mode});
   const Result alone = run(config, load_workload("resnet18"));
   Platform platform("platform", config, timed, blocking_target);
   const auto read = [&](std::uint64_t offset) {
@@ -137,6 +138,9 @@ TEST(Device, WithASocketThatConverts) {
 }
 TEST(Device, WithSeveralCores) {
   expect_jobs_like_a_plain_run(Gpnpu::Timed::approximately, false, 2);
+}
+TEST(Device, WithAFrameSplitOverItsCores) {
+  expect_jobs_like_a_plain_run(Gpnpu::Timed::approximately, false, 2, "split");
 }
 
 TEST(Device, RefusesThroughThePublicErrors) {

@@ -59,7 +59,8 @@ inline void expect_common_laws(const Result& result) {
 }
 
 /// `outputs(config)` must change when any one key moves to an end of its range, or to its next
-/// choice. A refusal is no change, so keys that only set a limit are listed, and tested apart.
+/// choice. A refusal is no change, so keys that only set a limit, or need another base, are listed
+/// and tested apart.
 template <typename Outputs>
 void expect_every_key_matters(const Config& base, Outputs outputs,
                               const std::vector<std::string>& only_limits = {}) {

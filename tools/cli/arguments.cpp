@@ -65,7 +65,7 @@ class Options {
     file("--json", typed.json, "JSON");
     file("--csv", typed.csv, "CSV");
   }
-  void layers() { app.add_flag("--layers", typed.layers, "Show the table of layers"); }
+  void layers() { app.add_flag("--layers", typed.layers, "Show the table of layers, or a scenario's jobs"); }
   void rewrite() {
     app.add_flag("--rewrite", typed.rewrite, "Apply check's workarounds, and show their cost");
   }

@@ -152,9 +152,24 @@ std::vector<std::string> SweepPlan::keys() const {
 
 SweepLayout SweepPlan::layout() const {
   SweepLayout layout{keys()};
-  for (const Config& config : configs_) {
-    for (const CategoryName& category : machine_of(config).categories)
+  const bool has_scenario = any_of(
+      workloads_, [](const Application& one) { return std::holds_alternative<Scenario>(one); });
+  const auto add_categories = [&](const Config& config) {
+    const Machine& machine = machine_of(config);
+    for (const CategoryName& category : machine.categories_of != nullptr
+                                            ? machine.categories_of(config, has_scenario)
+                                            : machine.categories)
       append_once(layout.extras, fmt::format("{}{}", kCategoryPrefix, category.name));
+  };
+  for (const Config& config : configs_) {
+    add_categories(config);
+    // A mode of the machine may bring categories of its own.
+    for_each_varied_value([&](const Parameter& parameter, const std::string& value) {
+      if (parameter.kind != Parameter::Kind::choice) return;
+      Config varied = config;
+      varied.set(parse_override(parameter.key + "=" + value));
+      add_categories(varied);
+    });
   }
   for (const auto& [column, number] : plain_numbers_of(0)) layout.extras.push_back(column);
   return layout;

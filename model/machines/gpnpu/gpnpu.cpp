@@ -36,6 +36,12 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   return report(workload, config, chip, run_jobs(workload, compile_job, simulate_job));
 }
 
+std::vector<CategoryName> categories_of(const Config& config, bool is_scenario) {
+  const bool splits_frames = config.text("multicore.mode") == "split";
+  return mapped(categories_with(splits_frames, is_scenario),
+                [](Category category) { return name_of(category); });
+}
+
 }  // namespace
 
 const Machine& machine() {
@@ -53,7 +59,8 @@ const Machine& machine() {
       false,
       nullptr,
       explain,
-      run_scenario};
+      run_scenario,
+      categories_of};
   return gpnpu;
 }
 

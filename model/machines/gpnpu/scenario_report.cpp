@@ -130,7 +130,7 @@ class ScenarioReporter {
               {"jobs_per_second", "Jobs/s", Style::number},
               {"load", "Load", Style::percent},
               {"alone_ms", "Alone, ms", Style::number},
-              {"busy_ms", "Here, ms", Style::number},
+              {"busy_ms", "Busy", Style::number},
               {"mean_latency_ms", "Mean latency", Style::number},
               {"worst_latency_ms", "Worst", Style::number},
               {"deadline_ms", "Deadline", Style::number},

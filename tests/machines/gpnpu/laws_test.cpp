@@ -75,7 +75,8 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
         return std::array{result.fps, result.number("power.average_mw"),
                           result.number("power.dram_mw"), run(config, with_bins).fps,
                           run(with_overrides(config, {"ocm.banks=2"}), transformer).fps};
-      });
+      },
+      {"multicore.mode"});
 }
 
 class Doubling : public testing::TestWithParam<std::string> {};

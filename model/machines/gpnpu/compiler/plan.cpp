@@ -1,14 +1,18 @@
 #include "machines/gpnpu/compiler/plan.hpp"
 
 #include <map>
+#include <set>
 
 #include "machines/gpnpu/compiler/branch_slicing.hpp"
-#include "machines/gpnpu/compiler/link_traffic.hpp"
 #include "machines/gpnpu/compiler/lowerings.hpp"
+#include "machines/gpnpu/compiler/plan_estimate.hpp"
 #include "machines/gpnpu/compiler/split_search.hpp"
 
 namespace npusim::gpnpu {
 namespace {
+
+/// Estimates err by a few percent, so a plan must gain more than that to be sure to win.
+constexpr double kSureGain = 0.1;
 
 /// Nothing goes through DDR more often than it must.
 bool is_ideal(const Plan& plan) {
@@ -45,59 +49,6 @@ std::vector<double> held_shares(const Plan& plan) {
   return held;
 }
 
-/// One for each region, with its waits for the link.
-std::vector<Estimate> estimates_of(const Plan& plan) {
-  const bool is_split = plan.is_split();
-  ShareCutter cutter(plan.conditions);
-  std::vector<const Split*> by_kernel;
-  std::vector<Estimate> estimates;
-  for (size_t i = 0; i < plan.groups.size(); ++i) {
-    const auto& [group, mapping, split] = plan.groups[i];
-    const Share share = cutter.cut(group, split);
-    Estimate& guess = estimates.emplace_back(estimate(share.conditions, plan.regions[i]));
-    if (!is_split) continue;
-    guess.on_chip = LinkUse(cutter, share, split, plan.regions[i])
-                        .cycles_with(guess.on_chip, LinkSpeed::of(plan.conditions.chip),
-                                     [&](int64_t kernel) { return *by_kernel[kernel]; });
-    by_kernel.resize(group.last + 1, &split);
-  }
-  // A job ends with a barrier.
-  if (is_split) estimates.back().on_chip += LinkSpeed::of(plan.conditions.chip).latency;
-  return estimates;
-}
-
-/// DDR works beside the array, and fetches weights ahead in whatever time is left.
-double estimate_plan(const Plan& plan, int64_t repeats) {
-  const Parameters& chip = plan.conditions.chip;
-  const double most_ahead = ddr_cycles(plan.conditions.weight_room.real(), 0, chip);
-  double first_run = 0;
-  double later_run = 0;
-  double ahead = 0;
-  Bytes weights;
-  const std::vector<Estimate> estimates = estimates_of(plan);
-  for (size_t i = 0; i < estimates.size(); ++i) {
-    const Region& region = plan.regions[i];
-    const Estimate& guess = estimates[i];
-    const double fetching = guess.ddr + guess.first_fetch;
-    // The later tiles of the last pass still remain when the last weight has arrived.
-    const Loops& loops = region.loops;
-    const bool reuses = region.weight_source == WeightSource::fetched_once && fetching > ahead;
-    const double tail =
-        reuses ? guess.on_chip * ratio(loops.tiles - 1, loops.tiles * loops.passes) : 0;
-    const double time =
-        std::max({guess.on_chip, guess.ddr, guess.first_fetch - ahead + tail, fetching - ahead});
-    ahead = std::min(ahead + time - fetching, most_ahead);
-    const double with_weights_there = std::max(guess.on_chip, guess.ddr) + guess.hidden_traffic();
-    const double fetches = real(region.weight_fetches());
-    first_run += (time + guess.hidden_traffic()) * fetches +
-                 with_weights_there * (real(region.branch.slices) - fetches);
-    later_run += with_weights_there * real(region.branch.slices);
-    weights += region.fetched_weights();
-  }
-  if (weights > plan.conditions.weight_room) return first_run * real(repeats);
-  return (chip.resident_weights ? later_run : first_run) + later_run * real(repeats - 1);
-}
-
 /// Divisors of the batch, falling, each at most half the one before.
 std::vector<int64_t> frame_choices(const Workload& workload) {
   std::vector<int64_t> choices{workload.copies};
@@ -105,6 +56,24 @@ std::vector<int64_t> frame_choices(const Workload& workload) {
     if (workload.copies % frames == 0 && 2 * frames <= choices.back()) choices.push_back(frames);
   }
   return choices;
+}
+
+/// For each reference link the cheapest, and for the fastest also two more that come near it.
+std::vector<Plan> best_for_reference_links(std::vector<Plan> plans) {
+  if (plans.empty()) return plans;
+  std::set<size_t> chosen;
+  for (size_t link = 0; link < plans[0].reference_costs.size(); ++link) {
+    std::map<double, size_t> by_cost;
+    for (size_t i = 0; i < plans.size(); ++i) by_cost.try_emplace(plans[i].reference_costs[link], i);
+    int left = link == 0 ? 3 : 1;
+    for (const auto& [cost, index] : by_cost) {
+      if (left-- > 0 && cost * (1 - kSureGain) <= by_cost.begin()->first) chosen.insert(index);
+    }
+  }
+  std::vector<Plan> best;
+  best.reserve(chosen.size());
+  for (const size_t index : chosen) best.push_back(std::move(plans[index]));
+  return best;
 }
 
 /// Tries divisions of the batch and of the OCM until one keeps everything on the chip.
@@ -122,17 +91,20 @@ class Planner {
   }
 
   /// Adds the cheapest plan. Traffic that the OCM forces is the hardest to estimate, so where there
-  /// is some, and a trial run is quick, the next cheapest follow. So do those of a split frame.
+  /// is some, and a trial run is quick, the next cheapest follow. On several cores, it adds the
+  /// best split plans.
   void add_best(std::vector<Plan>& plans) {
     for (const int64_t frames : frame_choices(workload_)) {
       if (divide_ocm(frames)) break;
     }
-    const double most_steps_of_a_trial = cores_ > 1 ? 50'000 : 5000;
+    for (Plan& plan : split_) plans.push_back(std::move(plan));
+    if (cores_ > 1) return;
+    constexpr int64_t most_steps_of_a_trial = 5000;
     const Plan& best = by_cost_.begin()->second;
     double steps = 0;
     for (const Region& region : best.regions)
       steps += real(region.loops.steps()) * real(region.branch.slices);
-    const bool alone = (is_ideal(best) && cores_ == 1) || steps * real(workload_.copies / best.conditions.frames) >
+    const bool alone = is_ideal(best) || steps * real(workload_.copies / best.conditions.frames) >
                                              most_steps_of_a_trial;
     for (auto& [cost, plan] : by_cost_) {
       plans.push_back(std::move(plan));
@@ -181,9 +153,15 @@ class Planner {
   }
 
   void keep(Plan plan) {
+    if (cores_ > 1) {
+      if (plan.is_split()) split_.push_back(std::move(plan));
+      split_ = best_for_reference_links(std::move(split_));
+      return;
+    }
+    constexpr size_t most_kept = 4;
     const double cost = plan.cost;
     by_cost_.try_emplace(cost, std::move(plan));
-    if (by_cost_.size() > (cores_ > 1 ? 8U : 4U)) by_cost_.erase(std::prev(by_cost_.end()));
+    if (by_cost_.size() > most_kept) by_cost_.erase(std::prev(by_cost_.end()));
   }
 
   std::vector<Plan> make_plans(Plan blank) const {
@@ -223,7 +201,7 @@ class Planner {
         fused.mapping = choice->mapping;
     }
     build_regions(plan);
-    plan.cost = plan.cost_of(estimate_plan(plan, workload_.copies / conditions.frames));
+    estimate_costs(plan, workload_.copies / conditions.frames);
   }
 
   const Workload& workload_;
@@ -234,6 +212,7 @@ class Planner {
   bool packs_;
   Bytes weights_;
   std::map<double, Plan> by_cost_;
+  std::vector<Plan> split_;
 };
 
 /// The cheapest plan, and those that it does not beat by the share `sure_gain`.
@@ -256,19 +235,18 @@ std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip, i
   std::vector<std::shared_ptr<const KernelGraph>> forms;
   for (KernelGraph& form : promising_lowerings(workload, chip, memory))
     forms.push_back(std::make_shared<const KernelGraph>(std::move(form)));
-  const auto finalists_on = [&](int64_t team) {
+  const auto plans_on = [&](int64_t team) {
     std::vector<Plan> plans;
     for (const auto& kernels : forms) {
       Planner(workload, chip, team, kernels, false, memory).add_best(plans);
       if (chip.packing) Planner(workload, chip, team, kernels, true, memory).add_best(plans);
     }
-    // Estimates err by a few percent, so a plan must gain more than that to be sure to win.
-    return finalists_among(std::move(plans), 0.1);
+    return plans;
   };
-  std::vector<Plan> finalists = finalists_on(1);
+  std::vector<Plan> finalists = finalists_among(plans_on(1), kSureGain);
   if (cores == 1) return finalists;
-  for (Plan& plan : finalists_on(cores)) finalists.push_back(std::move(plan));
-  // One core's plans all stay in, so that a trial can show that splitting is slower.
+  for (Plan& plan : best_for_reference_links(plans_on(cores))) finalists.push_back(std::move(plan));
+  // All stay in, since their costs depend on the chip's link.
   return finalists_among(std::move(finalists), 1);
 }
 

@@ -16,6 +16,7 @@ struct Plan {
   std::vector<Region> regions = {};  ///< Of the first core.
   TensorPlacement placement = {};
   double cost = 0;
+  std::vector<double> reference_costs = {};  ///< Of a split plan, with each of kReferenceLinks.
 
   bool is_split() const {
     return any_of(groups, [](const FusedGroup& fused) { return fused.split.ways > 1; });
@@ -24,8 +25,9 @@ struct Plan {
   double cost_of(double cycles) const { return placement.complete ? cycles : cycles * 1.008; }
 };
 
-/// The plan with the least estimated cost, and then any whose estimate is too close to call. The
-/// parameters must outlive them. Each frame is split over at most `cores`.
+/// The plan with the least estimated cost, and then any whose estimate is too close to call. With
+/// several `cores` for each frame, the best split plans stand among those, by rising cost. The
+/// parameters must outlive them.
 std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip, int64_t cores);
 /// The same for all the cores that work on one frame.
 inline std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip) {

@@ -67,17 +67,6 @@ class SplitSearch {
     return route;
   }
 
-  static double cost_of(const Route& route, LinkSpeed link) {
-    std::vector<const Split*> by_kernel;
-    double cost = 0;
-    for (const SplitOption* option : route) {
-      cost += option->link_use.cycles_with(option->cost, link,
-                                           [&](int64_t kernel) { return *by_kernel[kernel]; });
-      by_kernel.resize(option->fused.group.last + 1, &option->fused.split);
-    }
-    return cost;
-  }
-
  private:
   /// The last region of a way through the kernels.
   struct Hop {
@@ -171,22 +160,10 @@ std::vector<std::vector<FusedGroup>> fuse_and_split(const Conditions& conditions
   SplitSearch search(conditions, cores, memory);
   search.find_options(source);
   std::vector<Route> routes;
-  for (const double latency : {64.0, 2048.0, 32768.0}) {
-    for (const double bytes_per_cycle : {1024.0, 128.0, 32.0, 8.0, 2.0})
-      append_once(routes, search.best_route({bytes_per_cycle, latency}));
-  }
-  const std::vector<double> costs = mapped(routes, [&](const Route& route) {
-    return SplitSearch::cost_of(route, LinkSpeed::of(conditions.chip));
+  for (const LinkSpeed link : kReferenceLinks) append_once(routes, search.best_route(link));
+  return mapped(routes, [](const Route& route) {
+    return mapped(route, [](const SplitOption* option) { return option->fused; });
   });
-  // These costs leave out the weights' prefetching and the tensors' places, so they are rough.
-  constexpr double sure_loss = 1.15;
-  const double least = *std::min_element(costs.begin(), costs.end());
-  std::vector<std::vector<FusedGroup>> choices;
-  for (size_t i = 0; i < routes.size(); ++i) {
-    if (i == 0 || costs[i] <= sure_loss * least)
-      choices.push_back(mapped(routes[i], [](const SplitOption* option) { return option->fused; }));
-  }
-  return choices;
 }
 
 }  // namespace npusim::gpnpu

@@ -72,12 +72,16 @@ inline const CategoryName& name_of(Owner owner) {
   return name.part.name.empty() ? name_of(name.category) : name.part;
 }
 
-/// Those that a run of one workload has on this chip.
-inline std::vector<Category> categories_on(const Parameters& chip) {
+inline std::vector<Category> categories_with(bool splits_frames, bool is_scenario) {
   std::vector<Category> all{Category::compute, Category::data_array, Category::mac,
                             Category::data_external, Category::data_ocm};
-  if (chip.splits_frames()) all.insert(all.end(), {Category::data_link, Category::imbalance});
+  if (splits_frames) all.insert(all.end(), {Category::data_link, Category::imbalance});
+  if (is_scenario) all.push_back(Category::idle);
   return all;
+}
+/// Those that a job has on this chip.
+inline std::vector<Category> categories_on(const Parameters& chip) {
+  return categories_with(chip.splits_frames(), false);
 }
 
 inline std::vector<Owner> owners_in(Category category) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fabric/chip_model.hpp"
+#include "fabric/counter.hpp"
 #include "fabric/tlm/arbiter.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/hardware/command.hpp"

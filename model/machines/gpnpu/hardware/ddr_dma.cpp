@@ -84,13 +84,10 @@ void DdrDma::launch(Flow& flow, Burst& burst) {
 }
 
 void DdrDma::complete(Burst& burst) {
-  const auto free_slot = [this, &burst] {
-    burst.flow = nullptr;
-    schedule();
-  };
-  Flow& flow = *burst.flow;
+  Flow& flow = *std::exchange(burst.flow, nullptr);
   (flow.stream.writes ? flow.emptied : flow.filled).add(burst.in_ddr.size.count());
-  burst.on_link ? team->send_weights(*burst.on_link, free_slot) : free_slot();
+  if (burst.on_link) team->send_weights(*burst.on_link);
+  schedule();
 }
 
 }  // namespace npusim::gpnpu

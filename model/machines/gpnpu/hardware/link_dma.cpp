@@ -3,7 +3,7 @@
 namespace npusim::gpnpu {
 
 LinkDma::LinkDma(const sc_core::sc_module_name& name, const Parameters& chip)
-    : sc_module(name), chip_(chip), map_{chip.ocm, chip.cores} {}
+    : sc_module(name), chip_(chip), map_{chip.ocm, chip.cores}, weight_slots_(chip.ddr_outstanding) {}
 
 void LinkDma::end_of_elaboration() {
   SC_METHOD(gather);
@@ -43,14 +43,22 @@ Access LinkDma::reserve_for_weights(Bytes size) {
   return {Direction::write, map_.address_of(last_rank, in_ocm), size};
 }
 
-void LinkDma::send_weights(const Access& on_link, std::function<void()> sent) {
-  std::vector<Counter*> filled;
+void LinkDma::send_weights(const Access& on_link) {
+  WeightBurst& burst = unsent_.emplace_back(WeightBurst{on_link, {}});
   for (int64_t rank = 1; rank <= on_link.address.count() / map_.window.count(); ++rank)
-    filled.push_back(&peer(rank).weights().filled);
-  link.request(on_link, [filled, size = on_link.size, sent = std::move(sent)] {
-    for (Counter* counter : filled) counter->add(size.count());
-    sent();
-  });
+    burst.filled.push_back(&peer(rank).weights().filled);
+  send_next_weights();
+}
+
+void LinkDma::send_next_weights() {
+  for (; weight_slots_ > 0 && !unsent_.empty(); unsent_.pop_front()) {
+    --weight_slots_;
+    link.request(unsent_.front().on_link, [this, burst = unsent_.front()] {
+      for (Counter* counter : burst.filled) counter->add(burst.on_link.size.count());
+      ++weight_slots_;
+      send_next_weights();
+    });
+  }
 }
 
 void LinkDma::gather() {

@@ -17,8 +17,8 @@ class Teamwork : public sc_core::sc_interface {
   virtual int64_t room_for_weights() = 0;
   /// Takes that room. Gives where the bytes go on the link.
   virtual Access reserve_for_weights(Bytes size) = 0;
-  /// Sends them, and calls `sent` once they have arrived.
-  virtual void send_weights(const Access& on_link, std::function<void()> sent) = 0;
+  /// Sends them, after those that are waiting.
+  virtual void send_weights(const Access& on_link) = 0;
   /// Tells the core that fetches shared weights that this one may have room for more.
   virtual void ask_for_weights() = 0;
 };
@@ -42,18 +42,26 @@ class LinkDma : public sc_core::sc_module, public Teamwork {
   void wait_for_signals() override;
   int64_t room_for_weights() override;
   Access reserve_for_weights(Bytes size) override;
-  void send_weights(const Access& on_link, std::function<void()> sent) override;
+  void send_weights(const Access& on_link) override;
   void ask_for_weights() override { peer(0).changed.notify(); }
 
  private:
+  struct WeightBurst {
+    Access on_link;
+    std::vector<Counter*> filled;  ///< Of each receiver.
+  };
+
   void end_of_elaboration() override;
+  void send_next_weights();
   void gather();
   void launch(Flow& flow);
   StreamTable& peer(int64_t rank) { return *peers[static_cast<int>(streams->job().team[rank])]; }
 
   const Parameters& chip_;
   LinkMap map_;
-  int64_t in_flight_ = 0;
+  int64_t in_flight_ = 0;  ///< Gathers.
+  std::deque<WeightBurst> unsent_;
+  int64_t weight_slots_;  ///< Bursts of them that it may yet put on the link.
   size_t turn_ = 0;
   int64_t signals_due_ = 0;
   sc_core::sc_event signalled_;
