@@ -78,8 +78,9 @@ void note_bounds(Result& result, const Graph& graph) {
   }
   if (count > most_listed) bounds.push_back(fmt::format("and {} more", count - most_listed));
   if (count > 0)
-    append_once(result.notes, fmt::format(
-        "Costed at an upper bound, which --max-selected N changes: {}.", join(bounds, "; ")));
+    append_once(result.notes,
+                fmt::format("Costed at an upper bound, which --max-selected N changes: {}.",
+                            join(bounds, "; ")));
 }
 
 }  // namespace
@@ -100,9 +101,10 @@ void add_caveats(Result& result, const Scenario& scenario) {
     note_bounds(result, graph);
   }
   if (!streams.empty())
-    result.notes.push_back(fmt::format(
-        "Some cycles of {} rest on the user's own kernels; a run of the workload alone says how many.",
-        join(streams, ", ")));
+    result.notes.push_back(
+        fmt::format("Some cycles of {} rest on the user's own kernels; a run of the workload alone "
+                    "says how many.",
+                    join(streams, ", ")));
 }
 
 }  // namespace npusim

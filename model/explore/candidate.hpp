@@ -14,7 +14,8 @@ struct Candidate {
 
   /// Then its load and its missed deadlines say more than its speed.
   bool has_only_scenarios() const {
-    return all_of(workloads, [](const Application& one) { return std::holds_alternative<Scenario>(one); });
+    return all_of(workloads,
+                  [](const Application& one) { return std::holds_alternative<Scenario>(one); });
   }
 };
 

@@ -39,9 +39,9 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
   if (has_load)
     append(table.columns, {{"load", "Load", Style::percent},
                            {"latency_ms", "Worst, ms", Style::number},
-                           {"missed", "Missed", Style::count}});
+                           {"missed_share", "Missed", Style::percent}});
   for (size_t i = 0; i < rows.size(); ++i) {
-    for (const char* name : {"load", "latency_ms", "missed"}) {
+    for (const char* name : {"load", "latency_ms", "missed_share"}) {
       if (has_load) rows[i].push_back({name, value_or_none(figures[i + 1].at(metric_named(name)))});
     }
     rows[i].push_back({"fps", value_or_none(figures[i + 1].at(metric_named("fps")))});

@@ -115,7 +115,8 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
     const std::vector<std::vector<Metrics>> figures =
         rerun(candidates[index], samples_of(settings), workers);
     const std::vector<double> fps = samples_of(figures, "fps");
-    const int64_t lost = std::count_if(fps.begin(), fps.end(), [](double v) { return std::isnan(v); });
+    const int64_t lost =
+        std::count_if(fps.begin(), fps.end(), [](double v) { return std::isnan(v); });
     if (lost > 0)
       found.notes.push_back(
           fmt::format("{} cannot run in {} of the samples, which its interval leaves out.",

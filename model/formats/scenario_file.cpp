@@ -162,8 +162,8 @@ class ScenarioReader {
     }
     stream.rate = seen.back()->rate;
     stream.jobs_a_period = saturate(jobs);
-    stream.deadline = value_in(entry, ranged("deadline", Unit::time, "1ns", "1000s"))
-                          .value_or(1 / stream.rate);
+    stream.deadline =
+        value_in(entry, ranged("deadline", Unit::time, "1ns", "1000s")).value_or(1 / stream.rate);
   }
 
   void check_size() const {

@@ -22,10 +22,10 @@ TypedOptions read_options_in(const YamlNode& section, const std::string& path) {
     const YamlNode* entry = section.find(key);
     return entry == nullptr ? std::nullopt : std::optional(entry->scalar());
   };
-  return {one("batch"),        list("input"),
-          list("dim"),         list("end_nodes"),
-          list("precision"),   list("start_nodes"),
-          list("value"),       files_under(section, "kernels", path, {kKernels}),
+  return {one("batch"),       list("input"),
+          list("dim"),        list("end_nodes"),
+          list("precision"),  list("start_nodes"),
+          list("value"),      files_under(section, "kernels", path, {kKernels}),
           one("max_selected")};
 }
 
@@ -47,8 +47,9 @@ std::vector<std::string> files_under(const YamlNode& section, std::string_view k
                                      const std::string& path, const std::vector<Shelf>& shelves) {
   const YamlNode* entry = section.find(key);
   if (entry == nullptr) return {};
-  return mapped(entry->scalars(),
-                [&](const std::string& name) { return file_named_in(*entry, name, path, shelves); });
+  return mapped(entry->scalars(), [&](const std::string& name) {
+    return file_named_in(*entry, name, path, shelves);
+  });
 }
 
 }  // namespace npusim

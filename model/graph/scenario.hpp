@@ -23,10 +23,10 @@ struct Scenario {
     std::optional<size_t> after;
     double rate = 0;  ///< With `after`, that of its chain's start.
     int64_t count = 1;
-    int64_t jobs_a_period = 1;  ///< Its count, times those of the streams before it.
-    double phase = 0;           ///< Of its arrivals, within their period.
-    double deadline = 0;        ///< From the arrival that began the chain.
-    int64_t priority = 0;       ///< A higher one goes first.
+    int64_t jobs_a_period = 1;   ///< Its count, times those of the streams before it.
+    double phase = 0;            ///< Of its arrivals, within their period.
+    double deadline = 0;         ///< From the arrival that began the chain.
+    int64_t priority = 0;        ///< A higher one goes first.
     std::vector<int64_t> cores;  ///< That may run it. Empty for all.
 
     double jobs_a_second() const { return rate * real(jobs_a_period); }

@@ -68,8 +68,8 @@ constexpr const char* kTooSlow = "too-slow";
 struct Result {
   MachineSummary machine;
   WorkloadSummary workload;
-  /// Set for a scenario. Then `cycles`, the MACs and the traffic are those of all its jobs, `fps` is
-  /// the most that the chip could take of its frames, and `layers` holds its streams.
+  /// Set for a scenario. Then `cycles`, the MACs and the traffic are those of all its jobs, `fps`
+  /// is the most that the chip could take of its frames, and `layers` holds its streams.
   std::optional<ScenarioSummary> scenario;
   std::vector<ConfigEntry> config;
 

@@ -95,10 +95,10 @@ std::string header_text(const Result& result) {
   const WorkloadSummary& workload = result.workload;
   const MachineSummary& machine = result.machine;
   std::string text =
-      result.scenario
-          ? labelled("Scenario", workload.name + ": " + result.scenario->description)
-          : labelled("Workload", fmt::format("{}: {} MACs, batch {}, {}", workload.name,
-                              with_commas(workload.macs), workload.batch, workload.precision));
+      result.scenario ? labelled("Scenario", workload.name + ": " + result.scenario->description)
+                      : labelled("Workload", fmt::format("{}: {} MACs, batch {}, {}", workload.name,
+                                                         with_commas(workload.macs), workload.batch,
+                                                         workload.precision));
   text += labelled("Machine", fmt::format("{}: {}", machine.name, machine.description));
   return machine.accuracy.empty() ? text : text + labelled("Accuracy", machine.accuracy);
 }

@@ -58,7 +58,9 @@ class Gpnpu::Body : public npusim::RegisterTarget {
     sensitive << status_changed_;
   }
 
-  std::uint64_t memory_size() const { return (program_.ddr_size * parameters_.batches_at_once()).count(); }
+  std::uint64_t memory_size() const {
+    return (program_.ddr_size * parameters_.batches_at_once()).count();
+  }
   std::int64_t frames() const { return frames_; }
 
  private:

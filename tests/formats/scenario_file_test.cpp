@@ -28,7 +28,8 @@ TEST(ScenarioFile, ReadsStreamsWithTheirOptionsAndDefaults) {
 }
 
 TEST(ScenarioFile, NamesThePlaceAndTheCauseOfARefusal) {
-  const std::string good = "- {name: a, workload: jet_mlp, rate: 30}\n- {name: b, workload: jet_mlp, ";
+  const std::string good =
+      "- {name: a, workload: jet_mlp, rate: 30}\n- {name: b, workload: jet_mlp, ";
   const std::pair<std::string, std::string> cases[] = {
       {"rate: 0}", "rate: '0' is outside"},
       {"rate: fast}", "rate: expected a number"},
@@ -36,7 +37,8 @@ TEST(ScenarioFile, NamesThePlaceAndTheCauseOfARefusal) {
       {"rate: 1, after: a}", "stream 'b' needs either 'rate' or 'after', and has both"},
       {"after: aa}", "no stream is named 'aa'"},
       {"after: b}", "the streams follow each other in a cycle, so none could start: 'b' after 'b'"},
-      {"after: c}\n- {name: c, workload: jet_mlp, after: b}", "the streams follow each other in a cycle, so none could start: 'b' after 'c' after 'b'"},
+      {"after: c}\n- {name: c, workload: jet_mlp, after: b}",
+       "the streams follow each other in a cycle, so none could start: 'b' after 'c' after 'b'"},
       {"after: a, phase: 1ms}", "only a stream with a rate has a phase"},
       {"after: a, deadline: 20}", "deadline: '20' needs a unit"},
       {"after: a, count: 0}", "count: '0' is outside"},
@@ -45,7 +47,8 @@ TEST(ScenarioFile, NamesThePlaceAndTheCauseOfARefusal) {
       {"after: a, batch: 0}", "--batch"},
       {"after: a, prority: 1}", "unknown key 'prority'"}};
   for (const auto& [rest, message] : cases)
-    EXPECT_THAT(refusal([&, &rest = rest] { scenario_of(good + rest); }), HasSubstr("s.yaml:4: " + message));
+    EXPECT_THAT(refusal([&, &rest = rest] { scenario_of(good + rest); }),
+                HasSubstr("s.yaml:4: " + message));
   const std::pair<std::string, std::string> others[] = {
       {"", "streams takes a list"},
       {"- yolo26n", "streams takes a list"},
@@ -53,12 +56,15 @@ TEST(ScenarioFile, NamesThePlaceAndTheCauseOfARefusal) {
       {"- {workload: yolo26, rate: 1}", "neither a file nor shipped; did you mean"},
       {"- {workload: qb_convs, rate: 1}", "a list of separate kernels"},
       {"- {workload: jet_mlp, rate: 1}\n- {workload: jet_mlp, rate: 2}", "already at s.yaml:3"},
-      {"- {workload: jet_mlp, rate: 1, count: 999}\n- {name: b, workload: jet_mlp, after: jet_mlp, count: 999}", "more jobs than the limit"},
+      {"- {workload: jet_mlp, rate: 1, count: 999}\n- {name: b, workload: jet_mlp, after: jet_mlp, "
+       "count: 999}",
+       "more jobs than the limit"},
       {"- {workload: jet_mlp, rate: 1e6}\nhorizon: 1s", "s.yaml:4: more jobs than the limit"},
       {"- {workload: jet_mlp, rate: 1}\npolicy: fair", "s.yaml:4: policy"}};
   for (const auto& [streams, message] : others)
     EXPECT_THAT(refusal([&streams = streams] { scenario_of(streams); }), HasSubstr(message));
-  EXPECT_THAT(refusal([] { parse_scenario("version: 2\nstreams: []", "s.yaml"); }), HasSubstr("version"));
+  EXPECT_THAT(refusal([] { parse_scenario("version: 2\nstreams: []", "s.yaml"); }),
+              HasSubstr("version"));
 }
 
 }  // namespace

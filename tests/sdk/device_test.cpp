@@ -95,8 +95,9 @@ class Platform : public sc_core::sc_module {
 
 void expect_jobs_like_a_plain_run(Gpnpu::Timed timed, bool blocking_target, int cores,
                                   const std::string& mode = "frames") {
-  const Config config = load_config("qc_u", {"ddr.shared_bandwidth=16GB/s",
-                                             "cores=" + std::to_string(cores), "multicore.mode=" + mode});
+  const Config config = load_config(
+      "qc_u",
+      {"ddr.shared_bandwidth=16GB/s", "cores=" + std::to_string(cores), "multicore.mode=" + mode});
   const Result alone = run(config, load_workload("resnet18"));
   Platform platform("platform", config, timed, blocking_target);
   const auto read = [&](std::uint64_t offset) {

@@ -65,7 +65,9 @@ class Options {
     file("--json", typed.json, "JSON");
     file("--csv", typed.csv, "CSV");
   }
-  void layers() { app.add_flag("--layers", typed.layers, "Show the table of layers, or a scenario's jobs"); }
+  void layers() {
+    app.add_flag("--layers", typed.layers, "Show the table of layers, or a scenario's jobs");
+  }
   void rewrite() {
     app.add_flag("--rewrite", typed.rewrite, "Apply check's workarounds, and show their cost");
   }
@@ -97,7 +99,8 @@ class Options {
 
 void run_options(Options& add) {
   add.config();
-  add.workload()->required(false)->description("A .trace, an .onnx, a .tflite, a SCALE-Sim .csv, a scenario or a shipped name");
+  add.workload()->required(false)->description(
+      "A .trace, an .onnx, a .tflite, a SCALE-Sim .csv, a scenario or a shipped name");
   add.data_files();
   add.layers();
   add.app.add_flag("--operators", add.typed.operators,
@@ -286,7 +289,8 @@ std::string overview() {
 }
 
 void check_for_misspelt_command(const std::string& word) {
-  if (is_file(or_shipped(word, word, kConfigs)) || is_file(or_shipped(word, word, kWorkloads)) || is_file(or_shipped(word, word, kScenarios)) ||
+  if (is_file(or_shipped(word, word, kConfigs)) || is_file(or_shipped(word, word, kWorkloads)) ||
+      is_file(or_shipped(word, word, kScenarios)) ||
       word.find_first_of("./") != std::string::npos || starts_with(word, "-")) {
     return;
   }

@@ -25,16 +25,16 @@ void check_frame_rate(const Arguments& arguments, const Config& config) {
 
 Config config_of(const Arguments& arguments) {
   const bool is_scenario = names_a_scenario(arguments.config);
-  if (is_scenario || (!names_a_config(arguments.config) &&
-      workload_format_of(or_shipped(arguments.config, arguments.config, kWorkloads)))) {
+  if (is_scenario ||
+      (!names_a_config(arguments.config) &&
+       workload_format_of(or_shipped(arguments.config, arguments.config, kWorkloads)))) {
     if (names_a_config(arguments.workload) && !names_a_scenario(arguments.workload)) {
       fail("the arguments are swapped: the config comes first, as in: gpnpu-sim {} {}",
            shell_word(arguments.workload), shell_word(arguments.config));
     }
     fail_at(arguments.config,
             "this is a {}, but a config comes first, as in: gpnpu-sim configs/qc_u.yaml {}",
-            is_scenario ? "scenario" : "workload",
-            shell_word(arguments.config));
+            is_scenario ? "scenario" : "workload", shell_word(arguments.config));
   }
   const Config config = load_config(arguments.config, arguments.overrides);
   check_frame_rate(arguments, config);

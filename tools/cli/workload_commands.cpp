@@ -48,8 +48,8 @@ Status list_command(const Arguments& /*arguments*/) {
   std::vector<std::string> blocks;
   for (const auto& [title, shelf] :
        {std::pair("Configs", kConfigs), std::pair("Workloads", kWorkloads),
-        std::pair("Scenarios", kScenarios), std::pair("Sweeps", kSweeps), std::pair("Kernels", kKernels),
-        std::pair("DRAM devices", kDevices)}) {
+        std::pair("Scenarios", kScenarios), std::pair("Sweeps", kSweeps),
+        std::pair("Kernels", kKernels), std::pair("DRAM devices", kDevices)}) {
     Table table{"", {{"", title}, {"", "in " + shipped_path(shelf.folder)}}, {}};
     for (const std::string& name : shipped_names(shelf))
       table.rows.push_back({name, description_of(shipped_path(fmt::format(

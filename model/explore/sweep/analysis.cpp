@@ -136,7 +136,10 @@ bool Criteria::prefers(const Metrics& a, const Metrics& b) const {
 double Criteria::shortfall_of(const Metrics& worst) const {
   double shortfall = 0;
   for (const Constraint& c : constraints_) {
-    const double excess = c.limit == 0 ? worst.at(c.metric) : worst.at(c.metric) / c.limit - 1;
+    // Designs differ in their horizons, so a count of missed deadlines does not compare them.
+    const size_t against_zero =
+        c.metric == metric_named("missed") ? metric_named("missed_share") : c.metric;
+    const double excess = c.limit == 0 ? worst.at(against_zero) : worst.at(c.metric) / c.limit - 1;
     if (std::isnan(excess)) return HUGE_VAL;
     shortfall = std::max(shortfall, c.relation[0] == '>'   ? -excess
                                     : c.relation[0] == '<' ? excess
@@ -158,7 +161,7 @@ void Criteria::check_against(const Metrics& seen) const {
   const auto check = [&](size_t metric, const std::string& place) {
     if (!place.empty() && std::isnan(seen.at(metric)))
       fail_at(place, "{} no {}",
-              metric == metric_named("load") || metric == metric_named("missed")
+              contains(split("load missed missed_share", ' '), kMetrics.at(metric).column)
                   ? "without a scenario there is"
                   : "these machines give",
               kMetrics.at(metric).column);
@@ -190,7 +193,8 @@ std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& cri
   for (const Design& design : analysis.designs) {
     if (!best.empty() && !design.meets && !std::isnan(design.worst[0]) &&
         criteria.prefers(design.worst, analysis.designs[best[0]].worst))
-      misses.emplace_back(criteria.shortfall_of(design.worst), -design.worst.at(metric_named("fps")), design.number);
+      misses.emplace_back(criteria.shortfall_of(design.worst),
+                          -design.worst.at(metric_named("fps")), design.number);
   }
   std::sort(misses.begin(), misses.end());
   for (size_t i = 0; i < std::min(misses.size(), most_of_a_kind); ++i)
@@ -221,7 +225,8 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
         row.metrics.at(metric_named("power")) / row.metrics.at(metric_named("energy"));
     analysis.has_power = analysis.has_power || !std::isnan(rate);
     const bool is_scenario = !std::isnan(row.metrics.at(metric_named("load")));
-    if (row.has_figures()) (is_scenario ? analysis.has_scenarios : analysis.has_plain_workloads) = true;
+    if (row.has_figures())
+      (is_scenario ? analysis.has_scenarios : analysis.has_plain_workloads) = true;
     if (!is_scenario && rate < row.metrics.at(metric_named("fps")) * (1 - 1e-6) &&
         !contains(analysis.keys, "power.fps"))
       analysis.power_rate = rate;

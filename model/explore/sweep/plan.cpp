@@ -112,9 +112,12 @@ void SweepPlan::add_scenario(const std::string& name, const SweepRequest& reques
   if (contains(keys(), "batch"))
     fail_at(name, "each stream of a scenario has its own batch, so 'batch' cannot be varied");
   if (request.sets_frame_rate)
-    fail_at(name, "a scenario's streams have their own rates, so --fps does not apply; require 'missed<=0'");
+    fail_at(
+        name,
+        "a scenario's streams have their own rates, so --fps does not apply; require 'missed<=0'");
   Scenario scenario = load_scenario(name);
-  if (all_of(configs_, [](const Config& config) { return machine_of(config).run_scenario == nullptr; }))
+  if (all_of(configs_,
+             [](const Config& config) { return machine_of(config).run_scenario == nullptr; }))
     check_runs_scenarios(configs_[0]);
   append(files_, scenario.files);
   workloads_.emplace_back(std::move(scenario));

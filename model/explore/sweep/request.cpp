@@ -106,7 +106,8 @@ bool is_sweep_file(const std::string& path) {
 SweepRequest read_sweep_file(const std::string& path) {
   const YamlNode root = read_yaml_file(path, "a sweep");
   root.check_version(kSweepVersion, "sweep");
-  root.allow_only(with_option_keys({"version", "configs", "workloads", "set", "vary", "require", "minimize", "maximize", "fps"}));
+  root.allow_only(with_option_keys({"version", "configs", "workloads", "set", "vary", "require",
+                                    "minimize", "maximize", "fps"}));
   const auto list = [&](std::string_view key) {
     return root.find(key) == nullptr ? std::vector<std::string>{} : root.required(key).scalars();
   };

@@ -26,7 +26,7 @@ struct Metric {
   std::string_view short_name = "";
   Unit unit = Unit::plain;
 };
-constexpr std::array<Metric, 18> kMetrics{
+constexpr std::array<Metric, 19> kMetrics{
     {{"cycles", "cycles"},
      {"latency_ms", "latency_ms", "latency", Metric::Unit::milliseconds},
      {"fps", "fps"},
@@ -44,7 +44,8 @@ constexpr std::array<Metric, 18> kMetrics{
      {"pe_occupancy", "pe_occupancy", "occupancy", Metric::Unit::share},
      {"spill_bytes", "memory.spill_bytes", "spill", Metric::Unit::bytes},
      {"load", "load", "", Metric::Unit::share},
-     {"missed", "missed"}}};
+     {"missed", "missed"},
+     {"missed_share", "missed_share", "", Metric::Unit::share}}};
 /// Those of release 0.1.0. The columns of later ones follow all of that release's.
 constexpr size_t kFirstMetrics = 13;
 

@@ -95,11 +95,11 @@ std::string SweepSummary::figures_of(int64_t design) const {
   const bool at_the_rate =
       analysis.power_rate && own.worst.at(metric_named("fps")) >= *analysis.power_rate;
   const double load = own.worst.at(metric_named("load"));
-  const std::string speed =
-      std::isnan(load) ? with_unit("fps", "", " FPS")
-                       : fmt::format("load {}, {} missed{}", to_text(load, Style::percent),
-                                     own.worst.at(metric_named("missed")),
-                                     with_unit("latency", ", worst latency ", " ms"));
+  const std::string speed = std::isnan(load)
+                                ? with_unit("fps", "", " FPS")
+                                : fmt::format("load {}, {} missed{}", to_text(load, Style::percent),
+                                              own.worst.at(metric_named("missed")),
+                                              with_unit("latency", ", worst latency ", " ms"));
   return speed +
          with_unit("power", ", ",
                    at_the_rate ? fmt::format(" mW at {:g} FPS", *analysis.power_rate) : " mW") +
@@ -119,10 +119,12 @@ std::vector<Diagnostic> SweepSummary::warnings() const {
 std::vector<std::string> SweepSummary::all_notes() const {
   std::vector<std::string> all;
   if (analysis.workloads.size() > 1)
-    all.push_back(fmt::format(
-        "Each figure is the worst over {}. Each of them has the chip to itself{}.",
-        join(analysis.workloads, ", "),
-        analysis.has_power && analysis.has_plain_workloads ? "; to run them together, write a scenario" : ""));
+    all.push_back(
+        fmt::format("Each figure is the worst over {}. Each of them has the chip to itself{}.",
+                    join(analysis.workloads, ", "),
+                    analysis.has_power && analysis.has_plain_workloads
+                        ? "; to run them together, write a scenario"
+                        : ""));
   if (analysis.has_scenarios)
     all.emplace_back(
         "For a scenario, FPS is the most that the chip could take of its frames, and ms is the "
@@ -147,12 +149,10 @@ std::vector<std::string> SweepSummary::all_notes() const {
   if (analysis.has_power) {
     all.push_back(fmt::format(
         "Area is a rough estimate. Power leaves out DRAM, which total_power adds, and is at {}.",
-        analysis.power_rate ? fmt::format("{:g} FPS", *analysis.power_rate)
-        : contains(analysis.keys, "power.fps")
-            ? "power.fps"
-        : !analysis.has_plain_workloads
-            ? "the scenario's rates, with idle time"
-            : "each design's full speed; --fps N gives it at N"));
+        analysis.power_rate                    ? fmt::format("{:g} FPS", *analysis.power_rate)
+        : contains(analysis.keys, "power.fps") ? "power.fps"
+        : !analysis.has_plain_workloads        ? "the scenario's rates, with idle time"
+                                        : "each design's full speed; --fps N gives it at N"));
   }
   if (analysis.has_power && contains(analysis.keys, "clock"))
     all.emplace_back(

@@ -80,7 +80,7 @@ class RegionAccountant {
     // Only the copy of an input to an output is no operator's work.
     if (work.nodes.empty() && copy_.empty()) copy_ = {accounts_->open("(copy)", "Copy", "copy")};
     accounts_->bill(work.nodes.empty() ? copy_ : run_.job.in_source(work.nodes), basis,
-                   static_cast<size_t>(category), cycles);
+                    static_cast<size_t>(category), cycles);
   }
 
   void add_work(const Work& work, const IssueCycles& scale) {

@@ -29,7 +29,9 @@ struct Traffic {
     if (rank == 0 || !shares_weights) ddr_read += program.weight_traffic(region);
     if (rank == 0 && shares_weights) link += program.weight_traffic(region);
     for (const Stream& stream : region.streams)
-      (stream.crosses_link() ? link : stream.writes ? ddr_written : ddr_read) += stream.bytes * runs;
+      (stream.crosses_link() ? link
+       : stream.writes       ? ddr_written
+                             : ddr_read) += stream.bytes * runs;
     spilled += region.spilled * runs;
     for (const Transfer& load : region.loads) edge += load.bytes * runs;
     for (const Transfer& store : region.stores) edge += store.bytes * runs;
@@ -99,7 +101,8 @@ std::vector<Cell> cells_of(const Layer& layer, const Workload& workload, const P
       {"macs", macs},
       {"cycles", total.count()},
       {"latency_ms", 1e3 * seconds(total, chip.clock)},
-      {"mac_utilization", real(macs) / (total.real() * real(chip.cores_of_a_batch() * chip.pes() * chip.macs_per_pe))},
+      {"mac_utilization",
+       real(macs) / (total.real() * real(chip.cores_of_a_batch() * chip.pes() * chip.macs_per_pe))},
       {"bound", largest_of(layer.cycles)},
       {"mapping",
        (by_hand ? "hand-written " + layer.hand_written + ": " : "") + layer.first->mapping},

@@ -17,12 +17,13 @@ Parts area_of(const Parameters& chip) {
   const Technology& process = chip;
   const double cores = real(chip.cores);
   const double cells = real((chip.rows + 2 * chip.border) * (chip.cols + 2 * chip.border));
-  Parts area{{"macs", cores * real(chip.pes() * chip.macs_per_pe) * process.mac_area / 1e6},
-          {"pe_logic", cores * real(chip.pes()) * process.pe_area / 1e6},
-          {"lrm", cores * cells * chip.lrm.real() / kMiB * process.lrm_area},
-          {"ocm", cores * chip.ocm.real() / kMiB * process.ocm_area},
-          {"edge", cores * chip.edge_bytes_per_cycle() * process.edge_area / 1e6},
-          {"broadcast", cores * chip.broadcast_bytes_per_cycle() * process.broadcast_area / 1e6}};
+  Parts area{
+      {"macs", cores * real(chip.pes() * chip.macs_per_pe) * process.mac_area / 1e6},
+      {"pe_logic", cores * real(chip.pes()) * process.pe_area / 1e6},
+      {"lrm", cores * cells * chip.lrm.real() / kMiB * process.lrm_area},
+      {"ocm", cores * chip.ocm.real() / kMiB * process.ocm_area},
+      {"edge", cores * chip.edge_bytes_per_cycle() * process.edge_area / 1e6},
+      {"broadcast", cores * chip.broadcast_bytes_per_cycle() * process.broadcast_area / 1e6}};
   if (chip.splits_frames() && chip.cores > 1)
     area.emplace_back("link", cores * chip.link_bytes_per_cycle() * process.link_area / 1e6);
   return area;
@@ -56,14 +57,15 @@ Parts switching_energy_of(const Workload& workload, const Switching& switching,
   const double clocked =
       array.working + (switching.core_cycles - array.working) * process.gated_share;
   Parts energy{{"macs", multiplying},
-          {"alu", pes * array.working_on_alu * process.alu_energy},
-          {"lrm", (operand_bytes + moved_bytes + switching.ocm.real()) * lrm_byte},
-          {"ocm", switching.ocm.real() * ocm_byte},
-          {"edge", through(switching.edge, process.edge_energy, chip.edge_bytes_per_cycle())},
-          {"broadcast", through(switching.broadcast, process.broadcast_energy,
-                                chip.broadcast_bytes_per_cycle())},
-          {"clock", pes * clocked * process.clock_energy}};
-  if (chip.splits_frames()) energy.emplace_back("link", switching.link.real() * process.link_energy);
+               {"alu", pes * array.working_on_alu * process.alu_energy},
+               {"lrm", (operand_bytes + moved_bytes + switching.ocm.real()) * lrm_byte},
+               {"ocm", switching.ocm.real() * ocm_byte},
+               {"edge", through(switching.edge, process.edge_energy, chip.edge_bytes_per_cycle())},
+               {"broadcast", through(switching.broadcast, process.broadcast_energy,
+                                     chip.broadcast_bytes_per_cycle())},
+               {"clock", pes * clocked * process.clock_energy}};
+  if (chip.splits_frames())
+    energy.emplace_back("link", switching.link.real() * process.link_energy);
   return energy;
 }
 
@@ -89,7 +91,8 @@ void add_power_and_area(Result& result, const Consumption& consumption, const Pa
 
   append(result.figures,
          {{{"power.average_mw",
-            consumption.is_at_a_set_rate ? fmt::format("mW at {:.6g} FPS", fps) : "Power, mW", Style::number},
+            consumption.is_at_a_set_rate ? fmt::format("mW at {:g} FPS", fps) : "Power, mW",
+            Style::number},
            frame * fps},
           {{"power.total_mw", "With DRAM, mW", Style::number}, (frame + dram) * fps},
           {{"power.fps_per_watt", "FPS per watt",
@@ -103,11 +106,12 @@ void add_power_and_area(Result& result, const Consumption& consumption, const Pa
           datum("power.dram_mj_per_frame", dram)});
   for (const auto& [name, size] : area)
     result.figures.push_back(datum(fmt::format("area.{}_mm2", name), size));
-  Table energy{"energy",
-               {{"component", "Energy"},
-                {"mj_per_frame", result.workload.independent ? "mJ in all" : "mJ a frame", Style::number},
-                {"mw", "mW", Style::number}},
-               {}};
+  Table energy{
+      "energy",
+      {{"component", "Energy"},
+       {"mj_per_frame", result.workload.independent ? "mJ in all" : "mJ a frame", Style::number},
+       {"mw", "mW", Style::number}},
+      {}};
   millijoules.emplace_back("dram (apart)", dram);
   for (const auto& [name, part] : millijoules)
     energy.add_row({{"component", name}, {"mj_per_frame", part}, {"mw", part * fps}});

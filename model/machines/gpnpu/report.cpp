@@ -94,12 +94,12 @@ int64_t of_last_core(const std::vector<Run>& runs, const Parameters& chip, std::
 
 CycleCounts units_of(const Statistics& all, const std::vector<Run>& runs, const Parameters& chip) {
   CycleCounts units{{"array", all.cycles("breakdown.compute") + all.cycles("breakdown.data_array") +
-                        all.cycles("breakdown.mac")},
-          {"tile_dma", Cycles(of_last_core(runs, chip, "array.edge_busy"))},
-          {"broadcast", Cycles(of_last_core(runs, chip, "array.broadcast_busy"))},
-          {"ocm", Cycles(of_last_core(runs, chip, "ocm.busy"))},
-          {"ddr_read", all.cycles("memory.read_busy")},
-          {"ddr_write", all.cycles("memory.write_busy")}};
+                                  all.cycles("breakdown.mac")},
+                    {"tile_dma", Cycles(of_last_core(runs, chip, "array.edge_busy"))},
+                    {"broadcast", Cycles(of_last_core(runs, chip, "array.broadcast_busy"))},
+                    {"ocm", Cycles(of_last_core(runs, chip, "ocm.busy"))},
+                    {"ddr_read", all.cycles("memory.read_busy")},
+                    {"ddr_write", all.cycles("memory.write_busy")}};
   if (chip.splits_frames()) units.emplace_back("link", all.cycles("chip.link.busy"));
   return units;
 }

@@ -33,7 +33,8 @@ class ScenarioReporter {
       add(job, tallies_[job.stream]);
       add(job, all_);
     }
-    blames_the_backlog_ = load_.is_overload() && all_.missed == 0;
+    strain_ = std::max(load_.busiest, ddr_load());
+    blames_the_backlog_ = is_overload() && all_.missed == 0;
   }
 
   Result report(const Config& config) {
@@ -69,21 +70,20 @@ class ScenarioReporter {
   int64_t missed_of(const StreamTally& tally) const {
     return blames_the_backlog_ ? tally.left_over : tally.missed;
   }
-  /// An overloaded chip gets through only a part of what arrives.
-  double jobs_done_a_second(size_t stream) const {
-    return source_.streams[stream].jobs_a_second() / std::max(load_.busiest, 1.0);
-  }
+  bool is_overload() const { return strain_ > 1; }
+  /// Of what arrives, the part that the chip gets through.
+  double share_done() const { return 1 / std::max(strain_, 1.0); }
 
-  /// As a multiple of all that the run moved.
+  /// Of the jobs that arrive in a second, as a multiple of all that the run moved.
   double ddr_traffic_a_second() const {
     double bytes = 0;
     for (size_t i = 0; i < tallies_.size(); ++i)
-      bytes += jobs_done_a_second(i) * tallies_[i].ddr.real() / real(tallies_[i].jobs);
+      bytes += source_.streams[i].jobs_a_second() * tallies_[i].ddr.real() / real(tallies_[i].jobs);
     return bytes / std::max(all_.ddr.real(), 1.0);
   }
 
-  /// The share of the time in which the DDR carries the chip's data.
-  double ddr_use() const {
+  /// The share of its time that the DDR needs to carry that.
+  double ddr_load() const {
     const double reading = run_.statistics.number("memory.read_busy");
     const double writing = run_.statistics.number("memory.write_busy");
     const double busy = chip_.shared_bandwidth > 0 ? reading + writing : std::max(reading, writing);
@@ -105,7 +105,7 @@ class ScenarioReporter {
       append_once(precisions, precisions_of(workload.graph, chip_.precision));
     }
     result_.workload.precision = join(precisions, ", ");
-    result_.fps = source_.frames_a_second() / load_.busiest;
+    result_.fps = source_.frames_a_second() / strain_;
     const bool is_uneven = load_.busiest > load_.chip * (1 + 1e-9);
     append(result_.figures,
            {{{"load", "Load", Style::percent}, load_.chip},
@@ -114,10 +114,12 @@ class ScenarioReporter {
             {{"jobs", "Jobs", Style::count}, all_.jobs},
             {{"missed", "Missed deadlines", Style::count}, missed_of(all_)},
             {{"horizon_ms", "Horizon, ms", Style::number}, 1e3 * horizon_},
-            {{"ddr_use", "DDR use", Style::percent}, ddr_use()},
-            {{"lost_weight_bytes", "Weights lost", chip_.resident_weights ? Style::bytes : Style::hidden},
+            {{"ddr_use", "DDR use", Style::percent}, ddr_load() * share_done()},
+            {{"lost_weight_bytes", "Weights lost",
+              chip_.resident_weights ? Style::bytes : Style::hidden},
              all_.lost_weights.count()},
-            datum("overloaded", load_.is_overload()),
+            datum("missed_share", ratio(missed_of(all_), all_.jobs)),
+            datum("overloaded", is_overload()),
             datum("offered_fps", source_.frames_a_second())});
   }
 
@@ -205,18 +207,20 @@ class ScenarioReporter {
           "{}, as the rates' common period of {} would take long to simulate. A later job may be "
           "slower than any here; 'horizon' sets another.",
           start, time(period));
-    return fmt::format(
-        "{}, which is {} of the rates{}.", start, counted(run_.schedule.rounds, "common period"),
-        load_.is_overload()         ? ""
-        : run_.schedule.has_settled ? ". The last leaves the chip as it found it, so later ones are alike"
-                                    : ". The schedule has not settled by then; 'horizon' sets a longer one");
+    return fmt::format("{}, which is {} of the rates{}.", start,
+                       counted(run_.schedule.rounds, "common period"),
+                       is_overload() ? ""
+                       : run_.schedule.has_settled
+                           ? ". The last leaves the chip as it found it, so later ones are alike"
+                           : ". The schedule has not settled by then; 'horizon' sets a longer one");
   }
 
   void add_notes() {
     std::vector<std::string>& notes = result_.notes;
-    if (load_.is_overload())
+    if (is_overload())
       notes.push_back(fmt::format(
-          "This is an overload: the chip gets through {} of the {} FPS that arrive. The queue grows "
+          "This is an overload: the chip gets through {} of the {} FPS that arrive. The queue "
+          "grows "
           "without end, so the latencies hold only for this horizon.{}",
           to_text(result_.fps, Style::number), to_text(source_.frames_a_second(), Style::number),
           blames_the_backlog_ ? " No deadline has passed yet, but some must, so the jobs that are "
@@ -224,7 +228,8 @@ class ScenarioReporter {
                               : ""));
     notes.push_back(note_on_the_horizon());
     notes.emplace_back(
-        "A latency runs from the arrival at the start of a job's chain to the job's end. Cycles are "
+        "A latency runs from the arrival at the start of a job's chain to the job's end. Cycles "
+        "are "
         "the mean over the cores. The scheduler and its host take no time. No schedule was "
         "validated.");
   }
@@ -240,12 +245,13 @@ class ScenarioReporter {
       second.switching.resize(job.size());
       for (size_t part = 0; part < job.size(); ++part) {
         second.switching[part].first = job[part].first;
-        second.switching[part].second += job[part].second * jobs_done_a_second(i);
+        second.switching[part].second +=
+            job[part].second * source_.streams[i].jobs_a_second() * share_done();
       }
     }
-    second.dram = dram_energy_of(result_, chip_) * ddr_traffic_a_second();
-    second.frames = second.fps = std::min(source_.frames_a_second(), result_.fps);
-    second.is_at_a_set_rate = true;
+    second.dram = dram_energy_of(result_, chip_) * ddr_traffic_a_second() * share_done();
+    second.frames = second.fps = source_.frames_a_second() * share_done();
+    second.is_at_a_set_rate = !is_overload();
     add_power_and_area(result_, second, chip_);
   }
 
@@ -256,6 +262,7 @@ class ScenarioReporter {
   double horizon_;
   std::vector<StreamTally> tallies_;
   StreamTally all_;
+  double strain_ = 0;  ///< The load of the busiest cores or of the DDR, whichever is higher.
   /// Deadlines are so long that an overload has not made any job late yet.
   bool blames_the_backlog_ = false;
   Result result_;

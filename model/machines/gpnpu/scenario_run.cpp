@@ -41,11 +41,11 @@ class ScenarioCompiler {
   std::vector<int64_t> cores_of(const Scenario::Stream& stream) const {
     if (stream.cores.empty()) return sequence<int64_t>(0, chip_.cores);
     if (stream.cores.back() >= chip_.cores)
-      throw CannotRun(Diagnostic{"cannot-run",
-                                 fmt::format("stream {} is bound to core {}, but the chip has {}",
-                                             quote(stream.name), stream.cores.back(),
-                                             counted(chip_.cores, "core")),
-                                 "", "cores are numbered from 0"}
+      throw CannotRun(Diagnostic{
+          "cannot-run",
+          fmt::format("stream {} is bound to core {}, but the chip has {}", quote(stream.name),
+                      stream.cores.back(), counted(chip_.cores, "core")),
+          "", "cores are numbered from 0"}
                           .at(stream.place));
     return stream.cores;
   }
@@ -76,8 +76,9 @@ class ScenarioCompiler {
 
   /// A round is the common period, or the longest part of it that is quick to simulate.
   void choose_rounds() {
-    const std::vector<double> events = mapped(
-        compiled.networks, [&](const auto& network) { return count_events(network.program, chip_); });
+    const std::vector<double> events = mapped(compiled.networks, [&](const auto& network) {
+      return count_events(network.program, chip_);
+    });
     const auto events_within = [&](double seconds) {
       double sum = 0;
       for (size_t i = 0; i < scenario_.streams.size(); ++i)

@@ -29,8 +29,8 @@ Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t
   load.job_cycles = mean_job_cycles(scenario, schedule);
   for (size_t i = 0; i < scenario.streams.size(); ++i) {
     const int64_t team = scenario.network_of(i).program.team_size();
-    const double at_once = scenario.source.streams[i].jobs_a_second() * load.job_cycles[i] /
-                           scenario.clock.real();
+    const double at_once =
+        scenario.source.streams[i].jobs_a_second() * load.job_cycles[i] / scenario.clock.real();
     load.by_stream.push_back(at_once * ratio(team, cores));
     load.chip += load.by_stream.back();
     const int64_t whole_teams = count_of(scenario.streams[i].cores) / team;

@@ -30,7 +30,8 @@ nlohmann::json json_of(const Chart::Axis& axis) {
 }
 
 nlohmann::json json_of(const Chart::Series& series) {
-  constexpr std::array<const char*, 7> marks{"points", "line", "steps", "area", "guide", "bars", "spans"};
+  constexpr std::array<const char*, 7> marks{"points", "line", "steps", "area",
+                                             "guide",  "bars", "spans"};
   return {{"name", printable(series.name)},
           {"mark", marks.at(static_cast<size_t>(series.mark))},
           {"points", mapped(series.points, [&](const Chart::Point& p) {

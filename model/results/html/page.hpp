@@ -23,7 +23,7 @@ struct Chart {
     std::string title;
     bool logarithmic = false;
     std::vector<std::string> categories =
-        {};  ///< Where there are any, coordinates are positions in them.
+        {};          ///< Where there are any, coordinates are positions in them.
     double end = 0;  ///< Of a chart of spans.
   };
 

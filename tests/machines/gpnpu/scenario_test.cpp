@@ -37,14 +37,18 @@ class Scheduling : public testing::Test {
   /// "a 0-3" for each stint, in hundreds of microseconds, with "@1" on a core other than 0.
   static std::string drawn(const Result& result) {
     const Table& table = stints_of(result);
-    return join(mapped(sequence<size_t>(0, table.rows.size()), [&](size_t row) {
-      const auto time = [&](const char* column) {
-        return std::llround(10 * std::get<double>(table.at(row, column)));
-      };
-      const int64_t core = std::get<int64_t>(table.at(row, "core"));
-      return fmt::format("{} {}-{}{}", std::get<std::string>(table.at(row, "stream")),
-                         time("start_ms"), time("end_ms"), core > 0 ? fmt::format("@{}", core) : "");
-    }), ", ");
+    return join(mapped(sequence<size_t>(0, table.rows.size()),
+                       [&](size_t row) {
+                         const auto time = [&](const char* column) {
+                           return std::llround(10 * std::get<double>(table.at(row, column)));
+                         };
+                         const int64_t core = std::get<int64_t>(table.at(row, "core"));
+                         return fmt::format("{} {}-{}{}",
+                                            std::get<std::string>(table.at(row, "stream")),
+                                            time("start_ms"), time("end_ms"),
+                                            core > 0 ? fmt::format("@{}", core) : "");
+                       }),
+                ", ");
   }
 
   static double of_stream(const Result& result, size_t stream, const char* column) {
@@ -62,8 +66,10 @@ class Scheduling : public testing::Test {
 
 TEST_F(Scheduling, EachPolicyOrdersTheWaitingJobs) {
   EXPECT_EQ(drawn(schedule(contest)), "slow 0-5, urgent 5-8, early 8-9, tight 9-11");
-  EXPECT_EQ(drawn(schedule(contest, "policy: deadline")), "slow 0-5, tight 5-7, early 7-8, urgent 8-11");
-  EXPECT_EQ(drawn(schedule(contest, "policy: arrival")), "slow 0-5, early 5-6, tight 6-8, urgent 8-11");
+  EXPECT_EQ(drawn(schedule(contest, "policy: deadline")),
+            "slow 0-5, tight 5-7, early 7-8, urgent 8-11");
+  EXPECT_EQ(drawn(schedule(contest, "policy: arrival")),
+            "slow 0-5, early 5-6, tight 6-8, urgent 8-11");
   EXPECT_EQ(schedule(contest).number("missed"), 1);
   EXPECT_EQ(schedule(contest, "policy: deadline").number("missed"), 0);
   EXPECT_NEAR(schedule(contest).number("load"), 11.0 / 20, 0.005);
@@ -85,7 +91,8 @@ TEST_F(Scheduling, AChainsLatencyAndDeadlineRunFromItsFirstArrival) {
   const Result result = schedule({"name: c, workload: 1.trace, after: b, deadline: 1ms",
                                   "name: a, workload: 2.trace, rate: 250, count: 2, priority: 2",
                                   "name: b, workload: 1.trace, after: a, count: 2, priority: 1"});
-  EXPECT_EQ(drawn(result), "a 0-2, a 2-4, b 4-5, b 5-6, b 6-7, b 7-8, c 8-9, c 9-10, c 10-11, c 11-12");
+  EXPECT_EQ(drawn(result),
+            "a 0-2, a 2-4, b 4-5, b 5-6, b 6-7, b 7-8, c 8-9, c 9-10, c 10-11, c 11-12");
   EXPECT_NEAR(of_stream(result, 0, "mean_latency_ms"), 1.05, 0.01);
   EXPECT_NEAR(of_stream(result, 0, "worst_latency_ms"), 1.2, 0.01);
   // The second ends just after 1 ms.
@@ -97,7 +104,8 @@ TEST_F(Scheduling, JobsTakeFreeCoresUnlessTheyAreBound) {
   EXPECT_EQ(drawn(schedule({"name: a, workload: 2.trace, rate: 1000, count: 3"}, "", {"cores=2"})),
             "a 0-2, a 0-2@1, a 2-4");
   const Result bound = schedule({"name: a, workload: 3.trace, rate: 1000, count: 4, cores: [1]",
-                                 "name: b, workload: 1.trace, rate: 1000"}, "", {"cores=2"});
+                                 "name: b, workload: 1.trace, rate: 1000"},
+                                "", {"cores=2"});
   EXPECT_EQ(drawn(bound), "a 0-3@1, b 0-1, a 3-6@1, a 6-9@1, a 9-12@1");
   EXPECT_NEAR(bound.number("load"), 0.65, 0.005);
   EXPECT_NEAR(bound.number("busiest_load"), 1.2, 0.01);
@@ -114,7 +122,8 @@ TEST_F(Scheduling, WorkThatCrossesThePeriodsEndDelaysTheNextPeriod) {
 
 TEST_F(Scheduling, AnOverloadIsAResultWhateverItsDeadlines) {
   const Result shielded = schedule({"name: a, workload: 3.trace, rate: 1000, priority: 1",
-                                    "name: b, workload: 5.trace, rate: 2000"}, "preempt: true");
+                                    "name: b, workload: 5.trace, rate: 2000"},
+                                   "preempt: true");
   EXPECT_NEAR(shielded.number("load"), 1.3, 0.01);
   EXPECT_NEAR(shielded.fps, 3000 / 1.3, 20);
   EXPECT_EQ(of_stream(shielded, 0, "missed"), 0);
@@ -151,11 +160,15 @@ TEST_F(Scheduling, OneStreamIsItsSingleRunAtThatRate) {
 TEST_F(Scheduling, WeightsThatDidNotStayAreFetchedAgain) {
   // Each has 1 MiB of weights.
   for (const int rows : {1, 2})
-    folder.write(fmt::format("w{}.trace", rows),
-                 fmt::format("gpnpu-trace 1\ninput x i8[{},1024]\ny = MatMul(x, f32[1024,1024])\noutput y\n", rows));
+    folder.write(
+        fmt::format("w{}.trace", rows),
+        fmt::format("gpnpu-trace 1\ninput x i8[{},1024]\ny = MatMul(x, f32[1024,1024])\noutput y\n",
+                    rows));
   const auto reads_of_a_job = [&](const char* ocm, const char* second) {
     const Result result = run_text(
-        fmt::format("streams: [{{name: a, workload: w1.trace, rate: 10}}, {{name: b, workload: {}, rate: 10}}]", second),
+        fmt::format("streams: [{{name: a, workload: w1.trace, rate: 10}}, {{name: b, workload: {}, "
+                    "rate: 10}}]",
+                    second),
         load_config("qc_u", {"compiler.resident_weights=true", "ddr.read_bandwidth=1GB/s", ocm}));
     const double slowdown = of_stream(result, 0, "busy_ms") - of_stream(result, 0, "alone_ms");
     return std::pair(result.ext_read.real() / result.number("jobs") / kMiB, slowdown);
@@ -169,8 +182,11 @@ TEST_F(Scheduling, WeightsThatDidNotStayAreFetchedAgain) {
 TEST_F(Scheduling, CoresContendForOneDdr) {
   const Config config = load_config("qc_u", {"cores=2", "ddr.read_bandwidth=4GB/s"});
   const auto slowdown = [&](const char* phase) {
-    const Result result = run_text(
-        fmt::format("streams: [{{name: a, workload: alexnet, rate: 10}}, {{name: b, workload: alexnet, rate: 10, phase: {}}}]", phase), config);
+    const Result result =
+        run_text(fmt::format("streams: [{{name: a, workload: alexnet, rate: 10}}, {{name: b, "
+                             "workload: alexnet, rate: 10, phase: {}}}]",
+                             phase),
+                 config);
     return of_stream(result, 0, "busy_ms") / of_stream(result, 0, "alone_ms");
   };
   EXPECT_NEAR(slowdown("0"), 2, 0.05);
@@ -184,7 +200,8 @@ TEST_F(Scheduling, LawsHoldForRandomScenariosOnRandomChips) {
     Dice dice(seed);
     const int64_t cores = dice.between(1, 4);
     std::vector<std::string> chip = random_gpnpu(seed);
-    append(chip, {fmt::format("cores={}", cores), dice.pick<std::string>({"multicore.mode=frames", "multicore.mode=split"}),
+    append(chip, {fmt::format("cores={}", cores),
+                  dice.pick<std::string>({"multicore.mode=frames", "multicore.mode=split"}),
                   fmt::format("compiler.resident_weights={}", dice.chance(40)),
                   dice.chance(15) ? "ddr.device=lpddr4_3200" : "ddr.device=flat"});
     const Config config = default_config("gpnpu", chip);
@@ -212,9 +229,12 @@ TEST_F(Scheduling, LawsHoldForRandomScenariosOnRandomChips) {
     double busy = 0;
     const Table& stints = stints_of(result);
     for (size_t row = 0; row < stints.rows.size(); ++row) {
-      const auto time = [&](const char* column) { return std::get<double>(stints.at(row, column)); };
+      const auto time = [&](const char* column) {
+        return std::get<double>(stints.at(row, column));
+      };
       const int64_t core = std::get<int64_t>(stints.at(row, "core"));
-      const auto& allowed = scenario.streams[std::stoi(std::get<std::string>(stints.at(row, "stream")))].cores;
+      const auto& allowed =
+          scenario.streams[std::stoi(std::get<std::string>(stints.at(row, "stream")))].cores;
       EXPECT_TRUE(allowed.empty() || contains(allowed, core));
       EXPECT_GE(time("start_ms"), std::max(time("ready_ms"), free_at[core]));
       free_at[core] = time("end_ms");

@@ -39,15 +39,16 @@ TEST(Split, RowsExchangeTheirHalosAndFetchTheirWeightsOnce) {
     EXPECT_EQ(result.number("multicore.gathered_bytes"), (cores - 1) * 2 * 64 * 32);
     EXPECT_EQ(result.ext_read, alone.ext_read);
     EXPECT_EQ(result.ext_write, alone.ext_write);
-    EXPECT_EQ(result.number("multicore.shared_weight_bytes"), alone.ext_read.count() - 16 * 128 * 64);
+    EXPECT_EQ(result.number("multicore.shared_weight_bytes"),
+              alone.ext_read.count() - 16 * 128 * 64);
   }
 }
 
 TEST(Split, ChannelsGatherTheWholeInputAndShareNoWeights) {
   // A slow broadcast makes the weights the cost, which only a split by channels divides.
-  const Result result = run_split(
-      "input x i8[1,64]\na = MatMul(x, f32[64,2048])\ny = MatMul(a, f32[2048,1024])", 4,
-      {"broadcast.width=0.5"});
+  const Result result =
+      run_split("input x i8[1,64]\na = MatMul(x, f32[64,2048])\ny = MatMul(a, f32[2048,1024])", 4,
+                {"broadcast.width=0.5"});
   EXPECT_EQ(split_of(result, 0), "channels on 4 cores");
   EXPECT_EQ(split_of(result, 1), "channels on 4 cores");
   EXPECT_EQ(result.number("multicore.gathered_bytes"), 4 * (2048 * 3 / 4));
@@ -62,7 +63,9 @@ TEST(Split, TheFramesOfABatchNeedNoBarrierAndAnOddOneIsImbalance) {
   // One signal from each core, at the job's end.
   EXPECT_EQ(result.statistics.number("chip.link.signal_bytes"), 2 * 64);
   const Table& cores = table_named(result, "cores");
-  const auto issuing = [&](size_t core) { return number_in(cores.at(core, "issuing")).value_or(0); };
+  const auto issuing = [&](size_t core) {
+    return number_in(cores.at(core, "issuing")).value_or(0);
+  };
   EXPECT_NEAR(issuing(1) / issuing(0), 2.0 / 3, 0.02);
   EXPECT_NEAR(result.number("multicore.imbalance"), 1.0 / 6, 0.04);
 }
@@ -70,7 +73,8 @@ TEST(Split, TheFramesOfABatchNeedNoBarrierAndAnOddOneIsImbalance) {
 TEST(Split, AttentionGoesByHeads) {
   const Result result = run_shipped("qc_u", "yolo26l", split_over(4));
   std::vector<std::string> splits;
-  for (size_t row = 0; row < result.layers.rows.size(); ++row) splits.push_back(split_of(result, row));
+  for (size_t row = 0; row < result.layers.rows.size(); ++row)
+    splits.push_back(split_of(result, row));
   EXPECT_THAT(splits, testing::IsSupersetOf({"heads on 4 cores", "rows on 4 cores", "one core"}));
 }
 
@@ -82,12 +86,14 @@ TEST(Split, SpeedsYolo26lUpWithoutReadingMore) {
     EXPECT_LE(result.fps, cores * alone.fps);
     EXPECT_LE(result.ext_read.real(), 1.25 * alone.ext_read.real());
     const Table& walk = table_named(result, "utilization_walk");
-    EXPECT_NEAR(std::get<double>(walk.at(walk.rows.size() - 1, "left")), result.mac_utilization(), 1e-4);
+    EXPECT_NEAR(std::get<double>(walk.at(walk.rows.size() - 1, "left")), result.mac_utilization(),
+                1e-4);
   }
 }
 
 TEST(Split, OverOneCoreIsThePlainRun) {
-  EXPECT_EQ(run_shipped("qc_u", "yolo26n", split_over(1)).cycles, run_shipped("qc_u", "yolo26n").cycles);
+  EXPECT_EQ(run_shipped("qc_u", "yolo26n", split_over(1)).cycles,
+            run_shipped("qc_u", "yolo26n").cycles);
 }
 
 TEST(Split, TheTimelineHasEveryCoreAndTheLink) {
@@ -139,8 +145,9 @@ TEST(SplitLaws, HoldForRandomNetworksOnRandomChips) {
       EXPECT_LE(result.number("multicore.link_bytes"), rate * result.latency_seconds());
       EXPECT_EQ(layer_sum(result, "cycles"), result.cycles.count());
       EXPECT_EQ(layer_sum(result, "ext_read_bytes"), result.ext_read.count());
-      EXPECT_EQ(layer_sum(result, "link_bytes"), result.number("multicore.gathered_bytes") +
-                                                     result.number("multicore.shared_weight_bytes"));
+      EXPECT_EQ(layer_sum(result, "link_bytes"),
+                result.number("multicore.gathered_bytes") +
+                    result.number("multicore.shared_weight_bytes"));
       double mac_slots = 0;
       for (int64_t core = 0; result.statistics.has(fmt::format("chip.core{}.mac", core)); ++core)
         mac_slots += result.statistics.number(fmt::format("chip.core{}.mac", core)) *

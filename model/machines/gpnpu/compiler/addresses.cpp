@@ -63,9 +63,9 @@ class MemoryAssigner {
     Span& whole = in_ddr_[transfer.piece];
     if (whole.size.zero())
       whole = allocate_ddr(conditions_.graph.pieces[transfer.piece].bytes_for(conditions_.frames));
-    const Bytes size = std::min(
-        std::max(aligned(part_of(whole.size, transfer.share)), conditions_.chip.ddr_burst),
-        whole.size);
+    const Bytes size =
+        std::min(std::max(aligned(part_of(whole.size, transfer.share)), conditions_.chip.ddr_burst),
+                 whole.size);
     return {whole.address + std::min(size * rank, whole.size - size), size};
   }
 
@@ -234,8 +234,8 @@ class MemoryAssigner {
     for (Transfer* transfer : in_rings) {
       Stream& stream = region.streams[transfer->stream];
       const Bytes floor = floor_of(stream);
-      const Bytes extra(spare == 0 ? 0
-                                   : scaled(spare, (stream.bytes - floor).count(), traffic.count()));
+      const Bytes extra(
+          spare == 0 ? 0 : scaled(spare, (stream.bytes - floor).count(), traffic.count()));
       stream.buffer = {address, floor + extra};
       // A transfer that gathers is timed at its own tensor, unless that is the smaller buffer.
       if (!stream.crosses_link() || stream.buffer.size > transfer->ocm.size)

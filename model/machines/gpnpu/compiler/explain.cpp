@@ -85,7 +85,9 @@ std::string reason_for_cut(const Conditions& conditions, const Graph& source,
                : fmt::format("with {}, the region's halos would leave no room in a tile", name);
   }
   const double rest =
-      after.last > after.first ? cost_of(cutter, group_of(conditions, after.first + 1, after.last), later.split) : 0;
+      after.last > after.first
+          ? cost_of(cutter, group_of(conditions, after.first + 1, after.last), later.split)
+          : 0;
   return fmt::format(
       "{} could join the region before it, but the two regions are estimated at {} cycles that "
       "way, and at {} as they are",

@@ -72,7 +72,8 @@ std::vector<Prefix> best_prefixes(const Conditions& conditions, int64_t begin, i
 }  // namespace
 
 double fused_cost(const Conditions& conditions, int64_t begin, int64_t end, MappingMemory& memory) {
-  const std::vector<Prefix> best = best_prefixes(conditions, begin, end, on_one_core(conditions, memory));
+  const std::vector<Prefix> best =
+      best_prefixes(conditions, begin, end, on_one_core(conditions, memory));
   return count_of(best) > end - begin ? best.back().cost : HUGE_VAL;
 }
 

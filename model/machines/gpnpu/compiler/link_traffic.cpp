@@ -63,7 +63,8 @@ double LinkUse::cycles_with(double cycles, LinkSpeed link, double gathered, bool
   const double gathering = gathered / link.bytes_per_cycle;
   // A barrier before and after, and the first request. Of the rest, only the first step's part
   // cannot run beside the array.
-  const double exposed = (meets ? 3 * link.latency : 0) + std::min(gathering, cycles) / real(steps_);
+  const double exposed =
+      (meets ? 3 * link.latency : 0) + std::min(gathering, cycles) / real(steps_);
   return std::max(cycles, gathering + shared_weights_.real() / link.bytes_per_cycle) + exposed;
 }
 

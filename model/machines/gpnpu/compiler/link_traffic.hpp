@@ -30,8 +30,9 @@ struct LinkSpeed {
   }
 };
 
-/// Split plans are made for these links, the fastest first, and never for the chip's own. Trial runs
-/// then pick from the same plans whatever that is, so a slower link cannot stumble on a better one.
+/// Split plans are made for these links, the fastest first, and never for the chip's own. Trial
+/// runs then pick from the same plans whatever that is, so a slower link cannot stumble on a better
+/// one.
 constexpr LinkSpeed kReferenceLinks[] = {{1024, 64}, {128, 64},   {32, 128},  {8, 256},
                                          {2, 512},   {128, 2048}, {32, 16384}};
 
@@ -51,7 +52,8 @@ class LinkUse {
       const double bytes = all_remote_bytes(read.need, split_, split_of(read.holder));
       meets = meets || bytes > 0;
       if (!read.through_ddr)
-        gathered += gathered_bytes(bytes / real(split_.ways), read.times, ring_) * real(split_.ways);
+        gathered +=
+            gathered_bytes(bytes / real(split_.ways), read.times, ring_) * real(split_.ways);
     }
     return cycles_with(cycles, link, gathered, meets);
   }

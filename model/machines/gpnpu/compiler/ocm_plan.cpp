@@ -17,8 +17,8 @@ struct Lifetime {
   double saving() const { return traffic / (size.real() * real(last - first + 1)); }
 };
 
-std::vector<Lifetime> lifetimes_of(const Conditions& conditions,
-                                   const std::vector<Region>& regions, const std::vector<double>& held) {
+std::vector<Lifetime> lifetimes_of(const Conditions& conditions, const std::vector<Region>& regions,
+                                   const std::vector<double>& held) {
   std::vector<Lifetime> all(conditions.graph.pieces.size());
   for (int64_t index = 0; index < count_of(regions); ++index) {
     for_each_transfer(regions[index], [&](const Transfer& transfer, bool) {
@@ -26,7 +26,9 @@ std::vector<Lifetime> lifetimes_of(const Conditions& conditions,
       if (piece.home == Home::constant || piece.home == Home::output) return;
       Lifetime& life = all[transfer.piece];
       if (life.first < 0)
-        life = {transfer.piece, aligned(part_of(piece.bytes_for(conditions.frames), held[transfer.piece])), index, index, 0};
+        life = {transfer.piece,
+                aligned(part_of(piece.bytes_for(conditions.frames), held[transfer.piece])), index,
+                index, 0};
       life.last = index;
       life.traffic += transfer.bytes.real() * real(regions[index].branch.slices);
     });

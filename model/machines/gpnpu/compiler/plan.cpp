@@ -64,7 +64,8 @@ std::vector<Plan> best_for_reference_links(std::vector<Plan> plans) {
   std::set<size_t> chosen;
   for (size_t link = 0; link < plans[0].reference_costs.size(); ++link) {
     std::map<double, size_t> by_cost;
-    for (size_t i = 0; i < plans.size(); ++i) by_cost.try_emplace(plans[i].reference_costs[link], i);
+    for (size_t i = 0; i < plans.size(); ++i)
+      by_cost.try_emplace(plans[i].reference_costs[link], i);
     int left = link == 0 ? 3 : 1;
     for (const auto& [cost, index] : by_cost) {
       if (left-- > 0 && cost * (1 - kSureGain) <= by_cost.begin()->first) chosen.insert(index);

@@ -139,9 +139,8 @@ class SplitSearch {
     const std::optional<Choice> choice = memory_.choose(share.conditions, share.group);
     if (!choice) return;
     build_region(share.conditions, share.group, choice->mapping, region_);
-    options_.push_back({{group, choice->mapping, split},
-                        choice->cost,
-                        LinkUse(cutter_, share, split, region_)});
+    options_.push_back(
+        {{group, choice->mapping, split}, choice->cost, LinkUse(cutter_, share, split, region_)});
   }
 
   const Conditions& conditions_;

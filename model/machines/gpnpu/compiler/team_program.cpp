@@ -68,9 +68,9 @@ class TeamBuilder {
     for (auto* transfers : {&region.loads, &region.broadcasts, &region.stores}) {
       for (Transfer& transfer : *transfers) {
         const bool is_result = graph.pieces[transfer.piece].producer >= fused.group.first;
-        transfer.share = (is_result ? fused.split.stretch_of(rank)
-                                    : needs[transfer.load].of(fused.split, rank))
-                             .length();
+        transfer.share =
+            (is_result ? fused.split.stretch_of(rank) : needs[transfer.load].of(fused.split, rank))
+                .length();
       }
     }
     for_each_read_of_earlier(region, graph, fused.group.first, [&](Transfer& transfer) {

@@ -72,7 +72,9 @@ void Chip::declare_breakdown(RunContext& context, const std::vector<Category>& c
 
 OneProgramChip::OneProgramChip(const sc_core::sc_module_name& name, RunContext& context,
                                const Parameters& chip, const Program& program)
-    : Chip(name, context, with_cores_for(program, chip)), program_(program), finished_("finished jobs", context.watchdog) {
+    : Chip(name, context, with_cores_for(program, chip)),
+      program_(program),
+      finished_("finished jobs", context.watchdog) {
   declare_breakdown(context, categories_on(chip),
                     [this]() -> const std::vector<Owned>& { return deciding_ledger(); });
   for (int64_t number = 0; chip.splits_frames() && number < chip_.cores; ++number) {

@@ -40,9 +40,8 @@ void Link::serve(const Request& request, const sc_core::sc_time& arrival) {
   } else if (rank >= count_of(team)) {
     finish(request, arrival, tlm::TLM_ADDRESS_ERROR_RESPONSE);
   } else if (access.direction == Direction::read) {
-    ends_[team[rank]]->ocm.request(in_ocm, [this, size = access.size, respond] {
-      cross(size, gathered_, "gather", respond);
-    });
+    ends_[team[rank]]->ocm.request(
+        in_ocm, [this, size = access.size, respond] { cross(size, gathered_, "gather", respond); });
   } else {
     cross(access.size, weights_, "weights",
           [this, request, rank, in_ocm] { write_to_all(request, rank, in_ocm); });

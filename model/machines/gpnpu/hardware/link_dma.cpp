@@ -3,7 +3,10 @@
 namespace npusim::gpnpu {
 
 LinkDma::LinkDma(const sc_core::sc_module_name& name, const Parameters& chip)
-    : sc_module(name), chip_(chip), map_{chip.ocm, chip.cores}, weight_slots_(chip.ddr_outstanding) {}
+    : sc_module(name),
+      chip_(chip),
+      map_{chip.ocm, chip.cores},
+      weight_slots_(chip.ddr_outstanding) {}
 
 void LinkDma::end_of_elaboration() {
   SC_METHOD(gather);

@@ -4,7 +4,8 @@ namespace npusim::gpnpu {
 
 using sc_core::sc_time;
 
-PeArray::PeArray(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip, ArrayLink& broadcast)
+PeArray::PeArray(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+                 ArrayLink& broadcast)
     : sc_module(name),
       commands("commands", static_cast<int>(chip.command_queue)),
       executed("executed steps", context.watchdog),
@@ -18,13 +19,13 @@ PeArray::PeArray(const sc_core::sc_module_name& name, RunContext& context, const
   edge.register_b_transport(this, &PeArray::cross_edge);
   weights_in.register_b_transport(this, &PeArray::receive_broadcast);
   context.declare(*this, "edge_busy", Statistic::Unit::cycles, "Tiles cross the array's edge",
-                       [this] { return clock_.cycles(edge_port_.busy()); });
+                  [this] { return clock_.cycles(edge_port_.busy()); });
   context.declare(*this, "broadcast_busy", Statistic::Unit::cycles, "Weights are broadcast",
-                       [this] { return clock_.cycles(broadcast_bus_.busy()); });
+                  [this] { return clock_.cycles(broadcast_bus_.busy()); });
   context.declare(*this, "edge_bytes", Statistic::Unit::bytes, "Of tiles, in and out",
-                       [this] { return edge_bytes_; });
+                  [this] { return edge_bytes_; });
   context.declare(*this, "broadcast_bytes", Statistic::Unit::bytes, "Of weights",
-                       [this] { return broadcast_bytes_; });
+                  [this] { return broadcast_bytes_; });
   SC_THREAD(run);
 }
 

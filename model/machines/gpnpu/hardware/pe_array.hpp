@@ -24,7 +24,8 @@ class PeArray : public sc_core::sc_module {
 
   SC_HAS_PROCESS(PeArray);
   /// The pipeline drives `broadcast`, which must lead to `weights_in`.
-  PeArray(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip, ArrayLink& broadcast);
+  PeArray(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+          ArrayLink& broadcast);
 
  private:
   void run();

@@ -31,7 +31,8 @@ ScheduledChip::ScheduledChip(const sc_core::sc_module_name& name, RunContext& co
   // Behind a job's own memory, each of its cores has room to save its OCM.
   for (const CompiledScenario::Network& network : scenario.networks)
     ddr_stride_ = std::max(ddr_stride_, network.program.ddr_size + chip.ocm * chip.cores);
-  declare_breakdown(context, categories_with(chip.splits_frames(), true), [this]() -> const std::vector<Owned>& { return ledger_; });
+  declare_breakdown(context, categories_with(chip.splits_frames(), true),
+                    [this]() -> const std::vector<Owned>& { return ledger_; });
 }
 
 void ScheduledChip::run_job() {
