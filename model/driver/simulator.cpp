@@ -121,8 +121,9 @@ void check_runs_scenarios(const Config& config) {
 
 Result run(const Config& config, const Scenario& scenario, Harness& harness) {
   check_runs_scenarios(config);
-  Result result = at_place(
-      scenario.name, [&] { return machine_of(config).run_scenario(config, scenario, harness); });
+  Result result = at_place(scenario.files.empty() ? scenario.name : scenario.files[0], [&] {
+    return machine_of(config).run_scenario(config, scenario, harness);
+  });
   add_caveats(result, scenario);
   finish_result(result, config, harness);
   result.workload.name = scenario.name;

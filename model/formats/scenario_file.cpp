@@ -32,12 +32,13 @@ Parameter ranged(std::string key, Unit unit, std::string_view least, std::string
 }
 
 double rate_in(const YamlNode& entry) {
+  const Parameter rate = ranged("rate", Unit::number, "0.001", "1000000000");
   const std::string text = lower(trim(entry.scalar()));
-  std::string_view number = text;
-  for (const std::string_view unit : {"fps", "hz"}) {
-    if (ends_with(number, unit)) number.remove_suffix(unit.size());
-  }
-  return parsed(entry, number, ranged("rate", Unit::number, "0.001", "1000000000"));
+  if (!ends_with(text, "hz"))
+    return parsed(entry, text.substr(0, text.size() - (ends_with(text, "fps") ? 3 : 0)), rate);
+  const double hertz =
+      at_place(entry.place, [&] { return parse_unrounded(entry.scalar(), Unit::frequency); });
+  return parsed(entry, fmt::format("{}", hertz), rate);
 }
 
 std::vector<int64_t> cores_in(const YamlNode& entry) {
@@ -167,6 +168,11 @@ class ScenarioReader {
   }
 
   void check_size() const {
+    for (const ScenarioStream& stream : scenario_.streams) {
+      if (stream.phase >= scenario_.horizon.value_or(HUGE_VAL))
+        fail_at(stream.place, "stream {} first arrives after the horizon; lengthen that",
+                quote(stream.name));
+    }
     if (scenario_.jobs_within(0) > limits::kScenarioJobs)
       fail_at(root_.required("streams").place,
               "one arrival of each stream makes more jobs than the limit of {}; lower a count",
@@ -179,7 +185,9 @@ class ScenarioReader {
 
   Workload workload_in(const YamlNode& entry) {
     const YamlNode& named = entry.required("workload");
-    const std::string file = file_named_in(named, named.scalar(), path_, {kWorkloads});
+    const std::string file = file_named_in(named, named.scalar(), path_, {kWorkloads, kScenarios});
+    if (extension_of(file) == ".yaml")
+      fail_at(named.place, "a stream runs one network, and not a scenario or a config");
     const TypedOptions typed = read_options_in(entry, path_);
     const auto [known, is_new] = workloads_.try_emplace(file + typed.to_text());
     if (!is_new) return known->second;

@@ -42,8 +42,8 @@ struct Scenario {
 
   /// The time after which the arrivals repeat.
   double common_period() const;
-  /// The jobs of a stream whose chains begin in the first `seconds`. Each stream has its first
-  /// arrival, however late.
+  /// The jobs of a stream whose chains begin in the first `seconds`. Its first arrival always
+  /// counts.
   double jobs_within(double seconds, const Stream& stream) const;
   double jobs_within(double seconds) const;
   /// That arrive at the starts of the chains.

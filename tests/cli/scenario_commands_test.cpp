@@ -52,6 +52,12 @@ TEST_F(ScenarioCommands, ASweepSaysThatPlainWorkloadsDoNotShareTheChip) {
               HasSubstr("has the chip to itself"));
 }
 
+TEST_F(ScenarioCommands, ADeadlineIsAskedOnlyOfTheScenarioInAMixedSweep) {
+  EXPECT_EQ(call("sweep qc_u " + busy + " jet_mlp --vary cores=1,2 --require 'missed<=0' --json -")
+                .json()["best"][0]["values"]["cores"],
+            "2");
+}
+
 TEST_F(ScenarioCommands, ASweepHasColumnsOnlyForTheCategoriesThatOccur) {
   EXPECT_THAT(call("sweep qc_u jet_mlp --vary cores=1,2 --csv -").out, Not(HasSubstr("data_link")));
   EXPECT_THAT(call("sweep qc_u jet_mlp --vary multicore.mode=frames,split --csv -").out,

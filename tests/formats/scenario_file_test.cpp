@@ -13,7 +13,7 @@ TEST(ScenarioFile, ReadsStreamsWithTheirOptionsAndDefaults) {
   const Scenario scenario = scenario_of(
       "- {name: crops, workload: small_cnn, batch: 10, after: jet_mlp, count: 3, cores: [2, 0]}\n"
       "- {workload: jet_mlp, rate: 25 FPS, count: 4, phase: 50ms, deadline: 20ms, priority: -1}\n"
-      "- {name: slow, workload: jet_mlp, rate: 0.4Hz, precision: int16}");
+      "- {name: slow, workload: jet_mlp, rate: 0.0004kHz, precision: int16}");
   const Scenario::Stream& crops = scenario.streams[0];
   EXPECT_EQ(crops.workload.batch(), 10);
   EXPECT_EQ(crops.after, 1);
@@ -54,6 +54,7 @@ TEST(ScenarioFile, NamesThePlaceAndTheCauseOfARefusal) {
       {"- yolo26n", "streams takes a list"},
       {"- {rate: 1}", "s.yaml:3: 'workload' is missing"},
       {"- {workload: yolo26, rate: 1}", "neither a file nor shipped; did you mean"},
+      {"- {workload: four_cameras, rate: 1}", "not a scenario or a config"},
       {"- {workload: qb_convs, rate: 1}", "a list of separate kernels"},
       {"- {workload: jet_mlp, rate: 1}\n- {workload: jet_mlp, rate: 2}", "already at s.yaml:3"},
       {"- {workload: jet_mlp, rate: 1, count: 999}\n- {name: b, workload: jet_mlp, after: jet_mlp, "

@@ -13,6 +13,11 @@ bool more_is_better(size_t metric) {
                   kMetrics.at(metric).column);
 }
 
+/// A plain workload beside a scenario neither has these figures nor fails to have them.
+bool is_of_scenarios(size_t metric) {
+  return contains(split("load missed missed_share", ' '), kMetrics.at(metric).column);
+}
+
 /// Figures that differ only in their last digits, as after a spreadsheet, count as equal.
 double coarse(double value) { return static_cast<float>(value); }
 
@@ -103,9 +108,12 @@ Metrics Criteria::worst_of(const std::vector<Metrics>& workloads) {
   Metrics worst = workloads[0];
   for (const Metrics& metrics : workloads) {
     for (size_t i = 0; i < worst.size(); ++i) {
-      if (std::isnan(metrics[i]) ||
-          (more_is_better(i) ? metrics[i] < worst[i] : metrics[i] > worst[i]))
+      if (is_of_scenarios(i)) {
+        worst[i] = std::fmax(worst[i], metrics[i]);
+      } else if (std::isnan(metrics[i]) ||
+                 (more_is_better(i) ? metrics[i] < worst[i] : metrics[i] > worst[i])) {
         worst[i] = metrics[i];
+      }
     }
   }
   return worst;
@@ -115,7 +123,8 @@ bool Criteria::are_met_by(const std::vector<Metrics>& workloads) const {
   return all_of(workloads, [&](const Metrics& metrics) {
     return !std::isnan(metrics[0]) && all_of(constraints_, [&](const Constraint& c) {
       const double value = metrics.at(c.metric);
-      return (value < c.limit && c.relation[0] == '<') ||
+      return (std::isnan(value) && is_of_scenarios(c.metric)) ||
+             (value < c.limit && c.relation[0] == '<') ||
              (value > c.limit && c.relation[0] == '>') ||
              (value == c.limit && c.relation.back() == '=');
     });
@@ -161,9 +170,7 @@ void Criteria::check_against(const Metrics& seen) const {
   const auto check = [&](size_t metric, const std::string& place) {
     if (!place.empty() && std::isnan(seen.at(metric)))
       fail_at(place, "{} no {}",
-              contains(split("load missed missed_share", ' '), kMetrics.at(metric).column)
-                  ? "without a scenario there is"
-                  : "these machines give",
+              is_of_scenarios(metric) ? "without a scenario there is" : "these machines give",
               kMetrics.at(metric).column);
   };
   for (const Constraint& constraint : constraints_) check(constraint.metric, constraint.place);

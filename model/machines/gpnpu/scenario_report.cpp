@@ -16,7 +16,6 @@ struct StreamTally {
   int64_t preemptions = 0;
   double latency = 0;
   Cycles worst_latency;
-  Bytes ddr;
   Bytes lost_weights;
 };
 
@@ -27,13 +26,18 @@ class ScenarioReporter {
         run_(run),
         source_(run.scenario.source),
         load_(load_of(run.scenario, run.schedule, chip.cores)),
-        horizon_(run.scenario.round * real(run.schedule.rounds)),
+        horizon_(run.scenario.round * real(run.schedule.rounds())),
         tallies_(source_.streams.size()) {
     for (const ScheduledJob& job : run.schedule.jobs) {
       add(job, tallies_[job.stream]);
       add(job, all_);
     }
-    strain_ = std::max(load_.busiest, ddr_load());
+    // A queue that keeps growing shows a limit that these loads do not, such as a DRAM's rows.
+    const double by_growth = run.schedule.queue_growth() / source_.jobs_within(run.scenario.round);
+    const double on_ddr = ddr_load({});
+    strain_ = std::max({load_.busiest, on_ddr, by_growth > 0 ? 1 + by_growth : 0});
+    const double beyond_cores = load_.busiest > 1 ? ddr_load(load_.share_done) : strain_;
+    for (double& share : load_.share_done) share /= std::max(beyond_cores, 1.0);
     blames_the_backlog_ = is_overload() && all_.missed == 0;
   }
 
@@ -62,7 +66,6 @@ class ScenarioReporter {
     tally.preemptions += count_of(job.stints) - 1;
     tally.latency += (job.end() - job.origin).real();
     tally.worst_latency = std::max(tally.worst_latency, job.end() - job.origin);
-    tally.ddr += job.ddr;
     tally.lost_weights += job.lost_weights;
   }
 
@@ -71,23 +74,37 @@ class ScenarioReporter {
     return blames_the_backlog_ ? tally.left_over : tally.missed;
   }
   bool is_overload() const { return strain_ > 1; }
-  /// Of what arrives, the part that the chip gets through.
-  double share_done() const { return 1 / std::max(strain_, 1.0); }
+  double jobs_done_a_second(size_t stream) const {
+    return source_.streams[stream].jobs_a_second() * load_.share_done[stream];
+  }
+  double frames_done_a_second() const {
+    double frames = 0;
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      const Scenario::Stream& stream = source_.streams[i];
+      frames += stream.after ? 0 : jobs_done_a_second(i) * real(stream.workload.batch());
+    }
+    return frames;
+  }
 
-  /// Of the jobs that arrive in a second, as a multiple of all that the run moved.
-  double ddr_traffic_a_second() const {
+  /// As a multiple of all that the run moved. `shares` are the parts of each stream that count, and
+  /// without any it is all.
+  double ddr_traffic_a_second(const std::vector<double>& shares) const {
     double bytes = 0;
     for (size_t i = 0; i < tallies_.size(); ++i)
-      bytes += source_.streams[i].jobs_a_second() * tallies_[i].ddr.real() / real(tallies_[i].jobs);
-    return bytes / std::max(all_.ddr.real(), 1.0);
+      bytes += source_.streams[i].jobs_a_second() * load_.jobs[i].ddr_bytes *
+               (shares.empty() ? 1 : shares[i]);
+    const Statistics& all = run_.statistics;
+    return bytes /
+           std::max(all.number("memory.read_bytes") + all.number("memory.written_bytes"), 1.0);
   }
 
   /// The share of its time that the DDR needs to carry that.
-  double ddr_load() const {
+  double ddr_load(const std::vector<double>& shares) const {
     const double reading = run_.statistics.number("memory.read_busy");
     const double writing = run_.statistics.number("memory.write_busy");
     const double busy = chip_.shared_bandwidth > 0 ? reading + writing : std::max(reading, writing);
-    return std::min(busy, result_.cycles.real()) / chip_.clock.real() * ddr_traffic_a_second();
+    return std::min(busy, run_.statistics.number("cycles")) / chip_.clock.real() *
+           ddr_traffic_a_second(shares);
   }
 
   void add_summary() {
@@ -114,7 +131,7 @@ class ScenarioReporter {
             {{"jobs", "Jobs", Style::count}, all_.jobs},
             {{"missed", "Missed deadlines", Style::count}, missed_of(all_)},
             {{"horizon_ms", "Horizon, ms", Style::number}, 1e3 * horizon_},
-            {{"ddr_use", "DDR use", Style::percent}, ddr_load() * share_done()},
+            {{"ddr_use", "DDR use", Style::percent}, ddr_load(load_.share_done)},
             {{"lost_weight_bytes", "Weights lost",
               chip_.resident_weights ? Style::bytes : Style::hidden},
              all_.lost_weights.count()},
@@ -149,14 +166,14 @@ class ScenarioReporter {
                      {"jobs_per_second", stream.jobs_a_second()},
                      {"load", load_.by_stream[i]},
                      {"alone_ms", milliseconds(run_.scenario.network_of(i).alone.real())},
-                     {"busy_ms", milliseconds(load_.job_cycles[i])},
+                     {"busy_ms", milliseconds(load_.jobs[i].cycles)},
                      {"mean_latency_ms", milliseconds(tally.latency / real(tally.jobs))},
                      {"worst_latency_ms", milliseconds(tally.worst_latency.real())},
                      {"deadline_ms", 1e3 * stream.deadline},
                      {"jobs", tally.jobs},
                      {"missed", missed_of(tally)},
                      {"preemptions", tally.preemptions},
-                     {"ddr_bytes_per_job", tally.ddr.count() / tally.jobs}});
+                     {"ddr_bytes_per_job", saturate(load_.jobs[i].ddr_bytes)}});
     }
   }
 
@@ -205,10 +222,11 @@ class ScenarioReporter {
     if (run_.scenario.round < period)
       return fmt::format(
           "{}, as the rates' common period of {} would take long to simulate. A later job may be "
-          "slower than any here; 'horizon' sets another.",
+          "slower than any here; 'horizon' sets another. A stream with a longer period than that "
+          "arrives at its start.",
           start, time(period));
     return fmt::format("{}, which is {} of the rates{}.", start,
-                       counted(run_.schedule.rounds, "common period"),
+                       counted(std::llround(horizon_ / period), "common period"),
                        is_overload() ? ""
                        : run_.schedule.has_settled
                            ? ". The last leaves the chip as it found it, so later ones are alike"
@@ -222,7 +240,8 @@ class ScenarioReporter {
           "This is an overload: the chip gets through {} of the {} FPS that arrive. The queue "
           "grows "
           "without end, so the latencies hold only for this horizon.{}",
-          to_text(result_.fps, Style::number), to_text(source_.frames_a_second(), Style::number),
+          to_text(frames_done_a_second(), Style::number),
+          to_text(source_.frames_a_second(), Style::number),
           blames_the_backlog_ ? " No deadline has passed yet, but some must, so the jobs that are "
                                 "unfinished at the horizon count as missed."
                               : ""));
@@ -240,17 +259,16 @@ class ScenarioReporter {
     for (size_t i = 0; i < tallies_.size(); ++i) {
       Switching switching = run_.switching[run_.scenario.streams[i].network];
       switching.core_cycles =
-          load_.job_cycles[i] * real(run_.scenario.network_of(i).program.team_size());
+          load_.jobs[i].cycles * real(run_.scenario.network_of(i).program.team_size());
       const Parts job = switching_energy_of(source_.streams[i].workload, switching, chip_);
       second.switching.resize(job.size());
       for (size_t part = 0; part < job.size(); ++part) {
         second.switching[part].first = job[part].first;
-        second.switching[part].second +=
-            job[part].second * source_.streams[i].jobs_a_second() * share_done();
+        second.switching[part].second += job[part].second * jobs_done_a_second(i);
       }
     }
-    second.dram = dram_energy_of(result_, chip_) * ddr_traffic_a_second() * share_done();
-    second.frames = second.fps = source_.frames_a_second() * share_done();
+    second.dram = dram_energy_of(result_, chip_) * ddr_traffic_a_second(load_.share_done);
+    second.frames = second.fps = frames_done_a_second();
     second.is_at_a_set_rate = !is_overload();
     add_power_and_area(result_, second, chip_);
   }
@@ -262,7 +280,7 @@ class ScenarioReporter {
   double horizon_;
   std::vector<StreamTally> tallies_;
   StreamTally all_;
-  double strain_ = 0;  ///< The load of the busiest cores or of the DDR, whichever is higher.
+  double strain_ = 0;  ///< The load of whatever limits the chip most.
   /// Deadlines are so long that an overload has not made any job late yet.
   bool blames_the_backlog_ = false;
   Result result_;

@@ -1,19 +1,95 @@
 #include "machines/gpnpu/schedule.hpp"
 
+#include <bitset>
+#include <unordered_set>
+
 namespace npusim::gpnpu {
 namespace {
 
-std::vector<double> mean_job_cycles(const CompiledScenario& scenario, const Schedule& schedule) {
-  std::vector<double> cycles(scenario.streams.size());
-  std::vector<double> finished(scenario.streams.size());
+using CoreSet = std::bitset<64>;
+
+std::vector<TypicalJob> typical_jobs(const CompiledScenario& scenario, const Schedule& schedule) {
+  std::vector<TypicalJob> jobs(scenario.streams.size());
+  std::vector<double> finished(jobs.size());
+  const Cycles warm_up = schedule.rounds() > 1 ? scenario.cycles_in(scenario.round) : Cycles();
   for (const ScheduledJob& job : schedule.jobs) {
-    if (!job.is_finished) continue;
-    cycles[job.stream] += job.busy().real();
+    if (!job.is_finished || job.origin < warm_up) continue;
+    jobs[job.stream].cycles += job.busy().real();
+    jobs[job.stream].ddr_bytes += job.ddr.real();
     ++finished[job.stream];
   }
-  for (size_t i = 0; i < cycles.size(); ++i)
-    cycles[i] = finished[i] > 0 ? cycles[i] / finished[i] : scenario.network_of(i).alone.real();
-  return cycles;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    jobs[i] = finished[i] > 0
+                  ? TypicalJob{jobs[i].cycles / finished[i], jobs[i].ddr_bytes / finished[i]}
+                  : TypicalJob{scenario.network_of(i).alone.real(), 0};
+  }
+  return jobs;
+}
+
+/// One stream's use of the cores.
+struct CoreDemand {
+  CoreSet allowed;
+  int64_t team = 1;
+  double jobs_at_once = 0;
+  double share_done = 1;
+
+  /// Of the `available` cores, how many in `set` it keeps busy however it is placed.
+  double forced_into(CoreSet set, CoreSet available) const {
+    const auto elsewhere = static_cast<int64_t>((allowed & available & ~set).count());
+    const auto in_all = static_cast<int64_t>((allowed & available).count());
+    return jobs_at_once * share_done *
+           real(std::max<int64_t>(std::min(team, in_all) - elsewhere, 0));
+  }
+};
+
+/// The streams' sets, and as many of their unions and intersections as are quick to go through.
+std::vector<CoreSet> sets_worth_checking(const std::vector<CoreDemand>& demands, CoreSet all) {
+  constexpr size_t most = 2048;
+  std::vector<CoreSet> own;
+  for (const CoreDemand& demand : demands) append_once(own, demand.allowed);
+  std::vector<CoreSet> sets = own;
+  append_once(sets, all);
+  std::unordered_set<CoreSet> known(sets.begin(), sets.end());
+  for (size_t i = 0; i < sets.size() && sets.size() < most; ++i) {
+    for (const CoreSet other : own) {
+      for (const CoreSet set : {sets[i] | other, sets[i] & other}) {
+        if (set.any() && known.insert(set).second) sets.push_back(set);
+      }
+    }
+  }
+  return sets;
+}
+
+std::pair<double, CoreSet> busiest_of(const std::vector<CoreSet>& sets, CoreSet available,
+                                      const std::vector<CoreDemand>& demands) {
+  std::pair<double, CoreSet> busiest{0, {}};
+  for (CoreSet set : sets) {
+    if ((set &= available).none()) continue;
+    double busy = 0;
+    for (const CoreDemand& demand : demands) busy += demand.forced_into(set, available);
+    busy /= static_cast<double>(set.count());
+    if (busy > busiest.first) busiest = {busy, set};
+  }
+  return busiest;
+}
+
+/// Slows the streams of the most overloaded set down until it is just full, and goes on with the
+/// other cores.
+void share_out_overloads(std::vector<CoreDemand> demands, CoreSet available, Load& load) {
+  const std::vector<CoreSet> sets = sets_worth_checking(demands, available);
+  for (;;) {
+    const auto [busy, set] = busiest_of(sets, available, demands);
+    load.busiest = std::max(load.busiest, busy);
+    if (busy <= 1) return;
+    for (size_t i = 0; i < demands.size(); ++i) {
+      if (demands[i].forced_into(set, available) == 0) continue;
+      demands[i].share_done /= busy;
+      load.share_done[i] = std::min(load.share_done[i], demands[i].share_done);
+      const auto used = static_cast<int64_t>((demands[i].allowed & set).count());
+      demands[i].team -= std::min(used, demands[i].team);
+    }
+    available &= ~set;
+  }
 }
 
 }  // namespace
@@ -24,29 +100,37 @@ Cycles ScheduledJob::busy() const {
   return sum;
 }
 
+double Schedule::queue_growth() const {
+  constexpr int64_t rounds_seen = 4;
+  if (has_settled || rounds() <= rounds_seen) return 0;
+  const auto growth = [&](int64_t ago) {
+    return queue_lengths.end()[-1 - ago] - queue_lengths.end()[-2 - ago];
+  };
+  for (int64_t ago = 0; ago < rounds_seen; ++ago) {
+    if (growth(ago) <= 0) return 0;
+  }
+  return 2 * growth(0) >= growth(rounds_seen - 1) ? growth(0) : 0;
+}
+
 Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t cores) {
   Load load;
-  load.job_cycles = mean_job_cycles(scenario, schedule);
-  for (size_t i = 0; i < scenario.streams.size(); ++i) {
-    const int64_t team = scenario.network_of(i).program.team_size();
-    const double at_once =
-        scenario.source.streams[i].jobs_a_second() * load.job_cycles[i] / scenario.clock.real();
-    load.by_stream.push_back(at_once * ratio(team, cores));
+  load.jobs = typical_jobs(scenario, schedule);
+  std::vector<CoreDemand> demands(scenario.streams.size());
+  for (size_t i = 0; i < demands.size(); ++i) {
+    CoreDemand& demand = demands[i];
+    for (const int64_t core : scenario.streams[i].cores) demand.allowed.set(core);
+    demand.team = scenario.network_of(i).program.team_size();
+    demand.jobs_at_once =
+        scenario.source.streams[i].jobs_a_second() * load.jobs[i].cycles / scenario.clock.real();
+    load.by_stream.push_back(demand.jobs_at_once * ratio(demand.team, cores));
     load.chip += load.by_stream.back();
-    const int64_t whole_teams = count_of(scenario.streams[i].cores) / team;
-    load.busiest = std::max(load.busiest, at_once / real(whole_teams));
+    // Cores that are too few for another team stay idle.
+    const double own =
+        demand.jobs_at_once / real(count_of(scenario.streams[i].cores) / demand.team);
+    load.busiest = std::max(load.busiest, own);
+    load.share_done.push_back(1 / std::max(own, 1.0));
   }
-  load.busiest = std::max(load.busiest, load.chip);
-  for (const CompiledScenario::Stream& stream : scenario.streams) {
-    const std::vector<int64_t>& set = stream.cores;
-    double within = 0;
-    for (size_t i = 0; i < scenario.streams.size(); ++i) {
-      const std::vector<int64_t>& own = scenario.streams[i].cores;
-      if (std::includes(set.begin(), set.end(), own.begin(), own.end()))
-        within += load.by_stream[i];
-    }
-    load.busiest = std::max(load.busiest, within * ratio(cores, count_of(set)));
-  }
+  share_out_overloads(demands, ~CoreSet() >> (64 - cores), load);
   return load;
 }
 

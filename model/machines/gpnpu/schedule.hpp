@@ -55,22 +55,35 @@ struct ScheduledJob {
 
 struct Schedule {
   std::vector<ScheduledJob> jobs;
-  int64_t rounds = 0;
+  /// For each round, the mean number of jobs that were waiting or running.
+  std::vector<double> queue_lengths;
   bool has_settled = false;  ///< The last round left the chip as it found it.
+
+  int64_t rounds() const { return count_of(queue_lengths); }
+  /// By how many jobs each round lengthens the queue, if the last ones all did and that is not
+  /// dying away. Otherwise 0.
+  double queue_growth() const;
+};
+
+/// Of one stream, the mean job.
+struct TypicalJob {
+  double cycles = 0;  ///< In which it has its cores.
+  double ddr_bytes = 0;
 };
 
 /// Shares of time that a scenario's jobs need. They pass 1 in an overload.
 struct Load {
-  std::vector<double> job_cycles;  ///< The mean of each stream.
-  std::vector<double> by_stream;   ///< Of the whole chip.
+  std::vector<TypicalJob> jobs;
+  std::vector<double> by_stream;  ///< Of the whole chip.
   double chip = 0;
-  /// Of the most loaded set of cores to which some stream is bound, or of all.
+  /// Of the most loaded set of cores, from the work that cannot go elsewhere.
   double busiest = 0;
-
-  bool is_overload() const { return busiest > 1; }
+  /// Of each stream's jobs, the part that its cores get through.
+  std::vector<double> share_done;
 };
 
-/// From the jobs that have finished. A stream with none yet counts as when it runs alone.
+/// From the jobs that have finished, without those of the first round if there are others: that one
+/// starts with the weights out of place. A stream with no such job counts as when it runs alone.
 Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t cores);
 
 }  // namespace npusim::gpnpu

@@ -115,9 +115,9 @@ TEST_F(Scheduling, JobsTakeFreeCoresUnlessTheyAreBound) {
 TEST_F(Scheduling, WorkThatCrossesThePeriodsEndDelaysTheNextPeriod) {
   const Result result = schedule({"name: a, workload: 2.trace, rate: 1000",
                                   "name: b, workload: 3.trace, rate: 1000, phase: 900us"});
-  EXPECT_EQ(drawn(result), "a 0-2, b 9-12, a 12-14, b 19-22");
+  EXPECT_EQ(drawn(result), "a 0-2, b 9-12, a 12-14, b 19-22, a 22-24, b 29-32");
   EXPECT_NEAR(of_stream(result, 0, "worst_latency_ms"), 0.4, 0.01);
-  EXPECT_EQ(result.number("horizon_ms"), 2);
+  EXPECT_EQ(result.number("horizon_ms"), 3);
 }
 
 TEST_F(Scheduling, AnOverloadIsAResultWhateverItsDeadlines) {
@@ -134,14 +134,62 @@ TEST_F(Scheduling, AnOverloadIsAResultWhateverItsDeadlines) {
   EXPECT_NEAR(schedule({"name: a, workload: 5.trace, rate: 1e9"}).number("load"), 5e5, 5e3);
 }
 
+TEST_F(Scheduling, StreamsOverloadTheCoresThatTheyShare) {
+  const Result three = schedule({"name: a, workload: 5.trace, rate: 3600, cores: [0, 1]",
+                                 "name: b, workload: 5.trace, rate: 3600, cores: [1, 2]"},
+                                "", {"cores=4"});
+  EXPECT_NEAR(three.number("busiest_load"), 2 * 1.8 / 3, 0.01);
+  EXPECT_GT(three.number("missed"), 0);
+
+  const Config config = load_config("qc_u", {"cores=4", "multicore.mode=split"});
+  const Result team = run_text(
+      "streams: [{name: a, workload: resnet18, rate: 1000}, "
+      "{name: b, workload: resnet18, rate: 1000, cores: [0]}]",
+      config);
+  EXPECT_NEAR(team.number("busiest_load"),
+              of_stream(team, 0, "busy_ms") + of_stream(team, 1, "busy_ms"), 1e-6);
+}
+
+TEST_F(Scheduling, AnOverloadOfOneCoreLeavesTheOthersPowerAlone) {
+  const auto power = [&](const char* rate) {
+    return schedule({"name: a, workload: 5.trace, rate: 1000, cores: [0]",
+                     fmt::format("name: b, workload: 5.trace, cores: [1], rate: {}", rate)},
+                    "", {"cores=2"})
+        .number("power.total_mw");
+  };
+  EXPECT_NEAR(power("8000") / power("2000"), 1, 0.001);
+}
+
+TEST_F(Scheduling, JobsThatOutlastTheirPeriodOnManyCoresAreNoOverload) {
+  const Result result =
+      schedule({"name: a, workload: 5.trace, rate: 25000, deadline: 1ms"}, "", {"cores=16"});
+  EXPECT_NEAR(result.number("load"), 12.5 / 16, 0.01);
+  EXPECT_EQ(result.number("missed"), 0);
+  EXPECT_THAT(result.notes[0], HasSubstr("as it found it"));
+}
+
+TEST_F(Scheduling, TheDdrCanBeTheOverload) {
+  // A job reads 61 MB, so the DDR has time for about 65 a second.
+  const Config config = load_config("qc_u", {"cores=8", "ddr.read_bandwidth=4GB/s"});
+  const Result result = run_text("streams: [{workload: alexnet, rate: 70, deadline: 1s}]", config);
+  EXPECT_LT(result.number("load"), 1);
+  EXPECT_NEAR(result.fps, 4e9 / of_stream(result, 0, "ddr_bytes_per_job"), 3);
+  EXPECT_GT(result.number("missed"), 0);
+  EXPECT_LE(result.number("ddr_use"), 1 + 1e-9);
+}
+
 TEST_F(Scheduling, AHugeCommonPeriodGetsAStatedHorizonAndTheExactLoad) {
   const std::vector<std::string> streams{"name: a, workload: 1.trace, rate: 1009.37",
                                          "name: b, workload: 5.trace, rate: 0.013, phase: 60s"};
   const Result result = schedule(streams);
-  EXPECT_LE(result.number("jobs"), 256);
+  EXPECT_LE(result.number("jobs"), 2000);
   EXPECT_THAT(result.notes[0], HasSubstr("common period of 1000 s would take long"));
   EXPECT_NEAR(result.number("load"), 0.101, 0.001);
-  EXPECT_EQ(of_stream(schedule(streams, "horizon: 10ms"), 0, "jobs"), 11);
+  // The slow stream is brought into the horizon, and so meets the other.
+  EXPECT_NEAR(of_stream(result, 1, "worst_latency_ms"), 0.6, 0.01);
+  EXPECT_EQ(of_stream(schedule({streams[0]}, "horizon: 10ms"), 0, "jobs"), 11);
+  EXPECT_THAT(refusal([&] { schedule(streams, "horizon: 10ms"); }),
+              HasSubstr("stream 'b' first arrives after the horizon"));
 }
 
 TEST_F(Scheduling, OneStreamIsItsSingleRunAtThatRate) {
@@ -177,6 +225,18 @@ TEST_F(Scheduling, WeightsThatDidNotStayAreFetchedAgain) {
   EXPECT_THAT(reads_of_a_job("ocm.size=4MiB", "w2.trace"), testing::Pair(near(0), near(0)));
   EXPECT_THAT(reads_of_a_job("ocm.size=2MiB", "w1.trace"), testing::Pair(near(0), near(0)));
   EXPECT_THAT(reads_of_a_job("ocm.size=2MiB", "w2.trace"), testing::Pair(near(1), near(1.03)));
+}
+
+TEST_F(Scheduling, NetworksThatSettleOnCoresOfTheirOwnDrawWhatTheyDoWhenBoundThere) {
+  const Config config = load_config("qc_u", {"cores=2", "compiler.resident_weights=true"});
+  const auto dram_power = [&](const char* first, const char* second) {
+    return run_text(fmt::format("streams: [{{name: a, workload: resnet18, rate: 100, cores: {}}}, "
+                                "{{name: b, workload: resnet18, batch: 2, rate: 100, cores: {}}}]",
+                                first, second),
+                    config)
+        .number("power.dram_mw");
+  };
+  EXPECT_NEAR(dram_power("[0, 1]", "[0, 1]"), dram_power("[0]", "[1]"), 1e-6);
 }
 
 TEST_F(Scheduling, CoresContendForOneDdr) {

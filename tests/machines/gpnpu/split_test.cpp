@@ -44,6 +44,24 @@ TEST(Split, RowsExchangeTheirHalosAndFetchTheirWeightsOnce) {
   }
 }
 
+TEST(Split, RowsThatAreRearrangedCrossTheLink) {
+  for (const char* rearranged :
+       {"b = Transpose(a) perm=[0,1,3,2]", "b = Slice(a) axes=2 starts=255 ends=-1000 steps=-1",
+        "p = Slice(a) axes=2 starts=128 ends=256\nq = Slice(a) axes=2 starts=0 ends=128\nb = "
+        "Concat(p, q) axis=2"}) {
+    const Result result = run_split(fmt::format("input x i8[1,16,256,256]\na = Conv(x, "
+                                                "f32[32,16,1,1])\n{}\ny = Conv(b, f32[16,32,1,1])",
+                                                rearranged),
+                                    4);
+    EXPECT_EQ(result.number("multicore.gathered_bytes"), 32 * 256 * 256 * 3 / 4) << rearranged;
+  }
+  const Result square = run_split(
+      "input x i8[1,1024,1024]\na = MatMul(x, f32[1024,1024])\n"
+      "t = Transpose(a) perm=[0,2,1]\ny = MatMul(t, f32[1024,1024])",
+      4);
+  EXPECT_EQ(square.number("multicore.gathered_bytes"), 1024 * 1024 * 3 / 4);
+}
+
 TEST(Split, ChannelsGatherTheWholeInputAndShareNoWeights) {
   // A slow broadcast makes the weights the cost, which only a split by channels divides.
   const Result result =
@@ -57,7 +75,7 @@ TEST(Split, ChannelsGatherTheWholeInputAndShareNoWeights) {
 
 TEST(Split, TheFramesOfABatchNeedNoBarrierAndAnOddOneIsImbalance) {
   const Result result = run_split(
-      "input x i8[1,32,96,96]\na = Conv(x, f32[64,32,5,5]) pads=2\ny = GlobalAveragePool(a)", 2,
+      "input x i8[1,32,32,32]\na = Conv(x, f32[64,32,5,5]) pads=2\ny = GlobalAveragePool(a)", 2,
       {"compiler.fusion=false", "multicore.link_latency=2us"}, batch_of(5));
   EXPECT_EQ(split_of(result, 0), "frames on 2 cores");
   // One signal from each core, at the job's end.
@@ -67,7 +85,9 @@ TEST(Split, TheFramesOfABatchNeedNoBarrierAndAnOddOneIsImbalance) {
     return number_in(cores.at(core, "issuing")).value_or(0);
   };
   EXPECT_NEAR(issuing(1) / issuing(0), 2.0 / 3, 0.02);
-  EXPECT_NEAR(result.number("multicore.imbalance"), 1.0 / 6, 0.04);
+  EXPECT_EQ(cores.at(0, "imbalance"), Value(int64_t{0}));
+  EXPECT_GE(result.number("multicore.imbalance") * 2 * result.cycles.real(),
+            issuing(0) - issuing(1));
 }
 
 TEST(Split, AttentionGoesByHeads) {

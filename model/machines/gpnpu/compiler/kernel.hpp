@@ -108,6 +108,9 @@ struct Operand {
   int64_t groups = 1;
   /// It lies across the PEs as the kernel needs it, so it can be read where it was produced.
   bool in_place = false;
+  /// Its positions come in the order in which they were written, so a band of them lies on the core
+  /// that wrote that band.
+  bool keeps_order = true;
   /// The same at every position of an image, so it comes over the weight broadcast.
   bool broadcast = false;
   Stencil stencil;

@@ -246,7 +246,13 @@ std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip, i
   };
   std::vector<Plan> finalists = finalists_among(plans_on(1), kSureGain);
   if (cores == 1) return finalists;
-  for (Plan& plan : best_for_reference_links(plans_on(cores))) finalists.push_back(std::move(plan));
+  std::vector<int64_t> teams{cores};
+  // Maps and channels often divide better by a power of two.
+  if (const int64_t fewer = power_of_two_below(cores); 2 * fewer != cores) teams.push_back(fewer);
+  for (const int64_t team : teams) {
+    for (Plan& plan : best_for_reference_links(plans_on(team)))
+      finalists.push_back(std::move(plan));
+  }
   // All stay in, since their costs depend on the chip's link.
   return finalists_among(std::move(finalists), 1);
 }

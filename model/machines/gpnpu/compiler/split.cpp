@@ -51,7 +51,7 @@ int64_t parts_of(const Kernel& kernel, size_t index, const Split& split) {
 
 /// A reader finds its operand's rows, and so its channels, where the writer had them.
 bool lies_alike(const Kernel& writer, const Kernel& reader, const Operand& operand) {
-  if (operand.addresses > 0) return false;
+  if (operand.addresses > 0 || !operand.keeps_order) return false;
   return writer.grid.positions() == reader.grid.positions() || operand.broadcast ||
          operand.stencil.taps > 1 || (!writer.grid.is_list() && !reader.grid.is_list());
 }

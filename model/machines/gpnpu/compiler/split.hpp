@@ -35,6 +35,13 @@ struct Split {
   bool shares_weights() const { return axis != Axis::none && axis != Axis::channels; }
 };
 
+/// The largest one, for a number above 1.
+inline int64_t power_of_two_below(int64_t number) {
+  int64_t power = 1;
+  while (2 * power < number) power *= 2;
+  return power;
+}
+
 /// The ways to split a group over at most `cores`, one for each axis that allows it.
 std::vector<Split> splits_of(const Conditions& conditions, const Group& group, int64_t cores);
 

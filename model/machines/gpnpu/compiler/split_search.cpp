@@ -127,9 +127,8 @@ class SplitSearch {
     add_option(group, {});
     for (Split split : splits_of(conditions_, group, cores_)) {
       add_option(group, split);
-      int64_t power = 1;
-      while (2 * power < split.ways) power *= 2;
-      for (split.ways = power; split.ways > 1; split.ways /= 2) add_option(group, split);
+      for (split.ways = power_of_two_below(split.ways); split.ways > 1; split.ways /= 2)
+        add_option(group, split);
     }
   }
 

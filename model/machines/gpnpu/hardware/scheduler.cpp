@@ -37,12 +37,15 @@ ScheduledChip::ScheduledChip(const sc_core::sc_module_name& name, RunContext& co
 
 void ScheduledChip::run_job() {
   double horizon = 0;
-  for (Marks before = marks(0); schedule_.rounds < scenario_.most_rounds;) {
-    horizon = scenario_.round * real(++schedule_.rounds);
-    serve_until(std::max(scenario_.cycles_in(horizon), Cycles(1)), horizon);
+  for (Marks before = marks(0); schedule_.rounds() < scenario_.most_rounds;) {
+    const Cycles start = clock_.now();
+    horizon = scenario_.round * real(schedule_.rounds() + 1);
+    serve_until(std::max(scenario_.cycles_in(horizon), start + Cycles(1)), horizon);
+    schedule_.queue_lengths.push_back(queue_length_since(start));
     Marks after = marks(horizon);
-    schedule_.has_settled =
-        after.steps_left <= before.steps_left && after.lost_weights == before.lost_weights;
+    schedule_.has_settled = after.lost_weights == before.lost_weights &&
+                            after.steps_left <= before.steps_left &&
+                            (before.steps_left == 0 || is_queue_steady());
     if (schedule_.has_settled || has_missed_in_an_overload()) break;
     before = std::move(after);
   }
@@ -85,16 +88,33 @@ ScheduledChip::Marks ScheduledChip::marks(double horizon) const {
   return marks;
 }
 
+double ScheduledChip::queue_length_since(Cycles start) const {
+  const Cycles now = clock_.now();
+  double waited = 0;
+  for (const ScheduledJob& job : schedule_.jobs)
+    waited +=
+        std::max((job.is_finished ? job.end() : now) - std::max(job.ready, start), Cycles()).real();
+  return waited / (now - start).real();
+}
+
+/// A job that waits for DDR may stand at the same step in two rounds, and yet be further behind.
+bool ScheduledChip::is_queue_steady() const {
+  constexpr double rounding = 1e-4;
+  const std::vector<double>& lengths = schedule_.queue_lengths;
+  return lengths.back() <= lengths.end()[-2] * (1 + rounding);
+}
+
 /// More rounds would then only make the queue longer.
 bool ScheduledChip::has_missed_in_an_overload() const {
-  return load_of(scenario_, schedule_, chip_.cores).is_overload() &&
+  return load_of(scenario_, schedule_, chip_.cores).busiest > 1 &&
          any_of(schedule_.jobs, [&](const ScheduledJob& job) {
            return job.is_finished ? job.end() > job.due : clock_.now() >= job.due;
          });
 }
 
 std::optional<double> ScheduledChip::share_done() const {
-  const double horizon = scenario_.round * real(schedule_.rounds);
+  const double horizon =
+      scenario_.round * real(std::min(schedule_.rounds() + 1, scenario_.most_rounds));
   return static_cast<double>(finished_) / scenario_.source.jobs_within(horizon);
 }
 

@@ -37,6 +37,8 @@ class ScheduledChip : public Chip {
   void serve_until(Cycles end, double horizon);
   void serve(double horizon);
   Marks marks(double horizon) const;
+  double queue_length_since(Cycles start) const;
+  bool is_queue_steady() const;
   bool has_missed_in_an_overload() const;
 
   void dispatch();

@@ -112,6 +112,8 @@ Reading KernelBuilder::read(TensorId tensor, Layout layout, int64_t groups) {
   reading.operand.depth = depth_of(graph.shape(tensor), layout);
   reading.operand.groups = groups == 0 ? reading.operand.depth : groups;
   reading.operand.in_place = reading.view.layout == layout;
+  // All axes as depth is how a hand-written kernel reads a tensor as it lies.
+  reading.operand.keeps_order = reading.view.layout.value_or(layout) == layout || layout.all();
   return reading;
 }
 
@@ -210,6 +212,7 @@ void KernelBuilder::cut_into_pieces() {
 Operand KernelBuilder::resolve(const Reading& reading, int64_t kernel) {
   const Grid& grid = result_.kernels[kernel].grid;
   Operand operand = reading.operand;
+  operand.keeps_order = operand.keeps_order && !reading.view.is_shuffled;
   double shown = 0;
   for (const Slice& slice : reading.view.slices) shown += slice.elements;
   // A stride can skip elements, and indices can fetch the same one again.

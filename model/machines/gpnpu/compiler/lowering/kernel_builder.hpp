@@ -27,6 +27,8 @@ struct View {
   std::optional<Layout> layout;
   /// It is all of one kernel's result, and no other view shows any of it.
   bool sole = false;
+  /// Its positions are not in the order in which they were written, as after a crop or a flip.
+  bool is_shuffled = false;
 };
 
 /// An operand whose view is not yet cut into pieces.

@@ -45,9 +45,10 @@ void lower_transpose(KernelBuilder& builder, const Node& node) {
   order.erase(
       std::remove_if(order.begin(), order.end(), [&](int64_t axis) { return shape[axis] == 1; }),
       order.end());
+  const bool keeps_order = view.layout || std::is_sorted(order.begin(), order.end());
+  view.is_shuffled = view.is_shuffled || !keeps_order;
   // A matrix product loads or broadcasts its operands in any order.
-  if (view.layout || std::is_sorted(order.begin(), order.end()) ||
-      feeds_only(builder.graph, node.outputs[0], {Family::matrix_product})) {
+  if (keeps_order || feeds_only(builder.graph, node.outputs[0], {Family::matrix_product})) {
     builder.set_view(node.outputs[0], view);
     return;
   }
@@ -68,6 +69,9 @@ void lower_concat(KernelBuilder& builder, const Node& node) {
     append(joined.slices, part.slices);
     if (joined.layout && part.layout != resized(*joined.layout, builder.graph.shape(input)))
       joined.layout.reset();
+    const bool joins_positions =
+        part.layout && !(*part.layout)[axis] && builder.graph.shape(input)[axis] > 1;
+    joined.is_shuffled = joined.is_shuffled || part.is_shuffled || joins_positions;
   }
   if (joined.slices.size() > kMostSlices) {
     add_copy(builder, joined, node.outputs[0]);
@@ -121,7 +125,7 @@ void lower_repeat(KernelBuilder& builder, const Node& node) {
   const Shape& to = builder.graph.shape(node.outputs[0]);
   if (feeds_only(builder.graph, node.outputs[0], {Family::matrix_product})) {
     // As for keys that several heads share, the DMA reads the same addresses again.
-    View again{builder.view(input).slices, std::nullopt, false};
+    View again{builder.view(input).slices, std::nullopt, false, true};
     for (Slice& slice : again.slices) slice.elements *= ratio(product(to), product(from));
     return builder.set_view(node.outputs[0], again);
   }
@@ -131,7 +135,7 @@ void lower_repeat(KernelBuilder& builder, const Node& node) {
   }
   if (!layout || from.size() != to.size() ||
       positions_of(to, *layout) != positions_of(from, *layout)) {
-    add_copy(builder, builder.view(input), node.outputs[0]);
+    add_copy(builder, {builder.view(input).slices, std::nullopt, false, true}, node.outputs[0]);
     return;
   }
   const Layout own = resized(*layout, from);
@@ -145,7 +149,9 @@ void lower_repeat(KernelBuilder& builder, const Node& node) {
 
 View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin, int64_t end) {
   View part;
+  part.is_shuffled = whole.is_shuffled;
   if (!whole.layout || !(*whole.layout)[axis]) {
+    part.is_shuffled = true;
     part.slices = whole.slices;
     for (Slice& slice : part.slices) slice.elements *= ratio(end - begin, shape[axis]);
     return part;
@@ -183,8 +189,10 @@ void lower_reshape(KernelBuilder& builder, const Node& node) {
   const Graph& graph = builder.graph;
   View view = builder.view(node.inputs[0]);
   view.sole = builder.owns(node.inputs[0]);
-  if (view.layout)
+  if (view.layout) {
     view.layout = reshaped(graph.shape(node.inputs[0]), *view.layout, graph.shape(node.outputs[0]));
+    view.is_shuffled = view.is_shuffled || !view.layout;
+  }
   builder.set_view(node.outputs[0], view);
 }
 
@@ -199,7 +207,8 @@ void lower_movement(KernelBuilder& builder, const Node& node) {
   // The DMA supplies a window's border as it loads a tile.
   if (node.is("Pad") &&
       feeds_only(builder.graph, node.outputs[0], {Family::convolution, Family::pooling})) {
-    return builder.set_view(node.outputs[0], {source.slices, source.layout, false});
+    return builder.set_view(node.outputs[0],
+                            {source.slices, source.layout, false, source.is_shuffled});
   }
   add_copy(builder, source, node.outputs[0]);
 }
