@@ -41,7 +41,7 @@ target_include_directories(tflite_schema SYSTEM INTERFACE ${generated} ${FLATBUF
 target_link_libraries(tflite_schema INTERFACE ${FLATBUFFERS_LIBRARY})
 
 add_model_library(formats formats PUBLIC npusim_graph
-                  PRIVATE npusim_config npusim_passes onnx_proto tflite_schema)
+                  PRIVATE npusim_config npusim_passes onnx_proto tflite_schema nlohmann_json::nlohmann_json)
 
 add_model_library(results results PUBLIC npusim_io PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(npusim_results PRIVATE GPNPU_VERSION="${PROJECT_VERSION}")

@@ -43,6 +43,8 @@ struct WorkloadOptions {
   std::vector<std::string> values = {};
   std::vector<std::string> kernels = {};
   std::int64_t max_selected = 0;  ///< 0 keeps the usual bounds.
+  /// Any other option that takes one value, by its key in a scenario: {{"prompt", "2048"}}.
+  std::map<std::string, std::string> others = {};
 };
 
 struct Result {

@@ -7,6 +7,7 @@ namespace npusim::limits {
 
 constexpr int64_t kTextFileBytes = 64 * kMiB;
 constexpr int64_t kConfigFileBytes = 256 * kKiB;
+constexpr int64_t kModelConfigBytes = 4 * kMiB;
 constexpr int64_t kOnnxFileBytes = 64 * kGiB;
 /// What is left of an ONNX file without its weights.
 constexpr int64_t kOnnxStructureBytes = 256 * kMiB;
@@ -40,6 +41,11 @@ constexpr int64_t kFoldedElements = 65'536;
 /// Of ONNX functions and branches, TFLite subgraphs, YAML sections and config inheritance.
 constexpr int64_t kNesting = 16;
 constexpr int64_t kBatch = 65'536;
+/// Of a block in a trace.
+constexpr int64_t kRepetitions = 100'000;
+constexpr int64_t kGroupSize = 1'048'576;
+/// Of a language model's prompt, and again of those that it generates.
+constexpr int64_t kTokens = 1'048'576;
 /// Of a scenario, and the jobs within its horizon.
 constexpr int64_t kStreams = 256;
 constexpr int64_t kScenarioJobs = 100'000;

@@ -90,6 +90,11 @@ void add_caveats(Result& result, const Workload& workload) {
   if (result.operators.rows.empty()) return;
   mark_user_kernels(result, workload.graph);
   note_bounds(result, workload.graph);
+  if (result.masked_macs > 0 && !workload.generation)
+    result.notes.push_back(fmt::format(
+        "A causal mask hides {} of the MACs, which the utilization leaves out. A decoder's mask "
+        "with a row for each token counts as causal where the file does not hold its values.",
+        to_text(ratio(result.masked_macs, workload.macs()), Style::percent)));
 }
 
 void add_caveats(Result& result, const Scenario& scenario) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/errors.hpp"
+#include "driver/request.hpp"
 
 namespace npusim {
 namespace {
@@ -51,7 +52,10 @@ std::vector<Cell> price_of(const std::string& stage, const Config& config,
 CheckReport check(const Config& config, const Workload& workload) {
   const Machine& machine = machine_of(config);
   CheckReport report = at_place(workload.name, [&] {
-    return (machine.check != nullptr ? machine.check : check_by_running)(config, workload);
+    if (machine.check != nullptr && !workload.has_blocks()) return machine.check(config, workload);
+    return check_by_running(config, workload.generation && machine.decoder_facts != nullptr
+                                        ? planned(config, workload)
+                                        : workload);
   });
   report.machine = config.name;
   report.workload = workload.name;
@@ -59,6 +63,7 @@ CheckReport check(const Config& config, const Workload& workload) {
 }
 
 Rewritten rewrite(const Config& config, const Workload& workload, bool priced) {
+  check_runs_blocks(config, workload);
   Rewritten after{config, workload, {}};
   Table steps{"rewrites",
               {{"operator", "Operator"},

@@ -102,7 +102,7 @@ Explanation explain(const Config& config, const Workload& workload, const Result
       "operator", "Operator",
       fmt::format("{}: {} from {} to {}, {} MACs", op.name, op.op->name, join(inputs, " and "),
                   to_text(Value(workload.batched_shape(op.outputs[0])), Style::text),
-                  with_commas(macs_of(workload.graph, op) * workload.copies)));
+                  with_commas(workload.macs(op))));
   add_cycles(explanation, result, node, machine);
   if (const std::optional<size_t> row = layer_holding(result.layers, op.name)) {
     add_layer(explanation, result.layers, *row, machine);

@@ -5,7 +5,9 @@
 #include <map>
 
 #include "core/containers.hpp"
+#include "driver/request_report.hpp"
 #include "io/text.hpp"
+#include "machines/reporting.hpp"
 #include "passes/patterns.hpp"
 #include "results/writers.hpp"
 
@@ -53,8 +55,8 @@ Table operators_of(const Workload& workload) {
         {{"name", node.name},
          {"type", std::string(node.op->name)},
          {"shape", workload.batched_shape(node.outputs[0])},
-         {"macs", macs_of(graph, node) * workload.copies},
-         {"parameters", parameters_of(graph, node)},
+         {"macs", workload.macs(node)},
+         {"parameters", parameters_of(graph, node) * node.block.times},
          {"precision", node.precision ? Value(std::string(name_of(*node.precision))) : Value()}});
   }
   return table;
@@ -64,7 +66,7 @@ Table types_of(const Workload& workload) {
   // MACs, then the count, which is also the order of the rows.
   std::map<std::string_view, std::pair<int64_t, int64_t>> totals;
   for (const Node& node : workload.graph.nodes()) {
-    totals[node.op->name].first += macs_of(workload.graph, node) * workload.copies;
+    totals[node.op->name].first += workload.macs(node);
     ++totals[node.op->name].second;
   }
   std::vector<std::pair<std::string_view, std::pair<int64_t, int64_t>>> sorted(totals.begin(),
@@ -92,6 +94,31 @@ Table patterns_of(const Workload& workload) {
   return table;
 }
 
+/// Without a chip, float32 operators count as fp16.
+std::vector<Figure> model_figures(const Workload& workload) {
+  return workload.generation ? counts_of(*workload.generation, Precision::fp16)
+                             : std::vector<Figure>{};
+}
+
+std::string model_text(const Workload& workload) {
+  const Generation& asked = *workload.generation;
+  const LanguageModel& model = asked.model;
+  std::string text =
+      labelled("Model", fmt::format("{}: {}, {} of which {} hold keys, {} tokens in its vocabulary",
+                                    model.family, counted(model.layer_count(), "layer"),
+                                    counted(model.heads, "head"), model.key_heads,
+                                    with_commas(model.vocabulary)));
+  text += labelled("Request",
+                   fmt::format("a prompt of {}, which takes {} MACs, and then {}",
+                               counted(asked.prompt, "token"), with_commas(asked.prefill_macs()),
+                               counted(asked.generate, "decoding step")));
+  text += labelled("Graph", fmt::format("{}, in {}, with one layer of each kind",
+                                        asked.generate > 0 ? "the first decoding step"
+                                                           : "the prompt's last step",
+                                        precisions_of(workload.graph, Precision::fp16)));
+  return text + to_text(model_figures(workload));
+}
+
 }  // namespace
 
 std::string info_text(const Workload& workload, bool with_layers) {
@@ -100,6 +127,7 @@ std::string info_text(const Workload& workload, bool with_layers) {
       counted(count_of(workload.graph.nodes()), "operator"),
       workload.independent ? " in independent kernels" : "", with_commas(workload.macs()),
       with_commas(parameters_of(workload.graph)), workload.batch())};
+  if (workload.generation) blocks.push_back(model_text(workload));
   std::vector tables{inputs_of(workload), outputs_of(workload), types_of(workload),
                      patterns_of(workload)};
   if (with_layers) tables.push_back(operators_of(workload));
@@ -110,15 +138,18 @@ std::string info_text(const Workload& workload, bool with_layers) {
 }
 
 std::string info_json(const Workload& workload) {
-  return to_json({datum("schema", kResultSchema), datum("version", std::string(version())),
-                  datum("workload.name", workload.name), datum("workload.batch", workload.batch()),
-                  datum("workload.macs", workload.macs()),
-                  datum("workload.parameters", parameters_of(workload.graph)),
-                  datum("workload.operators", count_of(workload.graph.nodes())),
-                  datum("workload.independent_kernels", workload.independent),
-                  datum("workload.hash", workload.hash)},
-                 {inputs_of(workload), outputs_of(workload), types_of(workload),
-                  patterns_of(workload), operators_of(workload)});
+  std::vector figures{datum("schema", kResultSchema),
+                      datum("version", std::string(version())),
+                      datum("workload.name", workload.name),
+                      datum("workload.batch", workload.batch()),
+                      datum("workload.macs", workload.macs()),
+                      datum("workload.parameters", parameters_of(workload.graph)),
+                      datum("workload.operators", count_of(workload.graph.nodes())),
+                      datum("workload.independent_kernels", workload.independent),
+                      datum("workload.hash", workload.hash)};
+  append(figures, model_figures(workload));
+  return to_json(figures, {inputs_of(workload), outputs_of(workload), types_of(workload),
+                           patterns_of(workload), operators_of(workload)});
 }
 
 std::string info_csv(const Workload& workload) { return to_csv(operators_of(workload)); }

@@ -4,6 +4,8 @@
 #include "core/errors.hpp"
 #include "core/log.hpp"
 #include "driver/caveats.hpp"
+#include "driver/request.hpp"
+#include "driver/request_report.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
 
@@ -49,6 +51,22 @@ void finish_result(Result& result, const Config& config, const Harness& harness)
   result.machine.kind = config.machine;
   result.machine.accuracy = config.accuracy;
   result.config = mapped(resolved(config).settings(), entry_of);
+}
+
+Result run_as_it_is(const Config& config, const Workload& workload, Harness& harness) {
+  const Machine& machine = machine_of(config);
+  Result result = at_place(workload.name, [&] { return machine.run(config, workload, harness); });
+  add_caveats(result, workload);
+  finish_result(result, config, harness);
+  result.workload.name = workload.name;
+  // A machine may count more inferences in a graph than its shapes alone show.
+  result.workload.batch = std::max(result.workload.batch, workload.batch());
+  result.workload.macs = workload.macs();
+  result.workload.hash = workload.hash;
+  result.workload.independent = workload.independent;
+  if (workload.independent) result.workload.kernels = count_of(jobs_of(workload));
+  if (workload.generation) add_request(result, workload, machine.decoder_facts(config));
+  return result;
 }
 
 }  // namespace
@@ -97,18 +115,10 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
 }
 
 Result run_at_any_rate(const Config& config, const Workload& workload, Harness& harness) {
-  Result result =
-      at_place(workload.name, [&] { return machine_of(config).run(config, workload, harness); });
-  add_caveats(result, workload);
-  finish_result(result, config, harness);
-  result.workload.name = workload.name;
-  // A machine may count more inferences in a graph than its shapes alone show.
-  result.workload.batch = std::max(result.workload.batch, workload.batch());
-  result.workload.macs = workload.macs();
-  result.workload.hash = workload.hash;
-  result.workload.independent = workload.independent;
-  if (workload.independent) result.workload.kernels = count_of(jobs_of(workload));
-  return result;
+  check_runs_blocks(config, workload);
+  if (!workload.generation) return run_as_it_is(config, workload, harness);
+  return run_as_it_is(config, at_place(workload.name, [&] { return planned(config, workload); }),
+                      harness);
 }
 
 void check_runs_scenarios(const Config& config) {
@@ -122,7 +132,10 @@ void check_runs_scenarios(const Config& config) {
 Result run(const Config& config, const Scenario& scenario, Harness& harness) {
   check_runs_scenarios(config);
   Result result = at_place(scenario.files.empty() ? scenario.name : scenario.files[0], [&] {
-    return machine_of(config).run_scenario(config, scenario, harness);
+    Scenario own = scenario;
+    for (Scenario::Stream& stream : own.streams)
+      stream.workload = planned(config, std::move(stream.workload));
+    return machine_of(config).run_scenario(config, own, harness);
   });
   add_caveats(result, scenario);
   finish_result(result, config, harness);

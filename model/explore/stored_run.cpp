@@ -1,9 +1,8 @@
 #include "explore/stored_run.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/errors.hpp"
 #include "io/files.hpp"
+#include "io/json.hpp"
 #include "io/text.hpp"
 #include "results/result.hpp"
 
@@ -95,27 +94,11 @@ StoredRun run_of(const Member& root) {
 
 StoredRun read_stored_run(const std::string& path) {
   constexpr int64_t limit = 256 * kMiB;
-  constexpr int64_t most_values = 12'000'000;
   const std::string text = read_text_file(path, limit);
   return at_place(path, [&] {
-    try {
-      int64_t events = 0;
-      const Json root = Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
-        if (++events > most_values)
-          fail("it has more keys and values than the limit of {}", with_commas(most_values));
-        if (depth > limits::kNesting)
-          fail("values are nested past the limit of {} levels", limits::kNesting);
-        return true;
-      });
-      StoredRun run = run_of({root, ""});
-      run.path = path;
-      return run;
-    } catch (const Json::exception& error) {
-      constexpr size_t longest = 200;
-      const std::string_view cause = error.what();
-      fail("not valid JSON: {}; --json FILE writes a run's",
-           printable(cause.substr(cause.find("] ") + 2, longest)));
-    }
+    StoredRun run = run_of({parse_json<Json>(text, "; --json FILE writes a run's"), ""});
+    run.path = path;
+    return run;
   });
 }
 

@@ -3,14 +3,10 @@
 
 #include "core/containers.hpp"
 #include "formats/builder.hpp"
+#include "graph/counts.hpp"
 
 namespace npusim {
 namespace {
-
-bool has_weights(const Node& node) {
-  return node.is(Family::convolution) || node.is(Family::matrix_product) ||
-         node.is(Family::recurrent);
-}
 
 /// Whether a node's results are values of its operands, and so as wide.
 bool keeps_width(const Node& node) {
@@ -54,7 +50,7 @@ int64_t Builder::width_of(TensorId id) const {
 
 BitWidths Builder::widths_of(const Node& node) const {
   const auto is_constant = [&](TensorId id) { return draft_.graph().tensor(id).is_constant(); };
-  if (has_weights(node)) {
+  if (multiplies(node)) {
     const size_t weights = is_constant(node.inputs[0]) && !is_constant(node.inputs[1]) ? 0 : 1;
     return {width_of(node.inputs[1 - weights]), width_of(node.inputs[weights]), 0};
   }

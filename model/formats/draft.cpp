@@ -7,6 +7,7 @@
 #include "core/limits.hpp"
 #include "formats/unresolved.hpp"
 #include "io/text.hpp"
+#include "passes/caches.hpp"
 #include "passes/detector_heads.hpp"
 
 namespace npusim {
@@ -21,7 +22,7 @@ std::string known_names(std::string_view given, const std::vector<std::string>& 
 
 bool has_macs(const Operator& op) {
   return op.family == Family::convolution || op.family == Family::matrix_product ||
-         op.family == Family::recurrent;
+         op.family == Family::experts || op.family == Family::recurrent;
 }
 
 /// Constants of such an operator are no layer's weights.
@@ -242,6 +243,7 @@ Workload Draft::finish(const ReadOptions& options) && {
   if (options.has_host) leave_to_the_host();
   refuse_problems(graph());
   if (!options.kernels.by_name().empty()) apply_kernels(options.kernels);
+  mark_caches(graph());
   if (graph().nodes().empty() && workload.unread.empty())
     fail("no output depends on an operator, so there is nothing to run");
   return std::move(workload);

@@ -4,6 +4,7 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "graph/graph.hpp"
 #include "io/text.hpp"
 
@@ -35,6 +36,29 @@ std::vector<std::string> node_names(const std::vector<std::string>& lists,
     if (names.empty()) fail("{}: expected the names of operators", option);
   }
   return names;
+}
+
+std::optional<int64_t> count_in(const std::optional<std::string>& text, std::string_view option,
+                                int64_t least, int64_t most) {
+  if (!text) return std::nullopt;
+  const std::optional<double> number = parse_grouped_real(trim(*text));
+  if (!number || *number != std::floor(*number) || *number < real(least) || *number > real(most))
+    fail_at(option, "expected a whole number from {} to {}, not {}", least, with_commas(most),
+            quote(*text));
+  return saturate(*number);
+}
+
+void parse_model_options(const TypedOptions& typed, ReadOptions& options) {
+  options.prompt = count_in(typed.prompt, "--prompt", 1, limits::kTokens);
+  options.generate = count_in(typed.generate, "--generate", 0, limits::kTokens);
+  options.prefill_chunk = count_in(typed.prefill_chunk, "--prefill-chunk", 1, limits::kTokens);
+  options.group_size = count_in(typed.group_size, "--group-size", 0, limits::kGroupSize);
+  options.family = typed.family;
+  if (!typed.cache_precision) return;
+  const std::string name = lower(trim(*typed.cache_precision));
+  if (name != "int8" && name != "fp16")
+    fail_at("--cache-precision", "expected int8 or fp16, not {}", quote(*typed.cache_precision));
+  options.cache = name == "int8" ? DataType::i8 : DataType::f16;
 }
 
 }  // namespace
@@ -74,14 +98,31 @@ ReadOptions parse_read_options(const TypedOptions& typed) {
     options.precisions.push_back(
         {pattern, at_place("--precision", [&name = name] { return parse_precision(name); })});
   }
+  parse_model_options(typed, options);
   // A rule for all operators is the base for the others, wherever it stands.
   std::stable_partition(options.precisions.begin(), options.precisions.end(),
                         [](const PrecisionRule& rule) { return rule.pattern == "*"; });
   return options;
 }
 
+void TypedOptions::set(std::string_view key, std::string value) {
+  for (const auto& [known, field] : kSingleOptions) {
+    if (known != key) continue;
+    this->*field = std::move(value);
+    return;
+  }
+  fail("unknown option {}{}", quote(key),
+       did_you_mean(
+           key, mapped(kSingleOptions, [](const auto& one) { return std::string(one.first); })));
+}
+
 std::string TypedOptions::to_text() const {
-  std::string text = batch ? " --batch " + shell_word(*batch) : "";
+  std::string text;
+  for (const auto& [key, field] : kSingleOptions) {
+    std::string name(key);
+    std::replace(name.begin(), name.end(), '_', '-');
+    if (const auto& value = this->*field) text += fmt::format(" --{} {}", name, shell_word(*value));
+  }
   for (const auto& [name, values] :
        {std::pair("--input", &inputs), std::pair("--dim", &dimensions),
         std::pair("--end-nodes", &end_nodes), std::pair("--precision", &precisions),
@@ -89,7 +130,7 @@ std::string TypedOptions::to_text() const {
         std::pair("--kernels", &kernels)}) {
     for (const std::string& value : *values) text += fmt::format(" {} {}", name, shell_word(value));
   }
-  return max_selected ? text + " --max-selected " + shell_word(*max_selected) : text;
+  return text;
 }
 
 }  // namespace npusim

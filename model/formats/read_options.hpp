@@ -10,11 +10,6 @@
 
 namespace npusim {
 
-struct PrecisionRule {
-  std::string pattern;  ///< A glob over operator names.
-  Precision precision = Precision::int8;
-};
-
 /// How a user adapts a workload file while it is read.
 struct ReadOptions {
   std::optional<int64_t> batch;
@@ -30,6 +25,15 @@ struct ReadOptions {
   std::optional<int64_t> max_selected;
   /// Leave out operators without a static shape, with all that follows, and do not refuse them.
   bool has_host = false;
+
+  /// As Node::group_size, for all integer weights.
+  std::optional<int64_t> group_size;
+  std::optional<DataType> cache;  ///< The type of all state.
+  // For a language model alone.
+  std::optional<int64_t> prompt;
+  std::optional<int64_t> generate;
+  std::optional<int64_t> prefill_chunk;
+  std::optional<std::string> family;
 };
 
 /// The same, as a user types them on the command line or in a table.
@@ -43,10 +47,29 @@ struct TypedOptions {
   std::vector<std::string> values = {};
   std::vector<std::string> kernels = {};
   std::optional<std::string> max_selected = {};
+  std::optional<std::string> prompt = {};
+  std::optional<std::string> generate = {};
+  std::optional<std::string> prefill_chunk = {};
+  std::optional<std::string> group_size = {};
+  std::optional<std::string> cache_precision = {};
+  std::optional<std::string> family = {};
 
+  /// One of kSingleOptions. Refuses any other key.
+  void set(std::string_view key, std::string value);
   /// As options of a command, each after a space.
   std::string to_text() const;
 };
+
+/// The options that take one value, by their keys in a file. On the command line `_` is `-`.
+constexpr std::pair<std::string_view, std::optional<std::string> TypedOptions::*> kSingleOptions[] =
+    {{"batch", &TypedOptions::batch},
+     {"max_selected", &TypedOptions::max_selected},
+     {"prompt", &TypedOptions::prompt},
+     {"generate", &TypedOptions::generate},
+     {"prefill_chunk", &TypedOptions::prefill_chunk},
+     {"group_size", &TypedOptions::group_size},
+     {"cache_precision", &TypedOptions::cache_precision},
+     {"family", &TypedOptions::family}};
 
 ReadOptions parse_read_options(const TypedOptions& typed);
 

@@ -185,7 +185,8 @@ class ScenarioReader {
 
   Workload workload_in(const YamlNode& entry) {
     const YamlNode& named = entry.required("workload");
-    const std::string file = file_named_in(named, named.scalar(), path_, {kWorkloads, kScenarios});
+    const std::string file =
+        file_named_in(named, named.scalar(), path_, {kWorkloads, kModels, kScenarios});
     if (extension_of(file) == ".yaml")
       fail_at(named.place, "a stream runs one network, and not a scenario or a config");
     const TypedOptions typed = read_options_in(entry, path_);

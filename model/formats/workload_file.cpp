@@ -7,11 +7,13 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/log.hpp"
+#include "formats/model_config.hpp"
 #include "formats/onnx/onnx_reader.hpp"
 #include "formats/onnx/strip_weights.hpp"
 #include "formats/scalesim.hpp"
 #include "formats/tflite/tflite_reader.hpp"
 #include "formats/trace/trace.hpp"
+#include "graph/language_model.hpp"
 #include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
@@ -98,12 +100,16 @@ WorkloadFormat guess_format(std::string_view bytes, const std::string& path) {
   if (is_tflite(bytes)) return WorkloadFormat::tflite;
   const std::string start = lower(bytes.substr(0, 4 * kKiB));
   if (has_part(start, kTraceMagic)) return WorkloadFormat::trace;
+  if (has_part(start, "\"model_type\"")) return WorkloadFormat::model_config;
   if (has_part(start, "ifmap")) return WorkloadFormat::scalesim;
+  const std::string extension = extension_of(path);
   fail_at(
-      path, "not a workload: expected a .trace, an .onnx, a .tflite or a SCALE-Sim .csv{}",
-      contains(std::vector<std::string>{".pt", ".pth", ".pb", ".h5", ".keras"}, extension_of(path))
+      path,
+      "not a workload: expected a .trace, an .onnx, a .tflite, a SCALE-Sim .csv or a config.json{}",
+      contains(split(".pt .pth .pb .h5 .keras", ' '), extension)
           ? "; export the model to ONNX first"
-          : "");
+      : extension == ".safetensors" || extension == ".gguf" ? "; give the model's config.json"
+                                                            : "");
 }
 
 }  // namespace
@@ -114,15 +120,63 @@ std::optional<WorkloadFormat> workload_format_of(const std::string& path) {
   if (extension == ".onnx") return WorkloadFormat::onnx;
   if (extension == ".tflite") return WorkloadFormat::tflite;
   if (extension == ".csv" || extension == ".tsv") return WorkloadFormat::scalesim;
+  if (extension == ".json") return WorkloadFormat::model_config;
   return std::nullopt;
 }
 
+std::string workload_path(const std::string& name) {
+  const std::string shipped = or_shipped(or_shipped(name, name, kWorkloads), name, kModels);
+  const std::string in_folder = (std::filesystem::path(name) / "config.json").string();
+  return !name.empty() && shipped == name && is_file(in_folder) ? in_folder : shipped;
+}
+
 std::string hash_of(const Workload& workload) {
-  return fingerprint(
-      fmt::format("{} {}\n{}", workload.copies, workload.independent, write_graph(workload.graph)));
+  std::string all =
+      fmt::format("{} {}\n{}", workload.copies, workload.independent, write_graph(workload.graph));
+  if (const auto& asked = workload.generation) {
+    all += fmt::format("{} {} {}", asked->prompt, asked->generate, asked->chunk.value_or(0));
+    for (const LanguageModel::Layers& layers : asked->model.layers)
+      all += fmt::format(" {}", layers.window);
+  }
+  return fingerprint(all);
 }
 
 namespace {
+
+Workload model_in(std::string_view bytes, const std::string& path, const ReadOptions& options) {
+  Workload workload = read_model_config(decode_text(bytes), path, options);
+  for (const PrecisionRule& rule : options.precisions) apply_precision(workload.graph, rule);
+  workload.generation
+      ->prefill_macs();  // Refuses an overflow here, where the message can name the file.
+  workload.hash = hash_of(workload);
+  return workload;
+}
+
+void refuse_options_of_models(const ReadOptions& options) {
+  for (const auto& [option, is_given] :
+       {std::pair("--prompt", options.prompt.has_value()),
+        std::pair("--generate", options.generate.has_value()),
+        std::pair("--prefill-chunk", options.prefill_chunk.has_value()),
+        std::pair("--family", options.family.has_value())}) {
+    if (is_given)
+      fail("{} is for a language model's config.json, and this is a graph with its own sizes",
+           option);
+  }
+}
+
+void apply_storage(Graph& graph, const ReadOptions& options) {
+  for (const Node& node : graph.nodes()) {
+    if (options.group_size && multiplies(node) && graph.tensor(node.inputs[1]).is_constant())
+      graph.set_group_size(graph.id_of(node), *options.group_size);
+  }
+  if (!options.cache) return;
+  const auto is_state = [&](TensorId id) { return graph.tensor(id).is_state; };
+  if (!any_of(graph.inputs(), is_state)) fail("--cache-precision: the workload has no cache");
+  for (const TensorId input : graph.inputs()) {
+    if (is_state(input)) graph.set_input_type(input, *options.cache);
+  }
+  graph = graph.keeping(graph.outputs());
+}
 
 /// The bytes of an ONNX model come without its weights.
 Workload workload_in(std::string_view bytes, WorkloadFormat format, const std::string& path,
@@ -130,6 +184,9 @@ Workload workload_in(std::string_view bytes, WorkloadFormat format, const std::s
   if (options.batch && (*options.batch < 1 || *options.batch > limits::kBatch)) {
     fail("--batch must be from 1 to {}, not {}", with_commas(limits::kBatch), *options.batch);
   }
+  if (format == WorkloadFormat::model_config)
+    return at_place(path, [&] { return model_in(bytes, path, options); });
+  at_place(path, [&] { refuse_options_of_models(options); });
   Workload workload = read_graph(bytes, format, path, options);
   if (!options.input_shapes.empty()) {
     const auto original = read_as_exported(bytes, format, path, options);
@@ -148,6 +205,7 @@ Workload workload_in(std::string_view bytes, WorkloadFormat format, const std::s
   if (workload.name.empty()) workload.name = stem_of(path);
   at_place(path, [&] {
     for (const PrecisionRule& rule : options.precisions) apply_precision(workload.graph, rule);
+    apply_storage(workload.graph, options);
     workload.macs();  // Refuses an overflow here, where the message can name the file.
   });
   workload.hash = hash_of(workload);
@@ -156,6 +214,7 @@ Workload workload_in(std::string_view bytes, WorkloadFormat format, const std::s
 
 int64_t most_bytes_of(WorkloadFormat format) {
   if (format == WorkloadFormat::onnx) return limits::kOnnxFileBytes;
+  if (format == WorkloadFormat::model_config) return limits::kModelConfigBytes;
   return format == WorkloadFormat::tflite ? limits::kTfliteFileBytes : limits::kTextFileBytes;
 }
 
@@ -184,7 +243,8 @@ Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std
 
 Workload load_workload(const std::string& name, const ReadOptions& options) {
   log_phase("reading the workload " + quote(name));
-  const std::string path = find_file(name, kWorkloads);
+  const bool means_a_model = !did_you_mean(name, shipped_names(kModels)).empty();
+  const std::string path = find_file(workload_path(name), means_a_model ? kModels : kWorkloads);
   const auto format = workload_format_of(path);
   if (const auto model =
           format == WorkloadFormat::onnx ? large_model_without_weights(path) : std::nullopt)

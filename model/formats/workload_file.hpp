@@ -9,13 +9,16 @@
 
 namespace npusim {
 
-enum class WorkloadFormat { trace, onnx, tflite, scalesim };
+enum class WorkloadFormat { trace, onnx, tflite, scalesim, model_config };
 
 /// By the file's extension.
 std::optional<WorkloadFormat> workload_format_of(const std::string& path);
 
-/// Reads a .trace, an .onnx, a .tflite or a SCALE-Sim .csv, or a shipped workload by its name, and
-/// applies the options.
+/// The file of a shipped workload or model, or the config.json in a folder. Otherwise `name` again.
+std::string workload_path(const std::string& name);
+
+/// Reads a .trace, an .onnx, a .tflite, a SCALE-Sim .csv or a language model's .json, or a shipped
+/// workload by its name, and applies the options.
 Workload load_workload(const std::string& name, const ReadOptions& options = {});
 
 /// The same for bytes in memory. `path` names them in messages.

@@ -8,8 +8,8 @@
 namespace npusim {
 
 std::vector<std::string> with_option_keys(std::vector<std::string> keys) {
-  append(keys, {"batch", "input", "dim", "end_nodes", "precision", "start_nodes", "value",
-                "kernels", "max_selected"});
+  append(keys, {"input", "dim", "end_nodes", "precision", "start_nodes", "value", "kernels"});
+  for (const auto& [key, field] : kSingleOptions) keys.emplace_back(key);
   return keys;
 }
 
@@ -18,15 +18,14 @@ TypedOptions read_options_in(const YamlNode& section, const std::string& path) {
     const YamlNode* entry = section.find(key);
     return entry == nullptr ? std::vector<std::string>{} : entry->scalars();
   };
-  const auto one = [&](std::string_view key) {
-    const YamlNode* entry = section.find(key);
-    return entry == nullptr ? std::nullopt : std::optional(entry->scalar());
-  };
-  return {one("batch"),       list("input"),
-          list("dim"),        list("end_nodes"),
-          list("precision"),  list("start_nodes"),
-          list("value"),      files_under(section, "kernels", path, {kKernels}),
-          one("max_selected")};
+  TypedOptions options{std::nullopt,      list("input"),
+                       list("dim"),       list("end_nodes"),
+                       list("precision"), list("start_nodes"),
+                       list("value"),     files_under(section, "kernels", path, {kKernels})};
+  for (const auto& [key, field] : kSingleOptions) {
+    if (const YamlNode* entry = section.find(key)) options.*field = entry->scalar();
+  }
+  return options;
 }
 
 std::string file_named_in(const YamlNode& entry, const std::string& name, const std::string& path,

@@ -83,7 +83,7 @@ bool mixes_first_axis(const Graph& graph, const Node& node) {
              (keeps(product.left, Role::m) && graph.tensor(node.inputs[1]).is_constant()));
   }
   return node.is(Family::indexed) || node.is(Family::recurrent) || node.is(Family::selection) ||
-         node.is(Family::custom);
+         node.is(Family::custom) || node.is(Family::experts);
 }
 
 }  // namespace
@@ -105,6 +105,8 @@ int64_t macs_of(const Graph& graph, const Node& node) {
   if (node.is(Family::matrix_product)) {
     return checked_mul(graph.elements(node.outputs[0]), contraction_of(graph.signature(node)).k);
   }
+  if (node.is(Family::experts))
+    return checked_mul(graph.elements(node.outputs[0]), graph.shape(node.inputs[1])[1]);
   if (node.is(Family::recurrent)) {
     const Recurrence sizes = recurrence_of(graph.signature(node));
     return checked_mul(sizes.steps * sizes.batch,
@@ -119,7 +121,8 @@ int64_t macs_of(const Graph& graph, const Node& node) {
 
 int64_t macs_of(const Graph& graph) {
   int64_t total = 0;
-  for (const Node& node : graph.nodes()) total = checked_add(total, macs_of(graph, node));
+  for (const Node& node : graph.nodes())
+    total = checked_add(total, checked_mul(macs_of(graph, node), node.block.times));
   return total;
 }
 
@@ -138,7 +141,7 @@ int64_t parameters_of(const Graph& graph) {
     for (const TensorId input : node.inputs) {
       const Tensor& tensor = graph.tensor(input);
       if (!tensor.is_constant() || counted[input]) continue;
-      total = checked_add(total, tensor.type.elements());
+      total = checked_add(total, checked_mul(tensor.type.elements(), node.block.times));
       // Literals count at each use, as some files share them and others repeat them.
       counted[input] = !tensor.has_values();
     }
@@ -169,17 +172,21 @@ bool is_pointwise_kernel(const Graph& graph, const Node& node) {
          all_of(node.inputs, [&](TensorId id) { return broadcasts_to(graph.shape(id), shape); });
 }
 
-bool updates_in_place(const Graph& graph, const Node& node) {
-  return node.is("TensorScatter") && graph.tensor(node.inputs[0]).kind == Tensor::Kind::input &&
-         graph.tensor(node.outputs[0]).is_output;
+bool multiplies(const Node& node) {
+  return node.is(Family::convolution) || node.is(Family::matrix_product) ||
+         node.is(Family::experts) || node.is(Family::recurrent);
 }
 
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback) {
   if (node.precision) return *node.precision;
-  const bool multiplies =
-      node.is(Family::convolution) || node.is(Family::matrix_product) || node.is(Family::recurrent);
-  if (multiplies && bits_of(graph.tensor(node.inputs[1]).type.data) == 4) return Precision::w4a8;
   const DataType data = graph.tensor(node.outputs[0]).type.data;
+  if (multiplies(node)) {
+    const Tensor& weights = graph.tensor(node.inputs[1]);
+    const bool is_half = is_float(data) && bits_of(data) == 16;
+    if (bits_of(weights.type.data) == 4) return is_half ? Precision::w4a16 : Precision::w4a8;
+    if (bits_of(weights.type.data) == 8 && weights.is_constant() && is_half)
+      return Precision::w8a16;
+  }
   if (bits_of(data) == 16) return is_float(data) ? Precision::fp16 : Precision::int16;
   if (data == DataType::i8 || data == DataType::u8) return Precision::int8;
   return fallback;

@@ -7,11 +7,12 @@ namespace npusim {
 /// Dense multiply-adds of a convolution, padding taps included, of a matrix product or of a
 /// recurrent layer's gates, or those that a user's kernel states; otherwise 0.
 int64_t macs_of(const Graph& graph, const Node& node);
+/// Of every repetition of its blocks.
 int64_t macs_of(const Graph& graph);
 
 /// Elements of the constants that a node reads.
 int64_t parameters_of(const Graph& graph, const Node& node);
-/// Counts a shared constant once.
+/// Counts a shared constant once, and a block's for each repetition.
 int64_t parameters_of(const Graph& graph);
 
 /// Work for one output element of an elementwise node, with the savings that a constant operand
@@ -22,8 +23,8 @@ Arithmetic arithmetic_of(const Graph& graph, const Node& node);
 /// alone, as an elementwise operator does.
 bool is_pointwise_kernel(const Graph& graph, const Node& node);
 
-/// A TensorScatter from an input to an output, such as a static cache, writes only its update.
-bool updates_in_place(const Graph& graph, const Node& node);
+/// Whether a node's second operand is weights that it multiplies by.
+bool multiplies(const Node& node);
 
 /// The precision that was set for a node, or that its data types imply. Float32 gives `fallback`.
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback);

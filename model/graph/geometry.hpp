@@ -48,6 +48,17 @@ struct Contraction {
 
 Contraction contraction_of(const Signature& node);
 
+/// An ExpertMatMul, where each token chooses its experts at random, all being equally likely.
+struct Routing {
+  int64_t rows = 1;     ///< Pairs of a token and an expert.
+  int64_t experts = 1;  ///< That some token is expected to choose.
+  int64_t k = 1;
+  int64_t n = 1;
+
+  int64_t rows_of_each() const { return ceil_div(rows, experts); }
+};
+Routing routing_of(const Signature& node);
+
 /// The axes that a reduction, a softmax or a normalization works along, in rising order.
 Axes reduced_axes(const Signature& node);
 

@@ -219,12 +219,11 @@ Graph Graph::part(const std::vector<NodeId>& nodes, const std::vector<GraphOutpu
   const auto carry = [&](TensorId id) {
     const Tensor& old = tensors_[id];
     const auto [entry, is_new] = renumbered.try_emplace(id);
-    if (is_new)
-      entry->second =
-          old.is_constant()
-              ? kept.add_constant(old.type, old.values, old.name)
-              : kept.add_input(old.producer == kNoNode ? old.name : nodes_[old.producer].name,
-                               old.type);
+    if (!is_new) return entry->second;
+    if (old.is_constant()) return entry->second = kept.add_constant(old.type, old.values, old.name);
+    const Node* source = producer(id);
+    entry->second = kept.add_input(source == nullptr ? old.name : source->name, old.type);
+    if (old.is_state) kept.mark_state(entry->second);
     return entry->second;
   };
   for (const TensorId id : read) {
@@ -237,7 +236,10 @@ Graph Graph::part(const std::vector<NodeId>& nodes, const std::vector<GraphOutpu
     const Node& added = kept.node(kept.add_node(std::move(copy), count_of(old.outputs)));
     for (size_t i = 0; i < old.outputs.size(); ++i) renumbered[old.outputs[i]] = added.outputs[i];
   }
-  for (const GraphOutput& output : outputs) kept.add_output(output.name, carry(output.tensor));
+  for (const GraphOutput& output : outputs) {
+    kept.add_output(output.name, carry(output.tensor));
+    if (tensors_[output.tensor].is_state) kept.mark_state(carry(output.tensor));
+  }
   return kept;
 }
 

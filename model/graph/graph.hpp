@@ -25,7 +25,14 @@ struct Tensor {
   NodeId producer = kNoNode;
   std::vector<NodeId> consumers;  ///< In order, each once.
   bool is_output = false;
+  /// An input that the last invocation left behind, or an output that the next will find, such as a
+  /// cache of keys.
+  bool is_state = false;
+  /// An input or an output of one block's graph, which passes to or from another block.
+  bool is_handed_on = false;
 
+  /// No host reads or writes it, so it has the chip's own number format.
+  bool is_private() const { return is_state || is_handed_on; }
   bool is_constant() const { return kind == Kind::constant; }
   bool has_values() const { return is_constant() && count_of(values) == type.elements(); }
 };
@@ -38,6 +45,13 @@ struct BitWidths {
 };
 
 constexpr int64_t kMostBits = 64;
+
+/// Blocks run in the order of their numbers. One that repeats is compiled once, and has other
+/// weights and other state each time.
+struct Block {
+  int64_t number = 0;
+  int64_t times = 1;
+};
 
 struct Node {
   std::string name;
@@ -53,6 +67,10 @@ struct Node {
   /// With Family::custom, the kernel that owns `op`, and any outputs that it cannot infer.
   KernelPointer kernel = nullptr;
   std::vector<TensorType> recorded = {};
+  /// The integer weights that share a scale, or 0 for all of an output's. Unset, the precision
+  /// says.
+  std::optional<int64_t> group_size = std::nullopt;
+  Block block = {};
 
   /// False where a user's kernel stands in for that operator.
   bool is(std::string_view type) const { return op->name == type && kernel == nullptr; }
@@ -81,6 +99,12 @@ class Graph {
   void set_outputs(const std::vector<GraphOutput>& outputs);
   void set_precision(NodeId node, Precision precision) { nodes_[node].precision = precision; }
   void set_bits(NodeId node, BitWidths bits) { nodes_[node].bits = bits; }
+  void set_group_size(NodeId node, int64_t size) { nodes_[node].group_size = size; }
+  void set_block(NodeId node, Block block) { nodes_[node].block = block; }
+  void mark_state(TensorId tensor) { tensors_[tensor].is_state = true; }
+  void mark_handed_on(TensorId tensor) { tensors_[tensor].is_handed_on = true; }
+  /// The types of what follows it are right again only in a copy that `keeping` makes.
+  void set_input_type(TensorId input, DataType data) { tensors_[input].type.data = data; }
   /// Replaces a node's cost. Refuses a kernel that would change its outputs.
   void set_kernel(NodeId id, const KernelPointer& kernel);
   void forget_values(TensorId constant) { tensors_[constant].values = {}; }

@@ -51,6 +51,9 @@ void add_layers(Table& table) {
   table.add("Gemm", {2, 3}, rules::matrix_product, "alpha beta transA transB");
   table.add("Einsum", {2, 2}, rules::matrix_product, "equation");
 
+  table.family(Family::experts);
+  table.add("ExpertMatMul", {3, 3}, rules::expert_product);
+
   table.family(Family::pooling);
   table.add("MaxPool", {1, 1}, rules::pool,
             "auto_pad ceil_mode dilations kernel_shape pads storage_order strides", kSimple);

@@ -12,6 +12,7 @@ namespace npusim {
 enum class Family {
   convolution,
   matrix_product,
+  experts,  ///< Each row has a few of many weight matrices, which the data choose.
   pooling,
   elementwise,
   normalization,

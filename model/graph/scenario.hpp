@@ -37,6 +37,7 @@ struct Scenario {
   std::vector<Stream> streams;
   Policy policy = Policy::priority;
   bool preempts = false;
+  bool skips_ahead = true;        ///< Over the runs of a block that no other job can disturb.
   std::optional<double> horizon;  ///< How long jobs arrive, where the user says so.
   std::vector<std::string> files;
 

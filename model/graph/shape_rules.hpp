@@ -14,6 +14,9 @@ Types pool(const Signature& node);
 // contraction.cpp
 Types matrix_product(const Signature& node);
 
+// experts.cpp
+Types expert_product(const Signature& node);
+
 // arithmetic_rules.cpp
 Types same(const Signature& node);
 Types broadcasting(const Signature& node);

@@ -33,7 +33,8 @@ constexpr std::array<DataTypeInfo, 15> kDataTypes{{
     {"u64", "uint64", 64},
     {"bool", "boolean", 8},
 }};
-constexpr std::array<std::string_view, 4> kPrecisions{"int8", "int16", "fp16", "w4a8"};
+constexpr std::array<std::string_view, 6> kPrecisions{"int8", "int16", "fp16",
+                                                      "w4a8", "w4a16", "w8a16"};
 
 }  // namespace
 
@@ -65,11 +66,12 @@ Precision parse_precision(std::string_view name) {
 }
 
 int64_t activation_bytes(Precision precision) {
-  return precision == Precision::int16 || precision == Precision::fp16 ? 2 : 1;
+  return precision == Precision::int16 || is_float(precision) ? 2 : 1;
 }
 
 int64_t weight_bits(Precision precision) {
-  return precision == Precision::w4a8 ? 4 : 8 * activation_bytes(precision);
+  if (precision == Precision::w4a8 || precision == Precision::w4a16) return 4;
+  return precision == Precision::w8a16 ? 8 : 8 * activation_bytes(precision);
 }
 
 std::string to_text(const Shape& shape) {

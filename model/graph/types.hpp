@@ -30,11 +30,20 @@ struct TensorType {
   }
 };
 
-/// The number format in which an operator runs.
-enum class Precision { int8, int16, fp16, w4a8 };
+/// The number format in which an operator runs. The last two are fp16 with integer weights.
+enum class Precision { int8, int16, fp16, w4a8, w4a16, w8a16 };
+
+struct PrecisionRule {
+  std::string pattern;  ///< A glob over operator names.
+  Precision precision = Precision::int8;
+};
 
 std::string_view name_of(Precision precision);
 Precision parse_precision(std::string_view name);
+/// Of its activations.
+inline bool is_float(Precision precision) {
+  return precision == Precision::fp16 || precision >= Precision::w4a16;
+}
 int64_t activation_bytes(Precision precision);
 int64_t weight_bits(Precision precision);
 

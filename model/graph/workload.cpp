@@ -1,10 +1,79 @@
 #include "graph/workload.hpp"
 
+#include <map>
+#include <set>
+
 #include "core/containers.hpp"
+#include "graph/language_model.hpp"
 
 namespace npusim {
+namespace {
+
+/// The nodes of each block. A block that only reshapes has no work, and joins a neighbour.
+std::vector<std::pair<Block, std::vector<NodeId>>> blocks_of(const Graph& graph) {
+  std::map<int64_t, std::vector<NodeId>> by_number;
+  for (const Node& node : graph.nodes()) by_number[node.block.number].push_back(graph.id_of(node));
+  std::vector<std::pair<Block, std::vector<NodeId>>> blocks;
+  bool last_has_work = true;
+  for (const auto& [number, nodes] : by_number) {
+    const bool has_work =
+        any_of(nodes, [&](NodeId id) { return !graph.node(id).is(Family::reshape); });
+    if (blocks.empty() || (has_work && last_has_work)) blocks.emplace_back();
+    last_has_work = has_work || (last_has_work && !blocks.back().second.empty());
+    if (has_work) blocks.back().first = graph.node(nodes[0]).block;
+    append(blocks.back().second, nodes);
+  }
+  return blocks;
+}
+
+Job job_of_block(const Workload& workload, Block block, const std::vector<NodeId>& nodes) {
+  const Graph& graph = workload.graph;
+  const std::set<NodeId> members(nodes.begin(), nodes.end());
+  const auto is_member = [&](NodeId id) { return members.count(id) > 0; };
+  std::vector<GraphOutput> outputs;
+  for (const GraphOutput& output : graph.outputs()) {
+    if (is_member(std::max<NodeId>(graph.tensor(output.tensor).producer, 0)))
+      outputs.push_back(output);
+  }
+  const size_t own_outputs = outputs.size();
+  for (const NodeId id : nodes) {
+    for (const TensorId result : graph.node(id).outputs) {
+      if (!graph.tensor(result).is_output && !all_of(graph.tensor(result).consumers, is_member))
+        outputs.push_back({graph.node(id).name, result});
+    }
+  }
+  Job job{
+      {workload.name, graph.part(nodes, outputs), workload.copies, false, "", {}}, nodes, block};
+  Graph& own = job.workload.graph;
+  for (size_t i = own_outputs; i < outputs.size(); ++i) own.mark_handed_on(own.outputs()[i].tensor);
+  for (NodeId id = 0; id < count_of(nodes); ++id) {
+    own.set_block(id, {});
+    for (size_t i = 0; i < own.node(id).inputs.size(); ++i) {
+      const Tensor& source = graph.tensor(graph.node(nodes[id]).inputs[i]);
+      if (source.producer != kNoNode && !source.is_output && !is_member(source.producer))
+        own.mark_handed_on(own.node(id).inputs[i]);
+    }
+  }
+  return job;
+}
+
+}  // namespace
+
+int64_t Workload::batch() const {
+  return generation ? generation->batch : checked_mul(copies, frames_of(graph));
+}
+
+bool Workload::has_blocks() const {
+  return any_of(graph.nodes(), [&](const Node& node) {
+    return node.block.times > 1 || node.block.number != graph.node(0).block.number;
+  });
+}
 
 std::vector<Job> jobs_of(const Workload& workload) {
+  if (workload.has_blocks())
+    return mapped(blocks_of(workload.graph), [&](const auto& block) {
+      return job_of_block(workload, block.first, block.second);
+    });
   const Graph& graph = workload.graph;
   std::vector<NodeId> leader = sequence<NodeId>(0, count_of(graph.nodes()));
   if (!workload.independent) return {{workload, leader}};

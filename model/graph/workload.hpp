@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,17 @@ struct UnreadOperator {
   bool follows_another = false;
 };
 
+struct Generation;
+
+/// One pass through a language model, and how many of a request's passes it stands for.
+struct Step {
+  bool is_prefill = false;
+  int64_t tokens = 1;  ///< Of each sequence.
+  int64_t past = 0;    ///< Tokens before those.
+  int64_t times = 1;
+  std::vector<Block> blocks = {};  ///< In their order, with their repetitions in one such pass.
+};
+
 /// A graph, and how often one invocation runs it.
 struct Workload {
   std::string name;
@@ -31,9 +43,18 @@ struct Workload {
   std::vector<Diagnostic> notices;
   /// Left out of the graph, where reading was for a machine with a host.
   std::vector<UnreadOperator> unread = {};
+  /// Set for a language model. As it is read, the graph is one step. A machine gets the `steps`
+  /// that stand for the whole request, all in one graph.
+  std::shared_ptr<const Generation> generation = nullptr;
+  std::vector<Step> steps = {};
 
-  int64_t batch() const { return checked_mul(copies, frames_of(graph)); }
+  int64_t batch() const;
   int64_t macs() const { return checked_mul(copies, macs_of(graph)); }
+  /// How often a node runs in one invocation.
+  int64_t runs_of(const Node& node) const { return checked_mul(copies, node.block.times); }
+  int64_t macs(const Node& node) const { return checked_mul(runs_of(node), macs_of(graph, node)); }
+  /// Whether it is several blocks, or one that repeats.
+  bool has_blocks() const;
 
   /// A tensor's shape for the whole batch.
   Shape batched_shape(TensorId tensor) const {
@@ -53,13 +74,15 @@ struct Workload {
 struct Job {
   Workload workload;
   std::vector<NodeId> source_nodes;  ///< For each of its nodes, the one in the whole workload.
+  Block block = {};                  ///< In the job's own graph nothing repeats.
 
   std::vector<NodeId> in_source(const std::vector<NodeId>& nodes) const {
     return mapped(nodes, [&](NodeId id) { return source_nodes[id]; });
   }
 };
 
-/// A network is one job. Each connected part of a list of independent kernels is one.
+/// A network is one job, or one for each of its blocks. Each connected part of a list of
+/// independent kernels is one.
 std::vector<Job> jobs_of(const Workload& workload);
 
 }  // namespace npusim

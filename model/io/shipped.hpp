@@ -15,6 +15,7 @@ constexpr Shelf kSweeps{"configs/sweeps", ".yaml"};
 constexpr Shelf kKernels{"configs/kernels", ".yaml"};
 constexpr Shelf kDevices{"configs/dram", ".yaml"};
 constexpr Shelf kWorkloads{"workloads", ".trace"};
+constexpr Shelf kModels{"workloads/models", ".json"};
 constexpr Shelf kScenarios{"workloads/scenarios", ".yaml"};
 constexpr Shelf kReports{"reports", ".csv"};
 

@@ -13,11 +13,12 @@ template <typename Program>
 struct JobRun {
   Job job;
   Program program = {};
-  Statistics statistics = {};
+  Statistics statistics = {};  ///< Of all its repetitions.
 };
 
 /// Compiles every job before it simulates any, so that a refusal comes at once. `compile(job)`
-/// gives a program, which may point into the job, and `simulate(job, program)` its statistics.
+/// gives a program, which may point into the job, and `simulate(job, program)` its statistics. Each
+/// repetition of a block finds the chip idle and leaves it so, so one of them stands for all.
 template <typename Compile, typename Simulate>
 auto run_jobs(const Workload& workload, Compile compile, Simulate simulate) {
   std::vector<JobRun<std::invoke_result_t<Compile, const Job&>>> runs;
@@ -36,6 +37,7 @@ auto run_jobs(const Workload& workload, Compile compile, Simulate simulate) {
   log_phase("simulating " + counted(count_of(runs), "job"));
   for (auto& run : runs) {
     run.statistics = simulate(run.job, run.program);
+    if (run.job.block.times > 1) run.statistics = run.statistics.repeated(run.job.block.times);
     say_done("simulated", run);
   }
   return runs;
@@ -49,6 +51,15 @@ Result summed(const std::vector<JobRun<Program>>& runs) {
   result.cycles = result.statistics.cycles("cycles");
   result.breakdown = result.statistics.breakdown();
   return result;
+}
+
+/// One repetition of a job.
+template <typename Program>
+BlockRun once(const JobRun<Program>& run) {
+  const int64_t times = run.job.block.times;
+  BlockRun one{run.statistics.breakdown(), run.statistics.bytes("memory.read_bytes") / times};
+  for (auto& [name, cycles] : one.breakdown) cycles = cycles / times;
+  return one;
 }
 
 }  // namespace npusim

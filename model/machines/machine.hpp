@@ -24,6 +24,14 @@ struct Workarounds {
   std::vector<Step> steps;
 };
 
+/// What a language model's request is planned by, and measured against.
+struct DecoderFacts {
+  Precision precision = Precision::int8;           ///< Of float32 operators.
+  Bytes on_chip;                                   ///< The memory for one batch's activations.
+  double read_rate = 0;                            ///< The most bytes a second that DDR gives.
+  std::function<double(Precision)> macs_a_second;  ///< Of all cores, at their peak.
+};
+
 /// What one kind of machine offers. driver/machines.cpp lists them.
 struct Machine {
   std::string_view kind;
@@ -50,6 +58,8 @@ struct Machine {
   Result (*run_scenario)(const Config&, const Scenario&, Harness&) = nullptr;
   /// Those of `categories` that a run has. Null where every run has all.
   std::vector<CategoryName> (*categories_of)(const Config&, bool is_scenario) = nullptr;
+  /// Null where it runs no language models, and no blocks that repeat.
+  DecoderFacts (*decoder_facts)(const Config&) = nullptr;
 };
 
 }  // namespace npusim

@@ -84,7 +84,7 @@ Table OperatorAccounts::table(const Table& layers) const {
         {"name", account.name},
         {"type", account.type},
         {"layer", !in_graph ? account.layer : (layer == layer_of.end() ? Value() : *layer->second)},
-        {"macs", in_graph ? macs_of(graph, graph.node(id)) * workload_.copies : 0},
+        {"macs", in_graph ? workload_.macs(graph.node(id)) : 0},
         {"cycles", cycles.count()},
         {"share", cycles.real() / total.real()},
         {"bound", cycles.zero() ? Value() : largest_of(own)}};

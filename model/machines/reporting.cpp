@@ -6,6 +6,7 @@
 
 #include "core/containers.hpp"
 #include "io/text.hpp"
+#include "passes/patterns.hpp"
 
 namespace npusim {
 namespace {
@@ -32,7 +33,8 @@ std::vector<std::string> names_of(const Graph& graph, std::vector<NodeId> nodes)
 NodeId leading_node(const Graph& graph, const std::vector<NodeId>& nodes) {
   const auto rank = [&](NodeId id) {
     const Node& node = graph.node(id);
-    if (node.is(Family::convolution) || node.is(Family::matrix_product) || node.is("TopK"))
+    if (node.is(Family::convolution) || node.is(Family::matrix_product) ||
+        node.is(Family::experts) || node.is("TopK"))
       return 0;
     return only_moves(node) ? 2 : 1;
   };
@@ -46,8 +48,22 @@ std::string leading_name(const Graph& graph, const std::vector<NodeId>& nodes) {
 
 int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes) {
   int64_t macs = 0;
-  for (const NodeId id : nodes) macs += macs_of(workload.graph, workload.graph.node(id));
-  return macs * workload.copies;
+  for (const NodeId id : nodes) macs += workload.macs(workload.graph.node(id));
+  return macs;
+}
+
+std::vector<int64_t> executed_macs_of(const Workload& workload) {
+  std::vector<int64_t> macs = masked_macs_of(workload.graph);
+  for (const Node& node : workload.graph.nodes()) {
+    int64_t& own = macs[workload.graph.id_of(node)];
+    own = workload.macs(node) - own * workload.runs_of(node);
+  }
+  return macs;
+}
+
+int64_t masked_macs_of(const Workload& workload) {
+  const std::vector<int64_t> executed = executed_macs_of(workload);
+  return workload.macs() - std::accumulate(executed.begin(), executed.end(), int64_t{0});
 }
 
 std::string tally(const Graph& graph, const std::vector<NodeId>& nodes) {

@@ -16,6 +16,9 @@ NodeId leading_node(const Graph& graph, const std::vector<NodeId>& nodes);
 std::string leading_name(const Graph& graph, const std::vector<NodeId>& nodes);
 /// For the whole batch.
 int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes);
+/// Of each node, without those that a causal mask hides.
+std::vector<int64_t> executed_macs_of(const Workload& workload);
+int64_t masked_macs_of(const Workload& workload);
 /// "22 Concat, 11 Split", the most frequent first.
 std::string tally(const Graph& graph, const std::vector<NodeId>& nodes);
 /// "int8", or "int8 + int16", the most frequent first.

@@ -1,5 +1,6 @@
 // A product of two variables, a softmax over its keys, and a product with the values.
 #include "core/containers.hpp"
+#include "graph/counts.hpp"
 #include "graph/geometry.hpp"
 #include "passes/matchers.hpp"
 
@@ -115,7 +116,21 @@ std::optional<Pattern> match_attention(const Graph& graph, const Node& softmax) 
                         {query, key, weighing->inputs[weights_left ? 1 : 0]});
   append(pattern.nodes, {graph.id_of(*scoring), graph.id_of(softmax), graph.id_of(*weighing)});
   pattern.outputs = weighing->outputs;
+  recognize_decoder(graph, *scoring, pattern);
   return pattern;
+}
+
+std::vector<int64_t> masked_macs_of(const Graph& graph) {
+  std::vector<int64_t> masked(graph.nodes().size());
+  for (const Node& node : graph.nodes()) {
+    const std::optional<Pattern> pattern = match_attention(graph, node);
+    if (!pattern) continue;
+    const Visibility& visibility = pattern->attention.visibility;
+    const double hidden = 1 - visibility.mean_keys(1) / real(visibility.keys);
+    for (const NodeId id : pattern->nodes)
+      masked[id] = std::llround(real(macs_of(graph, graph.node(id))) * hidden);
+  }
+  return masked;
 }
 
 }  // namespace npusim

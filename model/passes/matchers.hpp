@@ -13,6 +13,11 @@ std::optional<Pattern> match_attention(const Graph& graph, const Node& softmax);
 std::optional<Pattern> match_group_norm(const Graph& graph, const Node& norm);
 std::optional<Pattern> match_axis_norm(const Graph& graph, const Node& anchor);
 std::optional<Pattern> match_activation(const Graph& graph, const Node& anchor);
+/// Its node is the first that reads the operand.
+std::optional<Pattern> match_rotary(const Graph& graph, const Node& first);
+
+/// Adds what a decoder has to an attention that `scoring` begins.
+void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& attention);
 
 /// The nodes that compute `output` from `input` and constants alone, in order, if they are few, all
 /// `allowed`, and nothing else reads their inner results.

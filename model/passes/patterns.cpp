@@ -8,8 +8,9 @@
 namespace npusim {
 
 std::string_view name_of(Pattern::Kind kind) {
-  constexpr std::array<std::string_view, 7> names{
-      "SiLU", "GELU", "layer norm", "RMS norm", "group norm", "attention", "decode"};
+  constexpr std::array<std::string_view, 8> names{
+      "SiLU",       "GELU",      "layer norm", "RMS norm",
+      "group norm", "attention", "decode",     "rotary embedding"};
   return names.at(static_cast<size_t>(kind));
 }
 
@@ -18,8 +19,8 @@ Patterns::Patterns(const Graph& graph) : owners_(graph.nodes().size(), -1) {
     return owners_[node] < 0 && !graph.node(node).is(Family::custom);
   };
   // Larger patterns first, as they may hold smaller ones.
-  for (const auto match :
-       {match_decode, match_attention, match_group_norm, match_axis_norm, match_activation}) {
+  for (const auto match : {match_decode, match_attention, match_group_norm, match_axis_norm,
+                           match_activation, match_rotary}) {
     for (const Node& node : graph.nodes()) {
       if (!is_free(graph.id_of(node))) continue;
       std::optional<Pattern> pattern = match(graph, node);

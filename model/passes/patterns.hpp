@@ -3,18 +3,20 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "graph/visibility.hpp"
 
 namespace npusim {
 
 /// Nodes that together are one known function, whether the file names it or spells it out. They are
 /// found by structure, never by name, and nothing outside reads their inner results.
 struct Pattern {
-  enum class Kind { silu, gelu, layer_norm, rms_norm, group_norm, attention, decode };
+  enum class Kind { silu, gelu, layer_norm, rms_norm, group_norm, attention, decode, rotary };
 
   Kind kind = Kind::silu;
   std::vector<NodeId> nodes;  ///< In the graph's order.
   /// An activation or a norm: its operand. Attention: query, key, value, then any masks.
-  /// A decode: the score maps, then the other maps.
+  /// A decode: the score maps, then the other maps. A rotary embedding: its operand, then its
+  /// tables.
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
 
@@ -22,13 +24,18 @@ struct Pattern {
   int64_t groups = 1;  ///< A group norm; an instance norm has one for each channel.
 
   struct Attention {
-    int64_t heads = 1;  ///< Including the graph's own batch.
-    int64_t queries = 1;
+    int64_t heads = 1;    ///< Of keys and values, including the graph's own batch.
+    int64_t queries = 1;  ///< For each of those, over all the query heads that share it.
     int64_t keys = 1;
     int64_t key_size = 1;
     int64_t value_size = 1;
     int64_t query_axis = 0;  ///< Of the output.
     NodeId softmax = kNoNode;
+    /// It has a cache, a rotary embedding or a causal mask. There, and where heads share their
+    /// keys, the keys and values are the tensors before any Expand, Slice, Cast or Transpose.
+    bool is_of_a_decoder = false;
+    Visibility visibility = {};
+    int64_t caps = 0;  ///< Nonlinear functions of each score, before its softmax.
   } attention;
 
   struct Decode {
@@ -45,6 +52,9 @@ std::string_view name_of(Pattern::Kind kind);
 
 /// Whether a node is a TopK over scores from flattened maps, as a detector's decode has.
 bool selects_among_maps(const Graph& graph, const Node& node);
+
+/// For each node, the MACs of one run that go into scores which a causal mask hides.
+std::vector<int64_t> masked_macs_of(const Graph& graph);
 
 /// All of a graph's patterns. No node is in two.
 class Patterns {

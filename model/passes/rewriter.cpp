@@ -12,6 +12,7 @@ TensorId Emitter::add(std::string_view type, std::vector<TensorId> inputs, Attri
                                         {},
                                         std::move(attributes),
                                         node.precision});
+  graph_.set_block(added, node.block);
   return graph_.node(added).outputs[0];
 }
 
@@ -44,6 +45,7 @@ Graph rewritten(const Graph& graph, const std::function<Rewrite(const Node&)>& c
         tensor.is_constant() ? copy.add_constant(tensor.type, tensor.values, tensor.name)
         : tensor.kind == Tensor::Kind::input ? copy.add_input(tensor.name, tensor.type)
                                              : kNoNode);
+    if (tensor.is_state && tensor.producer == kNoNode) copy.mark_state(renumbered.back());
   }
   const auto carried = [&](TensorId id) { return renumbered[id]; };
   for (const Node& node : graph.nodes()) {
@@ -62,7 +64,10 @@ Graph rewritten(const Graph& graph, const std::function<Rewrite(const Node&)>& c
       same.inputs = mapped(node.inputs, carried);
       outputs = copy.node(copy.add_node(std::move(same), count_of(node.outputs))).outputs;
     }
-    for (size_t i = 0; i < node.outputs.size(); ++i) renumbered[node.outputs[i]] = outputs[i];
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      renumbered[node.outputs[i]] = outputs[i];
+      if (graph.tensor(node.outputs[i]).is_state) copy.mark_state(outputs[i]);
+    }
   }
   return copy.keeping(mapped(graph.outputs(), [&](const GraphOutput& output) {
     return GraphOutput{output.name, carried(output.tensor)};

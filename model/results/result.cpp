@@ -9,8 +9,8 @@ namespace npusim {
 std::string_view version() { return GPNPU_VERSION; }
 
 double Result::mac_utilization() const {
-  if (scenario) return real(workload.macs) / (cycles.real() * real(machine.peak_macs_per_cycle));
-  return ratio(workload.macs - host_macs, workload.batch) * fps /
+  if (scenario) return real(executed_macs()) / (cycles.real() * real(machine.peak_macs_per_cycle));
+  return ratio(executed_macs(), workload.batch) * fps /
          (real(machine.peak_macs_per_cycle) * machine.clock.real());
 }
 
@@ -50,6 +50,7 @@ std::vector<Figure> Result::all_figures() const {
   add("traffic.ext_write_bytes", ext_write.count());
   add("traffic.ext_read_bytes_per_second", ext_read.real() / latency_seconds());
   add("traffic.ext_write_bytes_per_second", ext_write.real() / latency_seconds());
+  append(all, headline);
   append(all, figures);
   return all;
 }

@@ -36,7 +36,8 @@ struct WorkloadSummary {
   std::string hash;
   bool independent = false;
   std::string precision;
-  int64_t kernels = 0;  ///< Where they are independent.
+  int64_t kernels = 0;        ///< Where they are independent.
+  bool is_a_request = false;  ///< To a language model. A frame is then one sequence's.
 };
 
 struct ScenarioSummary {
@@ -60,6 +61,13 @@ struct Phase {
   Bytes memory;
 };
 
+/// One run of one of a workload's blocks.
+struct BlockRun {
+  CycleCounts breakdown;
+  Bytes ext_read;
+  std::optional<double> millijoules = std::nullopt;  ///< Of one batch, with DRAM and leakage.
+};
+
 /// The kind of a result's shortfall.
 constexpr const char* kTooSlow = "too-slow";
 
@@ -75,15 +83,19 @@ struct Result {
 
   Cycles cycles;
   double fps = 0;
-  std::string scope;      ///< Qualifies the headline, as in "chip only".
-  int64_t host_macs = 0;  ///< Of the workload's, those that the chip leaves to the host.
-  CycleCounts breakdown;  ///< Partitions `cycles`.
+  std::string scope;        ///< Qualifies the headline, as in "chip only".
+  int64_t host_macs = 0;    ///< Of the workload's, those that the chip leaves to the host.
+  int64_t masked_macs = 0;  ///< And those of scores that a causal mask hides, which it skips.
+  CycleCounts breakdown;    ///< Partitions `cycles`.
   /// Categories of the breakdown, each with the parts that add up to it.
   std::map<std::string, CycleCounts> parts;
   CycleCounts units;  ///< Busy time, which overlaps.
   Bytes ext_read;
   Bytes ext_write;
 
+  std::map<int64_t, BlockRun> blocks;  ///< By their numbers.
+  /// For a language model, what its report opens with in place of the latency and the FPS.
+  std::vector<Figure> headline;
   std::vector<Figure> figures;
   Table layers;
   int64_t hardware_layers = 0;      ///< Rows of `layers` that are work on the chip.
@@ -100,6 +112,7 @@ struct Result {
   Statistics statistics;  ///< All that the hardware counted, summed over the jobs.
 
   double latency_seconds() const { return seconds(cycles, machine.clock); }
+  int64_t executed_macs() const { return workload.macs - host_macs - masked_macs; }
   double mac_utilization() const;
   Cycles category(std::string_view name) const;
 

@@ -8,10 +8,8 @@ namespace npusim {
 namespace {
 
 /// In the order of the enumeration.
-constexpr std::string_view kUnitNames[] = {"cycles", "bytes", "DRAM clocks", "count"};
-
-}  // namespace
-namespace {
+constexpr std::string_view kUnitNames[] = {"cycles", "bytes", "DRAM clocks", "count",
+                                           "DRAM clocks"};
 
 double sum_of(const Statistic& statistic) {
   return std::accumulate(statistic.values.begin(), statistic.values.end(), 0.0);
@@ -37,8 +35,27 @@ void Statistics::accumulate(const Statistics& other) {
   for (const Statistic& statistic : other.all_) {
     if (by_name_.count(statistic.name) == 0)
       add({statistic.name, statistic.unit, statistic.meaning, {0}});
-    all_[by_name_.at(statistic.name)].values[0] += sum_of(statistic);
+    double& sum = all_[by_name_.at(statistic.name)].values[0];
+    sum = statistic.unit == Statistic::Unit::most_dram_clocks ? std::max(sum, sum_of(statistic))
+                                                              : sum + sum_of(statistic);
   }
+}
+
+Statistics Statistics::repeated(int64_t times) const {
+  Statistics all = *this;
+  for (Statistic& statistic : all.all_) {
+    if (statistic.unit == Statistic::Unit::most_dram_clocks) continue;
+    for (double& value : statistic.values) value *= real(times);
+  }
+  return all;
+}
+
+Statistics Statistics::starting_with(std::string_view prefix) const {
+  Statistics some;
+  for (const Statistic& statistic : all_) {
+    if (starts_with(statistic.name, prefix)) some.add(statistic);
+  }
+  return some;
 }
 
 const Statistic& Statistics::at(std::string_view name) const {

@@ -10,7 +10,8 @@ namespace npusim {
 
 /// Something that a hardware module counted in a simulation.
 struct Statistic {
-  enum class Unit { cycles, bytes, dram_clocks, count };
+  /// The last is the most that something reached, which does not add up over runs.
+  enum class Unit { cycles, bytes, dram_clocks, count, most_dram_clocks };
 
   std::string name;  ///< The module's, a dot, and its own: "chip.core0.ocm.busy".
   Unit unit = Unit::cycles;
@@ -38,6 +39,10 @@ class Statistics {
   void include(const std::string& prefix, const Statistics& other);
   /// Sums the statistics of several jobs by name. Steps are summed too.
   void accumulate(const Statistics& other);
+  /// Those of so many such simulations in a row.
+  Statistics repeated(int64_t times) const;
+  /// Only those whose names begin so.
+  Statistics starting_with(std::string_view prefix) const;
 
   bool has(std::string_view name) const { return by_name_.count(name) > 0; }
   /// Over all steps.

@@ -25,6 +25,8 @@ std::string headline(const Result& result) {
     text += labelled("Worst latency",
                      to_text(result.scenario->worst_latency_ms, Style::number) + " ms");
     text += labelled("FPS at full load", to_text(result.fps, Style::number));
+  } else if (!result.headline.empty()) {
+    text += to_text(result.headline) + labelled("Whole request", time);
   } else if (result.workload.independent) {
     text += labelled(
         "Sum of latencies",

@@ -26,6 +26,8 @@ npusim::gpnpu::Program program_for_platform(const npusim::Workload& workload,
                                             const npusim::gpnpu::Parameters& chip) {
   if (workload.independent)
     npusim::fail("{} is a list of separate kernels, and a job is one network", workload.name);
+  if (workload.has_blocks())
+    npusim::fail("{} has blocks that repeat, and a job is one program", workload.name);
   return npusim::gpnpu::compile(workload, chip);
 }
 

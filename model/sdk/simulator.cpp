@@ -17,6 +17,7 @@ Workload load_workload(const std::string& name, const WorkloadOptions& options) 
   if (options.max_selected != 0) typed.max_selected = std::to_string(options.max_selected);
   if (options.batch != 0) typed.batch = std::to_string(options.batch);
   return with_public_errors([&] {
+    for (const auto& [key, value] : options.others) typed.set(key, value);
     return Workload{std::make_shared<Workload::Data>(
         Workload::Data{npusim::load_workload(name, npusim::parse_read_options(typed))})};
   });

@@ -194,7 +194,7 @@ TEST(Onnx, SpellsOutAttentionEinsumAndSequences) {
   const Workload workload = model.read();
   EXPECT_EQ(output_shape(workload), (Shape{1, 7}));
   EXPECT_EQ(workload.macs(), 2 * 4 * 10 * 6 * 8 + 10 * 32 * 5 + 10 * 5 * 7);
-  EXPECT_EQ(Patterns(workload.graph).all().at(0).attention.heads, 4);
+  EXPECT_EQ(Patterns(workload.graph).all().at(0).attention.heads, 2);
 }
 
 TEST(Onnx, NeverHoldsALargeTensor) {

@@ -5,6 +5,7 @@
 #include "commands.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "formats/workload_file.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
@@ -40,12 +41,14 @@ class Options {
   }
   CLI::Option* workload() {
     reading();
-    return operand("WORKLOAD", typed.workload,
-                   "A .trace, an .onnx, a .tflite, a SCALE-Sim .csv or a shipped name");
+    return operand(
+        "WORKLOAD", typed.workload,
+        "A .trace, an .onnx, a .tflite, a SCALE-Sim .csv, a config.json or a shipped name");
   }
   void reading() {
     TypedOptions& options = typed.reading;
-    value("--batch", options.batch, "N", "Frames in one invocation");
+    value("--batch", options.batch, "N",
+          "Frames, or sequences of a language model, in one invocation");
     value("--input", options.inputs, "NAME=1x3x320x320", "Change an input's shape");
     value("--dim", options.dimensions, "NAME=N", "Bind a symbolic dimension");
     value("--value", options.values, "INPUT=V",
@@ -55,11 +58,21 @@ class Options {
     value("--end-nodes", options.end_nodes, "A,B",
           "Keep only what these operators need; auto cuts a detector at its heads");
     value("--precision", options.precisions, "[GLOB=]P",
-          "int8, int16, fp16 or w4a8, for all operators or those that match");
+          "int8, int16, fp16, w4a8, w4a16 or w8a16, for all operators or those that match");
     value("--kernels", options.kernels, "FILE",
           "Describe operators that are unknown, or replace their cost");
     value("--max-selected", options.max_selected, "N",
           "Bound the boxes that an NMS keeps, and the elements that a NonZero finds");
+    value("--group-size", options.group_size, "N",
+          "Integer weights that share a scale; 0 for a whole channel's");
+    value("--cache-precision", options.cache_precision, "P",
+          "int8 or fp16, for a cache of keys and values");
+    value("--prompt", options.prompt, "N",
+          "Tokens that a language model reads first, 512 by default");
+    value("--generate", options.generate, "N", "Its decoding steps, 128 by default");
+    value("--prefill-chunk", options.prefill_chunk, "N",
+          "Tokens of the prompt in one step, in place of the compiler's choice");
+    value("--family", options.family, "NAME", "The model_type that an unknown one follows");
   }
   void data_files() {
     file("--json", typed.json, "JSON");
@@ -100,7 +113,8 @@ class Options {
 void run_options(Options& add) {
   add.config();
   add.workload()->required(false)->description(
-      "A .trace, an .onnx, a .tflite, a SCALE-Sim .csv, a scenario or a shipped name");
+      "A .trace, an .onnx, a .tflite, a SCALE-Sim .csv, a config.json, a scenario or a shipped "
+      "name");
   add.data_files();
   add.layers();
   add.app.add_flag("--operators", add.typed.operators,
@@ -236,7 +250,8 @@ struct Command {
 constexpr Command kCommands[] = {
     {"run", "CONFIG WORKLOAD", "Simulate a network or a scenario on an NPU",
      "qc_u yolo26n --layers\nqc_u model.onnx --set ocm.size=8MiB --batch 4 --json -\nhailo8 "
-     "yolo11n --end-nodes auto\nqc_u four_cameras --html schedule.html",
+     "yolo11n --end-nodes auto\nqc_u four_cameras --html schedule.html\nqc_u llama3.1_8b --prompt "
+     "2048 --generate 256 --precision w4a16",
      run_options, run_command},
     {"list", "", "Name the shipped configs, workloads and other files", "list", [](Options&) {},
      list_command},
@@ -289,7 +304,7 @@ std::string overview() {
 }
 
 void check_for_misspelt_command(const std::string& word) {
-  if (is_file(or_shipped(word, word, kConfigs)) || is_file(or_shipped(word, word, kWorkloads)) ||
+  if (is_file(or_shipped(word, word, kConfigs)) || is_file(workload_path(word)) ||
       is_file(or_shipped(word, word, kScenarios)) ||
       word.find_first_of("./") != std::string::npos || starts_with(word, "-")) {
     return;

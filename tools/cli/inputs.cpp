@@ -7,6 +7,18 @@
 
 namespace npusim::cli {
 
+namespace {
+
+/// YAML takes JSON too, so a .json may be a config.
+bool names_a_workload(const std::string& name) {
+  const std::string path = workload_path(name);
+  const auto format = workload_format_of(path);
+  if (format != WorkloadFormat::model_config) return format.has_value();
+  return is_file(path) && has_part(read_text_file(path), "\"model_type\"");
+}
+
+}  // namespace
+
 bool names_a_config(const std::string& name) {
   const std::string extension = extension_of(or_shipped(name, name, kConfigs));
   return extension == ".yaml" || extension == ".yml";
@@ -25,9 +37,7 @@ void check_frame_rate(const Arguments& arguments, const Config& config) {
 
 Config config_of(const Arguments& arguments) {
   const bool is_scenario = names_a_scenario(arguments.config);
-  if (is_scenario ||
-      (!names_a_config(arguments.config) &&
-       workload_format_of(or_shipped(arguments.config, arguments.config, kWorkloads)))) {
+  if (is_scenario || (!names_a_config(arguments.config) && names_a_workload(arguments.config))) {
     if (names_a_config(arguments.workload) && !names_a_scenario(arguments.workload)) {
       fail("the arguments are swapped: the config comes first, as in: gpnpu-sim {} {}",
            shell_word(arguments.workload), shell_word(arguments.config));
@@ -51,6 +61,7 @@ Workload workload_of(const Arguments& arguments, bool has_host) {
     read_text_file(or_shipped(arguments.workload, arguments.workload, kConfigs));
     fail_at(arguments.workload,
             "this is a config, but a workload belongs here: a .trace, an .onnx, a .tflite, a .csv, "
+            "a config.json, "
             "or a scenario, which has 'streams'");
   }
   if (workload_format_of(arguments.report) && !workload_format_of(arguments.workload)) {

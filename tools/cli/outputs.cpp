@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/printable.hpp"
+#include "formats/workload_file.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 
@@ -25,8 +26,7 @@ std::vector<std::string> outputs_of(const Arguments& arguments) {
 }
 
 void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) {
-  append(inputs,
-         {or_shipped(arguments.workload, arguments.workload, kWorkloads), arguments.report});
+  append(inputs, {workload_path(arguments.workload), arguments.report});
   append(inputs, arguments.files);
   for (const std::string& name : arguments.reading.kernels)
     inputs.push_back(or_shipped(name, name, kKernels));

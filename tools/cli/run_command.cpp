@@ -4,6 +4,7 @@
 #include "core/errors.hpp"
 #include "core/stopwatch.hpp"
 #include "driver/explain.hpp"
+#include "driver/request.hpp"
 #include "explore/sensitivity.hpp"
 #include "explore/uncertainty.hpp"
 #include "formats/address_trace.hpp"
@@ -69,7 +70,9 @@ void write_run(const Arguments& arguments, const Config& config, const Result& r
 
 void run_workload(const Arguments& arguments, const Config& config, const Stopwatch& stopwatch) {
   check_outputs(arguments, config.files);
-  const Rewritten job = as_asked(arguments, config);
+  Rewritten job = as_asked(arguments, config);
+  // The operators that a report names are those of the planned steps.
+  if (arguments.explain) job.workload = planned(job.config, std::move(job.workload));
   const double reading = stopwatch.seconds();
   std::optional<NodeId> explained;
   if (const auto& name = arguments.explain)

@@ -92,8 +92,9 @@ SweepRequest request_of(const Arguments& arguments) {
     request.set_frame_rate({arguments.fps, "--fps"});
   }
   request.rewrite = arguments.rewrite;
-  if (arguments.reading.batch) request.reading.batch = arguments.reading.batch;
-  if (arguments.reading.max_selected) request.reading.max_selected = arguments.reading.max_selected;
+  for (const auto& [key, field] : kSingleOptions) {
+    if (arguments.reading.*field) request.reading.*field = arguments.reading.*field;
+  }
   for (const auto list :
        {&TypedOptions::inputs, &TypedOptions::dimensions, &TypedOptions::end_nodes,
         &TypedOptions::precisions, &TypedOptions::start_nodes, &TypedOptions::values,

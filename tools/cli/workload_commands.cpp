@@ -23,7 +23,10 @@ std::string description_of(const std::string& path) {
   const std::string text = read_text_file(path);
   std::string comment;
   for (const std::string_view line : split(text, '\n')) {
-    if (starts_with(line, "# ")) {
+    constexpr std::string_view in_json = R"(  "_comment": ")";
+    if (starts_with(line, in_json)) {
+      comment = line.substr(in_json.size());
+    } else if (starts_with(line, "# ")) {
       comment += std::string(line.substr(2)) + ' ';
     } else if (!comment.empty()) {
       break;
@@ -48,8 +51,9 @@ Status list_command(const Arguments& /*arguments*/) {
   std::vector<std::string> blocks;
   for (const auto& [title, shelf] :
        {std::pair("Configs", kConfigs), std::pair("Workloads", kWorkloads),
-        std::pair("Scenarios", kScenarios), std::pair("Sweeps", kSweeps),
-        std::pair("Kernels", kKernels), std::pair("DRAM devices", kDevices)}) {
+        std::pair("Language models", kModels), std::pair("Scenarios", kScenarios),
+        std::pair("Sweeps", kSweeps), std::pair("Kernels", kKernels),
+        std::pair("DRAM devices", kDevices)}) {
     Table table{"", {{"", title}, {"", "in " + shipped_path(shelf.folder)}}, {}};
     for (const std::string& name : shipped_names(shelf))
       table.rows.push_back({name, description_of(shipped_path(fmt::format(

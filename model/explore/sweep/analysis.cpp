@@ -9,13 +9,16 @@ namespace npusim {
 namespace {
 
 bool more_is_better(size_t metric) {
-  return contains(split("fps mac_utilization fps_per_watt pe_occupancy", ' '),
+  return contains(split("fps mac_utilization fps_per_watt pe_occupancy tokens_per_s", ' '),
                   kMetrics.at(metric).column);
 }
 
-/// A plain workload beside a scenario neither has these figures nor fails to have them.
-bool is_of_scenarios(size_t metric) {
-  return contains(split("load missed missed_share", ' '), kMetrics.at(metric).column);
+/// "a scenario" or "a language model", for a figure that only such a workload has. Another beside
+/// it neither has the figure nor fails to have it.
+std::string_view sole_source_of(size_t metric) {
+  if (starts_with(kMetrics.at(metric).key, "llm.")) return "a language model";
+  return contains(split("load missed missed_share", ' '), kMetrics.at(metric).column) ? "a scenario"
+                                                                                      : "";
 }
 
 /// Figures that differ only in their last digits, as after a spreadsheet, count as equal.
@@ -108,8 +111,9 @@ Metrics Criteria::worst_of(const std::vector<Metrics>& workloads) {
   Metrics worst = workloads[0];
   for (const Metrics& metrics : workloads) {
     for (size_t i = 0; i < worst.size(); ++i) {
-      if (is_of_scenarios(i)) {
-        worst[i] = std::fmax(worst[i], metrics[i]);
+      if (!sole_source_of(i).empty()) {
+        worst[i] =
+            more_is_better(i) ? std::fmin(worst[i], metrics[i]) : std::fmax(worst[i], metrics[i]);
       } else if (std::isnan(metrics[i]) ||
                  (more_is_better(i) ? metrics[i] < worst[i] : metrics[i] > worst[i])) {
         worst[i] = metrics[i];
@@ -120,10 +124,12 @@ Metrics Criteria::worst_of(const std::vector<Metrics>& workloads) {
 }
 
 bool Criteria::are_met_by(const std::vector<Metrics>& workloads) const {
+  const Metrics worst = worst_of(workloads);
   return all_of(workloads, [&](const Metrics& metrics) {
     return !std::isnan(metrics[0]) && all_of(constraints_, [&](const Constraint& c) {
       const double value = metrics.at(c.metric);
-      return (std::isnan(value) && is_of_scenarios(c.metric)) ||
+      return (std::isnan(value) && !sole_source_of(c.metric).empty() &&
+              !std::isnan(worst.at(c.metric))) ||
              (value < c.limit && c.relation[0] == '<') ||
              (value > c.limit && c.relation[0] == '>') ||
              (value == c.limit && c.relation.back() == '=');
@@ -167,10 +173,15 @@ std::optional<Criteria> Criteria::with_other_power() const {
 }
 
 void Criteria::check_against(const Metrics& seen) const {
+  const auto is_lacking = [&](size_t metric) {
+    const std::string_view source = sole_source_of(metric);
+    return source == "a scenario" || (!source.empty() && std::isnan(seen.at(metric_named("ttft"))));
+  };
   const auto check = [&](size_t metric, const std::string& place) {
     if (!place.empty() && std::isnan(seen.at(metric)))
       fail_at(place, "{} no {}",
-              is_of_scenarios(metric) ? "without a scenario there is" : "these machines give",
+              is_lacking(metric) ? fmt::format("without {} there is", sole_source_of(metric))
+                                 : "these machines give",
               kMetrics.at(metric).column);
   };
   for (const Constraint& constraint : constraints_) check(constraint.metric, constraint.place);

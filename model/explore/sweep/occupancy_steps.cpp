@@ -16,7 +16,7 @@ double figure(const SweepRow& row, std::string_view name) {
   return row.metrics.at(metric_named(name));
 }
 
-struct Step {
+struct OccupancyStep {
   SweepRow smaller;
   SweepRow larger;
 
@@ -43,14 +43,14 @@ std::string note_on_occupancy_steps(const Journal& journal) {
   if (!any_of(keys, sizes_the_array)) return "";
   // A curve is the points that differ only in the array's size.
   std::map<std::string, int64_t> latest_on_curve;
-  std::optional<Step> largest;
+  std::optional<OccupancyStep> largest;
   int64_t steps = 0;
   journal.for_each_row([&](const SweepRow& row) {
     if (!row.has_figures()) return;
     const auto [latest, is_first] = latest_on_curve.try_emplace(
         join({row.config, row.workload, values_of(row, keys, false)}, "\n"), row.point);
     if (is_first) return;
-    Step step{journal.row(std::exchange(latest->second, row.point)), row};
+    OccupancyStep step{journal.row(std::exchange(latest->second, row.point)), row};
     if (step.rise("peak_macs_per_cycle") < 1) std::swap(step.smaller, step.larger);
     if (!step.comes_from_occupancy()) return;
     ++steps;

@@ -4,6 +4,8 @@
 #include "core/limits.hpp"
 #include "core/log.hpp"
 #include "driver/checking.hpp"
+#include "driver/request.hpp"
+#include "formats/model_config.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
@@ -33,7 +35,9 @@ SweepPlan::SweepPlan(const SweepRequest& request)
   std::vector<std::string> given = mapped(request.overrides, [](const SweepRequest::Text& stated) {
     return parse_override(stated.text).key;
   });
-  if (request.reading.batch) given.emplace_back("batch");
+  for (const auto& [key, field] : kSingleOptions) {
+    if (request.reading.*field) given.emplace_back(key);
+  }
   for (const std::string& key : keys()) {
     if (contains(given, key))
       warnings_.push_back(
@@ -73,13 +77,26 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
   options.has_host =
       all_of(configs_, [](const Config& config) { return machine_of(config).has_host; });
   append(files_, options.kernels.files());
+  const auto is_model = [](const std::string& name) {
+    return workload_format_of(workload_path(name)) == WorkloadFormat::model_config;
+  };
+  // A request is for the language models among the workloads.
+  ReadOptions of_graphs = options;
+  if (any_of(request.workloads, is_model)) {
+    of_graphs.prompt = of_graphs.generate = of_graphs.prefill_chunk = std::nullopt;
+    of_graphs.family.reset();
+    of_graphs.cache.reset();
+  }
   for (const std::string& name : request.workloads) {
     if (names_a_scenario(name)) {
       add_scenario(name, request);
       continue;
     }
-    files_.push_back(find_file(name, kWorkloads));
-    Workload workload = load_workload(name, options);
+    files_.push_back(workload_path(name));
+    Workload workload = load_workload(name, is_model(name) ? options : of_graphs);
+    if (all_of(configs_,
+               [](const Config& config) { return machine_of(config).decoder_facts == nullptr; }))
+      check_runs_blocks(configs_[0], workload);
     for (const Diagnostic& notice : workload.notices) log_notice("note", notice.at(name).text());
     workloads_.emplace_back(std::move(workload));
   }
@@ -92,15 +109,22 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
     if (std::count(names.begin(), names.end(), names[i]) > 1)
       names_[i] = name_of(workloads_[i]) = request.workloads[i];
   }
+  for (const std::string& key : keys()) {
+    if (key != "batch" && workload_parameter(key) != nullptr &&
+        !any_of(request.workloads, is_model))
+      fail("{} can be varied only for a language model's config.json{}", quote(key),
+           key == "precision" ? "; for other workloads, vary compiler.precision" : "");
+  }
   for (const Axis& axis : axes_) {
     const auto key = std::find(axis.keys.begin(), axis.keys.end(), "batch");
     for (size_t step = 0; key != axis.keys.end() && step < axis.steps.size(); ++step) {
       const std::string& batch = axis.steps[step][key - axis.keys.begin()];
-      ReadOptions rebatched = options;
+      ReadOptions rebatched = of_graphs;
       rebatched.batch = saturate(parse_quantity(batch, Unit::count));
       for (size_t i = 0; i < workloads_.size(); ++i) {
         // Only a file with a batch of its own has to be read again.
-        if (*rebatched.batch % frames_of(std::get<Workload>(workloads_[i]).graph) != 0)
+        const Workload& workload = std::get<Workload>(workloads_[i]);
+        if (!workload.generation && *rebatched.batch % frames_of(workload.graph) != 0)
           reread_.try_emplace({batch, i}, load_workload(request.workloads[i], rebatched));
       }
     }
@@ -140,7 +164,7 @@ void SweepPlan::for_each_varied_value(
     const std::function<void(const Parameter&, const std::string&)>& visit) const {
   for (const Axis& axis : axes_) {
     for (size_t key = 0; key < axis.keys.size(); ++key) {
-      if (axis.keys[key] == "batch") continue;
+      if (workload_parameter(axis.keys[key]) != nullptr) continue;
       for (const std::vector<std::string>& step : axis.steps)
         visit(*configs_[0].setting(axis.keys[key]).parameter, step[key]);
     }
@@ -183,7 +207,7 @@ std::map<std::string, double> SweepPlan::plain_numbers_of(int64_t design) const 
   const std::vector<std::string> values = values_of(design);
   std::map<std::string, double> numbers;
   for (size_t i = 0; i < all.size(); ++i) {
-    if (all[i] == "batch") continue;
+    if (workload_parameter(all[i]) != nullptr) continue;
     const Parameter& parameter = *base_of(design).setting(all[i]).parameter;
     const std::string column = plain_number_column(all[i], parameter.unit);
     if (!column.empty()) numbers[column] = parameter.parse(values[i]);
@@ -206,7 +230,7 @@ Config SweepPlan::config_of(int64_t design) const {
   const std::vector<std::string> values = values_of(design);
   std::vector<std::string> overrides;
   for (size_t i = 0; i < all.size(); ++i) {
-    if (all[i] != "batch") overrides.push_back(all[i] + "=" + values[i]);
+    if (workload_parameter(all[i]) == nullptr) overrides.push_back(all[i] + "=" + values[i]);
   }
   try {
     return with_overrides(base_of(design), overrides);
@@ -219,10 +243,26 @@ Config SweepPlan::config_of(int64_t design) const {
   }
 }
 
+TypedOptions SweepPlan::varied_options(int64_t design) const {
+  const std::vector<std::string> all = keys();
+  const std::vector<std::string> values = values_of(design);
+  TypedOptions options;
+  for (size_t i = 0; i < all.size(); ++i) {
+    const Parameter* parameter = workload_parameter(all[i]);
+    if (parameter == nullptr) continue;
+    const std::string plain = parameter->format(parameter->parse(values[i]));
+    all[i] == "precision" ? options.precisions.push_back(plain) : options.set(all[i], plain);
+  }
+  return options;
+}
+
 Application SweepPlan::workload_of(int64_t point) const {
+  const size_t index = point % workloads();
+  if (const auto* model = std::get_if<Workload>(&workloads_[index]);
+      model != nullptr && model->generation)
+    return with_request(*model, parse_read_options(varied_options(point / workloads())));
   const std::vector<std::string> all = keys();
   const auto key = std::find(all.begin(), all.end(), "batch");
-  const size_t index = point % workloads();
   if (key == all.end()) return workloads_[index];
   const std::string batch = values_of(point / workloads())[key - all.begin()];
   if (const auto found = reread_.find({batch, index}); found != reread_.end()) return found->second;

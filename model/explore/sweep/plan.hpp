@@ -42,7 +42,11 @@ struct Axis {
   std::vector<std::vector<std::string>> steps;
 };
 
-/// Reads "a=1,2", "a+b=8..64:x2", "a=1..9:2" or "a+b=1+2,3+4". The key `batch` is no config's.
+/// `batch`, or a key of a language model's request such as `prompt`. Null for a config's key.
+const Parameter* workload_parameter(std::string_view key);
+
+/// Reads "a=1,2", "a+b=8..64:x2", "a=1..9:2" or "a+b=1+2,3+4". Beside a config's, it takes the keys
+/// of workloads.
 Axis parse_axis(const SweepRequest::Text& stated, const Config& config);
 
 /// Every combination of a config, a step of each axis and a workload, in that order. A design is a
@@ -77,6 +81,8 @@ class SweepPlan {
  private:
   void load_configs(const SweepRequest& request);
   void load_workloads(const SweepRequest& request);
+  /// The options that the varied keys of workloads stand for.
+  TypedOptions varied_options(int64_t design) const;
   void add_scenario(const std::string& name, const SweepRequest& request);
   void pin_named_files();
   void for_each_varied_value(

@@ -12,9 +12,8 @@ namespace {
 constexpr int64_t kMostSteps = 100'000;
 
 const Parameter& parameter_of(const std::string& key, const Config& config) {
-  static const Parameter batch = quantity(
-      "batch", Unit::count, "1", {"1", std::to_string(limits::kBatch)}, Origin::chosen, "");
-  return key == batch.key ? batch : *config.known(key, config.name).parameter;
+  const Parameter* own = workload_parameter(key);
+  return own != nullptr ? *own : *config.known(key, config.name).parameter;
 }
 
 std::vector<std::string> expand_range(std::string_view text, const Parameter& parameter) {
@@ -56,6 +55,23 @@ std::vector<std::string> keys_in(std::string_view axis) {
 }
 
 }  // namespace
+
+const Parameter* workload_parameter(std::string_view key) {
+  const auto count = [](const char* name, const char* least, int64_t most) {
+    return quantity(name, Unit::count, "1", {least, std::to_string(most)}, Origin::chosen, "");
+  };
+  static const std::vector<Parameter> all{
+      count("batch", "1", limits::kBatch),
+      count("prompt", "1", limits::kTokens),
+      count("generate", "0", limits::kTokens),
+      count("prefill_chunk", "1", limits::kTokens),
+      count("group_size", "0", limits::kGroupSize),
+      choice("precision", {"int8", "int16", "fp16", "w4a8", "w4a16", "w8a16"}, Origin::chosen, ""),
+      choice("cache_precision", {"int8", "fp16"}, Origin::chosen, "")};
+  const auto found =
+      std::find_if(all.begin(), all.end(), [&](const Parameter& one) { return one.key == key; });
+  return found == all.end() ? nullptr : &*found;
+}
 
 void SweepRequest::set_frame_rate(const Text& fps) {
   if (parse_real(fps.text).value_or(0) <= 0)
@@ -117,7 +133,7 @@ SweepRequest read_sweep_file(const std::string& path) {
   SweepRequest request;
   request.files = {path};
   request.configs = files_under(root, "configs", path, {kConfigs});
-  request.workloads = files_under(root, "workloads", path, {kWorkloads, kScenarios});
+  request.workloads = files_under(root, "workloads", path, {kWorkloads, kModels, kScenarios});
   request.reading = read_options_in(root, path);
   at_place(path, [&] { return parse_read_options(request.reading); });
   for (const YamlNode& entry : entries("set"))

@@ -26,7 +26,7 @@ struct Metric {
   std::string_view short_name = "";
   Unit unit = Unit::plain;
 };
-constexpr std::array<Metric, 19> kMetrics{
+constexpr std::array<Metric, 23> kMetrics{
     {{"cycles", "cycles"},
      {"latency_ms", "latency_ms", "latency", Metric::Unit::milliseconds},
      {"fps", "fps"},
@@ -45,7 +45,12 @@ constexpr std::array<Metric, 19> kMetrics{
      {"spill_bytes", "memory.spill_bytes", "spill", Metric::Unit::bytes},
      {"load", "load", "", Metric::Unit::share},
      {"missed", "missed"},
-     {"missed_share", "missed_share", "", Metric::Unit::share}}};
+     {"missed_share", "missed_share", "", Metric::Unit::share},
+     {"tokens_per_s", "llm.tokens_per_s"},
+     {"ttft_ms", "llm.ttft_ms", "ttft", Metric::Unit::milliseconds},
+     {"energy_mj_per_token", "llm.energy_mj_per_token", "energy_per_token",
+      Metric::Unit::millijoules},
+     {"dram_bytes", "llm.dram_bytes", "", Metric::Unit::bytes}}};
 /// Those of release 0.1.0. The columns of later ones follow all of that release's.
 constexpr size_t kFirstMetrics = 13;
 

@@ -26,6 +26,8 @@ std::string SweepSummary::name_of(int64_t design) const {
 
 Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& designs) const {
   const std::pair<const char*, Field> figures[] = {
+      {"tokens_per_s", {"", "Tokens/s", Style::number}},
+      {"ttft", {"", "First token, ms", Style::number}},
       {"fps", {"", "FPS", Style::number}},
       {"latency", {"", "ms", Style::number}},
       {"load", {"", "Load", Style::percent}},
@@ -95,7 +97,10 @@ std::string SweepSummary::figures_of(int64_t design) const {
   const bool at_the_rate =
       analysis.power_rate && own.worst.at(metric_named("fps")) >= *analysis.power_rate;
   const double load = own.worst.at(metric_named("load"));
-  const std::string speed = std::isnan(load)
+  const std::string of_a_model =
+      with_unit("tokens_per_s", "", " tokens/s, ") + with_unit("ttft", "first token in ", " ms");
+  const std::string speed = !of_a_model.empty() && std::isnan(load) ? of_a_model
+                            : std::isnan(load)
                                 ? with_unit("fps", "", " FPS")
                                 : fmt::format("load {}, {} missed{}", to_text(load, Style::percent),
                                               own.worst.at(metric_named("missed")),
@@ -129,6 +134,11 @@ std::vector<std::string> SweepSummary::all_notes() const {
     all.emplace_back(
         "For a scenario, FPS is the most that the chip could take of its frames, and ms is the "
         "worst latency of any job.");
+  if (any_of(analysis.designs,
+             [](const Design& d) { return !std::isnan(d.worst.at(metric_named("ttft"))); }))
+    all.emplace_back(
+        "For a language model, FPS is requests a second, and ms is a whole request. No tokens a "
+        "second were validated.");
   if (analysis.failed > 0) {
     all.push_back(fmt::format("{} of {} points did not run; their rows say why. The first: {}.",
                               with_commas(analysis.failed), with_commas(journal.points()),

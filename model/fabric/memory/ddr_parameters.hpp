@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "fabric/memory/dram_device.hpp"
@@ -27,6 +28,11 @@ struct DdrParameters {
 
   /// Of all the device's channels.
   double pin_rate() const { return device->peak_rate() * real(channels); }
+  /// No run reads faster.
+  double most_read_rate() const {
+    if (device) return pin_rate();
+    return shared_bandwidth > 0 ? std::min(read_bandwidth, shared_left()) : read_left();
+  }
   double shared_left() const { return shared_bandwidth - background; }
   double read_left() const {
     return shared_bandwidth > 0 ? read_bandwidth : read_bandwidth - background;

@@ -20,7 +20,7 @@ Dram::Dram(const sc_core::sc_module_name& name, RunContext& context, DdrParamete
   };
   for (const DramCount& count : kDramTimes) declare(count, Statistic::Unit::dram_clocks);
   for (const DramCount& count : kDramEvents) declare(count, Statistic::Unit::count);
-  declare(kOthersBehind, Statistic::Unit::dram_clocks);
+  declare(kOthersBehind, Statistic::Unit::most_dram_clocks);
   SC_METHOD(schedule);
   sensitive << due_;
   dont_initialize();

@@ -32,16 +32,12 @@ Tensors convert_attention(Builder& builder, const SourceNode& node) {
   HeadParts add(builder, node);
   const TensorId query = heads_first(add, node.input(0), "q_num_heads");
   Tensors present;
-  Tensors repeated;
   for (const size_t operand : {1U, 2U}) {
     TensorId data = heads_first(add, node.input(operand), "kv_num_heads");
     if (node.has(operand + 3)) data = add("Concat", {node.input(operand + 3), data}, {{"axis", 2}});
     present.push_back(data);
-    const int64_t repeats = add.shape(query)[1] / std::max<int64_t>(add.shape(data)[1], 1);
-    repeated.push_back(repeats > 1 ? add("Tile", {data}, {{"repeats", Shape{1, repeats, 1, 1}}})
-                                   : data);
   }
-  AttentionOperands operands{query, repeated[0], repeated[1]};
+  AttentionOperands operands{query, present[0], present[1]};
   const int64_t keys = add.shape(operands.key)[2];
   if (node.has(3)) operands.masks.push_back(padded_to_keys(add, node.input(3), keys));
   if (node.has(valid_lengths))

@@ -1,6 +1,7 @@
 // QDQ and QOperator forms. Scales and zero points vanish; what remains is each node's precision.
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
 
@@ -94,6 +95,10 @@ Tensors convert_matmul_n_bits(Builder& builder, const SourceNode& node) {
       builder.constant({stored, {node.attributes.integer("K"), node.attributes.integer("N")}});
   constexpr size_t bias = 5;
   const TensorId result = builder.emit(node.name, "MatMul", {node.input(0), weights});
+  if (const NodeId product = builder.graph().tensor(result).producer; product != kNoNode)
+    builder.graph().set_group_size(
+        product,
+        std::clamp<int64_t>(node.attributes.integer("block_size", 0), 0, limits::kGroupSize));
   if (!node.has(bias)) return {result};
   return {builder.emit(node.name + "/Add", "Add", {result, node.input(bias)})};
 }

@@ -106,9 +106,10 @@ Attended HeadParts::attend(AttentionOperands operands) {
       add("Mul", {scores, builder_.constant({query.data, {}}, {as_element(scale, query.data)})});
   if (node_.attributes.number("softcap", 0) > 0) scores = add("Tanh", {scores});
   for (const TensorId mask : operands.masks) scores = add("Add", {apart(scores), mask});
-  if (operands.is_causal) scores = add("Trilu", {apart(scores)}, {{"upper", 0}});
+  const int64_t past = std::max<int64_t>(key[2] - query.shape[2], 0);
+  if (operands.is_causal) scores = add("Trilu", {apart(scores)}, {{"upper", 0}, {"k", past}});
   if (operands.window > 0 && key[2] > operands.window)
-    scores = add("Trilu", {apart(scores)}, {{"upper", 1}});
+    scores = add("Trilu", {apart(scores)}, {{"upper", 1}, {"k", past - operands.window + 1}});
   const TensorId weights = add("Softmax", {scores}, {{"axis", -1}});
   return {apart(add("MatMul", {grouped(weights), operands.value})), apart(scores), apart(weights)};
 }

@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "graph/counts.hpp"
 #include "io/text.hpp"
 
 namespace npusim::tflite {
@@ -221,15 +222,13 @@ void Walker::set_precisions(const Call& call, NodeId first) {
   Graph& graph = builder_.graph();
   for (NodeId id = first; id < count_of(graph.nodes()); ++id) {
     const Node& node = graph.node(id);
-    const bool multiplies = node.is(Family::convolution) || node.is(Family::matrix_product) ||
-                            node.is(Family::recurrent);
     if (activation_bits == 0) {
-      if (!multiplies || !has_quantized_weights) continue;
+      if (!multiplies(node) || !has_quantized_weights) continue;
       builder_.notice(
           {"dynamic-quantization",
            "dynamic quantization is costed as static: the search for each range is left out"});
     }
-    const bool four_bit = multiplies && bits_of(graph.tensor(node.inputs[1]).type.data) == 4;
+    const bool four_bit = multiplies(node) && bits_of(graph.tensor(node.inputs[1]).type.data) == 4;
     graph.set_precision(id, activation_bits > 8 ? Precision::int16
                                                 : (four_bit ? Precision::w4a8 : Precision::int8));
   }

@@ -47,6 +47,12 @@ void parse_attribute(LineScanner& scanner, Node& node) {
     node.turn = parse_count(scanner, "turn", limits::kTurns);
     return;
   }
+  if (equal_ignoring_case(name, "group_size")) {
+    node.group_size = scanner.integer();
+    if (node.group_size < 0 || node.group_size > limits::kGroupSize)
+      fail("'group_size' must be from 0 to {}", with_commas(limits::kGroupSize));
+    return;
+  }
   for (const auto& [key, field] : kBitAttributes) {
     if (!equal_ignoring_case(name, key)) continue;
     node.bits.*field = parse_count(scanner, key, kMostBits);
@@ -99,8 +105,14 @@ void parse_declaration(LineScanner& scanner, TraceStatement& statement) {
   } else if (keyword == "name") {
     statement.kind = Kind::name;
     statement.name = scanner.word("a name");
-  } else if (keyword == "input" || keyword == "const") {
-    statement.kind = keyword == "input" ? Kind::input : Kind::constant;
+  } else if (keyword == "repeat") {
+    statement.kind = Kind::repeat;
+    statement.node.block.times = parse_count(scanner, "repeat", limits::kRepetitions);
+  } else if (keyword == "end") {
+    statement.kind = Kind::end;
+  } else if (keyword == "input" || keyword == "state" || keyword == "const") {
+    statement.kind = keyword == "const" ? Kind::constant : Kind::input;
+    statement.is_state = keyword == "state";
     statement.name = scanner.word("a name");
     statement.operands = {parse_operand(scanner)};
     if (!statement.operands[0].literal) fail("expected a type such as f32[1,3,224,224]");
@@ -110,15 +122,16 @@ void parse_declaration(LineScanner& scanner, TraceStatement& statement) {
     if (!scanner.at('{'))
       fail("expected a description such as {{outputs: same, per_output: {{alu: 10}}}}");
     statement.node.kernel = parse_kernel(statement.name, scanner.take_rest());
-  } else if (keyword == "output") {
+  } else if (keyword == "output" || keyword == "keep") {
     statement.kind = Kind::output;
+    statement.is_state = keyword == "keep";
     TraceOperand operand = parse_operand(scanner);
     statement.name = operand.name;
     statement.operands = {scanner.take('=') ? parse_operand(scanner) : operand};
   } else {
     fail("expected 'NAME = Operator(...)' or a declaration, but found {}{}", quote(statement.name),
-         did_you_mean(keyword,
-                      {"input", "output", "const", "name", "batch", "independent", "kernel"}));
+         did_you_mean(keyword, {"input", "output", "const", "name", "batch", "independent",
+                                "kernel", "state", "keep", "repeat", "end"}));
   }
 }
 
@@ -142,6 +155,26 @@ TraceStatement parse_statement(LineScanner& scanner, int64_t line) {
     parse_declaration(scanner, statement);
   }
   return statement;
+}
+
+/// Each `repeat` and each `end` begins another block.
+void number_blocks(std::vector<TraceStatement>& statements, const std::string& file) {
+  Block block;
+  int64_t open_since = 0;
+  for (TraceStatement& statement : statements) {
+    const auto place = [&] { return line_of(file, statement.line); };
+    if (statement.kind == Kind::repeat && open_since > 0)
+      fail_at(place(), "the 'repeat' on line {} has no 'end' yet, and blocks do not nest",
+              open_since);
+    if (statement.kind == Kind::end && open_since == 0)
+      fail_at(place(), "this 'end' has no 'repeat'");
+    if (statement.kind == Kind::repeat || statement.kind == Kind::end) {
+      block = {block.number + 1, statement.node.block.times};
+      open_since = statement.kind == Kind::repeat ? statement.line : 0;
+    }
+    statement.node.block = block;
+  }
+  if (open_since > 0) fail_at(line_of(file, open_since), "this 'repeat' has no 'end'");
 }
 
 /// Titles may stand above the version line, but no statement may.
@@ -190,6 +223,7 @@ std::vector<TraceStatement> parse_statements(std::string_view text, const std::s
   }
   if (!has_version)
     fail_at(line_of(file, 1), "a trace must begin with '{} {}'", kTraceMagic, kTraceVersion);
+  number_blocks(statements, file);
   return statements;
 }
 

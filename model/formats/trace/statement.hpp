@@ -18,15 +18,17 @@ struct TraceOperand {
 
 /// One line of a trace, parsed but not yet resolved.
 struct TraceStatement {
-  enum class Kind { name, batch, independent, input, constant, kernel, node, output };
+  enum class Kind { name, batch, independent, input, constant, kernel, node, output, repeat, end };
 
   Kind kind = Kind::node;
   int64_t line = 0;
   std::string name;
   int64_t batch = 0;
+  bool is_state = false;               ///< Of an input or an output.
   std::vector<TraceOperand> operands;  ///< An input's or a constant's type is its one operand.
   std::string type;                    ///< Of a node's operator.
-  Node node;  ///< Without its operator, inputs and outputs. A kernel line sets only `kernel`.
+  Node node;  ///< Without its operator, inputs and outputs. A kernel line sets only `kernel`, and
+              ///< every line `block`.
   std::vector<Shape> stated_shapes;
   std::vector<std::optional<DataType>> stated_types;
 };

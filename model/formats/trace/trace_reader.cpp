@@ -1,3 +1,4 @@
+#include <set>
 #include <unordered_map>
 
 #include "core/containers.hpp"
@@ -56,6 +57,7 @@ class TraceResolver {
     };
     const auto order = at_place(file_, [&] { return dependency_order(needs, describe); });
     check_all_used(needs);
+    check_order_of_blocks(needs);
     for (const size_t index : order) {
       try {
         results_[index] = add(statements_[index]);
@@ -63,6 +65,7 @@ class TraceResolver {
         throw InputError(error.diagnostic().at(place(statements_[index])));
       }
     }
+    check_repetitions(needs);
     return std::move(draft_);
   }
 
@@ -156,6 +159,53 @@ class TraceResolver {
     }
   }
 
+  void check_order_of_blocks(const std::vector<std::vector<size_t>>& needs) const {
+    for (size_t index = 0; index < statements_.size(); ++index) {
+      const TraceStatement& reader = statements_[index];
+      if (reader.kind == Kind::independent && statements_.back().node.block.number > 0)
+        fail_at(place(reader), "a list of independent kernels cannot have a 'repeat'");
+      if (reader.kind != Kind::node) continue;
+      for (const size_t needed : needs[index]) {
+        const TraceStatement& source = statements_[needed];
+        if (source.kind == Kind::node && source.node.block.number > reader.node.block.number)
+          fail_at(place(reader), "{} is made on line {}, in a later block", quote(source.name),
+                  source.line);
+      }
+    }
+  }
+
+  /// The next repetition takes a block's result in place of something that the block reads.
+  void check_repetitions(const std::vector<std::vector<size_t>>& needs) const {
+    const auto crosses = [&](size_t source, size_t reader) {
+      return statements_[source].kind != Kind::node || statements_[reader].kind != Kind::node ||
+             statements_[source].node.block.number != statements_[reader].node.block.number;
+    };
+    std::set<std::pair<int64_t, Shape>> read;
+    std::vector<size_t> results;
+    for (size_t reader = 0; reader < statements_.size(); ++reader) {
+      for (const size_t source : needs[reader]) {
+        if (!crosses(source, reader) || statements_[reader].is_state) continue;
+        if (draft_.is_unresolved(results_[source][0])) return;
+        for (const TensorId id : results_[source])
+          read.emplace(
+              statements_[reader].kind == Kind::node ? statements_[reader].node.block.number : -1,
+              draft_.graph().shape(id));
+        if (statements_[source].kind == Kind::node) results.push_back(source);
+      }
+    }
+    for (const size_t index : results) {
+      const TraceStatement& statement = statements_[index];
+      const Shape& shape = draft_.graph().shape(results_[index][0]);
+      if (statement.node.block.times > 1 && read.count({statement.node.block.number, shape}) == 0)
+        fail_at(place(statement),
+                "{} is {}, and its block reads nothing of that shape, so the block cannot repeat{}",
+                quote(statement.name), to_text(shape),
+                draft_.graph().tensor(results_[index][0]).is_output
+                    ? "; for state, write 'keep' in place of 'output'"
+                    : "");
+    }
+  }
+
   TensorId tensor_of(const TraceOperand& operand) {
     if (operand.literal) return draft_.graph().add_constant(*operand.literal, operand.values);
     const std::vector<TensorId>& results = results_[by_name_.at(operand.name)];
@@ -182,13 +232,18 @@ class TraceResolver {
         draft_.workload.independent = true;
         return {};
       case Kind::kernel:
+      case Kind::repeat:
+      case Kind::end:
         return {};
       case Kind::input:
-        return {graph.add_input(statement.name, input_type(statement))};
+        graph.add_input(statement.name, input_type(statement));
+        if (statement.is_state) graph.mark_state(graph.inputs().back());
+        return {graph.inputs().back()};
       case Kind::constant:
         return {tensor_of(statement.operands[0])};
       case Kind::output:
         graph.add_output(statement.name, tensor_of(statement.operands[0]));
+        if (statement.is_state) graph.mark_state(graph.outputs().back().tensor);
         return {};
       case Kind::node:
         break;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <map>
 #include <unordered_set>
 
 #include "core/containers.hpp"
@@ -53,18 +54,32 @@ class GraphWriter {
       text_ += fmt::format("kernel {} {}\n", trace_word(kernel->description().name()),
                            to_line(kernel->description()));
     }
-    for (const TensorId input : graph_.inputs()) declare("input", input, graph_.tensor(input).name);
-    for (const Node& node : graph_.nodes()) write_node(node);
+    for (const TensorId input : graph_.inputs())
+      declare(graph_.tensor(input).is_state ? "state" : "input", input, graph_.tensor(input).name);
+    write_blocks();
     for (const GraphOutput& output : graph_.outputs()) {
       const std::string name = trace_word(output.name);
       const std::string source = operand(output.tensor);
-      text_ += name == source ? fmt::format("output {}\n", name)
-                              : fmt::format("output {} = {}\n", name, source);
+      text_ += fmt::format("{} {}\n", graph_.tensor(output.tensor).is_state ? "keep" : "output",
+                           name == source ? name : fmt::format("{} = {}", name, source));
     }
     return std::move(text_);
   }
 
  private:
+  /// A block that runs once needs its `repeat` only to set it off from another such.
+  void write_blocks() {
+    std::map<int64_t, std::vector<const Node*>> blocks;
+    for (const Node& node : graph_.nodes()) blocks[node.block.number].push_back(&node);
+    bool is_enclosed = true;
+    for (const auto& [number, nodes] : blocks) {
+      is_enclosed = nodes[0]->block.times > 1 || !is_enclosed;
+      if (is_enclosed) text_ += fmt::format("\nrepeat {}\n", nodes[0]->block.times);
+      for (const Node* node : nodes) write_node(*node);
+      if (is_enclosed) text_ += "end\n\n";
+    }
+  }
+
   void declare(std::string_view keyword, TensorId id, const std::string& name) {
     names_[id] = trace_word(name);
     text_ += fmt::format("{} {} {}\n", keyword, names_[id], type_text(graph_.tensor(id)));
@@ -97,6 +112,7 @@ class GraphWriter {
     for (const auto& [key, field] : kBitAttributes) {
       if (node.bits.*field > 0) text_ += fmt::format(" {}={}", key, node.bits.*field);
     }
+    if (node.group_size) text_ += fmt::format(" group_size={}", *node.group_size);
     if (node.turn > 0) text_ += fmt::format(" turn={}", node.turn);
     text_ += " ->";
     for (size_t i = 0; i < node.outputs.size(); ++i) {

@@ -95,18 +95,31 @@ void check_config(const Config& config) {
   switches_of(config);
 }
 
+DecoderFacts decoder_facts(const Config& config) {
+  const Parameters chip = read_parameters(config);
+  return {Precision::fp16, chip.l2, chip.ddr.most_read_rate(), [chip](Precision precision) {
+            return real(chip.cores * kBlock * kBlock * kBlockBytes / activation_bytes(precision)) *
+                   chip.clock.real();
+          }};
+}
+
+Machine cube_machine() {
+  Machine cube{"cube",
+               declared_parameters(),
+               {kCategories.begin(), kCategories.end()},
+               {"clock", "cores", "l1.size", "l0a.size+l0b.size", "l0c.size", "ub.size",
+                "vector.lanes", "l2.size", "l2.read_width+l2.write_width+ub.width+l2.shared_width",
+                "ddr.bandwidth", "ddr.channels"},
+               check_config,
+               run};
+  cube.decoder_facts = decoder_facts;
+  return cube;
+}
+
 }  // namespace
 
 const Machine& machine() {
-  static const Machine cube{
-      "cube",
-      declared_parameters(),
-      {kCategories.begin(), kCategories.end()},
-      {"clock", "cores", "l1.size", "l0a.size+l0b.size", "l0c.size", "ub.size", "vector.lanes",
-       "l2.size", "l2.read_width+l2.write_width+ub.width+l2.shared_width", "ddr.bandwidth",
-       "ddr.channels"},
-      check_config,
-      run};
+  static const Machine cube = cube_machine();
   return cube;
 }
 

@@ -64,8 +64,8 @@ struct Kernel {
 
 struct Program {
   std::vector<Kernel> kernels;
-  int64_t slices = 1;  ///< Of the batch. All kernels run once for each.
-  bool is_network = true;
+  int64_t slices = 1;            ///< Of the batch. All kernels run once for each.
+  bool starts_a_network = true;  ///< And is no lone kernel, and no later block.
   Bytes l2_peak;
 
   Bytes core_bytes(size_t kernel) const { return kernels[kernel].core_bytes() * slices; }

@@ -50,6 +50,7 @@ struct Row {
 
 std::vector<Row> rows_of(const Run& run) {
   const auto& [groups, program] = run.program.fused;
+  const int64_t launches = program.slices * run.job.block.times;
   std::vector<Row> rows;
   if (!run.statistics.cycles("breakdown.launch", kStartUpStep).zero())
     rows.emplace_back().add_step(run.statistics, kStartUpStep);
@@ -59,9 +60,9 @@ std::vector<Row> rows_of(const Run& run) {
     row.kernels.push_back(i);
     append(row.ops, groups[i]);
     row.add_step(run.statistics, step_of_kernel(i));
-    row.core_bytes += program.core_bytes(i);
-    row.ddr_bytes += program.kernels[i].sum_of(&Traffic::ddr) * program.slices;
-    row.launches += program.slices;
+    row.core_bytes += program.kernels[i].core_bytes() * launches;
+    row.ddr_bytes += program.kernels[i].sum_of(&Traffic::ddr) * launches;
+    row.launches += launches;
     if (program.kernels[i].multiplies() || row.tiling.empty())
       row.tiling = tiling_of(program.kernels[i]);
   }
@@ -166,13 +167,14 @@ void add_layer(Result& result, const Workload& workload, const Run& run, const R
 void add_phases(Result& result, const Workload& workload, const Run& run) {
   const auto& [groups, program] = run.program.fused;
   const auto cycles_of = [&](size_t step) { return total_of(run.statistics.breakdown(step)); };
-  if (program.is_network)
+  if (program.starts_a_network)
     result.phases.push_back({kStartUpName, cycles_of(kStartUpStep), 0, {}, {}});
   for (size_t i = 0; i < groups.size(); ++i) {
     const Kernel& kernel = program.kernels[i];
     result.phases.push_back({run.program.graph.ops[groups[i][0]].name, cycles_of(step_of_kernel(i)),
                              macs_of(workload, nodes_of(run, groups[i])),
-                             kernel.sum_of(&Traffic::ddr) * program.slices, kernel.l2_in_use});
+                             kernel.sum_of(&Traffic::ddr) * program.slices * run.job.block.times,
+                             kernel.l2_in_use});
   }
 }
 
@@ -201,7 +203,7 @@ std::optional<Cost> saving_in(const std::vector<OpId>& ops, const Run& run) {
   if (!unfused) return std::nullopt;
   const Cost with = cost_of(ops, run.program.fused, run.statistics, "");
   const Cost without = cost_of(ops, *unfused, run.statistics, kUnfused);
-  return Cost{without.cycles - with.cycles, without.bytes - with.bytes};
+  return Cost{without.cycles - with.cycles, (without.bytes - with.bytes) * run.job.block.times};
 }
 
 Table fusion_table(const Workload& workload, const std::vector<Run>& runs) {
@@ -271,6 +273,12 @@ void add_gain(Result& result, const std::vector<Run>& runs) {
       "measurement of them is public.");
 }
 
+/// The cube's own, unless the weights are stored as integers.
+Precision precision_run(const Graph& graph, const Op& op) {
+  const Precision asked = precision_of(graph, graph.node(op.nodes[0]), Precision::fp16);
+  return is_float(asked) ? asked : op.precision;
+}
+
 void add_units(Result& result) {
   const Statistics& all = result.statistics;
   for (size_t pipe = 0; pipe < kPipes; ++pipe)
@@ -310,10 +318,12 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
     }
     add_phases(result, workload, run);
     l2_peak = std::max(l2_peak, run.program.fused.program.l2_peak);
-    kernels += count_of(run.program.fused.groups);
+    kernels += count_of(run.program.fused.groups) * run.job.block.times;
+    result.blocks[run.job.block.number] = once(run);
     append(absorbed, run.job.in_source(run.program.graph.absorbed));
     for (const Op& op : run.program.graph.ops) {
-      if (!op.nodes.empty()) precisions.push_back(name_of(op.precision));
+      if (!op.nodes.empty())
+        precisions.push_back(name_of(precision_run(run.job.workload.graph, op)));
       multiplies_int8 = multiplies_int8 || (op.precision == Precision::int8 && op.uses_the_cube());
     }
   }
@@ -321,6 +331,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
       chip.cores * kBlock * kBlock * kBlockBytes / (multiplies_int8 ? 1 : 2);
   result.workload.precision = precisions.empty() ? "fp16" : most_frequent_first(precisions);
   result.fps = real(workload.batch()) / result.latency_seconds();
+  result.masked_macs = masked_macs_of(workload);
   result.operators = accounts.table(result.layers);
   add_units(result);
   add_external_traffic(result);

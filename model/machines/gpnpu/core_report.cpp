@@ -8,17 +8,17 @@ namespace npusim::gpnpu {
 namespace {
 
 /// `core` is that of a split frame. Without one, the cycles are those of the run's breakdown.
-Owned owned_in(const Result& result, const Parameters& chip, std::optional<int64_t> core) {
+Owned owned_in(const Statistics& statistics, const Parameters& chip, std::optional<int64_t> core) {
   Owned owned;
-  Cycles idle = result.cycles;
-  const bool has_worked = !core || result.statistics.has(fmt::format("chip.core{}.mac", *core));
+  Cycles idle = statistics.cycles("cycles");
+  const bool has_worked = !core || statistics.has(fmt::format("chip.core{}.mac", *core));
   for (const Category category : has_worked ? categories_on(chip) : std::vector<Category>{}) {
     const std::vector<Owner> owners = owners_in(category);
     const std::string prefix = core                ? fmt::format("chip.core{}.", *core)
                                : owners.size() > 1 ? "chip."
                                                    : std::string(kCategoryPrefix);
     for (const Owner owner : owners) {
-      const Cycles cycles = result.statistics.cycles(prefix + std::string(name_of(owner).name));
+      const Cycles cycles = statistics.cycles(prefix + std::string(name_of(owner).name));
       owned.at(static_cast<size_t>(owner)) = cycles;
       idle -= cycles;
     }
@@ -40,7 +40,7 @@ Cycles imbalance_in(const Owned& owned) {
 }  // namespace
 
 void add_parts_of_waits(Result& result, const Parameters& chip) {
-  const Owned owned = owned_in(result, chip, std::nullopt);
+  const Owned owned = owned_in(result.statistics, chip, std::nullopt);
   for (const Category category : categories_on(chip)) {
     const std::vector<Owner> owners = owners_in(category);
     if (owners.size() == 1) continue;
@@ -50,11 +50,11 @@ void add_parts_of_waits(Result& result, const Parameters& chip) {
   }
 }
 
-Owned cycles_of_a_batch(const Result& result, const Parameters& chip) {
-  if (!chip.splits_frames()) return owned_in(result, chip, std::nullopt);
+Owned cycles_of_a_batch(const Statistics& statistics, const Parameters& chip) {
+  if (!chip.splits_frames()) return owned_in(statistics, chip, std::nullopt);
   Owned sum;
   for (int64_t core = 0; core < chip.cores; ++core) {
-    const Owned own = owned_in(result, chip, core);
+    const Owned own = owned_in(statistics, chip, core);
     std::transform(sum.begin(), sum.end(), own.begin(), sum.begin(), std::plus<>());
   }
   return sum;
@@ -70,7 +70,7 @@ void add_cores(Result& result, const Parameters& chip) {
                {"data_link", "data_link", Style::count},
                {"imbalance", "imbalance", Style::count}}};
   for (int64_t core = 0; core < chip.cores; ++core) {
-    const Owned owned = owned_in(result, chip, core);
+    const Owned owned = owned_in(result.statistics, chip, core);
     table.add_row({{"core", core},
                    {"busy_ms", 1e3 * seconds(result.cycles - imbalance_in(owned), chip.clock)},
                    {"issuing", issuing_in(owned).count()},
@@ -80,7 +80,7 @@ void add_cores(Result& result, const Parameters& chip) {
                    {"imbalance", imbalance_in(owned).count()}});
   }
   result.tables.push_back(std::move(table));
-  const Owned all = cycles_of_a_batch(result, chip);
+  const Owned all = cycles_of_a_batch(result.statistics, chip);
   const double cycles = result.cycles.real() * real(chip.cores);
   append(result.figures, {{{"multicore.imbalance", "Lost to imbalance", Style::percent},
                            imbalance_in(all).real() / cycles},

@@ -10,7 +10,7 @@ namespace npusim::gpnpu {
 void add_parts_of_waits(Result& result, const Parameters& chip);
 
 /// Summed over the cores that work on one batch. Those that it leaves out are idle.
-Owned cycles_of_a_batch(const Result& result, const Parameters& chip);
+Owned cycles_of_a_batch(const Statistics& statistics, const Parameters& chip);
 
 // Where frames are split.
 /// Each core's time, and what all of them lose by waiting.

@@ -1,6 +1,7 @@
 #include "machines/gpnpu/gpnpu.hpp"
 
 #include "machines/gpnpu/compiler/explain.hpp"
+#include "machines/gpnpu/compiler/kept_memory.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
 #include "machines/gpnpu/report.hpp"
@@ -17,7 +18,8 @@ void explain(const Config& config, const Workload& workload, NodeId node,
     const auto own = std::find(job.source_nodes.begin(), job.source_nodes.end(), node);
     if (own == job.source_nodes.end()) continue;
     Harness harness;
-    explain_region(compile_and_choose(job.workload, chip, harness).plan, job.workload.graph,
+    const Parameters found = with_kept_memory(chip, workload, job);
+    explain_region(compile_and_choose(job.workload, found, harness).plan, job.workload.graph,
                    own - job.source_nodes.begin(), explanation);
   }
 }
@@ -25,7 +27,8 @@ void explain(const Config& config, const Workload& workload, NodeId node,
 Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Parameters chip = read_parameters(config);
   const auto compile_job = [&](const Job& job) {
-    Finalist chosen = compile_and_choose(job.workload, chip, harness);
+    const Parameters found = with_kept_memory(chip, workload, job);
+    Finalist chosen = compile_and_choose(job.workload, found, harness);
     log_mappings(chosen.plan, job.workload.graph);
     return std::move(chosen.program);
   };
@@ -40,6 +43,15 @@ std::vector<CategoryName> categories_of(const Config& config, bool is_scenario) 
   const bool splits_frames = config.text("multicore.mode") == "split";
   return mapped(categories_with(splits_frames, is_scenario),
                 [](Category category) { return name_of(category); });
+}
+
+DecoderFacts decoder_facts(const Config& config) {
+  const Parameters chip = read_parameters(config);
+  return {chip.precision, chip.ocm * chip.cores_of_a_batch(), chip.most_read_rate(),
+          [chip](Precision precision) {
+            return real(chip.cores * chip.pes() * chip.macs_per_pe) * chip.clock.real() /
+                   cycles_per_mac(precision, chip);
+          }};
 }
 
 }  // namespace
@@ -61,7 +73,8 @@ const Machine& machine() {
       nullptr,
       explain,
       run_scenario,
-      categories_of};
+      categories_of,
+      decoder_facts};
   return gpnpu;
 }
 

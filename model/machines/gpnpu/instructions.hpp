@@ -40,7 +40,7 @@ struct IssueCycles {
 
 inline double cycles_per_mac(Precision precision, const Parameters& chip) {
   if (precision == Precision::int16) return chip.int16_cycles;
-  return precision == Precision::fp16 ? chip.fp16_cycles : 1;
+  return is_float(precision) ? chip.fp16_cycles : 1;
 }
 
 inline IssueCycles issue_cycles(const Instructions& block, Precision precision,

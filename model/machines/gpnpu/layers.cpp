@@ -18,16 +18,16 @@ struct Traffic {
   Bytes ocm_peak;
   Bytes lrm_peak;
 
-  void add(const Program& team, size_t region) {
+  void add(const Program& team, size_t region, int64_t times) {
     for (int64_t rank = 0; rank < team.team_size(); ++rank)
-      add(team.of_rank(rank), team.of_rank(rank).regions[region], rank);
+      add(team.of_rank(rank), team.of_rank(rank).regions[region], rank, times);
   }
 
-  void add(const Program& program, const Region& region, int64_t rank) {
-    const int64_t runs = program.runs_of(region);
+  void add(const Program& program, const Region& region, int64_t rank, int64_t times) {
+    const int64_t runs = program.runs_of(region) * times;
     const bool shares_weights = region.weight_sharers > 1;
-    if (rank == 0 || !shares_weights) ddr_read += program.weight_traffic(region);
-    if (rank == 0 && shares_weights) link += program.weight_traffic(region);
+    if (rank == 0 || !shares_weights) ddr_read += program.weight_traffic(region) * times;
+    if (rank == 0 && shares_weights) link += program.weight_traffic(region) * times;
     for (const Stream& stream : region.streams)
       (stream.crosses_link() ? link
        : stream.writes       ? ddr_written
@@ -89,7 +89,10 @@ Table empty_table(const Result& result, const Workload& workload, const Paramete
   return table;
 }
 
-std::vector<Cell> cells_of(const Layer& layer, const Workload& workload, const Parameters& chip) {
+std::vector<Cell> cells_of(const Layer& layer, const Workload& workload,
+                           const std::vector<int64_t>& executed_macs, const Parameters& chip) {
+  int64_t executed = 0;
+  for (const NodeId node : layer.nodes) executed += executed_macs[node];
   const Cycles total = total_of(layer.cycles);
   const int64_t macs = macs_of(workload, layer.nodes);
   const bool by_hand = !layer.hand_written.empty();
@@ -101,8 +104,8 @@ std::vector<Cell> cells_of(const Layer& layer, const Workload& workload, const P
       {"macs", macs},
       {"cycles", total.count()},
       {"latency_ms", 1e3 * seconds(total, chip.clock)},
-      {"mac_utilization",
-       real(macs) / (total.real() * real(chip.cores_of_a_batch() * chip.pes() * chip.macs_per_pe))},
+      {"mac_utilization", real(executed) / (total.real() * real(chip.cores_of_a_batch() *
+                                                                chip.pes() * chip.macs_per_pe))},
       {"bound", largest_of(layer.cycles)},
       {"mapping",
        (by_hand ? "hand-written " + layer.hand_written + ": " : "") + layer.first->mapping},
@@ -126,10 +129,11 @@ std::vector<Cell> cells_of(const Layer& layer, const Workload& workload, const P
 
 }  // namespace
 
-Activity add_layers(Result& result, const Workload& workload, const Parameters& chip,
-                    const std::vector<JobRun<Program>>& runs) {
+std::vector<Activity> add_layers(Result& result, const Workload& workload, const Parameters& chip,
+                                 const std::vector<JobRun<Program>>& runs) {
   OperatorAccounts accounts(workload, result.breakdown);
   std::vector<Layer> layers;
+  std::vector<Activity> of_jobs(runs.size());
   Traffic all;
   for (const JobRun<Program>& run : runs) {
     const auto& [job, program, statistics] = run;
@@ -146,23 +150,29 @@ Activity add_layers(Result& result, const Workload& workload, const Parameters& 
       if (!label.hand_written.empty()) layer.hand_written = label.hand_written;
       if (label.is_recurrence) layer.first = &label;
       layer.activity += by_rank[0][i];
-      for (const std::vector<Activity>& activities : by_rank) layer.of_team += activities[i];
+      for (const std::vector<Activity>& activities : by_rank) {
+        layer.of_team += activities[i];
+        of_jobs[&run - runs.data()] += activities[i];
+      }
       CycleCounts cycles;
       for (const size_t end = step + steps_of(region); step < end; ++step)
         add_to(cycles, statistics.breakdown(step));
       add_to(layer.cycles, cycles);
       Traffic own;
-      for (Traffic* traffic : {&own, &layer.traffic, &all}) traffic->add(program, i);
+      for (Traffic* traffic : {&own, &layer.traffic, &all})
+        traffic->add(program, i, job.block.times);
       result.phases.push_back({leading_name(job.workload.graph, label.named_after()),
-                               total_of(cycles), macs_of(job.workload, label.nodes),
+                               total_of(cycles),
+                               macs_of(job.workload, label.nodes) * job.block.times,
                                own.ddr_read + own.ddr_written, region.ocm_in_use});
     }
   }
   Activity activity;
   Activity of_team;
+  const std::vector<int64_t> executed_macs = executed_macs_of(workload);
   result.layers = empty_table(result, workload, chip);
   for (const Layer& layer : layers) {
-    result.layers.add_row(cells_of(layer, workload, chip));
+    result.layers.add_row(cells_of(layer, workload, executed_macs, chip));
     activity += layer.activity;
     of_team += layer.of_team;
   }
@@ -174,7 +184,7 @@ Activity add_layers(Result& result, const Workload& workload, const Parameters& 
           {{"memory.ocm_peak_bytes", "Peak OCM", Style::bytes}, all.ocm_peak.count()},
           {{"memory.lrm_peak_bytes", "Peak LRM", Style::bytes}, all.lrm_peak.count()},
           {{"memory.spill_bytes", "Spill to DDR", Style::bytes}, all.spilled.count()}});
-  return of_team;
+  return of_jobs;
 }
 
 }  // namespace npusim::gpnpu

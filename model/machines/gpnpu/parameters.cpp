@@ -194,8 +194,9 @@ void declare_technology(Bindings<P>& table) {
 
 void declare_compiler(Bindings<P>& table) {
   // In the order of the enumeration.
-  table.add(&P::precision, choice("compiler.precision", {"int8", "int16", "fp16", "w4a8"},
-                                  kPublished, "What float32 operators run in"));
+  table.add(&P::precision,
+            choice("compiler.precision", {"int8", "int16", "fp16", "w4a8", "w4a16", "w8a16"},
+                   kPublished, "What float32 operators run in"));
   table.add(&P::fusion, flag("compiler.fusion", true, kPublished,
                              "Keep intermediate results in LRM from one operator to the next"));
   table.add(&P::packing, flag("compiler.packing", false, kAssumed,

@@ -46,6 +46,14 @@ struct KernelCosts {
 
 enum class MulticoreMode { frames, split };
 
+/// The top of the OCM, which holds data from one job to the next.
+struct KeptMemory {
+  Bytes size;
+  bool holds_state = false;
+  Bytes
+      largest_handed_on;  ///< Of the tensors that pass between blocks, larger ones go through DDR.
+};
+
 /// parameters.cpp declares and describes each.
 struct Parameters : DdrParameters, Technology, KernelCosts {
   Hertz clock;
@@ -94,7 +102,9 @@ struct Parameters : DdrParameters, Technology, KernelCosts {
   bool packing = false;
   int64_t region_kernels = 0;
   bool resident_weights = false;
+  KeptMemory kept;  ///< No key sets it: `with_kept_memory` does, for one job.
 
+  Bytes working_ocm() const { return ocm - kept.size; }
   bool splits_frames() const { return mode == MulticoreMode::split; }
   /// The batches that the cores work on at one time.
   int64_t batches_at_once() const { return splits_frames() ? 1 : cores; }

@@ -31,22 +31,27 @@ Parts area_of(const Parameters& chip) {
 
 }  // namespace
 
+Switching& Switching::operator+=(const Switching& other) {
+  array += other.array;
+  core_cycles += other.core_cycles;
+  ocm += other.ocm;
+  edge += other.edge;
+  broadcast += other.broadcast;
+  link += other.link;
+  narrow_macs += other.narrow_macs;
+  wide_macs += other.wide_macs;
+  return *this;
+}
+
 // A memory's energy grows with the root of its size, as its wires do, and a port's with the root of
 // its width.
-Parts switching_energy_of(const Workload& workload, const Switching& switching,
-                          const Parameters& chip) {
+Parts switching_energy_of(const Switching& switching, const Parameters& chip) {
   const Technology& process = chip;
   const double lrm_byte = process.lrm_energy * std::sqrt(chip.lrm.real() / (4 * kKiB));
   const double ocm_byte = process.ocm_energy * std::sqrt(chip.ocm.real() / (16 * kMiB));
-  double multiplying = 0;
-  double operand_bytes = 0;
-  for (const Node& node : workload.graph.nodes()) {
-    const double macs = real(macs_of(workload.graph, node)) * real(workload.copies);
-    const Precision precision = precision_of(workload.graph, node, chip.precision);
-    multiplying +=
-        macs * (activation_bytes(precision) == 1 ? process.mac_energy : process.wide_mac_energy);
-    operand_bytes += macs * real(activation_bytes(precision));
-  }
+  const double multiplying =
+      switching.narrow_macs * process.mac_energy + switching.wide_macs * process.wide_mac_energy;
+  const double operand_bytes = switching.narrow_macs + 2 * switching.wide_macs;
   const double pes = real(chip.pes());
   // A move between PEs reads and writes one byte in each, for every gather's worth of cycles.
   const Activity& array = switching.array;
@@ -70,13 +75,22 @@ Parts switching_energy_of(const Workload& workload, const Switching& switching,
 }
 
 // A device moves whole bursts, and opens whole rows.
-double dram_energy_of(const Result& result, const Parameters& chip) {
-  if (!chip.device) return (result.ext_read + result.ext_write).real() * chip.dram_energy;
+double dram_energy_of(const Statistics& statistics, const Parameters& chip) {
+  if (!chip.device)
+    return (statistics.number("memory.read_bytes") + statistics.number("memory.written_bytes")) *
+           chip.dram_energy;
   const DramDevice& device = *chip.device;
-  const double bursts = result.statistics.number("memory.data") / real(device.burst_clocks);
+  const double bursts = statistics.number("memory.data") / real(device.burst_clocks);
   return bursts * real(device.burst_bytes) * chip.dram_energy +
-         result.statistics.number("memory.activates") * real(device.page_bytes()) *
-             chip.activate_energy;
+         statistics.number("memory.activates") * real(device.page_bytes()) * chip.activate_energy;
+}
+
+double millijoules_of(const Switching& switching, const Statistics& statistics,
+                      const Parameters& chip) {
+  const double shared =
+      dram_energy_of(statistics, chip) / 1e9 +
+      sum_of(area_of(chip)) * chip.leakage * seconds(statistics.cycles("cycles"), chip.clock);
+  return sum_of(switching_energy_of(switching, chip)) / 1e9 + shared / real(chip.batches_at_once());
 }
 
 void add_power_and_area(Result& result, const Consumption& consumption, const Parameters& chip) {
@@ -96,7 +110,8 @@ void add_power_and_area(Result& result, const Consumption& consumption, const Pa
            frame * fps},
           {{"power.total_mw", "With DRAM, mW", Style::number}, (frame + dram) * fps},
           {{"power.fps_per_watt", "FPS per watt",
-            result.workload.independent ? Style::hidden : Style::number},
+            result.workload.independent || result.workload.is_a_request ? Style::hidden
+                                                                        : Style::number},
            1e3 / frame},
           {{"area.total_mm2", "Rough area, mm2", Style::number}, sum_of(area)},
           datum("power.fps", fps),
@@ -106,12 +121,15 @@ void add_power_and_area(Result& result, const Consumption& consumption, const Pa
           datum("power.dram_mj_per_frame", dram)});
   for (const auto& [name, size] : area)
     result.figures.push_back(datum(fmt::format("area.{}_mm2", name), size));
-  Table energy{
-      "energy",
-      {{"component", "Energy"},
-       {"mj_per_frame", result.workload.independent ? "mJ in all" : "mJ a frame", Style::number},
-       {"mw", "mW", Style::number}},
-      {}};
+  Table energy{"energy",
+               {{"component", "Energy"},
+                {"mj_per_frame",
+                 result.workload.independent    ? "mJ in all"
+                 : result.workload.is_a_request ? "mJ a request"
+                                                : "mJ a frame",
+                 Style::number},
+                {"mw", "mW", Style::number}},
+               {}};
   millijoules.emplace_back("dram (apart)", dram);
   for (const auto& [name, part] : millijoules)
     energy.add_row({{"component", name}, {"mj_per_frame", part}, {"mw", part * fps}});

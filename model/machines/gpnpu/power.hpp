@@ -14,13 +14,19 @@ struct Switching {
   Bytes edge;
   Bytes broadcast;
   Bytes link = {};
+  double narrow_macs = 0;  ///< On 8-bit activations.
+  double wide_macs = 0;
+
+  Switching& operator+=(const Switching& other);
 };
 
 /// Picojoules of that batch, by component.
-Parts switching_energy_of(const Workload& workload, const Switching& switching,
-                          const Parameters& chip);
-/// Picojoules of all the external traffic in a result.
-double dram_energy_of(const Result& result, const Parameters& chip);
+Parts switching_energy_of(const Switching& switching, const Parameters& chip);
+/// Picojoules of all the external traffic in a run.
+double dram_energy_of(const Statistics& statistics, const Parameters& chip);
+/// Both of those and the leakage, for one batch at full speed.
+double millijoules_of(const Switching& switching, const Statistics& statistics,
+                      const Parameters& chip);
 
 /// Picojoules that so many frames take, and the rate at which frames come.
 struct Consumption {

@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "machines/dram_report.hpp"
+#include "machines/gpnpu/compiler/kernel.hpp"
 #include "machines/gpnpu/core_report.hpp"
 #include "machines/gpnpu/layers.hpp"
 #include "machines/gpnpu/power.hpp"
@@ -58,12 +59,19 @@ std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& 
       if (!label.hand_written.empty()) append_once(by_hand, label.hand_written);
     }
   }
+  if (const auto own = std::find(by_hand.begin(), by_hand.end(), kDecoderAttention);
+      own != by_hand.end()) {
+    by_hand.erase(own);
+    notes.emplace_back(
+        "Assumes a hand-written kernel for a decoder's attention, which broadcasts its keys and "
+        "skips masked ones. The vendor publishes none.");
+  }
   if (!by_hand.empty()) {
     notes.push_back(fmt::format("Assumes a hand-written kernel, as the vendor used, for: {}.",
                                 join(by_hand, ", ")));
   }
   for (const std::string format : {"int16", "fp16"}) {
-    if (!has_part(precision, format)) continue;
+    if (!has_part(precision, format) && !(format == "fp16" && has_part(precision, "a16"))) continue;
     const std::string key = fmt::format("cost.{}_mac", format);
     notes.push_back(fmt::format(
         "The {} rate is {}: {} a MAC instruction ({}). Utilization is against the int8 peak.",
@@ -76,19 +84,22 @@ std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& 
   return notes;
 }
 
-/// A statistic of the core that finished each job last, summed over the jobs.
+/// A statistic of the core that finished a job last.
+double of_last_core(const Run& run, const Parameters& chip, std::string_view name) {
+  const auto read = [&](int64_t core, std::string_view statistic) {
+    return run.statistics.number(fmt::format("chip.core{}.{}", core, statistic));
+  };
+  int64_t core = 0;
+  while (core + 1 < chip.batches_at_once() &&
+         read(core, "sequencer.finished_at") < run.statistics.number("cycles"))
+    ++core;
+  return read(core, name);
+}
+
+/// Summed over the jobs.
 int64_t of_last_core(const std::vector<Run>& runs, const Parameters& chip, std::string_view name) {
   double sum = 0;
-  for (const Run& run : runs) {
-    const auto read = [&](int64_t core, std::string_view statistic) {
-      return run.statistics.number(fmt::format("chip.core{}.{}", core, statistic));
-    };
-    int64_t core = 0;
-    while (core + 1 < chip.batches_at_once() &&
-           read(core, "sequencer.finished_at") < run.statistics.number("cycles"))
-      ++core;
-    sum += read(core, name);
-  }
+  for (const Run& run : runs) sum += of_last_core(run, chip, name);
   return saturate(sum);
 }
 
@@ -114,8 +125,8 @@ void add_power(Result& result, const Workload& workload, const Switching& switch
                         "", "ask for fewer, or use a faster chip"};
   }
   Consumption consumption;
-  consumption.switching = switching_energy_of(workload, switching, chip);
-  consumption.dram = dram_energy_of(result, chip) / real(chip.batches_at_once());
+  consumption.switching = switching_energy_of(switching, chip);
+  consumption.dram = dram_energy_of(result.statistics, chip) / real(chip.batches_at_once());
   consumption.frames = real(workload.batch());
   consumption.fps = chip.frame_rate > 0 && !result.shortfall ? chip.frame_rate : result.fps;
   consumption.is_at_a_set_rate = chip.frame_rate > 0;
@@ -142,22 +153,24 @@ void warn_of_lost_decodes(Result& result, const Graph& graph) {
 
 }  // namespace
 
-Switching switching_of(const std::vector<Run>& runs, const Activity& activity,
-                       const Parameters& chip) {
+Switching switching_of(const Run& run, const Activity& activity, const Parameters& chip) {
   const auto of_cores = [&](std::string_view name) {
-    if (!chip.splits_frames()) return Bytes(of_last_core(runs, chip, name));
+    if (!chip.splits_frames()) return Bytes(saturate(of_last_core(run, chip, name)));
     Bytes all;
-    for (const Run& run : runs) {
-      for (int64_t core = 0; core < run.program.team_size(); ++core)
-        all += run.statistics.bytes(fmt::format("chip.core{}.{}", core, name));
-    }
+    for (int64_t core = 0; core < run.program.team_size(); ++core)
+      all += run.statistics.bytes(fmt::format("chip.core{}.{}", core, name));
     return all;
   };
-  Switching switching{activity, 0, of_cores("ocm.moved_bytes"), of_cores("array.edge_bytes"),
+  Switching switching{activity, run.statistics.number("cycles") * real(run.program.team_size()),
+                      of_cores("ocm.moved_bytes"), of_cores("array.edge_bytes"),
                       of_cores("array.broadcast_bytes")};
-  for (const Run& run : runs) {
-    switching.core_cycles += run.statistics.number("cycles") * real(run.program.team_size());
-    if (chip.splits_frames()) switching.link += link_bytes_in(run.statistics);
+  if (chip.splits_frames()) switching.link = link_bytes_in(run.statistics);
+  const Graph& graph = run.job.workload.graph;
+  const std::vector<int64_t> macs = executed_macs_of(run.job.workload);
+  for (const Node& node : graph.nodes()) {
+    const bool is_narrow = activation_bytes(precision_of(graph, node, chip.precision)) == 1;
+    (is_narrow ? switching.narrow_macs : switching.wide_macs) +=
+        real(macs[graph.id_of(node)]) * real(run.job.block.times);
   }
   return switching;
 }
@@ -167,15 +180,25 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   Result result = summed(runs);
   describe_machine(result, chip);
   result.workload.independent = workload.independent;
+  result.workload.is_a_request = workload.generation != nullptr;
   result.phase_name = "Regions";
   result.workload.precision = precisions_of(workload.graph, chip.precision);
   result.fps = real(workload.batch() * chip.batches_at_once()) / result.latency_seconds();
   result.units = units_of(result.statistics, runs, chip);
   add_external_traffic(result);
-  const Activity activity = add_layers(result, workload, chip, runs);
+  result.masked_macs = masked_macs_of(workload);
+  const std::vector<Activity> activities = add_layers(result, workload, chip, runs);
+  Switching switching;
+  for (const Run& run : runs) {
+    const Switching own = switching_of(run, activities[&run - runs.data()], chip);
+    switching += own;
+    BlockRun& block = result.blocks[run.job.block.number] = once(run);
+    block.millijoules = millijoules_of(own, run.statistics, chip) / real(run.job.block.times);
+  }
   add_parts_of_waits(result, chip);
-  result.tables.push_back(utilization_walk(cycles_of_a_batch(result, chip), activity,
-                                           ratio(workload.macs(), chip.pes() * chip.macs_per_pe)));
+  result.tables.push_back(
+      utilization_walk(cycles_of_a_batch(result.statistics, chip), switching.array,
+                       ratio(workload.macs() - result.masked_macs, chip.pes() * chip.macs_per_pe)));
   result.notes = notes_on(config, runs, result.workload.precision);
   if (chip.splits_frames()) {
     add_cores(result, chip);
@@ -186,7 +209,7 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   for (const Run& run : runs) append(absorbed, run.job.in_source(run.program.absorbed_nodes));
   add_absorbed(result, workload.graph, absorbed);
   add_dram(result, config, chip);
-  add_power(result, workload, switching_of(runs, activity, chip), chip);
+  add_power(result, workload, switching, chip);
   return result;
 }
 

@@ -10,8 +10,8 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
 // The parts of that which a scenario's report has too.
 std::vector<std::string> region_names(const Program& program, const Graph& graph);
 void describe_machine(Result& result, const Parameters& chip);
-/// Of one batch. `activity` is that of all cores that work on it.
-Switching switching_of(const std::vector<JobRun<Program>>& runs, const Activity& activity,
+/// Of one batch, in all the job's repetitions. `activity` is that of all cores that work on it.
+Switching switching_of(const JobRun<Program>& run, const Activity& activity,
                        const Parameters& chip);
 
 }  // namespace npusim::gpnpu

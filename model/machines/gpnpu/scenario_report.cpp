@@ -119,6 +119,7 @@ class ScenarioReporter {
       const Workload& workload = source_.streams[i].workload;
       result_.workload.macs =
           checked_add(result_.workload.macs, checked_mul(workload.macs(), tallies_[i].jobs));
+      result_.masked_macs += masked_macs_of(workload) * tallies_[i].jobs;
       append_once(precisions, precisions_of(workload.graph, chip_.precision));
     }
     result_.workload.precision = join(precisions, ", ");
@@ -258,16 +259,15 @@ class ScenarioReporter {
     Consumption second;
     for (size_t i = 0; i < tallies_.size(); ++i) {
       Switching switching = run_.switching[run_.scenario.streams[i].network];
-      switching.core_cycles =
-          load_.jobs[i].cycles * real(run_.scenario.network_of(i).program.team_size());
-      const Parts job = switching_energy_of(source_.streams[i].workload, switching, chip_);
+      switching.core_cycles = load_.jobs[i].cycles * real(run_.scenario.network_of(i).team_size);
+      const Parts job = switching_energy_of(switching, chip_);
       second.switching.resize(job.size());
       for (size_t part = 0; part < job.size(); ++part) {
         second.switching[part].first = job[part].first;
         second.switching[part].second += job[part].second * jobs_done_a_second(i);
       }
     }
-    second.dram = dram_energy_of(result_, chip_) * ddr_traffic_a_second(load_.share_done);
+    second.dram = dram_energy_of(run_.statistics, chip_) * ddr_traffic_a_second(load_.share_done);
     second.frames = second.fps = frames_done_a_second();
     second.is_at_a_set_rate = !is_overload();
     add_power_and_area(result_, second, chip_);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "machines/gpnpu/compiler/compile.hpp"
+#include "machines/gpnpu/core_report.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
 #include "machines/gpnpu/report.hpp"
 #include "machines/gpnpu/scenario_report.hpp"
@@ -33,6 +34,7 @@ class ScenarioCompiler {
       if (is_new) add_network(stream, team);
       compiled.streams[i].network = known->second;
     }
+    count_events_of_jobs();
     choose_rounds();
     harness.name_steps(std::move(names_));
   }
@@ -53,36 +55,86 @@ class ScenarioCompiler {
     return stream.cores;
   }
 
+  /// Other networks overwrite the OCM, so state and what blocks hand on lie in DDR.
   void add_network(const Scenario::Stream& stream, int64_t team) {
     log_phase("compiling the stream " + quote(stream.name));
     Parameters own = chip_;
     own.cores = team;
-    std::vector<JobRun<Program>> runs{{jobs_of(stream.workload).at(0)}};
-    JobRun<Program>& run = runs[0];
-    try {
-      run.program = compile_and_choose(run.job.workload, own, harness_).program;
-    } catch (const CannotRun& refusal) {
-      throw CannotRun(refusal.diagnostic().at(stream.place));
+    own.resident_weights = own.resident_weights && !stream.workload.has_blocks();
+    CompiledScenario::Network& network = compiled.networks.emplace_back();
+    switching.emplace_back();
+    events_.emplace_back();
+    Step whole;
+    for (Job& job : jobs_of(stream.workload)) {
+      whole.blocks.push_back(job.block);
+      JobRun<Program> run{std::move(job)};
+      try {
+        run.program = compile_and_choose(run.job.workload, own, harness_).program;
+      } catch (const CannotRun& refusal) {
+        throw CannotRun(refusal.diagnostic().at(stream.place));
+      }
+      add_part(std::move(run), own, network);
     }
+    network.route = stream.workload.steps.empty() ? std::vector{whole} : stream.workload.steps;
+  }
+
+  void add_part(JobRun<Program> run, Parameters own, CompiledScenario::Network& network) {
     own.cores = run.program.team_size();
-    run.statistics = harness_.simulate_aside(simulation_of(own, run.program));
+    const Block block = run.job.block;
+    const Statistics alone = harness_.simulate_aside(simulation_of(own, run.program));
+    run.statistics = alone.repeated(block.times);
     Activity activity;
     for (int64_t rank = 0; rank < own.cores; ++rank) {
       for (const Activity& region : activities_of(run, rank, own, nullptr)) activity += region;
+      network.steps += run.program.of_rank(rank).steps() * real(block.times);
     }
-    switching.push_back(switching_of(runs, activity, own));
-    events_.push_back(count_events(run.program, own));
-    const size_t first_name = names_.size();
+    switching.back() += switching_of(run, activity, own);
+    events_.back()[block.number] = count_events(run.program, own) * real(block.times);
+
+    CompiledScenario::Part& part = network.parts[block.number];
+    part.first_name = names_.size();
     append(names_, region_names(run.program, run.job.workload.graph));
-    compiled.networks.push_back(
-        {std::move(run.program), run.statistics.cycles("cycles"), first_name});
+    part.program = std::move(run.program);
+    part.alone = alone.cycles("cycles");
+    part.owned = cycles_of_a_batch(alone, own);
+    part.shared_traffic = alone.starting_with("memory.");
+    part.shared_traffic.include("", alone.starting_with("chip.link."));
+    network.length += block.times;
+    network.team_size = std::max(network.team_size, own.cores);
+    network.alone += part.alone * block.times;
+  }
+
+  /// A guess at the share of a part's runs that another job could disturb, which are simulated.
+  double disturbed_share(size_t stream, const CompiledScenario::Part& part) const {
+    const CompiledScenario::Network& network = compiled.network_of(stream);
+    if (network.length == 1 || !scenario_.skips_ahead) return 1;
+    const bool has_all_cores = network.team_size == chip_.cores;
+    if (has_all_cores && !scenario_.preempts) return 0;
+    double share = 0;
+    for (size_t i = 0; i < scenario_.streams.size(); ++i) {
+      const Scenario::Stream& other = scenario_.streams[i];
+      const Cycles overlap = part.alone + (has_all_cores ? Cycles() : compiled.network_of(i).alone);
+      const double at_once = other.jobs_a_second() * seconds(overlap, chip_.clock);
+      if (i != stream) share += at_once;
+      if (i == stream && !has_all_cores && (at_once > 1 || other.jobs_a_period > 1)) share += 1;
+    }
+    return std::min(share, 1.0);
+  }
+
+  void count_events_of_jobs() {
+    for (size_t stream = 0; stream < scenario_.streams.size(); ++stream) {
+      const CompiledScenario::Network& network = compiled.network_of(stream);
+      double& events = events_of_a_job_.emplace_back(real(network.length - 1));
+      for (const auto& [number, part] : network.parts)
+        events +=
+            events_[compiled.streams[stream].network].at(number) * disturbed_share(stream, part);
+    }
   }
 
   double events_within(double seconds) const {
     double sum = 0;
     for (size_t i = 0; i < scenario_.streams.size(); ++i)
-      sum += scenario_.jobs_within(seconds, scenario_.streams[i]) *
-             events_[compiled.streams[i].network];
+      sum += scenario_.jobs_within(seconds, scenario_.streams[i]) * events_of_a_job_[i];
     return sum;
   }
 
@@ -140,7 +192,8 @@ class ScenarioCompiler {
   Harness& harness_;
   std::map<std::pair<std::string, int64_t>, size_t> networks_;  ///< By hash and team.
   std::vector<std::string> names_;
-  std::vector<double> events_;  ///< Of one job of each network.
+  std::vector<std::map<int64_t, double>> events_;  ///< Of each network's parts, in one job.
+  std::vector<double> events_of_a_job_;  ///< Of each stream, without the parts that are skipped.
 };
 
 }  // namespace
@@ -151,7 +204,14 @@ Result run_scenario(const Config& config, const Scenario& scenario, Harness& har
   const ScenarioCompiler compiler(own, chip, harness);
   log_phase("simulating the schedule");
   Schedule schedule;
-  const Statistics statistics = harness.simulate(simulation_of(chip, compiler.compiled, schedule));
+  Statistics statistics;
+  statistics.accumulate(harness.simulate(simulation_of(chip, compiler.compiled, schedule)));
+  for (const CompiledScenario::Network& network : compiler.compiled.networks) {
+    for (const auto& [number, part] : network.parts) {
+      if (const int64_t times = schedule.skipped[&part]; times > 0)
+        statistics.accumulate(part.shared_traffic.repeated(times));
+    }
+  }
   return report(config, chip, {compiler.compiled, compiler.switching, schedule, statistics});
 }
 

@@ -1,5 +1,7 @@
 #include "machines/gpnpu/schedule.hpp"
 
+#include "core/errors.hpp"
+
 #include <bitset>
 #include <unordered_set>
 
@@ -94,6 +96,22 @@ void share_out_overloads(std::vector<CoreDemand> demands, CoreSet available, Loa
 
 }  // namespace
 
+const CompiledScenario::Part& CompiledScenario::Network::part_at(int64_t position) const {
+  for (const Step& step : route) {
+    int64_t each_time = 0;
+    for (const Block& block : step.blocks) each_time += block.times;
+    if (position >= each_time * step.times) {
+      position -= each_time * step.times;
+      continue;
+    }
+    position %= each_time;
+    for (const Block& block : step.blocks) {
+      if ((position -= block.times) < 0) return parts.at(block.number);
+    }
+  }
+  fail_simulation("a job ran past the end of its network");
+}
+
 Cycles ScheduledJob::busy() const {
   Cycles sum;
   for (const Stint& stint : stints) sum += stint.end - stint.start;
@@ -119,7 +137,7 @@ Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t
   for (size_t i = 0; i < demands.size(); ++i) {
     CoreDemand& demand = demands[i];
     for (const int64_t core : scenario.streams[i].cores) demand.allowed.set(core);
-    demand.team = scenario.network_of(i).program.team_size();
+    demand.team = scenario.network_of(i).team_size;
     demand.jobs_at_once =
         scenario.source.streams[i].jobs_a_second() * load.jobs[i].cycles / scenario.clock.real();
     load.by_stream.push_back(demand.jobs_at_once * ratio(demand.team, cores));

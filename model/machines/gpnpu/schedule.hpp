@@ -2,16 +2,31 @@
 #pragma once
 
 #include "graph/scenario.hpp"
-#include "machines/gpnpu/program.hpp"
+#include "machines/gpnpu/hardware/categories.hpp"
 
 namespace npusim::gpnpu {
 
 struct CompiledScenario {
+  /// One block of a network, or all of one that has no blocks.
+  struct Part {
+    Program program;
+    size_t first_name = 0;  ///< Of its regions, among the timeline's names.
+    /// One run with the chip to itself, and what its cores did with those cycles.
+    Cycles alone = {};
+    Owned owned = {};
+    Statistics shared_traffic = {};  ///< What DDR and the link counted in that run.
+  };
   /// Streams with the same workload and as many cores share one, and so its weights.
   struct Network {
-    Program program;
-    Cycles alone;           ///< One job, with the chip to itself.
-    size_t first_name = 0;  ///< Of its regions, among the timeline's names.
+    std::map<int64_t, Part> parts = {};  ///< By the numbers of their blocks.
+    std::vector<Step> route = {};        ///< Of a job through those.
+    // Of a whole job.
+    int64_t length = 0;  ///< In runs of a part.
+    int64_t team_size = 1;
+    Cycles alone = {};
+    double steps = 0;  ///< Of all its cores' loops.
+
+    const Part& part_at(int64_t position) const;
   };
   struct Stream {
     size_t network = 0;
@@ -44,7 +59,8 @@ struct ScheduledJob {
   Cycles ready;
   Cycles due;
   std::vector<Stint> stints = {};
-  Bookmark reached = {};
+  int64_t position = 0;   ///< On its network's route.
+  Bookmark reached = {};  ///< In the part there.
   bool is_finished = false;
   Bytes ddr = {};           ///< Read and written.
   Bytes lost_weights = {};  ///< Resident ones that it had to fetch again.
@@ -57,6 +73,8 @@ struct Schedule {
   std::vector<ScheduledJob> jobs;
   /// For each round, the mean number of jobs that were waiting or running.
   std::vector<double> queue_lengths;
+  /// Runs of parts that nothing could disturb, and so were taken from their runs alone.
+  std::map<const CompiledScenario::Part*, int64_t> skipped;
   bool has_settled = false;  ///< The last round left the chip as it found it.
 
   int64_t rounds() const { return count_of(queue_lengths); }

@@ -24,8 +24,7 @@ Chart roofline_chart(const Result& result) {
       phases.points.push_back({real(phase.macs) / phase.external.real(),
                                real(phase.macs) / phase.cycles.real(), phase.name});
   }
-  const double macs =
-      real(result.workload.macs - result.host_macs) * real(machine.independent_cores);
+  const double macs = real(result.executed_macs()) * real(machine.independent_cores);
   const Chart::Point whole{macs / std::max((result.ext_read + result.ext_write).real(), 1.0),
                            result.mac_utilization() * peak, result.workload.name};
   const double width = machine.external_rate / machine.clock.real();
@@ -118,6 +117,10 @@ void add_workload(Page& page, const Result& result) {
       {{"", "FPS", result.workload.independent ? Style::hidden : Style::number}, result.fps},
       {{"", "MAC utilization", Style::percent}, result.mac_utilization()},
       {{"", "External traffic", Style::bytes}, (result.ext_read + result.ext_write).count()}};
+  if (!result.headline.empty()) {
+    figures.erase(figures.begin(), figures.begin() + 2);
+    figures.insert(figures.begin(), result.headline.begin(), result.headline.end());
+  }
   append(figures, result.figures);
   page.add_figures(figures);
   page.add_chart(breakdown_chart(result));

@@ -174,12 +174,19 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
     const Footprint whole = l2.footprint(first.inputs[index]);
     return whole.part(std::min(needed.real() / whole.bytes.real(), 1.0));
   };
+  if (first.kind == Op::Kind::attention) {
+    const Pattern::Attention& sizes = first.attention;
+    const Bytes each_element(gemm.groups * sizes.keys * graph.buffers[first.inputs[1]].width);
+    Footprint cache = operand(1, each_element * sizes.key_size);
+    cache += operand(2, each_element * sizes.value_size);
+    return tiled(first, gemm, l2.footprint(first.inputs[0]), cache, side, l2.spare(), chip);
+  }
   const bool squares = first.inputs.size() == 1 && first.constants.zero();
   const bool has_weights = first.inputs.size() == 1 && !squares;
   const Footprint left =
       operand(0, Bytes(ceil_to_int(gemm.left_bytes(gemm.m) * real(gemm.groups))));
   return tiled(first, gemm, left,
-               has_weights ? l2.weights_footprint(graph.node(group[0]), gemm.right_bytes())
+               has_weights ? l2.weights_footprint(graph.node(group[0]), gemm.stored_right_bytes())
                            : operand(squares ? 0 : 1, gemm.right_bytes()),
                side, l2.spare(), chip);
 }
@@ -193,7 +200,10 @@ Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>
     program.kernels.back().l2_in_use = chip.l2 - l2.spare();
     for (const OpId op : group) l2.finish(graph.ops[op]);
   }
-  program.is_network = !graph.workload->independent;
+  const Graph& source = graph.workload->graph;
+  program.starts_a_network =
+      !graph.workload->independent &&
+      !any_of(source.inputs(), [&](TensorId id) { return source.tensor(id).is_handed_on; });
   program.l2_peak = l2.peak();
   program.slices = ceil_div(graph.workload->copies, graph.copies);
   return program;

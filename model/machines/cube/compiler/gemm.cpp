@@ -1,6 +1,8 @@
 #include <numeric>
 
+#include "graph/storage.hpp"
 #include "machines/cube/compiler/tiling.hpp"
+#include "machines/cube/compiler/vector_costs.hpp"
 
 namespace npusim::cube {
 namespace {
@@ -47,13 +49,34 @@ Gemm recurrence_gemm(const OpGraph& ops, OpId id) {
   return gemm;
 }
 
-}  // namespace
+Gemm matrix_gemm(int64_t groups, int64_t m, int64_t n, int64_t k, Precision precision) {
+  Gemm gemm;
+  gemm.groups = groups;
+  gemm.m = round_up(m, kBlock);
+  gemm.n = round_up(n, kBlock);
+  gemm.depth_bytes = gemm.pixel_bytes = round_up(k * activation_bytes(precision), kBlockBytes);
+  return gemm;
+}
 
-Gemm gemm_of(const OpGraph& graph, OpId op) {
-  if (graph.ops[op].kind == Op::Kind::convolution) return convolution_gemm(graph, op);
-  if (graph.ops[op].kind == Op::Kind::recurrence) return recurrence_gemm(graph, op);
+/// Both products as one, whose depth is a key and its value. The scores stay in the core.
+Gemm attention_gemm(const OpGraph& graph, const Op& op) {
+  const Pattern::Attention& sizes = op.attention;
+  Gemm gemm = matrix_gemm(checked_mul(sizes.heads, graph.copies), sizes.queries,
+                          keys_of_a_tile(sizes), sizes.key_size + sizes.value_size, op.precision);
+  gemm.width = activation_bytes(op.precision);
+  if (const int64_t stored = graph.buffers[op.inputs[1]].width; stored != gemm.width)
+    gemm.packing = ratio(stored, gemm.width);
+  return gemm;
+}
+
+Gemm product_gemm(const OpGraph& graph, OpId op) {
   const Graph& source = graph.workload->graph;
   const Node& node = graph.node(op);
+  if (node.is(Family::experts)) {
+    const Routing routing = routing_of(source.signature(node));
+    return matrix_gemm(routing.experts, routing.rows_of_each(), routing.n, routing.k,
+                       graph.ops[op].precision);
+  }
   Contraction sizes = contraction_of(source.signature(node));
   const bool left_fixed = source.tensor(node.inputs[0]).is_constant();
   const bool right_fixed = source.tensor(node.inputs[1]).is_constant();
@@ -61,12 +84,26 @@ Gemm gemm_of(const OpGraph& graph, OpId op) {
   // Weights that every product of a batch shares make it one tall product.
   const int64_t weights = source.elements(node.inputs[left_fixed ? 0 : 1]) / (sizes.k * sizes.n);
   const int64_t products = checked_mul(sizes.batch, graph.copies);
-  Gemm gemm;
-  gemm.groups = left_fixed || right_fixed ? std::clamp<int64_t>(weights, 1, products) : products;
-  gemm.m = round_up(checked_mul(sizes.m, ceil_div(products, gemm.groups)), kBlock);
-  gemm.n = round_up(sizes.n, kBlock);
-  gemm.depth_bytes = gemm.pixel_bytes =
-      round_up(sizes.k * activation_bytes(graph.ops[op].precision), kBlockBytes);
+  const int64_t groups =
+      left_fixed || right_fixed ? std::clamp<int64_t>(weights, 1, products) : products;
+  return matrix_gemm(groups, checked_mul(sizes.m, ceil_div(products, groups)), sizes.n, sizes.k,
+                     graph.ops[op].precision);
+}
+
+}  // namespace
+
+Gemm gemm_of(const OpGraph& graph, OpId id) {
+  const Op& op = graph.ops[id];
+  if (op.kind == Op::Kind::recurrence) return recurrence_gemm(graph, id);
+  if (op.kind == Op::Kind::attention) return attention_gemm(graph, op);
+  Gemm gemm =
+      op.kind == Op::Kind::convolution ? convolution_gemm(graph, id) : product_gemm(graph, id);
+  gemm.width = activation_bytes(op.precision);
+  const Node& node = graph.node(id);
+  const Precision asked = precision_of(graph.workload->graph, node, Precision::fp16);
+  const int64_t k = gemm.depth_bytes / gemm.width;
+  if (op.inputs.size() == 1 && !op.constants.zero() && scales_of(node, asked, k) > 0)
+    gemm.packing = stored_size(node, asked, k, k).real() / real(gemm.depth_bytes);
   return gemm;
 }
 

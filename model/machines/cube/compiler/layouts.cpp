@@ -1,5 +1,6 @@
 #include "core/errors.hpp"
 #include "graph/geometry.hpp"
+#include "graph/state.hpp"
 #include "io/text.hpp"
 #include "machines/cube/compiler/op_graph.hpp"
 #include "machines/cube/compiler/vector_costs.hpp"
@@ -22,6 +23,32 @@ bool becomes_a_product(const Graph& graph, const Node& division) {
          });
 }
 
+/// A Transpose that only changes the places of axes of size 1, as those of a lone token's heads do.
+bool moves_no_element(const Graph& graph, const Node& node) {
+  if (!node.is("Transpose")) return false;
+  Axes long_axes;
+  for (const int64_t axis : permutation_of(graph.signature(node))) {
+    if (graph.shape(node.inputs[0])[axis] > 1) long_axes.push_back(axis);
+  }
+  return std::is_sorted(long_axes.begin(), long_axes.end());
+}
+
+bool only_trims_a_cache(const Graph& graph, const Node& node) {
+  const Tensor& source = graph.tensor(node.inputs[0]);
+  return node.is("Slice") && ((source.is_state && source.kind == Tensor::Kind::input &&
+                               !graph.tensor(node.outputs[0]).is_output) ||
+                              is_kept_in_place(graph, node.outputs[0]));
+}
+
+bool is_one_kernel(const Graph& graph, const Pattern& pattern) {
+  if (pattern.kind == Pattern::Kind::attention)
+    return pattern.attention.is_of_a_decoder &&
+           std::none_of(pattern.inputs.begin(), pattern.inputs.begin() + 3,
+                        [&](TensorId id) { return graph.tensor(id).is_constant(); });
+  return (pattern.is_norm() || pattern.kind == Pattern::Kind::rotary) &&
+         !graph.tensor(pattern.inputs[0]).is_constant();
+}
+
 class LayoutAssigner {
  public:
   LayoutAssigner(const Workload& workload, const Parameters& chip, int64_t slices)
@@ -42,7 +69,8 @@ class LayoutAssigner {
     }
     for (const Node& node : graph_.nodes()) add(node);
     for (const GraphOutput& output : graph_.outputs()) {
-      if (graph_.tensor(output.tensor).is_constant()) continue;
+      if (graph_.tensor(output.tensor).is_constant() || is_kept_in_place(graph_, output.tensor))
+        continue;
       const BufferId plain = form_of(output.tensor, Layout::plain, buffer_of(output.tensor).width);
       const DataType type = graph_.tensor(output.tensor).type.data;
       result_
@@ -56,7 +84,13 @@ class LayoutAssigner {
 
  private:
   int64_t width_in_memory(TensorId id) const {
-    const DataType type = graph_.tensor(id).type.data;
+    const Tensor& tensor = graph_.tensor(id);
+    if (tensor.is_private() && (tensor.producer != kNoNode || !tensor.consumers.empty())) {
+      const Node& user =
+          graph_.node(tensor.producer == kNoNode ? tensor.consumers[0] : tensor.producer);
+      return private_bytes(tensor, precision_of(graph_, user, Precision::fp16));
+    }
+    const DataType type = tensor.type.data;
     return ceil_div(type == DataType::f32 ? chip_.io_bits : bits_of(type), 8);
   }
 
@@ -66,7 +100,7 @@ class LayoutAssigner {
       return graph_.node(id).is("Conv") && graph_.node(id).inputs[0] == input;
     };
     return tensor.type.rank() == 4 && tensor.type.shape[1] <= 4 && !tensor.is_output &&
-           all_of(tensor.consumers, convolves_it);
+           !tensor.is_private() && all_of(tensor.consumers, convolves_it);
   }
 
   const Buffer& buffer_of(TensorId tensor) const { return result_.buffers[forms_[tensor][0]]; }
@@ -169,7 +203,8 @@ class LayoutAssigner {
     const bool strides = node.is_any({"Split", "Slice"}) && count_of(graph_.shape(input)) > 2 &&
                          only_feeds(node, Family::convolution) && cuts_whole_blocks(node, width);
     // The last TransData writes channels last as readily as first.
-    const bool renames = node.is(Family::reshape) || node.attributes.flag("notation");
+    const bool renames = node.is(Family::reshape) || node.attributes.flag("notation") ||
+                         moves_no_element(graph_, node);
     if (!folds && !strides && !renames) return false;
     const BufferId shared = flattens || folds ? forms_[input][0]
                                               : form_of(input, strides ? Layout::five_hd : layout,
@@ -191,7 +226,7 @@ class LayoutAssigner {
     if (node.is("Conv")) op.type = graph_.shape(node.inputs[0]).size() == 5 ? "Conv3D" : "Conv2D";
     if (node.is("Div")) op.type = becomes_a_product(graph_, node) ? "Mul" : "RealDiv";
     if (node.is(Family::convolution)) op.kind = Op::Kind::convolution;
-    if (node.is(Family::matrix_product)) op.kind = Op::Kind::product;
+    if (node.is(Family::matrix_product) || node.is(Family::experts)) op.kind = Op::Kind::product;
     if (node.is(Family::recurrent)) op.kind = Op::Kind::recurrence;
     if (node.is(Family::elementwise) || node.is("BatchNormalization") ||
         is_pointwise_kernel(graph_, node))
@@ -216,38 +251,83 @@ class LayoutAssigner {
     push(std::move(op));
   }
 
+  /// A kernel that reads its operands at the widths that they have.
+  Op draft_of(const Pattern& pattern, NodeId lead, Op::Kind kind, std::string type) {
+    Op op = draft(graph_.node(lead));
+    op.kind = kind;
+    op.type = std::move(type);
+    op.nodes = {lead};
+    for (const NodeId id : pattern.nodes) append_once(op.nodes, id);
+    const int64_t width = activation_bytes(op.precision);
+    for (const TensorId input : pattern.inputs) {
+      if (graph_.tensor(input).is_constant()) {
+        op.constants += Bytes(graph_.elements(input)) * width;
+      } else {
+        op.inputs.push_back(form_of(input, Layout::plain, buffer_of(input).width));
+      }
+    }
+    op.outputs = {add_buffer(pattern.outputs[0], Layout::plain, width)};
+    return op;
+  }
+
+  void add_pattern(const Pattern& pattern) {
+    if (pattern.is_norm()) return add_norm(pattern);
+    if (pattern.kind == Pattern::Kind::rotary) {
+      Op op = draft_of(pattern, pattern.nodes.back(), Op::Kind::other, "Rotary");
+      op.passes = kRotaryPasses * real(result_.buffers.back().elements);
+      return push(std::move(op));
+    }
+    const NodeId scoring =
+        *std::find_if(pattern.nodes.begin(), pattern.nodes.end(),
+                      [&](NodeId id) { return graph_.node(id).is(Family::matrix_product); });
+    Op op = draft_of(pattern, scoring, Op::Kind::attention, "FlashAttention");
+    op.attention = pattern.attention;
+    op.passes = attention_passes(pattern, chip_) * real(result_.copies);
+    push(std::move(op));
+  }
+
   /// The new rows go to their place in DDR, and readers find the whole cache there.
-  void add_cache_update(const Node& node, Op op) {
-    const int64_t width = width_in_memory(node.inputs[0]);
+  void add_append(const Node& node, TensorId rows, Op op) {
+    const BufferId cache = form_of(node.inputs[0], Layout::plain, buffer_of(node.inputs[0]).width);
+    Buffer written{Layout::plain,
+                   result_.buffers[cache].width,
+                   checked_mul(graph_.elements(rows), result_.copies),
+                   kNoOp,
+                   {},
+                   true};
     for (size_t i = 1; i < node.inputs.size(); ++i) {
       if (!graph_.tensor(node.inputs[i]).is_constant())
-        op.inputs.push_back(form_of(node.inputs[i], Layout::plain,
-                                    i == 1 ? width : buffer_of(node.inputs[i]).width));
+        op.inputs.push_back(
+            form_of(node.inputs[i], Layout::plain, buffer_of(node.inputs[i]).width));
     }
-    result_.buffers.push_back({Layout::plain,
-                               width,
-                               checked_mul(graph_.elements(node.inputs[1]), result_.copies),
-                               kNoOp,
-                               {},
-                               true});
+    if (!graph_.tensor(rows).is_constant() && buffer_of(rows).width != written.width)
+      op.passes = kUnpackPasses * real(written.elements);
+    result_.buffers.push_back(written);
     op.outputs = {count_of(result_.buffers) - 1};
-    forms_[node.outputs[0]] = {forms_[node.inputs[0]][0]};
     push(std::move(op));
+    add_buffer(node.outputs[0], Layout::plain, written.width);
   }
 
   void add(const Node& node) {
     const Pattern* pattern = patterns_.containing(graph_.id_of(node));
-    if (pattern != nullptr && pattern->is_norm() &&
-        !graph_.tensor(pattern->inputs[0]).is_constant()) {
-      if (graph_.id_of(node) == pattern->nodes.back()) add_norm(*pattern);
+    if (pattern != nullptr && is_one_kernel(graph_, *pattern)) {
+      if (graph_.id_of(node) == pattern->nodes.back()) add_pattern(*pattern);
       return;
+    }
+    if (only_trims_a_cache(graph_, node)) {
+      add_buffer(node.outputs[0], Layout::plain, buffer_of(node.inputs[0]).width);
+      return result_.absorbed.push_back(graph_.id_of(node));
     }
     Op op = draft(node);
     const int64_t width = activation_bytes(op.precision);
     const Layout layout = layout_for(node, width);
     if (absorb(node, layout, width)) return;
-    if (updates_in_place(graph_, node)) return add_cache_update(node, std::move(op));
+    if (const auto appended = append_of(graph_, node);
+        appended && (updates_in_place(graph_, node) || graph_.tensor(appended->cache).is_state))
+      return add_append(node, appended->rows, std::move(op));
     for (const TensorId input : graph_.variable_inputs(node)) {
+      // The scalar unit reads the choices of experts.
+      if (node.is(Family::experts) && input == node.inputs[2]) continue;
       const bool as_it_is = op.kind == Op::Kind::product && graph_.shape(input).size() == 2;
       const bool blocked = graph_.shape(input).size() == graph_.shape(node.outputs[0]).size();
       op.inputs.push_back(form_of(input,

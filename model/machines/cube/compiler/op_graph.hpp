@@ -3,6 +3,7 @@
 
 #include "graph/workload.hpp"
 #include "machines/cube/parameters.hpp"
+#include "passes/patterns.hpp"
 
 namespace npusim::cube {
 
@@ -27,7 +28,7 @@ struct Buffer {
 };
 
 struct Op {
-  enum class Kind { convolution, product, recurrence, elementwise, transdata, other };
+  enum class Kind { convolution, product, attention, recurrence, elementwise, transdata, other };
 
   Kind kind = Kind::other;
   std::string type;  ///< As CANN names it, where that differs from ONNX.
@@ -40,9 +41,12 @@ struct Op {
   double input_share = 1;  ///< How often it reads its first input; below 1 for a part of it.
   bool strided_read = false;
   Precision precision = Precision::fp16;
+  Pattern::Attention attention =
+      {};  ///< Its first inputs are then the query, the key and the value.
 
   bool uses_the_cube() const {
-    return kind == Kind::convolution || kind == Kind::product || kind == Kind::recurrence;
+    return kind == Kind::convolution || kind == Kind::product || kind == Kind::attention ||
+           kind == Kind::recurrence;
   }
 };
 

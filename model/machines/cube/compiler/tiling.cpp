@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "io/text.hpp"
+#include "machines/cube/compiler/vector_costs.hpp"
 #include "machines/cube/timing.hpp"
 
 namespace npusim::cube {
@@ -157,8 +158,17 @@ class TilingSearch {
                                 kernel.tiles / (outer.stays ? inner.tiles : 1), 1),
                         traffic(inner, 1, inner.stays ? inner.tiles : kernel.tiles,
                                 inner.stays ? 1 : outer.tiles)};
+      if (gemm_.packing) unpack(kernel, kernel.into_l1[weights_outside ? 0 : 1], *gemm_.packing);
       offer(kernel);
     }
+  }
+
+  /// Each core unpacks what it loads.
+  void unpack(Kernel& kernel, Traffic& weights, double packing) const {
+    kernel.vector.passes +=
+        kUnpackPasses * weights.per_core.real() / real(gemm_.width * kernel.tiles);
+    kernel.vector.instructions += ceil_to_int(kUnpackPasses);
+    weights.per_core = Bytes(ceil_to_int(weights.per_core.real() * packing));
   }
 
   void offer(const Kernel& kernel) {

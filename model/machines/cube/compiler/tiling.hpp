@@ -49,11 +49,18 @@ struct Gemm {
   int64_t pixel_bytes = 1;  ///< Of the left operand in L1, where windows are not yet unrolled.
   Window window;            ///< No axes for a matrix product.
   bool transposed = false;
+  /// Set where the right operand is stored in another format, which the vector unit unpacks: its
+  /// bytes there, by its bytes in L1.
+  std::optional<double> packing;
+  int64_t width = 2;  ///< Bytes of an element in L1.
 
   /// Of the left operand, for `rows` of m: with a convolution's halo.
   double left_bytes(int64_t rows) const;
   /// In FRACTAL_Z.
   Bytes right_bytes() const { return Bytes(depth_bytes) * n * groups; }
+  Bytes stored_right_bytes() const {
+    return packing ? Bytes(ceil_to_int(right_bytes().real() * *packing)) : right_bytes();
+  }
 };
 Gemm gemm_of(const OpGraph& graph, OpId op);
 

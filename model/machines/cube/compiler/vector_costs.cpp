@@ -9,6 +9,8 @@ namespace {
 
 /// Two sums, a subtraction, a square, a product, a scale and a bias.
 constexpr double kNormPasses = 7;
+/// A maximum, a subtraction, a sum and a product, beside the exponential.
+constexpr double kSoftmaxPasses = 4;
 
 double arithmetic_passes(const Arithmetic& work, const Parameters& chip) {
   return real(work.simple) + real(work.nonlinear + work.divisions) * chip.nonlinear_passes;
@@ -65,7 +67,7 @@ double passes_per_result(const Graph& graph, const Node& node, const Parameters&
     case Family::normalization:
       return node.is("BatchNormalization") ? 2 : kNormPasses;
     case Family::softmax:
-      return 4 + chip.nonlinear_passes;
+      return kSoftmaxPasses + chip.nonlinear_passes;
     case Family::reduction:
       if (!node.is("TopK")) return inputs_per_result * arithmetic_passes(node.op->arithmetic, chip);
       // A merge sort, whose levels each compare and reorder. Runs never grow past k.
@@ -101,6 +103,23 @@ double passes_per_result(const Graph& graph, const Node& node, const Parameters&
 
 double norm_passes(const Pattern& norm) {
   return norm.kind == Pattern::Kind::rms_norm ? kNormPasses - 3 : kNormPasses;
+}
+
+int64_t keys_of_a_tile(const Pattern::Attention& sizes) {
+  constexpr double rows_of_a_tile = 128;
+  return ceil_to_int(
+      sizes.visibility.mean_keys(rows_of_a_tile * ratio(sizes.visibility.tokens, sizes.queries)));
+}
+
+// Each score is scaled and masked, and goes through a softmax and back to the cube.
+double attention_passes(const Pattern& attention, const Parameters& chip) {
+  const Pattern::Attention& sizes = attention.attention;
+  const int64_t masks =
+      std::max<int64_t>(count_of(attention.inputs) - 3, sizes.visibility.is_causal ? 1 : 0);
+  const double each =
+      2 + real(masks) + kSoftmaxPasses + real(1 + sizes.caps) * chip.nonlinear_passes;
+  return real(sizes.heads) * real(sizes.queries) *
+         (each * real(keys_of_a_tile(sizes)) + 2 * real(sizes.value_size));
 }
 
 double share_read(const Graph& graph, const Node& node) {

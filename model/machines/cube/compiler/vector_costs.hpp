@@ -8,6 +8,15 @@ namespace npusim::cube {
 /// Vector passes for each element of the node's first output.
 double passes_per_result(const Graph& graph, const Node& node, const Parameters& chip);
 double norm_passes(const Pattern& norm);
+/// Of one run of a decoder's attention, for all its scores.
+double attention_passes(const Pattern& attention, const Parameters& chip);
+/// The keys that a tile of its queries goes through, on average. Masked blocks are skipped.
+int64_t keys_of_a_tile(const Pattern::Attention& sizes);
+
+/// Two products, the shifted copy between them, and a sum.
+constexpr double kRotaryPasses = 4;
+/// A cast and a scale turn a stored integer into an element that the cube takes, or the reverse.
+constexpr double kUnpackPasses = 2;
 
 /// The share of its first input that a node reads.
 double share_read(const Graph& graph, const Node& node);

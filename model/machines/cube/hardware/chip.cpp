@@ -31,7 +31,7 @@ class Chip : public ChipModel {
   tlm::tlm_initiator_socket<>* memory_socket() override { return &l2_.ddr.socket; }
 
   void run_job() override {
-    if (program_.is_network) start_up();
+    if (program_.starts_a_network) start_up();
     for (int64_t slice = 0; slice < program_.slices; ++slice) {
       for (size_t kernel = 0; kernel < program_.kernels.size(); ++kernel) run_kernel(kernel);
     }

@@ -92,6 +92,7 @@ bool is_unknown_arithmetic(const Node& node) {
 std::string refusal_of(const Graph& graph, const Node& node, bool in_known_form) {
   if (node.is(Family::custom)) return "the chip runs no kernels of a user's";
   if (node.is(Family::selection)) return "the size of its result depends on the data";
+  if (node.is(Family::experts)) return "the data choose its weights, and a layer's are fixed";
   if (node.turn > 0) return "it is part of a Loop or a Scan, and a stream passes each layer once";
   if (node.is(Family::recurrent) || node.is(Family::spectral) || node.is("Col2Im"))
     return "it is not among the operators that are known to compile";
@@ -117,7 +118,8 @@ Gate::Gate(const Graph& graph, const Patterns& patterns) {
   for (const Node& node : graph.nodes()) {
     const NodeId id = graph.id_of(node);
     const Pattern* pattern = patterns.containing(id);
-    const bool in_pattern = pattern != nullptr && pattern->kind != Pattern::Kind::decode;
+    const bool in_pattern = pattern != nullptr && pattern->kind != Pattern::Kind::decode &&
+                            pattern->kind != Pattern::Kind::rotary;
     refusals_.push_back(refusal_of(graph, node, in_pattern || beside[id]));
     on_host_.push_back(!refusals_.back().empty() || any_of(node.inputs, [&](TensorId input) {
       return graph.producer(input) != nullptr && on_host_[graph.tensor(input).producer];

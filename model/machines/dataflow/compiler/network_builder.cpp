@@ -26,12 +26,15 @@ NetworkBuilder::NetworkBuilder(const Workload& workload, const Parameters& chip)
 }
 
 Precision NetworkBuilder::precision(const Node& node) const {
-  if (node.precision == Precision::fp16) {
-    cannot_run(node.name, quote(node.name) + " is set to fp16, and the chip has integers alone",
+  if (node.precision && is_float(*node.precision)) {
+    cannot_run(node.name,
+               fmt::format("{} is set to {}, and the chip has integers alone", quote(node.name),
+                           name_of(*node.precision)),
                "use int8, int16 or w4a8");
   }
   const Precision asked = precision_of(graph, node, Precision::int8);
-  return asked == Precision::fp16 ? Precision::int8 : asked;
+  if (!is_float(asked)) return asked;
+  return weight_bits(asked) == 4 ? Precision::w4a8 : Precision::int8;
 }
 
 Bytes NetworkBuilder::weights(const Node& node) const {

@@ -30,11 +30,13 @@ class MemoryAssigner {
 
   void assign() {
     rings_ = {placement_.high_water, ring_space()};
-    const Bytes weights = assign_weights({rings_.end(), conditions_.chip.ocm - rings_.end()});
+    const Bytes weights =
+        assign_weights({rings_.end(), conditions_.chip.working_ocm() - rings_.end()});
     for (size_t index = 0; index < program_.regions.size(); ++index) {
       for (int64_t rank = 0; rank < count_of(cores_); ++rank) {
         Region& region = cores_[rank]->regions[index];
-        region.ocm_in_use = placement_.live[index] + assign_transfers(rank, index) + weights;
+        region.ocm_in_use = placement_.live[index] + assign_transfers(rank, index) + weights +
+                            conditions_.chip.kept.size;
         region.carried = placement_.carried[index];
         program_.ocm_peak = std::max(program_.ocm_peak, region.ocm_in_use);
       }
@@ -162,7 +164,7 @@ class MemoryAssigner {
   /// of that region.
   bool fetches_input(PieceId piece, int64_t rank, size_t region) {
     std::optional<Arrival>& arrival = arrivals_[piece];
-    if (conditions_.graph.pieces[piece].home != Piece::Home::input ||
+    if (!conditions_.graph.pieces[piece].arrives() ||
         (arrival && (arrival->region != region || arrival->rank == rank)))
       return false;
     arrival = {region, rank};

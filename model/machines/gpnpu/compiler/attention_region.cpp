@@ -1,5 +1,6 @@
-// Each PE holds a query and one key with its value. Keys and values go round the mesh, so every PE
-// builds its own row of int32 scores, takes its softmax in three passes, and weighs the values.
+// Each PE holds a query, builds its own row of int32 scores, takes its softmax in three passes, and
+// weighs the values. Each PE also holds one key with its value, and those go round the mesh. A
+// decoder has few queries for its keys, so there they come over the broadcast.
 #include "machines/gpnpu/compiler/attention_region.hpp"
 
 #include "machines/gpnpu/compiler/region_parts.hpp"
@@ -13,23 +14,64 @@ constexpr int64_t kValue = 2;
 
 Stage scoring_stage(const Kernel& kernel, const Parameters& chip, int64_t keys, bool rescales) {
   const AttentionShape& shape = kernel.attention;
-  const double masks = real(count_of(kernel.operands) - kValue - 1);
+  const double masks =
+      real(count_of(kernel.operands) - kValue - 1) + (shape.visibility.is_causal ? 1 : 0);
   Stage stage{Cadence::every_chunk, kernel.precision, {}, Bytes()};
   Instructions& block = stage.instructions;
-  block.hop = real(keys) *
-              real((shape.key_size + shape.value_size) * activation_bytes(kernel.precision)) /
-              kAccumulatorBytes;
+  if (!shape.broadcasts_keys)
+    block.hop = real(keys) *
+                real((shape.key_size + shape.value_size) * activation_bytes(kernel.precision)) /
+                kAccumulatorBytes;
   block.mac = real(keys) * real(ceil_div(shape.key_size, chip.macs_per_pe)) +
               real(shape.value_size) * real(ceil_div(keys, chip.macs_per_pe));
   block.drain = real(keys + shape.value_size);
   block.simple = real(keys) * (chip.softmax_score + masks) + real(shape.value_size);
-  block.nonlinear = real(keys);
+  block.nonlinear = real(keys * (1 + shape.caps));
   if (rescales) {
     // A new maximum rescales the sums so far.
     block.simple += real(shape.value_size);
     block.nonlinear += 1;
   }
   return stage;
+}
+
+/// How one mapping goes through the keys.
+struct KeyWalk {
+  int64_t heads = 1;     ///< Of all frames.
+  double seen = 1;       ///< By a tile's queries, on average. Masked blocks are skipped.
+  int64_t in_chunk = 1;  ///< For each partition.
+};
+
+void add_attention_load(const Conditions& conditions, const Group& group, const Group::Load& load,
+                        const Tiling& tiling, const KeyWalk& walk, Region& region) {
+  const Kernel& kernel = conditions.graph.kernels[group.first];
+  const AttentionShape& shape = kernel.attention;
+  const Visibility& visibility = shape.visibility;
+  const int64_t role = load.operand - kernel.operands.data();
+  TileTransfer tile = tile_for(group, load);
+  tile.cadence = role == kQuery ? Cadence::first_chunk : Cadence::every_chunk;
+  tile.rows = role == kQuery
+                  ? tiling.edge_rows
+                  : real(ceil_div(walk.in_chunk * tiling.partitions, conditions.chip.cols));
+  tile.elements = real(role == kValue ? shape.value_size : shape.key_size);
+  tile.total = real(walk.heads) * tile.elements *
+               (role == kQuery ? real(kernel.grid.width) : walk.seen * real(tiling.tiles));
+  // A mask has either one entry for each key, which travels with it, or a row for each query. Of a
+  // causal one, only the padding is not known from the positions.
+  const bool by_query = role > kValue && visibility.tokens > 1 && !visibility.is_causal &&
+                        load.operand->depth % (visibility.keys * visibility.tokens) == 0;
+  if (role > kValue) {
+    tile.elements = by_query ? real(walk.in_chunk) : 1;
+    tile.total = real(walk.heads) * walk.seen * real(by_query ? kernel.grid.width : tiling.tiles);
+  }
+  tile.elements *= load.part->share;
+  tile.total *= load.part->share;
+  if (shape.broadcasts_keys && by_query) tile.rows = tiling.edge_rows;
+  if (shape.broadcasts_keys && role != kQuery && !by_query) {
+    region.broadcasts.push_back(transfer_of(conditions, tile));
+  } else {
+    add_tile_transfer(conditions, tile, false, 0, region);
+  }
 }
 
 }  // namespace
@@ -44,25 +86,28 @@ std::vector<int64_t> attention_partitions(const Conditions& conditions, const Ke
       append_once(choices, ceil_div(heads, passes));
   }
   const int64_t most_splits =
-      std::min(conditions.chip.pes() / kernel.grid.width / heads, kernel.attention.keys);
+      std::min(conditions.chip.pes() / kernel.grid.width / heads, kernel.attention.visibility.keys);
   for (int64_t splits = 2; splits / 2 < most_splits; splits *= 2)
     choices.push_back(heads * std::min(splits, most_splits));
   return choices;
 }
 
 int64_t fewest_key_chunks(const Conditions& conditions, const Kernel& kernel, int64_t partitions) {
+  if (kernel.attention.broadcasts_keys) return 1;
   const int64_t key_splits =
       ceil_div(partitions, checked_mul(kernel.attention.heads, conditions.frames));
-  return ceil_div(ceil_div(kernel.attention.keys, key_splits), conditions.chip.pes() / partitions);
+  return ceil_div(ceil_div(kernel.attention.visibility.keys, key_splits),
+                  conditions.chip.pes() / partitions);
 }
 
 Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks,
                           const Parameters& chip) {
   // Operands may arrive as 32-bit inputs, and in several pieces.
   constexpr int64_t slack = 64;
-  return chip.reserved_lrm +
-         Bytes((2 * shape.key_size + 2 * shape.value_size) * activation_bytes(precision) +
-               (shape.value_size + 1 + masks) * kAccumulatorBytes + slack);
+  // A query and its result, and on the mesh also a key and its value.
+  const int64_t held = (shape.key_size + shape.value_size) * (shape.broadcasts_keys ? 1 : 2);
+  return chip.reserved_lrm + Bytes(held * activation_bytes(precision) +
+                                   (shape.value_size + 1 + masks) * kAccumulatorBytes + slack);
 }
 
 bool build_attention_region(const Conditions& conditions, const Group& group,
@@ -73,32 +118,14 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
   const int64_t heads = checked_mul(shape.heads, conditions.frames);
   const Tiling& tiling = mapping.tiling;
   const int64_t key_splits = ceil_div(tiling.partitions, heads);
-  const int64_t keys = ceil_div(shape.keys, mapping.chunks * key_splits);
-  if (keys > chip.pes() / tiling.partitions) return false;
+  const double seen = shape.visibility.mean_keys(tiling.occupied / real(shape.group));
+  const int64_t keys = ceil_div(ceil_to_int(seen), mapping.chunks * key_splits);
+  if (!shape.broadcasts_keys && keys > chip.pes() / tiling.partitions) return false;
   start_region(region, {ceil_div(heads, tiling.partitions), tiling.tiles, mapping.chunks},
                mapping.buffering, kernel.branch);
 
-  const double key_rows = real(ceil_div(keys * tiling.partitions, chip.cols));
-  for (const Group::Load& load : group.loads) {
-    const int64_t role = load.operand - kernel.operands.data();
-    TileTransfer tile = tile_for(group, load);
-    tile.cadence = role == kQuery ? Cadence::first_chunk : Cadence::every_chunk;
-    tile.rows = role == kQuery ? tiling.edge_rows : key_rows;
-    tile.elements = real(role == kValue ? shape.value_size : shape.key_size);
-    tile.total = real(heads) * tile.elements *
-                 (role == kQuery ? real(kernel.grid.width) : real(shape.keys) * real(tiling.tiles));
-    if (role > kValue) {
-      // A mask has either one entry for each key, which travels with it, or a row for each query.
-      const bool by_query =
-          shape.queries > 1 && load.operand->depth % (shape.keys * shape.queries) == 0;
-      tile.elements = by_query ? real(keys) : 1;
-      tile.total =
-          real(heads) * real(shape.keys) * real(by_query ? kernel.grid.width : tiling.tiles);
-    }
-    tile.elements *= load.part->share;
-    tile.total *= load.part->share;
-    add_tile_transfer(conditions, tile, false, 0, region);
-  }
+  for (const Group::Load& load : group.loads)
+    add_attention_load(conditions, group, load, tiling, {heads, seen, keys}, region);
   for (const Group::Result& result : group.results) {
     if (!result.stored) continue;
     const Piece& piece = conditions.graph.pieces[result.piece];

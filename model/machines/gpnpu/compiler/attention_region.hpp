@@ -11,7 +11,7 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
 
 std::vector<int64_t> attention_partitions(const Conditions& conditions, const Kernel& kernel);
 
-/// A partition holds at most one key on each of its PEs.
+/// On the mesh, a partition holds at most one key on each of its PEs.
 int64_t fewest_key_chunks(const Conditions& conditions, const Kernel& kernel, int64_t partitions);
 
 /// Enough LRM for attention with one key at a time.

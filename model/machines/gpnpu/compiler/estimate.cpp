@@ -71,7 +71,7 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
     for (const Transfer& transfer : *transfers) {
       const Piece& piece = conditions.graph.pieces[transfer.piece];
       // An input arrives once, however many slices of it the region reads.
-      const bool arrives = piece.home == Piece::Home::input && transfer.is_first_read &&
+      const bool arrives = piece.arrives() && transfer.is_first_read &&
                            std::none_of(transfers->data(), &transfer, [&](const Transfer& earlier) {
                              return earlier.piece == transfer.piece;
                            });

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "graph/visibility.hpp"
 #include "machines/gpnpu/program.hpp"
 
 // The compiler's own form of a workload. Every tensor is positions, which go across the PEs, times
@@ -51,6 +52,8 @@ struct Piece {
   bool float_input = false;  ///< Must be converted as it is loaded.
   /// Weights that a loop reads again. They arrive like an input, but serve all frames.
   bool is_weights = false;
+  bool is_state = false;
+  bool is_kept = false;  ///< An input or an output that lies in the OCM's kept memory.
   /// Of an input or an output: the size of its last axis, which decides how it lies in DDR.
   int64_t last_axis = 1;
 
@@ -60,6 +63,7 @@ struct Piece {
   int64_t slices = 1;  ///< It is written, or arrives, in so many runs of a branch.
   double share = 1;    ///< Of its producer's depth.
 
+  bool arrives() const { return home == Home::input && !is_kept; }
   Bytes bytes() const { return Bytes(elements) * element_bytes; }
   int64_t elements_at_once() const { return ceil_div(elements, slices); }
   Bytes bytes_for(int64_t frames) const { return bytes() * (is_weights ? 1 : frames); }
@@ -120,12 +124,17 @@ struct Operand {
 };
 
 struct AttentionShape {
-  int64_t heads = 1;    ///< Of keys and values.
-  int64_t queries = 1;  ///< Of one query head, and so the rows of a mask.
-  int64_t keys = 1;
+  int64_t heads = 1;  ///< Of keys and values.
+  int64_t group = 1;  ///< The query heads that share each of those.
+  Visibility visibility;
   int64_t key_size = 1;
   int64_t value_size = 1;
+  int64_t caps = 0;  ///< Nonlinear functions of each score, before its softmax.
+  /// Keys and values come over the broadcast, like weights, and do not go round the mesh.
+  bool broadcasts_keys = false;
 };
+
+constexpr std::string_view kDecoderAttention = "decoder attention";
 
 struct RecurrenceShape {
   int64_t steps = 1;
@@ -166,7 +175,8 @@ struct Kernel {
   bool result_in_place = true;
 
   int64_t macs_per_output = 0;
-  Instructions per_input;  ///< For each element of the first operand.
+  int64_t scales_per_output = 0;  ///< Each group of those MACs is summed and scaled by itself.
+  Instructions per_input;         ///< For each element of the first operand.
   Instructions per_output;
   Instructions per_tile;
   bool clamps = false;           ///< Its requantization also does a ReLU.

@@ -15,7 +15,9 @@ using Attentions = std::map<NodeId, int64_t>;
 Attentions attentions_in(const KernelGraph& graph) {
   Attentions attentions;
   for (int64_t index = 0; index < count_of(graph.kernels); ++index) {
-    if (graph.kernels[index].form != Kernel::Form::attention) continue;
+    // Apart, a decoder's would depend on its spelling, and skip no masked keys.
+    const Kernel& kernel = graph.kernels[index];
+    if (kernel.form != Kernel::Form::attention || kernel.attention.broadcasts_keys) continue;
     for (const NodeId node : graph.kernels[index].owners) attentions[node] = index;
   }
   return attentions;
@@ -24,8 +26,8 @@ Attentions attentions_in(const KernelGraph& graph) {
 /// The estimated cycles of each attention in this form of the graph, for one frame.
 std::map<int64_t, double> costs_of(const Attentions& attentions, const KernelGraph& graph,
                                    const Parameters& chip, MappingMemory& memory) {
-  Conditions conditions{chip, graph, chip.packing, 1, chip.ocm / 4, {}};
-  conditions.guess_places(chip.ocm / 2);
+  Conditions conditions{chip, graph, chip.packing, 1, chip.working_ocm() / 4, {}};
+  conditions.guess_places(chip.working_ocm() / 2);
   const auto attention_of = [&](int64_t index) {
     const std::vector<NodeId>& owners = graph.kernels[index].owners;
     const auto found = owners.empty() ? attentions.end() : attentions.find(owners[0]);

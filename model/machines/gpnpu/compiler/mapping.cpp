@@ -15,8 +15,9 @@ int64_t slots_of(const Region& region) {
 
 void Conditions::guess_places(Bytes room) {
   in_ddr = mapped(graph.pieces, [&](const Piece& piece) {
-    return piece.home == Piece::Home::constant || piece.home == Piece::Home::output ||
-           piece.bytes_for(frames) > room / 2;
+    if (piece.is_kept) return false;
+    return piece.is_state || piece.home == Piece::Home::constant ||
+           piece.home == Piece::Home::output || piece.bytes_for(frames) > room / 2;
   });
 }
 

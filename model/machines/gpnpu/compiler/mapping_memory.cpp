@@ -56,14 +56,15 @@ class Fingerprint {
   void add_kernel(const Kernel& kernel) {
     const AttentionShape& attention = kernel.attention;
     add(kernel.form, kernel.precision, kernel.grid.images, kernel.grid.height, kernel.grid.width,
-        kernel.depth, kernel.macs_per_output, kernel.folded_positions, kernel.ranked,
-        kernel.weights.count(), kernel.scratch.count(), kernel.operands.size());
+        kernel.depth, kernel.macs_per_output, kernel.scales_per_output, kernel.folded_positions,
+        kernel.ranked, kernel.weights.count(), kernel.scratch.count(), kernel.operands.size());
     const RecurrenceShape& loop = kernel.recurrence;
     if (kernel.form == Kernel::Form::recurrent)
       add(loop.steps, loop.samples, loop.hidden, loop.gates, loop.directions);
     if (kernel.form == Kernel::Form::attention)
-      add(attention.heads, attention.queries, attention.keys, attention.key_size,
-          attention.value_size);
+      add(attention.heads, attention.group, attention.visibility.tokens, attention.visibility.keys,
+          attention.visibility.is_causal, attention.visibility.window, attention.key_size,
+          attention.value_size, attention.caps, attention.broadcasts_keys);
     for (const Instructions* block : {&kernel.per_input, &kernel.per_output, &kernel.per_tile})
       add(block->mac, block->drain, block->simple, block->requantize, block->nonlinear,
           block->divide, block->gather, block->hop, block->crossing);
@@ -80,7 +81,7 @@ class Fingerprint {
   void add_piece(PieceId id) {
     const Piece& piece = conditions_.graph.pieces[id];
     add(piece.home, piece.elements_at_once(), piece.element_bytes, piece.float_input,
-        piece.is_weights, piece.last_axis, piece.share, conditions_.in_ddr[id]);
+        piece.is_weights, piece.is_kept, piece.last_axis, piece.share, conditions_.in_ddr[id]);
   }
 
   const Conditions& conditions_;

@@ -149,7 +149,7 @@ class Search {
   }
 
   int64_t most_input_cuts(const Mapping& mapping) const {
-    if (attends_) return lead_.attention.keys;
+    if (attends_) return lead_.attention.visibility.keys;
     if (!group_.divisible || lead_.operands.empty()) return 1;
     const Operand& operand = lead_.operands[0];
     return ceil_to_int(ratio(operand.depth, operand.groups) *

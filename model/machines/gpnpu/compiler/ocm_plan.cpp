@@ -23,7 +23,7 @@ std::vector<Lifetime> lifetimes_of(const Conditions& conditions, const std::vect
   for (int64_t index = 0; index < count_of(regions); ++index) {
     for_each_transfer(regions[index], [&](const Transfer& transfer, bool) {
       const Piece& piece = conditions.graph.pieces[transfer.piece];
-      if (piece.home == Home::constant || piece.home == Home::output) return;
+      if (piece.home == Home::constant || piece.home == Home::output || piece.is_kept) return;
       Lifetime& life = all[transfer.piece];
       if (life.first < 0)
         life = {transfer.piece,
@@ -44,9 +44,11 @@ std::vector<Lifetime> lifetimes_of(const Conditions& conditions, const std::vect
       if (life.last > ends && life.first <= ends) life.first = std::min(life.first, begins);
     }
   }
-  // An input that is only sampled, such as a table, is not worth fetching whole.
+  // An input that is only sampled, such as a table, is not worth fetching whole. Nor is state that
+  // is read only once.
   const auto is_idle = [&](const Lifetime& life) {
     const Piece& piece = conditions.graph.pieces[life.piece];
+    if (piece.is_state && life.traffic < 1.5 * life.size.real()) return true;
     return life.first < 0 || (piece.home == Home::input && 8 * life.traffic < life.size.real() &&
                               life.size > Bytes(kMiB));
   };
@@ -58,6 +60,10 @@ TensorPlacement place_in_order(const Conditions& conditions, const std::vector<L
                                int64_t regions, Bytes capacity) {
   TensorPlacement placement;
   placement.spans.resize(conditions.graph.pieces.size());
+  for (size_t id = 0; id < placement.spans.size(); ++id) {
+    if (conditions.graph.pieces[id].is_kept)
+      placement.spans[id] = {conditions.chip.working_ocm(), conditions.chip.kept.size};
+  }
   SpaceAllocator allocator(regions, capacity);
   for (const Lifetime& life : lifetimes) {
     placement.spans[life.piece] = allocator.place(life.size, life.first, life.last);

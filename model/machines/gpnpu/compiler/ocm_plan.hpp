@@ -8,7 +8,7 @@
 namespace npusim::gpnpu {
 
 // The OCM has three parts. From the bottom: tensors, by live range; rings for the running region's
-// streams; and weights.
+// streams; and weights. Above those may lie what is kept from one job to the next.
 
 struct TensorPlacement {
   /// For each piece. Without one, a piece that crosses regions lives in DDR.

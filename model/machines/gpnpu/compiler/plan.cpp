@@ -120,14 +120,14 @@ class Planner {
   };
 
   Bytes tensor_room(Bytes weight_room) const {
-    return chip_.ocm - ring_budget(chip_) - weight_room;
+    return chip_.working_ocm() - ring_budget(chip_) - weight_room;
   }
 
   /// Gives tensors more and more of the OCM. True once a plan is ideal.
   bool divide_ocm(int64_t frames) {
     Bytes tried;
     for (const int64_t divisor : {2, 4, 8}) {
-      const Bytes weight_room = std::min(weights_, chip_.ocm / divisor);
+      const Bytes weight_room = std::min(weights_, chip_.working_ocm() / divisor);
       if (weight_room == std::exchange(tried, weight_room) && divisor > 2) continue;
       const Verdict verdict = try_plans(kernels_, frames, weight_room);
       if (verdict.ideal) return true;
@@ -193,7 +193,7 @@ class Planner {
     // left.
     for (size_t piece = 0; piece < conditions.in_ddr.size(); ++piece)
       conditions.in_ddr[piece] = !plan.placement.spans[piece];
-    conditions.weight_room = chip_.ocm - ring_budget(chip_) - plan.placement.high_water;
+    conditions.weight_room = chip_.working_ocm() - ring_budget(chip_) - plan.placement.high_water;
 
     ShareCutter cutter(conditions);
     for (FusedGroup& fused : plan.groups) {

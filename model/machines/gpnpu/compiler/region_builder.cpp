@@ -178,7 +178,7 @@ class RegionBuilder {
         const bool converts =
             piece.float_input && piece.element_bytes != activation_bytes(precision);
         if (converts)
-          (precision == Precision::fp16 ? block.simple : block.requantize) +=
+          (is_float(precision) ? block.simple : block.requantize) +=
               demand_of(*load.operand).held * load.part->share;
         continue;
       }
@@ -256,8 +256,13 @@ class RegionBuilder {
     if (!current.scratch.zero()) add_lrm(region_, current.scratch.real(), slot(index), slot(index));
     if (current.macs_per_output > 0) {
       const int64_t taps = ceil_div(current.macs_per_output, accumulates ? input_cuts_ : 1);
-      block.mac += outputs * real(ceil_div(taps, chip_.macs_per_pe));
-      block.drain += outputs;
+      const double scales = ratio(current.scales_per_output, accumulates ? input_cuts_ : 1);
+      const double groups = std::max(scales, 1.0);
+      block.mac +=
+          outputs * groups * real(ceil_div(saturate(real(taps) / groups), chip_.macs_per_pe));
+      block.drain += outputs * groups;
+      // A group's sum is multiplied by its scale, and added to those before.
+      if (scales > 0) block.simple += outputs * groups * 2;
     }
     if (accumulates) {
       block.simple += outputs;

@@ -23,7 +23,7 @@ class SplitSearch {
   SplitSearch(const Conditions& conditions, int64_t cores, MappingMemory& memory)
       : conditions_(conditions), cores_(cores), memory_(memory), cutter_(conditions) {
     for (const Piece& piece : conditions.graph.pieces) {
-      if (piece.home == Piece::Home::input) least_reads_ += piece.bytes_for(conditions.frames);
+      if (piece.arrives()) least_reads_ += piece.bytes_for(conditions.frames);
     }
     for (const Kernel& kernel : conditions.graph.kernels) {
       if (!conditions.chip.resident_weights) least_reads_ += kernel.weights;

@@ -118,7 +118,7 @@ void PeArray::execute(int64_t stage_index, const Command& command) {
 void PeArray::issue(const IssueCycles& cycles, double share) {
   sc_time until;
   const auto book = [&](Owner owner, double wanted, double& carried) {
-    const int64_t whole = std::max<int64_t>(ceil_to_int(wanted - carried), 0);
+    const int64_t whole = wanted > 0 ? std::max<int64_t>(ceil_to_int(wanted - carried), 0) : 0;
     carried += real(whole) - wanted;
     until = stalls->issue(owner, Cycles(whole));
   };

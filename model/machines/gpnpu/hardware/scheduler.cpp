@@ -9,8 +9,13 @@ namespace {
 WeightResidency residency_on(int64_t core, const CompiledScenario& scenario, Bytes ocm) {
   std::vector<const Program*> programs(scenario.networks.size());
   for (const CompiledScenario::Stream& stream : scenario.streams) {
-    if (contains(stream.cores, core))
-      programs[stream.network] = &scenario.networks[stream.network].program;
+    if (!contains(stream.cores, core)) continue;
+    // Only a network of one part has resident weights. Of several, the largest overwrites the most.
+    const Program*& largest = programs[stream.network];
+    for (const auto& [number, part] : scenario.networks[stream.network].parts) {
+      if (largest == nullptr || part.program.weights.buffer.end() > largest->weights.buffer.end())
+        largest = &part.program;
+    }
   }
   return {programs, ocm};
 }
@@ -29,14 +34,17 @@ ScheduledChip::ScheduledChip(const sc_core::sc_module_name& name, RunContext& co
     seats_.push_back({residency_on(number, scenario, chip.ocm),
                       context.probe(fmt::format("jobs on core {}", number))});
   // Behind a job's own memory, each of its cores has room to save its OCM.
-  for (const CompiledScenario::Network& network : scenario.networks)
-    ddr_stride_ = std::max(ddr_stride_, network.program.ddr_size + chip.ocm * chip.cores);
+  for (const CompiledScenario::Network& network : scenario.networks) {
+    for (const auto& [number, part] : network.parts)
+      ddr_stride_ = std::max(ddr_stride_, part.program.ddr_size + chip.ocm * chip.cores);
+  }
   declare_breakdown(context, categories_with(chip.splits_frames(), true),
                     [this]() -> const std::vector<Owned>& { return ledger_; });
 }
 
 void ScheduledChip::run_job() {
   double horizon = 0;
+  last_horizon_ = scenario_.round * real(scenario_.most_rounds);
   for (Marks before = marks(0); schedule_.rounds() < scenario_.most_rounds;) {
     const Cycles start = clock_.now();
     horizon = scenario_.round * real(schedule_.rounds() + 1);
@@ -49,10 +57,11 @@ void ScheduledChip::run_job() {
     if (schedule_.has_settled || has_missed_in_an_overload()) break;
     before = std::move(after);
   }
+  last_horizon_ = horizon;
   for (serve(horizon); finished_ < schedule_.jobs.size() || queue_.next_arrival(horizon);
        serve(horizon)) {
     const std::optional<Cycles> next = queue_.next_arrival(horizon);
-    next ? wait(clock_.span(*next) - sc_core::sc_time_stamp(), stint_ended_) : wait(stint_ended_);
+    next ? wait(clock_.span(*next) - sc_core::sc_time_stamp(), part_ended_) : wait(part_ended_);
   }
   close_the_ledger();
 }
@@ -63,23 +72,23 @@ void ScheduledChip::serve_until(Cycles end, double horizon) {
   while (sc_core::sc_time_stamp() < clock_.span(end)) {
     serve(horizon);
     const Cycles next = std::min(queue_.next_arrival(horizon).value_or(end), end);
-    wait(clock_.span(next) - sc_core::sc_time_stamp(), stint_ended_);
+    wait(clock_.span(next) - sc_core::sc_time_stamp(), part_ended_);
   }
 }
 
 void ScheduledChip::serve(double horizon) {
   queue_.release_arrivals(clock_.now(), horizon);
-  for (const size_t job : std::exchange(ended_, {})) end_stint(job);
+  if (skip_ && sc_core::sc_time_stamp() >= skip_->end) end_skip();
+  for (const size_t job : std::exchange(ended_, {})) end_part(job);
   dispatch();
+  for (const size_t job : std::exchange(between_parts_, {})) begin_part(job);
 }
 
 ScheduledChip::Marks ScheduledChip::marks(double horizon) const {
-  Marks marks;
+  Marks marks{-skipped_steps_, {}};
   for (size_t stream = 0; stream < scenario_.streams.size() && horizon > 0; ++stream) {
-    const Program& program = scenario_.network_of(stream).program;
-    const double jobs = scenario_.source.jobs_within(horizon, scenario_.source.streams[stream]);
-    for (int64_t rank = 0; rank < program.team_size(); ++rank)
-      marks.steps_left += jobs * program.of_rank(rank).steps();
+    marks.steps_left += scenario_.source.jobs_within(horizon, scenario_.source.streams[stream]) *
+                        scenario_.network_of(stream).steps;
   }
   for (int64_t number = 0; number < chip_.cores; ++number) {
     marks.steps_left -= real(core(number).array.executed.value());
@@ -127,7 +136,7 @@ void ScheduledChip::dispatch() {
   while (const std::optional<size_t> job = queue_.first(passed_over)) {
     const size_t stream = schedule_.jobs[*job].stream;
     const std::vector<int64_t> cores = cores_for(*job, claimed);
-    if (count_of(cores) < scenario_.network_of(stream).program.team_size()) {
+    if (count_of(cores) < scenario_.network_of(stream).team_size) {
       for (const int64_t number : scenario_.streams[stream].cores) claimed[number] = true;
       passed_over[stream] = true;
       continue;
@@ -151,7 +160,7 @@ void ScheduledChip::dispatch() {
 /// that it may pre-empt.
 std::vector<int64_t> ScheduledChip::cores_for(size_t job, const std::vector<bool>& claimed) const {
   const CompiledScenario::Stream& stream = scenario_.streams[schedule_.jobs[job].stream];
-  const int64_t needed = scenario_.networks[stream.network].program.team_size();
+  const int64_t needed = scenario_.networks[stream.network].team_size;
   std::vector<std::tuple<int, int64_t, int64_t>> offers;
   for (const int64_t number : stream.cores) {
     const Seat& seat = seats_[number];
@@ -170,60 +179,132 @@ std::vector<int64_t> ScheduledChip::cores_for(size_t job, const std::vector<bool
 }
 
 void ScheduledChip::start(size_t job, std::vector<int64_t> team) {
-  ScheduledJob& record = schedule_.jobs[job];
-  const size_t network = scenario_.streams[record.stream].network;
-  CoreJob given;
-  given.program = &scenario_.networks[network].program;
-  given.ddr_base = ddr_stride_ * team[0];
-  given.from = record.reached;
-  given.first_name = scenario_.networks[network].first_name;
-  for (int64_t rank = 0; rank < count_of(team); ++rank) {
-    Seat& seat = seats_[team[rank]];
-    seat.job = job;
-    seat.ddr_before = core(team[rank]).ddr_dma.moved();
-    given.lost_weights = std::max(given.lost_weights, seat.weights.lost(network, rank));
+  for (const int64_t number : team) {
+    seats_[number].job = job;
+    seats_[number].ddr_before = core(number).ddr_dma.moved();
   }
-  record.lost_weights += given.lost_weights * count_of(team);
-  record.stints.push_back({team, clock_.now()});
-  given.team = std::move(team);
+  schedule_.jobs[job].stints.push_back({std::move(team), clock_.now()});
+  between_parts_.push_back(job);
+}
+
+const CompiledScenario::Part& ScheduledChip::part_of(size_t job) const {
+  return scenario_.network_of(schedule_.jobs[job].stream).part_at(schedule_.jobs[job].position);
+}
+
+/// Of the job's cores, those that its present part uses.
+std::vector<int64_t> ScheduledChip::working_cores(size_t job) const {
+  std::vector<int64_t> cores = schedule_.jobs[job].stints.back().cores;
+  cores.resize(part_of(job).program.team_size());
+  return cores;
+}
+
+void ScheduledChip::begin_part(size_t job) {
+  ScheduledJob& record = schedule_.jobs[job];
+  const CompiledScenario::Part& part = part_of(job);
+  if (is_undisturbed(job)) {
+    skip_ = {job, sc_core::sc_time_stamp() + clock_.span(part.alone)};
+    part_ended_.notify(clock_.span(part.alone));
+    return;
+  }
+  CoreJob given;
+  given.program = &part.program;
+  given.team = working_cores(job);
+  given.ddr_base = ddr_stride_ * given.team[0];
+  given.from = record.reached;
+  given.first_name = part.first_name;
+  for (int64_t rank = 0; rank < count_of(given.team); ++rank)
+    given.lost_weights = std::max(
+        given.lost_weights,
+        seats_[given.team[rank]].weights.lost(scenario_.streams[record.stream].network, rank));
+  record.lost_weights += given.lost_weights * count_of(given.team);
   submit(given, [this, job] {
     ended_.push_back(job);
     // A delta later, so that all cores which come free at this moment are seen together.
-    stint_ended_.notify(sc_core::SC_ZERO_TIME);
+    part_ended_.notify(sc_core::SC_ZERO_TIME);
   });
+  if (seats_[given.team[0]].is_stopping) stop_cores(job);
 }
 
-/// At the first place that none of its cores has passed.
+/// Whether a block will find the chip idle, and have it to itself until it ends. It would then
+/// repeat its run alone.
+bool ScheduledChip::is_undisturbed(size_t job) const {
+  const ScheduledJob& record = schedule_.jobs[job];
+  const CompiledScenario::Network& network = scenario_.network_of(record.stream);
+  const auto is_busy = [&](const Seat& seat) {
+    return seat.is_stopping || seat.job.value_or(job) != job;
+  };
+  if (!scenario_.source.skips_ahead || network.length == 1 || Bookmark() < record.reached ||
+      any_of(seats_, is_busy))
+    return false;
+  if (network.team_size == chip_.cores && !scenario_.source.preempts) return true;
+  const std::optional<Cycles> next = queue_.next_arrival(last_horizon_);
+  return !next || *next > clock_.now() + part_of(job).alone;
+}
+
+void ScheduledChip::end_skip() {
+  const size_t job = std::exchange(skip_, std::nullopt).value().job;
+  const CompiledScenario::Part& part = part_of(job);
+  ++schedule_.skipped[&part];
+  for (int64_t rank = 0; rank < part.program.team_size(); ++rank)
+    skipped_steps_ += part.program.of_rank(rank).steps();
+  schedule_.jobs[job].ddr += part.shared_traffic.bytes("memory.read_bytes") +
+                             part.shared_traffic.bytes("memory.written_bytes");
+  move_on(job, part.program.end());
+}
+
 void ScheduledChip::stop(size_t job) {
   const std::vector<int64_t>& team = schedule_.jobs[job].stints.back().cores;
   if (seats_[team[0]].is_stopping) return;
+  for (const int64_t number : team) seats_[number].is_stopping = true;
+  if (!contains(between_parts_, job) && !skip_) stop_cores(job);
+}
+
+/// At the first place that none of its cores has passed.
+void ScheduledChip::stop_cores(size_t job) {
   Bookmark place;
-  for (const int64_t number : team) place = std::max(place, core(number).sequencer.next_stop());
-  for (const int64_t number : team) {
-    core(number).sequencer.stop_at(place);
-    seats_[number].is_stopping = true;
-  }
+  for (const int64_t number : working_cores(job))
+    place = std::max(place, core(number).sequencer.next_stop());
+  for (const int64_t number : working_cores(job)) core(number).sequencer.stop_at(place);
+}
+
+void ScheduledChip::end_part(size_t job) {
+  const std::vector<int64_t> cores = working_cores(job);
+  const size_t network = scenario_.streams[schedule_.jobs[job].stream].network;
+  for (int64_t rank = 0; rank < count_of(cores); ++rank)
+    seats_[cores[rank]].weights.has_run(
+        network, rank, core(cores[rank]).sequencer.outcome().has_lost_weights_back);
+  move_on(job, core(cores[0]).sequencer.outcome().reached);
+}
+
+/// A job keeps its cores from one part to the next, unless it was told to stop.
+void ScheduledChip::move_on(size_t job, Bookmark reached) {
+  ScheduledJob& record = schedule_.jobs[job];
+  const bool is_part_done = !(reached < part_of(job).program.end());
+  record.reached = is_part_done ? Bookmark() : reached;
+  record.position += is_part_done ? 1 : 0;
+  record.is_finished = record.position == scenario_.network_of(record.stream).length;
+  if (record.is_finished || seats_[record.stints.back().cores[0]].is_stopping)
+    return end_stint(job);
+  between_parts_.push_back(job);
 }
 
 void ScheduledChip::end_stint(size_t job) {
   ScheduledJob& record = schedule_.jobs[job];
   ScheduledJob::Stint& stint = record.stints.back();
-  const size_t network = scenario_.streams[record.stream].network;
   stint.end = clock_.now();
   for (int64_t rank = 0; rank < count_of(stint.cores); ++rank) {
-    const Core& own = core(stint.cores[rank]);
     Seat& seat = seats_[stint.cores[rank]];
-    seat.weights.has_run(network, rank, own.sequencer.outcome().has_lost_weights_back);
+    // Skipped parts have overwritten other networks' weights too.
+    if (scenario_.network_of(record.stream).length > 1)
+      seat.weights.has_run(scenario_.streams[record.stream].network, rank, true);
     seat.job.reset();
     seat.is_stopping = false;
-    record.reached = own.sequencer.outcome().reached;
-    record.ddr += own.ddr_dma.moved() - seat.ddr_before;
+    record.ddr += core(stint.cores[rank]).ddr_dma.moved() - seat.ddr_before;
     if (seat.probe.is_on())
       seat.probe.add(
           clock_.span(stint.start), clock_.span(stint.end),
           fmt::format("{} #{}", scenario_.source.streams[record.stream].name, record.number + 1));
   }
-  record.is_finished = !(record.reached < scenario_.networks[network].program.end());
   if (!record.is_finished) return queue_.add(job);
   ++finished_;
   queue_.release_followers(job, clock_.now());
@@ -234,6 +315,13 @@ void ScheduledChip::close_the_ledger() {
   for (int64_t number = 0; number < chip_.cores; ++number) {
     for (const Owned& step : core(number).stalls.steps())
       std::transform(all.begin(), all.end(), step.begin(), all.begin(), std::plus<>());
+  }
+  // The cores stood idle in place of each part that was skipped.
+  for (const auto& [part, times] : schedule_.skipped) {
+    for (size_t owner = 0; owner < kOwners; ++owner) {
+      all.at(owner) += part->owned.at(owner) * times;
+      all.at(static_cast<size_t>(Owner::idle)) -= part->owned.at(owner) * times;
+    }
   }
   // What one owner's mean leaves over goes on to the next, so that they still add up.
   Owned& mean = ledger_.emplace_back();

@@ -34,6 +34,12 @@ class ScheduledChip : public Chip {
     std::vector<std::vector<Bytes>> lost_weights;
   };
 
+  /// A part that is not simulated again.
+  struct Skip {
+    size_t job = 0;
+    sc_core::sc_time end;
+  };
+
   void serve_until(Cycles end, double horizon);
   void serve(double horizon);
   Marks marks(double horizon) const;
@@ -44,7 +50,15 @@ class ScheduledChip : public Chip {
   void dispatch();
   std::vector<int64_t> cores_for(size_t job, const std::vector<bool>& claimed) const;
   void start(size_t job, std::vector<int64_t> team);
+  const CompiledScenario::Part& part_of(size_t job) const;
+  std::vector<int64_t> working_cores(size_t job) const;
+  void begin_part(size_t job);
+  bool is_undisturbed(size_t job) const;
+  void end_skip();
   void stop(size_t job);
+  void stop_cores(size_t job);
+  void end_part(size_t job);
+  void move_on(size_t job, Bookmark reached);
   void end_stint(size_t job);
   void close_the_ledger();
 
@@ -53,9 +67,13 @@ class ScheduledChip : public Chip {
   Clock clock_;
   JobQueue queue_;
   std::vector<Seat> seats_;
-  Bytes ddr_stride_;  ///< Between the cores' parts of DDR.
-  std::vector<size_t> ended_;
-  sc_core::sc_event stint_ended_;
+  Bytes ddr_stride_;                   ///< Between the cores' parts of DDR.
+  double last_horizon_ = 0;            ///< No job arrives after it.
+  std::vector<size_t> ended_;          ///< Jobs whose parts have.
+  std::vector<size_t> between_parts_;  ///< Jobs that have cores, and whose next part has not begun.
+  sc_core::sc_event part_ended_;
+  std::optional<Skip> skip_;
+  double skipped_steps_ = 0;
   size_t finished_ = 0;
   std::vector<Owned> ledger_;
 };

@@ -99,12 +99,12 @@ TEST(GpnpuCompiler, FusesAndNeitherSplitNorConcatCopies) {
 
 TEST(GpnpuCompiler, TilesAttentionOverKeysWhenTheLrmIsSmall) {
   const std::string attention =
-      "input q i8[1,1000,32]\ninput k i8[1,32,1000]\ninput v i8[1,1000,32]\n"
+      "input q i8[1,1000,32]\ninput x i8[1,32,1000]\nk = Relu(x)\nv = Relu(q)\n"
       "s = MatMul(q, k)\np = Softmax(s)\ny = MatMul(p, v)";
   const Program small = compiled(attention, {"array.lrm=1kB"});
-  EXPECT_EQ(small.labels.at(0).hand_written, "attention");
-  EXPECT_GE(small.regions.at(0).loops.chunks, 5);
-  EXPECT_EQ(compiled(attention, {"array.lrm=256"}).labels.at(0).hand_written, "");
+  EXPECT_EQ(small.labels.back().hand_written, "attention");
+  EXPECT_GE(small.regions.back().loops.chunks, 5);
+  EXPECT_EQ(compiled(attention, {"array.lrm=256"}).labels.back().hand_written, "");
 }
 
 TEST(GpnpuCompiler, SaysWhichMemoryToEnlarge) {

@@ -1,6 +1,7 @@
 // Elementwise work joins the kernel that produces its operand where it can.
 #include "core/containers.hpp"
 #include "graph/counts.hpp"
+#include "graph/state.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 
 namespace npusim::gpnpu {
@@ -47,7 +48,7 @@ bool join_producer(KernelBuilder& builder, const Function& function, TensorId op
                         ? ends_in_accumulator(*kernel)
                         : function.effect == Effect::clamp && kernel->per_output.requantize > 0;
   if (!free) {
-    const bool exact = kernel->per_output.requantize > 0 || kernel->precision == Precision::fp16;
+    const bool exact = kernel->per_output.requantize > 0 || is_float(kernel->precision);
     builder.add_epilogue(*kernel, exact || function.is_exact || function.effect == Effect::clamp
                                       ? function.work
                                       : rounded(function.work, kernel->precision));
@@ -86,7 +87,7 @@ void lower_function(KernelBuilder& builder, const Function& function) {
   kernel.scratch = function.scratch;
   kernel.weights = Bytes(function.parameters) * activation_bytes(kernel.precision);
   const bool quantized =
-      kernel.precision != Precision::fp16 && builder.element_bytes(function.output) < kWordBytes;
+      !is_float(kernel.precision) && builder.element_bytes(function.output) < kWordBytes;
   if (quantized && !function.is_exact && function.effect != Effect::clamp) {
     // Operands are first brought to one scale.
     kernel.per_output.simple += real(count_of(variables));
@@ -154,6 +155,23 @@ void lower_activation(KernelBuilder& builder, const Pattern& pattern) {
   lower_function(builder, {pattern.inputs, pattern.outputs[0], alu(work)});
 }
 
+/// Both elements of a pair lie in one PE. The sign is in the table of sines.
+void lower_rotary(KernelBuilder& builder, const Pattern& pattern) {
+  const TensorId operand = pattern.inputs[0];
+  const Layout layout = builder.natural_layout(operand);
+  Kernel kernel = builder.kernel(Form::channelwise, builder.grid_of(operand, layout),
+                                 depth_of(builder.graph.shape(operand), layout));
+  kernel.per_output = rounded(alu(3), kernel.precision);
+  std::vector readings{builder.read(operand, layout, 0)};
+  for (size_t i = 1; i < pattern.inputs.size(); ++i) {
+    const int64_t elements = builder.graph.elements(pattern.inputs[i]);
+    const int64_t row = std::min(elements, builder.graph.shape(operand).back());
+    readings.push_back(from_memory(builder.view(pattern.inputs[i]), row, 1));
+    readings.back().operand.broadcast = elements == row;
+  }
+  builder.add(kernel, readings, pattern.outputs[0], layout);
+}
+
 void lower_pointwise_kernel(KernelBuilder& builder, const Node& node, const Instructions& work,
                             bool is_exact, Bytes scratch) {
   lower_function(builder,
@@ -175,10 +193,11 @@ void lower_channel_norm(KernelBuilder& builder, const Node& node) {
 
 void lower_output(KernelBuilder& builder, TensorId tensor) {
   const Graph& graph = builder.graph;
-  if (graph.producer(tensor) != nullptr && updates_in_place(graph, *graph.producer(tensor))) return;
+  if (is_kept_in_place(graph, tensor)) return;
   const int64_t bytes = builder.external_bytes(tensor);
   View result = builder.view(tensor);
-  if (!result.sole || !graph.tensor(tensor).consumers.empty()) {
+  // Later readers can take state from where it is kept, since it has the chip's own format.
+  if (!result.sole || (!graph.tensor(tensor).consumers.empty() && !graph.tensor(tensor).is_state)) {
     const Layout layout = builder.natural_layout(tensor);
     Kernel copy = builder.kernel(Form::channelwise, builder.grid_of(tensor, layout),
                                  depth_of(graph.shape(tensor), layout));

@@ -10,6 +10,7 @@ namespace npusim::gpnpu {
 void lower_convolution(KernelBuilder& builder, const Node& node);
 void lower_pool(KernelBuilder& builder, const Node& node);
 void lower_matrix_product(KernelBuilder& builder, const Node& node);
+void lower_expert_product(KernelBuilder& builder, const Node& node);
 /// Weights that are computed at run time, or that a loop's turns share, come from the OCM over the
 /// same broadcast.
 void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Kernel& kernel,
@@ -18,6 +19,7 @@ void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Ker
 // elementwise.cpp
 void lower_elementwise(KernelBuilder& builder, const Node& node);
 void lower_activation(KernelBuilder& builder, const Pattern& pattern);
+void lower_rotary(KernelBuilder& builder, const Pattern& pattern);
 /// `work` is all that an output takes where `is_exact`, and otherwise is rounded as usual.
 void lower_pointwise_kernel(KernelBuilder& builder, const Node& node, const Instructions& work,
                             bool is_exact, Bytes scratch);
@@ -42,6 +44,9 @@ Kernel rearranging(KernelBuilder& builder, TensorId output, Layout layout);
 // indexed.cpp
 void lower_indexed(KernelBuilder& builder, const Node& node);
 
+// cache.cpp
+void lower_append(KernelBuilder& builder, const Node& node, TensorId rows);
+
 // hand_written.cpp
 /// False, with nothing added, when the LRM cannot hold even one query, key and value.
 bool lower_attention(KernelBuilder& builder, const Pattern& pattern);
@@ -59,7 +64,7 @@ void lower_custom(KernelBuilder& builder, const Node& node);
 
 /// Of each filter: an int32 bias and an int32 multiplier, or an fp16 bias.
 inline Bytes channel_parameters(Precision precision, int64_t filters) {
-  return Bytes(filters) * (precision == Precision::fp16 ? 2 : 8);
+  return Bytes(filters) * (is_float(precision) ? 2 : 8);
 }
 
 inline Bytes packed(int64_t weights, Precision precision) {
@@ -88,7 +93,7 @@ inline Instructions alu(const Arithmetic& work) {
 
 /// `work`, and then turning the 32-bit result into an element of this precision.
 inline Instructions rounded(Instructions work, Precision precision) {
-  (precision == Precision::fp16 ? work.simple : work.requantize) += 1;
+  (is_float(precision) ? work.simple : work.requantize) += 1;
   return work;
 }
 

@@ -1,7 +1,6 @@
 // Attention and a detector's decode, as the vendor's engineers wrote them by hand. Both read their
 // operands from the OCM.
 #include "core/containers.hpp"
-#include "graph/geometry.hpp"
 #include "machines/gpnpu/compiler/attention_region.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 
@@ -44,59 +43,21 @@ View merge(KernelBuilder& builder, const View& candidates, int64_t frames, int64
   return builder.add(kernel, {{{}, candidates}}, 2 * kWordBytes, frames * selected);
 }
 
-/// How many neighbouring matrices of a product's operand are copies of one, made by an Expand or a
-/// Tile. `matrix` marks the axes of one matrix.
-int64_t copies_of_each_matrix(const Graph& graph, TensorId tensor, Layout matrix) {
-  const Node* node = graph.producer(tensor);
-  if (node == nullptr) return 1;
-  const Shape& shape = graph.shape(tensor);
-  const TensorId source = node->inputs[0];
-  if (node->is_any({"Expand", "Tile"})) {
-    const Shape& from = graph.shape(source);
-    const bool whole_matrices =
-        depth_of(from, of_operand(from, shape.size(), matrix)) == depth_of(shape, matrix);
-    return whole_matrices ? product(shape) / product(from) : 1;
-  }
-  if (node->is("Transpose")) {
-    const Axes order = permutation_of(graph.signature(*node));
-    Layout before;
-    for (size_t axis = 0; axis < order.size(); ++axis) before[order[axis]] = matrix[axis];
-    return copies_of_each_matrix(graph, source, before);
-  }
-  const auto before =
-      node->is(Family::reshape) ? reshaped(shape, matrix, graph.shape(source)) : std::nullopt;
-  return before ? copies_of_each_matrix(graph, source, *before) : 1;
-}
-
-/// The query heads that share each head of keys and values.
-int64_t heads_in_a_group(const Graph& graph, const Pattern& pattern) {
-  const auto copies = [&](TensorId tensor) {
-    const Shape& shape = graph.shape(tensor);
-    const int64_t rank = count_of(shape);
-    const Layout matrix = rank < 3 ? Layout() : layout_of(shape, {rank - 2, rank - 1});
-    return positions_of(shape, matrix) == pattern.attention.heads
-               ? copies_of_each_matrix(graph, tensor, matrix)
-               : 1;
-  };
-  return std::gcd(copies(pattern.inputs[1]), copies(pattern.inputs[2]));
-}
-
 }  // namespace
 
 bool lower_attention(KernelBuilder& builder, const Pattern& pattern) {
   const Pattern::Attention& sizes = pattern.attention;
-  // Heads that share their keys are one head with all their queries, which reads the keys once.
-  const int64_t group = heads_in_a_group(builder.graph, pattern);
-  const AttentionShape shape{sizes.heads / group, sizes.queries, sizes.keys, sizes.key_size,
-                             sizes.value_size};
+  const int64_t group = sizes.queries / sizes.visibility.tokens;
+  const AttentionShape shape{sizes.heads,      group,      sizes.visibility,     sizes.key_size,
+                             sizes.value_size, sizes.caps, sizes.is_of_a_decoder};
   if (least_attention_lrm(shape, builder.precision(), count_of(pattern.inputs) - 3, builder.chip) >
       builder.chip.lrm)
     return false;
 
-  Kernel kernel = builder.kernel(Form::attention, Grid::list(sizes.queries * group),
-                                 shape.heads * sizes.value_size);
+  Kernel kernel =
+      builder.kernel(Form::attention, Grid::list(sizes.queries), shape.heads * sizes.value_size);
   kernel.attention = shape;
-  kernel.hand_written = name_of(pattern.kind);
+  kernel.hand_written = sizes.is_of_a_decoder ? kDecoderAttention : name_of(pattern.kind);
   kernel.per_output = rounded({}, kernel.precision);
   const Shape& output = builder.graph.shape(pattern.outputs[0]);
   const Layout layout = layout_of(output, sequence<int64_t>(0, count_of(output))) &

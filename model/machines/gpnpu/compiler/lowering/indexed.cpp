@@ -1,6 +1,5 @@
 // Gathers, scatters and samplers. The DMA computes their addresses at run time.
 #include "core/containers.hpp"
-#include "graph/counts.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 
 namespace npusim::gpnpu {
@@ -38,39 +37,12 @@ Indexing indexing_of(const Graph& graph, const Node& node) {
   return {};
 }
 
-/// Only the new rows pass through the array. The rest of the cache stays where it is.
-void lower_cache_update(KernelBuilder& builder, const Node& node) {
-  const Graph& graph = builder.graph;
-  const TensorId update = node.inputs[1];
-  const Layout layout = builder.natural_layout(update);
-  Kernel kernel = builder.kernel(Kernel::Form::channelwise, builder.grid_of(update, layout),
-                                 depth_of(graph.shape(update), layout));
-  kernel.per_output = alu(1);
-  kernel.per_tile = alu(4);
-  std::vector readings{builder.read(update, layout, 0)};
-  if (node.inputs.size() > 2) {
-    readings.push_back(builder.read(node.inputs[2], ~Layout(), 1));
-    readings.back().operand.broadcast = true;
-  }
-  const View written = builder.add(kernel, readings, builder.element_bytes(update));
-  View cache{builder.view(node.inputs[0]).slices, std::nullopt, false};
-  if (updates_in_place(graph, node)) {
-    builder.export_result(written, node.outputs[0]);
-  } else {
-    const double kept = 1 - ratio(graph.elements(update), graph.elements(node.outputs[0]));
-    for (Slice& slice : cache.slices) slice.elements *= kept;
-    if (kept == 0) cache.slices.clear();
-    append(cache.slices, written.slices);
-  }
-  builder.set_view(node.outputs[0], cache);
-}
-
 }  // namespace
 
 void lower_indexed(KernelBuilder& builder, const Node& node) {
   const Graph& graph = builder.graph;
   const TensorId output = node.outputs[0];
-  if (node.is("TensorScatter")) return lower_cache_update(builder, node);
+  if (node.is("TensorScatter")) return lower_append(builder, node, node.inputs[1]);
   if (node.is("Gather") && graph.tensor(node.inputs[1]).is_constant() &&
       graph.elements(node.inputs[1]) == 1) {
     const Shape& shape = graph.shape(node.inputs[0]);

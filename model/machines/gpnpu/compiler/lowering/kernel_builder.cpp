@@ -1,6 +1,7 @@
 #include "machines/gpnpu/compiler/lowering/kernel_builder.hpp"
 
 #include "core/containers.hpp"
+#include "graph/state.hpp"
 
 namespace npusim::gpnpu {
 
@@ -34,8 +35,16 @@ int64_t KernelBuilder::element_bytes(TensorId tensor) const {
 }
 
 int64_t KernelBuilder::external_bytes(TensorId tensor) const {
+  if (graph.tensor(tensor).is_private()) return private_bytes(graph.tensor(tensor), precision_);
   const DataType data = graph.tensor(tensor).type.data;
   return ceil_div(data == DataType::f32 ? chip.io_bits : bits_of(data), 8);
+}
+
+bool KernelBuilder::is_kept(TensorId tensor) const {
+  const Tensor& source = graph.tensor(tensor);
+  if (source.is_state) return chip.kept.holds_state;
+  return source.is_handed_on &&
+         Bytes(source.type.elements()) * external_bytes(tensor) <= chip.kept.largest_handed_on;
 }
 
 View KernelBuilder::add_value(const Piece& whole, int64_t depth) {
@@ -58,7 +67,10 @@ const View& KernelBuilder::view(TensorId tensor) {
   piece.elements = source.type.elements();
   piece.last_axis = last_axis_of(tensor);
   piece.element_bytes = source.is_constant() ? element_bytes(tensor) : external_bytes(tensor);
-  piece.float_input = !source.is_constant() && source.type.data == DataType::f32;
+  piece.float_input =
+      !source.is_constant() && !source.is_private() && source.type.data == DataType::f32;
+  piece.is_state = source.is_state;
+  piece.is_kept = is_kept(tensor);
   return views_[tensor] = add_value(piece, 1);
 }
 
@@ -182,6 +194,7 @@ Kernel& KernelBuilder::export_result(const View& view, TensorId output) {
   piece.home = Piece::Home::output;
   piece.element_bytes = external_bytes(output);
   piece.last_axis = last_axis_of(output);
+  piece.is_kept = is_kept(output);
   Kernel& kernel = result_.kernels[piece.producer];
   join(kernel);
   return kernel;

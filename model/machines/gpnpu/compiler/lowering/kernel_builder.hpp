@@ -95,7 +95,8 @@ class KernelBuilder {
   int64_t element_bytes(TensorId tensor) const;
   /// In DDR, as an input or an output.
   int64_t external_bytes(TensorId tensor) const;
-  /// Sends the result behind a sole view to DDR, and gives its kernel.
+  /// Puts out the result behind a sole view, in the place and the format of `output`. Gives its
+  /// kernel.
   Kernel& export_result(const View& view, TensorId output);
 
   KernelGraph finish() &&;
@@ -106,6 +107,7 @@ class KernelBuilder {
  private:
   /// Axes of size 1 apart.
   int64_t last_axis_of(TensorId tensor) const;
+  bool is_kept(TensorId tensor) const;
   /// A whole result or external tensor, before it is cut into pieces.
   struct Value {
     Piece whole;

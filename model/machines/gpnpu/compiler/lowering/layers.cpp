@@ -1,6 +1,7 @@
 // Convolutions, pools and matrix products: a position on each PE, with channels along its LRM.
 #include "core/containers.hpp"
 #include "graph/geometry.hpp"
+#include "graph/storage.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 
 namespace npusim::gpnpu {
@@ -64,13 +65,22 @@ Layout summed_or_batched(const Shape& shape, const Contraction::Roles& roles, Ro
   return layout_of(shape, axes);
 }
 
+void add_stored_weights(const Node& node, int64_t count, Kernel& kernel) {
+  if (kernel.macs_per_output == 0) {
+    kernel.weights += packed(count, kernel.precision);
+    return;
+  }
+  kernel.weights += stored_size(node, kernel.precision, count, kernel.macs_per_output);
+  kernel.scales_per_output = scales_of(node, kernel.precision, kernel.macs_per_output);
+}
+
 }  // namespace
 
 void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Kernel& kernel,
                  std::vector<Reading>& readings) {
   const Tensor& tensor = builder.graph.tensor(weights);
   if (tensor.is_constant()) {
-    kernel.weights += packed(tensor.type.elements(), kernel.precision);
+    add_stored_weights(node, tensor.type.elements(), kernel);
     if (node.turn == 0 || tensor.consumers.size() == 1) return;
     readings.push_back(builder.read_held_weights(weights, std::exchange(kernel.weights, Bytes())));
   } else {
@@ -156,6 +166,22 @@ void lower_matrix_product(KernelBuilder& builder, const Node& node) {
     }
   }
   builder.add(kernel, readings, node.outputs[0], result);
+}
+
+/// Each expert that some token chose has its own partitions, and the DMA gathers its rows there.
+void lower_expert_product(KernelBuilder& builder, const Node& node) {
+  const Routing routing = routing_of(builder.graph.signature(node));
+  Kernel kernel =
+      builder.kernel(Form::dense, Grid::list(routing.rows_of_each()), routing.experts * routing.n);
+  kernel.macs_per_output = routing.k;
+  kernel.per_output = rounded({}, kernel.precision);
+  std::vector readings{
+      from_memory(builder.view(node.inputs[0]), routing.experts * routing.k, routing.experts),
+      from_memory(builder.view(node.inputs[2]), routing.experts, routing.experts)};
+  readings[0].operand.addresses = real(routing.experts);
+  readings[0].operand.keeps_order = false;
+  add_stored_weights(node, kernel.depth * routing.k, kernel);
+  builder.add(kernel, readings, node.outputs[0], std::nullopt);
 }
 
 }  // namespace npusim::gpnpu

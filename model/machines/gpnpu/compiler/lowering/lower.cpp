@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "graph/counts.hpp"
 #include "graph/dependency_order.hpp"
+#include "graph/state.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 
 namespace npusim::gpnpu {
@@ -46,11 +47,15 @@ std::vector<NodeId> schedule(const Graph& graph, const Patterns& patterns) {
 }
 
 void lower_node(KernelBuilder& builder, const Node& node) {
+  if (const auto appended = append_of(builder.graph, node))
+    return lower_append(builder, node, appended->rows);
   switch (node.op->family) {
     case Family::convolution:
       return lower_convolution(builder, node);
     case Family::matrix_product:
       return lower_matrix_product(builder, node);
+    case Family::experts:
+      return lower_expert_product(builder, node);
     case Family::pooling:
       return lower_pool(builder, node);
     case Family::elementwise:
@@ -90,6 +95,9 @@ bool lower_pattern(KernelBuilder& builder, const Pattern& pattern) {
     case Pattern::Kind::silu:
     case Pattern::Kind::gelu:
       lower_activation(builder, pattern);
+      break;
+    case Pattern::Kind::rotary:
+      lower_rotary(builder, pattern);
       break;
     case Pattern::Kind::layer_norm:
     case Pattern::Kind::rms_norm:

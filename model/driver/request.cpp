@@ -1,0 +1,117 @@
+#include "driver/request.hpp"
+
+#include <set>
+
+#include "core/errors.hpp"
+#include "core/log.hpp"
+#include "driver/simulator.hpp"
+#include "graph/language_model.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+namespace {
+
+/// Of one token in a layer's MLP: its input, the residual, and two hidden results.
+int64_t live_elements(const LanguageModel& model) {
+  return 2 * model.hidden + 2 * std::max(model.mlp_size, model.chosen_experts * model.expert_size);
+}
+
+/// The tokens whose MACs would take as long as one fetch of all weights.
+double tokens_to_hide_weights(const Generation& asked, const DecoderFacts& facts,
+                              Precision precision) {
+  const Graph step = asked.decoding_graph(0);
+  return storage_of(step, facts.precision).weights.real() / facts.read_rate /
+         (real(macs_of(step)) / facts.macs_a_second(precision));
+}
+
+/// The largest power of two whose activations fit on the chip. Every chunk fetches all weights, so
+/// where that would hold the chip up, the chunk is larger and its activations spill.
+int64_t chunk_for(const Generation& asked, const DecoderFacts& facts) {
+  constexpr double margin = 4;
+  constexpr int64_t largest = 4096;
+  const bool has_base_rule = !asked.precisions.empty() && asked.precisions[0].pattern == "*";
+  const Precision precision = has_base_rule ? asked.precisions[0].precision : facts.precision;
+  const Bytes each_token =
+      Bytes(asked.batch * live_elements(asked.model)) * activation_bytes(precision);
+  const double least = margin * tokens_to_hide_weights(asked, facts, precision);
+  // Every chunk also reads the whole cache before it.
+  int64_t tokens = 32;
+  while (tokens < largest && (real(tokens) < least || each_token * (2 * tokens) <= facts.on_chip))
+    tokens *= 2;
+  return tokens;
+}
+
+std::vector<Step> steps_of(const Generation& asked, int64_t chunk) {
+  std::vector<int64_t> windows;
+  for (const LanguageModel::Layers& layers : asked.model.layers) windows.push_back(layers.window);
+  // The last chunk ends the prompt, so it stands for no other.
+  const int64_t earlier = (asked.prompt - 1) / chunk;
+  std::vector<Step> steps;
+  for (const Sample& sample : samples_of(earlier, chunk, chunk, windows))
+    steps.push_back({true, chunk, sample.index * chunk, sample.times});
+  steps.push_back({true, asked.prompt - earlier * chunk, earlier * chunk});
+  for (const Sample& sample : samples_of(asked.generate, asked.prompt + 1, 1, windows))
+    steps.push_back({false, 1, asked.prompt + sample.index, sample.times});
+  return steps;
+}
+
+}  // namespace
+
+void check_runs_blocks(const Config& config, const Workload& workload) {
+  if (machine_of(config).decoder_facts == nullptr && workload.has_blocks())
+    cannot_run(
+        "",
+        fmt::format("{} is a {} machine, whose layers each keep their own weights in a pipeline, "
+                    "so it runs {}",
+                    config.name, config.machine,
+                    workload.generation ? "no language model: that needs a cache which grows, and "
+                                          "weights that stream from DRAM for every token"
+                                        : "no block that repeats"),
+        workload.generation ? "use a gpnpu or a cube machine"
+                            : "write the repetitions out, or use a gpnpu or a cube machine");
+  for (const Node& node : workload.graph.nodes()) {
+    if (workload.copies > 1 && node.is(Family::experts))
+      cannot_run(
+          node.name,
+          quote(node.name) +
+              " reads more experts the more tokens it has, so its batch must be in its shapes",
+          "give --batch to the model's config.json");
+  }
+}
+
+std::vector<Sample> samples_of(int64_t count, int64_t first, int64_t stride,
+                               const std::vector<int64_t>& bends) {
+  if (count == 0) return {};
+  std::set<int64_t> ends{0, count - 1};
+  for (const int64_t bend : bends)
+    ends.insert(std::clamp<int64_t>((bend - first) / stride, 0, count - 1));
+  std::vector<Sample> samples;
+  const auto add = [&](int64_t index) {
+    // The steps between two samples go to the nearer one.
+    const int64_t between = samples.empty() ? 0 : index - samples.back().index - 1;
+    if (!samples.empty()) samples.back().times += between / 2;
+    samples.push_back({index, 1 + between - between / 2});
+  };
+  for (const int64_t end : ends) {
+    const int64_t start = samples.empty() ? 0 : samples.back().index;
+    const int64_t gap = end - start;
+    // Across a short even gap, the step in the middle is as near to both ends.
+    const bool has_a_tie = gap % 2 == 0 && gap < 32;
+    const bool doubles = first + end * stride > 2 * (first + start * stride) && gap >= 32;
+    if (gap > 1 && (has_a_tie || doubles)) add(start + (gap / 2 | 1));
+    add(end);
+  }
+  return samples;
+}
+
+Workload planned(const Config& config, Workload workload) {
+  check_runs_blocks(config, workload);
+  if (!workload.generation) return workload;
+  const Generation& asked = *workload.generation;
+  const DecoderFacts facts = machine_of(config).decoder_facts(config);
+  workload.steps = steps_of(asked, asked.chunk.value_or(chunk_for(asked, facts)));
+  workload.graph = graph_of(asked, workload.steps);
+  return workload;
+}
+
+}  // namespace npusim

@@ -1,0 +1,25 @@
+// A request to a language model is many steps. A few are simulated, and stand for the others.
+#pragma once
+
+#include "machines/machine.hpp"
+
+namespace npusim {
+
+/// Refuses with CannotRun what has blocks, on a machine that runs none.
+void check_runs_blocks(const Config& config, const Workload& workload);
+
+/// A language model's workload with the steps that stand for its request on this chip. Any other
+/// workload stays as it is.
+Workload planned(const Config& config, Workload workload);
+
+/// One of a run of steps, and how many of them it stands for: those that are nearest to it.
+struct Sample {
+  int64_t index = 0;
+  int64_t times = 1;
+};
+/// Of `count` steps whose contexts are `first`, `first + stride` and so on. A cost that is linear
+/// between the `bends` sums to the same over the samples as over all steps.
+std::vector<Sample> samples_of(int64_t count, int64_t first, int64_t stride,
+                               const std::vector<int64_t>& bends);
+
+}  // namespace npusim

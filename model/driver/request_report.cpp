@@ -1,0 +1,243 @@
+#include "driver/request_report.hpp"
+
+#include "core/errors.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+namespace {
+
+/// Of one or several steps.
+struct StepCost {
+  CycleCounts breakdown;
+  Bytes ext_read;
+  std::optional<double> millijoules;
+
+  void add(const BlockRun& run, int64_t times) {
+    CycleCounts all = run.breakdown;
+    for (auto& [name, cycles] : all) cycles = cycles * times;
+    add_to(breakdown, all);
+    ext_read += run.ext_read * times;
+    if (run.millijoules) millijoules = millijoules.value_or(0) + *run.millijoules * real(times);
+  }
+};
+
+class RequestReporter {
+ public:
+  RequestReporter(Result& result, const Workload& workload, const DecoderFacts& facts)
+      : result_(result),
+        steps_(workload.steps),
+        asked_(*workload.generation),
+        facts_(facts),
+        sequences_(asked_.batch * result.machine.independent_cores) {}
+
+  void report() {
+    const StepCost prefill = cost_of_phase(true);
+    const double first_token = seconds_of(prefill);
+    result_.headline = {{{"llm.ttft_ms", "First token, ms", Style::number}, 1e3 * first_token},
+                        {{"llm.prompt_tokens_per_s", "Prompt tokens/s", Style::number},
+                         real(asked_.prompt * sequences_) / first_token}};
+    add_phase("prefill", fmt::format("Prefill of {}", counted(asked_.prompt, "token")), prefill,
+              least_reads_of(asked_.prompt, 0));
+    if (prefill.millijoules)
+      result_.figures.push_back(
+          datum("llm.prefill.energy_mj", *prefill.millijoules / real(asked_.batch)));
+    result_.figures.push_back(datum("llm.prefill.chunk", steps_[0].tokens));
+    if (asked_.generate > 0) add_decoding();
+    for (Figure& figure : counts_of(asked_, facts_.precision))
+      (figure.field.style == Style::hidden ? result_.figures : result_.headline)
+          .push_back(std::move(figure));
+    result_.tables.insert(result_.tables.begin(), {phases_, step_table()});
+    const std::vector<std::string> own = notes();
+    result_.notes.insert(result_.notes.begin(), own.begin(), own.end());
+  }
+
+ private:
+  void add(StepCost& cost, const Step& step, int64_t times) const {
+    for (const Block& block : step.blocks)
+      cost.add(result_.blocks.at(block.number), block.times * times);
+  }
+  StepCost cost_of(const Step& step) const {
+    StepCost cost;
+    add(cost, step, 1);
+    return cost;
+  }
+  StepCost cost_of_phase(bool is_prefill) const {
+    StepCost cost;
+    for (const Step& step : steps_) {
+      if (step.is_prefill == is_prefill) add(cost, step, step.times);
+    }
+    return cost;
+  }
+  double seconds_of(const StepCost& cost) const {
+    return seconds(total_of(cost.breakdown), result_.machine.clock);
+  }
+
+  /// With its share of the time. Where DDR is nearly always busy, the units only follow its pace.
+  std::pair<std::string, double> bound_of(const StepCost& cost) const {
+    constexpr double nearly_always = 0.85;
+    const double reading = cost.ext_read.real() / facts_.read_rate / seconds_of(cost);
+    if (reading >= nearly_always) return {"ddr", reading};
+    const auto& [name, cycles] =
+        *std::max_element(cost.breakdown.begin(), cost.breakdown.end(),
+                          [](const auto& a, const auto& b) { return a.second < b.second; });
+    return {name, cycles.real() / total_of(cost.breakdown).real()};
+  }
+
+  /// The weights that so many tokens use, and the cache before them. Each core with a batch of its
+  /// own reads both.
+  Bytes least_reads_of(int64_t tokens, int64_t past) const {
+    // More tokens than this would choose no further expert.
+    constexpr int64_t enough = 16'384;
+    Generation shortened = asked_;
+    shortened.prompt = past;
+    std::vector<Step> steps{{past == 0, std::min(tokens, enough), past}};
+    const Storage storage = storage_of(graph_of(shortened, steps), facts_.precision);
+    return (storage.weights_read + storage.state) * result_.machine.independent_cores;
+  }
+
+  void add_decoding() {
+    const Step& first = *std::find_if(steps_.begin(), steps_.end(),
+                                      [](const Step& step) { return !step.is_prefill; });
+    const auto rate_at = [&](const Step& step) {
+      return real(sequences_) / seconds_of(cost_of(step));
+    };
+    const StepCost all = cost_of_phase(false);
+    const double mean = real(sequences_ * asked_.generate) / seconds_of(all);
+    const double limit =
+        real(sequences_) / add_phase("decode",
+                                     fmt::format("Step with {}", counted(first.past + 1, "key")),
+                                     cost_of(first), least_reads_of(1, first.past));
+    append(result_.headline,
+           {{{"llm.tokens_per_s", "Tokens/s", Style::number}, mean},
+            {{"llm.sequence_tokens_per_s", "  each sequence",
+              sequences_ > 1 ? Style::number : Style::hidden},
+             mean / real(sequences_)},
+            {{"llm.first_tokens_per_s", "  first step", Style::number}, rate_at(first)},
+            {{"llm.last_tokens_per_s", "  last step", Style::number}, rate_at(steps_.back())},
+            {{"llm.limit_tokens_per_s", "  DDR's limit", Style::number}, limit}});
+    if (all.millijoules)
+      result_.headline.push_back({{"llm.energy_mj_per_token", "mJ a token", Style::number},
+                                  *all.millijoules / real(asked_.batch * asked_.generate)});
+  }
+
+  /// Gives the seconds in which DDR could deliver what the phase must read. What stays on the chip
+  /// need not be read.
+  double add_phase(const std::string& key, const std::string& title, const StepCost& cost,
+                   Bytes least) {
+    const Cycles cycles = total_of(cost.breakdown);
+    const double limit = std::min(least, cost.ext_read).real() / facts_.read_rate;
+    const auto [bound, share] = bound_of(cost);
+    phases_.add_row({{"phase", key},
+                     {"title", title},
+                     {"ms", 1e3 * seconds_of(cost)},
+                     {"bound", bound},
+                     {"bound_share", share},
+                     {"ext_read_bytes", cost.ext_read.count()},
+                     {"limit_ms", 1e3 * limit},
+                     {"share_of_limit", limit / seconds_of(cost)}});
+    const std::string prefix = fmt::format("llm.{}.", key);
+    append(result_.figures,
+           {datum(prefix + "cycles", cycles.count()),
+            datum(prefix + "ext_read_bytes", cost.ext_read.count()), datum(prefix + "bound", bound),
+            datum(prefix + "limit_ms", 1e3 * limit),
+            datum(prefix + "share_of_limit", limit / seconds_of(cost))});
+    for (const auto& [name, part] : cost.breakdown)
+      result_.figures.push_back(datum(fmt::format("{}breakdown.{}", prefix, name), part.count()));
+    return limit;
+  }
+
+  Table step_table() const {
+    Table table{"steps",
+                {{"phase", "Simulated step"},
+                 {"tokens", "Tokens", Style::count},
+                 {"keys", "Keys", Style::count},
+                 {"stands_for", "Stands for", Style::count},
+                 {"cycles", "Cycles", Style::count},
+                 {"ms", "ms", Style::number},
+                 {"ext_read_bytes", "DDR in", Style::bytes},
+                 {"bound", "Bound"}}};
+    table.is_detail = true;
+    for (const Step& step : steps_) {
+      const StepCost cost = cost_of(step);
+      table.add_row({{"phase", step.is_prefill ? "prefill" : "decode"},
+                     {"tokens", step.tokens},
+                     {"keys", step.past + step.tokens},
+                     {"stands_for", step.times},
+                     {"cycles", total_of(cost.breakdown).count()},
+                     {"ms", 1e3 * seconds_of(cost)},
+                     {"ext_read_bytes", cost.ext_read.count()},
+                     {"bound", bound_of(cost).first}});
+    }
+    return table;
+  }
+
+  std::string contexts_of(bool is_prefill) const {
+    std::vector<std::string> keys;
+    for (const Step& step : steps_) {
+      if (step.is_prefill == is_prefill) keys.push_back(with_commas(step.past + step.tokens));
+    }
+    const std::string last = keys.back();
+    keys.pop_back();
+    return keys.empty() ? last : join(keys, ", ") + " and " + last;
+  }
+
+  std::vector<std::string> notes() const {
+    const int64_t chunk = steps_[0].tokens;
+    std::vector<std::string> all{fmt::format(
+        "No tokens a second were validated. The prompt goes in {}. Simulated are {}{}, each with "
+        "one layer of a kind. "
+        "Any other step counts as the nearest of those, which sums to a straight line between "
+        "them.",
+        chunk == asked_.prompt
+            ? "one chunk"
+            : fmt::format("{} chunks of up to {}", with_commas(ceil_div(asked_.prompt, chunk)),
+                          counted(chunk, "token")),
+        chunk == asked_.prompt ? "that chunk" : "the chunks that end at " + contexts_of(true),
+        asked_.generate > 0 ? fmt::format(", and decoding with {} keys", contexts_of(false)) : "")};
+    if (asked_.model.experts > 0)
+      all.emplace_back(
+          "Each token is taken to choose its experts at random, all being equally likely. A step "
+          "fetches as many as its tokens are then expected to use, and they share the tokens "
+          "evenly.");
+    return all;
+  }
+
+  Result& result_;
+  const std::vector<Step>& steps_;
+  const Generation& asked_;
+  const DecoderFacts& facts_;
+  int64_t sequences_;  ///< On all cores.
+  Table phases_{"phases",
+                {{"phase", "", Style::hidden},
+                 {"title", "Phase"},
+                 {"ms", "ms", Style::number},
+                 {"bound", "Bound"},
+                 {"bound_share", "Its share", Style::percent},
+                 {"ext_read_bytes", "DDR in", Style::bytes},
+                 {"limit_ms", "DDR's limit, ms", Style::number},
+                 {"share_of_limit", "Reached", Style::percent}}};
+};
+
+}  // namespace
+
+std::vector<Figure> counts_of(const Generation& asked, Precision fallback) {
+  const Graph step = asked.decoding_graph(asked.prompt);
+  const Storage storage = asked.storage(fallback);
+  std::vector<Figure> figures{
+      datum("llm.family", asked.model.family),
+      datum("llm.parameters", parameters_of(step)),
+      datum("llm.prompt", asked.prompt),
+      datum("llm.generate", asked.generate),
+      datum("llm.prefill.macs", asked.prefill_macs()),
+      {{"llm.dram_bytes", "DRAM needed", Style::bytes}, (storage.weights + storage.state).count()},
+      {{"llm.weight_bytes", "  weights", Style::bytes}, storage.weights.count()},
+      {{"llm.kv_cache_bytes", "  cache", Style::bytes}, storage.state.count()}};
+  if (asked.generate > 0) figures.push_back(datum("llm.decode.macs", macs_of(step)));
+  return figures;
+}
+
+void add_request(Result& result, const Workload& workload, const DecoderFacts& facts) {
+  RequestReporter(result, workload, facts).report();
+}
+
+}  // namespace npusim

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "graph/language_model.hpp"
+#include "machines/machine.hpp"
+
+namespace npusim {
+
+/// What is known of a request without a chip, under `llm.`. Float32 operators run in `fallback`.
+std::vector<Figure> counts_of(const Generation& asked, Precision fallback);
+
+/// Adds the time to the first token, the tokens a second and their bounds to the result of a
+/// planned workload.
+void add_request(Result& result, const Workload& workload, const DecoderFacts& facts);
+
+}  // namespace npusim

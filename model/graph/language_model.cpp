@@ -1,0 +1,304 @@
+#include "graph/language_model.hpp"
+
+#include <fmt/format.h>
+
+#include "io/text.hpp"
+
+namespace npusim {
+namespace {
+
+/// Sampling draws among this many of the best tokens, as transformers does unless told otherwise.
+constexpr int64_t kSampledAmong = 50;
+
+/// Operators have the names of transformers' modules.
+class DecoderBuilder {
+ public:
+  explicit DecoderBuilder(const Generation& generation)
+      : asked_(generation), model_(generation.model) {}
+
+  Graph build(std::vector<Step>& steps) && {
+    table_ = weights({model_.vocabulary, model_.hidden});
+    TensorId hidden = 0;
+    for (Step& step : steps) {
+      if (&step != steps.data()) graph_.add_output(prefix_ + "hidden", hidden);
+      if (steps.size() > 1)
+        prefix_ = step.is_prefill ? fmt::format("prefill{}/", step.past + step.tokens)
+                                  : fmt::format("decode{}/", step.past + 1);
+      hidden = add_step(step);
+    }
+    prefix_ = scope_ = "";
+    block_ = {block_.number + 1, 0};
+    for (Step& step : steps) {
+      if (step.past + step.tokens < asked_.prompt) continue;
+      step.blocks.push_back({block_.number, 1});
+      block_.times += step.times;
+    }
+    graph_.add_output("token", sample(logits(hidden)));
+    return std::move(graph_);
+  }
+
+ private:
+  void begin_block(Step& step, int64_t times, std::string scope) {
+    block_ = {graph_.nodes().empty() ? 0 : block_.number + 1, checked_mul(step.times, times)};
+    step.blocks.push_back({block_.number, times});
+    scope_ = std::move(scope);
+  }
+
+  TensorId add_step(Step& step) {
+    tokens_ = step.tokens;
+    begin_block(step, 1, "");
+    const TensorId ids = input("input_ids", {DataType::i32, {asked_.batch, tokens_}});
+    TensorId hidden = add("embed_tokens", "Gather", {table_, ids});
+    const TensorType angles{DataType::f16, {1, 1, tokens_, model_.rotated}};
+    cos_ = input("cos", angles);
+    sin_ = input("sin", angles);
+    for (const LanguageModel::Layers& layers : model_.layers) {
+      begin_block(step, layers.count, scope_of(layers));
+      hidden = layer(hidden, layers, step.past);
+    }
+    return hidden;
+  }
+
+  std::string scope_of(const LanguageModel::Layers& layers) const {
+    if (model_.layers.size() == 1) return "layers.";
+    return fmt::format("{}{}layers.", layers.window > 0 ? "window_" : "",
+                       layers.has_experts ? "expert_" : "");
+  }
+
+  TensorId layer(TensorId hidden, const LanguageModel::Layers& layers, int64_t past) {
+    TensorId result = attention(norm("input_layernorm", hidden), layers.window, past);
+    if (model_.norms_results) result = norm("attention_result_norm", result);
+    hidden = add("attention_residual", "Add", {hidden, result});
+    const TensorId normed = norm("mlp_input_norm", hidden);
+    result = layers.has_experts ? mixture(normed) : mlp(normed);
+    if (model_.norms_results) result = norm("mlp_result_norm", result);
+    return add("mlp_residual", "Add", {hidden, result});
+  }
+
+  TensorId attention(TensorId input, int64_t window, int64_t past) {
+    const int64_t batch = asked_.batch;
+    const int64_t size = model_.head_size;
+    const int64_t cached = window > 0 ? std::min(past, window - 1) : past;
+    const int64_t keys = cached + tokens_;
+    const TensorId query = heads("self_attn.q", input, model_.heads, true);
+    const TensorId key =
+        cache("self_attn.k", heads("self_attn.k", input, model_.key_heads, true), cached);
+    const TensorId value =
+        cache("self_attn.v", heads("self_attn.v", input, model_.key_heads, false), cached);
+
+    // The heads that share their keys are one head with all their queries.
+    const int64_t rows = model_.heads / model_.key_heads * tokens_;
+    TensorId scores =
+        add("self_attn.scores", "MatMul",
+            {reshape("self_attn.group_queries", query, {batch, model_.key_heads, rows, size}),
+             transpose("self_attn.turn_keys", key, {0, 1, 3, 2})});
+    if (model_.caps_scores) scores = add("self_attn.cap", "Tanh", {scores});
+    scores = reshape("self_attn.by_head", scores, {batch, model_.heads, tokens_, keys});
+    if (tokens_ > 1)
+      scores = add("self_attn.causal_mask", "Trilu", {scores}, {{"upper", 0}, {"k", cached}});
+    if (window > 0 && keys > window)
+      scores = add("self_attn.window_mask", "Trilu", {scores},
+                   {{"upper", 1}, {"k", cached - window + 1}});
+    scores = add("self_attn.softmax", "Softmax", {scores}, {{"axis", -1}});
+    TensorId result = add(
+        "self_attn.weigh", "MatMul",
+        {reshape("self_attn.group_weights", scores, {batch, model_.key_heads, rows, keys}), value});
+    result = reshape("self_attn.ungroup", result, {batch, model_.heads, tokens_, size});
+    result = reshape("self_attn.join_heads", transpose("self_attn.by_token", result, {0, 2, 1, 3}),
+                     {batch, tokens_, model_.heads * size});
+    return linear("self_attn.o_proj", result, model_.hidden, model_.has_output_bias);
+  }
+
+  /// As [batch, heads, tokens, size].
+  TensorId heads(const std::string& name, TensorId input, int64_t count, bool has_position) {
+    TensorId result = linear(name + "_proj", input, count * model_.head_size, model_.has_qkv_bias);
+    result = reshape(name + "_heads", result, {asked_.batch, tokens_, count, model_.head_size});
+    if (has_position && model_.norms_heads) result = norm(name + "_norm", result);
+    result = transpose(name + "_by_head", result, {0, 2, 1, 3});
+    return has_position ? rotary(name + "_rotary", result) : result;
+  }
+
+  TensorId rotary(const std::string& name, TensorId data) {
+    if (model_.rotated == model_.head_size) return rotate(name, data);
+    const std::vector<TensorId> parts =
+        split(name + ".part", data, {model_.rotated, model_.head_size - model_.rotated});
+    return add(name + ".whole", "Concat", {rotate(name, parts[0]), parts[1]}, {{"axis", -1}});
+  }
+
+  TensorId rotate(const std::string& name, TensorId data) {
+    const std::vector<TensorId> halves =
+        split(name + ".halves", data, Shape(2, model_.rotated / 2));
+    const TensorId turned =
+        add(name + ".swap", "Concat", {add(name + ".negate", "Neg", {halves[1]}), halves[0]},
+            {{"axis", -1}});
+    return add(name + ".sum", "Add",
+               {add(name, "Mul", {data, cos_}), add(name + ".sin", "Mul", {turned, sin_})});
+  }
+
+  /// The rows of `cached` earlier tokens, and then `fresh`.
+  TensorId cache(const std::string& name, TensorId fresh, int64_t cached) {
+    TensorType earlier{asked_.cache.value_or(DataType::f32), graph_.shape(fresh)};
+    earlier.shape[2] = cached;
+    TensorId all = fresh;
+    if (cached > 0) {
+      const TensorId state = input(name + "_cache", earlier);
+      graph_.mark_state(state);
+      all = add(name + "_append", "Concat", {state, fresh}, {{"axis", 2}});
+    } else if (asked_.cache) {
+      all = add(name + "_cast", "Cast", {fresh}, {{"to", std::string(name_of(*asked_.cache))}});
+    }
+    graph_.add_output(graph_.producer(all)->name, all);
+    graph_.mark_state(all);
+    return all;
+  }
+
+  TensorId mlp(TensorId input) {
+    const bool has_bias = model_.has_mlp_bias;
+    const TensorId gate = add("mlp.act_fn", model_.activation,
+                              {linear("mlp.gate_proj", input, model_.mlp_size, has_bias)});
+    const TensorId up = linear("mlp.up_proj", input, model_.mlp_size, has_bias);
+    return linear("mlp.down_proj", add("mlp.gating", "Mul", {gate, up}), model_.hidden, has_bias);
+  }
+
+  TensorId mixture(TensorId input) {
+    const TensorId likelihoods =
+        add("mlp.router_softmax", "Softmax", {linear("mlp.router", input, model_.experts, false)},
+            {{"axis", -1}});
+    const std::vector<TensorId> best =
+        add_all("mlp.choose", "TopK", {likelihoods}, {{"axis", -1}, {"k", model_.chosen_experts}});
+    const auto experts = [&](const std::string& name, TensorId rows, int64_t outputs) {
+      const TensorId all = weights({model_.experts, graph_.shape(rows).back(), outputs});
+      return add("mlp.experts." + name, "ExpertMatMul", {rows, all, best[1]});
+    };
+    const TensorId gate = add("mlp.experts.act_fn", model_.activation,
+                              {experts("gate_proj", input, model_.expert_size)});
+    const TensorId gated =
+        add("mlp.experts.gating", "Mul", {gate, experts("up_proj", input, model_.expert_size)});
+    const TensorId shares = add("mlp.shares", "Unsqueeze", {best[0]}, {{"axes", -1}});
+    const TensorId weighed =
+        add("mlp.weigh", "Mul", {experts("down_proj", gated, model_.hidden), shares});
+    return add("mlp.combine", "ReduceSum", {weighed}, {{"axes", 2}, {"keepdims", 0}});
+  }
+
+  /// Of each sequence's last token.
+  TensorId logits(TensorId hidden) {
+    if (tokens_ > 1)
+      hidden = add("last_token", "Slice", {hidden},
+                   {{"axes", 1}, {"starts", tokens_ - 1}, {"ends", tokens_}});
+    hidden = reshape("flatten", norm("norm", hidden), {asked_.batch, model_.hidden});
+    const TensorId table =
+        model_.ties_embeddings ? table_ : weights({model_.vocabulary, model_.hidden});
+    const TensorId result = add("lm_head", "Gemm", {hidden, table}, {{"transB", 1}});
+    return model_.caps_logits ? add("cap_logits", "Tanh", {result}) : result;
+  }
+
+  /// The first of the best tokens whose summed likelihood passes a random number.
+  TensorId sample(TensorId logits) {
+    const std::vector<TensorId> best =
+        add_all("sample.top_k", "TopK", {logits},
+                {{"axis", -1}, {"k", std::min(kSampledAmong, model_.vocabulary)}});
+    const TensorId sums =
+        add("sample.sum", "CumSum", {add("sample.softmax", "Softmax", {best[0]}, {{"axis", -1}})},
+            {{"axis", -1}});
+    const TensorId passed = add("sample.compare", "Greater",
+                                {sums, input("random", {DataType::f16, {asked_.batch, 1}})});
+    const TensorId first = add("sample.first", "ArgMax", {passed}, {{"axis", -1}});
+    return add("sample.token", "GatherElements", {best[1], first}, {{"axis", -1}});
+  }
+
+  TensorId linear(const std::string& name, TensorId input, int64_t outputs, bool has_bias) {
+    const TensorId result =
+        add(name, "MatMul", {input, weights({graph_.shape(input).back(), outputs})});
+    return has_bias ? add(name + ".bias", "Add", {result, weights({outputs})}) : result;
+  }
+  TensorId norm(const std::string& name, TensorId input) {
+    return add(name, "RMSNormalization", {input, weights({graph_.shape(input).back()})},
+               {{"axis", -1}});
+  }
+  TensorId reshape(const std::string& name, TensorId data, const Shape& shape) {
+    return shape == graph_.shape(data) ? data : add(name, "Reshape", {data}, {{"shape", shape}});
+  }
+  TensorId transpose(const std::string& name, TensorId data, const Axes& order) {
+    return add(name, "Transpose", {data}, {{"perm", order}});
+  }
+  std::vector<TensorId> split(const std::string& name, TensorId data, const Shape& sizes) {
+    return add_all(name, "Split", {data}, {{"axis", -1}, {"split", sizes}});
+  }
+  TensorId weights(Shape shape) { return graph_.add_constant({DataType::f32, std::move(shape)}); }
+  TensorId input(const std::string& name, TensorType type) {
+    return graph_.add_input(prefix_ + scope_ + name, std::move(type));
+  }
+
+  TensorId add(const std::string& name, std::string_view type, std::vector<TensorId> inputs,
+               Attributes attributes = {}) {
+    return add_all(name, type, std::move(inputs), std::move(attributes))[0];
+  }
+
+  std::vector<TensorId> add_all(const std::string& name, std::string_view type,
+                                std::vector<TensorId> inputs, Attributes attributes) {
+    Node node{prefix_ + scope_ + name, &operator_named(type),
+              std::move(inputs),       {},
+              std::move(attributes),   {}};
+    node.block = block_;
+    for (const PrecisionRule& rule : asked_.precisions) {
+      if (matches_glob(rule.pattern, scope_ + name)) node.precision = rule.precision;
+    }
+    if (node.inputs[0] == table_ ||
+        (multiplies(node) && graph_.tensor(node.inputs[1]).is_constant())) {
+      node.group_size = asked_.group_size;
+      // One scale for a whole channel is too coarse for 4 bits, whatever the activations are.
+      if (!node.group_size && node.precision == Precision::w4a8) node.group_size = kUsualGroupSize;
+    }
+    return graph_.node(graph_.add_node(std::move(node))).outputs;
+  }
+
+  const Generation& asked_;
+  const LanguageModel& model_;
+  Graph graph_;
+  TensorId table_ = 0;
+  // Of the step and the block that are being added.
+  std::string prefix_;
+  std::string scope_;
+  Block block_;
+  int64_t tokens_ = 1;
+  TensorId cos_ = 0;
+  TensorId sin_ = 0;
+};
+
+}  // namespace
+
+int64_t LanguageModel::layer_count() const {
+  int64_t count = 0;
+  for (const Layers& alike : layers) count += alike.count;
+  return count;
+}
+
+int64_t Generation::prefill_macs() const {
+  const int64_t logits = product(Shape{batch, model.vocabulary, model.hidden});
+  const int64_t each_score =
+      product(Shape{batch, model.layer_count(), model.heads, 2 * model.head_size});
+  const int64_t each_token = macs_of(decoding_graph(0)) - logits - each_score;
+  return checked_add(checked_mul(checked_add(each_token, checked_mul(each_score, prompt)), prompt),
+                     logits);
+}
+
+Graph Generation::decoding_graph(int64_t past) const {
+  Generation shortened = *this;
+  shortened.prompt = past;
+  std::vector<Step> steps{{false, 1, past}};
+  return graph_of(shortened, steps);
+}
+
+Storage Generation::storage(Precision fallback) const {
+  // A step's state leaves out the step's own row, for which a window's ring buffer has room too.
+  Generation widened = *this;
+  for (LanguageModel::Layers& layers : widened.model.layers)
+    layers.window += layers.window > 0 ? 1 : 0;
+  return storage_of(widened.decoding_graph(prompt + generate), fallback);
+}
+
+Graph graph_of(const Generation& generation, std::vector<Step>& steps) {
+  return DecoderBuilder(generation).build(steps);
+}
+
+}  // namespace npusim

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "graph/storage.hpp"
+#include "graph/workload.hpp"
+
+namespace npusim {
+
+/// The shapes of a decoder-only transformer with RMS norms, rotary embeddings and gated MLPs.
+struct LanguageModel {
+  /// Layers that are alike. Their order does not matter to the time.
+  struct Layers {
+    int64_t count = 0;
+    int64_t window = 0;  ///< The latest keys that a query sees, its own included, or 0 for all.
+    bool has_experts = false;
+  };
+
+  std::string family;
+  std::vector<Layers> layers;
+  int64_t vocabulary = 0;
+  int64_t hidden = 0;
+  int64_t heads = 0;
+  int64_t key_heads = 0;
+  int64_t head_size = 0;
+  int64_t rotated = 0;  ///< Of a head's elements.
+  int64_t mlp_size = 0;
+  int64_t experts = 0;
+  int64_t chosen_experts = 0;
+  int64_t expert_size = 0;
+  std::string activation;  ///< An operator.
+
+  bool ties_embeddings = false;
+  bool has_qkv_bias = false;
+  bool has_output_bias = false;
+  bool has_mlp_bias = false;
+  bool norms_heads = false;    ///< Of queries and keys.
+  bool norms_results = false;  ///< Of the attention and the MLP, beside their inputs.
+  bool caps_scores = false;
+  bool caps_logits = false;
+
+  int64_t layer_count() const;
+};
+
+/// What is asked of a model: to read a prompt, which yields a first token, and then to take
+/// `generate` decoding steps.
+struct Generation {
+  LanguageModel model;
+  int64_t prompt = 512;
+  int64_t generate = 128;
+  int64_t batch = 1;
+  std::optional<int64_t> chunk = std::nullopt;  ///< Tokens of the prompt in one step.
+  std::vector<PrecisionRule> precisions = {};
+  std::optional<int64_t> group_size = std::nullopt;
+  std::optional<DataType> cache = std::nullopt;  ///< Otherwise that of the activations.
+
+  /// Dense, as if the whole prompt were one step.
+  int64_t prefill_macs() const;
+  /// The decoding step that follows so many tokens, alone.
+  Graph decoding_graph(int64_t past) const;
+  /// With the cache as it is after the last step.
+  Storage storage(Precision fallback) const;
+};
+
+/// One graph for all `steps`, whose blocks it fills in. They share one block that turns a result
+/// into a token, which the steps that end the prompt or follow it run. With several steps, each
+/// operator's name begins with its step's.
+Graph graph_of(const Generation& generation, std::vector<Step>& steps);
+
+}  // namespace npusim

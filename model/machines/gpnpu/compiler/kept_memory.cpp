@@ -1,0 +1,48 @@
+#include "machines/gpnpu/compiler/kept_memory.hpp"
+
+#include "graph/language_model.hpp"
+#include "graph/state.hpp"
+#include "machines/gpnpu/compiler/ocm_plan.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+/// Where cores split a frame, a block's result lies otherwise than the next block needs it.
+void keep_handed_on(Parameters& chip, const Workload& job) {
+  if (chip.cores_of_a_batch() > 1) return;
+  const Bytes largest = chip.ocm / 16;
+  Bytes all;
+  for (const Tensor& tensor : job.graph.tensors()) {
+    if (!tensor.is_handed_on) continue;
+    const Node& user =
+        job.graph.node(tensor.producer == kNoNode ? tensor.consumers[0] : tensor.producer);
+    const Bytes size = Bytes(tensor.type.elements()) * job.copies *
+                       private_bytes(tensor, precision_of(job.graph, user, chip.precision));
+    if (size <= largest) all += aligned(size);
+  }
+  if (all.zero() || all > chip.ocm / 8) return;
+  chip.kept.size += all;
+  chip.kept.largest_handed_on = largest / job.copies;
+}
+
+}  // namespace
+
+Parameters with_kept_memory(Parameters chip, const Workload& workload, const Job& job) {
+  const bool has_state =
+      any_of(workload.graph.tensors(), [](const Tensor& t) { return t.is_state; });
+  if (workload.independent || (!has_state && !workload.has_blocks())) return chip;
+  const Storage all = workload.generation ? workload.generation->storage(chip.precision)
+                                          : storage_of(workload.graph, chip.precision);
+  const Bytes state = all.state * workload.copies;
+  chip.kept.holds_state = !state.zero() && state <= chip.ocm / 4;
+  if (chip.kept.holds_state) chip.kept.size = aligned(state);
+  keep_handed_on(chip, job.workload);
+  if (!chip.resident_weights || !workload.has_blocks()) return chip;
+  // Repetitions share one program, so the weights of all stay or those of none.
+  chip.resident_weights = all.weights <= chip.ocm / 2;
+  const Bytes own = storage_of(job.workload.graph, chip.precision).weights;
+  if (chip.resident_weights) chip.kept.size += aligned(all.weights - std::min(own, all.weights));
+  return chip;
+}
+
+}  // namespace npusim::gpnpu
