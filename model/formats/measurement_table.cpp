@@ -16,8 +16,9 @@ constexpr int64_t kMostMeasurements = 10'000;
 
 const std::vector<std::string>& table_columns() {
   static const std::vector<std::string> columns{
-      "workload", "config", "set",    "batch", "input",       "dim",   "end_nodes", "precision",
-      "label",    "kind",   "source", "note",  "start_nodes", "value", "kernels",   "max_selected"};
+      "workload",    "config",    "set",     "batch",        "input",  "dim",
+      "end_nodes",   "precision", "label",   "kind",         "source", "note",
+      "start_nodes", "value",     "kernels", "max_selected", "family"};
   return columns;
 }
 
@@ -76,6 +77,7 @@ void describe_run(Measurement& run, const std::string& column, const std::string
   if (column == "max_selected") run.options.max_selected = cell;
   if (column == "label") run.label = cell;
   if (column == "kind") run.kind = cell;
+  if (column == "family") run.family = cell;
 }
 
 struct Columns {
@@ -131,7 +133,8 @@ std::vector<Measurement> read_row(const CsvRow& row, const Columns& all, const s
       fail("{} stands in column {}, which has no heading", quote(row.cells[i]), i + 1);
     const bool follows_a_figure = !figures.empty() && figures.back() + 1 == i;
     if (follows_a_figure && row.may_end_a_number(i) &&
-        (row.cells[i][0] == '0' || contains(split("note source label kind", ' '), columns[i])))
+        (row.cells[i][0] == '0' ||
+         contains(split("note source label kind family", ' '), columns[i])))
       fail("'{},{}' may be one number; write it without the comma, or put a column between the two",
            row.cells[i - 1], row.cells[i]);
     if (!contains(table_columns(), columns[i])) figures.push_back(i);

@@ -15,6 +15,9 @@ struct Measurement {
   TypedOptions options;
   std::string label;  ///< What to call the run, where the files' names do not say enough.
   std::string kind;   ///< Errors are summed up by kind.
+  /// Networks of one family are left out of a fit together. "" makes the workload a family of its
+  /// own.
+  std::string family;
 
   std::string figure;  ///< Its key in a Result.
   double value = 0;

@@ -49,10 +49,19 @@ std::string shipped_path(std::string_view relative) {
 
 std::string or_shipped(const std::string& path, const std::string& name, const Shelf& shelf) {
   if (is_there(path)) return path;
-  for (const std::string& known : shipped_names(shelf)) {
-    const std::string file = fmt::format("{}{}", known, shelf.extension);
-    const std::string relative = fmt::format("{}/{}", shelf.folder, file);
-    if (name == known || name == file || name == relative) return shipped_path(relative);
+  std::error_code ignored;
+  const std::string whole = std::filesystem::weakly_canonical(path, ignored).string();
+  for (const std::string_view folder : {shelf.folder, shelf.annex}) {
+    if (folder.empty()) continue;
+    for (const std::string& known : shipped_names({folder, shelf.extension})) {
+      const std::string file = fmt::format("{}{}", known, shelf.extension);
+      const std::string relative = fmt::format("{}/{}", folder, file);
+      // Release 0.1.0 kept the annex's files on the shelf itself, and users' files name them there.
+      const std::string on_shelf = fmt::format("{}/{}", shelf.folder, file);
+      if (name == known || name == file || name == relative || name == on_shelf ||
+          (ends_with(whole, on_shelf) && whole == shipped_path(on_shelf)))
+        return shipped_path(relative);
+    }
   }
   return path;
 }

@@ -9,12 +9,14 @@ namespace npusim {
 struct Shelf {
   std::string_view folder;
   std::string_view extension;
+  /// A folder within, whose files go by their names too, but are left out of `shipped_names`.
+  std::string_view annex = {};
 };
 constexpr Shelf kConfigs{"configs", ".yaml"};
 constexpr Shelf kSweeps{"configs/sweeps", ".yaml"};
 constexpr Shelf kKernels{"configs/kernels", ".yaml"};
 constexpr Shelf kDevices{"configs/dram", ".yaml"};
-constexpr Shelf kWorkloads{"workloads", ".trace"};
+constexpr Shelf kWorkloads{"workloads", ".trace", "workloads/validation"};
 constexpr Shelf kModels{"workloads/models", ".json"};
 constexpr Shelf kScenarios{"workloads/scenarios", ".yaml"};
 constexpr Shelf kReports{"reports", ".csv"};

@@ -30,7 +30,7 @@ TEST(Trace, ShippedWorkloadsHaveTheirPublishedMacs) {
       {"vit_base", 17'563'828'224},    {"minilm_l6", 1'434'451'968},
       {"sdxl_convs", 962'672'459'776}, {"sdxl_unet", 3'380'618'199'040}};
   for (const auto& [name, count] : macs) {
-    EXPECT_EQ(load_workload(shipped("workloads/" + name + ".trace")).macs(), count) << name;
+    EXPECT_EQ(load_workload(name).macs(), count) << name;
   }
 }
 

@@ -14,7 +14,7 @@ inline Result run_shipped(const std::string& config, const std::string& workload
                           const std::vector<std::string>& overrides = {},
                           const ReadOptions& options = {}) {
   return run(load_config(shipped("configs/" + config + ".yaml"), overrides),
-             load_workload(shipped("workloads/" + workload + ".trace"), options));
+             load_workload(workload, options));
 }
 
 inline ReadOptions batch_of(int64_t frames) {

@@ -59,6 +59,10 @@ Status list_command(const Arguments& /*arguments*/) {
       table.rows.push_back({name, description_of(shipped_path(fmt::format(
                                       "{}/{}{}", shelf.folder, name, shelf.extension)))});
     blocks.push_back(to_text(table));
+    if (shelf.annex.empty()) continue;
+    blocks.back() += fmt::format(
+        "The {} networks of 'validate' go by their names too. They are in {}\n",
+        shipped_names({shelf.annex, shelf.extension}).size(), shipped_path(shelf.annex));
   }
   write_files({{"-", join(blocks, "\n")}});
   return done;

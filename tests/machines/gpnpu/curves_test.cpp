@@ -51,7 +51,7 @@ void expect_no_resource_slows(const Workload& workload) {
 
 class Curves : public testing::TestWithParam<std::string> {
  protected:
-  const Workload workload = load_workload(shipped("workloads/" + GetParam() + ".trace"));
+  const Workload workload = load_workload(GetParam());
 };
 
 TEST_P(Curves, ALargerSquareIsNeverSlower) { expect_never_slower(workload, squares(1)); }
