@@ -93,7 +93,9 @@ void add_caveats(Result& result, const Workload& workload) {
   if (result.masked_macs > 0 && !workload.generation)
     result.notes.push_back(fmt::format(
         "A causal mask hides {} of the MACs, which the utilization leaves out. A decoder's mask "
-        "with a row for each token counts as causal where the file does not hold its values.",
+        "with a row for each token counts as causal where the file does not hold its values, "
+        "and a sliding window in such a mask is missed. If the mask is made from an input such as "
+        "attention_mask, --value attention_mask=1 saves that work.",
         to_text(ratio(result.masked_macs, workload.macs()), Style::percent)));
 }
 
@@ -104,6 +106,11 @@ void add_caveats(Result& result, const Scenario& scenario) {
     if (any_of(graph.nodes(), [](const Node& node) { return node.is(Family::custom); }))
       streams.push_back(quote(stream.name));
     note_bounds(result, graph);
+    if (stream.workload.generation)
+      result.notes.push_back(
+          fmt::format("A job of {} is a whole request. A run of its model alone gives the time to "
+                      "the first token and the tokens a second, of which none were validated.",
+                      quote(stream.name)));
   }
   if (!streams.empty())
     result.notes.push_back(

@@ -144,7 +144,8 @@ Table figure_table(const StoredRun& a, const StoredRun& b) {
   const auto totals = split(
       "cycles latency_ms fps mac_utilization pe_occupancy traffic.ext_read_bytes "
       "traffic.ext_write_bytes "
-      "memory.spill_bytes power.average_mw power.total_mw area.total_mm2 allocation.contexts ii",
+      "memory.spill_bytes power.average_mw power.total_mw area.total_mm2 allocation.contexts ii "
+      "llm.ttft_ms llm.tokens_per_s llm.energy_mj_per_token llm.dram_bytes",
       ' ');
   for (const auto& [key, value] : a.figures) {
     if (others.count(key) == 0 || !(contains(totals, key) || starts_with(key, kCategoryPrefix)))

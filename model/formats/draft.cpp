@@ -244,6 +244,7 @@ Workload Draft::finish(const ReadOptions& options) && {
   refuse_problems(graph());
   if (!options.kernels.by_name().empty()) apply_kernels(options.kernels);
   mark_caches(graph());
+  simplify_cache_updates(graph());
   if (graph().nodes().empty() && workload.unread.empty())
     fail("no output depends on an operator, so there is nothing to run");
   return std::move(workload);

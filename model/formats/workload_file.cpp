@@ -171,7 +171,8 @@ void apply_storage(Graph& graph, const ReadOptions& options) {
   }
   if (!options.cache) return;
   const auto is_state = [&](TensorId id) { return graph.tensor(id).is_state; };
-  if (!any_of(graph.inputs(), is_state)) fail("--cache-precision: the workload has no cache");
+  if (!any_of(graph.inputs(), is_state))
+    fail("--cache-precision: no input of the workload is a cache with rows in it");
   for (const TensorId input : graph.inputs()) {
     if (is_state(input)) graph.set_input_type(input, *options.cache);
   }

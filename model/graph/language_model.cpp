@@ -20,7 +20,11 @@ class DecoderBuilder {
     table_ = weights({model_.vocabulary, model_.hidden});
     TensorId hidden = 0;
     for (Step& step : steps) {
-      if (&step != steps.data()) graph_.add_output(prefix_ + "hidden", hidden);
+      if (&step != steps.data()) {
+        // It goes to the one block of logits that stands for those of all steps.
+        graph_.add_output(prefix_ + "hidden", hidden);
+        graph_.mark_handed_on(hidden);
+      }
       if (steps.size() > 1)
         prefix_ = step.is_prefill ? fmt::format("prefill{}/", step.past + step.tokens)
                                   : fmt::format("decode{}/", step.past + 1);

@@ -26,6 +26,22 @@ std::vector<std::pair<Block, std::vector<NodeId>>> blocks_of(const Graph& graph)
   return blocks;
 }
 
+/// Each repetition takes the last one's result in place of an input of the same shape, so the host
+/// sees neither.
+void hand_on_between_repetitions(Graph& graph) {
+  for (const GraphOutput& output : graph.outputs()) {
+    std::vector<TensorId> alike;
+    for (const TensorId input : graph.inputs()) {
+      if (!graph.tensor(input).is_state && graph.shape(input) == graph.shape(output.tensor))
+        alike.push_back(input);
+    }
+    if (alike.empty() || graph.tensor(output.tensor).is_state) continue;
+    graph.mark_handed_on(output.tensor);
+    if (!any_of(alike, [&](TensorId id) { return graph.tensor(id).is_handed_on; }))
+      graph.mark_handed_on(alike[0]);
+  }
+}
+
 Job job_of_block(const Workload& workload, Block block, const std::vector<NodeId>& nodes) {
   const Graph& graph = workload.graph;
   const std::set<NodeId> members(nodes.begin(), nodes.end());
@@ -45,7 +61,10 @@ Job job_of_block(const Workload& workload, Block block, const std::vector<NodeId
   Job job{
       {workload.name, graph.part(nodes, outputs), workload.copies, false, "", {}}, nodes, block};
   Graph& own = job.workload.graph;
-  for (size_t i = own_outputs; i < outputs.size(); ++i) own.mark_handed_on(own.outputs()[i].tensor);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (i >= own_outputs || graph.tensor(outputs[i].tensor).is_handed_on)
+      own.mark_handed_on(own.outputs()[i].tensor);
+  }
   for (NodeId id = 0; id < count_of(nodes); ++id) {
     own.set_block(id, {});
     for (size_t i = 0; i < own.node(id).inputs.size(); ++i) {
@@ -54,6 +73,8 @@ Job job_of_block(const Workload& workload, Block block, const std::vector<NodeId
         own.mark_handed_on(own.node(id).inputs[i]);
     }
   }
+  // In a request, the blocks before the layers and after them repeat for each step, with the host.
+  if (block.times > 1 && !workload.generation) hand_on_between_repetitions(own);
   return job;
 }
 

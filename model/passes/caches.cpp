@@ -2,13 +2,14 @@
 
 #include "core/containers.hpp"
 #include "passes/matchers.hpp"
+#include "passes/rewriter.hpp"
 
 namespace npusim {
 namespace {
 
-bool only_rearranges(const Node& node) {
-  return node.is(Family::reshape) ||
-         node.is_any({"Transpose", "Slice", "Split", "Expand", "Tile", "Cast"});
+bool only_rearranges(const Graph& graph, const Node& node) {
+  return node.is(Family::reshape) || node.is_any({"Transpose", "Slice", "Split", "Cast"}) ||
+         repeats_its_input(graph, node);
 }
 
 /// Gives the tensor that `tensor` is a rearrangement of.
@@ -16,7 +17,7 @@ TensorId walk_back(const Graph& graph, TensorId tensor, std::vector<TensorId>& p
   for (;;) {
     passed.push_back(tensor);
     const Node* source = graph.producer(tensor);
-    if (source == nullptr || !only_rearranges(*source)) return tensor;
+    if (source == nullptr || !only_rearranges(graph, *source)) return tensor;
     tensor = source->inputs[0];
   }
 }
@@ -32,7 +33,7 @@ bool is_read_only_cache(const Graph& graph, const Pattern& attention, const Cach
   if (is_graph_input(graph, walk_back(graph, attention.inputs[0], passed))) return false;
   return all_of(trail.tensors, [&](TensorId tensor) {
     return all_of(graph.tensor(tensor).consumers, [&](NodeId id) {
-      return only_rearranges(graph.node(id)) || contains(attention.nodes, id);
+      return only_rearranges(graph, graph.node(id)) || contains(attention.nodes, id);
     });
   });
 }
@@ -42,12 +43,54 @@ void mark_outputs(Graph& graph, std::vector<TensorId> reached) {
     const Tensor& tensor = graph.tensor(reached[next]);
     if (tensor.is_output && tensor.producer != kNoNode) graph.mark_state(reached[next]);
     for (const NodeId id : tensor.consumers) {
-      if (only_rearranges(graph.node(id))) append_once(reached, graph.node(id).outputs[0]);
+      if (only_rearranges(graph, graph.node(id))) append_once(reached, graph.node(id).outputs[0]);
     }
   }
 }
 
+/// A scatter along a later axis, which an exporter writes between two transposes.
+Rewrite turned_scatter(const Graph& graph, const Node& back) {
+  const Node* scatter = back.is("Transpose") ? graph.producer(back.inputs[0]) : nullptr;
+  if (scatter == nullptr || !scatter->is("ScatterND")) return nullptr;
+  const Node* turn = graph.producer(scatter->inputs[0]);
+  if (turn == nullptr || !turn->is("Transpose") || !graph.tensor(turn->inputs[0]).is_state ||
+      graph.shape(turn->inputs[0]) != graph.shape(back.outputs[0]) ||
+      graph.shape(scatter->inputs[1]).size() != 2 || graph.shape(scatter->inputs[1])[1] != 1 ||
+      graph.shape(scatter->inputs[2])[0] > graph.shape(turn->outputs[0])[0])
+    return nullptr;
+  const Axes order = turn->attributes.integers("perm", {});
+  if (order.empty() || order[0] <= 0) return nullptr;
+  return [=](Emitter& emit) {
+    const TensorId rows =
+        emit.add("Transpose", {emit.carried(scatter->inputs[2])}, emit.node.attributes);
+    return std::vector{
+        emit.add("TensorScatter", {emit.carried(turn->inputs[0]), rows}, {{"axis", order[0]}})};
+  };
+}
+
+/// What only passes an operand on: an append to an empty cache, or a scatter over a whole mask.
+Rewrite needless_copy(const Graph& graph, const Node& node) {
+  const bool overwrites =
+      node.is("ScatterND") && graph.tensor(node.inputs[0]).is_constant() &&
+      graph.tensor(node.inputs[1]).is_constant() &&
+      (!node.attributes.has("reduction") || node.attributes.word("reduction") == "none") &&
+      graph.shape(node.inputs[2]) == graph.shape(node.inputs[0]);
+  if (!overwrites && !(node.is("Concat") && node.inputs.size() == 1)) return nullptr;
+  return [](Emitter& emit) {
+    return std::vector{emit.add("Identity", {emit.carried(emit.node.inputs.back())})};
+  };
+}
+
 }  // namespace
+
+bool repeats_its_input(const Graph& graph, const Node& node) {
+  if (node.is("Concat"))
+    return all_of(node.inputs, [&](TensorId id) { return id == node.inputs[0]; });
+  if (!node.is("Gather")) return node.is_any({"Expand", "Tile"});
+  const int64_t from = graph.elements(node.inputs[0]);
+  const int64_t to = graph.elements(node.outputs[0]);
+  return graph.tensor(node.inputs[1]).is_constant() && to > from && to % from == 0;
+}
 
 CacheTrail trail_of(const Graph& graph, TensorId operand) {
   CacheTrail trail;
@@ -80,6 +123,16 @@ void mark_caches(Graph& graph) {
       mark_outputs(graph, trail.tensors);
     }
   }
+}
+
+void simplify_cache_updates(Graph& graph) {
+  const auto choose = [&](const Node& node) {
+    const Rewrite turned = turned_scatter(graph, node);
+    return turned ? turned : needless_copy(graph, node);
+  };
+  if (any_of(graph.tensors(), [](const Tensor& tensor) { return tensor.is_state; }) &&
+      any_of(graph.nodes(), [&](const Node& node) { return choose(node) != nullptr; }))
+    graph = rewritten(graph, choose, [](const Node&, const std::string&) {});
 }
 
 }  // namespace npusim

@@ -4,6 +4,9 @@
 
 namespace npusim {
 
+/// Whether a node's result holds only copies of its first input, as of keys for several heads.
+bool repeats_its_input(const Graph& graph, const Node& node);
+
 /// The way by which keys or values come to an attention.
 struct CacheTrail {
   std::vector<TensorId> tensors;  ///< On that way, those of the new rows included.
@@ -14,5 +17,7 @@ CacheTrail trail_of(const Graph& graph, TensorId operand);
 
 /// Marks as state the inputs and the outputs that hold an attention's keys and values.
 void mark_caches(Graph& graph);
+/// In a graph with state, replaces the spellings that would copy a whole cache or mask.
+void simplify_cache_updates(Graph& graph);
 
 }  // namespace npusim

@@ -21,7 +21,7 @@ CompactOperand compact(const Graph& graph, TensorId operand, int64_t keys, int64
   bool is_private = true;
   while (const Node* node = graph.producer(tried.tensor)) {
     const Shape& source = graph.shape(node->inputs[0]);
-    const bool copies = undoes_copies && node->is_any({"Expand", "Tile"}) &&
+    const bool copies = undoes_copies && repeats_its_input(graph, *node) &&
                         contains(source, keys) && contains(source, size);
     if (!copies && !node->is(Family::reshape) && !node->is_any({"Transpose", "Slice", "Cast"}))
       break;
@@ -50,6 +50,14 @@ bool comes_from(const Graph& graph, TensorId start, Test test) {
     for (const TensorId input : node->inputs) append_once(reached, input);
   }
   return false;
+}
+
+/// Whether a tensor is state, itself or under another name.
+bool is_kept(const Graph& graph, TensorId id) {
+  return graph.tensor(id).is_state || any_of(graph.tensor(id).consumers, [&](NodeId reader) {
+           const Node& node = graph.node(reader);
+           return node.is(Family::reshape) && graph.tensor(node.outputs[0]).is_state;
+         });
 }
 
 bool is_rotated(const Graph& graph, TensorId query) {
@@ -154,8 +162,7 @@ void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& pattern
   attention.visibility = {tokens, attention.keys};
 
   const CacheTrail trail = trail_of(graph, key.tensor);
-  const bool has_cache =
-      any_of(trail.tensors, [&](TensorId id) { return graph.tensor(id).is_state; });
+  const bool has_cache = any_of(trail.tensors, [&](TensorId id) { return is_kept(graph, id); });
   const bool shares_keys = key.copies > 1 || tokens < attention.queries;
   attention.is_of_a_decoder = has_cache || trail.input || is_rotated(graph, pattern.inputs[0]);
   find_mask(graph,

@@ -60,7 +60,7 @@ TEST_F(ModelCommands, MistakesAreNamed) {
   expect_refusal(small + " qc_u", 2, "the arguments are swapped");
   expect_refusal("qc_u " + small + " --end-nodes lm_head", 2, "--end-nodes is for a graph");
   expect_refusal("qc_u " + small + " --cache-precision int4", 2, "expected int8 or fp16");
-  expect_refusal("qc_u resnet18 --cache-precision int8", 2, "has no cache");
+  expect_refusal("qc_u resnet18 --cache-precision int8", 2, "is a cache with rows in it");
 }
 
 }  // namespace

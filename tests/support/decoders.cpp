@@ -65,6 +65,14 @@ std::string cache_lines(Spelling::Cache form) {
       return fixed + "TensorScatter($past, $, position) axis=-2";
     case Spelling::Cache::scatter_nd:
       return fixed + "ScatterND($past, row_places, $)";
+    case Spelling::Cache::turned_scatter:
+      return R"(
+        input $past f32[1,4,<K>,64]
+        $old = Transpose($past) perm=[2,1,0,3]
+        $new = Transpose($) perm=[2,1,0,3]
+        $both = ScatterND($old, i64[<T>,1], $new)
+        $all = Transpose($both) perm=[2,1,0,3]
+        output $all)";
     case Spelling::Cache::scatter_elements:
       break;
   }
@@ -74,6 +82,8 @@ std::string cache_lines(Spelling::Cache form) {
 std::string head_lines(Spelling::Heads form) {
   if (form == Spelling::Heads::grouped) return "\n$heads = Identity($all)";
   if (form == Spelling::Heads::tile) return "\n$heads = Tile($all) repeats=[1,4,1,1]";
+  if (form == Spelling::Heads::gather) return "\n$heads = Gather($all, i64[16]) axis=1";
+  if (form == Spelling::Heads::concat) return "\n$heads = Concat($all, $all, $all, $all) axis=1";
   return R"(
     $u = Unsqueeze($all) axes=2
     $e = Expand($u) shape=[1,4,4,<K>,64]
@@ -158,8 +168,8 @@ std::vector<DecoderSpelling> decoder_spellings(int64_t tokens, int64_t past) {
     for (int choice = 1; choice < choices; ++choice)
       all.emplace_back(plain).*part = static_cast<std::decay_t<decltype(plain.*part)>>(choice);
   };
-  add(&Spelling::cache, 5);
-  add(&Spelling::heads, 3);
+  add(&Spelling::cache, 6);
+  add(&Spelling::heads, 5);
   add(&Spelling::rotary, 4);
   add(&Spelling::mask, 4);
   return all;

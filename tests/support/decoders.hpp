@@ -7,8 +7,15 @@ namespace npusim {
 
 /// One way to write a decoder's layer, with 16 query heads of 64 on 4 key heads.
 struct DecoderSpelling {
-  enum class Cache { concat, concat_rows_out, tensor_scatter, scatter_nd, scatter_elements };
-  enum class Heads { grouped, expand, tile };
+  enum class Cache {
+    concat,
+    concat_rows_out,
+    tensor_scatter,
+    scatter_nd,
+    turned_scatter,
+    scatter_elements
+  };
+  enum class Heads { grouped, expand, gather, concat, tile };
   enum class Rotary { halves, slices, products, interleaved };
   enum class Mask { trilu, constant, where, input };
 

@@ -276,7 +276,7 @@ void add_gain(Result& result, const std::vector<Run>& runs) {
 /// The cube's own, unless the weights are stored as integers.
 Precision precision_run(const Graph& graph, const Op& op) {
   const Precision asked = precision_of(graph, graph.node(op.nodes[0]), Precision::fp16);
-  return is_float(asked) ? asked : op.precision;
+  return is_float(asked) || asked == Precision::w4a8 ? asked : op.precision;
 }
 
 void add_units(Result& result) {

@@ -232,6 +232,25 @@ TEST(Repetition, OneRunOfABlockStandsForAll) {
   }
 }
 
+TEST(Repetition, TheHostSeesNothingBetweenRepetitions) {
+  const Workload repeated =
+      network("input x f32[1,64,512]\nrepeat 10\ny = MatMul(x, f32[512,512])\nend");
+  const Result result = run(load_config("qc_u"), repeated);
+  EXPECT_EQ(result.ext_write, Bytes());
+  expect_common_laws(result);
+  const Config cube = load_config("ascend310p");
+  EXPECT_LT(run(cube, repeated).number("latency_ms"), 2e3 * cube.setting("task.model_start").value);
+}
+
+TEST(LanguageModels, TheFirstTokenDoesNotDependOnThoseAfterIt) {
+  const auto first_token = [](const std::string& generate) {
+    return run(load_config("qc_u", {"ddr.write_bandwidth=1GB/s"}),
+               small_request("prompt=256 " + generate))
+        .number("llm.ttft_ms");
+  };
+  EXPECT_NEAR(first_token("generate=1") / first_token("generate=0"), 1, 0.01);
+}
+
 TEST(Repetition, ResidentWeightsMustAllFit) {
   const auto reads = [](int times) {
     return run(load_config("qc_u", {"compiler.resident_weights=true"}),
