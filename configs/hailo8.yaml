@@ -14,18 +14,19 @@ link:
 
 # From: gpnpu-sim calibrate configs/hailo8.yaml reports/hailo_zoo.csv
 # They are a local minimum. With --from-defaults it finds another, whose median error is 12%.
+stream:
+  efficiency: 0.82
 compiler:
-  compute_cap: 0.719
-  control_cap: 0.834
+  compute_cap: 0.75
+  single_cap: 0.92
 rate:
-  depthwise: 1.75
-controller:
-  frame_setup: 158us
+  dense: 51
+  depthwise: 1.5
 context:
-  switch_time: 654us
-  configuration: 36KiB
-  compression: 0.577
+  switch_time: 540us
+  configuration: 14KiB
+  compression: 0.56
 
 origins:
-  fitted: [compiler.compute_cap, compiler.control_cap, rate.depthwise, controller.frame_setup,
+  fitted: [stream.efficiency, compiler.compute_cap, compiler.single_cap, rate.dense, rate.depthwise,
            context.switch_time, context.configuration, context.compression]

@@ -74,7 +74,8 @@ struct Outcome {
 std::optional<Outcome> other_outcome(const CompiledJob& outcome, Parameters chip,
                                      Harness& harness) {
   const Resources& least = outcome.program.least;
-  if (chip.contexts != 0 || std::abs(1 - scarcest(least, resources_of(chip)).share()) >= chip.cliff)
+  if (chip.contexts != 0 ||
+      std::abs(1 - scarcest(least, outcome.program.room).share()) >= chip.cliff)
     return std::nullopt;
   const bool fits = outcome.program.contexts.size() == 1;
   if (!fits) {

@@ -20,9 +20,8 @@ struct RowWork {
   int64_t depth = 1;     ///< Input features for each output feature.
   int64_t taps = 1;
   bool strided = false;
-  bool wide = false;  ///< In 16 bits.
-  double bytes_in = 0;
-  double bytes_out = 0;
+  bool wide = false;      ///< In 16 bits.
+  double port_bytes = 0;  ///< Through the whole layer's busiest port, however it is split.
 };
 
 struct Stream {
@@ -56,6 +55,8 @@ struct Layer {
   /// Controllers that work on each row in turn, as the steps of a norm do.
   int64_t steps = 1;
   bool may_split = true;
+  /// The layer before it, where the two could share a controller.
+  std::optional<int64_t> partner = std::nullopt;
   Precision precision = Precision::int8;
 };
 

@@ -40,8 +40,12 @@ void declare_chip(Bindings<P>& table) {
                                     "Memory units in a cluster, for weights and rows"));
   table.add(&P::memory_unit, quantity("cluster.memory_unit", Unit::capacity, "32KiB",
                                       {"1KiB", "1MiB"}, kAssumed, "Size of a memory unit"));
-  table.add(&P::port_width, quantity("stream.width", Unit::bytes_per_cycle, "8", {"1", "256"},
-                                     kPublished, "A piece's stream port, in and out"));
+  table.add(&P::port_width,
+            quantity("stream.width", Unit::bytes_per_cycle, "8", {"1", "256"}, kPublished,
+                     "A stream's port. A layer's pieces share one for each input and output"));
+  table.add(&P::port_efficiency,
+            quantity("stream.efficiency", Unit::number, "0.85", {"0.5", "1"}, kAssumed,
+                     "Share of the cycles in which a busy port moves a word"));
   table.add(&P::row_limit, quantity("stream.row_limit", Unit::capacity, "128KiB", {"1KiB", "1GiB"},
                                     kPublished, "The longest row of a feature map that compiles"));
 }
@@ -68,10 +72,10 @@ void declare_rates(Bindings<P>& table) {
             rate("rate.int16_window", "3.1", "1", "32", kAssumed,
                  "full tiles of a larger 16-bit convolution; the source's median is 2.8"));
   table.add(&P::softmax_rate, quantity("rate.softmax", Unit::number, "7.5", {"1", "32"}, kPublished,
-                                       "Scores a cycle through a softmax"));
+                                       "Scores a cycle in one pass of a softmax"));
   table.add(&P::frame_setup,
-            quantity("controller.frame_setup", Unit::time, "0.1ms", {"0ms", "0.4ms"}, kAssumed,
-                     "Every layer's pause before each frame; its cause is unknown"));
+            quantity("controller.frame_setup", Unit::time, "0ms", {"0ms", "0.4ms"}, kAssumed,
+                     "Every layer's pause before each frame. The real chip shows none"));
 }
 
 void declare_host(Bindings<P>& table) {
@@ -115,18 +119,40 @@ void declare_compiler(Bindings<P>& table) {
                             "runs on any host")));
   table.add(&P::planned_lanes, by_design(count("compiler.link_lanes", "4", "1", "16", kAssumed,
                                                "PCIe lanes that the cuts are chosen for")));
+  table.add(&P::planned_batch, by_design(count("compiler.batch", "1", "1", "65536", kAssumed,
+                                               "The batch that the cuts are chosen for")));
   table.add(&P::piece_subclusters, count("compiler.piece_subclusters", "8", "1", "64", kPublished,
                                          "The most subclusters under one controller"));
-  table.add(&P::norm_nodes, count("compiler.norm_nodes", "5", "1", "12", kAssumed,
-                                  "Controllers that a norm or a softmax takes"));
+  table.add(&P::norm_nodes,
+            count("compiler.norm_nodes", "20", "1", "32", kPublished,
+                  "Controllers that a norm takes, as in the zoo's script for ViT-base"));
+  table.add(&P::softmax_passes,
+            count("compiler.softmax_passes", "4", "1", "12", kAssumed,
+                  "Passes of a softmax over its scores, each with a controller: the maximum, the "
+                  "exponentials, their sum and the division"));
+  table.add(&P::join_inputs, count("compiler.join_inputs", "4", "2", "1024", kAssumed,
+                                   "The most streams that one controller joins"));
   table.add(&P::skip_frames, count("compiler.skip_frames", "2", "1", "64", kAssumed,
                                    "The most frames that a skip connection's buffer holds"));
   table.add(&P::compute_cap, cap("compiler.compute_cap", "0.75",
                                  "Share of the subclusters that a context uses to gain speed"));
-  table.add(&P::control_cap, cap("compiler.control_cap", "0.8",
-                                 "Share of the controllers that each of several contexts may use"));
+  table.add(&P::cut_compute, cap("compiler.cut_compute", "0.8",
+                                 "Share of those that each of several contexts uses. The vendor's "
+                                 "default caps are 75% and 60%"));
+  table.add(&P::control_cap, cap("compiler.control_cap", "0.88",
+                                 "Share of the controllers that each of several contexts may use. "
+                                 "The zoo's scripts use 84% and 93%"));
   table.add(&P::memory_cap, cap("compiler.memory_cap", "0.8",
                                 "Share of the memory that each of several contexts may use"));
+  table.add(&P::single_cap, cap("compiler.single_cap", "0.95",
+                                "A network stays in one context if it needs at most this share of "
+                                "the controllers and of the memory"));
+  table.add(&P::merge,
+            flag("compiler.merge", true, kAssumed,
+                 "In one context, two small convolutions in a row may share a controller"));
+  table.add(&P::spill,
+            flag("compiler.spill", true, kAssumed,
+                 "To fit in one context, long skip connections may wait in the host's memory"));
   table.add(&P::cliff, by_design(quantity(
                            "compiler.cliff", Unit::number, "0.15", {"0", "1"}, kAssumed,
                            "Within this margin to one context, the report shows both outcomes")));

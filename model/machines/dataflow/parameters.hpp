@@ -18,6 +18,7 @@ struct Parameters : PcieParameters {
   int64_t memory_units = 0;
   Bytes memory_unit;
   double port_width = 0;
+  double port_efficiency = 0;
   Bytes row_limit;
 
   double dense_rate = 0;
@@ -41,12 +42,19 @@ struct Parameters : PcieParameters {
   int64_t contexts = 0;
   int64_t planned_generation = 0;
   int64_t planned_lanes = 0;
+  int64_t planned_batch = 0;
   int64_t piece_subclusters = 0;
   int64_t norm_nodes = 0;
+  int64_t softmax_passes = 0;
+  int64_t join_inputs = 0;
   int64_t skip_frames = 0;
   double compute_cap = 0;
+  double cut_compute = 0;
   double control_cap = 0;
   double memory_cap = 0;
+  double single_cap = 0;
+  bool merge = false;
+  bool spill = false;
   double cliff = 0;
   bool pin_matmul = false;
 

@@ -37,19 +37,26 @@ struct Split {
   int64_t by_input_features = 1;
   RowWork piece;
   Resources each;  ///< Of one piece.
-  int64_t steps = 1;
+  /// Nodes besides the pieces: those that split and join the stream, and a layer's further steps.
+  int64_t helpers = 0;
 
   int64_t pieces() const { return by_features * by_width * by_input_features; }
-  /// Nodes besides the pieces: the one that joins them, and a layer's further steps.
-  int64_t helpers() const { return steps - 1 + (pieces() > 1 ? 1 : 0); }
   static constexpr Resources kHelper{1, 1, 1};
-  Resources total() const { return each * pieces() + kHelper * helpers(); }
+  Resources total() const { return each * pieces() + kHelper * helpers; }
 };
 
 /// A stream's way to or from host memory.
 struct Transfer {
   int64_t stream = 0;
   int64_t rows_in_flight = 1;
+};
+
+/// A read whose rows wait in the host's memory, and so cross the link both ways.
+struct Portal {
+  int64_t layer = 0;
+  size_t read = 0;
+  Transfer transfer;
+  int64_t host_rows = 0;
 };
 
 /// Layers that are resident at once.
@@ -60,15 +67,19 @@ struct Context {
   std::vector<std::vector<int64_t>> capacities;  ///< For each read of each layer, in rows.
   std::vector<Transfer> loads;
   std::vector<Transfer> stores;
+  std::vector<Portal> portals;
+  std::vector<int64_t> merged;      ///< Layers that share their partner's controller.
   std::vector<Resources> clusters;  ///< What each one gave.
   Resources used;
-  Bytes weights;     ///< With the copies in pieces that share a row.
-  double depth = 0;  ///< Frames in flight when every layer takes a whole period.
+  Bytes weights;      ///< With the copies in pieces that share a row.
+  double period = 0;  ///< Estimated cycles between frames.
+  double depth = 0;   ///< Frames in flight when every layer takes a whole period.
 };
 
 struct Program {
   std::vector<Context> contexts;
   Resources least;  ///< That the whole network needs in one context, however slowly.
+  Resources room;   ///< The most that it may need for that.
 };
 
 }  // namespace npusim::dataflow

@@ -11,17 +11,23 @@ namespace {
 
 using Run = JobRun<CompiledJob>;
 
-std::string mapping_of(const Layer& layer, const Split& split) {
+std::string mapping_of(const Network& network, const Context& context, int64_t index) {
+  const Layer& layer = network.layers[index];
+  const Split& split = context.splits[index - context.first];
   std::vector<std::string> cuts;
   for (const auto& [parts, axis] :
        {std::pair(split.by_features, "features"), std::pair(split.by_width, "width"),
         std::pair(split.by_input_features, "input features")}) {
     if (parts > 1) cuts.push_back(fmt::format("{} by {}", parts, axis));
   }
+  const bool has_portal =
+      any_of(context.portals, [&](const Portal& portal) { return portal.layer == index; });
   return fmt::format(
-      "{}{}{}{}", layer.kind,
+      "{}{}{}{}{}{}", layer.kind,
       layer.precision == Precision::int8 ? "" : fmt::format(" in {}", name_of(layer.precision)),
-      cuts.empty() ? "" : ", ", join(cuts, " x "));
+      cuts.empty() ? "" : ", ", join(cuts, " x "),
+      contains(context.merged, index) ? ", merged with the layer that it reads" : "",
+      has_portal ? ", with a skip through the host" : "");
 }
 
 std::string bound_of(const Split& split, const Parameters& chip) {
@@ -93,7 +99,7 @@ void add_context(Result& result, const Workload& workload, const Parameters& chi
                            {"pieces", split.pieces()},
                            {"subclusters", split.total().subclusters},
                            {"weight_bytes", layer.weights.count()},
-                           {"mapping", mapping_of(layer, split)}});
+                           {"mapping", mapping_of(network, context, i)}});
     ++result.hardware_layers;
   }
   const auto slowest = std::max_element(layer_busy.begin(), layer_busy.end());
@@ -139,7 +145,7 @@ std::string description_of(const Parameters& chip) {
 /// is closest to needing another context.
 void add_fit(Result& result, const Parameters& chip, const std::vector<Run>& runs) {
   const auto need_of = [&](const Run& run) {
-    return scarcest(run.program.program.least, resources_of(chip));
+    return scarcest(run.program.program.least, run.program.program.room);
   };
   const Run& tightest = *std::max_element(
       runs.begin(), runs.end(),
@@ -150,10 +156,10 @@ void add_fit(Result& result, const Parameters& chip, const std::vector<Run>& run
   if (is_cut)
     cause = need.share() > 1    ? need.name
             : chip.contexts > 1 ? "compiler.contexts"
-                                : "packing into clusters";
+                                : "speed, or packing into clusters";
   const std::string margin = fmt::format(
-      "one context takes at least {} of {} {}, {} {}", with_commas(need.needed),
-      with_commas(need.available), need.name, to_text(std::abs(1 - need.share()), Style::percent),
+      "one context takes at least {} {} and may have {}, {} {}", with_commas(need.needed),
+      need.name, with_commas(need.available), to_text(std::abs(1 - need.share()), Style::percent),
       need.share() > 1 ? "too many" : "to spare");
   append(result.figures,
          {{{"allocation.contexts", "Contexts", Style::count}, count_of(result.tables[0].rows)},
@@ -162,6 +168,29 @@ void add_fit(Result& result, const Parameters& chip, const std::vector<Run>& run
           datum("allocation.cut_by", is_cut ? Value(cause) : Value()),
           datum("allocation.scarcest", std::string(need.name)),
           datum("allocation.margin", 1 - need.share())});
+}
+
+/// Totals over all contexts, as the vendor's allocation scripts show them.
+void add_allocation(Result& result, const std::vector<Run>& runs) {
+  Resources used;
+  int64_t channels = 0;
+  int64_t merges = 0;
+  int64_t portals = 0;
+  for (const Run& run : runs) {
+    for (const Context& context : run.program.program.contexts) {
+      used += context.used;
+      channels += count_of(context.loads) + count_of(context.stores) + count_of(context.portals);
+      merges += count_of(context.merged);
+      portals += count_of(context.portals);
+    }
+  }
+  append(
+      result.figures,
+      {datum("allocation.pieces", used.controllers - channels + merges),
+       datum("allocation.subclusters", used.subclusters),
+       {{"allocation.merges", "Merged pairs", merges > 0 ? Style::count : Style::hidden}, merges},
+       {{"allocation.portals", "Skips via host", portals > 0 ? Style::count : Style::hidden},
+        portals}});
 }
 
 /// The FPS of a chip that does little of the work says little about the application.
@@ -250,6 +279,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   result.fps = chip.clock.real() / frame_cycles;
   result.workload.precision = most_frequent_first(precisions);
   add_fit(result, chip, runs);
+  add_allocation(result, runs);
   add_host(result, workload, on_host);
   add_absorbed(result, workload.graph, absorbed);
   return result;

@@ -18,7 +18,7 @@ inline double compute_cycles(const RowWork& work, const Parameters& chip) {
       return columns * real(work.features) * (real(work.taps) + chip.depthwise_start) *
              (work.wide ? chip.dense_rate / chip.wide_pointwise_rate : 1) / chip.depthwise_rate;
     case RowWork::Kind::softmax:
-      return real(work.width) * real(work.features) / chip.softmax_rate;
+      return real(work.width) * real(work.features) * real(chip.softmax_passes) / chip.softmax_rate;
     case RowWork::Kind::move:
       break;
   }
@@ -26,12 +26,17 @@ inline double compute_cycles(const RowWork& work, const Parameters& chip) {
 }
 
 inline double port_cycles(const RowWork& work, const Parameters& chip) {
-  return std::max(work.bytes_in, work.bytes_out) / chip.port_width;
+  return work.port_bytes / (chip.port_width * chip.port_efficiency);
 }
 
 inline double row_cycles(const Split& split, const Parameters& chip) {
   return std::max({compute_cycles(split.piece, chip) / real(split.each.subclusters),
                    port_cycles(split.piece, chip), 1.0});
+}
+
+/// The controllers that join so many streams into one.
+inline int64_t joiners_for(int64_t streams, const Parameters& chip) {
+  return ceil_div(streams - 1, chip.join_inputs - 1);
 }
 
 inline double link_cycles(Bytes bytes, const Parameters& chip) {

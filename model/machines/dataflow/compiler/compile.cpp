@@ -5,11 +5,10 @@
 #include "core/log.hpp"
 #include "io/text.hpp"
 #include "machines/dataflow/compiler/allocator.hpp"
+#include "machines/dataflow/timing.hpp"
 
 namespace npusim::dataflow {
 namespace {
-
-using Costs = std::vector<std::vector<double>>;
 
 Resources capped(const Resources& all, double control, double compute, double memory) {
   const auto part = [](int64_t amount, double cap) {
@@ -18,79 +17,94 @@ Resources capped(const Resources& all, double control, double compute, double me
   return {part(all.controllers, control), part(all.subclusters, compute), part(all.memory, memory)};
 }
 
-/// The ends of the contexts with the least total cost, or none where there is no such cut. There
-/// are `count` of them, or with `or_more` at least so many.
-std::vector<int64_t> cheapest_cuts(const Costs& costs, int64_t count, bool or_more) {
-  struct Best {
-    double cost = HUGE_VAL;
-    int64_t start = 0;
-    int64_t contexts_before = 0;
-  };
-  const int64_t layers = count_of(costs);
-  std::vector<std::vector<Best>> best(layers + 1, std::vector<Best>(count + 1));
-  best[0][0].cost = 0;
-  for (int64_t start = 0; start < layers; ++start) {
-    for (int64_t before = 0; before < count + (or_more ? 1 : 0); ++before) {
-      for (int64_t size = 1; size <= count_of(costs[start]); ++size) {
-        Best& reached = best[start + size][std::min(before + 1, count)];
-        const double cost = best[start][before].cost + costs[start][size - 1];
-        if (cost < reached.cost) reached = {cost, start, before};
-      }
-    }
-  }
-  std::vector<int64_t> ends;
-  if (std::isinf(best[layers][count].cost)) return ends;
-  for (Best step{0, layers, count}; step.start > 0; step = best[step.start][step.contexts_before])
-    ends.insert(ends.begin(), step.start);
-  return ends;
-}
-
-std::optional<Alternative> alternative_of(const Costs& costs, const std::vector<int64_t>& ends) {
-  if (ends.empty()) return std::nullopt;
-  double cost = 0;
-  int64_t first = 0;
-  for (const int64_t end : ends) {
-    cost += costs[first][end - first - 1];
-    first = end;
-  }
-  return {{fmt::format("{}, ending after layers {}", counted(count_of(ends), "context"),
-                       fmt::join(ends, ",")),
-           cost}};
+Alternative alternative_of(const Cuts& cuts) {
+  return {fmt::format("{}, ending after layers {}", counted(count_of(cuts.ends), "context"),
+                      fmt::join(cuts.ends, ",")),
+          cuts.cycles};
 }
 
 /// The runner-up is the cheapest cut into one context more, or one fewer.
-void log_cuts(const Costs& costs, const std::vector<int64_t>& ends) {
-  if (!is_logged(Verbosity::decisions)) return;
-  std::optional<Alternative> runner_up;
-  for (const int64_t count : {count_of(ends) - 1, count_of(ends) + 1}) {
-    const auto other =
-        count < 2 ? std::nullopt : alternative_of(costs, cheapest_cuts(costs, count, false));
-    if (other && (!runner_up || other->estimate < runner_up->estimate)) runner_up = other;
+void log_cuts(const Estimates& estimates, const Cuts& chosen) {
+  if (!is_logged(Verbosity::decisions) || chosen.ends.empty()) return;
+  Cuts runner_up;
+  for (const int64_t count : {count_of(chosen.ends) - 1, count_of(chosen.ends) + 1}) {
+    const Cuts other = count < 2 ? Cuts() : cheapest_cuts(estimates, count, false);
+    if (other.cycles < runner_up.cycles) runner_up = other;
   }
-  if (const auto chosen = alternative_of(costs, ends)) log_decision("cuts", *chosen, runner_up);
+  log_decision("cuts", alternative_of(chosen),
+               runner_up.ends.empty() ? std::nullopt : std::optional(alternative_of(runner_up)));
 }
 
-/// Empty where the layers cannot keep to the budget.
-std::vector<Context> cut(Allocator& allocator, int64_t layers, const Resources& budget,
-                         int64_t count, bool or_more) {
-  Costs costs = mapped(sequence<int64_t>(0, layers),
-                       [&](int64_t first) { return allocator.costs_from(first, budget); });
+struct Cut {
+  std::vector<Context> contexts;  ///< None where the layers cannot keep to the budget.
+  double cycles = HUGE_VAL;       ///< Estimated, at the planned batch.
+};
+
+/// The search prefers the estimates that err on the low side. So it is repeated with exact ones for
+/// the contexts that it chose, until it keeps to its choice.
+Cuts settled_cuts(Allocator& allocator, Estimates& estimates, int64_t count, bool or_more) {
+  constexpr int most_rounds = 6;
+  constexpr double settled_within = 1.005;
+  Cuts cuts = cheapest_cuts(estimates, count, or_more);
+  for (int round = 0; round < most_rounds; ++round) {
+    double added = 0;
+    int64_t first = 0;
+    for (const int64_t end : cuts.ends) {
+      Estimate& estimate = estimates[first][end - first - 1];
+      const Estimate exact =
+          allocator.exact_estimate(std::exchange(first, end), end, estimate.period);
+      added += exact.cycles - std::exchange(estimate, exact).cycles;
+    }
+    if (cuts.cycles + added <= settled_within * cuts.cycles) break;
+    cuts = cheapest_cuts(estimates, count, or_more);
+  }
+  return cuts;
+}
+
+Cut cut(Allocator& allocator, int64_t layers, const Resources& budget, int64_t count,
+        bool or_more) {
+  Estimates estimates = mapped(sequence<int64_t>(0, layers), [&](int64_t first) {
+    return allocator.estimates_from(first, budget);
+  });
   for (;;) {
-    const std::vector<int64_t> ends = cheapest_cuts(costs, count, or_more);
+    const Cuts cuts = settled_cuts(allocator, estimates, count, or_more);
     std::vector<Context> contexts;
     int64_t first = 0;
-    for (const int64_t end : ends) {
-      if (auto context = allocator.allocate(first, end, budget)) {
+    for (const int64_t end : cuts.ends) {
+      if (auto context =
+              allocator.allocate(first, end, budget, estimates[first][end - first - 1].period)) {
         contexts.push_back(std::move(*context));
       } else {
-        costs[first].resize(end - first - 1);  // The sums fit, but the pieces do not pack.
+        estimates[first].resize(end - first - 1);  // The sums fit, but the pieces do not pack.
       }
       first = end;
     }
-    if (contexts.size() != ends.size()) continue;
-    log_cuts(costs, ends);
-    return contexts;
+    if (contexts.size() != cuts.ends.size()) continue;
+    log_cuts(estimates, cuts);
+    return {std::move(contexts), cuts.cycles};
   }
+}
+
+/// A cap gives way where no cut could keep to it.
+Cut cut_under_the_caps(Allocator& allocator, int64_t layers, const Parameters& chip) {
+  const Resources all = resources_of(chip);
+  const double compute = chip.compute_cap * chip.cut_compute;
+  for (const Resources& budget : {capped(all, chip.control_cap, compute, chip.memory_cap),
+                                  capped(all, chip.control_cap, compute, 1), all}) {
+    Cut found =
+        cut(allocator, layers, budget, std::max<int64_t>(chip.contexts, 2), chip.contexts == 0);
+    if (!found.contexts.empty()) return found;
+  }
+  return {};
+}
+
+/// For a frame: its share of two switches, and all the work spread over all subclusters.
+double least_cycles_when_cut(const Network& network, const Parameters& chip) {
+  double work = 0;
+  for (const Layer& layer : network.layers)
+    work += compute_cycles(layer.work, chip) * real(layer.rows);
+  return 2 * chip.switch_time * chip.clock.real() / real(chip.planned_batch) +
+         work / real(resources_of(chip).subclusters);
 }
 
 [[noreturn]] void refuse(Allocator& allocator, const Network& network, const Parameters& chip,
@@ -137,24 +151,26 @@ Program compile(const Network& network, const Parameters& on_its_host, int64_t f
   const int64_t layers = count_of(network.layers);
   const Resources all = resources_of(chip);
   Allocator allocator(network, chip);
-  Program program{{}, allocator.least(0, layers)};
-  // The caps hold where the network can keep to them at all.
-  if (chip.contexts <= 1 && fewest_contexts == 1) {
+  const bool must_be_one = chip.contexts == 1 || layers == 1;
+  const Resources room = must_be_one ? all : capped(all, chip.single_cap, 1, chip.single_cap);
+  const int64_t spill_from = allocator.spill_to_fit(room.memory);
+  Program program{{}, allocator.least(0, layers, spill_from), room};
+  std::optional<Context> whole;
+  if (chip.contexts <= 1 && fewest_contexts == 1 && program.least.within(room)) {
+    // The cap holds where the network can keep to it at all.
     for (const Resources& budget : {capped(all, 1, chip.compute_cap, 1), all}) {
-      if (auto context = allocator.allocate(0, layers, budget))
-        return {{std::move(*context)}, program.least};
+      if (!whole) whole = allocator.allocate(0, layers, budget, 0, spill_from);
     }
   }
-  if (chip.contexts != 1) {
-    for (const Resources& budget :
-         {capped(all, chip.control_cap, chip.compute_cap, chip.memory_cap),
-          capped(all, chip.control_cap, chip.compute_cap, 1), all}) {
-      program.contexts =
-          cut(allocator, layers, budget, std::max<int64_t>(chip.contexts, 2), chip.contexts == 0);
-      if (!program.contexts.empty()) return program;
-    }
+  // A network that barely fits can be so short of controllers that cutting it is faster.
+  if (!must_be_one && (!whole || whole->period > least_cycles_when_cut(network, chip))) {
+    Cut best = cut_under_the_caps(allocator, layers, chip);
+    if (!whole || best.cycles < whole->period * real(chip.planned_batch))
+      program.contexts = std::move(best.contexts);
   }
-  refuse(allocator, network, chip, program.least);
+  if (program.contexts.empty() && whole) program.contexts = {std::move(*whole)};
+  if (program.contexts.empty()) refuse(allocator, network, chip, program.least);
+  return program;
 }
 
 }  // namespace npusim::dataflow

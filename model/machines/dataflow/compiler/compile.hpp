@@ -4,8 +4,8 @@
 
 namespace npusim::dataflow {
 
-/// One context wherever the network fits, or else the cuts that are fastest at batch 1.
-/// `fewest_contexts` of 2 asks what the network would do if it did not fit.
+/// One context where the network fits and gains nothing by a cut, or else the cuts that are fastest
+/// at the planned batch. `fewest_contexts` of 2 asks what the network would do if it did not fit.
 Program compile(const Network& network, const Parameters& on_its_host, int64_t fewest_contexts = 1);
 
 /// The resource of which `need` takes the largest share.

@@ -4,6 +4,7 @@
 #include "core/limits.hpp"
 #include "graph/geometry.hpp"
 #include "io/text.hpp"
+#include "machines/dataflow/timing.hpp"
 
 namespace npusim::dataflow {
 namespace {
@@ -78,6 +79,19 @@ Layer convolution_layer(NetworkBuilder& builder, const Node& node, const Window&
   return layer;
 }
 
+/// Deals the columns of a layer's one row out to `rows` rows, or to fewer, so that tiles stay full.
+void fold_columns(Layer& layer, int64_t rows) {
+  const int64_t columns = layer.work.width;
+  layer.work.width = std::min(columns, round_up(ceil_div(columns, rows), kTile));
+  layer.rows = ceil_div(columns, layer.work.width);
+}
+
+/// For a convolution whose result is one row. A window reaches into the rows on both sides.
+RowWindow fold(NetworkBuilder& builder, Layer& layer, const Node& node) {
+  fold_columns(layer, builder.folded_rows(builder.bytes_of(node.outputs[0], layer.precision)));
+  return layer.work.taps > 1 ? RowWindow{layer.rows, 3, 1, 1} : RowWindow::in_step(layer.rows);
+}
+
 void add_convolution(NetworkBuilder& builder, const Node& node) {
   const Window window = window_of(builder.graph.signature(node));
   Layer layer = convolution_layer(builder, node, window, &WindowAxis::output);
@@ -88,7 +102,8 @@ void add_convolution(NetworkBuilder& builder, const Node& node) {
     work.kind = Kind::depthwise;
     work.features *= std::exchange(work.groups, 1);
   }
-  builder.read(layer, node.inputs[0], row_window(window));
+  const RowWindow reach = layer.rows > 1 ? row_window(window) : fold(builder, layer, node);
+  builder.read(layer, node.inputs[0], reach);
   add_in_slices(builder, std::move(layer), node.outputs[0]);
 }
 
@@ -133,12 +148,14 @@ void add_product(NetworkBuilder& builder, const Node& node) {
   }
   const bool of_activations = !graph.tensor(held).is_constant();
   const int64_t columns = of_activations ? product.m : builder.per_frame(product.batch * product.m);
-  int64_t rows = of_activations ? 1 : builder.rows_of(node.outputs[0], {streamed});
-  if (columns % rows != 0) rows = 1;
+  const int64_t rows = builder.rows_of(node.outputs[0], {streamed});
   Layer layer = builder.draft(node, of_activations ? "matmul" : "dense", rows);
   RowWork& work = layer.work;
   work.kind = Kind::dense;
-  work.width = columns / rows;
+  const bool is_a_map =
+      !of_activations && builder.graph.shape(node.outputs[0]).size() >= 4 && columns % rows == 0;
+  work.width = is_a_map ? columns / rows : columns;
+  if (!is_a_map) fold_columns(layer, rows);
   work.groups = of_activations ? builder.per_frame(product.batch) : 1;
   work.features = product.n;
   work.depth = product.k;
@@ -146,7 +163,7 @@ void add_product(NetworkBuilder& builder, const Node& node) {
   layer.may_split = !(of_activations && builder.chip.pin_matmul);
   for (const TensorId operand : graph.variable_inputs(node))
     builder.read(layer, operand,
-                 operand == streamed ? RowWindow::in_step(rows) : RowWindow::whole_frame());
+                 operand == streamed ? RowWindow::in_step(layer.rows) : RowWindow::whole_frame());
   add_in_slices(builder, std::move(layer), node.outputs[0]);
 }
 
@@ -196,12 +213,29 @@ void add_steps(NetworkBuilder& builder, const std::vector<NodeId>& nodes, Tensor
   Layer layer = streaming_layer(builder, first, softmax ? "softmax" : "norm",
                                 builder.rows_of(input, {input}), {input}, outputs[0], whole_frame);
   layer.nodes = nodes;
-  layer.steps = builder.chip.norm_nodes;
+  layer.steps = softmax ? builder.chip.softmax_passes : builder.chip.norm_nodes;
   if (softmax) {
     layer.work.kind = Kind::softmax;
     layer.may_split = false;
   }
   builder.add(std::move(layer), outputs);
+}
+
+/// Columns are interleaved one by one, so a word at the port holds only features of one column.
+void interleave_columns(const NetworkBuilder& builder, Layer& layer, TensorId output) {
+  const int64_t features = builder.graph.shape(output)[1];
+  const int64_t columns = builder.per_frame(builder.graph.elements(output) / features);
+  layer.work.port_bytes = std::max(
+      layer.work.port_bytes, real(columns) * real(round_up(features, kTile)) / real(layer.rows));
+}
+
+/// A depthwise window over the four nearest pixels.
+RowWork interpolation(RowWork work, int64_t features, int64_t width) {
+  work.kind = Kind::depthwise;
+  work.taps = 4;
+  work.features = features;
+  work.width = width;
+  return work;
 }
 
 void add_movement(NetworkBuilder& builder, const Node& node) {
@@ -211,10 +245,16 @@ void add_movement(NetworkBuilder& builder, const Node& node) {
   const Shape& to = graph.shape(node.outputs[0]);
   int64_t rows = builder.rows_of(node.outputs[0], inputs);
   const bool changes_height = from.size() == 4 && to.size() == 4 && from[2] != to[2] &&
-                              (rows == from[2] || node.is(Family::resize));
+                              (rows >= from[2] || node.is(Family::resize));
   if (changes_height) rows = to[2];
   Layer layer =
       streaming_layer(builder, node, lower(node.op->name), rows, inputs, node.outputs[0], false);
+  if (node.is("Concat"))
+    layer.steps = std::max<int64_t>(joiners_for(count_of(inputs), builder.chip), 1);
+  if (node.is("DepthToSpace")) interleave_columns(builder, layer, node.outputs[0]);
+  if (node.is(Family::resize) && to.size() == 4 && node.attributes.has("mode") &&
+      node.attributes.word("mode") != "nearest")
+    layer.work = interpolation(layer.work, to[1], to[3] * images_of(builder, node.outputs[0]));
   if (!node.is(Family::indexed)) layer.weights = builder.weights(node);
   builder.add(std::move(layer), node.outputs);
 }

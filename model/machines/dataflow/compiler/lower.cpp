@@ -29,6 +29,7 @@ class Lowering {
       }
     }
     connect();
+    if (builder_.chip.merge) pair_layers();
     return std::move(network_);
   }
 
@@ -137,6 +138,30 @@ class Lowering {
                               return gate_.on_host(user);
                             });
       if (for_host && builder_.has_stream(id)) builder_.send_to_host(id);
+    }
+  }
+
+  /// Two layers on one controller share its table of activations, so theirs must need none.
+  bool may_merge(const Layer& layer) const {
+    const auto is_plain = [&](NodeId id) {
+      return arithmetic_of(graph_, graph_.node(id)).nonlinear == 0;
+    };
+    return layer.kind == "conv" && layer.reads.size() == 1 && all_of(layer.nodes, is_plain);
+  }
+
+  /// Pairs each convolution with the one before it, where nothing else reads that one.
+  void pair_layers() {
+    std::vector<int64_t> readers(network_.streams.size());
+    for (const Layer& layer : network_.layers) {
+      for (const Read& read : layer.reads) ++readers[read.stream];
+    }
+    for (Layer& layer : network_.layers) {
+      if (!may_merge(layer)) continue;
+      const Stream& stream = network_.streams[layer.reads[0].stream];
+      if (stream.layer == kHost || readers[layer.reads[0].stream] > 1 || !stream.host_bytes.zero())
+        continue;
+      const Layer& before = network_.layers[stream.layer];
+      if (may_merge(before) && !before.partner) layer.partner = stream.layer;
     }
   }
 

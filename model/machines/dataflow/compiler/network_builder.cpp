@@ -15,6 +15,8 @@ int64_t input_rows(const Shape& shape) {
   return channels_last ? span_of(shape, 1, rank - 2) : span_of(shape, 2, rank - 1);
 }
 
+bool is_a_sequence(const Shape& shape) { return input_rows(shape) == 1; }
+
 }  // namespace
 
 NetworkBuilder::NetworkBuilder(const Workload& workload, const Parameters& chip)
@@ -53,7 +55,9 @@ Bytes NetworkBuilder::host_bytes(TensorId tensor, Bytes on_chip) const {
 
 void NetworkBuilder::check_row(TensorId tensor, Bytes bytes, const std::string& name) const {
   const Bytes row(ceil_div(bytes.count(), input_rows(graph.shape(tensor))));
-  if (graph.shape(tensor).size() != 4 || row <= chip.row_limit) return;
+  if (graph.shape(tensor).size() != 4 || is_a_sequence(graph.shape(tensor)) ||
+      row <= chip.row_limit)
+    return;
   cannot_run(name,
              fmt::format("a row of {} ({}) holds {}, and rows over {} do not compile", quote(name),
                          to_text(graph.shape(tensor)), to_text(row), to_text(chip.row_limit)),
@@ -69,18 +73,26 @@ int64_t NetworkBuilder::stream_of(TensorId tensor) {
   if (any_of(graph.tensor(tensor).consumers, convolves))
     check_row(tensor, bytes, graph.tensor(tensor).name);
   network.streams.push_back(
-      {kHost, input_rows(graph.shape(tensor)), bytes, host_bytes(tensor, bytes)});
+      {kHost,
+       is_a_sequence(graph.shape(tensor)) ? folded_rows(bytes) : input_rows(graph.shape(tensor)),
+       bytes, host_bytes(tensor, bytes)});
   return stream_of_[tensor] = count_of(network.streams) - 1;
 }
 
 int64_t NetworkBuilder::rows_of(TensorId output, const std::vector<TensorId>& inputs) {
+  Bytes largest = bytes_of(output, precision(*graph.producer(output)));
   int64_t rows = 1;
-  if (graph.shape(output).size() < 4) return rows;
   for (const TensorId input : inputs) {
-    const int64_t stream = stream_of(input);
-    if (!network.streams[stream].only_whole) rows = std::max(rows, network.streams[stream].rows);
+    const int64_t id = stream_of(input);
+    const Stream& stream = network.streams[id];
+    largest = std::max(largest, stream.bytes);
+    if (!stream.only_whole && graph.shape(output).size() >= 4) rows = std::max(rows, stream.rows);
   }
-  return rows;
+  return std::max(rows, folded_rows(largest));
+}
+
+int64_t NetworkBuilder::folded_rows(Bytes bytes) const {
+  return ceil_div(bytes.count(), chip.row_limit.count());
 }
 
 Layer NetworkBuilder::draft(const Node& node, std::string kind, int64_t rows) const {
@@ -97,14 +109,14 @@ Layer NetworkBuilder::draft(const Node& node, std::string kind, int64_t rows) co
 void NetworkBuilder::read_stream(Layer& layer, int64_t stream, const RowWindow& window) {
   const Stream& source = network.streams[stream];
   layer.reads.push_back({stream, source.only_whole ? RowWindow::whole_frame() : window});
-  layer.work.bytes_in = std::max(layer.work.bytes_in, source.bytes.real() / real(layer.rows));
+  layer.work.port_bytes = std::max(layer.work.port_bytes, source.bytes.real() / real(layer.rows));
 }
 
 int64_t NetworkBuilder::add_sending(Layer layer, const std::vector<Bytes>& sizes) {
   const int64_t first = count_of(network.streams);
   for (const Bytes bytes : sizes) {
     layer.writes.push_back(count_of(network.streams));
-    layer.work.bytes_out = std::max(layer.work.bytes_out, bytes.real() / real(layer.rows));
+    layer.work.port_bytes = std::max(layer.work.port_bytes, bytes.real() / real(layer.rows));
     network.streams.push_back({count_of(network.layers), layer.rows, bytes, {}});
   }
   network.layers.push_back(std::move(layer));

@@ -25,6 +25,9 @@ class NetworkBuilder {
   /// The rows in which a layer without a window sends `output`, when it reads `inputs`.
   int64_t rows_of(TensorId output, const std::vector<TensorId>& inputs);
 
+  /// A sequence of tokens or samples is one row, folded into several where that would be too long.
+  int64_t folded_rows(Bytes bytes) const;
+
   /// A layer for `node`, that reads nothing yet.
   Layer draft(const Node& node, std::string kind, int64_t rows) const;
   void read(Layer& layer, TensorId tensor, const RowWindow& window) {

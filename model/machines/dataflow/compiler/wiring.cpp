@@ -23,64 +23,88 @@ int64_t Wiring::units_for(const Stream& stream, int64_t rows) const {
   return ceil_div((stream.row_bytes() * rows).count(), chip_.memory_unit.count());
 }
 
-void Wiring::restart(int64_t first) {
+void Wiring::restart(int64_t first, int64_t spill_from) {
   first_ = end_ = first;
+  spill_from_ = spill_from;
   loads_.clear();
-  memory_ = stores_ = 0;
+  portals_.clear();
+  memory_ = stores_ = longest_skip_ = 0;
   loaded_ = stored_ = Bytes();
   depth_ = 0;
+}
+
+double Wiring::schedule(int64_t index) {
+  const std::vector<Read>& reads = network_.layers[index].reads;
+  const auto known = count_of(loads_);
+  const auto is_new = [&](int64_t stream) {
+    return is_loaded(network_.streams[stream]) &&
+           std::count(loads_.begin(), loads_.begin() + known, stream) == 0;
+  };
+  double start = 0;
+  for (size_t i = 0; i < reads.size(); ++i) {
+    if (!is_new(reads[i].stream))
+      start = std::max(start, starts_[reads[i].stream] + schedules_[index][i].lead());
+  }
+  // A stream from the host starts just in time for its first reader.
+  for (size_t i = 0; i < reads.size(); ++i) {
+    const int64_t stream = reads[i].stream;
+    if (!is_new(stream)) continue;
+    if (!contains(loads_, stream)) {
+      loads_.push_back(stream);
+      loaded_ += network_.streams[stream].link_bytes();
+      starts_[stream] = start;
+    }
+    starts_[stream] = std::min(starts_[stream], start - schedules_[index][i].lead());
+  }
+  return start;
+}
+
+void Wiring::add_buffer(int64_t index, size_t read, double start) {
+  const int64_t id = network_.layers[index].reads[read].stream;
+  const Stream& stream = network_.streams[id];
+  const BufferSchedule& buffer = schedules_[index][read];
+  const int64_t under_way = rows_in_flight(stream) - 1;
+  const int64_t waiting = buffer.capacity(start - starts_[id]);
+  int64_t& rows = capacities_[index][read];
+  // A buffer of a whole frame cannot deadlock, but it may hold its source back.
+  rows = std::min(waiting, chip_.skip_frames * stream.rows) + (is_loaded(stream) ? under_way : 0);
+  const int64_t units = units_for(stream, rows);
+  const int64_t after_a_portal = buffer.capacity(buffer.lead()) + under_way;
+  const bool portal_helps = units_for(stream, after_a_portal) + store_units(stream) < units;
+  if (portal_helps && units >= spill_from_) {
+    portals_.push_back({index, read, {id, rows_in_flight(stream)}, waiting + stream.rows});
+    rows = after_a_portal;
+    memory_ += store_units(stream);
+    loaded_ += stream.link_bytes();
+    stored_ += stream.link_bytes();
+  } else if (portal_helps) {
+    longest_skip_ = std::max(longest_skip_, units);
+  }
+  memory_ += units_for(stream, rows);
+}
+
+void Wiring::count_store(const Stream& stream, int64_t times) {
+  stores_ += times;
+  stored_ += stream.link_bytes() * times;
+  memory_ += store_units(stream) * times;
 }
 
 void Wiring::add_next_layer() {
   const int64_t index = end_++;
   const Layer& layer = network_.layers[index];
-  const auto is_new = [&](int64_t stream) {
-    return is_loaded(network_.streams[stream]) && !contains(loads_, stream);
-  };
-  double start = 0;
-  for (size_t i = 0; i < layer.reads.size(); ++i) {
-    const int64_t stream = layer.reads[i].stream;
-    if (!is_new(stream)) start = std::max(start, starts_[stream] + schedules_[index][i].lead());
-  }
-  // A stream from the host starts just in time for its first reader.
-  const size_t known = loads_.size();
-  for (size_t i = 0; i < layer.reads.size(); ++i) {
-    const int64_t stream = layer.reads[i].stream;
-    const double latest = start - schedules_[index][i].lead();
-    if (is_new(stream)) {
-      loads_.push_back(stream);
-      loaded_ += network_.streams[stream].link_bytes();
-      starts_[stream] = latest;
-    } else if (std::find(loads_.begin() + static_cast<std::ptrdiff_t>(known), loads_.end(),
-                         stream) != loads_.end()) {
-      starts_[stream] = std::min(starts_[stream], latest);
-    }
-  }
-  for (size_t i = 0; i < layer.reads.size(); ++i) {
-    const int64_t id = layer.reads[i].stream;
-    const Stream& stream = network_.streams[id];
-    // A buffer of a whole frame cannot deadlock, but it may hold its source back.
-    const int64_t rows = std::min(schedules_[index][i].capacity(start - starts_[id]),
-                                  chip_.skip_frames * stream.rows) +
-                         (is_loaded(stream) ? rows_in_flight(stream) - 1 : 0);
-    capacities_[index][i] = rows;
-    memory_ += units_for(stream, rows);
-    const bool read_again =
-        std::any_of(layer.reads.begin() + static_cast<std::ptrdiff_t>(i) + 1, layer.reads.end(),
-                    [&](const Read& read) { return read.stream == id; });
-    if (!is_loaded(stream) && !stream.leaves(end_) && !read_again) {
-      --stores_;
-      stored_ -= stream.link_bytes();
-      memory_ -= store_units(stream);
-    }
+  const double start = schedule(index);
+  for (auto read = layer.reads.begin(); read != layer.reads.end(); ++read) {
+    add_buffer(index, read - layer.reads.begin(), start);
+    // A stream counts as stored until its last reader joins the context.
+    const Stream& stream = network_.streams[read->stream];
+    const bool is_read_again = std::any_of(read + 1, layer.reads.end(), [&](const Read& later) {
+      return later.stream == read->stream;
+    });
+    if (!is_loaded(stream) && !stream.leaves(end_) && !is_read_again) count_store(stream, -1);
   }
   for (const int64_t id : layer.writes) {
-    const Stream& stream = network_.streams[id];
     starts_[id] = start;
-    if (!stream.leaves(end_)) continue;
-    ++stores_;
-    stored_ += stream.link_bytes();
-    memory_ += store_units(stream);
+    if (network_.streams[id].leaves(end_)) count_store(network_.streams[id], 1);
   }
   depth_ = std::max(depth_, start);
 }
@@ -92,6 +116,7 @@ Context Wiring::context() const {
   context.capacities.assign(capacities_.begin() + first_, capacities_.begin() + end_);
   context.used = resources();
   context.depth = depth_;
+  context.portals = portals_;
   const auto transfer = [&](int64_t id) {
     return Transfer{id, rows_in_flight(network_.streams[id])};
   };

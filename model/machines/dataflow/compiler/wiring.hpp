@@ -9,22 +9,37 @@ namespace npusim::dataflow {
 /// It grows a layer at a time, so that trying every end for one start is cheap.
 class Wiring {
  public:
+  static constexpr int64_t kNoSpill = std::numeric_limits<int64_t>::max();
+
   Wiring(const Network& network, const Parameters& chip);
 
-  void restart(int64_t first);
+  /// A skip connection that would take `spill_from` memory units or more waits in the host's
+  /// memory.
+  void restart(int64_t first, int64_t spill_from = kNoSpill);
   void add_next_layer();
 
+  int64_t first() const { return first_; }
   int64_t end() const { return end_; }
-  /// The buffers take memory, and each stream to or from the host takes a controller.
-  Resources resources() const { return {count_of(loads_) + stores_, 0, memory_}; }
+  /// The buffers take memory, and a controller serves each portal, and each stream to or from the
+  /// host.
+  Resources resources() const {
+    return {count_of(loads_) + stores_ + count_of(portals_), 0, memory_};
+  }
+  /// In memory units: the largest buffer that is on the chip, and would be smaller with a portal.
+  int64_t longest_skip() const { return longest_skip_; }
   Bytes loaded() const { return loaded_; }
   Bytes stored() const { return stored_; }
-  /// From the first layer's start to the last one's, in periods.
-  double depth() const { return depth_; }
+  /// The share of its source's frame by which a read lags behind it.
+  double lead(int64_t layer, size_t read) const { return schedules_[layer][read].lead(); }
   /// All but the splits and what follows from them.
   Context context() const;
 
  private:
+  /// Gives the layer's own start, and starts the streams that it is the first to load.
+  double schedule(int64_t index);
+  void add_buffer(int64_t index, size_t read, double start);
+  /// Adds a stream's way to the host, or with -1 takes it away.
+  void count_store(const Stream& stream, int64_t times);
   /// Rows that a DMA channel keeps under way, to hide the link's latency.
   int64_t rows_in_flight(const Stream& stream) const;
   int64_t units_for(const Stream& stream, int64_t rows) const;
@@ -39,13 +54,16 @@ class Wiring {
   std::vector<std::vector<int64_t>> capacities_;
   std::vector<double> starts_;  ///< Of each stream.
   std::vector<int64_t> loads_;
+  std::vector<Portal> portals_;
+  int64_t spill_from_ = kNoSpill;
+  int64_t longest_skip_ = 0;
   int64_t first_ = 0;
   int64_t end_ = 0;
   int64_t memory_ = 0;
   int64_t stores_ = 0;
   Bytes loaded_;
   Bytes stored_;
-  double depth_ = 0;
+  double depth_ = 0;  ///< From the first layer's start to the last one's, in periods.
 };
 
 }  // namespace npusim::dataflow

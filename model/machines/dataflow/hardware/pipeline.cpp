@@ -20,6 +20,14 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, RunContext& run, const P
   };
   std::map<int64_t, StreamStage*> senders;
   std::vector<StreamStage*> watched;
+  const auto add_store = [&](const Transfer& store) -> Channel& {
+    Channel& channel = add_channel(store, Direction::write);
+    channel.read_from(*senders.at(store.stream),
+                      RowWindow::in_step(network.streams[store.stream].rows),
+                      store.rows_in_flight + 1);
+    watched.push_back(senders.at(store.stream));
+    return channel;
+  };
   for (const Transfer& load : context.loads)
     senders[load.stream] = &add_channel(load, Direction::read);
   for (int64_t index = 0; index < context.end - context.first; ++index) {
@@ -30,19 +38,22 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, RunContext& run, const P
     stages_.push_back(&pieces);
     for (size_t i = 0; i < layer.reads.size(); ++i) {
       const Read& read = layer.reads[i];
-      pieces.read_from(*senders.at(read.stream), read.window, context.capacities[index][i]);
-      if (network.streams[read.stream].layer < context.first) watched.push_back(&pieces);
+      StreamStage* source = senders.at(read.stream);
+      for (const Portal& portal : context.portals) {
+        if (portal.layer != context.first + index || portal.read != i) continue;
+        Channel& out = add_store(portal.transfer);
+        source = &add_channel(portal.transfer, Direction::read);
+        source->read_from(out, RowWindow::in_step(network.streams[read.stream].rows),
+                          portal.host_rows);
+      }
+      pieces.read_from(*source, read.window, context.capacities[index][i]);
+      if (source != senders.at(read.stream) || network.streams[read.stream].layer < context.first)
+        watched.push_back(&pieces);
     }
     for (const int64_t stream : layer.writes) senders[stream] = &pieces;
     if (slowest_ == nullptr || pieces.frame_time() > slowest_->frame_time()) slowest_ = &pieces;
   }
-  for (const Transfer& store : context.stores) {
-    add_channel(store, Direction::write)
-        .read_from(*senders.at(store.stream),
-                   RowWindow::in_step(network.streams[store.stream].rows),
-                   store.rows_in_flight + 1);
-    watched.push_back(senders.at(store.stream));
-  }
+  for (const Transfer& store : context.stores) add_store(store);
   std::map<Direction, Bytes> streamed;
   for (const auto& channel : channels_) {
     watched.push_back(channel.get());
