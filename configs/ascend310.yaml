@@ -15,7 +15,7 @@ l2:
   read_width: 128
   write_width: 64
 ddr:
-  bandwidth: 47GB/s
+  bandwidth: 52GB/s  # Of which it sustains 47
 
 origins:
   published: [clock, cores, l0c.width, ub.size, ub.width, l2.size, l2.read_width, l2.write_width]

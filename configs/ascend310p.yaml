@@ -13,12 +13,17 @@ l2:
   size: 16MiB
 ddr:
   bandwidth: 204GB/s
+  efficiency: 0.9  # What LPDDR4X sustains on long reads and writes, by reports/dram_patterns.csv
+compiler:
+  resident_weights: true
+  slice_batch: false
 
-# From: gpnpu-sim calibrate ascend310p reports/ascend_models.csv --from-defaults
 cost.issue: 125
+cost.nonlinear: 10
+cost.unaligned: 80
 l2.latency: 106
 task.model_start: 118us
-ddr.efficiency: 0.991
+aicpu.element: 25ns
 
 origins:
-  fitted: [cost.issue, l2.latency, task.model_start, ddr.efficiency]
+  fitted: [cost.issue, l2.latency, task.model_start, cost.unaligned, aicpu.element]

@@ -62,8 +62,23 @@ Statistics simulate_job(const CompiledJob& compiled, const Parameters& chip, Har
   return statistics;
 }
 
+void warn_of_an_ideal_dram(Result& result, const Parameters& chip) {
+  // Refresh alone takes about this much from a long read.
+  constexpr double most_sustained = 0.95;
+  if (chip.ddr.device || chip.ddr_efficiency <= most_sustained) return;
+  result.warnings.push_back(
+      {"ideal-dram",
+       fmt::format("ddr.efficiency is {:g}, and no DRAM sustains over {:g} of its peak",
+                   chip.ddr_efficiency, most_sustained),
+       "",
+       "use 0.9 with compiler.resident_weights=true, unless ddr.bandwidth is a sustained rate "
+       "already"});
+}
+
 Result run(const Config& config, const Workload& workload, Harness& harness) {
-  const Parameters chip = read_parameters(config);
+  Parameters chip = read_parameters(config);
+  // Kernels that are timed alone find nothing in the L2, and each block would claim all of it.
+  chip.resident_weights = chip.resident_weights && !workload.independent && !workload.has_blocks();
   const Switches switches = switches_of(config);
   Result result = report(workload, chip,
                          run_jobs(
@@ -75,6 +90,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
                                return simulate_job(compiled, chip, harness);
                              }));
   add_dram(result, config, chip.ddr);
+  warn_of_an_ideal_dram(result, chip);
   append(result.warnings, switches.warnings);
   std::vector<std::string> unknown;
   for (const auto& [name, on] : switches.named) {

@@ -47,11 +47,27 @@ void declare_costs(Bindings<P>& table) {
                      "Vector passes of a sigmoid, an exponential or a division"));
   table.add(&P::reorder_passes, quantity("cost.reorder", Unit::number, "3", {"1", "12"}, kAssumed,
                                          "Vector passes of a TransData or a transpose"));
+  table.add(&P::unaligned_passes,
+            quantity("cost.unaligned", Unit::number, "128", {"1", "256"}, kAssumed,
+                     "Vector passes of a TransData to or from FRACTAL_NZ, where the rows are no "
+                     "whole blocks. 128 is one element a cycle"));
   table.add(&P::launch_time, quantity("task.launch", Unit::time, "1.5us", {"0us", "8us"}, kAssumed,
                                       "Launching one kernel; as measured on a later core"));
   table.add(&P::start_time,
             quantity("task.model_start", Unit::time, "20us", {"0us", "200us"}, kAssumed,
                      "Starting a network's list of kernels; not for independent kernels"));
+}
+
+void declare_cpu(Bindings<P>& table) {
+  table.add(&P::cpu_cores, quantity("aicpu.cores", Unit::count, "4", {"1", "64"}, kAssumed,
+                                    "Cores of the AI CPU, which share a batch by whole frames"));
+  table.add(&P::cpu_launch_time, quantity("aicpu.launch", Unit::time, "50us", {"0us", "500us"},
+                                          kAssumed, "Handing one operator to the AI CPU and back"));
+  table.add(&P::cpu_element_time,
+            quantity("aicpu.element", Unit::time, "20ns", {"0ns", "100ns"}, kAssumed,
+                     "The AI CPU's time for each element that it selects among or writes"));
+  table.add(&P::top_k_on_cores, quantity("aicpu.top_k", Unit::count, "64", {"0", "65536"}, kAssumed,
+                                         "A TopK goes to the AI CPU where its k is above this"));
 }
 
 void declare_memory(Bindings<P>& table) {
@@ -73,7 +89,7 @@ void declare_memory(Bindings<P>& table) {
                      "Peak rate of reads and writes together"));
   table.add(&P::ddr_efficiency,
             quantity("ddr.efficiency", Unit::number, "0.8", {"0.5", "1"}, kAssumed,
-                     "Share of the peak that long transfers sustain"));
+                     "Share of the peak that long transfers sustain. No DRAM passes about 0.92"));
   table.add(&P::ddr_latency,
             quantity("ddr.latency", Unit::time, "100ns", {"0ns", "10us"}, kAssumed,
                      "Added by a miss in the L2. A device adds its own time to it"));
@@ -93,6 +109,11 @@ void declare_compiler(Bindings<P>& table) {
   table.add(&P::slice_batch,
             flag("compiler.slice_batch", true, kAssumed,
                  "Run a batch in equal slices where that keeps enough more in the L2"));
+  table.add(
+      &P::resident_weights,
+      flag(
+          "compiler.resident_weights", false, kAssumed,
+          "Keep weights from one batch to the next in the part of the L2 that results never need"));
   table.add(&P::fusion, flag("fusion.enabled", true, kPublished, "Run the UB fusion passes"));
   table.add(&P::any_shape, flag("fusion.any_shape", false, kPublished,
                                 "Lift the TransData pass's list of 47 shapes"));
@@ -104,6 +125,7 @@ const Bindings<P>& bindings() {
     Bindings<P> table;
     declare_core(table);
     declare_costs(table);
+    declare_cpu(table);
     declare_memory(table);
     declare_compiler(table);
     return table;

@@ -28,8 +28,14 @@ struct Parameters {
   double issue_cycles = 0;
   double nonlinear_passes = 0;
   double reorder_passes = 0;
+  double unaligned_passes = 0;
   double launch_time = 0;
   double start_time = 0;
+
+  int64_t cpu_cores = 0;
+  double cpu_launch_time = 0;
+  double cpu_element_time = 0;
+  int64_t top_k_on_cores = 0;
 
   Bytes l2;
   double l2_reserve = 0;
@@ -46,6 +52,7 @@ struct Parameters {
   bool small_channel = false;
   bool double_buffer = false;
   bool slice_batch = false;
+  bool resident_weights = false;
   bool fusion = false;
   bool any_shape = false;
 

@@ -49,6 +49,9 @@ struct Kernel {
   int64_t turns = 1;
   std::vector<Traffic> later_into_l1;
 
+  /// For an operator of the AI CPU, the seconds that it takes. The cores then only move its data.
+  double cpu_time = 0;
+
   Bytes l2_in_use;
   std::optional<Alternative> runner_up;  ///< The next best tiling, where decisions are logged.
 
@@ -67,6 +70,7 @@ struct Program {
   int64_t slices = 1;            ///< Of the batch. All kernels run once for each.
   bool starts_a_network = true;  ///< And is no lone kernel, and no later block.
   Bytes l2_peak;
+  Bytes resident_weights;  ///< In the L2, beside that peak.
 
   Bytes core_bytes(size_t kernel) const { return kernels[kernel].core_bytes() * slices; }
 };

@@ -40,6 +40,7 @@ struct Row {
   Bytes ddr_bytes;
   std::string tiling;
   int64_t launches = 0;
+  double cpu_time = 0;
 
   void add_step(const Statistics& statistics, size_t step) {
     add_to(cycles, statistics.breakdown(step));
@@ -63,8 +64,10 @@ std::vector<Row> rows_of(const Run& run) {
     row.core_bytes += program.kernels[i].core_bytes() * launches;
     row.ddr_bytes += program.kernels[i].sum_of(&Traffic::ddr) * launches;
     row.launches += launches;
+    row.cpu_time += program.kernels[i].cpu_time * real(launches);
     if (program.kernels[i].multiplies() || row.tiling.empty())
-      row.tiling = tiling_of(program.kernels[i]);
+      row.tiling =
+          program.kernels[i].cpu_time > 0 ? "on the AI CPU" : tiling_of(program.kernels[i]);
   }
   return rows;
 }
@@ -144,19 +147,18 @@ void add_layer(Result& result, const Workload& workload, const Run& run, const R
   const double on_core = (cycles - launch).real();
   assert_law(*busiest <= on_core + real(row.launches), "a pipe is busy for {} of {} cycles",
              *busiest, on_core);
-  std::vector<Cell> cells{
-      {"name", row_name(workload, run, row)},
-      {"operators", names_of(workload.graph, nodes)},
-      {"op_type", types_of(run, row.ops)},
-      {"macs", macs_of(workload, nodes)},
-      {"cycles", cycles.count()},
-      {"task_duration_us", 1e6 * seconds(cycles, result.machine.clock)},
-      {"bound",
-       std::string(launch.real() > *busiest ? kCategories.back().name
-                                            : kCategories.at(busiest - row.busy.begin()).name)},
-      {"core_bytes", row.core_bytes.count()},
-      {"mapping", row.tiling},
-      {"ext_bytes", row.ddr_bytes.count()}};
+  std::string bound(kCategories.at(busiest - row.busy.begin()).name);
+  if (launch.real() > *busiest) bound = row.cpu_time > 0 ? "ai_cpu" : kCategories.back().name;
+  std::vector<Cell> cells{{"name", row_name(workload, run, row)},
+                          {"operators", names_of(workload.graph, nodes)},
+                          {"op_type", types_of(run, row.ops)},
+                          {"macs", macs_of(workload, nodes)},
+                          {"cycles", cycles.count()},
+                          {"task_duration_us", 1e6 * seconds(cycles, result.machine.clock)},
+                          {"bound", bound},
+                          {"core_bytes", row.core_bytes.count()},
+                          {"mapping", row.tiling},
+                          {"ext_bytes", row.ddr_bytes.count()}};
   append(cells, shape_cells(workload, nodes));
   for (size_t pipe = 0; pipe < kPipes; ++pipe)
     cells.push_back({kRatioColumns.at(pipe), on_core > 0 ? row.busy.at(pipe) / on_core : 0.0});
@@ -279,6 +281,14 @@ Precision precision_run(const Graph& graph, const Op& op) {
   return is_float(asked) || asked == Precision::w4a8 ? asked : op.precision;
 }
 
+void add_cpu(Result& result, double seconds) {
+  if (seconds == 0) return;
+  const Cycles launch = result.category("launch");
+  const Cycles cpu = std::min(Cycles(saturate(seconds * result.machine.clock.real())), launch);
+  result.parts["launch"] = {{"starting", launch - cpu}, {"ai_cpu", cpu}};
+  result.units.emplace_back("ai_cpu", cpu);
+}
+
 void add_units(Result& result) {
   const Statistics& all = result.statistics;
   for (size_t pipe = 0; pipe < kPipes; ++pipe)
@@ -306,6 +316,8 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   OperatorAccounts accounts(workload, result.breakdown);
   Bytes core_bytes;
   Bytes l2_peak;
+  Bytes resident;
+  double cpu_time = 0;
   int64_t kernels = 0;
   std::vector<NodeId> absorbed;
   std::vector<std::string_view> precisions;
@@ -315,9 +327,11 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
       add_layer(result, workload, run, row);
       bill_row(accounts, run, row, row_name(workload, run, row));
       core_bytes += row.core_bytes;
+      cpu_time += row.cpu_time;
     }
     add_phases(result, workload, run);
     l2_peak = std::max(l2_peak, run.program.fused.program.l2_peak);
+    resident += run.program.fused.program.resident_weights;
     kernels += count_of(run.program.fused.groups) * run.job.block.times;
     result.blocks[run.job.block.number] = once(run);
     append(absorbed, run.job.in_source(run.program.graph.absorbed));
@@ -335,9 +349,14 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   result.operators = accounts.table(result.layers);
   add_units(result);
   add_external_traffic(result);
-  result.figures = {{{"kernels", "Kernels", Style::count}, kernels},
-                    {{"traffic.core_bytes", "Cores to L2", Style::bytes}, core_bytes.count()},
-                    {{"memory.l2_peak_bytes", "Peak L2", Style::bytes}, l2_peak.count()}};
+  result.figures = {
+      {{"kernels", "Kernels", Style::count}, kernels},
+      {{"traffic.core_bytes", "Cores to L2", Style::bytes}, core_bytes.count()},
+      {{"memory.l2_peak_bytes", "Peak L2", Style::bytes}, (l2_peak + resident).count()},
+      {{"memory.resident_weight_bytes", "  weights",
+        resident.zero() ? Style::hidden : Style::bytes},
+       resident.count()}};
+  add_cpu(result, cpu_time);
   result.tables = {fusion_table(workload, runs), pass_table(runs)};
   add_gain(result, runs);
   if (const int64_t slices = runs[0].program.fused.program.slices;

@@ -39,6 +39,11 @@ class L2Plan {
     peak_ = std::max(peak_, used_);
   }
 
+  /// An elementwise result takes the place of an operand that nothing else will read.
+  void overwrite_if_last(BufferId id) {
+    if (unread_[id] == 1) used_ -= std::exchange(held_[id], Bytes());
+  }
+
   /// Weights that a loop's turns share stay in the L2 from its first turn to its last.
   Footprint weights_footprint(const Node& node, Bytes size) {
     const Graph& graph = graph_.workload->graph;
@@ -95,14 +100,6 @@ VectorSide vector_side(const OpGraph& graph, const std::vector<OpId>& group, L2P
     side.passes += op.passes;
     side.instructions += std::max<int64_t>(
         ceil_to_int(std::min(op.passes / real(graph.result(id).elements), 16.0)), 1);
-    for (const BufferId output : op.outputs) {
-      const Buffer& buffer = graph.buffers[output];
-      if (!buffer.is_output &&
-          all_of(buffer.readers, [&](OpId reader) { return contains(group, reader); }))
-        continue;
-      l2.place(output);
-      side.out += l2.footprint(output);
-    }
     if (op.uses_the_cube()) {
       // An int8 result is scaled and rounded on its way out.
       if (op.precision == Precision::int8) side.passes += 2 * real(graph.result(id).elements);
@@ -120,6 +117,21 @@ VectorSide vector_side(const OpGraph& graph, const std::vector<OpId>& group, L2P
       if (contains(group, graph.buffers[input].writer) || contains(read, input)) continue;
       read.push_back(input);
       side.in += l2.footprint(input).part(input == op.inputs[0] ? op.input_share : 1);
+    }
+  }
+  for (const OpId id : group) {
+    for (const BufferId input : graph.ops[id].inputs) {
+      if (graph.ops[id].kind == Op::Kind::elementwise) l2.overwrite_if_last(input);
+    }
+  }
+  for (const OpId id : group) {
+    for (const BufferId output : graph.ops[id].outputs) {
+      const Buffer& buffer = graph.buffers[output];
+      if (!buffer.is_output &&
+          all_of(buffer.readers, [&](OpId reader) { return contains(group, reader); }))
+        continue;
+      l2.place(output);
+      side.out += l2.footprint(output);
     }
   }
   return side;
@@ -191,12 +203,45 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
                side, l2.spare(), chip);
 }
 
+/// Takes `bytes` of a kernel's weights off DDR, or all that it has.
+Kernel with_weights_in_the_l2(Kernel kernel, Bytes bytes) {
+  for (Traffic& operand : kernel.into_l1) {
+    if (operand.is_weights) operand.ddr -= std::min(operand.ddr, bytes);
+  }
+  return kernel;
+}
+
+/// Gives the part of the L2 that results never need to the weights that save most for their size.
+void keep_weights(Program& program, const OpGraph& graph,
+                  const std::vector<std::vector<OpId>>& groups, const Parameters& chip) {
+  std::multimap<double, std::pair<size_t, Bytes>, std::greater<>> by_gain;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Op& op = graph.ops[groups[i][0]];
+    const Kernel& kernel = program.kernels[i];
+    if (!kernel.multiplies() || kernel.turns > 1 || op.inputs.size() != 1 || op.constants.zero() ||
+        graph.node(groups[i][0]).is(Family::experts))
+      continue;
+    const Bytes size = gemm_of(graph, groups[i][0]).stored_right_bytes();
+    const double gain =
+        estimate(kernel, chip) - estimate(with_weights_in_the_l2(kernel, size), chip);
+    by_gain.emplace(gain / size.real(), std::pair(i, size));
+  }
+  const Bytes room = Bytes(saturate(chip.l2.real() * (1 - chip.l2_reserve))) - program.l2_peak;
+  for (const auto& [gain, weights] : by_gain) {
+    const Bytes kept = std::min(weights.second, room - program.resident_weights);
+    if (kept <= Bytes()) break;
+    program.kernels[weights.first] = with_weights_in_the_l2(program.kernels[weights.first], kept);
+    program.resident_weights += kept;
+  }
+}
+
 Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
                       const Parameters& chip) {
   Program program;
   L2Plan l2(graph, chip);
   for (const std::vector<OpId>& group : groups) {
     program.kernels.push_back(kernel_for(graph, group, l2, chip));
+    program.kernels.back().cpu_time = graph.ops[group[0]].cpu_time;
     program.kernels.back().l2_in_use = chip.l2 - l2.spare();
     for (const OpId op : group) l2.finish(graph.ops[op]);
   }
@@ -205,6 +250,7 @@ Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>
       !graph.workload->independent &&
       !any_of(source.inputs(), [&](TensorId id) { return source.tensor(id).is_handed_on; });
   program.l2_peak = l2.peak();
+  if (chip.resident_weights) keep_weights(program, graph, groups, chip);
   program.slices = ceil_div(graph.workload->copies, graph.copies);
   return program;
 }
@@ -212,7 +258,8 @@ Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>
 double estimate(const Program& program, const Parameters& chip) {
   double cycles = 0;
   for (const Kernel& kernel : program.kernels)
-    cycles += chip.launch_time * chip.clock.real() + estimate(kernel, chip) * real(kernel.turns);
+    cycles += (chip.launch_time + kernel.cpu_time) * chip.clock.real() +
+              estimate(kernel, chip) * real(kernel.turns);
   return cycles * real(program.slices);
 }
 

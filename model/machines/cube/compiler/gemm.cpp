@@ -86,6 +86,8 @@ Gemm product_gemm(const OpGraph& graph, OpId op) {
   const int64_t products = checked_mul(sizes.batch, graph.copies);
   const int64_t groups =
       left_fixed || right_fixed ? std::clamp<int64_t>(weights, 1, products) : products;
+  // Each matrix in FRACTAL_NZ is padded by itself.
+  if (graph.result(op).layout == Layout::fractal_nz) sizes.m = round_up(sizes.m, kBlock);
   return matrix_gemm(groups, checked_mul(sizes.m, ceil_div(products, groups)), sizes.n, sizes.k,
                      graph.ops[op].precision);
 }

@@ -2,6 +2,8 @@
 #include "graph/geometry.hpp"
 #include "graph/state.hpp"
 #include "io/text.hpp"
+#include "machines/cube/compiler/ai_cpu.hpp"
+#include "machines/cube/compiler/layout_rules.hpp"
 #include "machines/cube/compiler/op_graph.hpp"
 #include "machines/cube/compiler/vector_costs.hpp"
 
@@ -55,6 +57,7 @@ class LayoutAssigner {
       : graph_(workload.graph),
         chip_(chip),
         patterns_(graph_),
+        on_the_cpu_(nodes_on_the_cpu(graph_, chip)),
         forms_(graph_.tensors().size()),
         strided_(graph_.tensors().size()) {
     result_.workload = &workload;
@@ -106,9 +109,7 @@ class LayoutAssigner {
   const Buffer& buffer_of(TensorId tensor) const { return result_.buffers[forms_[tensor][0]]; }
 
   BufferId add_buffer(TensorId tensor, Layout layout, int64_t width) {
-    Shape shape = graph_.shape(tensor);
-    if (layout != Layout::plain && shape.size() > 1)
-      shape[1] = round_up(shape[1], layout == Layout::small_channel ? 4 : kBlockBytes / width);
+    const Shape shape = padded(graph_.shape(tensor), layout, width);
     result_.buffers.push_back(
         {layout, width, checked_mul(product(shape), result_.copies), kNoOp, {}, false});
     forms_[tensor].push_back(count_of(result_.buffers) - 1);
@@ -143,39 +144,14 @@ class LayoutAssigner {
                           op.type);
     const int64_t elements =
         std::max(result_.buffers[op.inputs[0]].elements, result_.buffers[op.outputs[0]].elements);
-    op.passes = real(elements) * (casts ? 2 : chip_.reorder_passes);
+    const bool is_unaligned =
+        (layout == Layout::fractal_nz || first.layout == Layout::fractal_nz) &&
+        !has_whole_rows(graph_.shape(tensor), width);
+    op.passes =
+        real(elements) *
+        (casts ? kCastPasses : (is_unaligned ? chip_.unaligned_passes : chip_.reorder_passes));
     push(std::move(op));
     return forms_[tensor].back();
-  }
-
-  bool cuts_whole_blocks(const Node& node, int64_t width) const {
-    const int64_t block = kBlockBytes / width;
-    const auto is_whole = [&](TensorId id) { return graph_.shape(id)[1] % block == 0; };
-    if (node.is("Slice") && slice_of(graph_.signature(node))[1].start % block != 0) return false;
-    const int64_t channels = graph_.shape(node.inputs[0])[1];
-    const auto is_uncut = [&](TensorId id) { return graph_.shape(id)[1] == channels; };
-    return all_of(node.outputs, is_uncut) ||
-           (all_of(node.inputs, is_whole) && all_of(node.outputs, is_whole));
-  }
-
-  Layout layout_for(const Node& node, int64_t width) const {
-    if (node.is(Family::convolution) || node.is(Family::pooling)) return Layout::five_hd;
-    const std::vector<TensorId> inputs = graph_.variable_inputs(node);
-    const size_t rank = graph_.shape(node.outputs[0]).size();
-    const auto is_blocked = [&](TensorId id) {
-      return buffer_of(id).layout != Layout::plain && graph_.shape(id).size() == rank;
-    };
-    if (rank < 3 || !any_of(inputs, is_blocked)) return Layout::plain;
-    const bool keeps_channels =
-        node.is(Family::elementwise) || node.is(Family::resize) ||
-        is_pointwise_kernel(graph_, node) ||
-        node.is_any({"BatchNormalization", "GlobalAveragePool", "GlobalMaxPool", "Identity"}) ||
-        (node.is(Family::reduction) && starts_with(node.op->name, "Reduce") &&
-         !contains(reduced_axes(graph_.signature(node)), 1));
-    return keeps_channels || (node.is_any({"Concat", "Split", "Slice", "Pad"}) &&
-                              cuts_whole_blocks(node, width))
-               ? Layout::five_hd
-               : Layout::plain;
   }
 
   bool only_feeds(const Node& node, Family family) const {
@@ -201,7 +177,8 @@ class LayoutAssigner {
         graph_.shape(node.outputs[0])[0] ==
             span_of(graph_.shape(input), 0, std::min<int64_t>(1, count_of(graph_.shape(input))));
     const bool strides = node.is_any({"Split", "Slice"}) && count_of(graph_.shape(input)) > 2 &&
-                         only_feeds(node, Family::convolution) && cuts_whole_blocks(node, width);
+                         only_feeds(node, Family::convolution) &&
+                         cuts_whole_blocks(graph_, node, width);
     // The last TransData writes channels last as readily as first.
     const bool renames = node.is(Family::reshape) || node.attributes.flag("notation") ||
                          moves_no_element(graph_, node);
@@ -234,14 +211,26 @@ class LayoutAssigner {
     return op;
   }
 
+  /// A norm along whole rows can work on a matrix in its blocks.
+  Layout layout_of_norm(const Pattern& norm, int64_t width) const {
+    const TensorId input = norm.inputs[0];
+    const bool stays = written_in_(input) == Layout::fractal_nz &&
+                       has_whole_rows(graph_.shape(input), width) &&
+                       norm.axes == Axes{count_of(graph_.shape(input)) - 1};
+    return stays ? Layout::fractal_nz : Layout::plain;
+  }
+
   void add_norm(const Pattern& norm) {
     Op op = draft(graph_.node(norm.nodes[0]));
     const int64_t width = activation_bytes(op.precision);
     op.kind = Op::Kind::other;
     op.type = norm.kind == Pattern::Kind::group_norm ? "GroupNorm" : "LayerNorm";
     op.nodes = norm.nodes;
-    op.inputs = mapped(norm.inputs, [&](TensorId id) { return form_of(id, Layout::plain, width); });
-    op.outputs = {add_buffer(norm.outputs[0], Layout::plain, width)};
+    const Layout layout = layout_of_norm(norm, width);
+    op.inputs = mapped(norm.inputs, [&](TensorId id) {
+      return form_of(id, id == norm.inputs[0] ? layout : Layout::plain, width);
+    });
+    op.outputs = {add_buffer(norm.outputs[0], layout, width)};
     op.passes = norm_passes(norm) * real(result_.buffers.back().elements);
     // A group that overflows the UB is read once for its statistics, and once more.
     const Shape& shape = graph_.shape(norm.inputs[0]);
@@ -308,6 +297,29 @@ class LayoutAssigner {
     add_buffer(node.outputs[0], Layout::plain, written.width);
   }
 
+  /// CANN makes one operator of x * tanh(softplus(x)).
+  bool add_mish(const Node& softplus) {
+    const Node* tanh =
+        softplus.is("Softplus") ? graph_.sole_consumer(softplus.outputs[0]) : nullptr;
+    const Node* gate =
+        tanh != nullptr && tanh->is("Tanh") ? graph_.sole_consumer(tanh->outputs[0]) : nullptr;
+    const TensorId input = softplus.inputs[0];
+    if (gate == nullptr || !gate->is("Mul") || !contains(gate->inputs, input) ||
+        graph_.tensor(input).is_constant())
+      return false;
+    Op op = draft(softplus);
+    const int64_t width = activation_bytes(op.precision);
+    const Layout layout = layout_for(graph_, softplus, width, written_in_);
+    op.type = "Mish";
+    op.nodes = {graph_.id_of(softplus), graph_.id_of(*tanh), graph_.id_of(*gate)};
+    op.inputs = {form_of(input, layout, width)};
+    op.outputs = {add_buffer(gate->outputs[0], layout, width)};
+    op.passes = mish_passes(chip_) * real(result_.buffers.back().elements);
+    append(mish_steps_, op.nodes);
+    push(std::move(op));
+    return true;
+  }
+
   void add(const Node& node) {
     const Pattern* pattern = patterns_.containing(graph_.id_of(node));
     if (pattern != nullptr && is_one_kernel(graph_, *pattern)) {
@@ -318,9 +330,11 @@ class LayoutAssigner {
       add_buffer(node.outputs[0], Layout::plain, buffer_of(node.inputs[0]).width);
       return result_.absorbed.push_back(graph_.id_of(node));
     }
+    if (contains(mish_steps_, graph_.id_of(node)) || add_mish(node)) return;
     Op op = draft(node);
     const int64_t width = activation_bytes(op.precision);
-    const Layout layout = layout_for(node, width);
+    const bool on_the_cpu = on_the_cpu_[graph_.id_of(node)];
+    const Layout layout = on_the_cpu ? Layout::plain : layout_for(graph_, node, width, written_in_);
     if (absorb(node, layout, width)) return;
     if (const auto appended = append_of(graph_, node);
         appended && (updates_in_place(graph_, node) || graph_.tensor(appended->cache).is_state))
@@ -328,13 +342,8 @@ class LayoutAssigner {
     for (const TensorId input : graph_.variable_inputs(node)) {
       // The scalar unit reads the choices of experts.
       if (node.is(Family::experts) && input == node.inputs[2]) continue;
-      const bool as_it_is = op.kind == Op::Kind::product && graph_.shape(input).size() == 2;
-      const bool blocked = graph_.shape(input).size() == graph_.shape(node.outputs[0]).size();
-      op.inputs.push_back(form_of(input,
-                                  as_it_is  ? buffer_of(input).layout
-                                  : blocked ? layout
-                                            : Layout::plain,
-                                  width));
+      op.inputs.push_back(
+          form_of(input, layout_of_input(graph_, node, input, layout, written_in_), width));
     }
     op.outputs = mapped(node.outputs, [&](TensorId id) { return add_buffer(id, layout, width); });
     op.strided_read = strided_[node.inputs[0]];
@@ -345,15 +354,23 @@ class LayoutAssigner {
     op.constants = Bytes(ceil_to_int(real(parameters_of(graph_, node)) *
                                      (from_table ? share_read(graph_, node) : 1))) *
                    width;
+    if (on_the_cpu && !op.uses_the_cube()) {
+      op.kind = Op::Kind::on_the_cpu;
+      op.passes = 0;
+      op.cpu_time = cpu_seconds(graph_, node, result_.copies, chip_);
+    }
     push(std::move(op));
   }
 
   const Graph& graph_;
   const Parameters& chip_;
   Patterns patterns_;
+  std::vector<bool> on_the_cpu_;
+  const LayoutOf written_in_ = [this](TensorId id) { return buffer_of(id).layout; };
   OpGraph result_;
   std::vector<std::vector<BufferId>> forms_;  ///< Of each tensor; the first is as it was written.
   std::vector<bool> strided_;
+  std::vector<NodeId> mish_steps_;
 };
 
 }  // namespace

@@ -12,8 +12,9 @@ using BufferId = int64_t;
 constexpr OpId kNoOp = -1;
 
 /// `plain` is NCHW, or any row-major order. `five_hd` is NC1HWC0, with C0 of 32 bytes.
-/// `small_channel` pads an image's channels to 4.
-enum class Layout { plain, five_hd, small_channel };
+/// `small_channel` pads an image's channels to 4. `fractal_nz` cuts each matrix into the cube's
+/// blocks.
+enum class Layout { plain, five_hd, small_channel, fractal_nz };
 
 /// A tensor in one layout and width, for one slice of the batch.
 struct Buffer {
@@ -28,7 +29,16 @@ struct Buffer {
 };
 
 struct Op {
-  enum class Kind { convolution, product, attention, recurrence, elementwise, transdata, other };
+  enum class Kind {
+    convolution,
+    product,
+    attention,
+    recurrence,
+    elementwise,
+    transdata,
+    on_the_cpu,
+    other
+  };
 
   Kind kind = Kind::other;
   std::string type;  ///< As CANN names it, where that differs from ONNX.
@@ -39,6 +49,7 @@ struct Op {
   Bytes constants;
   double passes = 0;       ///< Of the vector unit, over all elements.
   double input_share = 1;  ///< How often it reads its first input; below 1 for a part of it.
+  double cpu_time = 0;     ///< In seconds, on the AI CPU.
   bool strided_read = false;
   Precision precision = Precision::fp16;
   Pattern::Attention attention =

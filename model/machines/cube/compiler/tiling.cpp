@@ -22,11 +22,17 @@ void add_vector_side(Kernel& kernel, const VectorSide& side) {
       side.instructions + ceil_div(side.serial_instructions, kernel.cores * kernel.tiles)};
 }
 
-/// Sizes for cutting `blocks` into equal tiles, from the largest that is allowed down to one block.
+/// Sizes for cutting `blocks` into equal tiles of at most `most`, the largest first. A larger
+/// `most` only adds sizes, so that a larger buffer loses no tiling.
 std::vector<int64_t> tile_sizes(int64_t blocks, int64_t most) {
   std::vector<int64_t> sizes;
-  for (int64_t size = std::min(blocks, most); size >= 1; size = size * 3 / 4)
-    append_once(sizes, ceil_div(blocks, ceil_div(blocks, size)));
+  for (int64_t power = 1; power <= std::min(most, 2 * blocks); power *= 2) {
+    for (const int64_t limit : {power, power + power / 2}) {
+      const int64_t size = ceil_div(blocks, ceil_div(blocks, limit));
+      if (size <= most) append_once(sizes, size);
+    }
+  }
+  std::reverse(sizes.begin(), sizes.end());
   return sizes;
 }
 
@@ -121,46 +127,73 @@ class TilingSearch {
     bool stays = false;
   };
 
-  /// The outer operand's tile stays in L1 across the inner loop if it fits, and then the whole of
-  /// the inner operand may stay too.
+  /// The outer operand's tile may stay in L1 across the inner loop, and the whole of the inner
+  /// operand across the outer loop. Staying saves loads, but bunches the rest, so each way is
+  /// tried.
   void consider(const Grid& cores, const Grid& tiles, int64_t m, int64_t n, bool weights_outside) {
     Operand maps{left_, gemm_.left_bytes(m), tiles.m};
     Operand weights{right_, real(gemm_.depth_bytes) * real(n), tiles.n};
     Operand& outer = weights_outside ? weights : maps;
     Operand& inner = weights_outside ? maps : weights;
+    tried_.cores = cores.groups * cores.m * cores.n;
+    tried_.tiles = checked_mul(tiles.groups, checked_mul(tiles.m, tiles.n));
+    tried_.product = {m, n, gemm_.depth_bytes};
+    if (cube_cycles(tried_.product, chip_) * real(tried_.tiles) >= worth_trying()) return;
+    for (const bool outer_stays : {true, false}) {
+      for (const bool inner_stays : {true, false}) {
+        if ((outer_stays && inner.tiles == 1) ||
+            (inner_stays && (outer.tiles == 1 || tiles.groups > 1)))
+          continue;
+        outer.stays = outer_stays;
+        inner.stays = inner_stays;
+        if (const auto chunks = fewest_chunks(outer, inner, tiles.groups))
+          try_chunks(outer, inner, *chunks);
+      }
+    }
+  }
+
+  /// Into which what streams must be cut, to fit in L1 beside what stays.
+  std::optional<int64_t> fewest_chunks(const Operand& outer, const Operand& inner,
+                                       int64_t groups) const {
     const double slots = real(chip_.slots());
-    double room = chip_.l1.real();
-    const double held = outer.tile_bytes * std::min(slots, real(outer.tiles * tiles.groups));
-    outer.stays = inner.tiles > 1 && held <= room * 3 / 4;
-    room -= outer.stays ? held : 0;
-    const double all_inner = inner.tile_bytes * real(inner.tiles);
-    inner.stays =
-        outer.tiles > 1 && tiles.groups == 1 && all_inner <= room * (outer.stays ? 1 : 0.75);
-    room -= inner.stays ? all_inner : 0;
+    const double room =
+        chip_.l1.real() -
+        (outer.stays ? outer.tile_bytes * std::min(slots, real(outer.tiles * groups)) : 0) -
+        (inner.stays ? inner.tile_bytes * real(inner.tiles) : 0);
     const double streamed =
         (outer.stays ? 0 : outer.tile_bytes) + (inner.stays ? 0 : inner.tile_bytes);
+    const double chunks = streamed * slots / std::max(room, 1.0);
+    if (room < 0 || chunks > real(gemm_.depth_bytes / kBlockBytes)) return std::nullopt;
+    return std::max<int64_t>(ceil_to_int(chunks), 1);
+  }
 
+  /// More chunks let the cube start sooner, and each costs a round trip.
+  void try_chunks(const Operand& outer, const Operand& inner, int64_t fewest) {
+    constexpr int64_t most_by_choice = 16;
+    Kernel& kernel = tried_;
+    Product& tile = kernel.product;
     const int64_t depth_blocks = gemm_.depth_bytes / kBlockBytes;
     const int64_t step_blocks =
-        std::min(slot_of(chip_.l0a) / m, slot_of(chip_.l0b) / n) / kBlockBytes;
-    const int64_t fewest_chunks = streamed > 0 ? ceil_to_int(streamed * slots / room) : 1;
-    if (fewest_chunks > depth_blocks) return;
-    // More chunks let the cube start sooner, and each costs a round trip.
-    for (int64_t chunks = std::max<int64_t>(fewest_chunks, 1), tries = 0;
-         chunks <= depth_blocks && tries < 4; chunks *= 2, ++tries) {
-      Kernel& kernel = tried_;
-      kernel.cores = cores.groups * cores.m * cores.n;
-      kernel.tiles = checked_mul(tiles.groups, checked_mul(tiles.m, tiles.n));
-      kernel.product = {m, n, gemm_.depth_bytes, chunks,
-                        ceil_div(ceil_div(depth_blocks, chunks), step_blocks)};
-      add_vector_side(kernel, side_);
-      kernel.into_l1 = {traffic(outer, outer.stays ? inner.tiles : 1,
-                                kernel.tiles / (outer.stays ? inner.tiles : 1), 1),
-                        traffic(inner, 1, inner.stays ? inner.tiles : kernel.tiles,
-                                inner.stays ? 1 : outer.tiles)};
-      if (gemm_.packing) unpack(kernel, kernel.into_l1[weights_outside ? 0 : 1], *gemm_.packing);
-      offer(kernel);
+        std::min(slot_of(chip_.l0a) / tile.m, slot_of(chip_.l0b) / tile.n) / kBlockBytes;
+    const int64_t period = outer.stays ? inner.tiles : 1;
+    add_vector_side(kernel, side_);
+    kernel.into_l1 = {
+        traffic(outer, period, kernel.tiles / period, 1),
+        traffic(inner, 1, inner.stays ? inner.tiles : kernel.tiles, inner.stays ? 1 : outer.tiles)};
+    if (gemm_.packing)
+      unpack(kernel, kernel.into_l1[kernel.into_l1[0].is_weights ? 0 : 1], *gemm_.packing);
+    for (int64_t power = 1; power < 2 * std::max(fewest, most_by_choice / 2 + 1); power *= 2) {
+      tile.chunks = std::min(power, depth_blocks);
+      tile.steps = ceil_div(ceil_div(depth_blocks, tile.chunks), step_blocks);
+      if (tile.chunks >= fewest) offer(kernel);
+      if (tile.chunks == depth_blocks) break;
     }
+  }
+
+  /// The estimate that a tiling must beat to be chosen, or to be the runner-up.
+  double worth_trying() const {
+    if (!logs_) return least_;
+    return runner_up_ ? runner_up_->estimate : HUGE_VAL;
   }
 
   /// Each core unpacks what it loads.
@@ -206,38 +239,6 @@ class TilingSearch {
 
 }  // namespace
 
-double estimate(const Kernel& kernel, const Parameters& chip) {
-  const double tiles = real(kernel.tiles);
-  double loaded = kernel.into_ub.per_core.real();
-  double ddr = (kernel.into_ub.ddr + kernel.out.ddr).real();
-  double first_chunk = 0;
-  int64_t loads = kernel.into_ub.per_core.zero() ? 0 : kernel.tiles;
-  for (const Traffic& operand : kernel.into_l1) {
-    loaded += operand.per_core.real();
-    ddr += operand.ddr.real();
-    first_chunk += operand.per_core.real() / real(operand.times * kernel.product.chunks);
-    loads = std::max(loads, operand.times * kernel.product.chunks);
-  }
-  const double fair_width = chip.l2_shared_width / real(kernel.cores);
-  const double read_width = std::min(chip.l2_read_width, fair_width);
-  const double store =
-      kernel.out.per_core.real() / std::min({chip.l2_write_width, chip.ub_width, fair_width}) +
-      tiles * chip.l2_latency;
-  const double vector = vector_cycles(kernel, chip) * tiles;
-  const double parts[] = {
-      cube_cycles(kernel.product, chip) * tiles,
-      mte1_cycles(kernel.product, chip) * tiles,
-      vector,
-      store,
-      std::max((loaded + kernel.out.per_core.real()) / fair_width, loaded / read_width) +
-          real(loads) * chip.l2_latency,
-      ddr / chip.ddr_rate() * chip.clock.real()};
-  // Pipes overlap, but not perfectly, so of two tilings with one bottleneck the leaner wins.
-  const double sum = std::accumulate(std::begin(parts), std::end(parts), 0.0);
-  return *std::max_element(std::begin(parts), std::end(parts)) + sum / 20 +
-         first_chunk / read_width + (vector + store) / tiles;
-}
-
 std::string tiling_of(const Kernel& kernel) {
   return fmt::format(
       "{}{} x {}{}", kernel.turns > 1 ? counted(kernel.turns, "step") + " of " : "",
@@ -257,8 +258,16 @@ Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip) {
   const int64_t bytes = (side.in.bytes + side.out.bytes).count();
   Kernel kernel;
   kernel.cores = std::clamp<int64_t>(bytes / least_bytes, 1, std::min(chip.cores, side.most_cores));
-  kernel.tiles =
-      std::max<int64_t>(ceil_div(ceil_div(bytes, kernel.cores), chip.ub.count() / chip.slots()), 1);
+  const int64_t share = ceil_div(bytes, kernel.cores);
+  // Smaller tiles overlap the pipes better, and each costs its instructions and round trips.
+  std::pair<double, int64_t> best{HUGE_VAL, 1};
+  for (const int64_t size :
+       tile_sizes(ceil_div(share, kKiB), chip.ub.count() / chip.slots() / kKiB)) {
+    kernel.tiles = ceil_div(share, size * kKiB);
+    add_vector_side(kernel, side);
+    best = std::min(best, {estimate(kernel, chip), kernel.tiles});
+  }
+  kernel.tiles = best.second;
   add_vector_side(kernel, side);
   kernel.into_ub.tensors = side.in.tensors;
   kernel.out.tensors = side.out.tensors;

@@ -8,9 +8,22 @@ namespace npusim::cube {
 namespace {
 
 /// Two sums, a subtraction, a square, a product, a scale and a bias.
-constexpr double kNormPasses = 7;
+constexpr double kNormSteps = 7;
 /// A maximum, a subtraction, a sum and a product, beside the exponential.
-constexpr double kSoftmaxPasses = 4;
+constexpr double kSoftmaxSteps = 4;
+
+/// Four neighbours, each weighed and added.
+constexpr double kInterpolationSteps = 8;
+
+/// Of steps in float32, with the casts before and after them.
+double widened(double steps) { return steps * kWidePasses + 2 * kCastPasses; }
+
+/// A function of three steps or more works in float32. `cost.nonlinear` holds its own casts.
+double function_passes(const Arithmetic& work, const Parameters& chip) {
+  const double slow = real(work.nonlinear + work.divisions) * chip.nonlinear_passes;
+  if (work.simple < 3) return real(work.simple) + slow;
+  return slow > 0 ? real(work.simple) * kWidePasses + slow : widened(real(work.simple));
+}
 
 double arithmetic_passes(const Arithmetic& work, const Parameters& chip) {
   return real(work.simple) + real(work.nonlinear + work.divisions) * chip.nonlinear_passes;
@@ -60,14 +73,16 @@ double passes_per_result(const Graph& graph, const Node& node, const Parameters&
   const double results = real(graph.elements(node.outputs[0]));
   switch (node.op->family) {
     case Family::elementwise:
-      return arithmetic_passes(arithmetic_of(graph, node), chip);
+      if (node.is("Mish")) return mish_passes(chip);
+      return node.inputs.size() == 1 ? function_passes(arithmetic_of(graph, node), chip)
+                                     : arithmetic_passes(arithmetic_of(graph, node), chip);
     case Family::pooling:
       return real(window_of(graph.signature(node)).taps()) *
              arithmetic_passes(node.op->arithmetic, chip);
     case Family::normalization:
-      return node.is("BatchNormalization") ? 2 : kNormPasses;
+      return node.is("BatchNormalization") ? 2 : widened(kNormSteps);
     case Family::softmax:
-      return kSoftmaxPasses + chip.nonlinear_passes;
+      return widened(kSoftmaxSteps) + chip.nonlinear_passes;
     case Family::reduction:
       if (!node.is("TopK")) return inputs_per_result * arithmetic_passes(node.op->arithmetic, chip);
       // A merge sort, whose levels each compare and reorder. Runs never grow past k.
@@ -75,10 +90,10 @@ double passes_per_result(const Graph& graph, const Node& node, const Parameters&
              std::log2(1 +
                        real(graph.shape(node.outputs[0])[reduced_axes(graph.signature(node))[0]]));
     case Family::resize:
-      return lower(node.attributes.has("mode") ? node.attributes.word("mode") : "nearest") ==
-                     "nearest"
-                 ? 1
-                 : 8;
+      if (!node.attributes.has("mode") || lower(node.attributes.word("mode")) == "nearest")
+        return 1;
+      // Each pixel has weights of its own, so a pass fills only the lanes of one block of channels.
+      return kInterpolationSteps * std::max(ratio(chip.vector_lanes, kBlock), 1.0);
     case Family::recurrent:
       return arithmetic_passes(node.op->arithmetic, chip);
     case Family::selection:
@@ -102,8 +117,11 @@ double passes_per_result(const Graph& graph, const Node& node, const Parameters&
 }
 
 double norm_passes(const Pattern& norm) {
-  return norm.kind == Pattern::Kind::rms_norm ? kNormPasses - 3 : kNormPasses;
+  return widened(norm.kind == Pattern::Kind::rms_norm ? kNormSteps - 3 : kNormSteps);
 }
+
+// x * (1 - 2 / (1 + (1 + e^x)^2)) has a sigmoid's exponential and division, and four steps more.
+double mish_passes(const Parameters& chip) { return function_passes({4, 1, 0}, chip); }
 
 int64_t keys_of_a_tile(const Pattern::Attention& sizes) {
   constexpr double rows_of_a_tile = 128;
@@ -117,7 +135,7 @@ double attention_passes(const Pattern& attention, const Parameters& chip) {
   const int64_t masks =
       std::max<int64_t>(count_of(attention.inputs) - 3, sizes.visibility.is_causal ? 1 : 0);
   const double each =
-      2 + real(masks) + kSoftmaxPasses + real(1 + sizes.caps) * chip.nonlinear_passes;
+      2 + real(masks) + kSoftmaxSteps + real(1 + sizes.caps) * chip.nonlinear_passes;
   return real(sizes.heads) * real(sizes.queries) *
          (each * real(keys_of_a_tile(sizes)) + 2 * real(sizes.value_size));
 }

@@ -61,7 +61,7 @@ class Chip : public ChipModel {
 
   void run_kernel(size_t index) {
     const Kernel& kernel = program_.kernels[index];
-    run_turn(kernel, index, clock_.of_seconds(chip_.launch_time));
+    run_turn(kernel, index, clock_.of_seconds(chip_.launch_time + kernel.cpu_time));
     if (kernel.turns == 1) return;
     Kernel later = kernel;
     later.into_l1 = kernel.later_into_l1;

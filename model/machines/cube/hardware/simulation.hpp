@@ -16,7 +16,7 @@ constexpr std::array<CategoryName, kPipes + 1> kCategories{
      {"mte1", "Blocks move from L1 to L0, and nothing computes"},
      {"mte2", "Only loads from the L2, and perhaps stores, are under way"},
      {"mte3", "Only stores to the L2 are under way"},
-     {"launch", "The network or a kernel is being started"}}};
+     {"launch", "The cores wait: the network or a kernel is being started, or the AI CPU works"}}};
 
 /// The statistics' first step is the network's start-up, and the kernels follow it.
 constexpr size_t kStartUpStep = 0;
