@@ -18,6 +18,7 @@ stream:
   efficiency: 0.82
 compiler:
   compute_cap: 0.75
+  control_cap: 0.6
   single_cap: 0.92
 rate:
   dense: 51
@@ -28,5 +29,6 @@ context:
   compression: 0.56
 
 origins:
+  published: [compiler.control_cap]
   fitted: [stream.efficiency, compiler.compute_cap, compiler.single_cap, rate.dense, rate.depthwise,
            context.switch_time, context.configuration, context.compression]

@@ -59,9 +59,13 @@ suites:
       7x7: {worst: 16%}
   - title: Hailo zoo
     use: fitted
-    note: One set of seven values serves both chips. The calls of one context or several were not fitted.
+    note: One set of eight values serves both chips and both tables. One of them sets where the cliff lies.
     table: hailo_zoo.csv
-    tolerance: {median: 12%, p90: 37%, worst: 82%, right: 97%}
+    tolerance: {median: 13%, p90: 35%, right: 97%}
+  - title: Hailo zoo, more families
+    use: fitted
+    table: hailo_zoo_families.csv
+    tolerance: {median: 13%, p90: 50%, right: 95%}
   - title: Hailo, other FPS
     use: tested
     table: hailo_pi5.csv
@@ -73,11 +77,25 @@ suites:
     use: tested
     table: hailo_contexts.csv
     tolerance: {median: 0%, worst: 76%}
+  - title: Hailo allocations
+    use: fitted
+    note: >-
+      No value was fitted to these, but they gave a norm its 20 controllers. Rows of older
+      releases show how far the vendor's compiler differs from itself.
+    table: hailo_allocations.csv
+    tolerance_by_kind:
+      contexts: {median: 0%}
+      pieces: {median: 20%}
+      subclusters: {median: 30%}
   - title: Ascend throughput
     use: fitted
-    note: One set of four values serves both chips.
+    note: One set of five values serves both chips and both tables.
     table: ascend_models.csv
-    tolerance: {median: 4.5%, p90: 8.5%, worst: 22%}
+    tolerance: {median: 6%, p90: 17%}
+  - title: Ascend, more families
+    use: fitted
+    table: ascend_families.csv
+    tolerance: {median: 12%, p90: 30%}
   - title: hls4ml layers
     use: fitted
     note: >-

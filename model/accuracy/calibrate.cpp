@@ -54,20 +54,21 @@ class Problem {
   }
 
   /// A run that fails counts as a miss by a factor of ten.
-  std::vector<double> predict(const Indices& rows, const Point& point) const {
-    const std::vector<Prediction> predictions = predictor_.predict(rows, assignments(point));
-    return mapped(sequence<size_t>(0, rows.size()), [&](size_t i) {
-      return predictions[i].value > 0 ? predictions[i].value
-                                      : predictor_.measurements()[rows[i]].value / 10;
-    });
+  std::vector<Prediction> predict(const Indices& rows, const Point& point) const {
+    std::vector<Prediction> predictions = predictor_.predict(rows, assignments(point));
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (predictions[i].value <= 0)
+        predictions[i].value = predictor_.measurements()[rows[i]].value / 10;
+    }
+    return predictions;
   }
 
   Residuals residuals(const Indices& rows) const {
     return [this, rows](const Point& point) {
-      std::vector<double> values = predict(rows, point);
-      for (size_t i = 0; i < rows.size(); ++i)
-        values[i] = std::log(values[i] / predictor_.measurements()[rows[i]].value);
-      return values;
+      const std::vector<Prediction> predictions = predict(rows, point);
+      return mapped(sequence<size_t>(0, rows.size()), [&](size_t i) {
+        return std::log(predictions[i].value / predictor_.measurements()[rows[i]].value);
+      });
     };
   }
 
@@ -76,29 +77,61 @@ class Problem {
   std::vector<Setting> settings_;
 };
 
-/// The number of each measurement's network, in the order of their first rows.
-std::vector<int64_t> networks_of(const std::vector<Measurement>& measurements) {
+/// Numbers the measurements' keys in the order of their first rows.
+template <typename KeyOf>
+std::vector<int64_t> numbered_by(const std::vector<Measurement>& measurements, KeyOf key_of) {
   std::map<std::string, int64_t> numbers;
   return mapped(measurements, [&](const Measurement& m) {
-    return numbers.try_emplace(m.workload, count_of(numbers)).first->second;
+    return numbers.try_emplace(key_of(m), count_of(numbers)).first->second;
   });
 }
 
-/// Each measurement as predicted by a fit that saw nothing of its network.
-std::vector<double> cross_validate(const Problem& problem, const std::vector<int64_t>& networks,
-                                   int64_t folds, const CalibrationOptions& options) {
-  std::vector<double> predicted(networks.size());
+/// Each measurement as predicted by a fit that saw nothing of its fold.
+std::vector<Prediction> cross_validate(const Problem& problem, const std::vector<int64_t>& fold_of,
+                                       int64_t folds, const CalibrationOptions& options) {
+  std::vector<Prediction> predicted(fold_of.size());
   for (int64_t fold = 0; fold < folds; ++fold) {
     log_notice("cross-validating", fmt::format("fold {} of {}", fold + 1, folds));
     Indices held_out;
     Indices seen;
-    for (size_t i = 0; i < networks.size(); ++i)
-      (networks[i] % folds == fold ? held_out : seen).push_back(i);
-    const std::vector<double> values = problem.predict(
+    for (size_t i = 0; i < fold_of.size(); ++i) (fold_of[i] == fold ? held_out : seen).push_back(i);
+    const std::vector<Prediction> values = problem.predict(
         held_out, fit(problem.residuals(seen), problem.start(), options.evaluations));
     for (size_t i = 0; i < held_out.size(); ++i) predicted[held_out[i]] = values[i];
   }
   return predicted;
+}
+
+/// Holds four in five of the ratios, in whole percent.
+Interval spread_of(const std::vector<double>& ratios) {
+  return {std::clamp(std::floor(100 * quantile_of(ratios, 0.1)) / 100, 0.01, 1.0),
+          std::clamp(std::ceil(100 * quantile_of(ratios, 0.9)) / 100, 1.0, 100.0)};
+}
+
+void add_spread(Calibration& calibration, const std::vector<Measurement>& measurements,
+                const std::vector<Prediction>& held_out, const std::vector<int64_t>& fold_of) {
+  constexpr int64_t enough = 20;
+  std::vector<std::vector<double>> by_fold(calibration.folds);
+  std::vector<double> all;
+  for (size_t i = 0; i < measurements.size(); ++i) {
+    if (measurements[i].figure != "fps") continue;
+    all.push_back(held_out[i].doubts.ratio_to_hold(held_out[i].value, measurements[i].value));
+    by_fold[fold_of[i]].push_back(all.back());
+  }
+  if (count_of(all) < enough ||
+      any_of(by_fold, [&](const auto& own) { return own.size() == all.size(); }))
+    return;
+  calibration.spread = spread_of(all);
+  for (const std::vector<double>& own : by_fold) {
+    std::vector<double> others;
+    for (const std::vector<double>& fold : by_fold) {
+      if (&fold != &own) append(others, fold);
+    }
+    const Interval spread = spread_of(others);
+    calibration.interval_held += ratio(
+        std::count_if(own.begin(), own.end(), [&](double value) { return spread.holds(value); }),
+        count_of(all));
+  }
 }
 
 void add_parameters(Calibration& calibration, const Problem& problem, const Point& fitted,
@@ -161,8 +194,13 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
             predictor.config_of(i).machine, config.name, config.machine);
   }
   const Problem problem(predictor, settings_to_fit(config, options));
-  const std::vector<double> before = predictor.predict_all(problem.assignments(problem.start()));
-  const std::vector<int64_t> networks = networks_of(measurements);
+  const std::vector<Prediction> before =
+      predictor.predict_all(problem.assignments(problem.start()));
+  const std::vector<int64_t> networks =
+      numbered_by(measurements, [](const Measurement& m) { return m.workload; });
+  const std::vector<int64_t> families = numbered_by(measurements, [](const Measurement& m) {
+    return m.family.empty() ? m.workload : lower(m.family);
+  });
   const Indices all = sequence<size_t>(0, measurements.size());
 
   Calibration calibration;
@@ -178,20 +216,24 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
            setting.parameter->key + " is fitted, so a value that is set for it is not held"});
   }
   calibration.networks = *std::max_element(networks.begin(), networks.end()) + 1;
-  calibration.folds = std::min(options.folds, calibration.networks) < 2
-                          ? 0
-                          : std::min(options.folds, calibration.networks);
+  const int64_t folds =
+      std::min(options.folds, *std::max_element(families.begin(), families.end()) + 1);
+  calibration.folds = folds < 2 ? 0 : folds;
+  calibration.left_out = families == networks ? "networks" : "families";
+  const std::vector<int64_t> fold_of =
+      mapped(families, [&](int64_t family) { return family % std::max<int64_t>(folds, 1); });
   log_notice("fitting", fmt::format("{} to {}", counted(count_of(problem.settings()), "parameter"),
                                     counted(count_of(all), "figure")));
   const Point fitted = fit(problem.residuals(all), problem.start(), options.evaluations);
   calibration.assignments = problem.assignments(fitted);
   add_parameters(calibration, problem, fitted, standard_errors(problem.residuals(all), fitted));
-  const std::vector<double> after = predictor.predict_all(calibration.assignments);
-  const std::vector<double> held_out =
-      cross_validate(problem, networks, calibration.folds, options);
+  const std::vector<Prediction> after = predictor.predict_all(calibration.assignments);
+  const std::vector<Prediction> held_out =
+      cross_validate(problem, fold_of, calibration.folds, options);
+  if (calibration.folds > 0) add_spread(calibration, measurements, held_out, fold_of);
 
-  const auto errors = [&](const std::vector<double>& values) {
-    return mapped(all, [&](size_t i) { return error_of(measurements[i], values[i]); });
+  const auto errors = [&](const std::vector<Prediction>& values) {
+    return mapped(all, [&](size_t i) { return error_of(measurements[i], values[i].value); });
   };
   calibration.before = summarize(errors(before));
   calibration.fitted = summarize(errors(after));
@@ -212,14 +254,15 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
          {"run", label_of(m)},
          {"figure", m.figure},
          {"measured", m.value},
-         {"error_before", error_of(m, before[i])},
-         {"error_fitted", error_of(m, after[i])},
-         {"error_held_out", calibration.folds > 0 ? Value(error_of(m, held_out[i])) : Value()}});
+         {"error_before", error_of(m, before[i].value)},
+         {"error_fitted", error_of(m, after[i].value)},
+         {"error_held_out",
+          calibration.folds > 0 ? Value(error_of(m, held_out[i].value)) : Value()}});
   }
-  if (calibration.networks == 1)
+  if (*std::max_element(families.begin(), families.end()) == 0)
     calibration.warnings.push_back(
         {"too-few-data",
-         "one network allows no cross-validation, so the error on others is unknown"});
+         "one network or family allows no cross-validation, so the error on others is unknown"});
   if (all.size() < 2 * fitted.size()) {
     calibration.warnings.push_back(
         {"too-few-data",
@@ -230,13 +273,22 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
 }
 
 std::string to_text(const Calibration& calibration) {
-  return fmt::format("{}\n{}\nAt the start      {}\nFitted            {}\nCross-validated   {}\n",
-                     to_text(calibration.rows), to_text(calibration.parameters),
-                     summary_text(calibration.before), summary_text(calibration.fitted),
-                     calibration.folds == 0 ? "not done"
-                                            : fmt::format("{} ({} folds of whole networks)",
-                                                          summary_text(calibration.cross_validated),
-                                                          calibration.folds));
+  std::string text =
+      fmt::format("{}\n{}\n", to_text(calibration.rows), to_text(calibration.parameters)) +
+      labelled("At the start", summary_text(calibration.before)) +
+      labelled("Fitted", summary_text(calibration.fitted)) +
+      labelled("Cross-validated", calibration.folds == 0
+                                      ? "not done"
+                                      : fmt::format("{} ({} folds of whole {})",
+                                                    summary_text(calibration.cross_validated),
+                                                    calibration.folds, calibration.left_out));
+  if (!calibration.spread) return text;
+  return text +
+         labelled("Spread",
+                  fmt::format(
+                      "{} to {}; with that of the other folds, the interval held for {} of the FPS",
+                      calibration.spread->low, calibration.spread->high,
+                      to_text(calibration.interval_held, Style::percent)));
 }
 
 std::string to_json(const Calibration& calibration) {
@@ -250,6 +302,10 @@ std::string to_json(const Calibration& calibration) {
     append(figures, {datum(fmt::format("{}.median", name), errors.median),
                      datum(fmt::format("{}.p90", name), errors.p90)});
   }
+  if (calibration.spread)
+    append(figures, {datum("spread.low", calibration.spread->low),
+                     datum("spread.high", calibration.spread->high),
+                     datum("cross_validated.in_interval", calibration.interval_held)});
   return to_json(figures, {calibration.parameters, calibration.rows});
 }
 
@@ -269,6 +325,7 @@ std::string to_yaml(const Calibration& calibration, const std::string& base,
   std::string yaml =
       fmt::format("# Written by gpnpu-sim calibrate.\nversion: {}\nbase: {}\naccuracy: {}\n\n",
                   kConfigVersion, yaml_scalar(base), yaml_scalar(accuracy));
+  if (calibration.spread) yaml += spread_line(*calibration.spread) + '\n';
   for (const auto& [key, value] : values) yaml += fmt::format("{}: {}\n", key, yaml_scalar(value));
   return yaml + fmt::format("\norigins:\n  fitted: [{}]\n", join(fitted, ", "));
 }

@@ -22,6 +22,10 @@ struct Calibration {
   ErrorSummary before;
   ErrorSummary fitted;
   ErrorSummary cross_validated;
+  std::string left_out;  ///< What a fold leaves out: "networks" or "families".
+  /// From the FPS that were held out, where there are enough.
+  std::optional<Interval> spread;
+  double interval_held = 0;  ///< For that share of them, each with the spread of the other folds.
   std::vector<Diagnostic> warnings;
 };
 

@@ -43,17 +43,19 @@ double error_of(const Measurement& measurement, double predicted) {
   return measurement.value == 0 ? 1 : predicted / measurement.value - 1;
 }
 
+double quantile_of(std::vector<double> values, double part) {
+  std::sort(values.begin(), values.end());
+  const double position = part * real(count_of(values) - 1);
+  const double below = values[saturate(position)];
+  return below +
+         (position - std::floor(position)) * (values[saturate(std::ceil(position))] - below);
+}
+
 ErrorSummary summarize(std::vector<double> errors) {
   if (errors.empty()) return {};
   for (double& error : errors) error = std::abs(error);
-  std::sort(errors.begin(), errors.end());
-  const auto quantile = [&](double part) {
-    const double position = part * real(count_of(errors) - 1);
-    const double below = errors[saturate(position)];
-    return below +
-           (position - std::floor(position)) * (errors[saturate(std::ceil(position))] - below);
-  };
-  return {count_of(errors), quantile(0.5), quantile(0.9), errors.back(),
+  return {count_of(errors), quantile_of(errors, 0.5), quantile_of(errors, 0.9),
+          quantile_of(errors, 1),
           ratio(std::count(errors.begin(), errors.end(), 0.0), count_of(errors))};
 }
 
@@ -99,33 +101,36 @@ std::vector<Prediction> Predictor::predict(const std::vector<size_t>& wanted,
       run_in_workers(workers_, count_of(tasks), [&](int64_t task) {
         const Run& one = runs_[tasks[task].first];
         const Result result = run(with_overrides(one.config, overrides), *one.workload);
-        return fmt::format(
-            "{}", fmt::join(mapped(tasks[task].second,
-                                   [&](size_t position) {
-                                     return result.number(measurements_[wanted[position]].figure);
-                                   }),
-                            " "));
+        std::vector<double> numbers = mapped(tasks[task].second, [&](size_t position) {
+          return result.number(measurements_[wanted[position]].figure);
+        });
+        append(numbers, {result.doubts.factor, result.doubts.other_fps});
+        return fmt::format("{}", fmt::join(numbers, " "));
       });
   std::vector<Prediction> predictions(wanted.size());
   for (size_t task = 0; task < tasks.size(); ++task) {
-    const std::vector<std::string_view> values = split(results[task].text, ' ');
-    for (size_t i = 0; i < tasks[task].second.size(); ++i) {
-      predictions[tasks[task].second[i]] = results[task].failed()
-                                               ? Prediction{0, results[task].text}
-                                               : Prediction{parse_real(values[i]).value_or(0), ""};
+    const std::vector<size_t>& positions = tasks[task].second;
+    const std::vector<double> numbers =
+        mapped(split(results[task].text, ' '),
+               [](std::string_view word) { return parse_real(word).value_or(0); });
+    for (size_t i = 0; i < positions.size(); ++i) {
+      predictions[positions[i]] =
+          results[task].failed()
+              ? Prediction{0, results[task].text}
+              : Prediction{numbers[i], "", {numbers[positions.size()], numbers.back()}};
     }
   }
   return predictions;
 }
 
-std::vector<double> Predictor::predict_all(const std::vector<std::string>& overrides) const {
-  const std::vector<Prediction> predictions =
+std::vector<Prediction> Predictor::predict_all(const std::vector<std::string>& overrides) const {
+  std::vector<Prediction> predictions =
       predict(sequence<size_t>(0, measurements_.size()), overrides);
   for (size_t i = 0; i < predictions.size(); ++i) {
     if (!predictions[i].failure.empty())
       fail_at(measurements_[i].place, "{}", predictions[i].failure);
   }
-  return mapped(predictions, [](const Prediction& prediction) { return prediction.value; });
+  return predictions;
 }
 
 }  // namespace npusim

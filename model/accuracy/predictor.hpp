@@ -18,10 +18,14 @@ std::string label_of(const Measurement& measurement);
 struct Prediction {
   double value = 0;
   std::string failure;  ///< Why the run gave no value.
+  Doubts doubts = {};   ///< Without their reasons.
 };
 
 /// Relative to the measurement, and 0 within its rounding. A wrong call of one or many is 1.
 double error_of(const Measurement& measurement, double predicted);
+
+/// The value below which `part` of `values` lie. There must be one at least.
+double quantile_of(std::vector<double> values, double part);
 
 /// Of absolute errors.
 struct ErrorSummary {
@@ -48,7 +52,7 @@ class Predictor {
   std::vector<Prediction> predict(const std::vector<size_t>& wanted,
                                   const std::vector<std::string>& overrides = {}) const;
   /// For all measurements. Refuses one that cannot be simulated, naming its place.
-  std::vector<double> predict_all(const std::vector<std::string>& overrides = {}) const;
+  std::vector<Prediction> predict_all(const std::vector<std::string>& overrides = {}) const;
 
  private:
   struct Run {

@@ -104,9 +104,10 @@ Suite read_suite(const YamlNode& node, const std::string& index) {
   return suite;
 }
 
-/// The row of one kind of figure.
+/// The row of one kind of figure. `held` says of each FPS interval whether it holds the
+/// measurement.
 std::vector<Cell> summary_row(const Suite& suite, const std::string& kind,
-                              const ErrorSummary& errors) {
+                              const ErrorSummary& errors, const std::vector<bool>& held) {
   const bool calls = kind == kCalls;
   const std::map<std::string, double> found =
       calls ? std::map<std::string, double>{{"right", errors.right}}
@@ -127,6 +128,9 @@ std::vector<Cell> summary_row(const Suite& suite, const std::string& kind,
                           {"tolerance", join(limits, ", ")},
                           {"verdict", limits.empty() ? "reported" : (within ? "ok" : "FAILED")}};
   for (const auto& [statistic, value] : found) cells.push_back({statistic, value});
+  if (!held.empty())
+    cells.push_back(
+        {"in_interval", ratio(std::count(held.begin(), held.end(), true), count_of(held))});
   return cells;
 }
 
@@ -149,33 +153,41 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
                           {"p90", "90th pct.", Style::percent},
                           {"worst", "Worst", Style::percent},
                           {"right", "Right", Style::percent},
+                          {"in_interval", "In interval", Style::percent},
                           {"tolerance", "Tolerance"},
                           {"verdict", "Verdict"}},
                          {}}};
   log_phase("validating " + quote(suite.title));
   std::optional<Predictor> predictor;
   if (suite.patterns.empty()) predictor.emplace(suite.measurements, std::nullopt, workers);
-  const std::vector<double> predicted =
-      predictor ? predictor->predict_all() : mapped(suite.patterns, efficiency_of);
+  const std::vector<Prediction> predicted =
+      predictor ? predictor->predict_all() : mapped(suite.patterns, [](const DramPattern& pattern) {
+        return Prediction{efficiency_of(pattern), ""};
+      });
+  std::map<std::string, std::vector<bool>> held;
   std::vector<std::string> kinds;
   std::map<std::string, std::vector<double>> errors;
   for (size_t i = 0; i < predicted.size(); ++i) {
     const Measurement& m = suite.measurements[i];
-    const double error = error_of(m, predicted[i]);
+    const double error = error_of(m, predicted[i].value);
     const std::string kind = kind_of(m);
     append_once(kinds, kind);
     errors[kind].push_back(error);
+    if (const auto spread =
+            predictor && m.figure == "fps" ? predictor->config_of(i).spread : std::nullopt)
+      held[kind].push_back(
+          predicted[i].doubts.interval(predicted[i].value, *spread).holds(m.value));
     part.rows.add_row(
         {{"config", predictor ? predictor->config_of(i).name : m.config},
          {"run", label_of(m)},
          {"figure", m.figure},
          {"measured", m.one_or_many ? Value(m.value > 1 ? "many" : "one") : Value(m.value)},
-         {"simulated", predicted[i]},
+         {"simulated", predicted[i].value},
          {"error", m.one_or_many ? Value(error == 0 ? "right" : "wrong") : Value(error)},
          {"use", suite.use}});
   }
   for (const std::string& kind : kinds)
-    part.summary.add_row(summary_row(suite, kind, summarize(errors[kind])));
+    part.summary.add_row(summary_row(suite, kind, summarize(errors[kind]), held[kind]));
   return part;
 }
 

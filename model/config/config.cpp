@@ -63,6 +63,7 @@ std::string Config::to_yaml() const {
   std::string text = fmt::format("version: {}\nmachine: {}\nname: {}\n", kConfigVersion, machine,
                                  yaml_scalar(name));
   if (!accuracy.empty()) text += fmt::format("accuracy: {}\n", yaml_scalar(accuracy));
+  if (spread) text += spread_line(*spread);
   for (const Setting& setting : settings_) {
     text += fmt::format("{:<44} # {}, {}\n",
                         setting.parameter->key + ": " + yaml_scalar(setting.text()),
@@ -80,6 +81,10 @@ std::string Config::to_yaml() const {
     if (!keys.empty()) origins += fmt::format("  {}: [{}]\n", name_of(origin), join(keys, ", "));
   }
   return origins.empty() ? text : text + "origins:\n" + origins;
+}
+
+std::string spread_line(const Interval& spread) {
+  return fmt::format("spread: {{low: {}, high: {}}}\n", spread.low, spread.high);
 }
 
 }  // namespace npusim

@@ -7,6 +7,7 @@
 #include "config/config_file.hpp"
 #include "config/parameter.hpp"
 #include "core/quantities.hpp"
+#include "core/trust.hpp"
 
 namespace npusim {
 
@@ -48,10 +49,15 @@ class Config {
   std::string machine;
   std::string name;
   std::string accuracy;  ///< What these values were held against, for the report's header.
+  /// Of measured / simulated FPS, on networks that these values were not fitted to.
+  std::optional<Interval> spread;
   std::vector<std::string> files;  ///< Those that were read.
 
  private:
   std::vector<Setting> settings_;
 };
+
+/// The line that gives a config its spread.
+std::string spread_line(const Interval& spread);
 
 }  // namespace npusim

@@ -106,6 +106,22 @@ std::string base_path(const std::string& path, const Assignment& base,
   return found;
 }
 
+std::optional<Interval> take_spread(FlatFile& file) {
+  const auto low = file.take("spread.low");
+  const auto high = file.take("spread.high");
+  if (!low && !high) return std::nullopt;
+  if (!low || !high)
+    fail_at(low ? low->place : high->place, "'spread' takes both 'low' and 'high'");
+  const auto within = [](const Assignment& end, double least, double most) {
+    const double value = parse_real(end.text).value_or(0);
+    if (!(value >= least && value <= most))
+      fail_at(end.place, "{}: expected a number from {} to {}, not {}", end.key, least, most,
+              quote(end.text));
+    return value;
+  };
+  return Interval{within(*low, 0.01, 1), within(*high, 1, 100)};
+}
+
 ConfigSource read_with_bases(const std::string& path, std::vector<std::string> heirs) {
   FlatFile file(path);
   heirs.push_back(path);
@@ -115,6 +131,7 @@ ConfigSource read_with_bases(const std::string& path, std::vector<std::string> h
       base ? read_with_bases(base_path(path, *base, heirs), heirs) : ConfigSource{};
   if (const auto machine = file.take("machine")) source.machine = *machine;
   if (const auto accuracy = file.take("accuracy")) source.accuracy = as_utf8(accuracy->text);
+  if (const auto spread = take_spread(file)) source.spread = spread;
   const auto name = file.take("name");
   source.name = as_utf8(name ? name->text : stem_of(path));
   file.apply_origins();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/parameter.hpp"
+#include "core/trust.hpp"
 
 namespace npusim {
 
@@ -25,6 +26,7 @@ struct Assignment {
 struct ConfigSource {
   std::string name;
   std::string accuracy;
+  std::optional<Interval> spread;
   Assignment machine;
   std::vector<Assignment> assignments;  ///< A base's come first, and a later one wins.
   std::vector<std::string> files;

@@ -58,6 +58,7 @@ Result run_as_it_is(const Config& config, const Workload& workload, Harness& har
   Result result = at_place(workload.name, [&] { return machine.run(config, workload, harness); });
   add_caveats(result, workload);
   finish_result(result, config, harness);
+  if (config.spread) result.fps_interval = result.doubts.interval(result.fps, *config.spread);
   result.workload.name = workload.name;
   // A machine may count more inferences in a graph than its shapes alone show.
   result.workload.batch = std::max(result.workload.batch, workload.batch());
@@ -93,6 +94,7 @@ Config load_config(const std::string& path, const std::vector<std::string>& over
       at_place(source.machine.place, [&] { return default_config(source.machine.text); });
   config.name = source.name;
   config.accuracy = source.accuracy;
+  config.spread = source.spread;
   config.files = source.files;
   for (const Assignment& assignment : source.assignments) config.set(assignment);
   return with_overrides(config, overrides);

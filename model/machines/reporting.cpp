@@ -125,4 +125,25 @@ void add_external_traffic(Result& result) {
   result.ext_write = result.statistics.bytes("memory.written_bytes");
 }
 
+void doubt_unfitted_work(Result& result, const std::function<std::string(size_t)>& kind_of) {
+  // A run that is all of such work gets an interval four times as wide.
+  constexpr double weight = 3;
+  std::map<std::string, double> unfitted;
+  double all = 0;
+  for (size_t row = 0; row < result.layers.rows.size(); ++row) {
+    const double cycles = number_in(result.layers.at(row, "cycles")).value_or(0);
+    all += cycles;
+    if (cycles > 0 && !kind_of(row).empty()) unfitted[kind_of(row)] += cycles;
+  }
+  if (unfitted.empty()) return;
+  double share = 0;
+  for (const auto& [kind, cycles] : unfitted) share += cycles / all;
+  const auto largest =
+      std::max_element(unfitted.begin(), unfitted.end(),
+                       [](const auto& a, const auto& b) { return a.second < b.second; });
+  result.doubts.add(weight * share,
+                    fmt::format("{} of the work, such as {}, which no fitted network has",
+                                to_text(share, Style::percent), largest->first));
+}
+
 }  // namespace npusim

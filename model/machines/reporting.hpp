@@ -38,4 +38,8 @@ void add_absorbed(Result& result, const Graph& graph, const std::vector<NodeId>&
 /// Sets the result's external traffic from the statistics of the memory behind the chip.
 void add_external_traffic(Result& result);
 
+/// Widens the FPS interval by the share of the cycles that lies in kinds of work which no fitted
+/// network has. `kind_of` gives those kinds for a row of the layers, and "" for any other.
+void doubt_unfitted_work(Result& result, const std::function<std::string(size_t)>& kind_of);
+
 }  // namespace npusim

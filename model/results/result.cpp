@@ -39,6 +39,11 @@ std::vector<Figure> Result::all_figures() const {
   add("cycles", cycles.count());
   add("latency_ms", scenario ? scenario->worst_latency_ms : 1e3 * latency_seconds());
   add("fps", fps);
+  if (fps_interval) {
+    add("fps_interval.low", fps_interval->low);
+    add("fps_interval.high", fps_interval->high);
+    add("fps_interval.widened_by", doubts.reasons);
+  }
   add("mac_utilization", mac_utilization());
   for (const auto& [name, count] : breakdown) add("breakdown." + name, count.count());
   for (const auto& [category, counts] : parts) {
@@ -53,6 +58,18 @@ std::vector<Figure> Result::all_figures() const {
   append(all, headline);
   append(all, figures);
   return all;
+}
+
+std::vector<Figure> Result::interval_figures() const {
+  if (!fps_interval || workload.independent || !headline.empty()) return {};
+  const auto rounded = [](double value) {
+    return to_text(parse_real(fmt::format("{:.3g}", value)).value_or(value),
+                   value < 100 ? Style::number : Style::count);
+  };
+  return {{{"", "80% interval", Style::text},
+           fmt::format("{} to {} FPS{}{}", rounded(fps_interval->low), rounded(fps_interval->high),
+                       doubts.reasons.empty() ? "" : ", widened by ",
+                       join(doubts.reasons, ", and by "))}};
 }
 
 double Result::number(std::string_view key) const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/diagnostic.hpp"
+#include "core/trust.hpp"
 #include "results/statistics.hpp"
 
 namespace npusim {
@@ -83,6 +84,9 @@ struct Result {
 
   Cycles cycles;
   double fps = 0;
+  Doubts doubts;
+  /// Meant to hold the real chip's FPS four times in five. Set where the config has a spread.
+  std::optional<Interval> fps_interval;
   std::string scope;        ///< Qualifies the headline, as in "chip only".
   int64_t host_macs = 0;    ///< Of the workload's, those that the chip leaves to the host.
   int64_t masked_macs = 0;  ///< And those of scores that a causal mask hides, which it skips.
@@ -114,6 +118,8 @@ struct Result {
   double latency_seconds() const { return seconds(cycles, machine.clock); }
   int64_t executed_macs() const { return workload.macs - host_macs - masked_macs; }
   double mac_utilization() const;
+  /// The FPS interval for people, with what widens it.
+  std::vector<Figure> interval_figures() const;
   Cycles category(std::string_view name) const;
 
   /// Every single value of the result, in the order of the JSON.

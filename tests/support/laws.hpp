@@ -88,4 +88,21 @@ void expect_every_key_matters(const Config& base, Outputs outputs,
   }
 }
 
+/// Halves and doubles each key in turn. A compiler's choice may cost up to 3%.
+inline void expect_more_is_never_slower(const Config& base, const Workload& workload,
+                                        const std::vector<std::string>& keys) {
+  const double fps = run(base, workload).fps;
+  for (const std::string& key : keys) {
+    const auto fps_at = [&](double times) {
+      return run(with_overrides(
+                     base,
+                     {key + "=" + base.setting(key).parameter->format(base.number(key) * times)}),
+                 workload)
+          .fps;
+    };
+    EXPECT_GE(fps, 0.97 * fps_at(0.5)) << workload.name << ", " << key;
+    EXPECT_GE(fps_at(2), 0.97 * fps) << workload.name << ", " << key;
+  }
+}
+
 }  // namespace npusim

@@ -62,6 +62,13 @@ Statistics simulate_job(const CompiledJob& compiled, const Parameters& chip, Har
   return statistics;
 }
 
+/// Kernels that are timed alone find nothing in the L2. A decoder's steps differ from each other,
+/// and so would each block's plan for the L2.
+bool can_keep_weights(const Workload& workload) {
+  return !workload.independent && !workload.has_blocks() &&
+         !any_of(workload.graph.tensors(), [](const Tensor& tensor) { return tensor.is_state; });
+}
+
 void warn_of_an_ideal_dram(Result& result, const Parameters& chip) {
   // Refresh alone takes about this much from a long read.
   constexpr double most_sustained = 0.95;
@@ -77,8 +84,7 @@ void warn_of_an_ideal_dram(Result& result, const Parameters& chip) {
 
 Result run(const Config& config, const Workload& workload, Harness& harness) {
   Parameters chip = read_parameters(config);
-  // Kernels that are timed alone find nothing in the L2, and each block would claim all of it.
-  chip.resident_weights = chip.resident_weights && !workload.independent && !workload.has_blocks();
+  chip.resident_weights = chip.resident_weights && can_keep_weights(workload);
   const Switches switches = switches_of(config);
   Result result = report(workload, chip,
                          run_jobs(

@@ -281,12 +281,29 @@ Precision precision_run(const Graph& graph, const Op& op) {
   return is_float(asked) || asked == Precision::w4a8 ? asked : op.precision;
 }
 
+/// The networks of reports/ascend_*.csv are in fp16, and their kernels begin with these operators.
+void add_doubts(Result& result, bool multiplies_int8) {
+  const auto fitted = split(
+      "Add AveragePool Cast Concat Conv2D ConvTranspose Expand Gather GatherElements Gemm "
+      "GlobalAveragePool LayerNorm MatMul MaxPool Mod Mul Pad RealDiv ReduceMax Resize Sigmoid "
+      "Slice Softmax Split Sub Tile TopK TransData Transpose",
+      ' ');
+  doubt_unfitted_work(result, [&](size_t row) {
+    const std::string types = to_text(result.layers.at(row, "op_type"), Style::text);
+    const std::string first = types.substr(0, types.find('+'));
+    return contains(fitted, first) ? "" : first;
+  });
+  if (multiplies_int8) result.doubts.add(1, "int8, in which no fitted network runs");
+}
+
 void add_cpu(Result& result, double seconds) {
   if (seconds == 0) return;
   const Cycles launch = result.category("launch");
   const Cycles cpu = std::min(Cycles(saturate(seconds * result.machine.clock.real())), launch);
   result.parts["launch"] = {{"starting", launch - cpu}, {"ai_cpu", cpu}};
   result.units.emplace_back("ai_cpu", cpu);
+  result.doubts.add(2 * cpu.real() / result.cycles.real(),
+                    "the AI CPU, whose speed is fitted to one network");
 }
 
 void add_units(Result& result) {
@@ -357,6 +374,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
         resident.zero() ? Style::hidden : Style::bytes},
        resident.count()}};
   add_cpu(result, cpu_time);
+  add_doubts(result, multiplies_int8);
   result.tables = {fusion_table(workload, runs), pass_table(runs)};
   add_gain(result, runs);
   if (const int64_t slices = runs[0].program.fused.program.slices;

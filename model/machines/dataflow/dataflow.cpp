@@ -67,6 +67,7 @@ Statistics with_steady_rate(Statistics statistics, const CompiledJob& compiled,
 struct Outcome {
   int64_t contexts;
   double fps;
+  bool is_likely;
 };
 
 /// The other side of the cliff: the network cut although it fits, or in one context on a chip with
@@ -74,8 +75,11 @@ struct Outcome {
 std::optional<Outcome> other_outcome(const CompiledJob& outcome, Parameters chip,
                                      Harness& harness) {
   const Resources& least = outcome.program.least;
-  if (chip.contexts != 0 ||
-      std::abs(1 - scarcest(least, outcome.program.room).share()) >= chip.cliff)
+  const auto margin_to = [&](const Resources& limit) {
+    return std::abs(1 - scarcest(least, limit).share());
+  };
+  const double margin = margin_to(outcome.program.room);
+  if (chip.contexts != 0 || std::min(margin, margin_to(resources_of(chip))) >= chip.cliff)
     return std::nullopt;
   const bool fits = outcome.program.contexts.size() == 1;
   if (!fits) {
@@ -95,14 +99,17 @@ std::optional<Outcome> other_outcome(const CompiledJob& outcome, Parameters chip
         with_steady_rate(harness.simulate_aside(simulation_of(chip, other.network, other.program)),
                          other, chip, harness);
     return {{count_of(other.program.contexts),
-             chip.clock.real() / cycles_per_frame(other, statistics)}};
+             chip.clock.real() / cycles_per_frame(other, statistics), margin < chip.cliff / 2}};
   } catch (const CannotRun&) {
     return std::nullopt;
   }
 }
 
 void add_cliff(Result& result, const Outcome& other) {
-  const auto [contexts, fps] = other;
+  const auto [contexts, fps, is_likely] = other;
+  constexpr double crowded_chip = 0.25;
+  result.doubts.add(crowded_chip, "the cliff");
+  if (is_likely) result.doubts.other_fps = fps;
   append(result.figures,
          {{{"cliff.summary", "Near the cliff", Style::text},
            fmt::format(

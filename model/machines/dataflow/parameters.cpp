@@ -139,9 +139,8 @@ void declare_compiler(Bindings<P>& table) {
   table.add(&P::cut_compute, cap("compiler.cut_compute", "0.8",
                                  "Share of those that each of several contexts uses. The vendor's "
                                  "default caps are 75% and 60%"));
-  table.add(&P::control_cap, cap("compiler.control_cap", "0.88",
-                                 "Share of the controllers that each of several contexts may use. "
-                                 "The zoo's scripts use 84% and 93%"));
+  table.add(&P::control_cap, cap("compiler.control_cap", "0.8",
+                                 "Share of the controllers that each of several contexts may use"));
   table.add(&P::memory_cap, cap("compiler.memory_cap", "0.8",
                                 "Share of the memory that each of several contexts may use"));
   table.add(&P::single_cap, cap("compiler.single_cap", "0.95",

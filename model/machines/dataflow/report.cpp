@@ -193,6 +193,28 @@ void add_allocation(Result& result, const std::vector<Run>& runs) {
         portals}});
 }
 
+void add_doubts(Result& result, const Parameters& chip, const std::vector<Run>& runs) {
+  // The kinds of layer in the networks of reports/hailo_zoo*.csv.
+  const auto fitted = split(
+      "add batchnormalization concat conv DECONV dense depthtospace depthwise gather matmul mul "
+      "norm pool reduce resize slice softmax spacetodepth split sub",
+      ' ');
+  doubt_unfitted_work(result, [&](size_t row) {
+    const std::string mapping = to_text(result.layers.at(row, "mapping"), Style::text);
+    const std::string kind = mapping.substr(0, mapping.find_first_of(" ,"));
+    return contains(fitted, kind) ? "" : kind;
+  });
+  Bytes widest;
+  for (const Run& run : runs) {
+    for (const Stream& stream : run.program.network.streams) {
+      if (stream.rows > 1) widest = std::max(widest, stream.row_bytes());
+    }
+  }
+  // From a quarter of the limit up, a row no longer fits one memory unit of the real chip.
+  const double width = std::min(widest.real() / chip.row_limit.real(), 1.0);
+  result.doubts.add(std::max(width - 0.25, 0.0), "rows of up to " + to_text(widest));
+}
+
 /// The FPS of a chip that does little of the work says little about the application.
 void add_timed_share(Result& result, const Workload& workload, int64_t host_operators) {
   constexpr double small_share = 0.9;
@@ -280,6 +302,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   result.workload.precision = most_frequent_first(precisions);
   add_fit(result, chip, runs);
   add_allocation(result, runs);
+  add_doubts(result, chip, runs);
   add_host(result, workload, on_host);
   add_absorbed(result, workload.graph, absorbed);
   return result;

@@ -121,6 +121,7 @@ void add_workload(Page& page, const Result& result) {
     figures.erase(figures.begin(), figures.begin() + 2);
     figures.insert(figures.begin(), result.headline.begin(), result.headline.end());
   }
+  append(figures, result.interval_figures());
   append(figures, result.figures);
   page.add_figures(figures);
   page.add_chart(breakdown_chart(result));

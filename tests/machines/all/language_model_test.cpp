@@ -226,7 +226,9 @@ TEST(Repetition, OneRunOfABlockStandsForAll) {
     EXPECT_EQ(repeated.workload.macs, each.workload.macs);
     expect_common_laws(repeated);
     // Written out, a layer overlaps with its neighbours.
-    EXPECT_NEAR(repeated.cycles.real() / run(load_config(name), ending(12, unrolled)).cycles.real(),
+    EXPECT_NEAR(repeated.cycles.real() / run(load_config(name, {"compiler.resident_weights=false"}),
+                                             ending(12, unrolled))
+                                             .cycles.real(),
                 1.05, 0.05)
         << name;
   }

@@ -35,7 +35,9 @@ TEST(Cube, APrimeBatchTakesNoLongerThanTheNextRoundOne) {
   const auto cycles = [](int64_t batch) {
     ReadOptions options;
     options.batch = batch;
-    return run(load_config("ascend310p"), load_workload("resnet18", options)).cycles;
+    return run(load_config("ascend310p", {"compiler.slice_batch=true"}),
+               load_workload("resnet18", options))
+        .cycles;
   };
   EXPECT_LE(cycles(31), cycles(32));
 }
@@ -55,6 +57,74 @@ TEST(Cube, ASwitchFileLiesBesideItsConfig) {
   EXPECT_EQ(result.cycles, run_shipped("ascend310p", "resnet18", {"fusion.enabled=false"}).cycles);
   EXPECT_THAT(result.notes,
               testing::Contains(HasSubstr("not modelled: 'ConvBatchnormFusionPass'")));
+}
+
+std::vector<std::string> kernels_of(const Result& result) {
+  std::vector<std::string> types;
+  for (size_t row = 1; row < result.layers.rows.size(); ++row)
+    types.push_back(to_text(result.layers.at(row, "op_type"), Style::text));
+  return types;
+}
+
+Result on_ascend(const std::string& lines, const std::vector<std::string>& overrides = {},
+                 int64_t batch = 1) {
+  return run(load_config("ascend310p", overrides), network(lines, batch_of(batch)));
+}
+
+TEST(Cube, MatricesStayInBlocksUnlessTheirRowsAreUnaligned) {
+  const auto scores = [](int keys) {
+    return on_ascend(
+        fmt::format("input q f16[1,8,256,64]\ns = MatMul(q, f16[64,{0}])\nw = Softmax(s)\ny = "
+                    "MatMul(w, f16[{0},64])",
+                    keys));
+  };
+  EXPECT_THAT(kernels_of(scores(208)),
+              ElementsAre("TransData", "MatMul", "Softmax", "MatMul", "TransData"));
+  EXPECT_THAT(kernels_of(scores(197)), ElementsAre("TransData", "MatMul", "TransData", "Softmax",
+                                                   "TransData", "MatMul", "TransData"));
+  EXPECT_GT(scores(197).category("vector"), scores(208).category("vector") * 4);
+  EXPECT_THAT(kernels_of(on_ascend("input x f16[1,1,512]\ny = MatMul(x, f16[512,1000])")),
+              ElementsAre("MatMul"));
+}
+
+TEST(Cube, MishIsOneOperatorHoweverItIsSpelt) {
+  const std::string conv = "input x f16[1,32,64,64]\nc = Conv(x, f16[32,32,3,3])\n";
+  const Result spelt = on_ascend(conv + "p = Softplus(c)\nt = Tanh(p)\ny = Mul(t, c)");
+  EXPECT_THAT(kernels_of(spelt), testing::Contains("Conv2D+Mish"));
+  EXPECT_EQ(spelt.cycles, on_ascend(conv + "y = Mish(c)").cycles);
+  expect_common_laws(spelt);
+}
+
+TEST(Cube, TheAiCpuTakesALargeTopKAndTheIndicesThatItMakes) {
+  const auto on_the_cpu = [](int k, int64_t batch) {
+    const Result result = on_ascend(
+        fmt::format("input x f16[1,8000]\nt = TopK(x) k={}\ny = Mod(t@1, i64[]{{80}})", k),
+        {"aicpu.element=10ns"}, batch);
+    expect_common_laws(result);
+    return result.parts.empty() ? 0 : result.number("launch.ai_cpu") / 1060;
+  };
+  EXPECT_NEAR(on_the_cpu(300, 1), 2 * 50 + 83, 0.01);
+  EXPECT_NEAR(on_the_cpu(300, 4), 2 * 50 + 83, 0.01);
+  EXPECT_NEAR(on_the_cpu(300, 5), 2 * 50 + 2 * 83, 0.01);
+  EXPECT_EQ(on_the_cpu(50, 1), 0);
+}
+
+TEST(Cube, WeightsStayInWhatResultsLeaveOfTheL2) {
+  const std::string layer = "input x f16[1,4096]\ny = MatMul(x, f16[4096,4096])";
+  const Result kept = on_ascend(layer);
+  EXPECT_EQ(kept.number("memory.resident_weight_bytes"), 14 * kMiB);
+  EXPECT_EQ(kept.ext_read + Bytes(14 * kMiB),
+            on_ascend(layer, {"compiler.resident_weights=false"}).ext_read);
+  EXPECT_TRUE(kept.warnings.empty());
+  EXPECT_EQ(on_ascend(layer, {"ddr.efficiency=0.991"}).warnings.at(0).kind, "ideal-dram");
+}
+
+TEST(CubeLaws, MoreHardwareIsNeverSlower) {
+  for (const char* name : {"yolo26n", "resnet50", "vit_base"})
+    expect_more_is_never_slower(
+        load_config("ascend310p"), load_workload(name),
+        {"cores", "l1.size", "l0a.size", "l0b.size", "l0c.size", "ub.size", "l2.size",
+         "vector.lanes", "l2.read_width", "ddr.bandwidth", "clock"});
 }
 
 TEST(CubeLaws, HoldForRandomNetworksOnRandomChips) {
@@ -83,7 +153,8 @@ TEST(CubeLaws, HoldForRandomNetworksOnRandomChips) {
 TEST(CubeLaws, EveryKeyMovesSomeOutput) {
   const Workload workload = network(
       "input x f32[1,3,96,96]\nc = Conv(x, f32[256,3,3,3]) pads=1\ns = Sigmoid(c)\ny = Conv(s, "
-      "f32[256,256,3,3])",
+      "f32[256,256,3,3])\ninput t f32[1,40,100]\nm = MatMul(t, f32[100,100])\nk = TopK(m) "
+      "k=70\noutput k@0\noutput y",
       batch_of(4));
   expect_every_key_matters(default_config("cube", {"ddr.background=40GB/s"}),
                            [&](const Config& config) { return run(config, workload).cycles; });
@@ -92,7 +163,8 @@ TEST(CubeLaws, EveryKeyMovesSomeOutput) {
 TEST(Cube, TheStartUpIsARowOfItsOwn) {
   const Result result = run_shipped("ascend310p", "resnet18");
   EXPECT_EQ(result.layers.at(0, "name"), Value("(start-up)"));
-  EXPECT_NEAR(std::get<double>(result.layers.at(0, "task_duration_us")), 118, 0.01);
+  EXPECT_NEAR(std::get<double>(result.layers.at(0, "task_duration_us")),
+              1e6 * load_config("ascend310p").number("task.model_start"), 0.01);
   const Result without = run_shipped("ascend310p", "resnet18", {"task.model_start=0"});
   EXPECT_EQ(result.layers.at(1, "cycles"), without.layers.at(0, "cycles"));
   EXPECT_EQ(result.hardware_layers, count_of(without.layers.rows));

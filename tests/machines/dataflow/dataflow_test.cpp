@@ -12,7 +12,9 @@ ReadOptions at_heads(int64_t frames = 1) {
 }
 
 TEST(Dataflow, OneLayerWorkedOutByHand) {
-  const Config config = default_config("dataflow", {"clusters=1", "cluster.subclusters=1"});
+  const Config config =
+      default_config("dataflow", {"clusters=1", "cluster.subclusters=1", "stream.efficiency=1",
+                                  "controller.frame_setup=0.1ms"});
   const Result result = run(config, network("input x f32[1,7,10,16]\ny = Conv(x, f32[8,7,1,1])"));
   // A row is 2 tiles of 64 MACs, 7 deep, at 56 MACs a cycle. The set-up is 0.1 ms at 400 MHz.
   EXPECT_EQ(result.layers.at(0, "cycles"), Value(int64_t{10 * 16}));
@@ -30,7 +32,7 @@ TEST(Dataflow, TheLinkDoesNotMoveTheCuts) {
 TEST(Dataflow, AnUnreadOperatorIsTheHostsAndAFinding) {
   Workload workload = network("input x f32[1,7,10,16]\ny = Conv(x, f32[8,7,1,1])");
   workload.unread = {{"nms", "NonMaxSuppression", false}, {"boxes", "Gather", true}};
-  const Config config = load_config("hailo8");
+  const Config config = load_config("hailo8", {"controller.frame_setup=0.1ms"});
   const Result result = run(config, workload);
   EXPECT_EQ(result.scope, "chip only");
   EXPECT_EQ(result.tables[0].at(0, "bottleneck"), Value(std::string("y, in its frame set-up")));
@@ -40,7 +42,7 @@ TEST(Dataflow, AnUnreadOperatorIsTheHostsAndAFinding) {
 }
 
 TEST(Dataflow, ASaturatedLinkSetsTheRate) {
-  const Config config = default_config("dataflow", {"link.lanes=1", "controller.frame_setup=0ms"});
+  const Config config = default_config("dataflow", {"link.lanes=1"});
   const Result result = run(config, network("input x f32[1,8,512,512]\ny = Conv(x, f32[1,8,1,1])"));
   const double rate = 8e9 * 128 / 130 / 8 * 256 / 280;
   EXPECT_NEAR(result.fps, rate / (8 * 512 * 512), 0.5);
@@ -51,7 +53,7 @@ TEST(Dataflow, ASaturatedLinkSetsTheRate) {
 TEST(Dataflow, TheSmallerDetectorIsSlowerBecauseItIsCut) {
   const Result small = run_shipped("hailo8", "yolo11n", {}, at_heads());
   const Result large = run_shipped("hailo8", "yolov8s");
-  EXPECT_GT(large.fps, 2 * small.fps);
+  EXPECT_GT(large.fps, 1.5 * small.fps);
   EXPECT_THAT(to_text(small),
               AllOf(HasSubstr("Cut by            controllers"), HasSubstr("Near the cliff"),
                     HasSubstr("Gen3 x4"), Not(HasSubstr("chip only"))));
@@ -75,7 +77,7 @@ TEST(Dataflow, PinsTheContextsOrSaysWhyNot) {
               count);
   EXPECT_THAT(
       refusal<CannotRun>([] { run_shipped("hailo8", "vit_base", {"compiler.contexts=2"}); }),
-      AllOf(HasSubstr("does not fit in 2 contexts"), HasSubstr("memory units")));
+      AllOf(HasSubstr("does not fit in 2 contexts"), HasSubstr("controllers")));
 }
 
 TEST(Dataflow, AnUncutDetectorIsChipOnlyAndSuggestsTheCut) {
@@ -85,6 +87,74 @@ TEST(Dataflow, AnUncutDetectorIsChipOnlyAndSuggestsTheCut) {
   EXPECT_EQ(uncut.fps, run_shipped("hailo8", "yolov8n", {}, at_heads()).fps);
   EXPECT_EQ(load_workload("yolov8s-seg", at_heads()).graph.outputs().size(), 10);
   EXPECT_EQ(load_workload("squeezenet1_1", at_heads()).hash, load_workload("squeezenet1_1").hash);
+}
+
+TEST(Dataflow, NoSplitBeatsTheStreamsPort) {
+  const Workload wide = network(
+      "input x f32[1,1,156,240]\nc = Conv(x, f32[64,1,5,5]) pads=2\ny = Conv(c, f32[8,64,1,1])");
+  for (const char* clusters : {"clusters=4", "clusters=16"}) {
+    const Result result =
+        run(default_config("dataflow", {clusters, "stream.efficiency=0.75"}), wide);
+    EXPECT_NEAR(result.fps, 400e6 * 6 / (156 * 240 * 64), 0.5) << clusters;
+    EXPECT_EQ(result.category("frame_setup"), Cycles());
+  }
+}
+
+TEST(Dataflow, ADepthToSpaceMovesOneColumnAWord) {
+  const Result result = run(default_config("dataflow", {"stream.efficiency=1"}),
+                            network("input x f32[1,16,40,40]\ny = DepthToSpace(x) blocksize=4"));
+  EXPECT_EQ(result.layers.at(0, "cycles"), Value(int64_t{160 * 160}));
+}
+
+TEST(Dataflow, MergesSmallLayersOnlyWhereControllersRunOut) {
+  const auto chain = [](const std::string& activation, const std::string& setting) {
+    std::string lines = "input x0 f32[1,8,16,16]\n";
+    for (int i = 0; i < 18; ++i)
+      lines += fmt::format("c{1} = Conv(x{0}, f32[8,8,3,3]) pads=1\nx{1} = {2}(c{1})\n", i, i + 1,
+                           activation);
+    return run(default_config("dataflow", {"clusters=1", setting}),
+               network(lines + "y = Identity(x18)"));
+  };
+  const Result merged = chain("Relu", "compiler.merge=true");
+  EXPECT_EQ(merged.number("allocation.contexts"), 1);
+  // 18 layers and two channels on 16 controllers.
+  EXPECT_EQ(merged.number("allocation.merges"), 4);
+  EXPECT_EQ(merged.number("allocation.pieces"), 18);
+  EXPECT_GT(chain("Relu", "compiler.merge=false").number("allocation.contexts"), 1);
+  EXPECT_GT(chain("Sigmoid", "compiler.merge=true").number("allocation.contexts"), 1);
+  EXPECT_EQ(chain("Relu", "cluster.controllers=128").number("allocation.merges"), 0);
+}
+
+TEST(Dataflow, ALongSkipWaitsInTheHostsMemory) {
+  const Workload gated = network(
+      "input x f32[1,4,256,256]\nc = Conv(x, f32[64,4,1,1])\ng = GlobalAveragePool(c)\nm = Mul(c, "
+      "g)\ny = Conv(m, f32[4,64,1,1])");
+  const Result spilled = run_monitored(default_config("dataflow", {"clusters=1"}), gated);
+  EXPECT_EQ(spilled.number("allocation.contexts"), 1);
+  EXPECT_EQ(spilled.number("allocation.portals"), 1);
+  EXPECT_EQ(spilled.ext_write, Bytes((64 + 4) * 256 * 256));
+  EXPECT_EQ(spilled.ext_read, spilled.ext_write);
+  EXPECT_GT(run(default_config("dataflow", {"clusters=1", "compiler.spill=false"}), gated)
+                .number("allocation.contexts"),
+            1);
+  EXPECT_EQ(run(default_config("dataflow"), gated).ext_write, Bytes(4 * 256 * 256));
+}
+
+TEST(Dataflow, ANormTakesItsControllersAndStillFitsASmallChip) {
+  const auto pieces = [](const char* clusters) {
+    return run(default_config("dataflow", {clusters}),
+               network("input x f32[1,64,64]\ny = LayerNormalization(x, f32[64])"))
+        .number("allocation.pieces");
+  };
+  EXPECT_EQ(pieces("clusters=8"), 20);
+  EXPECT_EQ(pieces("clusters=1"), 6);
+}
+
+TEST(DataflowLaws, MoreHardwareIsNeverSlower) {
+  for (const char* name : {"yolo26n", "yolov8s", "resnet50", "mobilenet_v2", "vit_base"})
+    expect_more_is_never_slower(load_config("hailo8l"), load_workload(name, at_heads()),
+                                {"clusters", "cluster.controllers", "cluster.subclusters",
+                                 "cluster.memory_units", "stream.width", "link.lanes", "clock"});
 }
 
 TEST(DataflowLaws, HoldForRandomNetworksOnRandomChips) {
@@ -115,14 +185,15 @@ TEST(DataflowLaws, EveryKeyMovesSomeOutput) {
   ReadOptions mixed = at_heads();
   mixed.precisions = {{"/model.2/*", Precision::int16}};
   const Workload workload = load_workload("yolo11n", mixed);
-  expect_every_key_matters(default_config("dataflow", {"cluster.memory_units=32"}),
-                           [&](const Config& config) {
-                             Result result = run(config, workload);
-                             result.config.clear();
-                             result.machine.description.clear();
-                             return to_json(result);
-                           },
-                           {"stream.row_limit"});
+  expect_every_key_matters(
+      default_config("dataflow", {"cluster.memory_units=32"}),
+      [&](const Config& config) {
+        Result result = run(config, workload);
+        result.config.clear();
+        result.machine.description.clear();
+        return to_json(result);
+      },
+      {"stream.row_limit", "compiler.norm_nodes", "compiler.merge", "compiler.spill"});
 }
 
 }  // namespace

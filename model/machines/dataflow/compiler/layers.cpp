@@ -213,7 +213,10 @@ void add_steps(NetworkBuilder& builder, const std::vector<NodeId>& nodes, Tensor
   Layer layer = streaming_layer(builder, first, softmax ? "softmax" : "norm",
                                 builder.rows_of(input, {input}), {input}, outputs[0], whole_frame);
   layer.nodes = nodes;
-  layer.steps = softmax ? builder.chip.softmax_passes : builder.chip.norm_nodes;
+  // On a small chip a norm's steps share controllers, or it could never run.
+  const int64_t most_for_a_norm = ceil_div(resources_of(builder.chip).controllers, 3);
+  layer.steps =
+      softmax ? builder.chip.softmax_passes : std::min(builder.chip.norm_nodes, most_for_a_norm);
   if (softmax) {
     layer.work.kind = Kind::softmax;
     layer.may_split = false;

@@ -80,7 +80,8 @@ int64_t NetworkBuilder::stream_of(TensorId tensor) {
 }
 
 int64_t NetworkBuilder::rows_of(TensorId output, const std::vector<TensorId>& inputs) {
-  Bytes largest = bytes_of(output, precision(*graph.producer(output)));
+  const Node* source = graph.producer(output);
+  Bytes largest = source == nullptr ? Bytes() : bytes_of(output, precision(*source));
   int64_t rows = 1;
   for (const TensorId input : inputs) {
     const int64_t id = stream_of(input);

@@ -1,5 +1,6 @@
 #include "machines/dataflow/compiler/compile.hpp"
 
+#include "machines/dataflow/compiler/cuts.hpp"
 #include "machines/dataflow/compiler/lower.hpp"
 #include "machines/dataflow/compiler/splits.hpp"
 #include "machines/dataflow/timing.hpp"
@@ -62,6 +63,29 @@ TEST(DataflowLowering, RefusesARowOverTheLimit) {
   EXPECT_EQ(lowered("y = Conv(x, f32[4096,16,1,1])").layers.size(), 1);
   EXPECT_THAT(refusal<CannotRun>([] { lowered("y = Conv(x, f32[4097,16,1,1])"); }),
               HasSubstr("rows over 128 KiB"));
+}
+
+TEST(DataflowLowering, FoldsALongSequenceIntoRows) {
+  const Network net =
+      lower_graph(network("input s f32[1,80,1,1000]\nc = Conv(s, f32[384,80,1,3]) pads=[0,1,0,1]\n"
+                          "r = Reshape(c) shape=[1,384,1000]\nt = Transpose(r) perm=[0,2,1]\ny = "
+                          "MatMul(t, f32[384,1536])"),
+                  chip_with());
+  EXPECT_EQ(net.layers[0].rows, 3);
+  EXPECT_EQ(net.layers[1].rows, 12);
+  for (const Layer& layer : net.layers) EXPECT_GE(layer.rows * layer.work.width, 1000);
+  for (const Stream& stream : net.streams) EXPECT_LE(stream.row_bytes(), Bytes(128 * kKiB));
+}
+
+TEST(DataflowCuts, PayForAContextThatFetchesMoreAhead) {
+  // Cutting after two layers costs 5 more, and hides the 20 that the last layer's weights take.
+  const Estimate last{30, 20, 0};
+  const Estimates estimates{{{10, 0, 0}, {25, 0, 20}}, {{50, 0, 0}, {40, 20, 0}}, {last}};
+  const Cuts cuts = cheapest_cuts(estimates, 2, true);
+  EXPECT_THAT(cuts.ends, ElementsAre(2, 3));
+  EXPECT_EQ(cuts.cycles, 35);
+  EXPECT_THAT(cheapest_cuts(estimates, 3, false).ends, ElementsAre(1, 2, 3));
+  EXPECT_TRUE(cheapest_cuts(estimates, 4, false).ends.empty());
 }
 
 TEST(DataflowBuffers, AWindowTakesItsKernelAndOneRowMore) {
