@@ -4,8 +4,9 @@ version: 1
 machine: cube
 name: ascend310p
 accuracy: >-
-  median FPS error 4% (90th percentile 7%) on the 25 figures of six classifiers that four values are
-  fitted to, cross-validated 4% (11%); other kinds of network, and the gain from fusion, are unmeasured
+  median FPS error 7% (90th percentile 18%) on the 60 figures that five values are fitted to;
+  cross-validated 10% (33%), leaving out whole families; int8 and the gain from fusion are unmeasured
+spread: {low: 0.75, high: 1.17}
 
 clock: 1060MHz
 cores: 8
@@ -18,12 +19,16 @@ compiler:
   resident_weights: true
   slice_batch: false
 
-cost.issue: 125
-cost.nonlinear: 10
-cost.unaligned: 80
-l2.latency: 106
-task.model_start: 118us
-aicpu.element: 25ns
+cost.nonlinear: 10  # A SiLU in the profile of a 310B4
+
+# These and the spread are from: gpnpu-sim calibrate ascend310p reports/ascend_models.csv
+#   reports/ascend_families.csv --from-defaults --folds 8 --evaluations 30
+cost.issue: 136
+cost.unaligned: 69.7
+l2.latency: 211
+task.model_start: 111us
+aicpu.element: 31.1ns
 
 origins:
+  assumed: [ddr.efficiency, compiler.resident_weights, compiler.slice_batch, cost.nonlinear]
   fitted: [cost.issue, l2.latency, task.model_start, cost.unaligned, aicpu.element]

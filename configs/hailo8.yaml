@@ -4,29 +4,32 @@ version: 1
 machine: dataflow
 name: hailo8
 accuracy: >-
-  median FPS error 11% (90th percentile 35%) on the 92 zoo figures that seven values are fitted to;
-  cross-validated 15% (44%)
+  median FPS error 12% (90th percentile 34%) on the 240 zoo figures that eight values are fitted to;
+  cross-validated 13% (48%), leaving out whole families
+spread: {low: 0.81, high: 1.34}
 
 clusters: 8
 link:
   generation: 3
   lanes: 4
 
-# From: gpnpu-sim calibrate configs/hailo8.yaml reports/hailo_zoo.csv
-# They are a local minimum. With --from-defaults it finds another, whose median error is 12%.
+# The spread is from:
+#   gpnpu-sim calibrate hailo8 reports/hailo_zoo.csv reports/hailo_zoo_families.csv --from-defaults
+# The values are another minimum, from a random search that also asked for a median of at most 12% on
+# each table, and for the three contexts that YOLO11n is known to have.
 stream:
   efficiency: 0.82
 compiler:
-  compute_cap: 0.75
-  control_cap: 0.6
-  single_cap: 0.92
+  compute_cap: 0.726
+  control_cap: 0.6  # The vendor's default for several contexts
+  single_cap: 0.915
 rate:
   dense: 51
   depthwise: 1.5
 context:
-  switch_time: 540us
-  configuration: 14KiB
-  compression: 0.56
+  switch_time: 541us
+  configuration: 10.5KiB
+  compression: 0.626
 
 origins:
   published: [compiler.control_cap]

@@ -65,18 +65,20 @@ suites:
   - title: Hailo zoo, more families
     use: fitted
     table: hailo_zoo_families.csv
-    tolerance: {median: 13%, p90: 50%, right: 95%}
+    tolerance: {median: 12%, p90: 45%, right: 97%}
   - title: Hailo, other FPS
     use: tested
+    note: No value was fitted to these, but the batch curve was in view when the vendor's cap on controllers was adopted.
     table: hailo_pi5.csv
     tolerance_by_kind:
-      one lane: {median: 24%, worst: 62%}
-      batch curve: {median: 11%, worst: 28%}
-      zoo figure outside the fit: {worst: 29%}
+      one lane: {median: 26%, worst: 77%}
+      batch curve: {median: 6%, worst: 11%}
+      zoo figure outside the fit: {worst: 31%}
   - title: Hailo context counts
-    use: tested
+    use: fitted
+    note: YOLO11n's count chose between two minima of the fit.
     table: hailo_contexts.csv
-    tolerance: {median: 0%, worst: 76%}
+    tolerance: {worst: 0%}
   - title: Hailo allocations
     use: fitted
     note: >-
@@ -85,17 +87,17 @@ suites:
     table: hailo_allocations.csv
     tolerance_by_kind:
       contexts: {median: 0%}
-      pieces: {median: 20%}
-      subclusters: {median: 30%}
+      pieces: {median: 16%}
+      subclusters: {median: 26%}
   - title: Ascend throughput
     use: fitted
     note: One set of five values serves both chips and both tables.
     table: ascend_models.csv
-    tolerance: {median: 6%, p90: 17%}
+    tolerance: {median: 5.5%, p90: 17%}
   - title: Ascend, more families
     use: fitted
     table: ascend_families.csv
-    tolerance: {median: 12%, p90: 30%}
+    tolerance: {median: 9%, p90: 26%}
   - title: hls4ml layers
     use: fitted
     note: >-

@@ -63,8 +63,8 @@ std::vector<Figure> Result::all_figures() const {
 std::vector<Figure> Result::interval_figures() const {
   if (!fps_interval || workload.independent || !headline.empty()) return {};
   const auto rounded = [](double value) {
-    return to_text(parse_real(fmt::format("{:.3g}", value)).value_or(value),
-                   value < 100 ? Style::number : Style::count);
+    const std::string digits = fmt::format("{:.3g}", value);
+    return value < 100 ? digits : with_commas(saturate(parse_real(digits).value_or(value)));
   };
   return {{{"", "80% interval", Style::text},
            fmt::format("{} to {} FPS{}{}", rounded(fps_interval->low), rounded(fps_interval->high),

@@ -50,6 +50,69 @@ TEST_F(Program, CalibrateNeedsNoOutputFile) {
       HasSubstr("Fitted"));
 }
 
+TEST_F(Program, CalibrateLeavesOutWholeFamiliesAndGivesASpread) {
+  // One family runs at half the speed of the other, which a fit to that other cannot know.
+  std::string table = "workload,family,batch,fps\n";
+  for (const auto& [name, family, speed] :
+       {std::tuple("jet_mlp", "a", 1.0), std::tuple("small_cnn", "b", 0.5),
+        std::tuple("svhn_cnn", "b", 0.5)}) {
+    for (int batch = 1; batch <= 7; ++batch) {
+      const double fps =
+          call(fmt::format("ascend310p {} --batch {} --set task.model_start=80us --json -", name,
+                           batch))
+              .json()["fps"];
+      table += fmt::format("{},{},{},{}\n", name, family, batch, fps * speed);
+    }
+  }
+  const Outcome outcome =
+      call(fmt::format("calibrate ascend310p {} --fit task.model_start --evaluations 14 -o {}",
+                       folder.write("t.csv", table), folder.path("mine.yaml")));
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("2 folds of whole families"), HasSubstr("interval held")));
+  const auto result = call(folder.path("mine.yaml") + " jet_mlp --json -").json();
+  EXPECT_NEAR(result["fps_interval"]["low"].get<double>() / result["fps"].get<double>(), 0.5, 0.05);
+  EXPECT_NEAR(result["fps_interval"]["high"].get<double>() / result["fps"].get<double>(), 2, 0.2);
+}
+
+TEST_F(Program, TheIntervalWidensWithEachDoubt) {
+  const auto width = [&](const std::string& arguments, const std::string& reason) {
+    const auto result = call(arguments + " --json -").json();
+    const auto& interval = result["fps_interval"];
+    EXPECT_LT(interval["low"], result["fps"]);
+    EXPECT_GT(interval["high"], result["fps"]);
+    EXPECT_THAT(interval["widened_by"].dump(), HasSubstr(reason)) << arguments;
+    return interval["high"].get<double>() / interval["low"].get<double>();
+  };
+  const double plain = width("hailo8 resnet18", "[]");
+  EXPECT_GT(width("hailo8 yolov8s-seg --end-nodes auto", "the cliff"), 1.3 * plain);
+  EXPECT_GT(width("hailo8l stdc1", "rows of up to"), plain);
+  const std::string lstm =
+      folder.write("lstm.trace",
+                   "gpnpu-trace 1\ninput x f32[50,1,256]\ny = LSTM(x, f32[1,1024,256], "
+                   "f32[1,1024,256]) hidden_size=256\noutput y@0\n");
+  EXPECT_GT(width("ascend310p " + lstm, "such as LSTM"), 1.3 * width("ascend310p resnet18", "[]"));
+  EXPECT_THAT(call("hailo8 resnet18").out, HasSubstr("80% interval"));
+  EXPECT_FALSE(call("qc_u resnet18 --json -").json().contains("fps_interval"));
+}
+
+TEST_F(Program, ASpreadIsCheckedAndSurvivesShowConfig) {
+  expect_refusal(folder.write("c.yaml", "base: hailo8\nspread: {low: 1.2, high: 2}") + " jet_mlp",
+                 2, "c.yaml:2: spread.low: expected a number from 0.01 to 1");
+  expect_refusal(folder.write("c.yaml", "base: hailo8\nspread: {low: 0.5}") + " jet_mlp", 2,
+                 "both");
+  const std::string copy = folder.write("copy.yaml", call("hailo8 --show-config").out);
+  EXPECT_EQ(call(copy + " jet_mlp --json -").json()["fps_interval"],
+            call("hailo8 jet_mlp --json -").json()["fps_interval"]);
+}
+
+TEST_F(Program, TheNetworksOfValidateKeepTheirNamesAndPaths) {
+  EXPECT_THAT(call("list").out,
+              AllOf(Not(HasSubstr("alexnet")), HasSubstr("workloads/validation")));
+  for (const std::string& name : {std::string("alexnet"), std::string("workloads/alexnet.trace"),
+                                  shipped("workloads/alexnet.trace")})
+    EXPECT_EQ(call("info " + name).status, 0) << name;
+}
+
 TEST_F(Program, CalibrateWritesAConfigThatInherits) {
   const std::string fitted = folder.path("mine.yaml");
   const Outcome outcome = call(

@@ -2,6 +2,7 @@
 // another test holds to the program.
 #include <regex>
 
+#include "accuracy/predictor.hpp"
 #include "driver/simulator.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"
@@ -69,16 +70,20 @@ TEST(AccuracyClaims, OfTheGpnpu) {
 }
 
 TEST(AccuracyClaims, OfTheMachinesWithMeasuredSilicon) {
-  for (const auto& [machine, config, suite] :
-       {std::tuple("Dataflow", "hailo8", "Hailo zoo"),
-        std::tuple("Cube", "ascend310p", "Ascend throughput")}) {
-    const std::string count = summary_of(suite, "Count").at(0);
+  for (const auto& [machine, config] :
+       {std::pair("Dataflow", "hailo8"), std::pair("Cube", "ascend310p")}) {
+    // The fitted FPS of both chips of the machine.
+    std::vector<double> errors;
+    for (const auto& row : table_rows("reports/validation.md", std::string(config).substr(0, 5))) {
+      if (row.at(2) == "fps" && row.at(6) == "fitted") errors.push_back(std::stod(row.at(5)));
+    }
+    const ErrorSummary fitted = summarize(errors);
     const std::string claim = load_config(config).accuracy;
-    EXPECT_THAT(claim, HasSubstr(fmt::format("error {} (90th percentile {}) on the {} ",
-                                             reported(suite, "Median"),
-                                             reported(suite, "90th pct."), count)));
-    EXPECT_THAT(readme_row(machine), AllOf(HasSubstr("| " + count + " "),
-                                           HasSubstr("| Median " + reported(suite, "Median"))));
+    EXPECT_THAT(claim, HasSubstr(fmt::format("error {:.0f}% (90th percentile {:.0f}%) on the {} ",
+                                             fitted.median, fitted.p90, fitted.count)));
+    EXPECT_THAT(readme_row(machine),
+                AllOf(HasSubstr(fmt::format("| {} ", fitted.count)),
+                      HasSubstr(fmt::format("| Median {:.0f}%", fitted.median))));
     // Cross-validation takes minutes, so the report lacks it, and the two can only agree.
     std::smatch folds;
     ASSERT_TRUE(std::regex_search(claim, folds, std::regex("cross-validated ([0-9]+%)")));

@@ -143,9 +143,10 @@ void declare_compiler(Bindings<P>& table) {
                                  "Share of the controllers that each of several contexts may use"));
   table.add(&P::memory_cap, cap("compiler.memory_cap", "0.8",
                                 "Share of the memory that each of several contexts may use"));
-  table.add(&P::single_cap, cap("compiler.single_cap", "0.95",
-                                "A network stays in one context if it needs at most this share of "
-                                "the controllers and of the memory"));
+  table.add(
+      &P::single_cap,
+      cap("compiler.single_cap", "0.9",
+          "A network stays in one context if it needs at most this share of the controllers"));
   table.add(&P::merge,
             flag("compiler.merge", true, kAssumed,
                  "In one context, two small convolutions in a row may share a controller"));

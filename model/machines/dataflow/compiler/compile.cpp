@@ -152,7 +152,7 @@ Program compile(const Network& network, const Parameters& on_its_host, int64_t f
   const Resources all = resources_of(chip);
   Allocator allocator(network, chip);
   const bool must_be_one = chip.contexts == 1 || layers == 1;
-  const Resources room = must_be_one ? all : capped(all, chip.single_cap, 1, chip.single_cap);
+  const Resources room = must_be_one ? all : capped(all, chip.single_cap, 1, 1);
   const int64_t spill_from = allocator.spill_to_fit(room.memory);
   Program program{{}, allocator.least(0, layers, spill_from), room};
   std::optional<Context> whole;
