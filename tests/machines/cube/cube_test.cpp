@@ -157,7 +157,8 @@ TEST(CubeLaws, EveryKeyMovesSomeOutput) {
       "k=70\noutput k@0\noutput y",
       batch_of(4));
   expect_every_key_matters(default_config("cube", {"ddr.background=40GB/s"}),
-                           [&](const Config& config) { return run(config, workload).cycles; });
+                           [&](const Config& config) { return run(config, workload).cycles; },
+                           {"compiler.resident_weights"});
 }
 
 TEST(Cube, TheStartUpIsARowOfItsOwn) {
