@@ -227,8 +227,11 @@ bool names_a_scenario(const std::string& name) {
   const std::string path = or_shipped(name, name, kScenarios);
   if (!contains(split(".yaml .yml", ' '), extension_of(path)) || !is_file(path)) return false;
   const YamlNode root = read_yaml_file(path, "a config, a sweep or a scenario");
-  // With a misspelling, so that the message about it comes from the scenario's reader.
-  return any_of(split("streams stream policy preempt horizon", ' '),
+  // A list under 'stream' is a misspelling, for the scenario's reader to report. A section of that
+  // name is a config's.
+  const YamlNode* stream = root.find("stream");
+  if (stream != nullptr && stream->kind == YamlNode::Kind::list) return true;
+  return any_of(split("streams policy preempt horizon", ' '),
                 [&](std::string_view key) { return root.find(key) != nullptr; });
 }
 

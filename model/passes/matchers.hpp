@@ -17,7 +17,7 @@ std::optional<Pattern> match_activation(const Graph& graph, const Node& anchor);
 std::optional<Pattern> match_rotary(const Graph& graph, const Node& first);
 
 /// Adds what a decoder has to an attention that `scoring` begins.
-void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& attention);
+void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& pattern);
 
 /// The nodes that compute `output` from `input` and constants alone, in order, if they are few, all
 /// `allowed`, and nothing else reads their inner results.

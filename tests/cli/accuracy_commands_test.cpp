@@ -1,5 +1,7 @@
 #include "cli/program.hpp"
+#include "driver/simulator.hpp"
 #include "io/files.hpp"
+#include "io/text.hpp"
 
 namespace npusim {
 namespace {
@@ -103,6 +105,22 @@ TEST_F(Program, ASpreadIsCheckedAndSurvivesShowConfig) {
   const std::string copy = folder.write("copy.yaml", call("hailo8 --show-config").out);
   EXPECT_EQ(call(copy + " jet_mlp --json -").json()["fps_interval"],
             call("hailo8 jet_mlp --json -").json()["fps_interval"]);
+}
+
+TEST_F(Program, NoSectionOfAConfigMakesItAScenario) {
+  for (const char* name : {"qc_u", "hailo8", "ascend310p", "hls4ml"}) {
+    const Config config = load_config(name);
+    std::map<std::string, std::string> sections;
+    for (const Setting& setting : config.settings()) {
+      const std::string& key = setting.parameter->key;
+      if (has_part(key, ".") && setting.parameter->kind == Parameter::Kind::quantity)
+        sections[key.substr(0, key.find('.'))] =
+            fmt::format("{{{}: {}}}", key.substr(key.find('.') + 1), setting.text());
+    }
+    std::string text = fmt::format("base: {}\n", name);
+    for (const auto& [section, entry] : sections) text += fmt::format("{}: {}\n", section, entry);
+    EXPECT_EQ(call(folder.write("c.yaml", text) + " jet_mlp").status, 0) << text;
+  }
 }
 
 TEST_F(Program, TheNetworksOfValidateKeepTheirNamesAndPaths) {

@@ -62,7 +62,7 @@ struct Gemm {
     return packing ? Bytes(ceil_to_int(right_bytes().real() * *packing)) : right_bytes();
   }
 };
-Gemm gemm_of(const OpGraph& graph, OpId op);
+Gemm gemm_of(const OpGraph& graph, OpId id);
 
 /// Cycles, to choose by.
 double estimate(const Kernel& kernel, const Parameters& chip);
