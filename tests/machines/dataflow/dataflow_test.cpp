@@ -53,7 +53,7 @@ TEST(Dataflow, ASaturatedLinkSetsTheRate) {
 TEST(Dataflow, TheSmallerDetectorIsSlowerBecauseItIsCut) {
   const Result small = run_shipped("hailo8", "yolo11n", {}, at_heads());
   const Result large = run_shipped("hailo8", "yolov8s");
-  EXPECT_GT(large.fps, 1.5 * small.fps);
+  EXPECT_GT(large.fps, 2 * small.fps);
   EXPECT_THAT(to_text(small),
               AllOf(HasSubstr("Cut by            controllers"), HasSubstr("Near the cliff"),
                     HasSubstr("Gen3 x4"), Not(HasSubstr("chip only"))));
