@@ -21,7 +21,7 @@ assert len(commands) > 10
 
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
-    for part in ("configs", "workloads", "reports", "tools"):
+    for part in ("configs", "workloads", "reports", "tools", "examples"):
         shutil.copytree(ROOT / part, folder / part)
     (folder / "build").symlink_to(program.parent)
     environment = {**os.environ, "PATH": f"{program.parent}:{os.environ['PATH']}"}
