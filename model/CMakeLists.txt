@@ -25,9 +25,24 @@ add_model_library(graph graph PUBLIC npusim_io)
 add_model_library(passes passes PUBLIC npusim_graph)
 add_model_library(config config PUBLIC npusim_io PRIVATE yaml-cpp)
 
-add_library(onnx_proto INTERFACE)
-target_link_libraries(onnx_proto INTERFACE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
-target_compile_definitions(onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+# Debian's ONNX library and the shared protobuf take 3 ms to load, a fifth of a usual run. So the
+# classes are generated from ONNX's own schema, with reflection, and programs link protobuf
+# statically. Its archive cannot go into a shared library.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/onnx)
+file(READ ${ONNX_SCHEMA} schema)
+string(REPLACE "option optimize_for = LITE_RUNTIME;" "" schema "${schema}")
+file(WRITE ${generated}/new/onnx.proto "${schema}")
+execute_process(COMMAND ${PROTOC} --cpp_out=. onnx.proto WORKING_DIRECTORY ${generated}/new
+                COMMAND_ERROR_IS_FATAL ANY)
+foreach(file onnx.pb.h onnx.pb.cc)
+  file(COPY_FILE ${generated}/new/${file} ${generated}/${file} ONLY_IF_DIFFERENT)
+endforeach()
+add_library(onnx_proto STATIC ${generated}/onnx.pb.cc)
+set_target_properties(onnx_proto PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(onnx_proto PRIVATE -w $<$<CONFIG:Release>:-O1>)
+target_include_directories(onnx_proto SYSTEM PUBLIC ${generated} ${Protobuf_INCLUDE_DIRS})
+target_link_libraries(onnx_proto INTERFACE
+  $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${PROTOBUF_ARCHIVE},${Protobuf_LIBRARY}>)
 
 # Generated while configuring, so that the linters find the header in a folder that was never built.
 set(tflite_schema ${CMAKE_CURRENT_SOURCE_DIR}/formats/tflite/schema.fbs)
@@ -84,7 +99,7 @@ add_model_library(explore explore PUBLIC npusim_driver PRIVATE nlohmann_json::nl
 add_model_library(accuracy accuracy PUBLIC npusim_explore PRIVATE PkgConfig::NLopt)
 
 # A run spends next to no time in these, and they compile much sooner with less optimization.
-foreach(name config results driver explore accuracy)
+foreach(name config driver explore accuracy)
   target_compile_options(npusim_${name} PRIVATE $<$<CONFIG:Release>:-Og>)
 endforeach()
 

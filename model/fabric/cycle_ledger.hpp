@@ -7,6 +7,14 @@
 
 namespace npusim {
 
+/// What a ledger's totals have gained.
+template <size_t count>
+std::array<Cycles, count> operator-(std::array<Cycles, count> now,
+                                    const std::array<Cycles, count>& before) {
+  for (size_t i = 0; i < count; ++i) now[i] -= before[i];
+  return now;
+}
+
 /// Gives every cycle one owner: a `Reason`, which is an enumeration with `count` values, and a step
 /// of the program.
 template <typename Reason, size_t count>
@@ -30,7 +38,14 @@ class CycleLedger {
     settle();
     steps_[step][static_cast<size_t>(reason)] += cycles;
     booked_to_ += cycles;
-    return clock_.span(booked_to_) - sc_core::sc_time_stamp();
+    return clock_.span(booked_to_) - time_now();
+  }
+
+  /// The same for cycles of every reason.
+  sc_core::sc_time book(const Totals& cycles, size_t step = 0) {
+    sc_core::sc_time until;
+    for (size_t i = 0; i < count; ++i) until = book(static_cast<Reason>(i), cycles[i], step);
+    return until;
   }
 
   /// For a program that is longer than those before it.

@@ -49,11 +49,11 @@ void run_showing_progress(const ChipModel& chip, const Clock& clock) {
   sc_core::sc_start(sc_core::SC_ZERO_TIME);
   while (sc_core::sc_pending_activity()) {
     const Stopwatch stopwatch;
-    const sc_core::sc_time left = sc_core::sc_max_time() - sc_core::sc_time_stamp();
+    const sc_core::sc_time left = sc_core::sc_max_time() - time_now();
     const sc_core::sc_time idle = sc_core::sc_time_to_pending_activity();
     sc_core::sc_start(idle + std::min(slice, left - idle), sc_core::SC_EXIT_ON_STARVATION);
     if (stopwatch.seconds() < 0.1 && slice < left / 4) slice *= 2;
-    if (sc_core::sc_time_stamp() == sc_core::sc_max_time()) return;
+    if (time_now() == sc_core::sc_max_time()) return;
     if (whole.seconds() < 2) continue;
     log_progress([&] {
       const std::optional<double> share = chip.share_done();
@@ -61,6 +61,13 @@ void run_showing_progress(const ChipModel& chip, const Clock& clock) {
                          share ? fmt::format(", about {:.0f}% of this job", 100 * *share) : "");
     });
   }
+}
+
+/// A short job is over at once anyway. A DRAM's open rows and refreshes never repeat with the work.
+bool is_worth_skipping_in(const Simulation& simulation) {
+  constexpr double short_job = 50'000;
+  const auto* ddr = std::get_if<DdrParameters>(&simulation.memory);
+  return simulation.events > short_job && (ddr == nullptr || !ddr->device);
 }
 
 Statistics run_to_the_end(const Simulation& simulation, RunContext& context) {
@@ -72,14 +79,18 @@ Statistics run_to_the_end(const Simulation& simulation, RunContext& context) {
   Host host("host", context, *chip);
   run_showing_progress(*chip, context.clock);
   if (!host.finished_at) {
-    fail_simulation("deadlock at {}:{}{}", sc_core::sc_time_stamp().to_string(),
-                    chip->describe_waits(), context.watchdog.describe());
+    fail_simulation("deadlock at {}:{}{}", time_now().to_string(), chip->describe_waits(),
+                    context.watchdog.describe());
   }
   Statistics statistics = context.read_statistics();
   statistics.add({"cycles",
                   Statistic::Unit::cycles,
                   "The kernel's clock when the job ended",
                   {host.finished_at->real()}});
+  statistics.add({std::string(kSkippedCycles),
+                  Statistic::Unit::cycles,
+                  "Those that repeat simulated ones, and were skipped",
+                  {context.skipped.real()}});
   return statistics;
 }
 
@@ -92,6 +103,7 @@ Statistics Harness::simulate(const Simulation& simulation, Timeline* timeline,
   in_fresh_kernel([&] {
     RunContext context(simulation.clock, timeline, options_.checks_protocol);
     context.requests = requests;
+    context.may_skip = may_skip() && is_worth_skipping_in(simulation);
     statistics = run_to_the_end(simulation, context);
   });
   if (timeline != nullptr) timeline->end_simulation();

@@ -23,6 +23,8 @@ struct Simulation {
   /// What lies behind the chip's socket, if it has one. Its statistics begin with "memory.".
   std::variant<std::monostate, DdrParameters, PcieParameters> memory;
   std::function<std::unique_ptr<ChipModel>(RunContext&)> build;
+  /// About how many events it has in full, or 0 where its chip must not skip ahead.
+  double events = 0;
 };
 
 /// Serves one run, which may take several simulations. Threads may each use a harness of their own.
@@ -33,6 +35,8 @@ class Harness {
     /// Puts a protocol monitor on every approximately timed connection.
     bool checks_protocol = false;
     bool records_requests = false;
+    /// Never skips work that repeats. Recording implies it.
+    bool simulates_in_full = false;
   };
 
   Harness() = default;
@@ -50,6 +54,9 @@ class Harness {
     return simulate(simulation, nullptr, nullptr);
   }
 
+  bool may_skip() const {
+    return !options_.simulates_in_full && !options_.records_timeline && !options_.records_requests;
+  }
   EventBudget& budget() { return budget_; }
   /// Labels the steps of the next simulation in the timeline.
   void name_steps(std::vector<std::string> names) { timeline_.step_names = std::move(names); }

@@ -21,7 +21,7 @@ class Probe {
   }
   /// From `start` until now.
   void since(const sc_core::sc_time& start, std::string_view label) const {
-    if (is_on()) add(start, sc_core::sc_time_stamp(), label);
+    if (is_on()) add(start, time_now(), label);
   }
   void step_since(const sc_core::sc_time& start, size_t step) const {
     if (is_on()) since(start, timeline_->step_names.at(step));

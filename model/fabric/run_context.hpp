@@ -6,6 +6,7 @@
 
 #include "core/containers.hpp"
 #include "fabric/probe.hpp"
+#include "fabric/skipping/totals.hpp"
 #include "fabric/watchdog.hpp"
 #include "results/request_log.hpp"
 #include "results/statistics.hpp"
@@ -25,6 +26,11 @@ class RunContext {
   RequestLog* requests = nullptr;  ///< Null unless they are recorded.
   /// Whether anything looks at where in DDR a request's bytes lie. Otherwise a DMA need not say.
   bool follows_addresses = false;
+  /// Whether the chip may skip a stretch of its job that repeats one which it has simulated. It
+  /// then lets that stretch's time pass in one wait, and adds to these two.
+  bool may_skip = false;
+  Totals totals;
+  Cycles skipped;
 
   Probe probe(const std::string& track) const { return {timeline_, track, clock}; }
 

@@ -16,6 +16,7 @@ class Server {
   }
 
   const sc_core::sc_time& busy() const { return busy_; }
+  sc_core::sc_time& busy() { return busy_; }
 
  private:
   sc_core::sc_time free_at_;

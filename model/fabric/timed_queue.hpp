@@ -4,6 +4,8 @@
 #include <optional>
 #include <systemc>
 
+#include "fabric/now.hpp"
+
 namespace npusim {
 
 /// Items that fall due at given times, for a method that is sensitive to `due()`. Equal times keep
@@ -16,15 +18,20 @@ class TimedQueue {
   void push(Item item, const sc_core::sc_time& at) {
     auto place = entries_.end();
     while (place != entries_.begin() && std::prev(place)->first > at) --place;
-    entries_.insert(place, {at, std::move(item)});
-    due_.notify(entries_.front().first - sc_core::sc_time_stamp());
+    const bool is_next = place == entries_.begin();
+    if (place == entries_.end()) {
+      entries_.emplace_back(at, std::move(item));
+    } else {
+      entries_.insert(place, {at, std::move(item)});
+    }
+    if (is_next) due_.notify(at - time_now());
   }
 
   /// Call it until it gives nothing, which arms `due()` again.
   std::optional<Item> pop() {
     if (entries_.empty()) return std::nullopt;
-    if (entries_.front().first > sc_core::sc_time_stamp()) {
-      due_.notify(entries_.front().first - sc_core::sc_time_stamp());
+    if (entries_.front().first > time_now()) {
+      due_.notify(entries_.front().first - time_now());
       return std::nullopt;
     }
     Item item = std::move(entries_.front().second);

@@ -215,7 +215,9 @@ Graph Graph::part(const std::vector<NodeId>& nodes, const std::vector<GraphOutpu
   std::sort(read.begin(), read.end());
 
   Graph kept;
-  std::unordered_map<TensorId, TensorId> renumbered;
+  kept.nodes_.reserve(nodes.size());
+  kept.tensors_.reserve(nodes.size() + read.size());
+  std::unordered_map<TensorId, TensorId> renumbered(nodes.size() + read.size());
   const auto carry = [&](TensorId id) {
     const Tensor& old = tensors_[id];
     const auto [entry, is_new] = renumbered.try_emplace(id);

@@ -1,5 +1,7 @@
 #include "graph/workload.hpp"
 
+#include <fmt/format.h>
+
 #include <map>
 #include <set>
 
@@ -78,6 +80,37 @@ Job job_of_block(const Workload& workload, Block block, const std::vector<NodeId
   return job;
 }
 
+/// All that a graph holds, but for its names.
+std::string structure_of(const Graph& graph) {
+  std::string all;
+  const auto out = std::back_inserter(all);
+  for (const Tensor& tensor : graph.tensors())
+    fmt::format_to(out, "{} {} [{}] [{}] {} {} {}\n", static_cast<int>(tensor.kind),
+                   static_cast<int>(tensor.type.data), fmt::join(tensor.type.shape, ","),
+                   fmt::join(tensor.values, ","), tensor.is_output, tensor.is_state,
+                   tensor.is_handed_on);
+  for (const Node& node : graph.nodes()) {
+    fmt::format_to(out, "{} [{}] [{}] {} {} {} {} {} {}", fmt::ptr(node.op),
+                   fmt::join(node.inputs, ","), fmt::join(node.outputs, ","),
+                   node.precision ? name_of(*node.precision) : "", node.bits.input,
+                   node.bits.weight, node.bits.output, node.turn, node.group_size.value_or(-1));
+    for (const Attribute& attribute : node.attributes)
+      fmt::format_to(out, " {}={}[{}]", attribute.name, attribute.word,
+                     fmt::join(attribute.numbers, ","));
+    all += '\n';
+  }
+  for (const GraphOutput& output : graph.outputs()) fmt::format_to(out, "{} ", output.tensor);
+  return all;
+}
+
+void find_twins(std::vector<Job>& jobs) {
+  std::unordered_map<std::string, size_t> firsts;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    const auto [first, is_new] = firsts.try_emplace(structure_of(jobs[i].workload.graph), i);
+    if (!is_new) jobs[i].twin = first->second;
+  }
+}
+
 }  // namespace
 
 int64_t Workload::batch() const {
@@ -97,7 +130,11 @@ std::vector<Job> jobs_of(const Workload& workload) {
     });
   const Graph& graph = workload.graph;
   std::vector<NodeId> leader = sequence<NodeId>(0, count_of(graph.nodes()));
-  if (!workload.independent) return {{workload, leader}};
+  std::vector<Job> jobs;
+  if (!workload.independent) {
+    jobs.push_back({workload, leader});
+    return jobs;
+  }
 
   const auto leader_of = [&](NodeId node) {
     while (leader[node] != node) node = leader[node] = leader[leader[node]];
@@ -117,13 +154,13 @@ std::vector<Job> jobs_of(const Workload& workload) {
   for (const GraphOutput& output : graph.outputs()) {
     outputs[leader_of(std::max<NodeId>(graph.tensor(output.tensor).producer, 0))].push_back(output);
   }
-  std::vector<Job> jobs;
   for (size_t first = 0; first < members.size(); ++first) {
     if (members[first].empty()) continue;
     jobs.push_back(
         {{workload.name, graph.part(members[first], outputs[first]), workload.copies, true, "", {}},
          members[first]});
   }
+  find_twins(jobs);
   return jobs;
 }
 

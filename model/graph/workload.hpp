@@ -75,6 +75,8 @@ struct Job {
   Workload workload;
   std::vector<NodeId> source_nodes;  ///< For each of its nodes, the one in the whole workload.
   Block block = {};                  ///< In the job's own graph nothing repeats.
+  /// Of an independent kernel: the first job that differs from it only in names, if any does.
+  std::optional<size_t> twin = std::nullopt;
 
   std::vector<NodeId> in_source(const std::vector<NodeId>& nodes) const {
     return mapped(nodes, [&](NodeId id) { return source_nodes[id]; });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/log.hpp"
+#include "fabric/harness.hpp"
 #include "graph/workload.hpp"
 #include "io/text.hpp"
 #include "results/result.hpp"
@@ -18,11 +19,16 @@ struct JobRun {
 
 /// Compiles every job before it simulates any, so that a refusal comes at once. `compile(job)`
 /// gives a program, which may point into the job, and `simulate(job, program)` its statistics. Each
-/// repetition of a block finds the chip idle and leaves it so, so one of them stands for all.
+/// repetition of a block finds the chip idle and leaves it so, so one of them stands for all. Twins
+/// are simulated once too, where the harness may skip.
 template <typename Compile, typename Simulate>
-auto run_jobs(const Workload& workload, Compile compile, Simulate simulate) {
+auto run_jobs(const Workload& workload, const Harness& harness, Compile compile,
+              Simulate simulate) {
   std::vector<JobRun<std::invoke_result_t<Compile, const Job&>>> runs;
-  for (Job& job : jobs_of(workload)) runs.push_back({std::move(job)});
+  for (Job& job : jobs_of(workload)) {
+    if (!harness.may_skip()) job.twin.reset();
+    runs.push_back({std::move(job)});
+  }
   log_phase("compiling " + counted(count_of(runs), "job"));
   const auto say_done = [&](const char* done, const auto& run) {
     if (runs.size() > 1)
@@ -36,7 +42,8 @@ auto run_jobs(const Workload& workload, Compile compile, Simulate simulate) {
   }
   log_phase("simulating " + counted(count_of(runs), "job"));
   for (auto& run : runs) {
-    run.statistics = simulate(run.job, run.program);
+    run.statistics =
+        run.job.twin ? runs[*run.job.twin].statistics.of_a_twin() : simulate(run.job, run.program);
     if (run.job.block.times > 1) run.statistics = run.statistics.repeated(run.job.block.times);
     say_done("simulated", run);
   }

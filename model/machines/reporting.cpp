@@ -62,8 +62,11 @@ std::vector<int64_t> executed_macs_of(const Workload& workload) {
 }
 
 int64_t masked_macs_of(const Workload& workload) {
-  const std::vector<int64_t> executed = executed_macs_of(workload);
-  return workload.macs() - std::accumulate(executed.begin(), executed.end(), int64_t{0});
+  const std::vector<int64_t> masked = masked_macs_of(workload.graph);
+  int64_t all = 0;
+  for (const Node& node : workload.graph.nodes())
+    all += masked[workload.graph.id_of(node)] * workload.runs_of(node);
+  return all;
 }
 
 std::string tally(const Graph& graph, const std::vector<NodeId>& nodes) {

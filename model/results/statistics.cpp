@@ -50,6 +50,12 @@ Statistics Statistics::repeated(int64_t times) const {
   return all;
 }
 
+Statistics Statistics::of_a_twin() const {
+  Statistics twin = *this;
+  twin.all_[by_name_.find(kSkippedCycles)->second].values = at("cycles").values;
+  return twin;
+}
+
 Statistics Statistics::starting_with(std::string_view prefix) const {
   Statistics some;
   for (const Statistic& statistic : all_) {

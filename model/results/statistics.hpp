@@ -23,6 +23,8 @@ struct Statistic {
 /// Statistics with this prefix are the categories that share out a simulation's cycles.
 constexpr std::string_view kCategoryPrefix = "breakdown.";
 
+constexpr std::string_view kSkippedCycles = "skipped_cycles";
+
 struct CategoryName {
   std::string_view name;
   std::string_view meaning;
@@ -41,6 +43,8 @@ class Statistics {
   void accumulate(const Statistics& other);
   /// Those of so many such simulations in a row.
   Statistics repeated(int64_t times) const;
+  /// Those of a job that is not simulated, because it is the same as this one.
+  Statistics of_a_twin() const;
   /// Only those whose names begin so.
   Statistics starting_with(std::string_view prefix) const;
 

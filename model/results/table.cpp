@@ -61,7 +61,12 @@ size_t Table::place_of(std::string_view column) const {
 
 void Table::add_row(std::vector<Cell> cells) {
   std::vector<Value>& row = rows.emplace_back(columns.size());
-  for (Cell& cell : cells) row[place_of(cell.column)] = std::move(cell.value);
+  // Cells mostly come in the order of their columns.
+  size_t place = 0;
+  for (Cell& cell : cells) {
+    if (place == columns.size() || columns[place].key != cell.column) place = place_of(cell.column);
+    row[place++] = std::move(cell.value);
+  }
 }
 
 void Table::sort_falling_by(std::string_view column) {

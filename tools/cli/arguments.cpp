@@ -134,6 +134,7 @@ void run_options(Options& add) {
                    "Show all that the hardware modules counted");
   add.app.add_flag("--show-config", add.typed.show_config,
                    "Show the resolved config, with each value's origin");
+  add.app.add_flag("--full", add.typed.full, "Simulate work that repeats each time it does");
   add.app.add_flag("--profile", add.typed.profile,
                    "Tell how long reading, compiling and simulating took");
   add.app.set_version_flag("--version", fmt::format("gpnpu-sim {}", version()));
@@ -250,7 +251,7 @@ struct Command {
 constexpr Command kCommands[] = {
     {"run", "CONFIG WORKLOAD", "Simulate a network or a scenario on an NPU",
      "qc_u yolo26n --layers\nqc_u model.onnx --set ocm.size=8MiB --batch 4 --json -\nhailo8 "
-     "yolo11n --end-nodes auto\nqc_u four_cameras --html schedule.html\nqc_u llama3.1_8b --prompt "
+     "yolo11n --end-nodes auto\nqc_u four_cameras --html schedule.html\nqc_u llama3_1_8b --prompt "
      "2048 --generate 256 --precision w4a16",
      run_options, run_command},
     {"list", "", "Name the shipped configs, workloads and other files", "list", [](Options&) {},

@@ -29,6 +29,7 @@ struct Arguments {
   bool all = false;
   std::optional<std::string> explain;
   bool rewrite = false;
+  bool full = false;
   bool profile = false;
   bool show_config = false;
   std::string json;

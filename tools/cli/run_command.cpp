@@ -20,6 +20,7 @@ Harness harness_for(const Arguments& arguments) {
   Harness::Options options;
   options.records_timeline = !arguments.timeline.empty();
   options.records_requests = !arguments.dram_trace.empty();
+  options.simulates_in_full = arguments.full;
   return Harness(options);
 }
 

@@ -9,6 +9,8 @@ Ddr::Ddr(const sc_core::sc_module_name& name, RunContext& context, const DdrPara
                  {parameters.write_bandwidth, context.probe("DDR writes")}}} {
   constexpr int64_t usual_burst = 64;
   log_in_bursts_of(usual_burst, 1 / context.clock.frequency().real());
+  for (const Direction direction : {Direction::read, Direction::write})
+    include_in(context.totals, direction, channels_[static_cast<size_t>(direction)].busy);
 }
 
 void Ddr::serve(const Request& request, const sc_core::sc_time& arrival) {

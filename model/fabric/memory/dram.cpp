@@ -42,7 +42,7 @@ void Dram::serve(const Request& request, const sc_core::sc_time& arrival) {
 }
 
 void Dram::schedule() {
-  const sc_core::sc_time& now = sc_core::sc_time_stamp();
+  const sc_core::sc_time& now = time_now();
   // Rounding must not wake it for the same clock twice.
   const int64_t clock = std::max(saturate(now_in_seconds() / parameters_.device->period),
                                  time_of(real(due_at_)) <= now ? due_at_ : 0);
@@ -60,8 +60,8 @@ void Dram::finish_answered(Lane& lane) {
     const sc_core::sc_time start = std::max(open.arrival, lane.finished_at);
     lane.finished_at = std::max(time_of(real(open.answered_at)), start);
     lane.probe.add(start, lane.finished_at, "transfer");
-    finish(open.request, std::max(lane.finished_at + clock_.of_seconds(parameters_.ddr_latency),
-                                  sc_core::sc_time_stamp()));
+    finish(open.request,
+           std::max(lane.finished_at + clock_.of_seconds(parameters_.ddr_latency), time_now()));
   }
 }
 

@@ -16,8 +16,12 @@ class ExternalMemory : public MemoryTarget {
   /// From now on `count` adds to the run's log of requests, if it keeps one.
   void log_in_bursts_of(int64_t bytes, double period);
   void count(const Access& access);
+  /// Lets a chip that skips ahead add to one direction's bytes, and to its time `busy`.
+  void include_in(Totals& totals, Direction direction, sc_core::sc_time& busy) {
+    totals.include_memory(direction, moved_[static_cast<size_t>(direction)], busy);
+  }
   double now_in_seconds() const {
-    return clock_.fractional_cycles(sc_core::sc_time_stamp()) / clock_.frequency().real();
+    return clock_.fractional_cycles(time_now()) / clock_.frequency().real();
   }
   virtual sc_core::sc_time busy(Direction direction) const = 0;
 

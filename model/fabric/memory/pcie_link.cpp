@@ -7,7 +7,10 @@ PcieLink::PcieLink(const sc_core::sc_module_name& name, RunContext& context,
     : ExternalMemory(name, context, std::numeric_limits<int64_t>::max()),
       parameters_(parameters),
       down_probe_(context.probe("link, from the host")),
-      up_probe_(context.probe("link, to the host")) {}
+      up_probe_(context.probe("link, to the host")) {
+  include_in(context.totals, Direction::read, down_.busy());
+  include_in(context.totals, Direction::write, up_.busy());
+}
 
 sc_core::sc_time PcieLink::duration(Bytes wire_bytes) const {
   return clock_.of_seconds(wire_bytes.real() / parameters_.raw_rate()) +

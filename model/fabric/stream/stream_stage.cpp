@@ -4,6 +4,7 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "fabric/now.hpp"
 
 namespace npusim {
 
@@ -53,7 +54,7 @@ void StreamStage::finish_row() {
   ++finished_;
   const int64_t frame = finished_ / rows_;
   const int64_t row = finished_ % rows_;
-  if (row == 0) frame_ends_.push_back(sc_core::sc_time_stamp());
+  if (row == 0) frame_ends_.push_back(time_now());
   for (const Input& input : inputs_) {
     StreamStage& source = *input.source;
     source.outputs_[input.output].released =
@@ -63,6 +64,7 @@ void StreamStage::finish_row() {
   for (const Output& output : outputs_) output.reader->advance();
   advance();
   if (on_progress) on_progress();
+  if (row == 0 && on_frame) on_frame();
 }
 
 bool StreamStage::starves_a_reader() const {

@@ -23,6 +23,9 @@ class StreamStage : public sc_core::sc_module {
   void read_from(StreamStage& source, const RowWindow& window, int64_t capacity);
   void read_from(StreamStage& source, Dependence dependence, int64_t capacity);
   void start(int64_t frames);
+  /// Ends so many frames sooner. All stages must, and none may have begun its new last frame.
+  virtual void skip(int64_t frames) { total_ -= frames * rows_; }
+  int64_t frames_begun() const { return ceil_div(started_, rows_); }
 
   bool has_readers() const { return !outputs_.empty(); }
   bool busy() const { return started_ > finished_; }
@@ -38,6 +41,8 @@ class StreamStage : public sc_core::sc_module {
 
   /// Called after each row, once the neighbours have reacted.
   std::function<void()> on_progress;
+  /// Called after that, where the row was a frame's last.
+  std::function<void()> on_frame;
   /// Called when a row starts after a pause.
   std::function<void()> on_resume;
 

@@ -14,8 +14,7 @@ class Arbiter : public MemoryTarget {
 
  private:
   void serve(const Request& request, const sc_core::sc_time& /*arrival*/) override {
-    out.request(access_of(*request.payload),
-                [this, request] { finish(request, sc_core::sc_time_stamp()); });
+    out.request(access_of(*request.payload), [this, request] { finish(request, time_now()); });
   }
 };
 

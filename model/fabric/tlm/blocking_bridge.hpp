@@ -30,7 +30,7 @@ class BlockingBridge : public MemoryTarget {
       Payload& payload = pool_.take(access_of(*waiting_.front().payload));
       sc_core::sc_time delay;
       out->b_transport(payload, delay);
-      latest = std::max(latest, sc_core::sc_time_stamp() + delay);
+      latest = std::max(latest, time_now() + delay);
       finish(waiting_.front(), latest, payload.get_response_status());
       payload.release();
     }

@@ -6,7 +6,6 @@
 namespace npusim {
 
 using sc_core::sc_time;
-using sc_core::sc_time_stamp;
 
 MemoryPort::MemoryPort(const sc_core::sc_module_name& name) : sc_module(name), socket("socket") {
   socket.bind(static_cast<tlm_bw_transport_if&>(*this));
@@ -38,8 +37,8 @@ void MemoryPort::transfer(Access access, std::function<void()> on_done) {
 
 void MemoryPort::issue() {
   while (!waiting_.empty() && open_request_ == nullptr) {
-    if (next_request_at_ > sc_time_stamp()) {
-      may_issue_.notify(next_request_at_ - sc_time_stamp());
+    if (next_request_at_ > time_now()) {
+      may_issue_.notify(next_request_at_ - time_now());
       return;
     }
     Payload* const payload = waiting_.front();
@@ -52,7 +51,7 @@ void MemoryPort::issue() {
     if (status == tlm::TLM_ACCEPTED || (!completed && is_ignorable(phase))) continue;
     end_request(delay);
     if (!completed && phase == tlm::END_REQ) continue;
-    responses_.push(payload, sc_time_stamp() + delay);
+    responses_.push(payload, time_now() + delay);
     if (completed) continue;
     phase = tlm::END_RESP;
     socket->nb_transport_fw(*payload, phase, delay);
@@ -61,7 +60,7 @@ void MemoryPort::issue() {
 
 void MemoryPort::end_request(const sc_time& delay) {
   open_request_ = nullptr;
-  next_request_at_ = sc_time_stamp() + delay;
+  next_request_at_ = time_now() + delay;
 }
 
 tlm::tlm_sync_enum MemoryPort::nb_transport_bw(tlm::tlm_generic_payload& payload,
@@ -73,7 +72,7 @@ tlm::tlm_sync_enum MemoryPort::nb_transport_bw(tlm::tlm_generic_payload& payload
     may_issue_.notify(delay);
   }
   if (phase != tlm::BEGIN_RESP) return tlm::TLM_ACCEPTED;
-  responses_.push(static_cast<Payload*>(&payload), sc_time_stamp() + delay);
+  responses_.push(static_cast<Payload*>(&payload), time_now() + delay);
   return tlm::TLM_COMPLETED;
 }
 

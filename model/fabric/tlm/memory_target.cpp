@@ -5,7 +5,6 @@
 namespace npusim {
 
 using sc_core::sc_time;
-using sc_core::sc_time_stamp;
 
 MemoryTarget::MemoryTarget(const sc_core::sc_module_name& name, int64_t depth)
     : sc_module(name), socket("socket"), free_slots_(depth) {
@@ -21,16 +20,16 @@ MemoryTarget::MemoryTarget(const sc_core::sc_module_name& name, int64_t depth)
 tlm::tlm_sync_enum MemoryTarget::nb_transport_fw(int port, tlm::tlm_generic_payload& payload,
                                                  tlm::tlm_phase& phase, sc_time& delay) {
   if (phase == tlm::END_RESP) {
-    events_.push({nullptr, port}, sc_time_stamp() + delay);
+    events_.push({nullptr, port}, time_now() + delay);
     return tlm::TLM_COMPLETED;
   }
   if (phase != tlm::BEGIN_REQ) return tlm::TLM_ACCEPTED;
   if (delay != sc_core::SC_ZERO_TIME) {
-    arrivals_.push({&payload, port}, sc_time_stamp() + delay);
+    arrivals_.push({&payload, port}, time_now() + delay);
     return tlm::TLM_ACCEPTED;
   }
   if (!take_slot_or_hold({&payload, port})) return tlm::TLM_ACCEPTED;
-  serve({&payload, port}, sc_time_stamp());
+  serve({&payload, port}, time_now());
   phase = tlm::END_REQ;
   return tlm::TLM_UPDATED;
 }
@@ -54,7 +53,7 @@ void MemoryTarget::admit(const Request& request) {
   tlm::tlm_phase phase = tlm::END_REQ;
   sc_time delay;
   socket[request.port]->nb_transport_bw(*request.payload, phase, delay);
-  serve(request, sc_time_stamp());
+  serve(request, time_now());
 }
 
 void MemoryTarget::finish(const Request& request, const sc_time& at,
@@ -87,7 +86,7 @@ void MemoryTarget::respond(int port) {
     if (delay == sc_core::SC_ZERO_TIME) {
       retire(port);
     } else {
-      events_.push({nullptr, port}, sc_time_stamp() + delay);
+      events_.push({nullptr, port}, time_now() + delay);
     }
   }
 }

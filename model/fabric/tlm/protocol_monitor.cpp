@@ -5,7 +5,6 @@
 namespace npusim {
 
 using sc_core::sc_time;
-using sc_core::sc_time_stamp;
 
 namespace {
 
@@ -46,7 +45,7 @@ tlm::tlm_sync_enum ProtocolMonitor::relay(Sender sender, Transaction& payload,
   const tlm::tlm_phase sent = phase;
   const sc_time sent_delay = delay;
   const bool forwards = sender == Sender::initiator;
-  see(sender, payload, sent, sc_time_stamp() + delay);
+  see(sender, payload, sent, time_now() + delay);
   const tlm::tlm_sync_enum status = forwards ? out->nb_transport_fw(payload, phase, delay)
                                              : in->nb_transport_bw(payload, phase, delay);
   if (status == tlm::TLM_ACCEPTED) {
@@ -55,7 +54,7 @@ tlm::tlm_sync_enum ProtocolMonitor::relay(Sender sender, Transaction& payload,
   }
   require(!is_ignorable(sent), "an ignorable phase that was not ignored");
   require(delay >= sent_delay, "a delay that shrank");
-  const sc_time at = sc_time_stamp() + delay;
+  const sc_time at = time_now() + delay;
   if (status == tlm::TLM_UPDATED) {
     see(forwards ? Sender::target : Sender::initiator, payload, phase, at);
   } else if (open_.count(&payload) > 0) {
@@ -143,27 +142,26 @@ void ProtocolMonitor::require_untouched(const Transaction& payload) const {
 }
 
 void ProtocolMonitor::blocking(Transaction& payload, sc_time& delay) {
-  const sc_time called_at = sc_time_stamp();
+  const sc_time called_at = time_now();
   const sc_time due_at = called_at + delay;
   const sc_dt::uint64 delta = sc_core::sc_delta_count();
   begin(payload, due_at);
   RegisterAccess access{payload, data_of(payload), read_registers(), {}};
   out->b_transport(payload, delay);
-  require(sc_time_stamp() + delay >= due_at, "a delay that shrank");
-  end(payload, sc_time_stamp() + delay);
+  require(time_now() + delay >= due_at, "a delay that shrank");
+  end(payload, time_now() + delay);
   // While a call waits, other processes may change the registers.
-  if (register_bytes_ == 0 || sc_time_stamp() != called_at || sc_core::sc_delta_count() != delta)
-    return;
+  if (register_bytes_ == 0 || time_now() != called_at || sc_core::sc_delta_count() != delta) return;
   access.registers_after = read_registers();
   require_none(breach_by_transport(access, due_at == called_at));
 }
 
 unsigned ProtocolMonitor::debug(Transaction& payload) {
-  const sc_time called_at = sc_time_stamp();
+  const sc_time called_at = time_now();
   const sc_dt::uint64 delta = sc_core::sc_delta_count();
   RegisterAccess access{payload, data_of(payload), read_registers(), {}};
   const unsigned bytes_done = out->transport_dbg(payload);
-  require(sc_time_stamp() == called_at && sc_core::sc_delta_count() == delta,
+  require(time_now() == called_at && sc_core::sc_delta_count() == delta,
           "debug transport that waited");
   require(bytes_done <= access.data_before.size(), "debug transport that counts too many bytes");
   if (register_bytes_ == 0) return bytes_done;

@@ -52,7 +52,7 @@ void RegisterTarget::b_transport(Transaction& payload, sc_time& delay) {
 
 tlm::tlm_sync_enum RegisterTarget::nb_transport_fw(Transaction& payload, tlm::tlm_phase& phase,
                                                    sc_time& delay) {
-  if (phase == tlm::BEGIN_REQ) arrivals_.push(&payload, sc_core::sc_time_stamp() + delay);
+  if (phase == tlm::BEGIN_REQ) arrivals_.push(&payload, time_now() + delay);
   if (phase != tlm::END_RESP) return tlm::TLM_ACCEPTED;
   response_ended_.notify(delay);
   return tlm::TLM_COMPLETED;

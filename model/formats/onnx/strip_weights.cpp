@@ -1,6 +1,6 @@
 #include "formats/onnx/strip_weights.hpp"
 
-#include <onnx/onnx_pb.h>
+#include <onnx.pb.h>
 
 #include "core/errors.hpp"
 #include "core/limits.hpp"

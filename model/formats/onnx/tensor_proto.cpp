@@ -1,6 +1,6 @@
 #include "formats/onnx/tensor_proto.hpp"
 
-#include <onnx/onnx_pb.h>
+#include <onnx.pb.h>
 
 #include <cstring>
 #include <fstream>

@@ -1,3 +1,4 @@
+#include <array>
 #include <set>
 #include <unordered_map>
 
@@ -78,7 +79,7 @@ class TraceResolver {
     std::vector<std::string> inputs;
     for (size_t index = 0; index < statements_.size(); ++index) {
       const TraceStatement& statement = statements_[index];
-      if (!contains(std::vector{Kind::input, Kind::constant, Kind::node}, statement.kind)) continue;
+      if (!contains(std::array{Kind::input, Kind::constant, Kind::node}, statement.kind)) continue;
       const auto [first, is_new] = by_name_.try_emplace(statement.name, index);
       if (!is_new) {
         fail_at(place(statement), "{} is already defined on line {}", quote(statement.name),

@@ -22,30 +22,30 @@ Switches switches_of(const Config& config) {
 }
 
 Grouping grouped(const OpGraph& graph, const std::vector<Fusion>& fusions, const Parameters& chip,
-                 EventBudget& budget) {
+                 CubeTiler& tiler, EventBudget& budget) {
   Grouping grouping{group_into_kernels(graph, fusions), {}};
-  grouping.program = compile(graph, grouping.groups, chip);
+  grouping.program = compile(graph, grouping.groups, tiler, chip);
   budget.spend(count_events(grouping.program),
                "use a smaller batch or workload, or larger buffers");
   return grouping;
 }
 
 CompiledJob compile_job(const Workload& job, const Parameters& chip, const Switches& switches,
-                        EventBudget& budget) {
+                        CubeTiler& tiler, EventBudget& budget) {
   CompiledJob compiled{assign_layouts(job, chip), {}, {}, {}};
   if (compiled.graph.ops.empty()) {
     const std::string& name = job.graph.node(0).name;
     cannot_run(name, quote(name) + " only renames its input, so no kernel is left to run");
   }
   compiled.fusions = run_passes(compiled.graph, chip, switches);
-  compiled.fused = grouped(compiled.graph, compiled.fusions, chip, budget);
+  compiled.fused = grouped(compiled.graph, compiled.fusions, chip, tiler, budget);
   // Pricing takes a second run, so it is kept for where fusion is the question.
   const auto is_priced = [&](const Fusion& fusion) {
     return fusion.reason.empty() && (job.independent || fusion.pass == pass_names()[0]);
   };
   if (any_of(compiled.fusions, is_priced)) {
     log_phase("compiling again without fusion, to price it");
-    compiled.unfused = grouped(compiled.graph, {}, chip, budget);
+    compiled.unfused = grouped(compiled.graph, {}, chip, tiler, budget);
   }
   return compiled;
 }
@@ -86,15 +86,14 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   Parameters chip = read_parameters(config);
   chip.resident_weights = chip.resident_weights && can_keep_weights(workload);
   const Switches switches = switches_of(config);
-  Result result = report(workload, chip,
-                         run_jobs(
-                             workload,
-                             [&](const Job& job) {
-                               return compile_job(job.workload, chip, switches, harness.budget());
-                             },
-                             [&](const Job&, const CompiledJob& compiled) {
-                               return simulate_job(compiled, chip, harness);
-                             }));
+  CubeTiler tiler(chip);
+  const auto compile_one = [&](const Job& job) {
+    return compile_job(job.workload, chip, switches, tiler, harness.budget());
+  };
+  const auto simulate_one = [&](const Job&, const CompiledJob& compiled) {
+    return simulate_job(compiled, chip, harness);
+  };
+  Result result = report(workload, chip, run_jobs(workload, harness, compile_one, simulate_one));
   add_dram(result, config, chip.ddr);
   warn_of_an_ideal_dram(result, chip);
   append(result.warnings, switches.warnings);

@@ -185,28 +185,45 @@ struct Cost {
   Bytes bytes;
 };
 
-/// Of the kernels that hold these ops. `prefix` is that of the grouping's statistics.
-Cost cost_of(const std::vector<OpId>& ops, const Grouping& grouping, const Statistics& statistics,
-             std::string_view prefix) {
-  Cost cost;
+/// Each kernel's cost, under its first op. `prefix` is that of the grouping's statistics.
+std::vector<Cost> costs_by_op(const Run& run, const Grouping& grouping, std::string_view prefix) {
+  std::vector<Cost> costs(run.program.graph.ops.size());
+  const std::vector<std::string> categories =
+      mapped(kCategories, [&](const CategoryName& category) {
+        return fmt::format("{}{}{}", prefix, kCategoryPrefix, category.name);
+      });
   for (size_t i = 0; i < grouping.groups.size(); ++i) {
-    if (!contains(ops, grouping.groups[i][0])) continue;
-    for (const CategoryName& category : kCategories)
-      cost.cycles += statistics.cycles(fmt::format("{}breakdown.{}", prefix, category.name),
-                                       step_of_kernel(i));
-    cost.bytes += grouping.program.core_bytes(i);
+    Cost& cost = costs[grouping.groups[i][0]];
+    for (const std::string& category : categories)
+      cost.cycles += run.statistics.cycles(category, step_of_kernel(i));
+    cost.bytes = grouping.program.core_bytes(i) * run.job.block.times;
   }
-  return cost;
+  return costs;
 }
 
-/// What fusion saves in these ops, where that was measured.
-std::optional<Cost> saving_in(const std::vector<OpId>& ops, const Run& run) {
-  const std::optional<Grouping>& unfused = run.program.unfused;
-  if (!unfused) return std::nullopt;
-  const Cost with = cost_of(ops, run.program.fused, run.statistics, "");
-  const Cost without = cost_of(ops, *unfused, run.statistics, kUnfused);
-  return Cost{without.cycles - with.cycles, (without.bytes - with.bytes) * run.job.block.times};
-}
+/// What fusion saves in a job, where that was measured.
+class Savings {
+ public:
+  explicit Savings(const Run& run) {
+    if (!run.program.unfused) return;
+    with_ = costs_by_op(run, run.program.fused, "");
+    without_ = costs_by_op(run, *run.program.unfused, kUnfused);
+  }
+
+  std::optional<Cost> in(const std::vector<OpId>& ops) const {
+    if (with_.empty()) return std::nullopt;
+    Cost saved;
+    for (const OpId op : ops) {
+      saved.cycles += without_[op].cycles - with_[op].cycles;
+      saved.bytes += without_[op].bytes - with_[op].bytes;
+    }
+    return saved;
+  }
+
+ private:
+  std::vector<Cost> with_;
+  std::vector<Cost> without_;
+};
 
 Table fusion_table(const Workload& workload, const std::vector<Run>& runs) {
   Table table{"fusion",
@@ -221,10 +238,11 @@ Table fusion_table(const Workload& workload, const std::vector<Run>& runs) {
               {}};
   table.is_detail = true;
   for (const Run& run : runs) {
+    const Savings savings(run);
     for (const Fusion& fusion : run.program.fusions) {
       const std::vector<NodeId> nodes = nodes_of(run, fusion.ops);
       const bool fused = fusion.reason.empty();
-      const std::optional<Cost> saved = fused ? saving_in(fusion.ops, run) : std::nullopt;
+      const std::optional<Cost> saved = fused ? savings.in(fusion.ops) : std::nullopt;
       table.add_row({{"pass", std::string(fusion.pass)},
                      {"name", leading_name(workload.graph, nodes)},
                      {"chain", types_of(run, fusion.ops)},
@@ -262,7 +280,7 @@ void add_gain(Result& result, const std::vector<Run>& runs) {
   Cycles cycles;
   Bytes bytes;
   for (const Run& run : runs) {
-    const auto saved = saving_in(sequence<OpId>(0, count_of(run.program.graph.ops)), run);
+    const auto saved = Savings(run).in(sequence<OpId>(0, count_of(run.program.graph.ops)));
     if (!saved) continue;
     cycles += saved->cycles;
     bytes += saved->bytes;

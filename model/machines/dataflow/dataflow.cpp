@@ -138,7 +138,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Parameters chip = read_parameters(config);
   if (workload.graph.nodes().empty()) require_work_for_the_chip(workload, {});
   const auto runs = run_jobs(
-      workload, [&](const Job& job) { return compile_job(job, chip, harness.budget()); },
+      workload, harness, [&](const Job& job) { return compile_job(job, chip, harness.budget()); },
       [&](const Job&, const CompiledJob& compiled) {
         return with_steady_rate(
             harness.simulate(simulation_of(chip, compiled.network, compiled.program)), compiled,

@@ -26,17 +26,22 @@ void explain(const Config& config, const Workload& workload, NodeId node,
 
 Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Parameters chip = read_parameters(config);
+  std::vector<Program> of_kernels;
   const auto compile_job = [&](const Job& job) {
+    // Each operator's decisions are logged under its own name.
+    if (job.twin && !is_logged(Verbosity::decisions))
+      return of_kernels.emplace_back(Program(of_kernels[*job.twin]));
     const Parameters found = with_kept_memory(chip, workload, job);
     Finalist chosen = compile_and_choose(job.workload, found, harness);
     log_mappings(chosen.plan, job.workload.graph);
+    if (workload.independent) of_kernels.push_back(chosen.program);
     return std::move(chosen.program);
   };
   const auto simulate_job = [&](const Job& job, const Program& program) {
     harness.name_steps(region_names(program, job.workload.graph));
     return harness.simulate(simulation_of(chip, program));
   };
-  return report(workload, config, chip, run_jobs(workload, compile_job, simulate_job));
+  return report(workload, config, chip, run_jobs(workload, harness, compile_job, simulate_job));
 }
 
 std::vector<CategoryName> categories_of(const Config& config, bool is_scenario) {

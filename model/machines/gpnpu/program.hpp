@@ -273,10 +273,13 @@ struct Program {
     return all;
   }
   Bookmark end() const { return {repeats, 0}; }
-  /// The next place to stop. There is none inside a branch that runs in slices.
+  /// The end of the regions that run together from `first` on: it alone, or its sliced branch.
+  size_t end_of_run(size_t first) const {
+    return regions[first].branch.slices > 1 ? end_of_branch(regions, first) : first + 1;
+  }
+  /// The next place to stop.
   Bookmark after(Bookmark at) const {
-    const size_t next =
-        regions[at.region].branch.slices > 1 ? end_of_branch(regions, at.region) : at.region + 1;
+    const size_t next = end_of_run(at.region);
     return next < regions.size() ? Bookmark{at.repeat, next} : Bookmark{at.repeat + 1, 0};
   }
   /// How often a region runs in one batch.

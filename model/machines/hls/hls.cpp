@@ -23,7 +23,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   const auto simulate_job = [&](const Job& job, const Design& design) {
     return simulate(harness, settings.model, design, batch_of(job, design));
   };
-  return report(workload, settings, run_jobs(workload, compile_job, simulate_job));
+  return report(workload, settings, run_jobs(workload, harness, compile_job, simulate_job));
 }
 
 }  // namespace

@@ -138,8 +138,8 @@ VectorSide vector_side(const OpGraph& graph, const std::vector<OpId>& group, L2P
 }
 
 Kernel tiled(const Op& op, const Gemm& gemm, const Footprint& left, const Footprint& right,
-             const VectorSide& side, Bytes spare_l2, const Parameters& chip) {
-  std::optional<Kernel> kernel = tile_cube_kernel(gemm, left, right, side, spare_l2, chip);
+             const VectorSide& side, Bytes spare_l2, CubeTiler& tiler) {
+  std::optional<Kernel> kernel = tiler.tile(gemm, left, right, side, spare_l2);
   if (!kernel)
     cannot_run(op.name, quote(op.name) + ": no tile fits the core's buffers",
                "enlarge l1.size and ub.size");
@@ -149,7 +149,7 @@ Kernel tiled(const Op& op, const Gemm& gemm, const Footprint& left, const Footpr
 /// One step is tiled as a product. The state goes through the L2 to all cores, and the weights stay
 /// in the cores' L1 where they fit, or else in the L2.
 Kernel recurrent_kernel(const OpGraph& graph, OpId id, VectorSide side, L2Plan& l2,
-                        const Parameters& chip) {
+                        CubeTiler& tiler, const Parameters& chip) {
   const Op& op = graph.ops[id];
   const int64_t steps = recurrence_of(graph.workload->graph.signature(graph.node(id))).steps;
   const Gemm gemm = gemm_of(graph, id);
@@ -162,7 +162,7 @@ Kernel recurrent_kernel(const OpGraph& graph, OpId id, VectorSide side, L2Plan& 
   const Bytes weights = gemm.right_bytes();
   Footprint right = l2.constants(weights, weights);
   right.in_ddr = std::max(weights - l2.spare(), Bytes());
-  Kernel kernel = tiled(op, gemm, left, right, side, l2.spare(), chip);
+  Kernel kernel = tiled(op, gemm, left, right, side, l2.spare(), tiler);
   kernel.turns = steps;
   kernel.later_into_l1 = kernel.into_l1;
   for (size_t i = 0; i < kernel.into_l1.size(); ++i) {
@@ -175,11 +175,12 @@ Kernel recurrent_kernel(const OpGraph& graph, OpId id, VectorSide side, L2Plan& 
 }
 
 Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& l2,
-                  const Parameters& chip) {
+                  CubeTiler& tiler, const Parameters& chip) {
   const VectorSide side = vector_side(graph, group, l2);
   const Op& first = graph.ops[group[0]];
   if (!first.uses_the_cube()) return tile_vector_kernel(side, chip);
-  if (first.kind == Op::Kind::recurrence) return recurrent_kernel(graph, group[0], side, l2, chip);
+  if (first.kind == Op::Kind::recurrence)
+    return recurrent_kernel(graph, group[0], side, l2, tiler, chip);
   const Gemm gemm = gemm_of(graph, group[0]);
   const auto operand = [&](size_t index, Bytes needed) {
     if (index >= first.inputs.size()) return l2.constants(needed, needed);
@@ -191,7 +192,7 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
     const Bytes each_element(gemm.groups * sizes.keys * graph.buffers[first.inputs[1]].width);
     Footprint cache = operand(1, each_element * sizes.key_size);
     cache += operand(2, each_element * sizes.value_size);
-    return tiled(first, gemm, l2.footprint(first.inputs[0]), cache, side, l2.spare(), chip);
+    return tiled(first, gemm, l2.footprint(first.inputs[0]), cache, side, l2.spare(), tiler);
   }
   const bool squares = first.inputs.size() == 1 && first.constants.zero();
   const bool has_weights = first.inputs.size() == 1 && !squares;
@@ -200,7 +201,7 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
   return tiled(first, gemm, left,
                has_weights ? l2.weights_footprint(graph.node(group[0]), gemm.stored_right_bytes())
                            : operand(squares ? 0 : 1, gemm.right_bytes()),
-               side, l2.spare(), chip);
+               side, l2.spare(), tiler);
 }
 
 /// Takes `bytes` of a kernel's weights off DDR, or all that it has.
@@ -236,11 +237,11 @@ void keep_weights(Program& program, const OpGraph& graph,
 }
 
 Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
-                      const Parameters& chip) {
+                      CubeTiler& tiler, const Parameters& chip) {
   Program program;
   L2Plan l2(graph, chip);
   for (const std::vector<OpId>& group : groups) {
-    program.kernels.push_back(kernel_for(graph, group, l2, chip));
+    program.kernels.push_back(kernel_for(graph, group, l2, tiler, chip));
     program.kernels.back().cpu_time = graph.ops[group[0]].cpu_time;
     program.kernels.back().l2_in_use = chip.l2 - l2.spare();
     for (const OpId op : group) l2.finish(graph.ops[op]);
@@ -270,14 +271,15 @@ Alternative slicing_of(const Program& program, const Parameters& chip) {
 }  // namespace
 
 Program compile(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
-                const Parameters& chip) {
-  Program best = compile_slice(graph, groups, chip);
+                CubeTiler& tiler, const Parameters& chip) {
+  Program best = compile_slice(graph, groups, tiler, chip);
   std::optional<Alternative> runner_up;
   // Slices are all alike, so where their size does not divide the batch, the last is padded.
   for (int64_t size = graph.copies - 1; chip.slice_batch && size >= 1; --size) {
     if (graph.copies % size != 0 && (size & (size - 1)) != 0) continue;
     const int64_t slices = ceil_div(graph.copies, size);
-    Program other = compile_slice(assign_layouts(*graph.workload, chip, slices), groups, chip);
+    Program other =
+        compile_slice(assign_layouts(*graph.workload, chip, slices), groups, tiler, chip);
     if (estimate(other, chip) < estimate(best, chip)) std::swap(best, other);
     if (!runner_up || estimate(other, chip) < runner_up->estimate)
       runner_up = slicing_of(other, chip);

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "machines/cube/compiler/op_graph.hpp"
-#include "machines/cube/program.hpp"
+#include "machines/cube/compiler/tiling.hpp"
 
 namespace npusim::cube {
 
 /// One kernel for each group of ops.
 Program compile(const OpGraph& graph, const std::vector<std::vector<OpId>>& groups,
-                const Parameters& chip);
+                CubeTiler& tiler, const Parameters& chip);
 
 }  // namespace npusim::cube

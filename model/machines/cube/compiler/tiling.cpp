@@ -53,7 +53,6 @@ class TilingSearch {
     }
     if (std::isinf(least_)) return std::nullopt;
     best_.runner_up = runner_up_;
-    add_tensors();
     return std::move(best_);
   }
 
@@ -63,40 +62,6 @@ class TilingSearch {
     int64_t m;
     int64_t n;
   };
-
-  /// A map lies in 5HD, as planes of 32-byte pixels, and a matrix row by row. Weights were laid out
-  /// in the order of their tiles.
-  void add_tensors() {
-    const Product& tile = best_.product;
-    const bool is_map = !gemm_.window.axes.empty();
-    double pixels = 1;
-    double input_pixels = 1;
-    for (const auto& axis : gemm_.window.axes) {
-      pixels *= real(axis.output);
-      input_pixels *= real(axis.input);
-    }
-    const auto planes = [&](double plane_bytes, double count) {
-      return Strides::blocks(plane_bytes, pixels / real(tile.m), count, kBlockBytes);
-    };
-    const auto walked = [](const Footprint& footprint, const Strides& strides) {
-      std::vector<Extent> tensors = footprint.tensors;
-      for (Extent& tensor : tensors) tensor.strides = strides;
-      return tensors;
-    };
-
-    const Strides left =
-        is_map ? planes(input_pixels * kBlockBytes, ratio(gemm_.pixel_bytes, kBlockBytes))
-               : Strides::blocks(real(gemm_.depth_bytes), real(tile.chunks), real(tile.m),
-                                 kBlockBytes);
-    const double result_row = side_.out.bytes.real() / real(gemm_.groups * gemm_.m);
-    const Strides result =
-        is_map ? planes(pixels * kBlockBytes, ratio(tile.n, kBlock))
-               : Strides::blocks(result_row, ratio(gemm_.n, tile.n), real(tile.m), kBlockBytes);
-    for (Traffic& operand : best_.into_l1)
-      operand.tensors = operand.is_weights ? right_.tensors : walked(left_, left);
-    best_.into_ub.tensors = walked(side_.in, result);
-    best_.out.tensors = walked(side_.out, result);
-  }
 
   int64_t slot_of(Bytes buffer) const { return buffer.count() / chip_.slots(); }
 
@@ -237,6 +202,56 @@ class TilingSearch {
   std::optional<Alternative> runner_up_;
 };
 
+/// Says how the kernel walks through its tensors in DDR. A map lies in 5HD, as planes of 32-byte
+/// pixels, and a matrix row by row. Weights were laid out in the order of their tiles.
+void add_tensors(Kernel& kernel, const Gemm& gemm, const Footprint& maps, const Footprint& weights,
+                 const VectorSide& side) {
+  const Product& tile = kernel.product;
+  const bool is_map = !gemm.window.axes.empty();
+  double pixels = 1;
+  double input_pixels = 1;
+  for (const auto& axis : gemm.window.axes) {
+    pixels *= real(axis.output);
+    input_pixels *= real(axis.input);
+  }
+  const auto planes = [&](double plane_bytes, double count) {
+    return Strides::blocks(plane_bytes, pixels / real(tile.m), count, kBlockBytes);
+  };
+  const auto walked = [](const Footprint& footprint, const Strides& strides) {
+    std::vector<Extent> tensors = footprint.tensors;
+    for (Extent& tensor : tensors) tensor.strides = strides;
+    return tensors;
+  };
+
+  const Strides left =
+      is_map
+          ? planes(input_pixels * kBlockBytes, ratio(gemm.pixel_bytes, kBlockBytes))
+          : Strides::blocks(real(gemm.depth_bytes), real(tile.chunks), real(tile.m), kBlockBytes);
+  const double result_row = side.out.bytes.real() / real(gemm.groups * gemm.m);
+  const Strides result =
+      is_map ? planes(pixels * kBlockBytes, ratio(tile.n, kBlock))
+             : Strides::blocks(result_row, ratio(gemm.n, tile.n), real(tile.m), kBlockBytes);
+  for (Traffic& operand : kernel.into_l1)
+    operand.tensors = operand.is_weights ? weights.tensors : walked(maps, left);
+  kernel.into_ub.tensors = walked(side.in, result);
+  kernel.out.tensors = walked(side.out, result);
+}
+
+/// All that a search depends on, but for the chip.
+NumberKey question_of(const Gemm& gemm, const Footprint& left, const Footprint& right,
+                      const VectorSide& side, Bytes spare_l2) {
+  NumberKey key;
+  key.add(gemm.groups, gemm.m, gemm.n, gemm.depth_bytes, gemm.pixel_bytes, gemm.transposed,
+          gemm.packing.value_or(0), gemm.width, side.passes, side.instructions,
+          side.serial_instructions,
+          std::min(spare_l2, std::max(left.in_ddr, right.in_ddr)).count());
+  for (const Footprint* footprint : {&left, &right, &side.in, &side.out})
+    key.add(footprint->bytes.count(), footprint->in_ddr.count());
+  for (const WindowAxis& axis : gemm.window.axes)
+    key.add(axis.input, axis.output, axis.stride, axis.extent());
+  return key;
+}
+
 }  // namespace
 
 std::string tiling_of(const Kernel& kernel) {
@@ -274,10 +289,14 @@ Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip) {
   return kernel;
 }
 
-std::optional<Kernel> tile_cube_kernel(const Gemm& gemm, const Footprint& left,
-                                       const Footprint& right, const VectorSide& side,
-                                       Bytes spare_l2, const Parameters& chip) {
-  return TilingSearch(gemm, left, right, side, spare_l2, chip).run();
+std::optional<Kernel> CubeTiler::tile(const Gemm& gemm, const Footprint& left,
+                                      const Footprint& right, const VectorSide& side,
+                                      Bytes spare_l2) {
+  const auto [known, is_new] = known_.try_emplace(question_of(gemm, left, right, side, spare_l2));
+  if (is_new) known->second = TilingSearch(gemm, left, right, side, spare_l2, chip_).run();
+  std::optional<Kernel> kernel = known->second;
+  if (kernel) add_tensors(*kernel, gemm, left, right, side);
+  return kernel;
 }
 
 }  // namespace npusim::cube

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <limits>
+#include <map>
 
+#include "core/number_key.hpp"
 #include "graph/geometry.hpp"
 #include "machines/cube/compiler/op_graph.hpp"
 #include "machines/cube/program.hpp"
@@ -72,9 +74,19 @@ std::string tiling_of(const Kernel& kernel);
 Alternative alternative_of(const Kernel& kernel, const Parameters& chip);
 
 Kernel tile_vector_kernel(const VectorSide& side, const Parameters& chip);
-/// `spare_l2` can hold what is read more than once. Nothing where no tile fits the buffers.
-std::optional<Kernel> tile_cube_kernel(const Gemm& gemm, const Footprint& left,
-                                       const Footprint& right, const VectorSide& side,
-                                       Bytes spare_l2, const Parameters& chip);
+
+/// Tiles products for one chip. Networks repeat their blocks, so it remembers its searches.
+class CubeTiler {
+ public:
+  explicit CubeTiler(const Parameters& chip) : chip_(chip) {}
+
+  /// `spare_l2` can hold what is read more than once. Nothing where no tile fits the buffers.
+  std::optional<Kernel> tile(const Gemm& gemm, const Footprint& left, const Footprint& right,
+                             const VectorSide& side, Bytes spare_l2);
+
+ private:
+  const Parameters& chip_;
+  std::map<NumberKey, std::optional<Kernel>> known_;
+};
 
 }  // namespace npusim::cube

@@ -1,4 +1,7 @@
 // The task scheduler and the wiring.
+#include <map>
+
+#include "core/number_key.hpp"
 #include "fabric/chip_model.hpp"
 #include "machines/cube/hardware/core.hpp"
 #include "machines/cube/hardware/l2.hpp"
@@ -6,12 +9,28 @@
 namespace npusim::cube {
 namespace {
 
+/// All that a kernel's time on flat DDR depends on.
+NumberKey work_of(const Kernel& kernel) {
+  NumberKey work;
+  const auto add_traffic = [&](const Traffic& traffic) {
+    work.add(traffic.per_core.count(), traffic.ddr.count(), traffic.times, traffic.period);
+  };
+  const auto& [m, n, depth_bytes, chunks, steps] = kernel.product;
+  work.add(kernel.cores, kernel.tiles, m, n, depth_bytes, chunks, steps, kernel.vector.passes,
+           kernel.vector.instructions);
+  add_traffic(kernel.into_ub);
+  add_traffic(kernel.out);
+  for (const Traffic& operand : kernel.into_l1) add_traffic(operand);
+  return work;
+}
+
 /// Launches each kernel when all cores have finished the one before.
 class Chip : public ChipModel {
  public:
   Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
        const Program& program)
       : ChipModel(name),
+        context_(context),
         chip_(chip),
         program_(program),
         clock_(context.clock),
@@ -54,9 +73,15 @@ class Chip : public ChipModel {
   }
 
   void start_up() {
-    const sc_core::sc_time start = sc_core::sc_time_stamp();
-    wait(clock_.of_seconds(chip_.start_time));
-    end_step(kStartUpStep, start, 0);
+    const sc_core::sc_time start = time_now();
+    hold_cores(kStartUpStep, clock_.of_seconds(chip_.start_time));
+    probe_.step_since(start, kStartUpStep);
+  }
+
+  void hold_cores(size_t step, const sc_core::sc_time& delay) {
+    const Cycles start = clock_.now();
+    wait(delay);
+    steps_[step].owned.at(static_cast<size_t>(Pipe::launch)) += clock_.now() - start;
   }
 
   void run_kernel(size_t index) {
@@ -71,23 +96,60 @@ class Chip : public ChipModel {
   }
 
   void run_turn(const Kernel& kernel, size_t index, const sc_core::sc_time& delay) {
-    const sc_core::sc_time start = sc_core::sc_time_stamp();
-    wait(delay);
-    for (int64_t core = 0; core < kernel.cores; ++core) cores_[core]->launch(kernel);
+    const sc_core::sc_time start = time_now();
+    hold_cores(step_of_kernel(index), delay);
+    steps_[step_of_kernel(index)] +=
+        context_.may_skip ? repeat_or_simulate(kernel) : simulate(kernel);
+    probe_.step_since(start, step_of_kernel(index));
+  }
+
+  /// Gives what the core did that finished last.
+  Activity simulate(const Kernel& kernel) {
+    const auto activities = [this] {
+      return mapped(cores_, [](const auto& core) { return core->activity(); });
+    };
+    const std::vector<Activity> before = activities();
+    TileLoop loop(context_, kernel, activities);
+    for (int64_t core = 0; core < kernel.cores; ++core) cores_[core]->launch(kernel, loop);
     finished_.wait_for(finished_.value() + kernel.cores);
     const auto last = std::max_element(
         cores_.begin(), cores_.begin() + kernel.cores,
         [](const auto& a, const auto& b) { return a->finished_at() < b->finished_at(); });
-    end_step(step_of_kernel(index), start, last - cores_.begin());
+    Activity activity = (*last)->activity().since(before[last - cores_.begin()]);
+    if (const auto& [cycles, skipped] = loop.skipped(); !cycles.zero()) {
+      wait(clock_.span(cycles));
+      context_.skipped += cycles;
+      activity += skipped[last - cores_.begin()];
+    }
+    return activity;
   }
 
-  /// Books what one core did, and drops what the others did meanwhile.
-  void end_step(size_t step, const sc_core::sc_time& start, int64_t counted_core) {
-    steps_[step] +=
-        mapped(cores_, [](const auto& core) { return core->take_activity(); })[counted_core];
-    probe_.step_since(start, step);
+  /// A kernel finds the chip idle and leaves it so. Equal kernels therefore run alike.
+  Activity repeat_or_simulate(const Kernel& kernel) {
+    const auto [entry, is_new] = known_.try_emplace(work_of(kernel));
+    KnownRun& known = entry->second;
+    const sc_core::sc_time start = time_now();
+    if (is_new) {
+      const Totals::Counts before = context_.totals.read();
+      const Activity activity = simulate(kernel);
+      known = {time_now() - start, activity, context_.totals.read().since(before)};
+      return activity;
+    }
+    wait(Clock::checked(known.time));
+    context_.totals.add(known.counts);
+    // It may touch one cycle more or fewer, as it begins elsewhere within one.
+    const Cycles cycles = clock_.now() - clock_.cycles(start);
+    context_.skipped += cycles;
+    return {in_proportion(known.activity.owned, cycles), known.activity.busy};
   }
 
+  struct KnownRun {
+    sc_core::sc_time time;
+    Activity activity;
+    Totals::Counts counts;
+  };
+
+  RunContext& context_;
   const Parameters& chip_;
   const Program& program_;
   Clock clock_;
@@ -96,14 +158,16 @@ class Chip : public ChipModel {
   Counter finished_;
   std::vector<std::unique_ptr<Core>> cores_;
   std::vector<Activity> steps_;
+  std::map<NumberKey, KnownRun> known_;
 };
 
 }  // namespace
 
 Simulation simulation_of(const Parameters& chip, const Program& program) {
-  return {chip.clock, chip.ddr, [&](RunContext& context) {
-            return std::make_unique<Chip>("chip", context, chip, program);
-          }};
+  return {
+      chip.clock, chip.ddr,
+      [&](RunContext& context) { return std::make_unique<Chip>("chip", context, chip, program); },
+      count_events(program)};
 }
 
 double count_events(const Program& program) {

@@ -31,7 +31,8 @@ Core::Core(const sc_core::sc_module_name& name, RunContext& context, const Param
   SC_THREAD(mte3);
 }
 
-void Core::launch(const Kernel& kernel) {
+void Core::launch(const Kernel& kernel, TileLoop& loop) {
+  loop_ = &loop;
   kernel_ = &kernel;
   steps_ = std::min(kernel.product.steps, kMostSimulatedSteps);
   for (Flag* flag : {&loaded_, &in_ub_, &staged_, &multiplied_, &computed_, &stored_})
@@ -43,15 +44,16 @@ void Core::launch(const Kernel& kernel) {
 void Core::run_mte2() {
   const Kernel& kernel = *kernel_;
   const int64_t chunks = kernel.product.chunks;
-  for (int64_t tile = 0; tile < kernel.tiles; ++tile) {
+  for (int64_t turn = 0; turn < loop_->turns(); ++turn) {
+    const int64_t tile = loop_->tile_of(turn);
     for (int64_t chunk = 0; chunk < chunks && kernel.multiplies(); ++chunk) {
-      staged_.wait_for((tile * chunks + chunk + 1 - chip_.slots()) * steps_);
+      staged_.wait_for((turn * chunks + chunk + 1 - chip_.slots()) * steps_);
       move(Pipe::mte2, with(with({}, kernel.into_l1[0], tile, chunk, chunks), kernel.into_l1[1],
                             tile, chunk, chunks));
       loaded_.set();
     }
     if (Load load = with({}, kernel.into_ub, tile); !(load.bytes + load.in_ddr).zero()) {
-      computed_.wait_for(tile + 1 - chip_.slots());
+      computed_.wait_for(turn + 1 - chip_.slots());
       move(Pipe::mte2, std::move(load));
     }
     in_ub_.set();
@@ -62,7 +64,7 @@ void Core::run_mte1() {
   if (!kernel_->multiplies()) return;
   const int64_t per_tile = kernel_->product.chunks * steps_;
   const double cycles = mte1_cycles(kernel_->product, chip_) / real(per_tile);
-  for (int64_t step = 0; step < kernel_->tiles * per_tile; ++step) {
+  for (int64_t step = 0; step < loop_->turns() * per_tile; ++step) {
     loaded_.wait_for(step / steps_ + 1);
     multiplied_.wait_for(step + 1 - chip_.slots());
     compute(Pipe::mte1, cycles);
@@ -74,7 +76,7 @@ void Core::run_cube() {
   if (!kernel_->multiplies()) return;
   const int64_t per_tile = kernel_->product.chunks * steps_;
   const double cycles = cube_cycles(kernel_->product, chip_) / real(per_tile);
-  for (int64_t step = 0; step < kernel_->tiles * per_tile; ++step) {
+  for (int64_t step = 0; step < loop_->turns() * per_tile; ++step) {
     staged_.wait_for(step + 1);
     computed_.wait_for(step / per_tile + 1 - chip_.slots());
     compute(Pipe::cube, cycles);
@@ -85,20 +87,21 @@ void Core::run_cube() {
 void Core::run_vector() {
   const int64_t per_tile = kernel_->multiplies() ? kernel_->product.chunks * steps_ : 0;
   const double cycles = vector_cycles(*kernel_, chip_);
-  for (int64_t tile = 0; tile < kernel_->tiles; ++tile) {
-    multiplied_.wait_for((tile + 1) * per_tile);
-    in_ub_.wait_for(tile + 1);
-    stored_.wait_for(tile + 1 - chip_.slots());
+  for (int64_t turn = 0; turn < loop_->turns(); ++turn) {
+    multiplied_.wait_for((turn + 1) * per_tile);
+    in_ub_.wait_for(turn + 1);
+    stored_.wait_for(turn + 1 - chip_.slots());
     compute(Pipe::vector, cycles);
     computed_.set();
   }
 }
 
 void Core::run_mte3() {
-  for (int64_t tile = 0; tile < kernel_->tiles; ++tile) {
-    computed_.wait_for(tile + 1);
-    move(Pipe::mte3, with({}, kernel_->out, tile));
+  for (int64_t turn = 0; turn < loop_->turns(); ++turn) {
+    computed_.wait_for(turn + 1);
+    move(Pipe::mte3, with({}, kernel_->out, loop_->tile_of(turn)));
     stored_.set();
+    loop_->end_turn(index_);
   }
 }
 
@@ -109,13 +112,12 @@ void Core::occupy(Pipe pipe, Action action) {
     ledger_.set_reason(
         static_cast<Pipe>(std::find(busy_.begin(), busy_.end(), true) - busy_.begin()));
   };
-  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const sc_core::sc_time start = time_now();
   mark(true);
   action();
   mark(false);
   probes_[static_cast<size_t>(pipe)].since(start, kCategories.at(static_cast<size_t>(pipe)).name);
-  since_taken_.busy[static_cast<size_t>(pipe)] +=
-      clock_.fractional_cycles(sc_core::sc_time_stamp() - start);
+  busy_cycles_[static_cast<size_t>(pipe)] += clock_.fractional_cycles(time_now() - start);
 }
 
 void Core::compute(Pipe pipe, double cycles) {
@@ -168,12 +170,6 @@ void Core::move(Pipe pipe, Load load) {
     });
   }
   if (open > 0) occupy(pipe, [&] { wait(arrived); });
-}
-
-Activity Core::take_activity() {
-  const auto before = std::exchange(taken_, ledger_.totals());
-  for (size_t i = 0; i < taken_.size(); ++i) since_taken_.owned[i] = taken_[i] - before[i];
-  return std::exchange(since_taken_, {});
 }
 
 }  // namespace npusim::cube

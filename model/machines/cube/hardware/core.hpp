@@ -1,24 +1,11 @@
 #pragma once
 
 #include "fabric/counter.hpp"
-#include "fabric/cycle_ledger.hpp"
 #include "fabric/run_context.hpp"
 #include "fabric/tlm/memory_port.hpp"
-#include "machines/cube/hardware/simulation.hpp"
+#include "machines/cube/hardware/tile_loop.hpp"
 
 namespace npusim::cube {
-
-/// What a core did in a stretch of time.
-struct Activity {
-  std::array<Cycles, kCategories.size()> owned{};  ///< Each cycle is in one of these.
-  std::array<double, kPipes> busy{};
-
-  Activity& operator+=(const Activity& other) {
-    for (size_t i = 0; i < owned.size(); ++i) owned[i] += other.owned[i];
-    for (size_t i = 0; i < busy.size(); ++i) busy[i] += other.busy[i];
-    return *this;
-  }
-};
 
 /// Five pipes, each running its instructions in order. A pipe sets a flag when it has filled or
 /// emptied a slot of a buffer, and waits for the flags of the pipes before and behind it.
@@ -32,11 +19,11 @@ class Core : public sc_core::sc_module {
   Core(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
        int64_t index, Counter& finished);
 
-  /// The kernel must live until it is finished.
-  void launch(const Kernel& kernel);
+  /// The kernel and its loop must live until it is finished.
+  void launch(const Kernel& kernel, TileLoop& loop);
   const sc_core::sc_time& finished_at() const { return finished_at_; }
-  /// Since the last call.
-  Activity take_activity();
+  /// Since the start.
+  Activity activity() { return {ledger_.totals(), busy_cycles_}; }
 
  private:
   /// Counts a pipe's instructions from the start of the present kernel.
@@ -63,7 +50,7 @@ class Core : public sc_core::sc_module {
       launched_.wait_for(kernels);
       (this->*run)();
       if (--pipes_at_work_ > 0) continue;
-      finished_at_ = sc_core::sc_time_stamp();
+      finished_at_ = time_now();
       finished_.add();
     }
   }
@@ -88,6 +75,7 @@ class Core : public sc_core::sc_module {
   bool follows_addresses_;
   Clock clock_;
   const Kernel* kernel_ = nullptr;
+  TileLoop* loop_ = nullptr;
   int64_t steps_ = 1;  ///< Of a chunk, as they are simulated.
   Counter launched_;
   Counter& finished_;
@@ -105,8 +93,7 @@ class Core : public sc_core::sc_module {
   std::array<bool, kPipes + 1> busy_{};
   CycleLedger<Pipe, kPipes + 1> ledger_;
   std::vector<Probe> probes_;
-  Activity since_taken_;
-  std::array<Cycles, kPipes + 1> taken_{};
+  std::array<double, kPipes> busy_cycles_{};
 };
 
 /// Runs of L0 blocks beyond this many to a chunk are simulated as one instruction with a repeat

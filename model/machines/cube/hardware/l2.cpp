@@ -17,7 +17,7 @@ void L2::serve(const Request& request, const sc_core::sc_time& arrival) {
       std::max(ports_[request.port].reserve(arrival, clock_.span(access.size.real() / width)),
                shared_.reserve(arrival, clock_.span(access.size.real() / chip_.l2_shared_width)));
   const auto answer = [this, request, moved] {
-    finish(request, std::max(moved, sc_core::sc_time_stamp()) + clock_.span(chip_.l2_latency));
+    finish(request, std::max(moved, time_now()) + clock_.span(chip_.l2_latency));
   };
   if (access.address >= kL2Base) {
     answer();

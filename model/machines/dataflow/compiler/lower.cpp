@@ -181,13 +181,17 @@ Network lower_graph(const Workload& workload, const Parameters& chip) {
   return Lowering(workload, chip).run();
 }
 
-void spend_on_rows(EventBudget& budget, const Network& network, int64_t frames) {
+double count_events(const Network& network, int64_t frames) {
   double rows = 0;
   for (const Stream& stream : network.streams)
     rows += real(stream.rows) + stream.link_bytes().real() / kMiB;
   // A row that crosses the link costs several events.
   constexpr double events_per_row = 4;
-  budget.spend(events_per_row * rows * real(frames), "use a smaller batch or input");
+  return events_per_row * rows * real(frames);
+}
+
+void spend_on_rows(EventBudget& budget, const Network& network, int64_t frames) {
+  budget.spend(count_events(network, frames), "use a smaller batch or input");
 }
 
 }  // namespace npusim::dataflow

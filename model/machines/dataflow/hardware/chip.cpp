@@ -1,8 +1,7 @@
 // The context sequencer.
 #include "fabric/chip_model.hpp"
-#include "fabric/cycle_ledger.hpp"
 #include "machines/dataflow/compiler/lower.hpp"
-#include "machines/dataflow/hardware/pipeline.hpp"
+#include "machines/dataflow/hardware/frame_skipper.hpp"
 #include "machines/dataflow/timing.hpp"
 
 namespace npusim::dataflow {
@@ -14,6 +13,7 @@ class Chip : public ChipModel {
   Chip(const sc_core::sc_module_name& name, RunContext& run, const Parameters& chip,
        const Network& network, const Program& program, int64_t frames)
       : ChipModel(name),
+        run_(run),
         chip_(chip),
         program_(program),
         frames_(frames),
@@ -42,7 +42,6 @@ class Chip : public ChipModel {
     return npusim::describe_waits(pipeline().stages());
   }
 
-  /// Batches follow each other, so the last context gives way to the first again.
   std::optional<double> share_done() const override {
     double share = 0;
     for (const auto& pipeline : pipelines_)
@@ -50,13 +49,17 @@ class Chip : public ChipModel {
     return share / real(count_of(pipelines_));
   }
 
+  /// Batches follow each other, so the last context gives way to the first again.
   void run_job() override {
     const size_t count = pipelines_.size();
     for (size_t index = 0; index < count; ++index) {
-      const sc_core::sc_time start = sc_core::sc_time_stamp();
+      const sc_core::sc_time start = time_now();
       if (count > 1)
         begin_loading(program_.contexts[(index + 1) % count], program_.contexts[index]);
+      FrameSkipper skipper(run_, *pipelines_[index], ledger_, frames_,
+                           [this] { return !to_prefetch_.zero(); });
       pipelines_[index]->run(frames_);
+      skipper.make_up();
       probe_.since(start, fmt::format("context {}", index + 1));
       if (count > 1) switch_context();
       context_cycles_.push_back(clock_.now() - clock_.cycles(start));
@@ -82,7 +85,7 @@ class Chip : public ChipModel {
   }
 
   void switch_context() {
-    const sc_core::sc_time start = sc_core::sc_time_stamp();
+    const sc_core::sc_time start = time_now();
     to_prefetch_ = Bytes();
     ledger_.set_reason(Category::switching);
     wait(clock_.of_seconds(chip_.switch_time));
@@ -93,13 +96,14 @@ class Chip : public ChipModel {
     probe_.since(start, "weight loading");
   }
 
+  RunContext& run_;
   const Parameters& chip_;
   const Program& program_;
   int64_t frames_;
   Clock clock_;
   MemoryPort host_{"host"};
   Probe probe_;
-  CycleLedger<Category, kCategories.size()> ledger_;
+  Ledger ledger_;
   std::vector<std::unique_ptr<Pipeline>> pipelines_;
   sc_core::sc_event loaded_;
   Bytes to_load_;
@@ -120,7 +124,7 @@ Statistics simulate_frames(Harness& harness, const Parameters& chip, const Netwo
                            const Program& program, const TimedFrames& timed) {
   EventBudget own;
   spend_on_rows(own, network, timed.all());
-  Simulation simulation = simulation_of(chip, network, program);
+  Simulation simulation{chip.clock, PcieParameters(chip), nullptr};
   simulation.build = [&](RunContext& run) {
     auto built = std::make_unique<Chip>("chip", run, chip, network, program, timed.all());
     run.declare(
@@ -149,9 +153,11 @@ double busiest_unit(const Statistics& statistics, const Parameters& chip, const 
 }  // namespace
 
 Simulation simulation_of(const Parameters& chip, const Network& network, const Program& program) {
-  return {chip.clock, PcieParameters(chip), [&](RunContext& run) {
+  return {chip.clock, PcieParameters(chip),
+          [&](RunContext& run) {
             return std::make_unique<Chip>("chip", run, chip, network, program, network.frames);
-          }};
+          },
+          count_events(network, network.frames)};
 }
 
 Statistics simulate_steady_rate(Harness& harness, const Parameters& chip, const Network& network,

@@ -54,19 +54,15 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, RunContext& run, const P
     if (slowest_ == nullptr || pieces.frame_time() > slowest_->frame_time()) slowest_ = &pieces;
   }
   for (const Transfer& store : context.stores) add_store(store);
-  std::map<Direction, Bytes> streamed;
-  for (const auto& channel : channels_) {
-    watched.push_back(channel.get());
-    streamed[channel->direction()] += channel->frame_bytes();
-  }
+  for (const auto& channel : channels_) watched.push_back(channel.get());
+  const Bytes in = frame_bytes(Direction::read);
+  const Bytes out = frame_bytes(Direction::write);
   run.declare(*this, "frame_in_bytes", Statistic::Unit::bytes,
-              "Streamed from the host for one frame",
-              [bytes = streamed[Direction::read]] { return bytes; });
+              "Streamed from the host for one frame", [in] { return in; });
   run.declare(*this, "frame_out_bytes", Statistic::Unit::bytes,
-              "Streamed to the host for one frame",
-              [bytes = streamed[Direction::write]] { return bytes; });
+              "Streamed to the host for one frame", [out] { return out; });
   link_is_slowest_ =
-      link_cycles(std::max(streamed[Direction::read], streamed[Direction::write]), chip) >
+      link_cycles(std::max(in, out), chip) >
       run.clock.fractional_cycles(slowest_->frame_time()) + chip.frame_setup * chip.clock.real();
   for (StreamStage* stage : stages_) {
     const bool decides = stage == slowest_ || contains(watched, stage);
@@ -79,6 +75,14 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, RunContext& run, const P
       if (stage->done() && --unfinished_ == 0) finished_.notify();
     };
   }
+}
+
+Bytes Pipeline::frame_bytes(Direction direction) const {
+  Bytes bytes;
+  for (const auto& channel : channels_) {
+    if (channel->direction() == direction) bytes += channel->frame_bytes();
+  }
+  return bytes;
 }
 
 Category Pipeline::activity() const {

@@ -20,6 +20,8 @@ class Pipeline : public sc_core::sc_module {
 
   const std::vector<StreamStage*>& stages() const { return stages_; }
   const StreamStage& slowest() const { return *slowest_; }
+  /// What one frame moves over the link.
+  Bytes frame_bytes(Direction direction) const;
 
  private:
   Category activity() const;

@@ -23,7 +23,7 @@ void Pieces::set_up() {
 }
 
 void Pieces::begin_row(int64_t frame, int64_t row) {
-  probe_.add_frame(sc_core::sc_time_stamp(), sc_core::sc_time_stamp() + row_time_, frame);
+  probe_.add_frame(time_now(), time_now() + row_time_, frame);
   if (row + 1 == rows()) state_ = State::in_last_row;
   busy_ += row_time_;
   timer_.notify(row_time_);

@@ -20,6 +20,10 @@ class Pieces : public StreamStage {
   bool setting_up() const { return state_ == State::setting_up; }
 
   sc_core::sc_time frame_time() const { return row_time_ * real(rows()); }
+  void skip(int64_t frames) override {
+    StreamStage::skip(frames);
+    busy_ += frame_time() * real(frames);
+  }
 
  private:
   void begin_row(int64_t frame, int64_t row) override;

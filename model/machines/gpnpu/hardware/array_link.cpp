@@ -53,13 +53,13 @@ void ArrayLink::start(const Movement& movement, int64_t from, int64_t bytes, dou
     array->b_transport(payload_, delay);
     if (!payload_.is_response_ok())
       fail_simulation("{}: {}", name(), payload_.get_response_string());
-    array_done_at_ = sc_core::sc_time_stamp() + delay;
+    array_done_at_ = time_now() + delay;
     done += size.count();
   } while (done < bytes);
 }
 
 void ArrayLink::finish() {
-  if (array_done_at_ > sc_core::sc_time_stamp()) wait(array_done_at_ - sc_core::sc_time_stamp());
+  if (array_done_at_ > time_now()) wait(array_done_at_ - time_now());
   responses_.wait_for(requests_);
 }
 

@@ -1,6 +1,7 @@
 #include "machines/gpnpu/hardware/chip.hpp"
 
 #include "core/containers.hpp"
+#include "machines/gpnpu/compiler/compile.hpp"
 #include "machines/gpnpu/hardware/core.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
 
@@ -116,9 +117,13 @@ const std::vector<Owned>& OneProgramChip::deciding_ledger() const {
 }
 
 Simulation simulation_of(const Parameters& chip, const Program& program) {
-  return {chip.clock, DdrParameters(chip), [&](RunContext& context) {
+  // Several cores share the DDR and the link, so one of them at rest is not the chip at rest.
+  const bool is_alone = with_cores_for(program, chip).cores == 1;
+  return {chip.clock, DdrParameters(chip),
+          [&](RunContext& context) {
             return std::make_unique<OneProgramChip>("chip", context, chip, program);
-          }};
+          },
+          is_alone ? count_events(program, chip) : 0};
 }
 
 }  // namespace npusim::gpnpu

@@ -16,7 +16,8 @@ void DdrDma::end_of_elaboration() {
 int64_t DdrDma::ready_bytes(Flow& flow) {
   const int64_t room = flow.room();
   if (room == 0 || flow.stream.crosses_link()) return 0;
-  const int64_t bytes = std::min(room, burst_of(flow.stream, chip_).count());
+  if (flow.burst == 0) flow.burst = burst_of(flow.stream, chip_).count();
+  const int64_t bytes = std::min(room, flow.burst);
   if (&flow != &streams->weights()) return bytes;
   const StreamTable::WeightPart& part = streams->weight_part();
   if (part.sharers == 1) return std::min(bytes, part.end - flow.issued);

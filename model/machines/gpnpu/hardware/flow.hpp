@@ -70,6 +70,7 @@ struct Flow {
   Counter emptied;
   int64_t granted;     ///< How far the DMA may fetch.
   int64_t issued = 0;  ///< How far it has asked.
+  int64_t burst = 0;   ///< The size of the DDR DMA's requests, once it has worked that out.
 
  private:
   sc_core::sc_event& changed_;

@@ -29,7 +29,7 @@ void Link::serve(const Request& request, const sc_core::sc_time& arrival) {
   const std::vector<int64_t>& team = ends_[request.port]->team;
   const int64_t rank = access.address.count() / map_.window.count();
   const Access in_ocm{access.direction, access.address % map_.window, access.size};
-  const auto respond = [this, request] { finish(request, sc_core::sc_time_stamp()); };
+  const auto respond = [this, request] { finish(request, time_now()); };
   if (access.address == map_.mailbox()) {
     cross(access.size, signalled_, "signal", [this, &team, sender = request.port, respond] {
       for (const int64_t core : team) {
@@ -52,7 +52,7 @@ void Link::write_to_all(const Request& request, int64_t last_rank, const Access&
   const auto left = std::make_shared<int64_t>(last_rank);
   for (int64_t rank = 1; rank <= last_rank; ++rank) {
     ends_[ends_[request.port]->team[rank]]->ocm.request(in_ocm, [this, request, left] {
-      if (--*left == 0) finish(request, sc_core::sc_time_stamp());
+      if (--*left == 0) finish(request, time_now());
     });
   }
 }
@@ -63,7 +63,7 @@ void Link::cross(Bytes bytes, Bytes& counted, std::string_view label,
   // One tick more, so that rounding never beats the bandwidth.
   const sc_core::sc_time busy =
       clock_.of_seconds(bytes.real() / chip_.link_bandwidth) + sc_core::sc_time::from_value(1);
-  const sc_core::sc_time done = bus_.reserve(sc_core::sc_time_stamp(), busy);
+  const sc_core::sc_time done = bus_.reserve(time_now(), busy);
   probe_.add(done - busy, done, label);
   crossing_.push(std::move(arrived), done + clock_.of_seconds(chip_.link_latency));
 }

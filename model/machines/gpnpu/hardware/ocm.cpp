@@ -6,11 +6,14 @@ Ocm::Ocm(const sc_core::sc_module_name& name, RunContext& context, const Paramet
     : MemoryTarget(name, chip.ocm_queue),
       chip_(chip),
       clock_(context.clock),
+      one_cycle_(clock_.span(Cycles(1))),
       banks_(chip.ocm_banks) {
   context.declare(*this, "busy", Statistic::Unit::cycles, "The busiest bank reads or writes",
                   [this] { return busy(); });
   context.declare(*this, "moved_bytes", Statistic::Unit::bytes, "Read and written",
                   [this] { return moved_; });
+  context.totals.include(moved_);
+  for (Server& bank : banks_) context.totals.include(bank.busy());
 }
 
 Cycles Ocm::busy() const {
@@ -32,7 +35,7 @@ void Ocm::serve(const Request& request, const sc_core::sc_time& arrival) {
   const int64_t count = count_of(banks_);
   const int64_t longer = lines % count;
   const sc_core::sc_time share = clock_.span(Cycles(lines / count));
-  const sc_core::sc_time long_share = share + clock_.span(Cycles(1));
+  const sc_core::sc_time long_share = share + one_cycle_;
   sc_core::sc_time done = arrival;
   for (int64_t i = 0, bank = first % count; i < std::min(lines, count); ++i) {
     done = std::max(done, banks_[bank].reserve(arrival, i < longer ? long_share : share));

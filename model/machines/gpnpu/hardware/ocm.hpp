@@ -21,6 +21,7 @@ class Ocm : public MemoryTarget {
 
   const Parameters& chip_;
   Clock clock_;
+  sc_core::sc_time one_cycle_;
   std::vector<Server> banks_;
   Bytes moved_;
 };

@@ -26,6 +26,8 @@ PeArray::PeArray(const sc_core::sc_module_name& name, RunContext& context, const
                   [this] { return edge_bytes_; });
   context.declare(*this, "broadcast_bytes", Statistic::Unit::bytes, "Of weights",
                   [this] { return broadcast_bytes_; });
+  for (Server* server : {&edge_port_, &broadcast_bus_}) context.totals.include(server->busy());
+  for (Bytes* bytes : {&edge_bytes_, &broadcast_bytes_}) context.totals.include(*bytes);
   SC_THREAD(run);
 }
 
@@ -126,13 +128,12 @@ void PeArray::issue(const IssueCycles& cycles, double share) {
   book(Owner::mac, cycles.mac * share, carried_.mac);
   book(Owner::compute, cycles.compute * share, carried_.compute);
   if (probe_.is_on())
-    probe_.add(sc_core::sc_time_stamp(), sc_core::sc_time_stamp() + until,
-               cycles.mac > 0 ? "multiply" : "compute");
+    probe_.add(time_now(), time_now() + until, cycles.mac > 0 ? "multiply" : "compute");
   wait(until);
 }
 
 void PeArray::occupy(Server& server, double cycles, sc_time& delay) const {
-  const sc_time& now = sc_core::sc_time_stamp();
+  const sc_time& now = time_now();
   delay = server.reserve(now + delay, clock_.span(cycles)) - now;
 }
 
@@ -148,10 +149,10 @@ void PeArray::cross_edge(int /*port*/, tlm::tlm_generic_payload& payload, sc_tim
 }
 
 void PeArray::receive_broadcast(int /*port*/, tlm::tlm_generic_payload& payload, sc_time& delay) {
-  const sc_time start = sc_core::sc_time_stamp() + delay;
+  const sc_time start = time_now() + delay;
   broadcast_bytes_ += Bytes(payload.get_data_length());
   occupy(broadcast_bus_, payload.get_data_length() / chip_.broadcast_bytes_per_cycle(), delay);
-  broadcast_probe_.add(start, sc_core::sc_time_stamp() + delay, "broadcast");
+  broadcast_probe_.add(start, time_now() + delay, "broadcast");
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
 }
 

@@ -61,7 +61,7 @@ void ScheduledChip::run_job() {
   for (serve(horizon); finished_ < schedule_.jobs.size() || queue_.next_arrival(horizon);
        serve(horizon)) {
     const std::optional<Cycles> next = queue_.next_arrival(horizon);
-    next ? wait(clock_.span(*next) - sc_core::sc_time_stamp(), part_ended_) : wait(part_ended_);
+    next ? wait(clock_.span(*next) - time_now(), part_ended_) : wait(part_ended_);
   }
   close_the_ledger();
 }
@@ -69,16 +69,16 @@ void ScheduledChip::run_job() {
 /// Returns at `end` before it has looked at anything that happens then, so that the next round's
 /// first arrivals compete with the jobs that wait.
 void ScheduledChip::serve_until(Cycles end, double horizon) {
-  while (sc_core::sc_time_stamp() < clock_.span(end)) {
+  while (time_now() < clock_.span(end)) {
     serve(horizon);
     const Cycles next = std::min(queue_.next_arrival(horizon).value_or(end), end);
-    wait(clock_.span(next) - sc_core::sc_time_stamp(), part_ended_);
+    wait(clock_.span(next) - time_now(), part_ended_);
   }
 }
 
 void ScheduledChip::serve(double horizon) {
   queue_.release_arrivals(clock_.now(), horizon);
-  if (skip_ && sc_core::sc_time_stamp() >= skip_->end) end_skip();
+  if (skip_ && time_now() >= skip_->end) end_skip();
   for (const size_t job : std::exchange(ended_, {})) end_part(job);
   dispatch();
   for (const size_t job : std::exchange(between_parts_, {})) begin_part(job);
@@ -202,7 +202,7 @@ void ScheduledChip::begin_part(size_t job) {
   ScheduledJob& record = schedule_.jobs[job];
   const CompiledScenario::Part& part = part_of(job);
   if (is_undisturbed(job)) {
-    skip_ = {job, sc_core::sc_time_stamp() + clock_.span(part.alone)};
+    skip_ = {job, time_now() + clock_.span(part.alone)};
     part_ended_.notify(clock_.span(part.alone));
     return;
   }

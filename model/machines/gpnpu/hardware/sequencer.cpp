@@ -22,7 +22,7 @@ int64_t weights_before(const Program& program, Bookmark place) {
 Sequencer::Sequencer(const sc_core::sc_module_name& name, RunContext& context,
                      const Parameters& chip)
     : sc_module(name),
-      clock_(context.clock),
+      context_(context),
       launch_(ceil_to_int(chip.launch_cycles)),
       ocm_(chip.ocm),
       probe_(context.probe(this->name())),
@@ -45,7 +45,7 @@ void Sequencer::serve() {
     submitted_.wait_for(jobs);
     run_job();
     stalls->pause(Owner::idle);
-    outcome_.at = clock_.now();
+    outcome_.at = context_.clock.now();
     outcome_.ledger = stalls->steps();
     std::exchange(on_end_, nullptr)();
   }
@@ -55,15 +55,15 @@ void Sequencer::run_job() {
   const Program& program = *job_.program;
   begin_job();
   for (;;) {
-    const Bookmark next = program.after(at_);
-    run_branch(at_.region, next.region == 0 ? program.regions.size() : next.region);
-    if (!(next < stop_)) break;
-    at_ = next;
+    const size_t end = run_or_skip_regions();
+    outcome_.reached =
+        end < program.regions.size() ? Bookmark{at_.repeat, end} : Bookmark{at_.repeat + 1, 0};
+    if (!(outcome_.reached < stop_)) break;
+    at_ = outcome_.reached;
     if (at_.region == 0 && program.weights_stay) weights_end_ = 0;
   }
   signal();
   wait_for_team();
-  outcome_.reached = program.after(at_);
   // Weights for the regions after a stop would only hold up the save.
   streams->weights().granted = streams->weights().issued;
   move_carried_tensors(Direction::write, outcome_.reached.region);
@@ -80,10 +80,34 @@ void Sequencer::begin_job() {
   weights_end_ = weights_before(program, at_);
   const bool needs_earlier_weights = program.weights_stay && at_.repeat + 1 < program.repeats;
   streams->begin_job(job_, needs_earlier_weights ? 0 : weights_end_);
+  if (context_.may_skip)
+    stretches_.emplace(context_, program, first_steps_, streams->weights(), *stalls[0]);
   if (at_.region == 0) return;
   move_carried_tensors(Direction::read, at_.region);
   signal();
   wait_for_team();
+}
+
+/// Goes on to the next place where a job can stop, and gives the region after it.
+size_t Sequencer::run_or_skip_regions() {
+  const Program& program = *job_.program;
+  const size_t first = at_.region;
+  if (const size_t end = stretches_ ? stretches_->skip_from(first) : first; end > first) {
+    for (size_t index = first; index < end; ++index) pass_over(program.regions[index]);
+    return end;
+  }
+  const size_t end = program.end_of_run(first);
+  if (stretches_) stretches_->before(first, end);
+  run_branch(first, end);
+  if (stretches_) stretches_->after(first, end);
+  return end;
+}
+
+void Sequencer::pass_over(const Region& region) {
+  weights_end_ += (region.fetched_weights() * region.weight_fetches()).count();
+  const int64_t steps = region.loops.steps() * region.branch.slices;
+  steps_ += steps;
+  executed->add(steps);
 }
 
 void Sequencer::run_branch(size_t first, size_t end) {
@@ -99,7 +123,7 @@ void Sequencer::run_branch(size_t first, size_t end) {
 void Sequencer::run_region(size_t index, bool keeps_weights) {
   const Region& region = job_.program->regions[index];
   if (region.waits) wait_for_team();
-  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const sc_core::sc_time start = time_now();
   const int64_t first_weight = weights_end_;
   weights_end_ += region.fetched_weights().count();
   streams->open(region.streams, weights_end_);
@@ -154,7 +178,7 @@ void Sequencer::drain() {
 void Sequencer::move_carried_tensors(Direction direction, size_t region) {
   const Bytes bytes = job_.program->regions[region].carried;
   if (bytes.zero()) return;
-  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const sc_core::sc_time start = time_now();
   const bool saves = direction == Direction::write;
   const Span in_ddr{job_.program->ddr_size + ocm_ * job_.rank, bytes};
   const std::vector<Stream> carried{{saves, in_ddr, {Bytes(), bytes}, bytes}};
@@ -169,7 +193,7 @@ void Sequencer::move_carried_tensors(Direction direction, size_t region) {
 
 void Sequencer::signal() {
   if (job_.team.size() == 1 || std::exchange(has_signalled_, true)) return;
-  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const sc_core::sc_time start = time_now();
   stalls->pause(Owner::barrier);
   team->signal();
   probe_.since(start, "(barrier)");
@@ -177,7 +201,7 @@ void Sequencer::signal() {
 
 void Sequencer::wait_for_team() {
   if (!std::exchange(has_signalled_, false)) return;
-  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const sc_core::sc_time start = time_now();
   stalls->pause(Owner::imbalance);
   team->wait_for_signals();
   probe_.since(start, "(barrier)");

@@ -2,6 +2,7 @@
 
 #include "machines/gpnpu/hardware/link_dma.hpp"
 #include "machines/gpnpu/hardware/stall_tracker.hpp"
+#include "machines/gpnpu/hardware/stretch_memory.hpp"
 
 namespace npusim::gpnpu {
 
@@ -44,6 +45,8 @@ class Sequencer : public sc_core::sc_module {
   void serve();
   void run_job();
   void begin_job();
+  size_t run_or_skip_regions();
+  void pass_over(const Region& region);
   void run_branch(size_t first, size_t end);
   void run_region(size_t index, bool keeps_weights);
   void dispatch(const Region& region, int64_t first_weight, bool keeps_weights);
@@ -52,7 +55,7 @@ class Sequencer : public sc_core::sc_module {
   void signal();
   void wait_for_team();
 
-  Clock clock_;
+  RunContext& context_;
   Cycles launch_;
   Bytes ocm_;
   Probe probe_;
@@ -68,6 +71,7 @@ class Sequencer : public sc_core::sc_module {
   int64_t loads_ = 0;
   int64_t steps_ = 0;
   int64_t stores_ = 0;
+  std::optional<StretchMemory> stretches_;
 };
 
 }  // namespace npusim::gpnpu

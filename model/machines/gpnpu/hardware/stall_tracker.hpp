@@ -37,6 +37,14 @@ class StallTracker : public sc_core::sc_interface {
     return ledger_.book(owner, cycles, step_of(Unit::broadcast));
   }
 
+  /// Books steps as they went before, from `first_step` on, and gives the time to their end.
+  sc_core::sc_time book_again(const std::vector<Owned>& steps, size_t first_step) {
+    sc_core::sc_time until;
+    for (const Owned& step : steps) until = ledger_.book(step, first_step++);
+    return until;
+  }
+  void grow_to(size_t steps) { ledger_.grow_to(steps); }
+
   void waits_for(Unit unit) {
     awaited_ = unit;
     update();

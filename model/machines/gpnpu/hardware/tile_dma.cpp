@@ -21,7 +21,7 @@ void TileDma::run() {
     const Command command = commands.read();
     const Region& region = *command.region;
     executed->wait_for(command.needs_executed);
-    const sc_core::sc_time start = sc_core::sc_time_stamp();
+    const sc_core::sc_time start = time_now();
     stalls->moving([&] {
       wait(latency_);
       if (loads == region.buffering.stores_lead) wait(sc_core::SC_ZERO_TIME);

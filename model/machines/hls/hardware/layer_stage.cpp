@@ -74,7 +74,7 @@ void LayerStage::follow(LayerStage& source) {
 }
 
 void LayerStage::begin_row(int64_t frame, int64_t row) {
-  const sc_core::sc_time& now = sc_core::sc_time_stamp();
+  const sc_core::sc_time& now = time_now();
   if (frame == 0 && row == 0) first_start_ = now;
   const int64_t call = row == 0 ? loop_.call.value_or(0) : 0;
   const bool must_drain = loop_.call && row + 1 == rows();

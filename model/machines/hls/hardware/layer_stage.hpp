@@ -27,7 +27,7 @@ class LayerStage : public StreamStage {
   /// How many steps must be done before this many words are out.
   int64_t steps_to_send(int64_t words) const;
 
-  bool accepts_a_row() const override { return sc_core::sc_time_stamp() >= ready_at_; }
+  bool accepts_a_row() const override { return time_now() >= ready_at_; }
   void begin_row(int64_t frame, int64_t row) override;
   void end_steps();
   void resume() { advance(); }

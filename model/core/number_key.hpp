@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+namespace npusim {
+
+/// The numbers that some work depends on, as the key under which its outcome is remembered.
+class NumberKey {
+ public:
+  template <typename... Numbers>
+  void add(Numbers... numbers) {
+    (numbers_.push_back(static_cast<double>(numbers)), ...);
+  }
+
+  friend bool operator<(const NumberKey& a, const NumberKey& b) { return a.numbers_ < b.numbers_; }
+
+ private:
+  std::vector<double> numbers_;
+};
+
+}  // namespace npusim

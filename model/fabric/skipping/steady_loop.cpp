@@ -1,0 +1,59 @@
+#include "fabric/skipping/steady_loop.hpp"
+
+#include "fabric/now.hpp"
+
+#include <algorithm>
+
+namespace npusim {
+namespace {
+
+/// Times this close count as equal. Turns differ by a few bytes, so they never are to the tick.
+constexpr double kSameWithin = 1e-4;
+/// Holds a whole number of the short rhythms that double buffers fall into.
+constexpr int64_t kLeastWindow = 6;
+
+}  // namespace
+
+SteadyLoop::SteadyLoop(size_t workers, int64_t period)
+    : ends_(workers), shortest_window_(round_up(kLeastWindow, period)) {
+  restart();
+}
+
+void SteadyLoop::restart() {
+  first_turn_ = window_end_;
+  open_window();
+}
+
+/// Windows grow with the turns so far, so that a long or uneven rhythm averages out.
+void SteadyLoop::open_window() {
+  int64_t length = shortest_window_;
+  while (8 * length <= window_end_ - first_turn_) length *= 2;
+  next_end_ = window_end_ + length;
+  arrived_ = std::count_if(ends_.begin(), ends_.end(),
+                           [&](const auto& ends) { return count_of(ends) >= next_end_; });
+}
+
+SteadyLoop::Finding SteadyLoop::end_turn(size_t worker) {
+  ends_[worker].push_back(time_now());
+  if (count_of(ends_[worker]) != next_end_ || ++arrived_ < ends_.size()) return Finding::none;
+  window_ = next_end_ - window_end_;
+  window_end_ = next_end_;
+  open_window();
+  return are_windows_alike() ? Finding::steady : Finding::window_ended;
+}
+
+bool SteadyLoop::are_windows_alike() {
+  if (window_end_ - 2 * window_ <= first_turn_) return false;
+  sc_core::sc_time shortest = sc_core::sc_max_time();
+  window_time_ = sc_core::SC_ZERO_TIME;
+  for (const auto& ends : ends_) {
+    for (const int64_t end : {window_end_ - window_, window_end_}) {
+      const sc_core::sc_time time = ends[end - 1] - ends[end - 1 - window_];
+      shortest = std::min(shortest, time);
+      window_time_ = std::max(window_time_, time);
+    }
+  }
+  return window_time_ - shortest < shortest * kSameWithin;
+}
+
+}  // namespace npusim

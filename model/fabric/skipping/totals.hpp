@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <systemc>
+#include <variant>
+#include <vector>
+
+#include "fabric/tlm/payload_pool.hpp"
+
+namespace npusim {
+
+/// The modules' running totals, such as bytes moved and time busy. A chip that skips a stretch of
+/// its job adds to them what that stretch would have added.
+class Totals {
+ public:
+  /// The totals' values at one time, or what a stretch added to them.
+  struct Counts {
+    struct Traffic {
+      Bytes bytes;
+      sc_core::sc_time busy;
+    };
+    std::array<Traffic, 2> memory;  ///< Behind the chip's socket, for each Direction.
+    std::vector<int64_t> others;
+
+    Counts since(const Counts& earlier) const;
+    /// The memory's counts for `times` such stretches, which are known to move exactly these bytes.
+    Counts memory_repeated(int64_t times, Bytes read, Bytes written) const;
+  };
+
+  /// Each total must live as long as the simulation.
+  void include(Bytes& total) { others_.emplace_back(&total); }
+  void include(sc_core::sc_time& total) { others_.emplace_back(&total); }
+  void include_memory(Direction direction, Bytes& bytes, sc_core::sc_time& busy) {
+    memory_.at(static_cast<size_t>(direction)) = {&bytes, &busy};
+  }
+
+  Counts read() const;
+  void add(const Counts& gain);
+
+ private:
+  std::array<std::pair<Bytes*, sc_core::sc_time*>, 2> memory_{};
+  std::vector<std::variant<Bytes*, sc_core::sc_time*>> others_;
+};
+
+}  // namespace npusim
