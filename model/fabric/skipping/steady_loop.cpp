@@ -7,8 +7,9 @@
 namespace npusim {
 namespace {
 
-/// Times this close count as equal. Turns differ by a few bytes, so they never are to the tick.
-constexpr double kSameWithin = 1e-4;
+/// Times this close count as equal, which bounds the error of a skip. Turns differ by a few bytes,
+/// and workers overtake each other at a shared memory, so times are seldom equal to the tick.
+constexpr double kSameWithin = 3e-4;
 /// Holds a whole number of the short rhythms that double buffers fall into.
 constexpr int64_t kLeastWindow = 6;
 
@@ -16,11 +17,13 @@ constexpr int64_t kLeastWindow = 6;
 
 SteadyLoop::SteadyLoop(size_t workers, int64_t period)
     : ends_(workers), shortest_window_(round_up(kLeastWindow, period)) {
-  restart();
+  open_window();
 }
 
 void SteadyLoop::restart() {
-  first_turn_ = window_end_;
+  first_turn_ = next_end_;
+  for (const auto& ends : ends_) first_turn_ = std::min(first_turn_, count_of(ends));
+  window_end_ = first_turn_;
   open_window();
 }
 

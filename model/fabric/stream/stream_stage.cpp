@@ -67,6 +67,12 @@ void StreamStage::finish_row() {
   if (row == 0 && on_frame) on_frame();
 }
 
+std::vector<StreamStage*> StreamStage::neighbours() const {
+  std::vector<StreamStage*> all = mapped(inputs_, [](const Input& input) { return input.source; });
+  for (const Output& output : outputs_) all.push_back(output.reader);
+  return all;
+}
+
 bool StreamStage::starves_a_reader() const {
   return any_of(outputs_, [&](const Output& output) {
     const StreamStage& reader = *output.reader;

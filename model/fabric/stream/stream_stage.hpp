@@ -23,10 +23,13 @@ class StreamStage : public sc_core::sc_module {
   void read_from(StreamStage& source, const RowWindow& window, int64_t capacity);
   void read_from(StreamStage& source, Dependence dependence, int64_t capacity);
   void start(int64_t frames);
-  /// Ends so many frames sooner. All stages must, and none may have begun its new last frame.
+  /// Ends so many frames sooner. All stages that it is joined to must, and none may have begun its
+  /// new last frame.
   virtual void skip(int64_t frames) { total_ -= frames * rows_; }
-  int64_t frames_begun() const { return ceil_div(started_, rows_); }
+  int64_t frames_not_begun() const { return (total_ - started_) / rows_; }
 
+  /// Those that it reads from or writes to.
+  std::vector<StreamStage*> neighbours() const;
   bool has_readers() const { return !outputs_.empty(); }
   bool busy() const { return started_ > finished_; }
   bool done() const { return total_ > 0 && finished_ == total_; }

@@ -56,7 +56,7 @@ class Chip : public ChipModel {
       const sc_core::sc_time start = time_now();
       if (count > 1)
         begin_loading(program_.contexts[(index + 1) % count], program_.contexts[index]);
-      FrameSkipper skipper(run_, *pipelines_[index], ledger_, frames_,
+      FrameSkipper skipper(run_, *pipelines_[index], ledger_,
                            [this] { return !to_prefetch_.zero(); });
       pipelines_[index]->run(frames_);
       skipper.make_up();

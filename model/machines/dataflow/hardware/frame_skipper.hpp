@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "fabric/cycle_ledger.hpp"
 #include "fabric/skipping/steady_loop.hpp"
 #include "machines/dataflow/hardware/pipeline.hpp"
@@ -12,24 +14,35 @@ using Ledger = CycleLedger<Category, kCategories.size()>;
 class FrameSkipper {
  public:
   /// `is_prefetching` says whether the next context's weights still take a share of the link.
-  FrameSkipper(RunContext& run, const Pipeline& pipeline, Ledger& ledger, int64_t frames,
+  FrameSkipper(RunContext& run, const Pipeline& pipeline, Ledger& ledger,
                std::function<bool()> is_prefetching);
 
   /// Lets the time of those frames pass. Call it once the pipeline has run empty.
   void make_up();
 
  private:
-  void end_frame(size_t stage);
-  void skip_windows();
+  /// Stages that streams join. A context may hold several strands, each with its own pace.
+  struct Strand {
+    std::vector<StreamStage*> stages;
+    SteadyLoop loop;
+    bool is_steady = false;
+    Ledger::Totals owned_before{};  ///< When its present window began.
+    Totals::Counts counts_before{};
+
+    bool is_done() const;
+    double frame_time() const { return loop.window_time().to_double() / real(loop.window()); }
+    int64_t frames_to_spare() const;
+  };
+
+  void end_frame(Strand& strand, size_t stage);
+  void restart();
+  void skip_windows_of(const Strand& slowest);
 
   RunContext& run_;
   const Pipeline& pipeline_;
   Ledger& ledger_;
-  int64_t frames_;
   std::function<bool()> is_prefetching_;
-  SteadyLoop loop_;
-  Ledger::Totals owned_before_{};  ///< When the present window began.
-  Totals::Counts counts_before_;
+  std::deque<Strand> strands_;
   Cycles skipped_;
   Ledger::Totals skipped_owned_{};
 };

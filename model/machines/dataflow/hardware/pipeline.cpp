@@ -55,8 +55,8 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, RunContext& run, const P
   }
   for (const Transfer& store : context.stores) add_store(store);
   for (const auto& channel : channels_) watched.push_back(channel.get());
-  const Bytes in = frame_bytes(Direction::read);
-  const Bytes out = frame_bytes(Direction::write);
+  const Bytes in = frame_bytes(Direction::read, stages_);
+  const Bytes out = frame_bytes(Direction::write, stages_);
   run.declare(*this, "frame_in_bytes", Statistic::Unit::bytes,
               "Streamed from the host for one frame", [in] { return in; });
   run.declare(*this, "frame_out_bytes", Statistic::Unit::bytes,
@@ -77,10 +77,11 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, RunContext& run, const P
   }
 }
 
-Bytes Pipeline::frame_bytes(Direction direction) const {
+Bytes Pipeline::frame_bytes(Direction direction, const std::vector<StreamStage*>& stages) const {
   Bytes bytes;
   for (const auto& channel : channels_) {
-    if (channel->direction() == direction) bytes += channel->frame_bytes();
+    if (channel->direction() == direction && contains(stages, channel.get()))
+      bytes += channel->frame_bytes();
   }
   return bytes;
 }

@@ -20,8 +20,8 @@ class Pipeline : public sc_core::sc_module {
 
   const std::vector<StreamStage*>& stages() const { return stages_; }
   const StreamStage& slowest() const { return *slowest_; }
-  /// What one frame moves over the link.
-  Bytes frame_bytes(Direction direction) const;
+  /// What one frame moves over the link, through those of these stages that are channels.
+  Bytes frame_bytes(Direction direction, const std::vector<StreamStage*>& stages) const;
 
  private:
   Category activity() const;
