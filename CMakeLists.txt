@@ -46,13 +46,11 @@ find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Protobuf REQUIRED)
-find_library(PROTOBUF_ARCHIVE libprotobuf.a REQUIRED)
 find_program(PROTOC protoc REQUIRED)
 find_file(ONNX_SCHEMA onnx/onnx.proto REQUIRED)
 find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
 find_path(FLATBUFFERS_HEADERS flatbuffers/flatbuffers.h REQUIRED)
 find_program(FLATC flatc REQUIRED)
-find_library(FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
 
 # The program finds its data beside itself, in the build folder as in an installation.
 set(data_folder share/gpnpu-sim)

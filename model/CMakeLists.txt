@@ -17,17 +17,26 @@ target_link_libraries(npusim_common_headers PRIVATE fmt::fmt)
 target_precompile_headers(npusim_common_headers PRIVATE <algorithm> <filesystem> <functional> <map>
                           <memory> <numeric> <optional> <set> <variant> <vector> <fmt/format.h>)
 
+# Loading these as shared libraries takes a fifth of a usual run, so programs take their archives.
+# Debian's archives cannot go into a shared library.
+foreach(name protobuf yaml-cpp flatbuffers)
+  find_library(${name}_ARCHIVE lib${name}.a REQUIRED)
+  find_library(${name}_SHARED ${name} REQUIRED)
+  add_library(quick_${name} INTERFACE)
+  target_link_libraries(quick_${name} INTERFACE
+    $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${${name}_ARCHIVE},${${name}_SHARED}>)
+endforeach()
+
 add_model_library(core core PUBLIC fmt::fmt PRIVATE spdlog::spdlog ICU::uc)
 add_model_library(io io PUBLIC npusim_core PRIVATE ICU::uc)
 target_compile_definitions(npusim_io PRIVATE GPNPU_DATA_FOLDER="${data_folder}"
                                              GPNPU_INSTALL_PREFIX="${CMAKE_INSTALL_PREFIX}")
 add_model_library(graph graph PUBLIC npusim_io)
 add_model_library(passes passes PUBLIC npusim_graph)
-add_model_library(config config PUBLIC npusim_io PRIVATE yaml-cpp)
+add_model_library(config config PUBLIC npusim_io PRIVATE quick_yaml-cpp)
 
-# Debian's ONNX library and the shared protobuf take 3 ms to load, a fifth of a usual run. So the
-# classes are generated from ONNX's own schema, with reflection, and programs link protobuf
-# statically. Its archive cannot go into a shared library.
+# Debian's ONNX library is slow to load too, so the classes are generated from ONNX's own schema. The
+# reader needs their reflection.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/onnx)
 file(READ ${ONNX_SCHEMA} schema)
 string(REPLACE "option optimize_for = LITE_RUNTIME;" "" schema "${schema}")
@@ -41,8 +50,7 @@ add_library(onnx_proto STATIC ${generated}/onnx.pb.cc)
 set_target_properties(onnx_proto PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(onnx_proto PRIVATE -w $<$<CONFIG:Release>:-O1>)
 target_include_directories(onnx_proto SYSTEM PUBLIC ${generated} ${Protobuf_INCLUDE_DIRS})
-target_link_libraries(onnx_proto INTERFACE
-  $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${PROTOBUF_ARCHIVE},${Protobuf_LIBRARY}>)
+target_link_libraries(onnx_proto INTERFACE quick_protobuf)
 
 # Generated while configuring, so that the linters find the header in a folder that was never built.
 set(tflite_schema ${CMAKE_CURRENT_SOURCE_DIR}/formats/tflite/schema.fbs)
@@ -53,7 +61,7 @@ execute_process(COMMAND ${FLATC} --cpp --scoped-enums -o ${generated}/new ${tfli
 file(COPY_FILE ${generated}/new/schema_generated.h ${generated}/schema_generated.h ONLY_IF_DIFFERENT)
 add_library(tflite_schema INTERFACE)
 target_include_directories(tflite_schema SYSTEM INTERFACE ${generated} ${FLATBUFFERS_HEADERS})
-target_link_libraries(tflite_schema INTERFACE ${FLATBUFFERS_LIBRARY})
+target_link_libraries(tflite_schema INTERFACE quick_flatbuffers)
 
 add_model_library(formats formats PUBLIC npusim_graph
                   PRIVATE npusim_config npusim_passes onnx_proto tflite_schema nlohmann_json::nlohmann_json)

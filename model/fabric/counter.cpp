@@ -2,15 +2,12 @@
 
 namespace npusim {
 
-void Counter::add(int64_t amount) {
-  value_ += amount;
-  if (value_ < least_needed_) return;
+void Counter::wake_waiters() {
   least_needed_ = std::numeric_limits<int64_t>::max();
   reached_.notify();
 }
 
-void Counter::wait_for(int64_t needed) {
-  if (value_ >= needed) return;
+void Counter::block_until(int64_t needed) {
   const sc_core::sc_object* const process = sc_core::sc_get_current_process_b();
   watchdog_.begin({process, this, needed});
   while (value_ < needed) {

@@ -13,10 +13,17 @@ class Counter : public sc_core::sc_interface {
   int64_t value() const { return value_; }
   std::string_view what() const { return what_; }
 
-  void add(int64_t amount = 1);
-  void wait_for(int64_t needed);
+  void add(int64_t amount = 1) {
+    if ((value_ += amount) >= least_needed_) wake_waiters();
+  }
+  void wait_for(int64_t needed) {
+    if (value_ < needed) block_until(needed);
+  }
 
  private:
+  void wake_waiters();
+  void block_until(int64_t needed);
+
   std::string_view what_;
   Watchdog& watchdog_;
   int64_t value_ = 0;

@@ -44,6 +44,26 @@ bool needs_a_host(const Node& node) {
                   node.attributes.word("type"));
 }
 
+/// Whether a copy of what the outputs need would be the same graph, as it is for most traces: all
+/// is used, and tensors are numbered with the inputs first and the rest by their first use.
+bool is_tidy(const Graph& graph) {
+  const auto is_used = [&](TensorId id) {
+    return graph.tensor(id).is_output || !graph.tensor(id).consumers.empty();
+  };
+  TensorId next = 0;
+  for (const TensorId input : graph.inputs()) {
+    if (input != next++ || !is_used(input)) return false;
+  }
+  for (const Node& node : graph.nodes()) {
+    for (const TensorId input : node.inputs) {
+      if (input >= next && input != next++) return false;
+    }
+    if (node.outputs[0] != next || !any_of(node.outputs, is_used)) return false;
+    next += count_of(node.outputs);
+  }
+  return next == count_of(graph.tensors());
+}
+
 }  // namespace
 
 std::vector<TensorId> Draft::add_unresolved(const std::string& name,
@@ -238,7 +258,7 @@ Workload Draft::finish(const ReadOptions& options) && {
   const bool automatic = end_nodes == std::vector<std::string>{"auto"};
   if (!end_nodes.empty() && !automatic) end_at(end_nodes, options.start_nodes);
   if (!options.start_nodes.empty()) start_at(options.start_nodes);
-  graph() = graph().keeping(graph().outputs());
+  if (!is_tidy(graph())) graph() = graph().keeping(graph().outputs());
   if (automatic) cut_at_heads();
   if (options.has_host) leave_to_the_host();
   refuse_problems(graph());

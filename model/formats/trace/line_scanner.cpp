@@ -141,6 +141,8 @@ std::vector<int64_t> LineScanner::integers() {
 }
 
 std::string trace_word(std::string_view name) {
+  const auto is_plain = [](char c) { return c > ' ' && c <= '~' && is_bare(c); };
+  if (all_of(name, is_plain) && !has_part(name, kArrow)) return std::string(name);
   // Reading a file would change a no-break space, and editors would change invalid UTF-8, so such a
   // name is spelled in bytes.
   const bool fragile = printable(with_plain_spacing(name)) != name;

@@ -68,7 +68,7 @@ void add_attention_load(const Conditions& conditions, const Group& group, const 
   tile.total *= load.part->share;
   if (shape.broadcasts_keys && by_query) tile.rows = tiling.edge_rows;
   if (shape.broadcasts_keys && role != kQuery && !by_query) {
-    region.broadcasts.push_back(transfer_of(conditions, tile));
+    add_transfer(conditions, tile, region.broadcasts);
   } else {
     add_tile_transfer(conditions, tile, false, 0, region);
   }

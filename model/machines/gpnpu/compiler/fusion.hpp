@@ -14,7 +14,7 @@ struct FusedGroup {
   Split split = {};
 };
 
-/// Gives a group's cheapest mapping, as choose_mapping does with that limit.
+/// Gives a group's cheapest mapping, as choose_plain_mapping does with that limit.
 using GroupPricer = std::function<std::optional<Choice>(const Group&, double limit)>;
 
 inline GroupPricer on_one_core(const Conditions& conditions, MappingMemory& memory) {

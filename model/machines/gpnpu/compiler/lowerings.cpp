@@ -46,7 +46,8 @@ std::map<int64_t, double> costs_of(const Attentions& attentions, const KernelGra
 
 std::vector<KernelGraph> promising_lowerings(const Workload& workload, const Parameters& chip,
                                              MappingMemory& memory) {
-  KernelGraph all_joined = lower(workload.graph, chip);
+  const Patterns patterns(workload.graph);
+  KernelGraph all_joined = lower(workload.graph, patterns, chip);
   const Attentions attentions = attentions_in(all_joined);
   std::set<NodeId> all;
   for (const auto& [node, attention] : attentions) all.insert(node);
@@ -56,7 +57,7 @@ std::vector<KernelGraph> promising_lowerings(const Workload& workload, const Par
     return forms;
   }
 
-  KernelGraph all_apart = lower(workload.graph, chip, all);
+  KernelGraph all_apart = lower(workload.graph, patterns, chip, all);
   std::map<int64_t, double> joined = costs_of(attentions, all_joined, chip, memory);
   std::map<int64_t, double> apart = costs_of(attentions, all_apart, chip, memory);
   std::set<NodeId> surely_apart;
@@ -69,7 +70,8 @@ std::vector<KernelGraph> promising_lowerings(const Workload& workload, const Par
   }
   if (surely_apart.empty()) forms.push_back(std::move(all_joined));
   for (const std::set<NodeId>& nodes : std::set{surely_apart, perhaps_apart}) {
-    if (!nodes.empty() && nodes != all) forms.push_back(lower(workload.graph, chip, nodes));
+    if (!nodes.empty() && nodes != all)
+      forms.push_back(lower(workload.graph, patterns, chip, nodes));
   }
   if (perhaps_apart == all) forms.push_back(std::move(all_apart));
   return forms;

@@ -5,15 +5,16 @@
 namespace npusim::gpnpu {
 namespace {
 
-/// A hash of all that a mapping's cost depends on, apart from the chip and compiler.packing.
+/// A hash of all that a mapping's cost depends on, apart from the chip, compiler.packing and
+/// `ddr_hides`.
 class Fingerprint {
  public:
   Fingerprint(const Conditions& conditions, const Group& group)
       : conditions_(conditions), first_(group.first) {
     // Any room that holds the weights twice over is as good as any other.
     const Bytes ample = (group.weights + Bytes(group.last - group.first + 2)) * 2;
-    add(conditions.frames, conditions.ddr_hides, std::min(conditions.weight_room, ample).count(),
-        group.divisible, group.margin.rows, group.margin.cols);
+    add(conditions.frames, std::min(conditions.weight_room, ample).count(), group.divisible,
+        group.margin.rows, group.margin.cols);
     const Band& band = conditions.band;
     if (conditions.ways > 1)
       add(conditions.ways, conditions.shares_weights, band.rows, band.map_halos, band.list_halos);
@@ -101,12 +102,16 @@ std::optional<Choice> MappingMemory::choose(const Conditions& conditions, const 
                                             double limit) {
   constexpr size_t most_kept = 8192;
   if (by_fingerprint_.size() > most_kept) by_fingerprint_.clear();
-  auto& [plain, packed] = by_fingerprint_[Fingerprint(conditions, group).value()];
+  Searches& searches = by_fingerprint_[Fingerprint(conditions, group).value()];
+  const SearchSpace space{scratch_, searches.bounds};
+  auto& [plain, packed] = conditions.ddr_hides ? searches.where_ddr_hides : searches.otherwise;
   if (!plain || !plain->holds_for(limit))
-    plain = {choose_plain_mapping(conditions, group, scratch_, limit), limit};
+    plain = std::make_unique<Answer>(
+        Answer{choose_plain_mapping(conditions, group, space, limit), limit});
   if (!conditions.packs) return plain->choice;
   if (!packed || !packed->holds_for(limit))
-    packed = {improve_by_packing(conditions, group, scratch_, plain->choice, limit), limit};
+    packed = std::make_unique<Answer>(
+        Answer{improve_by_packing(conditions, group, space, plain->choice, limit), limit});
   return packed->choice;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <unordered_map>
 
 #include "machines/gpnpu/compiler/mapping_search.hpp"
@@ -9,7 +10,7 @@ namespace npusim::gpnpu {
 /// Remembers searches on one chip, since networks repeat their blocks and plans share their groups.
 class MappingMemory {
  public:
-  /// As choose_mapping.
+  /// Both steps of the search in mapping_search.hpp.
   std::optional<Choice> choose(const Conditions& conditions, const Group& group,
                                double limit = HUGE_VAL);
 
@@ -22,11 +23,16 @@ class MappingMemory {
     bool holds_for(double new_limit) const;
   };
   struct Answers {
-    std::optional<Answer> plain;
-    std::optional<Answer> packed;
+    std::unique_ptr<Answer> plain;
+    std::unique_ptr<Answer> packed;
+  };
+  struct Searches {
+    Answers where_ddr_hides;
+    Answers otherwise;
+    std::vector<CoverBound> bounds;
   };
 
-  std::unordered_map<uint64_t, Answers> by_fingerprint_;
+  std::unordered_map<uint64_t, Searches> by_fingerprint_;
   Region scratch_;
 };
 

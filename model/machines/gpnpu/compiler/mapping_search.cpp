@@ -25,14 +25,15 @@ int64_t next_count(int64_t count, int64_t most) {
 class Search {
  public:
   /// With a `log`, it skips no cover, and adds every mapping that fits.
-  Search(const Conditions& conditions, const Group& group, Region& region,
+  Search(const Conditions& conditions, const Group& group, SearchSpace space,
          std::vector<Choice>* log = nullptr)
       : conditions_(conditions),
         chip_(conditions.chip),
         group_(group),
         lead_(conditions.graph.kernels[group.first]),
         attends_(lead_.form == Form::attention),
-        region_(region),
+        region_(space.region),
+        bounds_(space.bounds),
         log_(log) {}
 
   std::optional<Choice> run_plain(double limit) {
@@ -98,21 +99,35 @@ class Search {
     const auto tiling = tile(lead_.grid, attends_ ? 1 : conditions_.frames, partitions,
                              overlap_of(conditions_, group_, window), chip_, least_tiles);
     if (!tiling) return std::nullopt;
-    return Mapping{Packing::none, *tiling, std::nullopt, window};
+    Mapping cover{Packing::none, *tiling, std::nullopt, window};
+    if (attends_) cover.chunks = fewest_key_chunks(conditions_, lead_, tiling->partitions);
+    return cover;
   }
 
   void add_plain_covers(TapRoute window) {
-    for (const int64_t partitions :
-         attends_ ? attention_partitions(conditions_, lead_)
-                  : partition_choices(lead_.grid, conditions_.frames, group_.depth, chip_)) {
-      if (const auto cover = plain_cover(partitions, window)) add_cover(*cover);
+    const auto has_window = [&](const CoverBound& bound) { return bound.window == window; };
+    if (!any_of(bounds_, has_window)) bound_plain_covers(window);
+    for (const CoverBound& bound : bounds_) {
+      if (has_window(bound))
+        covers_.push_back(
+            {*plain_cover(bound.partitions, window), bound.at_best.cost(conditions_)});
     }
   }
 
-  void add_cover(Mapping cover) {
-    if (attends_) cover.chunks = fewest_key_chunks(conditions_, lead_, cover.tiling.partitions);
-    if (build_region(conditions_, group_, cover, region_))
-      covers_.push_back({cover, RegionEstimator(conditions_, region_).at_best().cost(conditions_)});
+  void bound_plain_covers(TapRoute window) {
+    for (const int64_t partitions :
+         attends_ ? attention_partitions(conditions_, lead_)
+                  : partition_choices(lead_.grid, conditions_.frames, group_.depth, chip_)) {
+      const auto cover = plain_cover(partitions, window);
+      if (const auto least = cover ? at_best(*cover) : std::nullopt)
+        bounds_.push_back({window, partitions, *least});
+    }
+  }
+
+  /// Nothing where the cover is impossible.
+  std::optional<Estimate> at_best(const Mapping& cover) {
+    if (!build_region(conditions_, group_, cover, region_)) return std::nullopt;
+    return RegionEstimator(conditions_, region_).at_best();
   }
 
   void try_covers() {
@@ -122,6 +137,8 @@ class Search {
     });
     for (const Choice* cover : order) {
       if (log_ != nullptr) rival_ = HUGE_VAL;
+      // Past the limit it no longer matters whether a mapping fits.
+      if (!best_ && cover->cost > limit_ + 1) best_ = *cover;
       if (!could_win(cover->cost)) break;
       try_passes(cover->mapping);
     }
@@ -137,8 +154,10 @@ class Search {
       if (!cover || cover->tiling.tiles <= tiles) return;
       tiles = cover->tiling.tiles;
       const double before = best_cost();
-      add_cover(*cover);
-      if (covers_.empty() || !could_win(covers_[0].cost)) return;
+      const std::optional<Estimate> least = at_best(*cover);
+      if (!least) return;
+      covers_.push_back({*cover, least->cost(conditions_)});
+      if (!could_win(covers_[0].cost)) return;
       try_covers();
       if (best_cost() >= before) --spare_tries;
     }
@@ -256,6 +275,7 @@ class Search {
   const Kernel& lead_;
   bool attends_;
   Region& region_;
+  std::vector<CoverBound>& bounds_;
   std::vector<Choice>* log_;
   std::vector<Choice> covers_;  ///< Not yet tried, each with the least that it could cost.
   std::optional<Choice> best_;
@@ -274,31 +294,34 @@ auto identity_of(const Mapping& mapping) {
 }  // namespace
 
 std::optional<Choice> choose_plain_mapping(const Conditions& conditions, const Group& group,
-                                           Region& scratch, double limit) {
-  return Search(conditions, group, scratch).run_plain(limit);
+                                           SearchSpace space, double limit) {
+  return Search(conditions, group, space).run_plain(limit);
 }
 
 std::optional<Choice> improve_by_packing(const Conditions& conditions, const Group& group,
-                                         Region& scratch, const std::optional<Choice>& plain,
+                                         SearchSpace space, const std::optional<Choice>& plain,
                                          double limit) {
-  return Search(conditions, group, scratch).run_packed(plain, limit);
+  return Search(conditions, group, space).run_packed(plain, limit);
 }
 
 std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
-                                     Region& scratch, double limit) {
-  return improve_by_packing(conditions, group, scratch,
-                            choose_plain_mapping(conditions, group, scratch, limit), limit);
+                                     Region& scratch) {
+  std::vector<CoverBound> bounds;
+  const SearchSpace space{scratch, bounds};
+  return improve_by_packing(conditions, group, space,
+                            choose_plain_mapping(conditions, group, space, HUGE_VAL), HUGE_VAL);
 }
 
 std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count) {
-  Region scratch;
+  Region region;
+  std::vector<CoverBound> bounds;
   std::vector<Choice> all;
-  Search search(conditions, group, scratch, &all);
+  Search search(conditions, group, {region, bounds}, &all);
   search.run_packed(search.run_plain(HUGE_VAL), HUGE_VAL);
   std::stable_sort(all.begin(), all.end(),
                    [](const Choice& a, const Choice& b) { return a.cost < b.cost; });
   std::vector<Choice> best;
-  if (const auto chosen = choose_mapping(conditions, group, scratch)) best.push_back(*chosen);
+  if (const auto chosen = choose_mapping(conditions, group, region)) best.push_back(*chosen);
   for (const Choice& choice : all) {
     const auto is_alike = [&](const Choice& other) {
       return identity_of(other.mapping) == identity_of(choice.mapping);
@@ -310,7 +333,8 @@ std::vector<Choice> best_mappings(const Conditions& conditions, const Group& gro
 
 Bytes least_lrm(const Conditions& conditions, const Group& group) {
   Region region;
-  build_region(conditions, group, Search(conditions, group, region).finest(), region);
+  std::vector<CoverBound> bounds;
+  build_region(conditions, group, Search(conditions, group, {region, bounds}).finest(), region);
   return allocate_lrm(region, conditions.chip);
 }
 

@@ -6,19 +6,35 @@
 
 namespace npusim::gpnpu {
 
-/// The cheapest mapping of a group that fits the LRM, if any does. One that costs more than `limit`
-/// only says that some mapping may fit. `scratch` is working memory.
-std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
-                                     Region& scratch, double limit = HUGE_VAL);
+/// The least that a group's plain covers could cost, for each route of its taps and each number of
+/// partitions. Searches that differ only in `ddr_hides` or in their limit can share them.
+struct CoverBound {
+  TapRoute window;
+  int64_t partitions;
+  Estimate at_best;
+};
 
-/// Its two steps. The second gives `plain` back where no packed mapping is cheaper.
+/// A search's working memory.
+struct SearchSpace {
+  Region& region;
+  std::vector<CoverBound>& bounds;
+};
+
+/// The cheapest mapping of a group that fits the LRM, if any does. One that costs more than `limit`
+/// only says that none is cheaper, and may not fit.
 std::optional<Choice> choose_plain_mapping(const Conditions& conditions, const Group& group,
-                                           Region& scratch, double limit);
+                                           SearchSpace space, double limit);
+/// The second step of that search. It gives `plain` back where no packed mapping is cheaper.
 std::optional<Choice> improve_by_packing(const Conditions& conditions, const Group& group,
-                                         Region& scratch, const std::optional<Choice>& plain,
+                                         SearchSpace space, const std::optional<Choice>& plain,
                                          double limit);
 
-/// That mapping, and then the best of those that differ from it in their cover or their loops.
+/// Both steps, with no limit. `scratch` is working memory.
+std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
+                                     Region& scratch);
+
+/// That mapping, and then the best of those that differ from it in their cover or their
+/// loops.
 std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count);
 
 /// The LRM that a group needs when it is cut as finely as it can be.

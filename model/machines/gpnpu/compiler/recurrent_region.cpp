@@ -138,7 +138,7 @@ class RecurrentRegionBuilder {
     add_tile_transfer(conditions_, tile, true, 0, region_);
     tile.cadence = Cadence::every_chunk;
     tile.stage = 0;
-    region_.broadcasts.push_back(transfer_of(conditions_, tile));
+    add_transfer(conditions_, tile, region_.broadcasts);
     // The cell state, and one unit's sums.
     add_lrm(region_, (own_values() + real(shape_.gates)) * kAccumulatorBytes, 0, 0);
   }

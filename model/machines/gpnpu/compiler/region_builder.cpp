@@ -192,9 +192,7 @@ class RegionBuilder {
         tile.sweeps = tiling_.tiles;
         tile.total = load.part->elements * real(tiling_.tiles);
       }
-      region_.broadcasts.push_back(transfer_of(conditions_, tile));
-
-      region_.broadcasts.back().cadence =
+      add_transfer(conditions_, tile, region_.broadcasts).cadence =
           index == group_.first ? Cadence::every_chunk : output_cadence_;
     }
   }

@@ -60,9 +60,10 @@ inline TileTransfer tile_for(const Group& group, const Group::Load& load) {
   return tile;
 }
 
-inline Transfer transfer_of(const Conditions& conditions, const TileTransfer& tile) {
+inline Transfer& add_transfer(const Conditions& conditions, const TileTransfer& tile,
+                              std::vector<Transfer>& list) {
   const int64_t element_bytes = conditions.graph.pieces[tile.piece].element_bytes;
-  Transfer transfer;
+  Transfer& transfer = list.emplace_back();
   transfer.piece = tile.piece;
   transfer.load = tile.load;
   transfer.is_first_read = conditions.graph.pieces[tile.piece].first_reader == tile.reader;
@@ -78,11 +79,10 @@ inline Transfer transfer_of(const Conditions& conditions, const TileTransfer& ti
 /// The DMA works beside the array, so in a loop its buffers are live throughout.
 inline void add_tile_transfer(const Conditions& conditions, const TileTransfer& tile, bool store,
                               int64_t last_slot, Region& region) {
-  auto& list = store ? region.stores : region.loads;
-  list.push_back(transfer_of(conditions, tile));
+  const Transfer& transfer = add_transfer(conditions, tile, store ? region.stores : region.loads);
   const int64_t buffers = store ? region.buffering.stores : region.buffering.loads;
   const bool loops = region.loops.steps() > 1;
-  add_lrm(region, buffered_bytes(list.back(), buffers, region.loops),
+  add_lrm(region, buffered_bytes(transfer, buffers, region.loops),
           store && !loops ? tile.first_use : 0, store || loops ? last_slot : tile.last_use);
 }
 

@@ -91,29 +91,32 @@ void PeArray::execute(int64_t stage_index, const Command& command) {
                                                                : region.stages)[stage_index];
   stalls->works_for(StallTracker::Unit::broadcast, stage_index);
   const IssueCycles cycles = stage.issue_cycles(chip_);
-  const Movement weights = next_weights(stage, command);
+  broadcasts_.clear();
+  for (const Transfer& transfer : region.broadcasts) {
+    if (transfer.stage == stage_index)
+      broadcasts_.push_back(movement_of(transfer, Direction::read, command, *streams[0]));
+  }
+  broadcasts_.push_back(next_weights(stage, command));
 
   // The instructions run beside the broadcasts, each of which feeds its share of them.
-  const auto for_each_broadcast = [&](auto visit) {
-    for (const Transfer& transfer : region.broadcasts) {
-      if (transfer.stage == stage_index)
-        visit(movement_of(transfer, Direction::read, command, *streams[0]));
-    }
-    visit(weights);
-  };
   int64_t all_bytes = 0;
-  for_each_broadcast([&](const Movement& movement) { all_bytes += movement.bytes; });
+  for (const Movement& movement : broadcasts_) all_bytes += movement.bytes;
   if (all_bytes == 0) issue(cycles, 1);
-  for_each_broadcast([&](const Movement& movement) {
-    if (movement.bytes == 0 && movement.begin == movement.end) return;
-    const auto starved = [&](int64_t position) {
-      stalls->array_stuck_on(movement.flow->stream, [&] { movement.flow->wait_for(position); });
-    };
-    broadcast_.move(movement, starved, [&](double share, bool paced) {
-      if (all_bytes > 0) issue(cycles, share * ratio(movement.bytes, all_bytes));
-      const auto finish = [&] { broadcast_.finish(); };
-      paced ? stalls->array_stuck_on(movement.flow->stream, finish) : stalls->moving(finish);
-    });
+  for (const Movement& movement : broadcasts_) {
+    if (movement.bytes == 0 && movement.begin == movement.end) continue;
+    broadcast(movement, all_bytes > 0 ? &cycles : nullptr,
+              all_bytes > 0 ? ratio(movement.bytes, all_bytes) : 0);
+  }
+}
+
+void PeArray::broadcast(const Movement& movement, const IssueCycles* fed, double share_fed) {
+  const auto wait_for_ddr = [&](int64_t position) {
+    stalls->array_stuck_on(movement.flow->stream, [&] { movement.flow->wait_for(position); });
+  };
+  const auto finish = [&] { broadcast_.finish(); };
+  broadcast_.move(movement, wait_for_ddr, [&](double share_of_movement, bool is_paced) {
+    if (fed != nullptr) issue(*fed, share_of_movement * share_fed);
+    is_paced ? stalls->array_stuck_on(movement.flow->stream, finish) : stalls->moving(finish);
   });
 }
 

@@ -30,6 +30,8 @@ class PeArray : public sc_core::sc_module {
  private:
   void run();
   void execute(int64_t stage_index, const Command& command);
+  /// Issues a share of the instructions that it feeds, if any, while its bytes arrive.
+  void broadcast(const Movement& movement, const IssueCycles* fed, double share_fed);
   Movement next_weights(const Stage& stage, const Command& command);
   void wait_for_lost_weights(const Movement& movement, const Command& command);
   void issue(const IssueCycles& cycles, double share);
@@ -46,6 +48,7 @@ class PeArray : public sc_core::sc_module {
   Server broadcast_bus_;
   Bytes edge_bytes_;
   Bytes broadcast_bytes_;
+  std::vector<Movement> broadcasts_;  ///< Of the running stage: its operands, then its weights.
   int64_t weights_position_ = 0;
   int64_t pass_position_ = 0;
   IssueCycles carried_;  ///< Fractions of a cycle that were issued ahead.

@@ -37,7 +37,8 @@ TEST(GpnpuCompiler, ARememberedMappingCostsWhatAFreshSearchFinds) {
   Group group;
   Region scratch;
   for (int seed = 0; seed < 60; ++seed) {
-    const KernelGraph graph = lower(random_network(seed / 2).graph, chip);
+    const Graph source = random_network(seed / 2).graph;
+    const KernelGraph graph = lower(source, Patterns(source), chip);
     Conditions conditions{chip, graph, seed % 3 == 0, 1, Bytes(kKiB << (seed % 8)), {}};
     conditions.guess_places(Bytes(seed % 2 == 0 ? kMiB : kKiB));
     for (int64_t first = 0; first < count_of(graph.kernels); ++first) {

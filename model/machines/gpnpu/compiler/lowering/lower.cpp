@@ -123,8 +123,8 @@ Precision precision_for(const Graph& graph, const std::vector<NodeId>& nodes,
 
 }  // namespace
 
-KernelGraph lower(const Graph& graph, const Parameters& chip, const std::set<NodeId>& apart) {
-  const Patterns patterns(graph);
+KernelGraph lower(const Graph& graph, const Patterns& patterns, const Parameters& chip,
+                  const std::set<NodeId>& apart) {
   KernelBuilder builder(graph, chip);
   const auto lower_step = [&](const std::vector<NodeId>& nodes, const Pattern* pattern) {
     builder.begin(nodes, precision_for(graph, nodes, chip));
