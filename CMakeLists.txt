@@ -19,6 +19,7 @@ option(CMAKE_UNITY_BUILD "Compile several sources as one unit" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 24 CACHE STRING "Sources in one unit")
 
 option(GPNPU_TESTS "Build the tests, where GoogleTest is installed" ON)
+option(GPNPU_PYTHON_REQUIRED "Fail where the Python module cannot be built" OFF)
 option(GPNPU_WERROR "Treat warnings as errors" OFF)
 option(GPNPU_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(GPNPU_FUZZ "Build the libFuzzer targets; needs Clang and GPNPU_SANITIZE" OFF)

@@ -36,17 +36,18 @@ add_model_library(passes passes PUBLIC npusim_graph)
 add_model_library(config config PUBLIC npusim_io PRIVATE quick_yaml-cpp)
 
 # Debian's ONNX library is slow to load too, so the classes are generated from ONNX's own schema. The
-# reader needs their reflection.
+# reader needs their reflection, and under names of their own they can share a process with ONNX's.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/onnx)
 file(READ ${ONNX_SCHEMA} schema)
 string(REPLACE "option optimize_for = LITE_RUNTIME;" "" schema "${schema}")
-file(WRITE ${generated}/new/onnx.proto "${schema}")
-execute_process(COMMAND ${PROTOC} --cpp_out=. onnx.proto WORKING_DIRECTORY ${generated}/new
+string(REPLACE "package onnx;" "package npusim.onnx;" schema "${schema}")
+file(WRITE ${generated}/new/npusim_onnx.proto "${schema}")
+execute_process(COMMAND ${PROTOC} --cpp_out=. npusim_onnx.proto WORKING_DIRECTORY ${generated}/new
                 COMMAND_ERROR_IS_FATAL ANY)
-foreach(file onnx.pb.h onnx.pb.cc)
+foreach(file npusim_onnx.pb.h npusim_onnx.pb.cc)
   file(COPY_FILE ${generated}/new/${file} ${generated}/${file} ONLY_IF_DIFFERENT)
 endforeach()
-add_library(onnx_proto STATIC ${generated}/onnx.pb.cc)
+add_library(onnx_proto STATIC ${generated}/npusim_onnx.pb.cc)
 set_target_properties(onnx_proto PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(onnx_proto PRIVATE -w $<$<CONFIG:Release>:-O1>)
 target_include_directories(onnx_proto SYSTEM PUBLIC ${generated} ${Protobuf_INCLUDE_DIRS})
@@ -103,7 +104,7 @@ add_machine(hls)
 target_link_libraries(npusim_cube_compiler PRIVATE nlohmann_json::nlohmann_json)
 
 add_model_library(driver driver PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)
-add_model_library(explore explore PUBLIC npusim_driver PRIVATE nlohmann_json::nlohmann_json)
+add_model_library(explore explore PUBLIC npusim_driver PRIVATE npusim_fabric nlohmann_json::nlohmann_json)
 add_model_library(accuracy accuracy PUBLIC npusim_explore PRIVATE PkgConfig::NLopt)
 
 # A run spends next to no time in these, and they compile much sooner with less optimization.

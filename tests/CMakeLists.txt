@@ -39,6 +39,7 @@ if(NOT GPNPU_SANITIZE)
 
   set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
   add_test(NAME Docs.CommandsRun COMMAND ${scripts}/doc_commands.py $<TARGET_FILE:gpnpu-sim>)
+  add_test(NAME Docs.ConvolutionAddsUp COMMAND ${scripts}/convolution_page.py $<TARGET_FILE:gpnpu-sim>)
   add_test(NAME Releases.PromisesHold
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compatibility/promises.py $<TARGET_FILE:gpnpu-sim>)
   add_test(NAME Pages.InChromium COMMAND ${scripts}/pages.py $<TARGET_FILE:gpnpu-sim>)
@@ -46,6 +47,14 @@ if(NOT GPNPU_SANITIZE)
   add_test(NAME Slurm.MockSbatch COMMAND ${scripts}/slurm_mock ${PROJECT_BINARY_DIR})
   add_test(NAME Slurm.JobArray COMMAND ${scripts}/slurm ${PROJECT_BINARY_DIR})
   set_tests_properties(Slurm.JobArray PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+
+  add_test(NAME Python.Api COMMAND ${Python3_EXECUTABLE} -B -m unittest discover ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(Python.Api PROPERTIES TIMEOUT 600 ENVIRONMENT
+                       "PYTHONPATH=${PROJECT_BINARY_DIR}/python;GPNPU_PROGRAM=$<TARGET_FILE:gpnpu-sim>")
+  add_test(NAME Python.InstallsOffline
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/install ${Python3_EXECUTABLE} ${PROJECT_BINARY_DIR})
+  # pip configures the build folder again.
+  set_tests_properties(Python.InstallsOffline PROPERTIES RUN_SERIAL ON)
 
   # Compiled here too, so that the linters see it.
   add_library(example_platform OBJECT ../examples/platform/platform.cpp)

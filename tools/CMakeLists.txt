@@ -1,10 +1,18 @@
+# The commands, for the program and for Python.
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(gpnpu-sim ${sources})
-target_link_libraries(gpnpu-sim PRIVATE npusim_accuracy CLI11::CLI11)
-if(NOT GPNPU_SANITIZE)
-  target_sources(gpnpu-sim PRIVATE allocator.cpp)
-  target_link_libraries(gpnpu-sim PRIVATE ${MIMALLOC_LIBRARY})
-endif()
-set_target_properties(gpnpu-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+list(FILTER sources EXCLUDE REGEX "/(main|allocator).cpp$")
+add_library(npusim_commands STATIC ${sources})
+target_include_directories(npusim_commands PUBLIC cli)
+target_link_libraries(npusim_commands PUBLIC npusim_accuracy PRIVATE CLI11::CLI11)
 # The parser of arguments is slow to optimize, and quick to run.
-target_compile_options(gpnpu-sim PRIVATE $<$<CONFIG:Release>:-Og>)
+target_compile_options(npusim_commands PRIVATE $<$<CONFIG:Release>:-Og>)
+
+add_executable(gpnpu-sim cli/main.cpp)
+target_link_libraries(gpnpu-sim PRIVATE npusim_commands)
+set_target_properties(gpnpu-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(NOT GPNPU_SANITIZE)
+  target_sources(gpnpu-sim PRIVATE cli/allocator.cpp)
+  target_link_libraries(gpnpu-sim PRIVATE ${MIMALLOC_LIBRARY})
+  add_subdirectory(python)
+endif()

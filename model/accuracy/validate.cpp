@@ -7,7 +7,6 @@
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
-#include "results/html/page.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {
@@ -50,11 +49,6 @@ std::vector<Measurement> measurements_of(const YamlNode& suite, const std::strin
       fail_at(figures->place, "the suite's file has no figure {}", quote(figure));
   }
   return kept;
-}
-
-std::string kind_of(const Measurement& measurement) {
-  if (measurement.one_or_many) return std::string(kCalls);
-  return measurement.kind.empty() ? "all" : measurement.kind;
 }
 
 Tolerances read_tolerances(const YamlNode& node) {
@@ -191,33 +185,12 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
   return part;
 }
 
-Chart scatter_of(const Validation::Part& part) {
-  Chart chart{fmt::format("{} ({})", part.suite.title, part.suite.use),
-              {"Measured", true},
-              {"Simulated", true}};
-  std::map<std::string, std::vector<Chart::Point>> by_config;
-  std::pair<double, double> span{HUGE_VAL, 0};
-  for (size_t row = 0; row < part.rows.rows.size(); ++row) {
-    const auto text = [&](std::string_view column) {
-      return to_text(part.rows.at(row, column), Style::text);
-    };
-    const double measured = number_in(part.rows.at(row, "measured")).value_or(0);
-    if (measured <= 0) continue;
-    by_config[text("config")].push_back({measured,
-                                         number_in(part.rows.at(row, "simulated")).value_or(0),
-                                         text("run") + ", " + text("figure")});
-    span = {std::min(span.first, measured / 1.5), std::max(span.second, measured * 1.5)};
-  }
-  for (const auto& [config, points] : by_config)
-    chart.series.push_back({config, Chart::Series::Mark::points, points});
-  if (!by_config.empty())
-    chart.series.push_back({"Equal",
-                            Chart::Series::Mark::guide,
-                            {{span.first, span.first}, {span.second, span.second}}});
-  return chart;
-}
-
 }  // namespace
+
+std::string kind_of(const Measurement& measurement) {
+  if (measurement.one_or_many) return std::string(kCalls);
+  return measurement.kind.empty() ? "all" : measurement.kind;
+}
 
 Table Validation::all(Table Part::*table) const {
   Table all = parts.at(0).*table;
@@ -321,18 +294,6 @@ std::string to_markdown(const Validation& validation) {
                         to_markdown(part.rows));
   }
   return text;
-}
-
-std::string to_html(const Validation& validation) {
-  Page page("Simulated against measured");
-  page.add_text(
-      "A fitted figure set parameters, so its error is no validation. A tested one did not, and a "
-      "derived one has no free parameter behind it.");
-  page.add_text(verdict_of(validation));
-  page.add_table("Summary", validation.all(&Validation::Part::summary));
-  for (const Validation::Part& part : validation.parts) page.add_chart(scatter_of(part));
-  page.add_table("All figures", validation.all(&Validation::Part::rows));
-  return page.html();
 }
 
 std::string to_json(const Validation& validation) {

@@ -35,6 +35,9 @@ struct Validation {
   Table all(Table Part::*table) const;
 };
 
+/// Under which the summary lists it.
+std::string kind_of(const Measurement& measurement);
+
 std::vector<Suite> read_suites(const std::string& index);
 /// All that validating them would read.
 std::vector<std::string> files_of(const std::vector<Suite>& suites);

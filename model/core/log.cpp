@@ -10,10 +10,11 @@
 
 #include "core/printable.hpp"
 #include "core/quantities.hpp"
-#include "core/stopwatch.hpp"
 
 namespace npusim {
 namespace {
+
+thread_local Listener* listener = nullptr;
 
 spdlog::logger& logger() {
   static spdlog::logger plain = [] {
@@ -62,8 +63,12 @@ void emit(spdlog::level::level_enum level, const std::string& text) {
 }
 
 void emit_line(spdlog::level::level_enum level, std::string_view label, std::string_view text) {
-  if (logger().should_log(level))
-    emit(level, fmt::format("{}: {}\n", label, printable_lines(text)));
+  if (listener == nullptr) {
+    if (logger().should_log(level))
+      emit(level, fmt::format("{}: {}\n", label, printable_lines(text)));
+  } else if (level >= level_of(listener->verbosity)) {
+    listener->lines.push_back({std::string(label), printable_lines(text)});
+  }
 }
 
 struct Progress {
@@ -79,9 +84,31 @@ Progress& progress() {
 
 }  // namespace
 
+Listener::Listener(Verbosity verbosity, std::function<void()> poll)
+    : verbosity(verbosity), poll_(std::move(poll)) {
+  listener = this;
+}
+
+Listener::~Listener() { listener = nullptr; }
+
+void Listener::poll() {
+  constexpr double interval = 0.05;
+  if (listener == nullptr || !listener->poll_ || listener->since_poll_.seconds() < interval) return;
+  listener->since_poll_ = {};
+  // What the host runs meanwhile may make a call of its own.
+  Listener* const polled = std::exchange(listener, nullptr);
+  polled->poll_();
+  listener = polled;
+}
+
+void Listener::stop_polling() {
+  if (listener != nullptr) listener->poll_ = nullptr;
+}
+
 void show_progress(bool shown) { progress() = {shown, {}}; }
 
 void log_progress(const std::function<std::string()>& text) {
+  Listener::poll();
   Progress& state = progress();
   if (!state.is_shown || state.since_start.seconds() < state.due_at) return;
   const double seconds = state.since_start.seconds();
@@ -92,7 +119,10 @@ void log_progress(const std::function<std::string()>& text) {
 
 void set_verbosity(Verbosity verbosity) { logger().set_level(level_of(verbosity)); }
 
-bool is_logged(Verbosity verbosity) { return logger().should_log(level_of(verbosity)); }
+bool is_logged(Verbosity verbosity) {
+  return listener != nullptr ? verbosity <= listener->verbosity
+                             : logger().should_log(level_of(verbosity));
+}
 
 void log_error(std::string_view label, std::string_view text) {
   emit_line(spdlog::level::err, label, text);
@@ -110,7 +140,7 @@ void log_notice(std::string_view label, std::string_view text) {
 void log_phase(std::string_view text) { emit_line(level_of(Verbosity::phases), "phase", text); }
 
 void log_status(std::string_view text) {
-  if (isatty(STDERR_FILENO) != 0)
+  if (listener == nullptr && isatty(STDERR_FILENO) != 0)
     emit(level_of(Verbosity::notices), fmt::format("\r{}\033[K", text));
 }
 

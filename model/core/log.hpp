@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/diagnostic.hpp"
+#include "core/stopwatch.hpp"
 
 namespace npusim {
 
@@ -29,6 +30,34 @@ void log_status(std::string_view text);
 void show_progress(bool shown);
 /// Call it often. It writes a line now and then, once the work has taken 5 s.
 void log_progress(const std::function<std::string()>& text);
+
+/// For a program that embeds the simulator. While it lives, it takes the place of standard error
+/// for its own thread.
+class Listener {
+ public:
+  struct Line {
+    std::string label;
+    std::string text;
+  };
+
+  /// `poll` is called several times a second during long work, and ends that work by throwing.
+  Listener(Verbosity verbosity, std::function<void()> poll);
+  ~Listener();
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  /// Polls this thread's listener, if it has one and that is due.
+  static void poll();
+  /// For a forked process, which must not call back into its host.
+  static void stop_polling();
+
+  const Verbosity verbosity;
+  std::vector<Line> lines;
+
+ private:
+  std::function<void()> poll_;
+  Stopwatch since_poll_;
+};
 
 /// One way in which a compiler could do something, and what it expects that to cost.
 struct Alternative {

@@ -189,6 +189,7 @@ Diff diff(const StoredRun& a, const StoredRun& b) {
              change_table({&a, &b}, by_operator),
              {}};
   found.rounding_us = 1.5e6 / std::min(a.clock_hz, b.clock_hz);
+  found.clock_hz = {a.clock_hz, b.clock_hz};
   add_config(found, a, b);
   if (a.hash != b.hash)
     found.notes.push_back(how_workloads_differ(a, b) + " Their parts are paired by name.");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "explore/stored_run.hpp"
 
 namespace npusim {
@@ -12,6 +14,7 @@ struct Diff {
   Table changes;  ///< By operator or by layer, the largest change in time first.
   std::vector<std::string> notes;
   double rounding_us = 0;  ///< A smaller change is only the rounding to whole cycles.
+  std::array<double, 2> clock_hz = {};
 };
 
 Diff diff(const StoredRun& a, const StoredRun& b);
@@ -19,5 +22,6 @@ Diff diff(const StoredRun& a, const StoredRun& b);
 /// With `whole`, every change; otherwise the largest.
 std::string to_text(const Diff& diff, bool whole);
 std::string to_json(const Diff& diff);
+std::string to_html(const Diff& diff);
 
 }  // namespace npusim

@@ -17,6 +17,7 @@
 #include "core/errors.hpp"
 #include "core/log.hpp"
 #include "core/stopwatch.hpp"
+#include "fabric/kernel_scope.hpp"
 
 namespace npusim {
 namespace {
@@ -63,6 +64,7 @@ struct ReplyHeader {
   std::signal(SIGTERM, SIG_IGN);
   std::signal(SIGHUP, SIG_IGN);
   show_progress(false);
+  Listener::stop_polling();
   for (int64_t number = 0; receive_all(socket, &number, sizeof number);) {
     TaskResult result;
     try {
@@ -85,7 +87,8 @@ class Worker {
   explicit Worker(const Task& task) {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) != 0) fail_to_start();
-    process_ = fork();
+    // A copy of the process would find the kernel taken for ever, if another thread had it now.
+    while_no_kernel_runs([&] { process_ = fork(); });
     if (process_ < 0) fail_to_start();
     close(sockets[process_ == 0 ? 0 : 1]);
     if (process_ == 0) serve_tasks(sockets[1], task);
@@ -164,8 +167,8 @@ void run_in_workers(const WorkerOptions& options,
     std::vector<pollfd> sockets = mapped(workers, [](const Worker& worker) {
       return pollfd{worker.socket(), POLLIN, 0};
     });
-    if (poll(sockets.data(), sockets.size(),
-             options.timeout > 0 ? watch_milliseconds : patience_milliseconds) == 0 &&
+    Listener::poll();
+    if (poll(sockets.data(), sockets.size(), watch_milliseconds) == 0 &&
         since_a_result.seconds() * 1000 >= patience_milliseconds)
       log_progress([&] {
         return fmt::format("waiting {:.0f} s for the next result", since_a_result.seconds());

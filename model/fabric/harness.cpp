@@ -54,7 +54,7 @@ void run_showing_progress(const ChipModel& chip, const Clock& clock) {
     sc_core::sc_start(idle + std::min(slice, left - idle), sc_core::SC_EXIT_ON_STARVATION);
     if (stopwatch.seconds() < 0.1 && slice < left / 4) slice *= 2;
     if (time_now() == sc_core::sc_max_time()) return;
-    if (whole.seconds() < 2) continue;
+    if (whole.seconds() < 0.5) continue;
     log_progress([&] {
       const std::optional<double> share = chip.share_done();
       return fmt::format("{} cycles are simulated{}", with_commas(clock.now().count()),

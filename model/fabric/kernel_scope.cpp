@@ -40,10 +40,16 @@ class KernelScope {
   std::unique_ptr<sc_core::sc_simcontext> context_;
 };
 
+std::mutex one_at_a_time;
+
 }  // namespace
 
+void while_no_kernel_runs(const std::function<void()>& action) {
+  const std::lock_guard lock(one_at_a_time);
+  action();
+}
+
 void in_fresh_kernel(const std::function<void()>& simulate) {
-  static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
   const KernelScope scope;
   try {

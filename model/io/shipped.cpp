@@ -11,12 +11,13 @@
 namespace npusim {
 namespace {
 
-/// The file that holds this code: the program, or the library in a user's own.
+/// The file that holds this code: the program, or a library in a user's own or in Python.
 std::filesystem::path own_file() {
   std::error_code ignored;
   Dl_info found{};
-  const bool in_library = dladdr(reinterpret_cast<const void*>(&own_file), &found) != 0 &&
-                          has_part(found.dli_fname, "libgpnpu-sim.so");
+  const bool in_library =
+      dladdr(reinterpret_cast<const void*>(&own_file), &found) != 0 &&
+      has_part(std::filesystem::path(found.dli_fname).filename().string(), ".so");
   return std::filesystem::canonical(in_library ? found.dli_fname : "/proc/self/exe", ignored);
 }
 

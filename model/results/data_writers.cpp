@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "core/containers.hpp"
 #include "io/text.hpp"
 #include "results/writers.hpp"
 
@@ -63,6 +64,12 @@ std::string dumped(const Json& object) {
 
 std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>& tables) {
   return dumped(object_of(figures, tables));
+}
+
+std::string to_json_rows(const Table& table) {
+  Json rows = Json::array({mapped(table.columns, [](const Field& field) { return field.key; })});
+  for (const auto& row : table.rows) rows.push_back(mapped(row, json_of));
+  return rows.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 std::string to_json(const Result& result, const Explanation& explanation) {

@@ -18,6 +18,12 @@ Cycles Result::category(std::string_view name) const {
   return Cycles(saturate(number(fmt::format("breakdown.{}", name))));
 }
 
+const Table* Result::table(std::string_view key) const {
+  const auto found =
+      std::find_if(tables.begin(), tables.end(), [&](const Table& one) { return one.key == key; });
+  return found == tables.end() ? nullptr : &*found;
+}
+
 std::vector<Figure> Result::all_figures() const {
   std::vector<Figure> all;
   const auto add = [&](std::string key, Value value) {

@@ -15,6 +15,12 @@ constexpr int64_t kResultSchema = 1;
 
 std::string_view version();
 
+/// A unit beside the MACs whose speed can bound a run.
+struct Roof {
+  std::string unit;  ///< As in "the ALU".
+  bool takes_turns_with_macs = false;
+};
+
 struct MachineSummary {
   std::string name;
   std::string kind;
@@ -28,6 +34,8 @@ struct MachineSummary {
   int64_t independent_cores = 1;
   std::string memory_name = "";
   Bytes memory{};
+  std::string external_name = "DDR";
+  std::vector<Roof> roofs = {};
 };
 
 struct WorkloadSummary {
@@ -58,8 +66,11 @@ struct Phase {
   std::string name;
   Cycles cycles;
   int64_t macs = 0;
-  Bytes external;
+  Bytes external;  ///< That it needs moved.
   Bytes memory;
+  std::vector<double> busy = {};  ///< Cycles, for each of the machine's roofs.
+  /// The external bytes that moved while it ran, where some are fetched ahead for later phases.
+  std::optional<Bytes> carried = std::nullopt;
 };
 
 /// One run of one of a workload's blocks.
@@ -121,6 +132,8 @@ struct Result {
   /// The FPS interval for people, with what widens it.
   std::vector<Figure> interval_figures() const;
   Cycles category(std::string_view name) const;
+  /// One of `tables`, or null.
+  const Table* table(std::string_view key) const;
 
   /// Every single value of the result, in the order of the JSON.
   std::vector<Figure> all_figures() const;

@@ -59,6 +59,14 @@ size_t Table::place_of(std::string_view column) const {
   return found - columns.begin();
 }
 
+double Table::number(size_t row, std::string_view column) const {
+  return number_in(at(row, column)).value_or(std::nan(""));
+}
+
+std::string Table::text(size_t row, std::string_view column) const {
+  return to_text(at(row, column), Style::text);
+}
+
 void Table::add_row(std::vector<Cell> cells) {
   std::vector<Value>& row = rows.emplace_back(columns.size());
   // Cells mostly come in the order of their columns.

@@ -56,6 +56,9 @@ struct Table {
     return rows.at(row).at(place_of(column));
   }
   Value& at(size_t row, std::string_view column) { return rows.at(row).at(place_of(column)); }
+  /// NaN where the cell holds no number.
+  double number(size_t row, std::string_view column) const;
+  std::string text(size_t row, std::string_view column) const;
   size_t place_of(std::string_view column) const;
   /// Rows with no number there go last, and equal ones keep their order.
   void sort_falling_by(std::string_view column);

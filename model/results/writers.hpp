@@ -30,13 +30,16 @@ std::string to_text(const Explanation& explanation);
 
 std::string to_json(const Result& result, const Explanation& explanation = {});
 
-/// One page, with charts, that needs no network.
-std::string to_html(const Result& result);
+/// One page, with charts, that needs no network. `changes` is the run's table of sensitivity.
+std::string to_html(const Result& result, const Table& changes);
 /// In the Trace Event Format, which Perfetto opens.
 std::string to_trace_events(const Timeline& timeline, const Result& result);
 /// One row a layer, or with `by_operator` one an operator. The run's own figures repeat on each
 /// row, in columns that begin with "run.".
 std::string to_csv(const Result& result, bool by_operator = false);
+
+/// A list of lists: the columns' keys, and then each row.
+std::string to_json_rows(const Table& table);
 
 /// An object of `figures` and then `tables`, each a list of objects.
 std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>& tables);

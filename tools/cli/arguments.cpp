@@ -192,6 +192,7 @@ void diff_options(Options& add) {
   add.operand("FILES", add.typed.files, "A and B, each written by a run's --json")->expected(2);
   add.app.add_flag("--all", add.typed.all, "Show every operator, and not only the largest changes");
   add.data_files();
+  add.html();
 }
 
 void compare_options(Options& add) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@ namespace npusim::cli {
 
 enum Status { done = 0, found_failure = 1, bad_input = 2, unrunnable = 3, internal_error = 70 };
 
+struct LoadedWorkload;
+
 /// The command line as it was typed. Each command reads the fields that it has options for.
 struct Arguments {
   Status (*command)(const Arguments&) = nullptr;
@@ -20,6 +23,8 @@ struct Arguments {
   std::vector<std::string> files;
   std::vector<std::string> overrides;
   TypedOptions reading;
+  /// Set by a caller that has read `workload` before.
+  std::shared_ptr<const LoadedWorkload> loaded;
 
   int verbose = 0;
   bool quiet = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "arguments.hpp"
+#include "outputs.hpp"
 
 namespace npusim::cli {
 
@@ -18,5 +18,11 @@ Status compare_command(const Arguments& arguments);
 Status dram_command(const Arguments& arguments);
 Status validate_command(const Arguments& arguments);
 Status calibrate_command(const Arguments& arguments);
+
+// The work of four of those, before anything is written. The renderers own what they show.
+Renderers run_results(const Arguments& arguments);
+Renderers sweep_results(const Arguments& arguments);
+Renderers check_results(const Arguments& arguments);
+Renderers info_results(const Arguments& arguments);
 
 }  // namespace npusim::cli

@@ -52,8 +52,12 @@ Config config_of(const Arguments& arguments) {
 }
 
 Workload workload_of(const Arguments& arguments, bool has_host) {
+  if (const auto& loaded = arguments.loaded; loaded && !is_a_scenario(arguments)) {
+    if (loaded->needs_a_host && !has_host) std::rethrow_exception(loaded->needs_a_host);
+    return std::get<Workload>(loaded->application);
+  }
   if (arguments.workload.empty()) fail("a workload must follow the config; see 'gpnpu-sim --help'");
-  if (names_a_scenario(arguments.workload))
+  if (is_a_scenario(arguments))
     fail_at(arguments.workload,
             "this is a scenario, which only a run and a sweep take; give one of its workloads");
   if (names_a_config(arguments.workload)) {
@@ -74,6 +78,27 @@ Workload workload_of(const Arguments& arguments, bool has_host) {
   for (const Diagnostic& notice : workload.notices)
     log_notice("note", notice.at(arguments.workload).text());
   return workload;
+}
+
+bool is_a_scenario(const Arguments& arguments) {
+  return arguments.loaded ? std::holds_alternative<Scenario>(arguments.loaded->application)
+                          : names_a_scenario(arguments.workload);
+}
+
+Scenario scenario_of(const Arguments& arguments) {
+  if (arguments.loaded) return std::get<Scenario>(arguments.loaded->application);
+  refuse_options_for_a_scenario(arguments.workload, arguments.reading);
+  return load_scenario(arguments.workload);
+}
+
+LoadedWorkload load_for_any_machine(const Arguments& arguments) {
+  if (is_a_scenario(arguments)) return {scenario_of(arguments)};
+  try {
+    return {workload_of(arguments)};
+  } catch (const InputError&) {
+    const std::exception_ptr refusal = std::current_exception();
+    return {workload_of(arguments, true), refusal};
+  }
 }
 
 Rewritten as_asked(const Arguments& arguments, const Config& config) {

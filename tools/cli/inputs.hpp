@@ -7,6 +7,16 @@
 
 namespace npusim::cli {
 
+/// A workload or a scenario, read once for any machine.
+struct LoadedWorkload {
+  Application application;
+  /// Why a machine without a host cannot take it, if so.
+  std::exception_ptr needs_a_host = nullptr;
+};
+LoadedWorkload load_for_any_machine(const Arguments& arguments);
+bool is_a_scenario(const Arguments& arguments);
+Scenario scenario_of(const Arguments& arguments);
+
 /// Both take shipped names, and explain swapped arguments. The workload's notices go to standard
 /// error.
 Config config_of(const Arguments& arguments);

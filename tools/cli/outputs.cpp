@@ -15,6 +15,16 @@ constexpr std::pair<std::string Arguments::*, Renderers::Renderer Renderers::*> 
     {&Arguments::output, &Renderers::output},     {&Arguments::html, &Renderers::html},
     {&Arguments::timeline, &Renderers::timeline}, {&Arguments::dram_trace, &Renderers::dram_trace}};
 
+std::vector<OutputFile> asked_files(const Arguments& arguments, const Renderers& renderers) {
+  std::vector<OutputFile> files;
+  for (const auto& [path, renderer] : kOutputs) {
+    // A sweep has written its CSV by now.
+    if (!(arguments.*path).empty() && renderers.*renderer)
+      files.push_back({arguments.*path, (renderers.*renderer)()});
+  }
+  return files;
+}
+
 }  // namespace
 
 std::vector<std::string> outputs_of(const Arguments& arguments) {
@@ -34,16 +44,14 @@ void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) 
   npusim::check_outputs(outputs_of(arguments), inputs);
 }
 
+void write_asked_files(const Arguments& arguments, const Renderers& renderers) {
+  write_files(asked_files(arguments, renderers));
+}
+
 void write_outputs(const Arguments& arguments, const Renderers& renderers) {
   log_phase("writing the results");
-  std::vector<OutputFile> files;
-  for (const auto& [path, renderer] : kOutputs) {
-    if (!(arguments.*path).empty()) files.push_back({arguments.*path, (renderers.*renderer)()});
-  }
-  const auto takes_standard_output = [](const OutputFile& file) {
-    return is_standard_output(file.path);
-  };
-  if (!any_of(files, takes_standard_output))
+  std::vector<OutputFile> files = asked_files(arguments, renderers);
+  if (!any_of(outputs_of(arguments), is_standard_output))
     files.push_back({"-", printable_lines(renderers.text())});
   write_files(files);
 }

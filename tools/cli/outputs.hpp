@@ -17,11 +17,15 @@ struct Renderers {
   Renderer html = nullptr;
   Renderer timeline = nullptr;
   Renderer dram_trace = nullptr;
+  // For Python: a run's single figures as JSON, which is quick, and a sweep's rows.
+  Renderer figures = nullptr;
+  Renderer rows = nullptr;
 };
 
 std::vector<std::string> outputs_of(const Arguments& arguments);
 /// Refuses, before any work is done, outputs that could not be written or would overwrite an input.
 void check_outputs(const Arguments& arguments, std::vector<std::string> inputs);
+void write_asked_files(const Arguments& arguments, const Renderers& renderers);
 /// Writes the files that were asked for, and the text unless one of them took standard output.
 void write_outputs(const Arguments& arguments, const Renderers& renderers);
 

@@ -33,11 +33,18 @@ void log_profile(const Arguments& arguments, double reading, double whole, const
                          1e3 * reading, 1e3 * (whole - reading - simulating), 1e3 * simulating));
 }
 
-template <typename Ran>
-void add_studies(Result& result, const Config& config, const Ran& ran, const Arguments& arguments) {
+/// A finished run, with what it ran.
+struct Finished {
+  Candidate candidate;
+  Harness harness;
+  Result result = {};
+  Explanation explanation = {};
+};
+
+void add_studies(Finished& run, const Arguments& arguments) {
+  Result& result = run.result;
+  const Candidate& candidate = run.candidate;
   if (arguments.statistics) result.tables.push_back(result.statistics.table());
-  if (!arguments.sensitivity && !arguments.uncertainty) return;
-  const Candidate candidate{config.name, config, {ran}};
   if (arguments.sensitivity)
     result.tables.push_back(sensitivity_of(candidate, workers_of(arguments)));
   if (!arguments.uncertainty) return;
@@ -49,27 +56,33 @@ void add_studies(Result& result, const Config& config, const Ran& ran, const Arg
   append(result.notes, found.notes);
 }
 
-void write_run(const Arguments& arguments, const Config& config, const Result& result,
-               const Explanation& explanation, const Harness& harness) {
-  log_warnings(result.warnings);
-  write_outputs(
-      arguments,
-      {[&] {
-         return (arguments.show_config ? resolved(config).to_yaml() + '\n' : "") +
-                to_text(result, {arguments.layers, arguments.operators}) +
-                (arguments.explain ? '\n' + to_text(explanation) : "");
-       },
-       [&] { return to_json(result, explanation); },
-       [&] { return to_csv(result, arguments.operators); }, nullptr,
-       [&] { return to_html(result); }, [&] { return to_trace_events(harness.timeline(), result); },
-       [&] {
-         return write_address_trace(harness.requests(), arguments.dram_trace_form == "dramsim3"
+Renderers renderers_of(const std::shared_ptr<const Finished>& run, const Arguments& arguments) {
+  Renderers show;
+  show.text = [=] {
+    return (arguments.show_config ? resolved(run->candidate.config).to_yaml() + '\n' : "") +
+           to_text(run->result, {arguments.layers, arguments.operators}) +
+           (arguments.explain ? '\n' + to_text(run->explanation) : "");
+  };
+  show.json = [=] { return to_json(run->result, run->explanation); };
+  show.csv = [=] { return to_csv(run->result, arguments.operators); };
+  show.html = [=] {
+    const Table* const known = run->result.table("sensitivity");
+    return to_html(run->result, known != nullptr
+                                    ? *known
+                                    : sensitivity_of(run->candidate, workers_of(arguments)));
+  };
+  show.timeline = [=] { return to_trace_events(run->harness.timeline(), run->result); };
+  show.dram_trace = [=] {
+    return write_address_trace(run->harness.requests(), arguments.dram_trace_form == "dramsim3"
                                                             ? AddressTraceForm::dramsim3
                                                             : AddressTraceForm::ramulator);
-       }});
+  };
+  show.figures = [=] { return to_json(run->result.all_figures(), {}); };
+  return show;
 }
 
-void run_workload(const Arguments& arguments, const Config& config, const Stopwatch& stopwatch) {
+Finished run_workload(const Arguments& arguments, const Config& config,
+                      const Stopwatch& stopwatch) {
   check_outputs(arguments, config.files);
   Rewritten job = as_asked(arguments, config);
   // The operators that a report names are those of the planned steps.
@@ -78,27 +91,27 @@ void run_workload(const Arguments& arguments, const Config& config, const Stopwa
   std::optional<NodeId> explained;
   if (const auto& name = arguments.explain)
     explained = at_place("--explain", [&] { return node_named(job.workload, *name); });
-  Harness harness = harness_for(arguments);
-  Result result = run(job.config, job.workload, harness);
-  log_profile(arguments, reading, stopwatch.seconds(), harness);
-  if (arguments.operators && result.operators.rows.empty())
+  Finished done{{job.config.name, job.config, {}}, harness_for(arguments)};
+  done.result = run(job.config, job.workload, done.harness);
+  log_profile(arguments, reading, stopwatch.seconds(), done.harness);
+  if (arguments.operators && done.result.operators.rows.empty())
     fail_at(
         "--operators",
         "the layers of the {} machine all work at once, so its cycles cannot be shared out; use "
         "--layers",
         config.machine);
-  if (!arguments.dram_trace.empty() && harness.requests().period == 0)
+  if (!arguments.dram_trace.empty() && done.harness.requests().period == 0)
     fail_at("--dram-trace", "a {} machine has no DRAM", config.machine);
-  const Explanation explanation =
-      explained ? explain(job.config, job.workload, result, *explained) : Explanation();
-  add_studies(result, job.config, job.workload, arguments);
-  append(result.tables, job.tables);
-  write_run(arguments, job.config, result, explanation, harness);
+  if (explained) done.explanation = explain(job.config, job.workload, done.result, *explained);
+  done.candidate.workloads.emplace_back(std::move(job.workload));
+  add_studies(done, arguments);
+  append(done.result.tables, job.tables);
+  return done;
 }
 
-void run_scenario(const Arguments& arguments, const Config& config, const Stopwatch& stopwatch) {
+Finished run_scenario(const Arguments& arguments, const Config& config,
+                      const Stopwatch& stopwatch) {
   check_runs_scenarios(config);
-  refuse_options_for_a_scenario(arguments.workload, arguments.reading);
   if (!arguments.fps.empty())
     fail_at("--fps", "a scenario's streams have their own rates, and its power is at those");
   for (const auto& [option, is_given] :
@@ -106,29 +119,36 @@ void run_scenario(const Arguments& arguments, const Config& config, const Stopwa
         std::pair("--explain", arguments.explain.has_value())}) {
     if (is_given) fail_at(option, "this takes one workload, so run one of the scenario's alone");
   }
-  const Scenario scenario = load_scenario(arguments.workload);
+  Scenario scenario = scenario_of(arguments);
   std::vector<std::string> inputs = config.files;
   append(inputs, scenario.files);
   check_outputs(arguments, inputs);
   const double reading = stopwatch.seconds();
-  Harness harness = harness_for(arguments);
-  Result result = run(config, scenario, harness);
-  log_profile(arguments, reading, stopwatch.seconds(), harness);
-  add_studies(result, config, scenario, arguments);
-  write_run(arguments, config, result, {}, harness);
+  Finished done{{config.name, config, {}}, harness_for(arguments)};
+  done.result = run(config, scenario, done.harness);
+  log_profile(arguments, reading, stopwatch.seconds(), done.harness);
+  done.candidate.workloads.emplace_back(std::move(scenario));
+  add_studies(done, arguments);
+  return done;
 }
 
 }  // namespace
 
-Status run_command(const Arguments& arguments) {
+Renderers run_results(const Arguments& arguments) {
   const Stopwatch stopwatch;
   const Config config = config_of(arguments);
+  const auto run = std::make_shared<const Finished>(
+      is_a_scenario(arguments) ? run_scenario(arguments, config, stopwatch)
+                               : run_workload(arguments, config, stopwatch));
+  log_warnings(run->result.warnings);
+  return renderers_of(run, arguments);
+}
+
+Status run_command(const Arguments& arguments) {
   if (arguments.show_config && arguments.workload.empty() && outputs_of(arguments).empty()) {
-    write_files({{"-", resolved(config).to_yaml()}});
-  } else if (names_a_scenario(arguments.workload)) {
-    run_scenario(arguments, config, stopwatch);
+    write_files({{"-", resolved(config_of(arguments)).to_yaml()}});
   } else {
-    run_workload(arguments, config, stopwatch);
+    write_outputs(arguments, run_results(arguments));
   }
   return done;
 }

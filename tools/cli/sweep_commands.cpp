@@ -15,6 +15,7 @@
 #include "io/shipped.hpp"
 #include "io/text.hpp"
 #include "outputs.hpp"
+#include "results/writers.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -125,22 +126,37 @@ void study_the_best(SweepSummary& summary, const SweepPlan& plan, const Argument
   append(summary.notes, found.notes);
 }
 
+/// A finished sweep. Its summary refers to the rest.
+struct Swept {
+  Swept(Journal rows, Criteria wanted)
+      : journal(std::move(rows)),
+        criteria(std::move(wanted)),
+        summary{journal, criteria, analyse(journal, criteria)} {}
+
+  Journal journal;
+  Criteria criteria;
+  SweepSummary summary;
+};
+
 /// The rows go first, so that nothing that follows can lose them.
-void report(const Journal& journal, const Criteria& criteria, Arguments arguments,
-            const std::function<void(SweepSummary&)>& study) {
-  finish_journal(journal, arguments.csv);
-  const bool has_standard_output = !is_standard_output(std::exchange(arguments.csv, ""));
-  SweepSummary summary{journal, criteria, analyse(journal, criteria)};
-  study(summary);
-  log_warnings(summary.warnings());
-  write_outputs(arguments, {[&] { return has_standard_output ? to_text(summary) : ""; },
-                            [&] { return to_json(summary); }, nullptr, nullptr,
-                            [&] { return to_html(summary); }});
+Renderers report(Journal journal, const Criteria& criteria, const std::string& csv,
+                 const std::function<void(SweepSummary&)>& study) {
+  finish_journal(journal, csv);
+  const auto swept = std::make_shared<Swept>(std::move(journal), criteria);
+  study(swept->summary);
+  log_warnings(swept->summary.warnings());
+  Renderers show;
+  show.text = [=] { return to_text(swept->summary); };
+  show.json = [=] { return to_json(swept->summary); };
+  show.html = [=] { return to_html(swept->summary); };
+  show.rows = [=] { return to_json_rows(swept->summary.points()); };
+  return show;
 }
 
-}  // namespace
-
-Status sweep_command(const Arguments& arguments) {
+/// Nothing for a shard, which only writes its rows. `before_running` is called where points are to
+/// be run.
+std::optional<Renderers> sweep(const Arguments& arguments,
+                               const std::function<void()>& before_running) {
   const SweepRequest request = request_of(arguments);
   const Criteria criteria(request);
   const Shard shard = arguments.shard.empty()
@@ -157,22 +173,35 @@ Status sweep_command(const Arguments& arguments) {
   const bool merges = !arguments.shards.empty();
   Journal journal = merges ? journal_of_shards(plan, arguments.shards)
                            : resumed_journal(plan, shard, arguments.csv, arguments.restart);
-  if (!merges && can_resume(arguments.csv) && is_logged(Verbosity::notices)) {
-    std::signal(SIGINT, say_how_to_resume);
-    std::signal(SIGTERM, say_how_to_resume);
-  }
+  if (!merges) before_running();
   {
     const int64_t left = shard.size(plan.points()) - journal.finished();
     log_phase("sweeping " + counted(left, "point"));
     ProgressBar progress(left);
     run_sweep(plan, shard, workers, journal, [&] { progress.step(); });
   }
-  if (shard.count == 1) {
-    report(journal, criteria, arguments,
-           [&](SweepSummary& summary) { study_the_best(summary, plan, arguments, workers); });
-  } else {
-    finish_journal(journal, arguments.csv);
-  }
+  if (shard.count == 1)
+    return report(std::move(journal), criteria, arguments.csv, [&](SweepSummary& summary) {
+      study_the_best(summary, plan, arguments, workers);
+    });
+  finish_journal(journal, arguments.csv);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Renderers sweep_results(const Arguments& arguments) {
+  if (!arguments.shard.empty()) fail("--shard is for the command line, as a shard has no summary");
+  return sweep(arguments, [] {}).value();
+}
+
+Status sweep_command(const Arguments& arguments) {
+  const auto results = sweep(arguments, [&] {
+    if (!can_resume(arguments.csv) || !is_logged(Verbosity::notices)) return;
+    std::signal(SIGINT, say_how_to_resume);
+    std::signal(SIGTERM, say_how_to_resume);
+  });
+  if (results) write_outputs(arguments, *results);
   return done;
 }
 
@@ -181,7 +210,8 @@ Status merge_command(const Arguments& arguments) {
   add_criteria(request, arguments);
   const Criteria criteria(request);
   check_outputs(arguments, {});
-  report(merge_shards(arguments.files), criteria, arguments, [](SweepSummary&) {});
+  write_outputs(arguments, report(merge_shards(arguments.files), criteria, arguments.csv,
+                                  [](SweepSummary&) {}));
   return done;
 }
 

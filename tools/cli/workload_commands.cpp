@@ -36,14 +36,30 @@ std::string description_of(const std::string& path) {
       comment.substr(0, std::min({comment.find(". "), comment.find(": "), comment.find(" (")}))));
 }
 
+std::shared_ptr<const CheckReport> checked(const Arguments& arguments) {
+  const Config config = config_of(arguments);
+  check_outputs(arguments, config.files);
+  const Rewritten job = as_asked(arguments, config);
+  auto report = std::make_shared<CheckReport>(check(job.config, job.workload));
+  report->tables = job.tables;
+  return report;
+}
+
+Renderers renderers_of(const std::shared_ptr<const CheckReport>& report,
+                       const Arguments& arguments) {
+  return {[=] { return to_text(*report, arguments.layers); }, [=] { return to_json(*report); },
+          [=] { return to_csv(*report); }};
+}
+
 }  // namespace
 
 Status diff_command(const Arguments& arguments) {
   check_outputs(arguments, {});
   const StoredRun first = read_stored_run(arguments.files[0]);
   const Diff found = diff(first, read_stored_run(arguments.files[1]));
-  write_outputs(arguments, {[&] { return to_text(found, arguments.all); },
-                            [&] { return to_json(found); }, [&] { return to_csv(found.changes); }});
+  write_outputs(arguments,
+                {[&] { return to_text(found, arguments.all); }, [&] { return to_json(found); },
+                 [&] { return to_csv(found.changes); }, nullptr, [&] { return to_html(found); }});
   return done;
 }
 
@@ -68,24 +84,26 @@ Status list_command(const Arguments& /*arguments*/) {
   return done;
 }
 
-Status info_command(const Arguments& arguments) {
+Renderers info_results(const Arguments& arguments) {
   check_outputs(arguments, {});
-  const Workload workload = workload_of(arguments);
-  write_outputs(arguments,
-                {[&] { return info_text(workload, arguments.layers); },
-                 [&] { return info_json(workload); }, [&] { return info_csv(workload); }});
+  const auto workload = std::make_shared<const Workload>(workload_of(arguments));
+  return {[=] { return info_text(*workload, arguments.layers); },
+          [=] { return info_json(*workload); }, [=] { return info_csv(*workload); }};
+}
+
+Status info_command(const Arguments& arguments) {
+  write_outputs(arguments, info_results(arguments));
   return done;
 }
 
+Renderers check_results(const Arguments& arguments) {
+  return renderers_of(checked(arguments), arguments);
+}
+
 Status check_command(const Arguments& arguments) {
-  const Config config = config_of(arguments);
-  check_outputs(arguments, config.files);
-  const Rewritten job = as_asked(arguments, config);
-  CheckReport report = check(job.config, job.workload);
-  report.tables = job.tables;
-  write_outputs(arguments, {[&] { return to_text(report, arguments.layers); },
-                            [&] { return to_json(report); }, [&] { return to_csv(report); }});
-  return report.count(Severity::error) > 0 ? found_failure : done;
+  const auto report = checked(arguments);
+  write_outputs(arguments, renderers_of(report, arguments));
+  return report->count(Severity::error) > 0 ? found_failure : done;
 }
 
 Status import_command(const Arguments& arguments) {

@@ -55,6 +55,11 @@ std::string plain_number_column(const std::string& key, Unit unit) {
   return "";
 }
 
+bool is_plain_number_column(const std::string& column, const std::string& key) {
+  return any_of(kPlainSuffixes,
+                [&](const auto& entry) { return column == key + std::string(entry.second); });
+}
+
 Metrics SweepRow::no_metrics() {
   Metrics none;
   none.fill(std::nan(""));

@@ -75,6 +75,7 @@ struct SweepLayout {
 /// The extra column for a key that has this unit, such as "ocm.size_bytes", or "" where it needs
 /// none.
 std::string plain_number_column(const std::string& key, Unit unit);
+bool is_plain_number_column(const std::string& column, const std::string& key);
 
 struct SweepRow {
   std::vector<std::string> values;  ///< Of the varied keys.

@@ -71,6 +71,22 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
   return table;
 }
 
+Table SweepSummary::points() const {
+  const SweepLayout& layout = journal.layout();
+  std::vector<std::string> keys = layout.keys;
+  append(keys, {"config", "workload", "status", "bound", "scope", "warning"});
+  for (const Metric& metric : kMetrics) keys.emplace_back(metric.column);
+  append(keys, layout.extras);
+  Table table{"points", mapped(keys, [](const std::string& key) { return Field{key, key}; })};
+  journal.for_each_row([&](const SweepRow& row) {
+    std::vector<Value>& cells = table.rows.emplace_back(row.values.begin(), row.values.end());
+    append(cells, {row.config, row.workload, row.status, row.bound, row.scope, row.warning});
+    append(cells, mapped(row.metrics, value_or_none));
+    append(cells, mapped(row.extras, value_or_none));
+  });
+  return table;
+}
+
 Table SweepSummary::workloads_of_the_best() const {
   Table table{"best_by_workload",
               {{"workload", "The best design on"},

@@ -17,6 +17,8 @@ struct SweepSummary {
   std::string name_of(int64_t design) const;
   /// A row for each design, with its worst figures over the workloads.
   Table table_of(std::string key, const std::vector<int64_t>& designs) const;
+  /// A row for each point, with the columns of the CSV that say something of it.
+  Table points() const;
   Table workloads_of_the_best() const;
   /// "823 FPS, 3,300 mW (3,700 with DRAM), 8.1 mm2".
   std::string figures_of(int64_t design) const;

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "core/errors.hpp"
 #include "explore/sweep/summary.hpp"
 #include "io/text.hpp"
@@ -13,8 +15,22 @@ using Texts = std::vector<std::string>;
 struct Dimension {
   std::string title;
   Texts labels;
-  std::vector<size_t> position_of;  ///< For each design.
+  std::vector<size_t> position_of;   ///< For each design.
+  std::vector<double> numbers = {};  ///< Of each label, in base units; NaN for a word.
+
+  bool is_numeric() const {
+    return all_of(numbers, [](double number) { return std::isfinite(number); }) &&
+           std::set(numbers.begin(), numbers.end()).size() == labels.size();
+  }
 };
+
+/// A value with a unit has a column of its own, which holds it as a plain number.
+double number_of(const SweepRow& row, const SweepLayout& layout, size_t key) {
+  for (size_t extra = 0; extra < layout.extras.size(); ++extra) {
+    if (is_plain_number_column(layout.extras[extra], layout.keys[key])) return row.extras[extra];
+  }
+  return parse_real(row.values[key]).value_or(std::nan(""));
+}
 
 /// The two as one, if not every combination of their values occurs.
 std::optional<Dimension> tied(const Dimension& a, const Dimension& b) {
@@ -25,8 +41,10 @@ std::optional<Dimension> tied(const Dimension& a, const Dimension& b) {
     const std::string& second = b.labels[b.position_of[design]];
     const auto [entry, is_new] =
         known.try_emplace({a.position_of[design], b.position_of[design]}, both.labels.size());
-    if (is_new)
+    if (is_new) {
       both.labels.push_back(first == second ? first : fmt::format("{}+{}", first, second));
+      both.numbers.push_back(a.numbers[a.position_of[design]]);
+    }
     both.position_of.push_back(entry->second);
   }
   return known.size() < a.labels.size() * b.labels.size() ? std::optional(both) : std::nullopt;
@@ -45,7 +63,11 @@ std::vector<Dimension> dimensions_of(const SweepSummary& summary) {
     row.values.push_back(row.config);
     for (size_t i = 0; i < all.size(); ++i) {
       const auto [entry, is_new] = known[i].try_emplace(row.values[i], all[i].labels.size());
-      if (is_new) all[i].labels.push_back(row.values[i]);
+      if (is_new) {
+        all[i].labels.push_back(row.values[i]);
+        all[i].numbers.push_back(i + 1 < all.size() ? number_of(row, summary.journal.layout(), i)
+                                                    : std::nan(""));
+      }
       all[i].position_of.push_back(entry->second);
     }
   }
@@ -63,10 +85,29 @@ std::vector<Dimension> dimensions_of(const SweepSummary& summary) {
   return varying;
 }
 
-/// FPS by the first two dimensions, at the best of any others. NaN where nothing ran.
+/// The figure that says most of a workload's speed.
+struct Speed {
+  size_t metric;
+  std::string title;
+};
+
+/// `workload` is one of them, or with none given all.
+Speed speed_of(const SweepSummary& summary, std::optional<int64_t> workload) {
+  const size_t tokens = metric_named("tokens_per_s");
+  const bool counts_tokens = any_of(summary.analysis.designs, [&](const Design& design) {
+    const Metrics figures =
+        workload
+            ? summary.journal.row(design.number * summary.journal.workloads() + *workload).metrics
+            : design.worst;
+    return !std::isnan(figures.at(tokens));
+  });
+  return counts_tokens ? Speed{tokens, "Tokens/s"} : Speed{metric_named("fps"), "FPS"};
+}
+
+/// A figure by the first two dimensions, at the best of any others. NaN where nothing ran.
 std::vector<std::vector<double>> grid_of(const SweepSummary& summary,
-                                         const std::vector<Dimension>& dimensions,
-                                         int64_t workload) {
+                                         const std::vector<Dimension>& dimensions, int64_t workload,
+                                         size_t metric) {
   const bool flat = dimensions.size() == 1;
   std::vector<std::vector<double>> grid(
       flat ? 1 : dimensions[1].labels.size(),
@@ -76,21 +117,46 @@ std::vector<std::vector<double>> grid_of(const SweepSummary& summary,
                        [dimensions[0].position_of[design.number]];
     cell =
         std::fmax(cell, summary.journal.row(design.number * summary.journal.workloads() + workload)
-                            .metrics.at(metric_named("fps")));
+                            .metrics.at(metric));
   }
   return grid;
 }
 
-Chart curves_of(const std::string& title, const std::vector<Dimension>& dimensions,
+/// Values lie where their numbers put them: on a logarithmic axis if they rise by factors.
+Chart::Axis axis_of(const Dimension& dimension) {
+  if (!dimension.is_numeric()) return {dimension.title, false, dimension.labels};
+  Chart::Axis axis{dimension.title};
+  for (size_t i = 0; i < dimension.labels.size(); ++i)
+    axis.ticks.emplace_back(dimension.numbers[i], dimension.labels[i]);
+  std::sort(axis.ticks.begin(), axis.ticks.end());
+  const auto at = [&](size_t tick) { return axis.ticks[tick].first; };
+  const size_t last = axis.ticks.size() - 1;
+  axis.logarithmic = at(0) > 0 && at(last) - at(last - 1) >= 6 * (at(1) - at(0));
+  if (axis.logarithmic) axis.title += ", on a logarithmic axis";
+  return axis;
+}
+
+constexpr int64_t kMostCurves = 8;
+
+/// Of many rows, some that are spread evenly.
+Chart curves_of(const std::string& title, const Speed& speed,
+                const std::vector<Dimension>& dimensions,
                 const std::vector<std::vector<double>>& grid) {
-  Chart chart{title, {dimensions[0].title, false, dimensions[0].labels}, {"FPS"}};
-  for (size_t row = 0; row < grid.size(); ++row) {
-    chart.series.push_back(
-        {dimensions.size() == 1 ? "FPS" : dimensions[1].labels[row], Mark::line});
-    for (size_t column = 0; column < grid[row].size(); ++column) {
+  Chart chart{title, axis_of(dimensions[0]), {speed.title}};
+  const bool is_numeric = dimensions[0].is_numeric();
+  const int64_t curves = std::min(count_of(grid), kMostCurves);
+  for (int64_t curve = 0; curve < curves; ++curve) {
+    const int64_t row = scaled(count_of(grid) - 1, curve, std::max<int64_t>(curves - 1, 1));
+    Chart::Series line{dimensions.size() == 1 ? speed.title : dimensions[1].labels[row],
+                       Mark::line};
+    for (int64_t column = 0; column < count_of(grid[row]); ++column) {
       if (!std::isnan(grid[row][column]))
-        chart.series.back().points.push_back({static_cast<double>(column), grid[row][column]});
+        line.points.push_back(
+            {is_numeric ? dimensions[0].numbers[column] : real(column), grid[row][column]});
     }
+    std::sort(line.points.begin(), line.points.end(),
+              [](const Chart::Point& a, const Chart::Point& b) { return a.x < b.x; });
+    chart.series.push_back(std::move(line));
   }
   return chart;
 }
@@ -107,28 +173,36 @@ Table heat_map_of(const std::vector<Dimension>& dimensions,
   return table;
 }
 
-Chart front_chart(const SweepSummary& summary, size_t cost, const std::string& title) {
+/// The front's points bear the values that set them apart.
+Chart front_chart(const SweepSummary& summary, const std::vector<Dimension>& dimensions,
+                  size_t cost, const std::string& cost_title) {
   const Analysis& analysis = summary.analysis;
+  const Speed speed = speed_of(summary, std::nullopt);
   const auto point_of = [&](int64_t design) {
     const Metrics& worst = analysis.designs[design].worst;
-    return Chart::Point{worst.at(cost), worst.at(metric_named("fps")), summary.name_of(design)};
+    const Texts values = mapped(dimensions, [&](const Dimension& dimension) {
+      return dimension.labels[dimension.position_of[design]];
+    });
+    return Chart::Point{worst.at(cost), worst.at(speed.metric),
+                        values.empty() ? summary.name_of(design) : join(values, ", ")};
   };
   Chart::Series all{"All designs", Mark::points};
   for (const Design& design : analysis.designs) {
     if (!std::isnan(design.worst.at(cost))) all.points.push_back(point_of(design.number));
   }
-  return {"Speed against " + title,
-          {title},
-          {"FPS"},
+  const Texts keys = mapped(dimensions, [](const Dimension& dimension) { return dimension.title; });
+  return {"Speed against " + cost_title + (keys.empty() ? "" : ". Names give " + join(keys, ", ")),
+          {cost_title},
+          {speed.title},
           {all,
-           {"Pareto front", Mark::points, mapped(analysis.front, point_of)},
-           {"Best", Mark::points, {point_of(analysis.ranking[0])}}}};
+           {"Pareto front", Mark::named_points, mapped(analysis.front, point_of)},
+           {"Best", Mark::named_points, {point_of(analysis.ranking[0])}}},
+          true};
 }
 
 }  // namespace
 
 std::string to_html(const SweepSummary& summary) {
-  constexpr size_t most_curves = 8;
   const Analysis& analysis = summary.analysis;
   Page page(fmt::format("Sweep of {} on {}", join(analysis.workloads, ", "),
                         join(analysis.configs, ", ")));
@@ -139,22 +213,23 @@ std::string to_html(const SweepSummary& summary) {
   const std::vector<Dimension> dimensions = dimensions_of(summary);
   for (int64_t workload = 0; workload < count_of(analysis.workloads) && !dimensions.empty();
        ++workload) {
-    const auto grid = grid_of(summary, dimensions, workload);
+    const Speed speed = speed_of(summary, workload);
+    const auto grid = grid_of(summary, dimensions, workload, speed.metric);
     const std::string title =
-        fmt::format("FPS of {}{}{}", analysis.workloads[workload],
+        fmt::format("{} of {}{}{}", speed.title, analysis.workloads[workload],
                     dimensions.size() > 1 ? ", by " + dimensions[1].title : "",
                     dimensions.size() > 2 ? ", at the best of the other keys" : "");
-    if (grid.size() <= most_curves) {
-      page.add_chart(curves_of(title, dimensions, grid));
-    } else {
-      page.add_table(title, heat_map_of(dimensions, grid), true);
-    }
+    Chart curves = curves_of(title, speed, dimensions, grid);
+    curves.is_wide = analysis.workloads.size() == 1;
+    page.add_chart(curves);
+    if (count_of(grid) > kMostCurves) page.add_table(title, heat_map_of(dimensions, grid), true);
   }
   if (!analysis.ranking.empty()) {
     const bool has_area = analysis.size_metric == metric_named("area");
-    page.add_chart(
-        front_chart(summary, analysis.size_metric, has_area ? "area, mm2" : "MAC units"));
-    if (has_area) page.add_chart(front_chart(summary, metric_named("power"), "power, mW"));
+    page.add_chart(front_chart(summary, dimensions, analysis.size_metric,
+                               has_area ? "area, mm2" : "MAC units"));
+    if (has_area)
+      page.add_chart(front_chart(summary, dimensions, metric_named("power"), "power, mW"));
   }
   page.add_table("Pareto front", summary.table_of("pareto", analysis.front));
   for (const Table& table : summary.tables)

@@ -1,6 +1,6 @@
 #include "formats/onnx/model_inputs.hpp"
 
-#include <onnx.pb.h>
+#include <npusim_onnx.pb.h>
 
 #include "core/containers.hpp"
 #include "core/limits.hpp"

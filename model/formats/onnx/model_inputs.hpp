@@ -9,10 +9,10 @@
 
 #include "formats/builder.hpp"
 
-namespace onnx {
+namespace npusim::onnx {
 class GraphProto;
 class ValueInfoProto;
-}  // namespace onnx
+}  // namespace npusim::onnx
 
 namespace npusim {
 

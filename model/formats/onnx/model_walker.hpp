@@ -1,6 +1,6 @@
 #pragma once
 
-#include <onnx.pb.h>
+#include <npusim_onnx.pb.h>
 
 #include <map>
 #include <set>

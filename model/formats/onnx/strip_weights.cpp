@@ -1,6 +1,6 @@
 #include "formats/onnx/strip_weights.hpp"
 
-#include <onnx.pb.h>
+#include <npusim_onnx.pb.h>
 
 #include "core/errors.hpp"
 #include "core/limits.hpp"

@@ -1,6 +1,6 @@
 #include "formats/onnx/tensor_proto.hpp"
 
-#include <onnx.pb.h>
+#include <npusim_onnx.pb.h>
 
 #include <cstring>
 #include <fstream>

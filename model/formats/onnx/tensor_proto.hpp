@@ -5,7 +5,7 @@
 
 #include "graph/types.hpp"
 
-namespace onnx {
+namespace npusim::onnx {
 class TensorProto;
 }
 

@@ -173,10 +173,14 @@ void add_phases(Result& result, const Workload& workload, const Run& run) {
     result.phases.push_back({kStartUpName, cycles_of(kStartUpStep), 0, {}, {}});
   for (size_t i = 0; i < groups.size(); ++i) {
     const Kernel& kernel = program.kernels[i];
-    result.phases.push_back({run.program.graph.ops[groups[i][0]].name, cycles_of(step_of_kernel(i)),
-                             macs_of(workload, nodes_of(run, groups[i])),
-                             kernel.sum_of(&Traffic::ddr) * program.slices * run.job.block.times,
-                             kernel.l2_in_use});
+    result.phases.push_back(
+        {run.program.graph.ops[groups[i][0]].name,
+         cycles_of(step_of_kernel(i)),
+         macs_of(workload, nodes_of(run, groups[i])),
+         kernel.sum_of(&Traffic::ddr) * program.slices * run.job.block.times,
+         kernel.l2_in_use,
+         {run.statistics.number(busy_statistic(static_cast<size_t>(Pipe::vector)),
+                                step_of_kernel(i))}});
   }
 }
 
@@ -346,6 +350,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   result.machine.external_rate = chip.ddr_rate();
   result.machine.memory_name = "L2";
   result.machine.memory = chip.l2;
+  result.machine.roofs = {{"the vector unit"}};
   result.phase_name = "Kernels";
   result.layers = empty_layer_table();
   OperatorAccounts accounts(workload, result.breakdown);

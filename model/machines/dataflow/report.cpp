@@ -111,11 +111,20 @@ void add_context(Result& result, const Workload& workload, const Parameters& chi
                 std::pair(link_cycles(streamed_out, chip), std::string("link, to the host"))});
   const Resources all = resources_of(chip);
   const Resources& used = context.used;
-  const Bytes loaded =
-      program.contexts.size() > 1 ? load_size(context.weights, used.controllers, chip) : Bytes();
-  result.phases.push_back({fmt::format("context {}", number), cycles, macs,
-                           loaded + (streamed_in + streamed_out) * network.frames,
-                           chip.memory_unit * used.memory});
+  const auto with_weights_of = [&](const Context& loaded) {
+    const Bytes streamed = (streamed_in + streamed_out) * network.frames;
+    if (program.contexts.size() == 1) return streamed;
+    return streamed + load_size(loaded.weights, loaded.used.controllers, chip);
+  };
+  // A context's time includes the loading of the next.
+  result.phases.push_back(
+      {fmt::format("context {}", number),
+       cycles,
+       macs,
+       with_weights_of(context),
+       chip.memory_unit * used.memory,
+       {},
+       with_weights_of(program.contexts[(index + 1) % program.contexts.size()])});
   contexts.add_row({{"index", number},
                     {"layers", names},
                     {"layer_count", count_of(names)},
@@ -276,6 +285,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   result.machine.peak_macs_per_cycle = chip.peak_macs();
   result.machine.description = description_of(chip);
   result.machine.external_rate = 2 * chip.data_rate();
+  result.machine.external_name = "the link";
   result.machine.memory_name = "Cluster memory";
   result.machine.memory = chip.memory_unit * resources_of(chip).memory;
   result.phase_name = "Contexts";

@@ -52,6 +52,28 @@ struct Layer {
   Traffic traffic = {};
 };
 
+/// In one run of a region.
+double edge_cycles_of(const Region& region, const Parameters& chip) {
+  const Loops& loops = region.loops;
+  const double leftovers = ratio(loops.leftover_tiles, loops.tiles);
+  double cycles = 0;
+  for (const auto* transfers : {&region.loads, &region.stores}) {
+    for (const Transfer& transfer : *transfers)
+      cycles += real(loops.occurrences(transfer.cadence)) *
+                (edge_cycles(transfer.edge, chip) * (1 - leftovers) +
+                 edge_cycles(transfer.leftover_edge, chip) * leftovers);
+  }
+  return cycles;
+}
+
+/// Of all cores.
+Bytes ddr_bytes_during(size_t region, const JobRun<Program>& run, const Parameters& chip) {
+  double bytes = 0;
+  for (int64_t core = 0; core < run.program.team_size() * chip.batches_at_once(); ++core)
+    bytes += run.statistics.number(fmt::format("chip.core{}.ddr_dma.moved_bytes", core), region);
+  return Bytes(saturate(bytes));
+}
+
 Table empty_table(const Result& result, const Workload& workload, const Parameters& chip) {
   Table table{"layers",
               {{"name", workload.independent ? "Kernel" : "Region"},
@@ -161,10 +183,15 @@ std::vector<Activity> add_layers(Result& result, const Workload& workload, const
       Traffic own;
       for (Traffic* traffic : {&own, &layer.traffic, &all})
         traffic->add(program, i, job.block.times);
-      result.phases.push_back({leading_name(job.workload.graph, label.named_after()),
-                               total_of(cycles),
-                               macs_of(job.workload, label.nodes) * job.block.times,
-                               own.ddr_read + own.ddr_written, region.ocm_in_use});
+      result.phases.push_back(
+          {leading_name(job.workload.graph, label.named_after()),
+           total_of(cycles),
+           macs_of(job.workload, label.nodes) * job.block.times,
+           own.ddr_read + own.ddr_written,
+           region.ocm_in_use,
+           {cycles.at(static_cast<size_t>(Category::compute)).second.real(),
+            edge_cycles_of(region, chip) * real(program.runs_of(region) * job.block.times)},
+           ddr_bytes_during(i, run, chip)});
     }
   }
   Activity activity;

@@ -46,6 +46,7 @@ void describe_machine(Result& result, const Parameters& chip) {
   result.machine.independent_cores = chip.batches_at_once();
   result.machine.memory_name = "OCM";
   result.machine.memory = chip.ocm;
+  result.machine.roofs = {{"the ALU", true}, {"the array's edge"}};
 }
 
 namespace {

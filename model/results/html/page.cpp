@@ -26,12 +26,17 @@ nlohmann::json json_of(const Chart::Axis& axis) {
   return {{"title", printable(axis.title)},
           {"logarithmic", axis.logarithmic},
           {"end", axis.end},
+          {"ticks",
+           mapped(axis.ticks,
+                  [](const auto& tick) {
+                    return nlohmann::json{{"value", tick.first}, {"text", printable(tick.second)}};
+                  })},
           {"categories", mapped(axis.categories, printable)}};
 }
 
 nlohmann::json json_of(const Chart::Series& series) {
-  constexpr std::array<const char*, 7> marks{"points", "line", "steps", "area",
-                                             "guide",  "bars", "spans"};
+  constexpr std::array marks{"points", "named", "line",   "area", "guide",
+                             "band",   "bars",  "stacks", "spans"};
   return {{"name", printable(series.name)},
           {"mark", marks.at(static_cast<size_t>(series.mark))},
           {"points", mapped(series.points, [&](const Chart::Point& p) {
@@ -55,6 +60,18 @@ std::string cell_of(const Value& value, Style style, double largest) {
 }
 
 }  // namespace
+
+void Page::add_heading(const std::string& text) {
+  body_ += fmt::format("<h2>{}</h2>\n", escaped(text));
+}
+
+void Page::add_cards(const std::vector<Card>& cards) {
+  body_ += "<ol>\n";
+  for (const Card& card : cards)
+    body_ += fmt::format("<li><b>{}</b><span>{}</span><small>{}</small></li>\n",
+                         escaped(card.headline), escaped(card.title), escaped(card.detail));
+  body_ += "</ol>\n";
+}
 
 void Page::add_text(const std::string& text) { body_ += fmt::format("<p>{}</p>\n", escaped(text)); }
 

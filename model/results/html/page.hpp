@@ -12,18 +12,21 @@ struct Chart {
     double until = 0;  ///< Where a span ends. It begins at x, in the category y.
   };
   struct Series {
-    enum class Mark { points, line, steps, area, guide, bars, spans };
+    /// Bars and stacks are as long as x, in the category y: bars side by side, and stacks end to
+    /// end. A band shades the whole width, between the y of its two points.
+    enum class Mark { points, named_points, line, area, guide, band, bars, stacks, spans };
 
     std::string name;
     Mark mark = Mark::points;
-    std::vector<Point> points =
-        {};  ///< Bars take their length from x, and their name from the label.
+    std::vector<Point> points = {};
   };
   struct Axis {
     std::string title;
     bool logarithmic = false;
-    std::vector<std::string> categories =
-        {};          ///< Where there are any, coordinates are positions in them.
+    /// Where there are any, coordinates are positions in them.
+    std::vector<std::string> categories = {};
+    /// Where there are any, the axis runs from the first to the last, and only these are labelled.
+    std::vector<std::pair<double, std::string>> ticks = {};
     double end = 0;  ///< Of a chart of spans.
   };
 
@@ -39,7 +42,15 @@ class Page {
  public:
   explicit Page(std::string title) : title_(std::move(title)) {}
 
+  void add_heading(const std::string& text);
   void add_text(const std::string& text);
+  /// A few findings that the reader should see first.
+  struct Card {
+    std::string headline;
+    std::string title;
+    std::string detail;
+  };
+  void add_cards(const std::vector<Card>& cards);
   /// Large, side by side. Hidden ones are left out.
   void add_figures(const std::vector<Figure>& figures);
   /// Those that follow each other share rows.

@@ -7,6 +7,10 @@ function short(number) {
   return Number(number.toPrecision(4)).toLocaleString("en", { maximumFractionDigits: 6 });
 }
 
+function colourOf(series, index) {
+  return ["guide", "band"].includes(series.mark) ? GUIDE : COLOURS[index % COLOURS.length];
+}
+
 function scaleOf(axis) {
   const scale = {
     type: axis.logarithmic ? "logarithmic" : "linear",
@@ -14,28 +18,50 @@ function scaleOf(axis) {
     grid: { color: "#eef1f4" },
     ticks: { maxRotation: 0 },
   };
-  if (axis.categories.length > 0) {
+  if (axis.ticks.length > 0) {
+    Object.assign(scale, { min: axis.ticks[0].value, max: axis.ticks.at(-1).value });
+    scale.afterBuildTicks = (built) => (built.ticks = roomyTicks(built, axis));
+    Object.assign(scale.ticks, { autoSkip: false, callback: (value) => axis.ticks.find((tick) => tick.value === value).text });
+  } else if (axis.categories.length > 0) {
     Object.assign(scale, { min: 0, max: axis.categories.length - 1 });
     Object.assign(scale.ticks, { precision: 0, callback: (position) => axis.categories[position] });
   } else if (axis.logarithmic) {
-    scale.ticks.callback = (value) => (/^[125]/.test(value.toExponential(0)) ? short(value) : null);
+    scale.ticks.callback = function (value) {
+      const shown = this.max / this.min > 1000 ? /^1e/ : this.max / this.min > 8 ? /^[125]e/ : /./;
+      return shown.test(value.toExponential(0)) ? short(value) : null;
+    };
+    scale.ticks.autoSkip = false;
   } else {
     scale.beginAtZero = true;
   }
   return scale;
 }
 
+// Leaves out the ticks whose labels would run into the one before.
+function roomyTicks(scale, axis) {
+  const place = (value) => (axis.logarithmic ? Math.log(value) : value);
+  const span = place(axis.ticks.at(-1).value) - place(axis.ticks[0].value);
+  const pixels = 0.8 * (scale.isHorizontal() ? scale.chart.width : scale.chart.height - 60);
+  const kept = [];
+  for (const tick of axis.ticks) {
+    const needed = scale.isHorizontal() ? 7 * tick.text.length + 8 : 13;
+    if (kept.length === 0 || ((place(tick.value) - place(kept.at(-1).value)) / span) * pixels >= needed) kept.push(tick);
+  }
+  return kept.map(({ value }) => ({ value }));
+}
+
 function datasetOf(series, index) {
-  const colour = series.mark === "guide" ? GUIDE : COLOURS[index % COLOURS.length];
+  const colour = colourOf(series, index);
+  const isPoints = ["points", "named"].includes(series.mark);
   return {
     label: series.name,
-    data: series.points,
+    data: series.mark === "band" ? [] : series.points,
     borderColor: colour,
-    backgroundColor: { area: `${colour}40`, guide: "transparent" }[series.mark] ?? colour,
-    borderWidth: series.mark === "points" ? 0 : 1.5,
+    backgroundColor: { area: `${colour}40`, band: `${colour}24`, guide: "transparent" }[series.mark] ?? colour,
+    borderWidth: isPoints || series.mark === "band" ? 0 : 1.5,
     borderDash: series.mark === "guide" ? [5, 4] : [],
-    showLine: series.mark !== "points",
-    stepped: ["steps", "area"].includes(series.mark),
+    showLine: !isPoints,
+    stepped: series.mark === "area",
     fill: series.mark === "area",
     pointRadius: ["area", "guide"].includes(series.mark) ? 0 : 3.5,
     order: -index,
@@ -43,51 +69,91 @@ function datasetOf(series, index) {
   };
 }
 
-function spansOf({ x, y, series }, options) {
-  const datasets = series.map(({ name, points }, index) => ({
-    label: name,
-    data: points.map((span) => ({ x: [span.x, span.until], y: y.categories[span.y], label: span.label })),
-    backgroundColor: COLOURS[index % COLOURS.length],
+function shadeBands({ ctx, chartArea, scales }, series) {
+  for (const { points } of series.filter(({ mark }) => mark === "band")) {
+    const [low, high] = points.map(({ y }) => scales.y.getPixelForValue(y));
+    ctx.fillStyle = `${GUIDE}1c`;
+    ctx.fillRect(chartArea.left, high, chartArea.width, low - high);
+  }
+}
+
+// Writes each name at the first free corner of its point, later series first. A name with no room
+// is left to the tooltip.
+function writeNames({ ctx, chartArea, scales }, series) {
+  const named = series.filter(({ mark }) => mark === "named").reverse().flatMap(({ points }) => points);
+  const spots = named.map(({ x, y, label }) => ({ label, x: scales.x.getPixelForValue(x), y: scales.y.getPixelForValue(y) }));
+  const taken = spots.map(({ x, y }) => ({ left: x - 3, top: y - 3, width: 6, height: 6 }));
+  const overlap = (a, b) => a.left < b.left + b.width && b.left < a.left + a.width && a.top < b.top + b.height && b.top < a.top + a.height;
+  const isInside = (box) => box.left >= chartArea.left && box.left + box.width <= chartArea.right && box.top >= chartArea.top - 6;
+  const written = new Set();
+  Object.assign(ctx, { font: "11px system-ui, sans-serif", fillStyle: "#1c2128", textAlign: "left", textBaseline: "top" });
+  for (const { label, x, y } of spots) {
+    const { width } = ctx.measureText(label);
+    const corners = [[-5 - width, -14], [6, 3], [6, -14], [-5 - width, 3]];
+    const box = corners.map(([dx, dy]) => ({ left: x + dx, top: y + dy, width, height: 11 })).find((one) => isInside(one) && !taken.some((other) => overlap(one, other)));
+    if (box === undefined || written.has(label)) continue;
+    written.add(label);
+    taken.push(box);
+    ctx.fillText(label, box.left, box.top);
+  }
+}
+
+// One row for each category, holding bars, stacks or spans.
+function rowsOf({ x, y, series }, options) {
+  const { mark } = series[0];
+  const datasets = series.map((one, index) => ({
+    label: one.name,
+    data: one.points.map((bar) => ({ x: mark === "spans" ? [bar.x, bar.until] : bar.x, y: String(bar.y), label: bar.label })),
+    backgroundColor: colourOf(one, index),
     borderColor: "#fff",
-    borderWidth: { right: points.length > 200 ? 0 : 1 },
+    borderWidth: { right: mark === "spans" && one.points.length <= 200 ? 1 : 0 },
     borderSkipped: false,
     maxBarThickness: 48,
   }));
-  const label = ({ raw }) => `${raw.label}: ${short(raw.x[0])} to ${short(raw.x[1])}`;
+  const label = ({ raw, dataset }) => `${raw.label || dataset.label}: ${[raw.x].flat().map(short).join(" to ")}`;
+  const title = ([first]) => y.categories[first.raw.y];
+  const shortened = (name) => (name.length > 38 ? `\u2026${name.slice(-37)}` : name);
+  const stacked = mark === "stacks";
   return {
     type: "bar",
-    data: { labels: y.categories, datasets },
+    // Rows go by their positions, since two may have the same name.
+    data: { labels: y.categories.map((_, position) => String(position)), datasets },
     options: {
       ...options,
       indexAxis: "y",
-      grouped: false,
-      plugins: { legend: { position: "bottom", labels: { boxWidth: 12 } }, tooltip: { callbacks: { label } } },
-      scales: { x: { ...scaleOf(x), max: x.end }, y: { grid: { display: false } } },
+      grouped: mark !== "spans",
+      plugins: { legend: { display: series.length > 1, position: "bottom", labels: { boxWidth: 12 } }, tooltip: { callbacks: { label, title } } },
+      scales: {
+        x: { ...scaleOf(x), stacked, ...(x.end > 0 && { max: x.end }) },
+        y: { stacked, grid: { display: false }, ticks: { autoSkip: false, callback: (position) => shortened(y.categories[position]) } },
+      },
     },
   };
 }
 
-function configOf({ x, y, series }) {
-  const options = { animation: false, maintainAspectRatio: false, locale: "en" };
-  if (series.length > 0 && series[0].mark === "spans") return spansOf({ x, y, series }, options);
-  if (series.length > 0 && series[0].mark === "bars") {
-    const bars = series[0].points;
-    return {
-      type: "bar",
-      data: { labels: bars.map((bar) => bar.label), datasets: [{ data: bars.map((bar) => bar.x), backgroundColor: COLOURS[0] }] },
-      options: { ...options, indexAxis: "y", plugins: { legend: { display: false } }, scales: { x: scaleOf(x), y: { grid: { display: false } } } },
-    };
-  }
-  const label = ({ raw, dataset }) => `${raw.label || dataset.label}: ${x.categories[raw.x] ?? short(raw.x)}, ${short(raw.y)}`;
+function plotOf({ x, y, series }, options) {
+  const label = ({ raw, dataset }) => `${raw.label || dataset.label}: ${x.categories[raw.x] ?? x.ticks.find((tick) => tick.value === raw.x)?.text ?? short(raw.x)}, ${short(raw.y)}`;
   return {
     type: "scatter",
     data: { datasets: series.map(datasetOf) },
+    plugins: [{ beforeDatasetsDraw: (chart) => shadeBands(chart, series), afterDatasetsDraw: (chart) => writeNames(chart, series) }],
     options: {
       ...options,
       plugins: { legend: { position: "bottom", reverse: true, labels: { boxWidth: 12 } }, tooltip: { callbacks: { label } } },
       scales: { x: scaleOf(x), y: scaleOf(y) },
     },
   };
+}
+
+function draw(canvas) {
+  const chart = JSON.parse(canvas.dataset.chart);
+  const options = { animation: false, maintainAspectRatio: false, locale: "en" };
+  const mark = chart.series[0]?.mark;
+  const hasRows = ["bars", "stacks", "spans"].includes(mark);
+  const rowHeight = mark === "bars" ? 10 + 10 * chart.series.length : 19;
+  if (hasRows) canvas.parentNode.style.height = `${Math.min(Math.max(300, 90 + rowHeight * chart.y.categories.length), 12000)}px`;
+  if (chart.series.some((one) => one.mark === "named")) canvas.parentNode.style.height = "440px";
+  new Chart(canvas, hasRows ? rowsOf(chart, options) : plotOf(chart, options));
 }
 
 function sortBy(heading) {
@@ -104,5 +170,5 @@ function sortBy(heading) {
   for (const row of rows) body.append(row);
 }
 
-for (const canvas of document.querySelectorAll("canvas")) new Chart(canvas, configOf(JSON.parse(canvas.dataset.chart)));
+for (const canvas of document.querySelectorAll("canvas")) draw(canvas);
 for (const heading of document.querySelectorAll("th")) heading.addEventListener("click", () => sortBy(heading));

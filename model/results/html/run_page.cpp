@@ -1,90 +1,43 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
-#include "results/html/page.hpp"
+#include "io/text.hpp"
+#include "results/html/run_charts.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {
 namespace {
 
-using Mark = Chart::Series::Mark;
-
-Chart breakdown_chart(const Result& result) {
-  Chart::Series bars{"", Mark::bars};
-  for (const auto& [name, cycles] : result.breakdown)
-    bars.points.push_back({100 * cycles.real() / result.cycles.real(), 0, name});
-  return {"Where the cycles went", {"% of all cycles"}, {}, {bars}};
+/// The first rows of a table of sensitivity, which has the fastest first.
+void add_best_changes(Page& page, const Result& result, const Table& changes) {
+  constexpr size_t most_shown = 3;
+  constexpr double least_gain = 0.005;
+  std::vector<Page::Card> cards;
+  for (size_t row = 0; row < std::min(changes.rows.size(), most_shown); ++row) {
+    if (!(changes.number(row, "fps_change") >= least_gain)) break;
+    std::vector<std::string> costs;
+    for (const auto& [column, name] :
+         {std::pair("area_change", "area"), std::pair("power_change", "chip power")}) {
+      if (number_in(changes.at(row, column)))
+        costs.push_back(
+            fmt::format("{} {}", to_text(changes.at(row, column), Style::signed_percent), name));
+    }
+    cards.push_back(
+        {fmt::format("{} {}", to_text(changes.at(row, "fps_change"), Style::signed_percent),
+                     result.scenario           ? "capacity"
+                     : result.headline.empty() ? "speed"
+                                               : "requests a second"),
+         fmt::format("{} to {}", changes.text(row, "resource"), changes.text(row, "value")),
+         join(costs, ", ")});
+  }
+  page.add_heading("The changes that would buy most");
+  if (cards.empty()) return page.add_text("Doubling any one resource gains less than 0.5%.");
+  page.add_cards(cards);
+  page.add_text(
+      "Each is a run of its own with one resource changed, so their gains do not add up.");
 }
 
-Chart roofline_chart(const Result& result) {
-  const MachineSummary& machine = result.machine;
-  const double peak = real(machine.peak_macs_per_cycle);
-  Chart::Series phases{result.phase_name, Mark::points};
-  for (const Phase& phase : result.phases) {
-    if (phase.macs > 0 && !phase.external.zero())
-      phases.points.push_back({real(phase.macs) / phase.external.real(),
-                               real(phase.macs) / phase.cycles.real(), phase.name});
-  }
-  const double macs = real(result.executed_macs()) * real(machine.independent_cores);
-  const Chart::Point whole{macs / std::max((result.ext_read + result.ext_write).real(), 1.0),
-                           result.mac_utilization() * peak, result.workload.name};
-  const double width = machine.external_rate / machine.clock.real();
-  const double ridge = width > 0 ? peak / width : whole.x;
-  double least = std::min(whole.x, ridge);
-  double most = std::max(whole.x, ridge);
-  for (const Chart::Point& point : phases.points) {
-    least = std::min(least, point.x);
-    most = std::max(most, point.x);
-  }
-  const Chart::Series roof{
-      "Roof",
-      Mark::guide,
-      {{least / 2, width > 0 ? width * least / 2 : peak}, {ridge, peak}, {2 * most, peak}}};
-  Chart chart{"Roofline",
-              {"MACs for each external byte", true},
-              {"MACs a cycle", true},
-              {phases, {"Whole run", Mark::points, {whole}}, roof}};
-  if (phases.points.empty()) chart.series.erase(chart.series.begin());
-  return chart;
-}
-
-Chart memory_chart(const Result& result) {
-  Chart::Series used{"In use", Mark::area};
-  double time = 0;
-  for (const Phase& phase : result.phases) {
-    used.points.push_back({time, phase.memory.real() / kMiB, phase.name});
-    time += 1e3 * seconds(phase.cycles, result.machine.clock);
-    used.points.push_back({time, phase.memory.real() / kMiB, phase.name});
-  }
-  const double size = result.machine.memory.real() / kMiB;
-  return {result.machine.memory_name + " over time",
-          {"ms"},
-          {"MiB"},
-          {used, {"Size", Mark::guide, {{0, size}, {time, size}}}}};
-}
-
-/// A scenario's jobs on their cores, from its table of them.
-Chart schedule_chart(const Result& result) {
-  const Table& stints = *std::find_if(result.tables.begin(), result.tables.end(),
-                                      [](const Table& table) { return table.key == "schedule"; });
-  Chart chart{"Schedule", {"ms", false, {}, 1e3 * result.latency_seconds()}, {}, {}, true};
-  std::map<Value, size_t> series_of;
-  for (size_t row = 0; row < result.layers.rows.size(); ++row) {
-    series_of[result.layers.at(row, "name")] = row;
-    chart.series.push_back({std::get<std::string>(result.layers.at(row, "name")), Mark::spans});
-  }
-  for (size_t row = 0; row < stints.rows.size(); ++row) {
-    const auto number = [&](std::string_view column) {
-      return number_in(stints.at(row, column)).value_or(0);
-    };
-    Chart::Series& series = chart.series[series_of.at(stints.at(row, "stream"))];
-    series.points.push_back({number("start_ms"), number("core"),
-                             fmt::format("{} #{}{}", series.name, number("job"),
-                                         stints.at(row, "late") == Value(true) ? ", late" : ""),
-                             number("end_ms")});
-    while (real(count_of(chart.y.categories)) <= number("core"))
-      chart.y.categories.push_back(fmt::format("Core {}", chart.y.categories.size()));
-  }
-  return chart;
+void add_charts(Page& page, const std::vector<Chart>& charts) {
+  for (const Chart& chart : charts) page.add_chart(chart);
 }
 
 Table config_table(const Result& result) {
@@ -100,17 +53,10 @@ std::string title_of(std::string key) {
   return key;
 }
 
-void add_scenario(Page& page, const Result& result, const ScenarioSummary& scenario) {
-  std::vector<Figure> figures{{{"", "Worst latency, ms", Style::number}, scenario.worst_latency_ms},
-                              {{"", "FPS at full load", Style::number}, result.fps}};
-  append(figures, result.figures);
-  page.add_figures(figures);
-  page.add_table("Streams", result.layers);
-  page.add_chart(schedule_chart(result));
-  page.add_chart(breakdown_chart(result));
-}
-
-void add_workload(Page& page, const Result& result) {
+std::vector<Figure> headline_of(const Result& result) {
+  if (result.scenario)
+    return {{{"", "Worst latency, ms", Style::number}, result.scenario->worst_latency_ms},
+            {{"", "FPS at full load", Style::number}, result.fps}};
   std::vector<Figure> figures{
       {{"", result.workload.independent ? "Sum of latencies, ms" : "Latency, ms", Style::number},
        1e3 * result.latency_seconds()},
@@ -122,17 +68,38 @@ void add_workload(Page& page, const Result& result) {
     figures.insert(figures.begin(), result.headline.begin(), result.headline.end());
   }
   append(figures, result.interval_figures());
-  append(figures, result.figures);
-  page.add_figures(figures);
+  return figures;
+}
+
+/// In text, an indented title qualifies the one above it. Side by side, each must stand alone.
+std::vector<Figure> with_whole_titles(std::vector<Figure> figures) {
+  std::string above;
+  for (Figure& figure : figures) {
+    std::string& title = figure.field.title;
+    if (starts_with(title, " ")) {
+      title = fmt::format("{}, {}", above, trim(title));
+    } else {
+      above = title;
+    }
+  }
+  return figures;
+}
+
+void add_workload(Page& page, const Result& result) {
+  const bool is_a_request = !result.headline.empty();
+  if (is_a_request) add_charts(page, language_model_charts(result));
   page.add_chart(breakdown_chart(result));
-  if (result.workload.macs > result.host_macs) page.add_chart(roofline_chart(result));
-  if (!result.phases.empty()) page.add_chart(memory_chart(result));
+  if (const auto walk = walk_chart(result)) page.add_chart(*walk);
+  add_charts(page, operator_charts(result));
+  // A request's blocks stand for many steps each, so their order is not that of time.
+  if (!is_a_request) add_charts(page, charts_over_time(result));
+  if (result.workload.macs > result.host_macs) add_charts(page, roofline_charts(result));
   page.add_table("Layers", result.layers);
 }
 
 }  // namespace
 
-std::string to_html(const Result& result) {
+std::string to_html(const Result& result, const Table& changes) {
   const std::string scope = result.scope.empty() ? "" : ", " + result.scope;
   Page page(fmt::format("{} on {}{}", result.workload.name, result.machine.name, scope));
   const std::string work =
@@ -141,8 +108,18 @@ std::string to_html(const Result& result) {
                                     result.workload.batch, result.workload.precision);
   page.add_text(fmt::format("{}. {}.", work, result.machine.description));
   if (!result.machine.accuracy.empty()) page.add_text("Accuracy: " + result.machine.accuracy + '.');
-  result.scenario ? add_scenario(page, result, *result.scenario) : add_workload(page, result);
+  add_best_changes(page, result, changes);
+  std::vector<Figure> figures = headline_of(result);
+  append(figures, result.figures);
+  page.add_figures(with_whole_titles(figures));
+  if (result.scenario) {
+    page.add_table("Streams", result.layers);
+    add_charts(page, scenario_charts(result));
+  } else {
+    add_workload(page, result);
+  }
   for (const Table& table : result.tables) page.add_table(title_of(table.key), table);
+  if (result.table(changes.key) == nullptr) page.add_table(title_of(changes.key), changes);
   page.add_table("Operators", result.operators);
   page.add_table("Config", config_table(result));
   for (const Diagnostic& warning : result.warnings)

@@ -5,6 +5,8 @@ namespace npusim::gpnpu {
 DdrDma::DdrDma(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip)
     : sc_module(name), context_(context), chip_(chip) {
   for (Engine& engine : engines_) engine.slots.resize(chip.ddr_outstanding);
+  context.declare(*this, "moved_bytes", Statistic::Unit::bytes, "To and from DDR",
+                  [this] { return streams->ddr_bytes; });
 }
 
 void DdrDma::end_of_elaboration() {
@@ -75,6 +77,7 @@ void DdrDma::launch(Flow& flow, Burst& burst) {
   }
   flow.issued += size.count();
   moved_ += size;
+  streams->ddr_bytes[streams->running_region] += size;
 
   (stream.writes ? ocm : ddr).request(stream.writes ? burst.in_ocm : burst.in_ddr, [this, &burst] {
     const bool writes = burst.flow->stream.writes;

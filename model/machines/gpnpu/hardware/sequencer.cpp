@@ -81,7 +81,7 @@ void Sequencer::begin_job() {
   const bool needs_earlier_weights = program.weights_stay && at_.repeat + 1 < program.repeats;
   streams->begin_job(job_, needs_earlier_weights ? 0 : weights_end_);
   if (context_.may_skip)
-    stretches_.emplace(context_, program, first_steps_, streams->weights(), *stalls[0]);
+    stretches_.emplace(context_, program, first_steps_, *streams[0], *stalls[0]);
   if (at_.region == 0) return;
   move_carried_tensors(Direction::read, at_.region);
   signal();
@@ -126,6 +126,7 @@ void Sequencer::run_region(size_t index, bool keeps_weights) {
   const sc_core::sc_time start = time_now();
   const int64_t first_weight = weights_end_;
   weights_end_ += region.fetched_weights().count();
+  streams->running_region = index;
   streams->open(region.streams, weights_end_);
   wait(stalls->launch(first_steps_[index], region, region.is_idle() ? Cycles() : launch_));
   dispatch(region, first_weight, keeps_weights);

@@ -5,6 +5,7 @@ namespace npusim::gpnpu {
 void StreamTable::begin_job(const CoreJob& job, int64_t first_weight) {
   const Program& program = *job.program;
   job_ = &job;
+  ddr_bytes.resize(std::max(ddr_bytes.size(), program.regions.size()));
   weights_.emplace(program.weights, watchdog_, changed).skip(first_weight);
   weights_needed_ = first_weight;
   lost_weights_ = {false, {Bytes(), job.lost_weights}, program.resident, job.lost_weights};

@@ -53,12 +53,13 @@ std::vector<size_t> kinds_of(const Program& program) {
 }  // namespace
 
 StretchMemory::StretchMemory(RunContext& context, const Program& program,
-                             const std::vector<size_t>& first_steps, Flow& weights,
+                             const std::vector<size_t>& first_steps, StreamTable& streams,
                              StallTracker& stalls)
     : context_(context),
       program_(program),
       first_steps_(first_steps),
-      weights_(weights),
+      weights_(streams.weights()),
+      ddr_bytes_(streams.ddr_bytes),
       stalls_(stalls),
       kinds_(kinds_of(program)) {
   stalls.grow_to(first_steps.back() + steps_of(program.regions.back()));
@@ -84,6 +85,8 @@ size_t StretchMemory::skip_from(size_t first) {
     sc_core::wait(stalls_.book_again(stretch.ledger, first_steps_[first]));
     context_.skipped += context_.clock.now() - start;
     context_.totals.add(stretch.counts);
+    for (size_t i = 0; i < stretch.ddr_bytes.size(); ++i)
+      ddr_bytes_[first + i] += stretch.ddr_bytes[i];
     weights_.issued += stretch.fetched_weights;
     weights_.filled.add(stretch.fetched_weights);
     weights_.emptied.add(stretch.used_weights);
@@ -100,10 +103,12 @@ std::vector<Owned> StretchMemory::ledger_of(size_t first, size_t end) const {
 
 void StretchMemory::before(size_t first, size_t end) {
   if (const Rest rest = present_rest(); rest != Rest::none)
-    open_ = {rest, {}, {}, context_.totals.read(), weights_.issued, weights_.emptied.value()};
+    open_ = {rest, {}, {}, {}, context_.totals.read(), weights_.issued, weights_.emptied.value()};
   else if (first == 0)
     open_.reset();
-  if (open_) ledger_before_ = ledger_of(first, end);
+  if (!open_) return;
+  ledger_before_ = ledger_of(first, end);
+  ddr_bytes_before_.assign(ddr_bytes_.data() + first, ddr_bytes_.data() + end);
 }
 
 void StretchMemory::after(size_t first, size_t end) {
@@ -111,7 +116,10 @@ void StretchMemory::after(size_t first, size_t end) {
   const std::vector<Owned> ledger = ledger_of(first, end);
   for (size_t step = 0; step < ledger.size(); ++step)
     open_->ledger.push_back(ledger[step] - ledger_before_[step]);
-  for (size_t region = first; region < end; ++region) open_->kinds.push_back(kinds_[region]);
+  for (size_t region = first; region < end; ++region) {
+    open_->kinds.push_back(kinds_[region]);
+    open_->ddr_bytes.push_back(ddr_bytes_[region] - ddr_bytes_before_[region - first]);
+  }
   const Rest rest = present_rest();
   if (rest == Rest::none) return;
   Stretch stretch = *std::exchange(open_, std::nullopt);

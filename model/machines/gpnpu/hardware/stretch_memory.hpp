@@ -16,7 +16,7 @@ class StretchMemory {
  public:
   /// `first_steps` are those of the program's regions in the ledger.
   StretchMemory(RunContext& context, const Program& program, const std::vector<size_t>& first_steps,
-                Flow& weights, StallTracker& stalls);
+                StreamTable& streams, StallTracker& stalls);
 
   /// Lets the time of a known stretch pass, if one begins with region `first`. Gives the region
   /// after it, or else `first`.
@@ -30,8 +30,9 @@ class StretchMemory {
 
   struct Stretch {
     Rest rest = Rest::none;
-    std::vector<size_t> kinds;  ///< Of its regions.
-    std::vector<Owned> ledger;  ///< Of their steps.
+    std::vector<size_t> kinds;     ///< Of its regions.
+    std::vector<Owned> ledger;     ///< Of their steps.
+    std::vector<Bytes> ddr_bytes;  ///< During each region.
     Totals::Counts counts;
     int64_t fetched_weights = 0;
     int64_t used_weights = 0;
@@ -45,12 +46,14 @@ class StretchMemory {
   const Program& program_;
   const std::vector<size_t>& first_steps_;
   Flow& weights_;
+  std::vector<Bytes>& ddr_bytes_;
   StallTracker& stalls_;
   std::vector<size_t> kinds_;  ///< Regions that do the same work have the same number.
   std::map<size_t, std::vector<Stretch>> by_first_kind_;
   /// While it is being simulated, its counts and weights are the totals at its start.
   std::optional<Stretch> open_;
   std::vector<Owned> ledger_before_;
+  std::vector<Bytes> ddr_bytes_before_;
 };
 
 }  // namespace npusim::gpnpu

@@ -1,0 +1,22 @@
+// The charts on a run's page.
+#pragma once
+
+#include "results/html/page.hpp"
+
+namespace npusim {
+
+Chart breakdown_chart(const Result& result);
+/// The costliest kinds of operator, and the costliest operators. None where the machine's layers
+/// all work at once.
+std::vector<Chart> operator_charts(const Result& result);
+/// From 100% down to the utilization, where the machine tells that.
+std::optional<Chart> walk_chart(const Result& result);
+/// One for external memory, and one for each of the machine's further roofs.
+std::vector<Chart> roofline_charts(const Result& result);
+/// External bandwidth and on-chip memory.
+std::vector<Chart> charts_over_time(const Result& result);
+
+std::vector<Chart> scenario_charts(const Result& result);
+std::vector<Chart> language_model_charts(const Result& result);
+
+}  // namespace npusim

@@ -1,0 +1,197 @@
+"""The Python package against the command line, whose path is in GPNPU_PROGRAM."""
+
+import csv
+import html
+import json
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import gpnpu_sim
+import numpy
+
+ROOT = Path(__file__).resolve().parents[2]
+TRACE = "gpnpu-trace 1\ninput x f32[1,4,12,12]\ny = Conv(x, f32[8,4,3,3])\noutput y\n"
+
+
+def command(line):
+    words = [os.environ["GPNPU_PROGRAM"], *line.split()]
+    return subprocess.run(words, capture_output=True, text=True, check=False)
+
+
+def json_of(line):
+    return json.loads(command(line + " --json -").stdout)
+
+
+def python(*arguments):
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+class InAFolder(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+
+class Commands(InAFolder):
+    def test_a_run_is_the_command_lines(self):
+        for config in ("qc_u", "hailo8", "ascend310"):
+            with self.subTest(config):
+                result = gpnpu_sim.run(config, "resnet18", batch=2, set={"clock": "500MHz"})
+                line = f"{config} resnet18 --batch 2 --set clock=500MHz"
+                self.assertEqual(result.to_dict(), json_of(line))
+                self.assertEqual(str(result), command(line).stdout)
+
+    def test_every_attribute_is_its_json_field(self):
+        for workload in ("resnet18", "four_cameras", "llama3_2_1b"):
+            result = gpnpu_sim.run("qc_u", workload)
+            for key, value in json_of(f"qc_u {workload}").items():
+                self.assertEqual(getattr(result, key), value, f"{workload}: {key}")
+        with self.assertRaisesRegex(AttributeError, "no 'speed', only: .*fps"):
+            _ = result.speed
+
+    def test_check_and_info(self):
+        checked = gpnpu_sim.check("hailo8", "yolo26n")
+        self.assertEqual(checked.to_dict(), json_of("check hailo8 yolo26n"))
+        self.assertFalse(checked.passed)
+        self.assertTrue(gpnpu_sim.check("hailo8", "resnet18").passed)
+        self.assertEqual(gpnpu_sim.info("resnet18").to_dict(), json_of("info resnet18"))
+
+    def test_a_sweep_has_the_csvs_rows(self):
+        vary = {("array.rows", "array.cols"): [8, 16], "ocm.size": "1MiB..4MiB:x2"}
+        swept = gpnpu_sim.sweep("qc_u", ["resnet18"], vary=vary)
+        line = "sweep qc_u resnet18 --vary array.rows+array.cols=8,16"
+        printed = command(f"{line} --vary ocm.size=1MiB..4MiB:x2 --csv -").stdout
+        self.assertEqual(
+            [(row["array.rows"], row["ocm.size"], row.cycles) for row in swept.rows],
+            [
+                (int(row["array.rows"]), row["ocm.size"], int(row["cycles"]))
+                for row in csv.DictReader(printed.splitlines())
+            ],
+        )
+        self.assertEqual(list(swept.to_pandas()["array.cols"]), [8, 8, 8, 16, 16, 16])
+
+    def test_overrides_take_pythons_and_numpys_values(self):
+        values = {"array.rows": numpy.int64(16), "array.cols": 16.0, "io.overlap": numpy.True_}
+        line = "qc_u resnet18 --set array.rows=16 --set array.cols=16 --set io.overlap=true"
+        self.assertEqual(gpnpu_sim.run("qc_u", "resnet18", set=values).to_dict(), json_of(line))
+
+    def test_a_loaded_workload_needs_its_file_no_more(self):
+        path = self.write("n.trace", TRACE)
+        expected = json_of(f"qc_u {path} --batch 3")["cycles"]
+        workload = gpnpu_sim.load(path, batch=3)
+        path.unlink()
+        self.assertEqual(gpnpu_sim.run("qc_u", workload).cycles, expected)
+        with self.assertRaisesRegex(gpnpu_sim.InputError, "give it to load"):
+            gpnpu_sim.run("qc_u", workload, batch=2)
+
+    def test_tables_pages_and_pickles(self):
+        result = gpnpu_sim.run("qc_u", "resnet18", html=self.folder / "page.html")
+        self.assertEqual(result.to_pandas()["macs"].sum(), result.workload.macs)
+        self.assertEqual(result.to_pandas("operators")["cycles"].sum(), result.cycles)
+        self.assertEqual(result.to_html(), (self.folder / "page.html").read_text())
+        self.assertIn(html.escape(result.to_html()), result._repr_html_())
+        self.assertEqual(pickle.loads(pickle.dumps(result)).to_dict(), result.to_dict())
+
+
+class Failures(InAFolder):
+    def test_an_error_has_the_command_lines_message_and_its_place(self):
+        path = self.write("bad.trace", TRACE.replace("Conv(x", "Conv(z"))
+        with self.assertRaises(gpnpu_sim.InputError) as caught:
+            gpnpu_sim.run("qc_u", path)
+        self.assertIn(str(caught.exception), command(f"qc_u {path}").stderr)
+        self.assertIn("bad.trace:3", caught.exception.place)
+
+    def test_each_kind_of_refusal_has_its_type(self):
+        for error, options in (
+            (gpnpu_sim.InputError, {"set": {"array.rowz": 4}}),
+            (gpnpu_sim.InputError, {"no_such_option": 1}),
+            (gpnpu_sim.CannotRun, {"fps": 1e6}),
+            (TypeError, {"set": {"array.rows": None}}),
+        ):
+            with self.subTest(options), self.assertRaises(error):
+                gpnpu_sim.run("qc_u", "resnet18", **options)
+
+    def test_a_warning_points_at_the_caller(self):
+        with self.assertWarns(gpnpu_sim.SimulationWarning) as caught:
+            gpnpu_sim.run("hailo8", "yolo26n")
+        self.assertEqual(caught.filename, __file__)
+
+    def expect_ctrl_c_to_stop(self, call):
+        script = (
+            "import gpnpu_sim, os\n"
+            "try:\n"
+            "    print(flush=True)\n"
+            f"    gpnpu_sim.{call}\n"
+            "except KeyboardInterrupt:\n"
+            "    workers = open(f'/proc/self/task/{os.getpid()}/children').read().split()\n"
+            "    print(workers, gpnpu_sim.run('qc_u', 'resnet18').cycles)\n"
+        )
+        with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as child:
+            self.addCleanup(child.kill)
+            child.stdout.readline()
+            time.sleep(1)
+            child.send_signal(signal.SIGINT)
+            printed = child.stdout.read().decode()
+        self.assertEqual(printed, f"[] {json_of('qc_u resnet18')['cycles']}\n")
+
+    def test_ctrl_c_stops_a_sweep_and_its_workers(self):
+        axes = "{'array.rows': '1..100', 'array.cols': '1..100'}"
+        self.expect_ctrl_c_to_stop(f"sweep('qc_u', 'yolo26l', vary={axes})")
+
+    def test_ctrl_c_stops_a_run(self):
+        self.expect_ctrl_c_to_stop("run('hailo8', 'resnet50', batch=4096, full=True)")
+
+
+class Neighbours(unittest.TestCase):
+    def test_threads_get_what_one_thread_gets(self):
+        workload = gpnpu_sim.load("resnet18")
+
+        def work(i):
+            if i % 4 == 3:
+                swept = gpnpu_sim.sweep("qc_u", workload, vary={"array.rows": [i, 32]})
+                return [row.cycles for row in swept.rows]
+            config = ("qc_u", "hailo8", "ascend310")[i % 4]
+            return gpnpu_sim.run(config, workload, set={"clock": f"{400 + i}MHz"}).to_dict()
+
+        with ThreadPoolExecutor(6) as threads:
+            self.assertEqual(list(threads.map(work, range(24))), [work(i) for i in range(24)])
+
+    def test_the_onnx_package_may_come_before_or_after(self):
+        script = """
+import tempfile
+from onnx import helper, save
+x, y = (helper.make_tensor_value_info(name, 1, [8, 8]) for name in "xy")
+graph = helper.make_graph([helper.make_node("MatMul", ["x", "x"], ["y"])], "g", [x], [y])
+with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+    save(helper.make_model(graph), file.name)
+    print(gpnpu_sim.run("qc_u", file.name).workload.macs)
+"""
+        for imports in ("import onnx, gpnpu_sim", "import gpnpu_sim, onnx"):
+            self.assertEqual(python("-c", imports + script), "512\n")
+
+    def test_the_search_finds_a_design_that_is_fast_enough_and_smaller(self):
+        words = python(ROOT / "examples/search.py").split()
+        self.assertGreaterEqual(float(words[words.index("FPS") - 1]), 400)
+        area = float(words[words.index("mm²,") - 1])
+        self.assertLess(area, gpnpu_sim.run("qc_u", "yolo26n").area.total_mm2 / 2)
+
+    def test_the_manuals_examples_run(self):
+        page = (ROOT / "docs/python.md").read_text()
+        blocks = [block.split("```")[0] for block in page.split("```python\n")[1:]]
+        self.assertGreater(len(blocks), 2)
+        python("-c", "\n".join(blocks))

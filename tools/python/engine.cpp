@@ -1,0 +1,114 @@
+// gpnpu_sim._engine: the command line's own parser and commands, without its printing.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "commands.hpp"
+#include "core/errors.hpp"
+#include "inputs.hpp"
+#include "io/shipped.hpp"
+
+namespace py = pybind11;
+
+namespace npusim::cli {
+namespace {
+
+/// A signal's handler has raised a Python exception, which waits to be seen. It is no
+/// std::exception, so that nothing on the way takes it for a failure.
+struct Interrupted {};
+
+/// Lets other threads run meanwhile, stops at Ctrl-C, and hands what was logged to Python.
+template <typename Work>
+auto without_the_interpreter(Verbosity verbosity, Work work) {
+  std::vector<Listener::Line> lines;
+  std::optional<decltype(work())> result;
+  try {
+    const py::gil_scoped_release released;
+    Listener listener(verbosity, [] {
+      const py::gil_scoped_acquire acquired;
+      if (PyErr_CheckSignals() != 0) throw Interrupted();
+    });
+    result = work();
+    lines = std::move(listener.lines);
+  } catch (const Interrupted&) {
+    throw py::error_already_set();
+  }
+  const py::object report = py::module_::import("gpnpu_sim._messages").attr("report");
+  for (const auto& [label, text] : lines) report(label, py::bytes(text));
+  return std::move(*result);
+}
+
+Arguments parsed(const std::vector<std::string>& words) {
+  std::vector<const char*> line{"gpnpu-sim"};
+  for (const std::string& word : words) line.push_back(word.c_str());
+  std::optional<Arguments> arguments = parse_arguments(static_cast<int>(line.size()), line.data());
+  if (!arguments) fail("help and the version are no results");
+  return std::move(*arguments);
+}
+
+Renderers call(const std::vector<std::string>& words, std::shared_ptr<LoadedWorkload> loaded) {
+  static const std::map<std::string, Renderers (*)(const Arguments&)> commands{
+      {"run", run_results},
+      {"sweep", sweep_results},
+      {"check", check_results},
+      {"info", info_results}};
+  Arguments arguments = parsed(words);
+  arguments.loaded = std::move(loaded);
+  return without_the_interpreter(arguments.verbosity(), [&] {
+    Renderers results = commands.at(words[0])(arguments);
+    write_asked_files(arguments, results);
+    return results;
+  });
+}
+
+std::shared_ptr<LoadedWorkload> load(const std::vector<std::string>& words) {
+  const Arguments arguments = parsed(words);
+  return without_the_interpreter(arguments.verbosity(), [&] {
+    return std::make_shared<LoadedWorkload>(load_for_any_machine(arguments));
+  });
+}
+
+/// In bytes, since names from users' files need not be UTF-8.
+py::bytes render(const Renderers& results, const std::string& form) {
+  static const std::map<std::string, Renderers::Renderer Renderers::*> forms{
+      {"text", &Renderers::text},
+      {"json", &Renderers::json},
+      {"html", &Renderers::html},
+      {"figures", &Renderers::figures},
+      {"rows", &Renderers::rows}};
+  return without_the_interpreter(Verbosity::notices, [&] { return (results.*forms.at(form))(); });
+}
+
+void raise(const char* type, const Error& error) {
+  const Diagnostic& found = error.diagnostic();
+  const py::object make = py::module_::import("gpnpu_sim._messages").attr("error_of");
+  const py::object raised = make(type, py::bytes(found.text()), found.kind,
+                                 py::bytes(found.place()), py::bytes(found.operator_name));
+  PyErr_SetObject(py::type::of(raised).ptr(), raised.ptr());
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+void translate(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    raise("InputError", error);
+  } catch (const CannotRun& error) {
+    raise("CannotRun", error);
+  } catch (const Error& error) {
+    raise("SimulationError", error);
+  }
+}
+
+}  // namespace
+}  // namespace npusim::cli
+
+PYBIND11_MODULE(_engine, engine) {
+  using namespace npusim::cli;
+  py::register_local_exception_translator(translate);
+  const py::class_<LoadedWorkload, std::shared_ptr<LoadedWorkload>> loaded(engine, "Loaded");
+  py::class_<Renderers>(engine, "Results").def("render", render);
+  engine.def("call", call);
+  engine.def("load", load);
+  engine.attr("version") = std::string(npusim::version());
+  engine.attr("data_folder") = py::bytes(npusim::shipped_path(""));
+}

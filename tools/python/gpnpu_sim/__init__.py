@@ -1,0 +1,150 @@
+"""Simulates neural networks on NPUs.
+
+    gpnpu_sim.run("qc_u", "yolo26n", set={"ocm.size": "8MiB"}).cycles
+
+Each function takes its command's options as keywords: `--end-nodes auto` is `end_nodes="auto"`, a
+flag is True, and an option that repeats takes a list, or a dict for KEY=VALUE.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Union
+
+from . import _engine
+from ._messages import CannotRun, Error, InputError, SimulationError, SimulationWarning
+from ._options import command_line
+from ._results import Check, Info, Record, Result, Sweep
+
+__all__ = [
+    "DATA_FOLDER",
+    "CannotRun",
+    "Check",
+    "Error",
+    "Info",
+    "InputError",
+    "Record",
+    "Result",
+    "SimulationError",
+    "SimulationWarning",
+    "Sweep",
+    "Workload",
+    "check",
+    "info",
+    "load",
+    "run",
+    "sweep",
+]
+__version__ = _engine.version
+
+DATA_FOLDER = Path(os.fsdecode(_engine.data_folder))
+"""Holds the shipped configs, workloads and reports."""
+
+Name = Union[str, "os.PathLike[str]"]
+"""A file, or the name of a shipped one."""
+
+_READING = (
+    "batch input dim value start_nodes end_nodes precision kernels max_selected group_size"
+    " cache_precision prompt generate prefill_chunk family"
+).split()
+
+
+class Workload:
+    """A workload or a scenario that is read once, for many runs on any machine."""
+
+    def __init__(self, name: Name, **reading: Any) -> None:
+        """`reading` takes the options that shape a workload, such as `batch` and `end_nodes`."""
+        if others := [option for option in reading if option not in _READING]:
+            raise TypeError(f"{others[0]!r} is no option for reading a workload")
+        self.name = os.fspath(name)
+        self._reading = reading
+        self._loaded = _engine.load(command_line("info", [name], reading))
+
+    def __repr__(self) -> str:
+        options = "".join(f", {key}={value!r}" for key, value in self._reading.items())
+        return f"Workload({self.name!r}{options})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_again, (self.name, self._reading)
+
+
+def _load_again(name: str, reading: dict[str, Any]) -> Workload:
+    return Workload(name, **reading)
+
+
+def load(name: Name, **reading: Any) -> Workload:
+    """Reads a workload once, for many runs."""
+    return Workload(name, **reading)
+
+
+def _refuse_reading(options: Mapping[str, Any]) -> None:
+    if given := [name for name in _READING if options.get(name) is not None]:
+        raise InputError(f"{given[0]}: this workload is already read, so give it to load()")
+
+
+def _call(
+    command: str, configs: list[Name], workload: Name | Workload, options: Mapping[str, Any]
+) -> _engine.Results:
+    if not isinstance(workload, Workload):
+        return _engine.call(command_line(command, [*configs, workload], options), None)
+    _refuse_reading(options)
+    line = command_line(command, [*configs, workload.name], {**options, **workload._reading})
+    return _engine.call(line, workload._loaded)
+
+
+def run(
+    config: Name,
+    workload: Name | Workload,
+    *,
+    set: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Result:
+    """Simulates a network, a language model or a scenario. `set` overrides config keys."""
+    return Result(_call("run", [config], workload, {"set": set, **options}))
+
+
+def check(
+    config: Name,
+    workload: Name | Workload,
+    *,
+    set: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Check:
+    """Finds what the machine's compiler refuses or gets wrong. Findings raise nothing."""
+    return Check(_call("check", [config], workload, {"set": set, **options}))
+
+
+def info(workload: Name | Workload, **options: Any) -> Info:
+    """Tells a workload's operators, shapes, MACs and parameters."""
+    return Info(_call("info", [], workload, options))
+
+
+def sweep(
+    *files: Name | Workload | Iterable[Name | Workload],
+    vary: Mapping[Any, Any] | Iterable[str] | None = None,
+    set: Mapping[str, Any] | None = None,
+    require: str | Iterable[str] | None = None,
+    **options: Any,
+) -> Sweep:
+    """Runs every combination of configs, workloads and values, in worker processes.
+
+    `files` are configs and workloads, after a sweep file if there is one. `vary` maps a key, or a
+    tuple of keys that move together, to a list of values or to a range such as "8..64:x2".
+    """
+    flat = [
+        one
+        for given in files
+        for one in ([given] if isinstance(given, (str, os.PathLike, Workload)) else given)
+    ]
+    # A sweep reads each workload once by itself, and all with the same options.
+    loaded = [one for one in flat if isinstance(one, Workload)]
+    if any(one._reading for one in loaded):
+        _refuse_reading(options)
+        if any(one._reading != loaded[0]._reading for one in loaded) or len(flat) - len(loaded) > 1:
+            raise InputError("a sweep reads all its workloads alike, so give it names and options")
+        options = {**options, **loaded[0]._reading}
+    names = [one.name if isinstance(one, Workload) else one for one in flat]
+    options = {"vary": vary, "set": set, "require": require, **options}
+    return Sweep(_engine.call(command_line("sweep", names, options), None))

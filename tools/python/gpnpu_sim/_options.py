@@ -1,0 +1,71 @@
+"""Spells keyword arguments as the command line's options."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ._messages import InputError
+
+_FILES = ("json", "csv", "html", "timeline", "dram_trace")
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, (str, bytes))
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, (bytes, os.PathLike)):
+        return os.fsdecode(value)
+    if value is None or _is_list(value):
+        raise TypeError(f"expected a number or a string, not {value!r}")
+    # NumPy's scalars print as Python's do. A whole float is a count, as optimizers give them.
+    text = str(value)
+    if isinstance(value, str):
+        return text
+    return {"True": "true", "False": "false"}.get(text, text.removesuffix(".0"))
+
+
+def _joined(value: Any, separator: str) -> str:
+    return separator.join(map(_scalar, value)) if _is_list(value) else _scalar(value)
+
+
+def _assignment(option: str, key: Any, value: Any) -> str:
+    """A list is a shape for `input`, and the steps for `vary`, where a tuple moves together."""
+    if option == "vary" and _is_list(value):
+        text = ",".join(_joined(step, "+") for step in value)
+    elif option == "set":
+        text = _scalar(value)
+    else:
+        text = _joined(value, "x" if option == "input" else ",")
+    return f"{_joined(key, '+')}={text}"
+
+
+def _words_of(name: str, value: Any) -> list[str]:
+    option = "--" + name.replace("_", "-")
+    if name in ("help", "version"):
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    if value is None or value is False:
+        return []
+    if name == "verbose":
+        return [option] * int(value)
+    if value is True:
+        return [option]
+    if isinstance(value, Mapping):
+        values = [_assignment(name, key, one) for key, one in value.items()]
+    else:
+        values = list(map(_scalar, value)) if _is_list(value) else [_scalar(value)]
+    if "" in values:
+        raise InputError(f"{name}: the value is empty")
+    if name in _FILES and "-" in values:
+        raise InputError(f"{name}: give a file's name; the result holds what '-' would print")
+    return [f"{option}={one}" for one in values]
+
+
+def command_line(command: str, operands: Iterable[Any], options: Mapping[str, Any]) -> list[bytes]:
+    words = [word for name, value in options.items() for word in _words_of(name, value)]
+    line = [command, *words, "--", *map(os.fsdecode, operands)]
+    if any("\0" in word for word in line):
+        raise InputError("an argument holds a null character")
+    return [os.fsencode(word) for word in line]
