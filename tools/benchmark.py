@@ -1,10 +1,8 @@
 #!/usr/bin/python3
-"""Usage: tools/benchmark.py [FOLDER]. Times whole commands, and measures their peak memory.
+"""Times whole commands, and measures their peak memory. Needs: tools/packages benchmark."""
 
-With a folder that holds resnet50.onnx and sdxl_unet.onnx, it times those too.
-Needs: tools/packages benchmark.
-"""
-
+import argparse
+import json
 import multiprocessing
 import os
 import re
@@ -39,6 +37,16 @@ RUNS = [
     "ascend310p sdxl_unet",
     "hls4ml svhn_cnn --set hls.io_type=io_stream",
 ]
+COMPARED = [
+    "qc_u yolo26n",
+    "qc_u resnet50",
+    "qc_u sdxl_unet",
+    "ascend310p sdxl_unet",
+    "hailo8 resnet50 --batch 4096",
+    "hailo8 yolo11n --end-nodes auto --batch 4096",
+    "ascend310p resnet50 --batch 4096",
+    "ascend310p yolo26n --batch 4096",
+]
 
 
 @dataclass
@@ -49,14 +57,14 @@ class Timing:
     log: str
 
 
-def run_once(arguments: list[str]) -> Timing:
+def run_once(arguments: list[str], program: str = PROGRAM) -> Timing:
     with tempfile.TemporaryFile("w+") as log:
         files = [
             (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
             (os.POSIX_SPAWN_DUP2, log.fileno(), 2),
         ]
         start = time.perf_counter()
-        child = os.posix_spawn(PROGRAM, [PROGRAM, *arguments], os.environ, file_actions=files)
+        child = os.posix_spawn(program, [program, *arguments], os.environ, file_actions=files)
         _, status, usage = os.wait4(child, 0)
         seconds = time.perf_counter() - start
         log.seek(0)
@@ -80,6 +88,16 @@ def measure(title: str, arguments: list[str]) -> None:
             shares[i] = f"{spent / 1000 / median.seconds:.0%}"
     cells = [title, f"{median.seconds * 1000:,.0f} ms", f"{median.megabytes:.0f} MB", *shares]
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def compare(command: str, other: str) -> None:
+    """Runs the two programs in turns, so that other load on the computer slows both alike."""
+    pairs: list[tuple[float, float]] = []
+    while len(pairs) < 3 or (len(pairs) < 201 and sum(map(sum, pairs)) < 20):
+        pairs.append((run_once(command.split(), other).seconds, run_once(command.split()).seconds))
+    theirs, ours = (1000 * statistics.median(times) for times in zip(*pairs))
+    gain = statistics.median(before / after for before, after in pairs)
+    print(f"| `{command}` | {theirs:,.0f} ms | {ours:,.0f} ms | {gain:.2f} |", flush=True)
 
 
 def write_heavy_model(path: Path) -> None:
@@ -108,9 +126,19 @@ def write_residual_chain(path: Path, blocks: int) -> None:
 
 def measure_large_files(folder: Path) -> None:
     trace = folder / "chain.trace"
-    for blocks in (100, 1000, 10_000):
-        write_residual_chain(trace, blocks)
-        measure(f"{blocks:,} residual blocks on qc_u", ["qc_u", str(trace), "--profile"])
+    for config, blocks in (("qc_u", 1000), ("ascend310p", 1000), ("hailo8", 100)):
+        for count in (blocks, 10 * blocks):
+            write_residual_chain(trace, count)
+            measure(f"{count:,} residual blocks on {config}", [config, str(trace), "--profile"])
+    for option, tokens in (("--prompt", 2048), ("--generate", 256)):
+        for count in (tokens, 10 * tokens):
+            command = f"qc_u llama3_1_8b --precision w4a16 {option} {count}"
+            measure(f"`{command}`", [*command.split(), "--profile"])
+    scenario = folder / "streams.yaml"
+    for count in (6, 60):
+        streams = [{"name": f"s{i}", "workload": "resnet18", "rate": 30} for i in range(count)]
+        scenario.write_text(json.dumps({"version": 1, "streams": streams}))
+        measure(f"{count} streams of resnet18 on qc_u", ["qc_u", str(scenario), "--profile"])
     # In a process of its own, as a child's peak memory starts from its parent's.
     model = folder / "heavy.onnx"
     writer = multiprocessing.Process(target=write_heavy_model, args=(model,))
@@ -129,7 +157,6 @@ def run_sweep(folder: Path, points: int, workers: int, options: str = "") -> Tim
 def measure_sweeps(folder: Path) -> None:
     print("\n| Sweep of yolo26n on qc_u | Time | Cores busy | Peak memory |")
     print("| --- | --: | --: | --: |")
-    # In turns, so that a machine whose speed drifts slows both alike.
     pairs = [(run_sweep(folder, 1000, 1), run_sweep(folder, 1000, 2)) for _ in range(7)]
     for title, run in (
         ("1,000 points, `-j 1`", median_run([one for one, _ in pairs])),
@@ -155,19 +182,32 @@ def measure_scenario_sweep() -> None:
     print(f"\n200 designs for four_cameras, `-j 2`: {run.seconds:.1f} s, {run.megabytes:.0f} MB.")
 
 
-def main() -> None:
+def measure_all(models: list[Path]) -> None:
     print("| Whole command | Time | Peak memory | Reading | Compiling | Simulating |")
     print("| --- | --: | --: | --: | --: | --: |")
-    for name in ("resnet50.onnx", "sdxl_unet.onnx") if len(sys.argv) > 1 else ():
-        measure(f"`qc_u {name}`", ["qc_u", str(Path(sys.argv[1]) / name), "--profile"])
+    for model in models:
+        measure(f"`qc_u {model.name}`", ["qc_u", str(model), "--profile"])
     for command in RUNS:
         measure(f"`{command}`", [*command.split(), "--profile"])
     with tempfile.TemporaryDirectory() as folder:
         measure_sweeps(Path(folder))
         measure_scenario_sweep()
-        print("\n| Large file | Time | Peak memory | Reading | Compiling | Simulating |")
+        print("\n| Growing work | Time | Peak memory | Reading | Compiling | Simulating |")
         print("| --- | --: | --: | --: | --: | --: |")
         measure_large_files(Path(folder))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="further workloads to time on qc_u")
+    parser.add_argument("--against", metavar="PROGRAM", help="only compare with another build")
+    options = parser.parse_args()
+    if options.against is None:
+        return measure_all(options.files)
+    print("| Whole command | The other build | This one | Times as fast |")
+    print("| --- | --: | --: | --: |")
+    for command in [*COMPARED, *(f"qc_u {file}" for file in options.files)]:
+        compare(command, options.against)
 
 
 if __name__ == "__main__":

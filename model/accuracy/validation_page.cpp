@@ -1,6 +1,7 @@
-// Plots the error itself against the measured value. Simulated against measured, over several
+// Plots the errors themselves. On a plot of simulated against measured values, over several
 // decades, any fit would look perfect.
 #include "accuracy/validate.hpp"
+#include "io/text.hpp"
 #include "results/html/page.hpp"
 
 namespace npusim {
@@ -41,38 +42,60 @@ Chart::Axis error_axis(double lowest, double highest) {
   for (const double ratio : ratios) {
     const bool only_ends_the_axis = ratio == 0.7 || ratio == 1.4;
     if (only_ends_the_axis && ratio != ratios[0] && ratio != ratios.back()) continue;
-    axis.ticks.emplace_back(ratio,
-                            only_ends_the_axis ? "" : fmt::format("{:+.0f}%", 100 * (ratio - 1)));
+    const std::string text = ratio == 1 ? "0" : fmt::format("{:+.0f}%", 100 * (ratio - 1));
+    axis.ticks.emplace_back(ratio, only_ends_the_axis ? "" : text);
   }
   return axis;
 }
 
+/// What a row is called among the others of its plot: whatever sets it apart.
+std::vector<std::string> names_in(const Plot& plot, const Table& rows) {
+  std::vector<std::string> columns;
+  for (const char* column : {"config", "run", "figure"}) {
+    const auto differs = [&](size_t row) {
+      return rows.text(row, column) != rows.text(plot.rows[0], column);
+    };
+    if (any_of(plot.rows, differs)) columns.emplace_back(column);
+  }
+  if (columns.empty()) columns = {"run", "figure"};
+  return mapped(plot.rows, [&](size_t row) {
+    return join(mapped(columns, [&](const std::string& column) { return rows.text(row, column); }),
+                ", ");
+  });
+}
+
+/// A few figures get a named row each. Many are plotted against their measured values.
 Chart error_chart(const Validation::Part& part, const Plot& plot) {
+  constexpr size_t most_named = 16;
+  const bool has_rows = plot.rows.size() <= most_named;
   const Table& rows = part.rows;
+  const std::vector<std::string> names = names_in(plot, rows);
   std::map<std::string, std::vector<Chart::Point>> by_series;
   std::vector<std::string> figures;
   double lowest = 1;
   double highest = 1;
-  for (const size_t row : plot.rows) {
-    const double ratio = rows.number(row, "simulated") / rows.number(row, "measured");
+  for (size_t i = 0; i < plot.rows.size(); ++i) {
+    const size_t row = plot.rows[i];
+    const double ratio = 1 + rows.number(row, "error");
     lowest = std::min(lowest, ratio);
     highest = std::max(highest, ratio);
     append_once(figures, rows.text(row, "figure"));
     by_series[plot.kind.empty() ? kind_of(part.suite.measurements[row]) : rows.text(row, "config")]
-        .push_back({rows.number(row, "measured"), ratio,
-                    rows.text(row, "run") + ", " + rows.text(row, "figure")});
+        .push_back(has_rows ? Chart::Point{ratio, static_cast<double>(i), names[i]}
+                            : Chart::Point{rows.number(row, "measured"), ratio, names[i]});
   }
   const bool names_its_kind = !plot.kind.empty() && plot.kind != "all";
+  const Chart::Axis errors = error_axis(lowest, highest);
+  const Chart::Axis measured{"Measured " + join(figures, " or "), true};
   Chart chart{fmt::format("{}{} ({})", part.suite.title, names_its_kind ? ": " + plot.kind : "",
                           part.suite.use),
-              {figures.size() == 1 ? "Measured " + figures[0] : "Measured value", true},
-              error_axis(lowest, highest)};
+              has_rows ? errors : measured, has_rows ? Chart::Axis{"", false, names} : errors};
   for (const auto& [name, points] : by_series)
     chart.series.push_back({name, Chart::Series::Mark::points, points});
   for (const double band : {0.1, 0.25})
     chart.series.push_back({fmt::format("Within {:g}%", 100 * band),
                             Chart::Series::Mark::band,
-                            {{0, 1 - band}, {0, 1 + band}}});
+                            {{1 - band, 1 - band}, {1 + band, 1 + band}}});
   return chart;
 }
 

@@ -35,7 +35,7 @@ class Harness {
     /// Puts a protocol monitor on every approximately timed connection.
     bool checks_protocol = false;
     bool records_requests = false;
-    /// Never skips work that repeats. Recording implies it.
+    /// Never skips work that repeats. Recording and checking imply it, as they must see all.
     bool simulates_in_full = false;
   };
 
@@ -55,7 +55,8 @@ class Harness {
   }
 
   bool may_skip() const {
-    return !options_.simulates_in_full && !options_.records_timeline && !options_.records_requests;
+    return !options_.simulates_in_full && !options_.records_timeline &&
+           !options_.records_requests && !options_.checks_protocol;
   }
   EventBudget& budget() { return budget_; }
   /// Labels the steps of the next simulation in the timeline.

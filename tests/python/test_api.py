@@ -128,7 +128,7 @@ class Failures(InAFolder):
 
     def test_a_warning_points_at_the_caller(self):
         with self.assertWarns(gpnpu_sim.SimulationWarning) as caught:
-            gpnpu_sim.run("hailo8", "yolo26n")
+            gpnpu_sim.run("hailo8", "yolo11n", end_nodes="auto")
         self.assertEqual(caught.filename, __file__)
 
     def expect_ctrl_c_to_stop(self, call):

@@ -56,6 +56,15 @@ def _record_line(name: str, data: bytes) -> str:
     return f"{name},sha256={digest},{len(data)}\n"
 
 
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: dict[str, str] | None = None
+) -> str:
+    about = Path(metadata_directory, f"gpnpu_sim-{_version()}.dist-info")
+    about.mkdir()
+    (about / "METADATA").write_text(_metadata())
+    return about.name
+
+
 def build_wheel(
     wheel_directory: str,
     config_settings: dict[str, str] | None = None,

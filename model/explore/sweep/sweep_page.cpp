@@ -173,6 +173,18 @@ Table heat_map_of(const std::vector<Dimension>& dimensions,
   return table;
 }
 
+/// Of the Pareto front, which weighs all costs at once, the points that none beats in this one.
+std::vector<Chart::Point> unbeaten(std::vector<Chart::Point> points) {
+  std::stable_sort(points.begin(), points.end(), [](const Chart::Point& a, const Chart::Point& b) {
+    return std::pair(a.x, -a.y) < std::pair(b.x, -b.y);
+  });
+  std::vector<Chart::Point> kept;
+  for (const Chart::Point& point : points) {
+    if (kept.empty() || point.y > kept.back().y) kept.push_back(point);
+  }
+  return kept;
+}
+
 /// The front's points bear the values that set them apart.
 Chart front_chart(const SweepSummary& summary, const std::vector<Dimension>& dimensions,
                   size_t cost, const std::string& cost_title) {
@@ -195,7 +207,7 @@ Chart front_chart(const SweepSummary& summary, const std::vector<Dimension>& dim
           {cost_title},
           {speed.title},
           {all,
-           {"Pareto front", Mark::named_points, mapped(analysis.front, point_of)},
+           {"Pareto front", Mark::named_points, unbeaten(mapped(analysis.front, point_of))},
            {"Best", Mark::named_points, {point_of(analysis.ranking[0])}}},
           true};
 }

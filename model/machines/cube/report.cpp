@@ -178,7 +178,7 @@ void add_phases(Result& result, const Workload& workload, const Run& run) {
          cycles_of(step_of_kernel(i)),
          macs_of(workload, nodes_of(run, groups[i])),
          kernel.sum_of(&Traffic::ddr) * program.slices * run.job.block.times,
-         kernel.l2_in_use,
+         kernel.l2_in_use + program.resident_weights,
          {run.statistics.number(busy_statistic(static_cast<size_t>(Pipe::vector)),
                                 step_of_kernel(i))}});
   }

@@ -163,6 +163,7 @@ Result report(const Workload& workload, const Settings& settings, const std::vec
   append(result.warnings, LayerNames(settings.names).warnings(workload.graph));
 
   result.machine.clock = model.clock;
+  result.machine.external_name = "the ports";
   result.machine.peak_macs_per_cycle = std::max<int64_t>(multipliers, 1);
   result.machine.description =
       fmt::format("a stage for each layer, {}, {} rules, {}",

@@ -13,7 +13,7 @@ struct Chart {
   };
   struct Series {
     /// Bars and stacks are as long as x, in the category y: bars side by side, and stacks end to
-    /// end. A band shades the whole width, between the y of its two points.
+    /// end. A band shades the values between its two points: of y, or of x where y has categories.
     enum class Mark { points, named_points, line, area, guide, band, bars, stacks, spans };
 
     std::string name;

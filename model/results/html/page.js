@@ -7,6 +7,10 @@ function short(number) {
   return Number(number.toPrecision(4)).toLocaleString("en", { maximumFractionDigits: 6 });
 }
 
+function shortened(name) {
+  return name.length > 38 ? `\u2026${name.slice(-37)}` : name;
+}
+
 function colourOf(series, index) {
   return ["guide", "band"].includes(series.mark) ? GUIDE : COLOURS[index % COLOURS.length];
 }
@@ -23,8 +27,9 @@ function scaleOf(axis) {
     scale.afterBuildTicks = (built) => (built.ticks = roomyTicks(built, axis));
     Object.assign(scale.ticks, { autoSkip: false, callback: (value) => axis.ticks.find((tick) => tick.value === value).text });
   } else if (axis.categories.length > 0) {
-    Object.assign(scale, { min: 0, max: axis.categories.length - 1 });
-    Object.assign(scale.ticks, { precision: 0, callback: (position) => axis.categories[position] });
+    Object.assign(scale, { min: -0.5, max: axis.categories.length - 0.5 });
+    scale.afterBuildTicks = (built) => (built.ticks = axis.categories.map((_, value) => ({ value })));
+    scale.ticks.callback = (position) => shortened(axis.categories[position]);
   } else if (axis.logarithmic) {
     scale.ticks.callback = function (value) {
       const shown = this.max / this.min > 1000 ? /^1e/ : this.max / this.min > 8 ? /^[125]e/ : /./;
@@ -50,14 +55,18 @@ function roomyTicks(scale, axis) {
   return kept.map(({ value }) => ({ value }));
 }
 
-function datasetOf(series, index) {
-  const colour = colourOf(series, index);
+function datasetOf(series, index, all) {
+  // Bands overlap, so an inner one looks darker.
+  const bandShade = all[index + 1]?.mark === "band" ? "36" : "1c";
+  // Names must stay legible over the other points.
+  const recedes = series.mark === "points" && all.some(({ mark }) => mark === "named");
+  const colour = colourOf(series, index) + (recedes ? "40" : "");
   const isPoints = ["points", "named"].includes(series.mark);
   return {
     label: series.name,
     data: series.mark === "band" ? [] : series.points,
     borderColor: colour,
-    backgroundColor: { area: `${colour}40`, band: `${colour}24`, guide: "transparent" }[series.mark] ?? colour,
+    backgroundColor: { area: `${colour}40`, band: colour + bandShade, guide: "transparent" }[series.mark] ?? colour,
     borderWidth: isPoints || series.mark === "band" ? 0 : 1.5,
     borderDash: series.mark === "guide" ? [5, 4] : [],
     showLine: !isPoints,
@@ -69,11 +78,12 @@ function datasetOf(series, index) {
   };
 }
 
-function shadeBands({ ctx, chartArea, scales }, series) {
+function shadeBands({ ctx, chartArea, scales }, series, areUpright) {
+  ctx.fillStyle = `${GUIDE}1c`;
   for (const { points } of series.filter(({ mark }) => mark === "band")) {
-    const [low, high] = points.map(({ y }) => scales.y.getPixelForValue(y));
-    ctx.fillStyle = `${GUIDE}1c`;
-    ctx.fillRect(chartArea.left, high, chartArea.width, low - high);
+    const [from, to] = points.map(({ x, y }) => (areUpright ? scales.x.getPixelForValue(x) : scales.y.getPixelForValue(y)));
+    if (areUpright) ctx.fillRect(from, chartArea.top, to - from, chartArea.height);
+    else ctx.fillRect(chartArea.left, from, chartArea.width, to - from);
   }
 }
 
@@ -112,7 +122,6 @@ function rowsOf({ x, y, series }, options) {
   }));
   const label = ({ raw, dataset }) => `${raw.label || dataset.label}: ${[raw.x].flat().map(short).join(" to ")}`;
   const title = ([first]) => y.categories[first.raw.y];
-  const shortened = (name) => (name.length > 38 ? `\u2026${name.slice(-37)}` : name);
   const stacked = mark === "stacks";
   return {
     type: "bar",
@@ -132,15 +141,17 @@ function rowsOf({ x, y, series }, options) {
 }
 
 function plotOf({ x, y, series }, options) {
-  const label = ({ raw, dataset }) => `${raw.label || dataset.label}: ${x.categories[raw.x] ?? x.ticks.find((tick) => tick.value === raw.x)?.text ?? short(raw.x)}, ${short(raw.y)}`;
+  const hasRows = y.categories.length > 0;
+  const textOf = (axis, value) => axis.categories[value] ?? axis.ticks.find((tick) => tick.value === value)?.text ?? short(value);
+  const label = ({ raw, dataset }) => `${raw.label || dataset.label}: ${textOf(x, raw.x)}${hasRows ? "" : `, ${textOf(y, raw.y)}`}`;
   return {
     type: "scatter",
     data: { datasets: series.map(datasetOf) },
-    plugins: [{ beforeDatasetsDraw: (chart) => shadeBands(chart, series), afterDatasetsDraw: (chart) => writeNames(chart, series) }],
+    plugins: [{ beforeDatasetsDraw: (chart) => shadeBands(chart, series, hasRows), afterDatasetsDraw: (chart) => writeNames(chart, series) }],
     options: {
       ...options,
       plugins: { legend: { position: "bottom", reverse: true, labels: { boxWidth: 12 } }, tooltip: { callbacks: { label } } },
-      scales: { x: scaleOf(x), y: scaleOf(y) },
+      scales: { x: scaleOf(x), y: { ...scaleOf(y), reverse: hasRows } },
     },
   };
 }
@@ -151,7 +162,8 @@ function draw(canvas) {
   const mark = chart.series[0]?.mark;
   const hasRows = ["bars", "stacks", "spans"].includes(mark);
   const rowHeight = mark === "bars" ? 10 + 10 * chart.series.length : 19;
-  if (hasRows) canvas.parentNode.style.height = `${Math.min(Math.max(300, 90 + rowHeight * chart.y.categories.length), 12000)}px`;
+  const rows = chart.y.categories.length;
+  if (rows > 0) canvas.parentNode.style.height = `${Math.min(Math.max(hasRows ? 300 : 160, 110 + rowHeight * rows), 12000)}px`;
   if (chart.series.some((one) => one.mark === "named")) canvas.parentNode.style.height = "440px";
   new Chart(canvas, hasRows ? rowsOf(chart, options) : plotOf(chart, options));
 }

@@ -7,33 +7,43 @@
 namespace npusim {
 namespace {
 
-/// The first rows of a table of sensitivity, which has the fastest first.
+/// One row of a table of sensitivity.
+Page::Card card_of(const Result& result, const Table& changes, size_t row) {
+  std::vector<std::string> costs;
+  for (const auto& [column, name] :
+       {std::pair("area_change", "area"), std::pair("power_change", "chip power")}) {
+    if (number_in(changes.at(row, column)))
+      costs.push_back(
+          fmt::format("{} {}", to_text(changes.at(row, column), Style::signed_percent), name));
+  }
+  const char* const gain = result.scenario                ? "capacity"
+                           : result.workload.is_a_request ? "requests a second"
+                                                          : "speed";
+  return {fmt::format("{} {}", to_text(changes.at(row, "fps_change"), Style::signed_percent), gain),
+          fmt::format("{} to {}", changes.text(row, "resource"), changes.text(row, "value")),
+          join(costs, ", ")};
+}
+
+/// `changes` has the fastest first.
 void add_best_changes(Page& page, const Result& result, const Table& changes) {
-  constexpr size_t most_shown = 3;
+  constexpr size_t most_cards = 3;
   constexpr double least_gain = 0.005;
   std::vector<Page::Card> cards;
-  for (size_t row = 0; row < std::min(changes.rows.size(), most_shown); ++row) {
+  std::vector<std::string> runners_up;
+  for (size_t row = 0; row < changes.rows.size(); ++row) {
     if (!(changes.number(row, "fps_change") >= least_gain)) break;
-    std::vector<std::string> costs;
-    for (const auto& [column, name] :
-         {std::pair("area_change", "area"), std::pair("power_change", "chip power")}) {
-      if (number_in(changes.at(row, column)))
-        costs.push_back(
-            fmt::format("{} {}", to_text(changes.at(row, column), Style::signed_percent), name));
+    const Page::Card card = card_of(result, changes, row);
+    if (row < most_cards) {
+      cards.push_back(card);
+    } else {
+      runners_up.push_back(fmt::format("{} ({})", card.title, card.headline));
     }
-    cards.push_back(
-        {fmt::format("{} {}", to_text(changes.at(row, "fps_change"), Style::signed_percent),
-                     result.scenario           ? "capacity"
-                     : result.headline.empty() ? "speed"
-                                               : "requests a second"),
-         fmt::format("{} to {}", changes.text(row, "resource"), changes.text(row, "value")),
-         join(costs, ", ")});
   }
   page.add_heading("The changes that would buy most");
   if (cards.empty()) return page.add_text("Doubling any one resource gains less than 0.5%.");
   page.add_cards(cards);
-  page.add_text(
-      "Each is a run of its own with one resource changed, so their gains do not add up.");
+  page.add_text((runners_up.empty() ? "" : "Then: " + join(runners_up, "; ") + ". ") +
+                "Each is a run of its own with one resource changed, so the gains do not add up.");
 }
 
 void add_charts(Page& page, const std::vector<Chart>& charts) {
@@ -106,7 +116,7 @@ std::string to_html(const Result& result, const Table& changes) {
       result.scenario ? result.scenario->description
                       : fmt::format("{} MACs, batch {}, {}", with_commas(result.workload.macs),
                                     result.workload.batch, result.workload.precision);
-  page.add_text(fmt::format("{}. {}.", work, result.machine.description));
+  page.add_text(fmt::format("{}. Chip: {}.", work, result.machine.description));
   if (!result.machine.accuracy.empty()) page.add_text("Accuracy: " + result.machine.accuracy + '.');
   add_best_changes(page, result, changes);
   std::vector<Figure> figures = headline_of(result);

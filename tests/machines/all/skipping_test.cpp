@@ -47,12 +47,12 @@ Workload tower(int64_t blocks, int64_t tokens, int64_t width) {
   return traced(lines + fmt::format("output s{}", blocks));
 }
 
-TEST(Skipping, AUNetOnTheGpnpu) {
-  EXPECT_GT(expect_as_in_full(load_config("qc_u", {}), load_workload("sdxl_unet", {})), 0.3);
-}
-
-TEST(Skipping, ConvolutionsOnTheCube) {
-  EXPECT_GT(expect_as_in_full(load_config("ascend310p", {}), load_workload("sdxl_convs", {})), 0.3);
+TEST(Skipping, AUNet) {
+  const Workload workload = load_workload("sdxl_unet", {});
+  for (const char* config : {"qc_u", "ascend310p"}) {
+    SCOPED_TRACE(config);
+    EXPECT_GT(expect_as_in_full(load_config(config, {}), workload), 0.3);
+  }
 }
 
 TEST(Skipping, LongBatches) {
@@ -96,7 +96,9 @@ void expect_random_cases_as_in_full(CaseOf case_of) {
 
 Workload in_a_batch(const Workload& workload, int64_t frames) {
   const ScratchFolder folder;
-  return load_workload(folder.write("n.trace", write_trace(workload)), batch_of(frames));
+  ReadOptions options = batch_of(frames);
+  options.precisions = {{"*", Precision::int8}};
+  return load_workload(folder.write("n.trace", write_trace(workload)), options);
 }
 
 TEST(Skipping, RandomTowersOnRandomGpnpus) {
@@ -121,9 +123,9 @@ TEST(Skipping, RandomBatchesOnRandomPipelines) {
 TEST(Skipping, RandomBatchesOnRandomCubes) {
   expect_random_cases_as_in_full([](int seed) {
     Dice dice(seed);
-    const Config config = load_config(
-        "ascend310", {fmt::format("cores={}", dice.between(1, 8)),
-                      fmt::format("ddr.read_bandwidth={}GB/s", 4 << dice.between(0, 5))});
+    const Config config =
+        load_config("ascend310", {fmt::format("cores={}", dice.between(1, 8)),
+                                  fmt::format("ddr.bandwidth={}GB/s", 4 << dice.between(0, 5))});
     return std::pair(config, in_a_batch(random_network(seed), dice.between(500, 2000)));
   });
 }
