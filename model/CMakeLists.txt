@@ -27,7 +27,7 @@ foreach(name protobuf yaml-cpp flatbuffers)
     $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${${name}_ARCHIVE},${${name}_SHARED}>)
 endforeach()
 
-add_model_library(core core PUBLIC fmt::fmt PRIVATE spdlog::spdlog ICU::uc)
+add_model_library(core core PUBLIC fmt::fmt PRIVATE spdlog::spdlog_header_only ICU::uc)
 add_model_library(io io PUBLIC npusim_core PRIVATE ICU::uc)
 target_compile_definitions(npusim_io PRIVATE GPNPU_DATA_FOLDER="${data_folder}"
                                              GPNPU_INSTALL_PREFIX="${CMAKE_INSTALL_PREFIX}")

@@ -21,7 +21,7 @@ std::filesystem::path own_file() {
   return std::filesystem::canonical(in_library ? found.dli_fname : "/proc/self/exe", ignored);
 }
 
-std::filesystem::path data_folder() {
+std::filesystem::path find_data_folder() {
   // A library can lie as deep as PREFIX/lib/ARCHITECTURE.
   constexpr int levels = 3;
   std::error_code ignored;
@@ -34,6 +34,11 @@ std::filesystem::path data_folder() {
   return std::filesystem::path(GPNPU_INSTALL_PREFIX) / GPNPU_DATA_FOLDER;
 }
 
+const std::filesystem::path& data_folder() {
+  static const std::filesystem::path folder = find_data_folder();
+  return folder;
+}
+
 bool is_there(const std::string& path) {
   std::error_code ignored;
   return path == "-" ||
@@ -44,25 +49,22 @@ bool is_there(const std::string& path) {
 
 std::string shipped_path(std::string_view relative) {
   std::error_code ignored;
-  static const std::filesystem::path folder = data_folder();
-  return std::filesystem::weakly_canonical(folder / relative, ignored).string();
+  return std::filesystem::weakly_canonical(data_folder() / relative, ignored).string();
 }
 
 std::string or_shipped(const std::string& path, const std::string& name, const Shelf& shelf) {
   if (is_there(path)) return path;
   std::error_code ignored;
-  const std::string whole = std::filesystem::weakly_canonical(path, ignored).string();
+  std::string file = std::filesystem::path(name).filename().string();
+  if (!ends_with(file, shelf.extension)) file += shelf.extension;
+  // Release 0.1.0 kept the annex's files on the shelf itself, and users' files name them there.
+  const std::string on_shelf = fmt::format("{}/{}", shelf.folder, file);
   for (const std::string_view folder : {shelf.folder, shelf.annex}) {
-    if (folder.empty()) continue;
-    for (const std::string& known : shipped_names({folder, shelf.extension})) {
-      const std::string file = fmt::format("{}{}", known, shelf.extension);
-      const std::string relative = fmt::format("{}/{}", folder, file);
-      // Release 0.1.0 kept the annex's files on the shelf itself, and users' files name them there.
-      const std::string on_shelf = fmt::format("{}/{}", shelf.folder, file);
-      if (name == known || name == file || name == relative || name == on_shelf ||
-          (ends_with(whole, on_shelf) && whole == shipped_path(on_shelf)))
-        return shipped_path(relative);
-    }
+    const std::string relative = fmt::format("{}/{}", folder, file);
+    if (folder.empty() || !is_there((data_folder() / relative).string())) continue;
+    if (!has_part(name, "/") || name == relative || name == on_shelf ||
+        std::filesystem::weakly_canonical(path, ignored) == shipped_path(on_shelf))
+      return shipped_path(relative);
   }
   return path;
 }

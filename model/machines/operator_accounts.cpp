@@ -1,5 +1,7 @@
 #include "machines/operator_accounts.hpp"
 
+#include <unordered_map>
+
 #include "core/errors.hpp"
 #include "machines/reporting.hpp"
 
@@ -55,7 +57,7 @@ void OperatorAccounts::bill(const std::vector<NodeId>& nodes, Basis basis, size_
 }
 
 Table OperatorAccounts::table(const Table& layers) const {
-  std::map<std::string_view, const Value*> layer_of;
+  std::unordered_map<std::string_view, const Value*> layer_of;
   for (size_t row = 0; row < layers.rows.size(); ++row) {
     for (const std::string& name : std::get<std::vector<std::string>>(layers.at(row, "operators")))
       layer_of[name] = &layers.at(row, "name");
@@ -80,16 +82,17 @@ Table OperatorAccounts::table(const Table& layers) const {
     for (size_t i = 0; i < own.size(); ++i) own[i].second = account.cycles[i];
     const Cycles cycles = total_of(own);
     const auto layer = layer_of.find(account.name);
-    std::vector<Cell> cells{
-        {"name", account.name},
-        {"type", account.type},
-        {"layer", !in_graph ? account.layer : (layer == layer_of.end() ? Value() : *layer->second)},
-        {"macs", in_graph ? workload_.macs(graph.node(id)) : 0},
-        {"cycles", cycles.count()},
-        {"share", cycles.real() / total.real()},
-        {"bound", cycles.zero() ? Value() : largest_of(own)}};
-    add_cells(cells, "breakdown.", own);
-    table.add_row(std::move(cells));
+    // In the columns' order. Finding each by its name would take 3% of a short run.
+    std::vector<Value>& row = table.rows.emplace_back();
+    row.reserve(table.columns.size());
+    row.emplace_back(account.name);
+    row.emplace_back(account.type);
+    row.push_back(!in_graph ? account.layer : (layer == layer_of.end() ? Value() : *layer->second));
+    row.emplace_back(in_graph ? workload_.macs(graph.node(id)) : 0);
+    row.emplace_back(cycles.count());
+    row.emplace_back(cycles.real() / total.real());
+    row.push_back(cycles.zero() ? Value() : largest_of(own));
+    for (const Cycles part : account.cycles) row.emplace_back(part.count());
     billed += cycles;
   }
   assert_law(billed == total, "operators are billed {} of {} cycles", billed.count(),

@@ -6,6 +6,7 @@
 #include "core/log.hpp"
 
 #include <csignal>
+#include <cstdio>
 
 namespace {
 
@@ -22,9 +23,7 @@ int report(std::string_view label, const std::exception& error, npusim::cli::Sta
   return status;
 }
 
-}  // namespace
-
-int main(int count, char* words[]) {
+int status_of(int count, char* words[]) {
   using namespace npusim::cli;
   occupy_closed_streams();
   // A file size limit is then an error like a full disk, and not a silent end.
@@ -45,4 +44,13 @@ int main(int count, char* words[]) {
   } catch (const std::exception& error) {
     return report("internal error, please report it", error, internal_error);
   }
+}
+
+}  // namespace
+
+int main(int count, char* words[]) {
+  const int status = status_of(count, words);
+  // Tearing down the libraries' statics would take 2% of a short run.
+  std::fflush(nullptr);
+  std::_Exit(status);
 }

@@ -187,6 +187,7 @@ bool is_title(std::string_view line) {
 
 std::vector<TraceStatement> parse_statements(std::string_view text, const std::string& file) {
   std::vector<TraceStatement> statements;
+  statements.reserve(std::min<int64_t>(std::count(text.begin(), text.end(), '\n'), 4096));
   bool has_version = false;
   int64_t operators = 0;
   int64_t operands = 0;

@@ -22,10 +22,14 @@ std::string number_text(double value) {
 }
 
 std::string numbers_text(const std::vector<double>& values) {
-  return join(mapped(values, number_text), ",");
+  return values.size() == 1 ? number_text(values[0]) : join(mapped(values, number_text), ",");
 }
 
-std::string shape_text(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ",")); }
+std::string shape_text(const Shape& shape) {
+  std::string text = "[";
+  for (const int64_t size : shape) (text += text.size() > 1 ? "," : "") += std::to_string(size);
+  return text += ']';
+}
 
 std::string type_text(const Tensor& tensor) {
   std::string text = std::string(name_of(tensor.type.data)) + shape_text(tensor.type.shape);
@@ -67,6 +71,12 @@ class GraphWriter {
   }
 
  private:
+  /// Quicker than formatting, which counts since every run writes its graph to hash it.
+  template <typename... Texts>
+  void add(const Texts&... texts) {
+    (text_.append(texts), ...);
+  }
+
   /// A block that runs once needs its `repeat` only to set it off from another such.
   void write_blocks() {
     std::map<int64_t, std::vector<const Node*>> blocks;
@@ -101,13 +111,10 @@ class GraphWriter {
   void write_node(const Node& node) {
     const auto operands = mapped(node.inputs, [&](TensorId id) { return operand(id); });
     const std::string name = trace_word(node.name);
-    text_ +=
-        fmt::format("{} = {}({})", name,
-                    node.kernel ? trace_word(node.kernel->description().name()) : node.op->name,
-                    fmt::join(operands, ", "));
-    for (const Attribute& attribute : node.attributes) {
-      text_ += ' ' + attribute.name + '=' + attribute_text(attribute);
-    }
+    add(name, " = ", node.kernel ? trace_word(node.kernel->description().name()) : node.op->name,
+        "(", join(operands, ", "), ")");
+    for (const Attribute& attribute : node.attributes)
+      add(" ", attribute.name, "=", attribute_text(attribute));
     if (node.precision) text_ += fmt::format(" precision={}", name_of(*node.precision));
     for (const auto& [key, field] : kBitAttributes) {
       if (node.bits.*field > 0) text_ += fmt::format(" {}={}", key, node.bits.*field);
@@ -118,8 +125,7 @@ class GraphWriter {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       names_[node.outputs[i]] = node.outputs.size() == 1 ? name : fmt::format("{}@{}", name, i);
       const TensorType& type = graph_.tensor(node.outputs[i]).type;
-      text_ += fmt::format(" {}{}", node.recorded.empty() ? "" : name_of(type.data),
-                           shape_text(type.shape));
+      add(" ", node.recorded.empty() ? "" : name_of(type.data), shape_text(type.shape));
     }
     text_ += '\n';
   }

@@ -49,7 +49,8 @@ class Search {
       add_plain_covers(TapRoute::taps_by_dma);
       try_covers();
     }
-    if (best_) try_leaving_rows_idle(best_->mapping);
+    // Idle rows only add instructions to a cover that is too costly at its best.
+    if (best_ && some_cover_could_win_) try_leaving_rows_idle(best_->mapping);
     return best_;
   }
 
@@ -140,6 +141,7 @@ class Search {
       // Past the limit it no longer matters whether a mapping fits.
       if (!best_ && cover->cost > limit_ + 1) best_ = *cover;
       if (!could_win(cover->cost)) break;
+      some_cover_could_win_ = true;
       try_passes(cover->mapping);
     }
     covers_.clear();
@@ -279,6 +281,7 @@ class Search {
   std::vector<Choice>* log_;
   std::vector<Choice> covers_;  ///< Not yet tried, each with the least that it could cost.
   std::optional<Choice> best_;
+  bool some_cover_could_win_ = false;
   double limit_ = HUGE_VAL;
   double rival_ = HUGE_VAL;       ///< The cost to beat.
   double cover_cost_ = HUGE_VAL;  ///< The least so far with the present cover.

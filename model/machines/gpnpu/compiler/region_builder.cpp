@@ -238,15 +238,22 @@ class RegionBuilder {
     return windowed ? std::min(real(kernel.macs_per_output) * bytes, sums) : 0;
   }
 
+  /// The region's next stage. It is filled in place, since the search builds many thousands.
+  Stage& open_stage(int64_t index, Cadence cadence) {
+    Stage& stage = region_.stages.emplace_back();
+    stage.cadence = cadence;
+    stage.precision = kernel(index).precision;
+    stage.kernel = index;
+    return stage;
+  }
+
   void add_kernel(int64_t index) {
     const Kernel& current = kernel(index);
     const bool accumulates = index == group_.first && input_cuts_ > 1;
     const double outputs = outputs_of(current);
-    Stage stage{index == group_.first ? Cadence::every_chunk : output_cadence_,
-                current.precision,
-                {},
-                current.weights,
-                index};
+    Stage& stage =
+        open_stage(index, index == group_.first ? Cadence::every_chunk : output_cadence_);
+    stage.weights = current.weights;
     Instructions& block = stage.instructions;
     add_operand_work(index, block);
     if (!current.operands.empty())
@@ -262,11 +269,12 @@ class RegionBuilder {
       // A group's sum is multiplied by its scale, and added to those before.
       if (scales > 0) block.simple += outputs * groups * 2;
     }
-    if (accumulates) {
-      block.simple += outputs;
-      region_.stages.push_back(stage);
-      stage = {Cadence::last_chunk, current.precision, {}, Bytes(), index};
-    }
+    if (accumulates) block.simple += outputs;
+    add_output_work(current, outputs, accumulates ? open_stage(index, Cadence::last_chunk) : stage);
+  }
+
+  void add_output_work(const Kernel& current, double outputs, Stage& stage) const {
+    Instructions& block = stage.instructions;
     if (current.form == Form::position_reduction) {
       const int64_t cols = std::min(current.folded_positions, tiling_.partition_cols);
       block.add(
@@ -278,7 +286,6 @@ class RegionBuilder {
     block.hop += std::exchange(block.crossing, 0) *
                  real(tiling_.partition_rows + tiling_.partition_cols) / 2;
     stage.outputs = outputs;
-    region_.stages.push_back(stage);
   }
 
   const Conditions& conditions_;
