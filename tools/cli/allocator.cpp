@@ -6,13 +6,22 @@
 namespace {
 
 /// Touching fresh memory page by page takes a quarter of a short run, so huge pages are asked for.
-/// Without a handler, mimalloc would abort where memory runs out.
-void set_up_allocator(int /*count*/, char** /*words*/, char** /*environment*/) {
+void ask_for_huge_pages(int /*count*/, char** /*words*/, char** /*environment*/) {
   mi_option_enable(mi_option_large_os_pages);
-  std::set_new_handler([] { throw std::bad_alloc(); });
 }
 
 /// Runs before SystemC's own start-up, which fills 3 MB.
-[[gnu::section(".preinit_array"), gnu::used]] const auto kSetUp = &set_up_allocator;
+[[gnu::section(".preinit_array"), gnu::used]] const auto kSetUp = &ask_for_huge_pages;
 
 }  // namespace
+
+// mimalloc's own would abort where memory runs out.
+void* operator new(size_t size) {
+  if (void* const memory = mi_malloc(size)) return memory;
+  throw std::bad_alloc();
+}
+void* operator new[](size_t size) { return operator new(size); }
+void operator delete(void* memory) noexcept { mi_free(memory); }
+void operator delete[](void* memory) noexcept { mi_free(memory); }
+void operator delete(void* memory, size_t /*size*/) noexcept { mi_free(memory); }
+void operator delete[](void* memory, size_t /*size*/) noexcept { mi_free(memory); }
