@@ -11,7 +11,7 @@ class ChipModel : public sc_core::sc_module {
   virtual void run_job() = 0;
   /// Null for a chip with no external memory.
   virtual tlm::tlm_initiator_socket<>* memory_socket() { return nullptr; }
-  /// Roughly, from 0 to 1, for a long run to show.
+  /// A rough share of the job that is done, from 0 to 1, for progress messages.
   virtual std::optional<double> share_done() const { return std::nullopt; }
   /// To explain a deadlock: a line for each thing that waits, other than on a Counter.
   virtual std::string describe_waits() const { return ""; }

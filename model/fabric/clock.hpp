@@ -11,7 +11,7 @@ namespace npusim {
 /// Converts between cycles and SystemC time. No clock signal toggles, so idle time costs nothing.
 class Clock {
  public:
-  /// The type of the report by which `span` refuses. It is a report and not one of our errors,
+  /// The SystemC report type that `span` raises past the time limit. It is not one of our errors,
   /// because the kernel keeps only the text of any other exception that leaves a process.
   static constexpr const char* kTimeLimitReport = "/gpnpu-sim/time-limit";
 

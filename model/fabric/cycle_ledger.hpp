@@ -7,7 +7,7 @@
 
 namespace npusim {
 
-/// What a ledger's totals have gained.
+/// The cycles that each reason gained between two readings of a ledger.
 template <size_t count>
 std::array<Cycles, count> operator-(std::array<Cycles, count> now,
                                     const std::array<Cycles, count>& before) {
@@ -51,7 +51,7 @@ class CycleLedger {
   /// For a program that is longer than those before it.
   void grow_to(size_t steps) { steps_.resize(std::max(steps, steps_.size())); }
 
-  /// Up to now.
+  /// The cycles of step 0 up to now, which is everything in a ledger of one step.
   const Totals& totals() { return steps()[0]; }
   const std::vector<Totals>& steps() {
     settle();

@@ -63,7 +63,8 @@ void run_showing_progress(const ChipModel& chip, const Clock& clock) {
   }
 }
 
-/// A short job is over at once anyway. A DRAM's open rows and refreshes never repeat with the work.
+/// Skipping gains nothing on a short job, and is wrong on a DRAM device, whose open rows and
+/// refreshes do not repeat when the work does.
 bool is_worth_skipping_in(const Simulation& simulation) {
   constexpr double short_job = 50'000;
   const auto* ddr = std::get_if<DdrParameters>(&simulation.memory);

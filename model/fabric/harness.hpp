@@ -23,7 +23,7 @@ struct Simulation {
   /// What lies behind the chip's socket, if it has one. Its statistics begin with "memory.".
   std::variant<std::monostate, DdrParameters, PcieParameters> memory;
   std::function<std::unique_ptr<ChipModel>(RunContext&)> build;
-  /// About how many events it has in full, or 0 where its chip must not skip ahead.
+  /// About how many events the job takes if nothing is skipped, or 0 to forbid skipping.
   double events = 0;
 };
 
@@ -49,7 +49,7 @@ class Harness {
     return simulate(simulation, options_.records_timeline ? &timeline_ : nullptr,
                     options_.records_requests ? &requests_ : nullptr);
   }
-  /// The same for a side question, such as what fusion gains. It is not recorded.
+  /// As `simulate`, but left out of the timeline and the request log, as for a trial run.
   Statistics simulate_aside(const Simulation& simulation) {
     return simulate(simulation, nullptr, nullptr);
   }

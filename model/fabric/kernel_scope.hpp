@@ -8,7 +8,7 @@ namespace npusim {
 /// context of its own. The kernel is one to a process, so other threads wait their turn here. What
 /// the kernel reports becomes one of our errors.
 void in_fresh_kernel(const std::function<void()>& simulate);
-/// Other threads' simulations wait meanwhile.
+/// Calls `action` between simulations, and keeps other threads from starting one meanwhile.
 void while_no_kernel_runs(const std::function<void()>& action);
 
 }  // namespace npusim

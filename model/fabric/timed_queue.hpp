@@ -27,7 +27,8 @@ class TimedQueue {
     if (is_next) due_.notify(at - time_now());
   }
 
-  /// Call it until it gives nothing, which arms `due()` again.
+  /// Gives the next item that is due. Call it until it gives nothing: only then is `due()`
+  /// re-armed.
   std::optional<Item> pop() {
     if (entries_.empty()) return std::nullopt;
     if (entries_.front().first > time_now()) {

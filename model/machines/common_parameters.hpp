@@ -10,8 +10,8 @@ namespace npusim {
 Parameter queue_depth(std::string key, std::string fallback, std::string description);
 /// The keys under `ddr.` that the machines with a DDR share.
 std::vector<Parameter> shared_ddr_parameters();
-/// Reads those into `ddr`, which holds the flat rates already. A device replaces these with what a
-/// long stream gets of it.
+/// Reads the shared `ddr.` keys into `ddr`, whose flat rates must already be set. With a device,
+/// those rates are replaced by the rate that one long stream gets from it.
 void read_shared_ddr(const Config& config, DdrParameters& ddr);
 /// The key whose value leaves `key` without effect, as ddr.device does with the flat rates. Empty
 /// where there is none.

@@ -16,11 +16,12 @@ struct DramReport {
   Table time;
   double efficiency = 0;
 };
-/// `bytes` were asked for within `clocks` of the device.
+/// For a run that asked for `bytes` and lasted `clocks` of the device's command clock.
 DramReport report_dram(const DdrParameters& ddr, const DramCounts& counts, double bytes,
                        double clocks, const std::string& prefix);
 
-/// Adds that to a run's result, whose traffic must be set, and warns of keys that do nothing.
+/// Adds the DRAM report to a result whose external traffic is set, and warns of keys that do
+/// nothing.
 void add_dram(Result& result, const Config& config, const DdrParameters& ddr);
 
 }  // namespace npusim

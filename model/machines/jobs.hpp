@@ -19,8 +19,8 @@ struct JobRun {
 
 /// Compiles every job before it simulates any, so that a refusal comes at once. `compile(job)`
 /// gives a program, which may point into the job, and `simulate(job, program)` its statistics. Each
-/// repetition of a block finds the chip idle and leaves it so, so one of them stands for all. Twins
-/// are simulated once too, where the harness may skip.
+/// repetition of a block finds the chip idle and leaves it so, so one of them stands for all. Where
+/// the harness may skip, a job also reuses the statistics of its twin, an equal earlier job.
 template <typename Compile, typename Simulate>
 auto run_jobs(const Workload& workload, const Harness& harness, Compile compile,
               Simulate simulate) {

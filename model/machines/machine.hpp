@@ -24,7 +24,7 @@ struct Workarounds {
   std::vector<Step> steps;
 };
 
-/// What a language model's request is planned by, and measured against.
+/// The chip's figures that are needed to plan a language model's request and to bound its speed.
 struct DecoderFacts {
   Precision precision = Precision::int8;           ///< Of float32 operators.
   Bytes on_chip;                                   ///< The memory for one batch's activations.
@@ -45,7 +45,8 @@ struct Machine {
   void (*check_config)(const Config&);
   /// Fills in what depends on the machine; the caller adds the names and the config.
   Result (*run)(const Config&, const Workload&, Harness&);
-  /// Null where a run shows all that there is to check, and where nothing needs a workaround.
+  /// `check` is null where a run already shows every problem, and `rewrite` where no operator needs
+  /// a workaround.
   CheckReport (*check)(const Config&, const Workload&) = nullptr;
   Workarounds (*rewrite)(const Config&, const Graph&) = nullptr;
   /// Whether a host takes what the chip cannot run, `Workload::unread` included.

@@ -11,7 +11,7 @@ class OperatorAccounts {
  public:
   /// How work that several operators do together is divided among them.
   enum class Basis {
-    macs,        ///< Or, where none of them multiplies, as below.
+    macs,        ///< By MACs, or by `arithmetic` where none of the operators multiplies.
     arithmetic,  ///< ALU operations times elements. Where there are none, the leading one takes
                  ///< all.
   };
@@ -20,8 +20,7 @@ class OperatorAccounts {
   OperatorAccounts(const Workload& workload, const CycleCounts& breakdown);
 
   void bill(const std::vector<NodeId>& nodes, Basis basis, size_t category, double cycles);
-  /// Opens a row for work that is no operator of the graph, and gives an id that `bill` takes
-  /// alone.
+  /// Opens a row for work that is no operator of the graph. Pass its id to `bill` with no other.
   NodeId open(std::string name, std::string type, std::string layer);
 
   /// One row an operator. `layers` says which layer each is in.

@@ -9,14 +9,15 @@
 // What the reports of all machines share.
 namespace npusim {
 
-/// In the graph's order.
+/// The nodes' names, in the graph's order.
 std::vector<std::string> names_of(const Graph& graph, std::vector<NodeId> nodes);
-/// The first that multiplies, or else the first that computes, or else the first.
+/// The node that names a layer: the first product or TopK, or else the first that does more than
+/// move data, or else the first.
 NodeId leading_node(const Graph& graph, const std::vector<NodeId>& nodes);
 std::string leading_name(const Graph& graph, const std::vector<NodeId>& nodes);
 /// For the whole batch.
 int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes);
-/// Of each node, without those that a causal mask hides.
+/// Each node's MACs, without the ones that a causal mask hides.
 std::vector<int64_t> executed_macs_of(const Workload& workload);
 int64_t masked_macs_of(const Workload& workload);
 /// "22 Concat, 11 Split", the most frequent first.

@@ -23,7 +23,8 @@ struct RowWindow {
     return source_rows - scaled(source_rows, height - seen, height);
   }
 
-  /// How many no row from `row` on needs. The end of a frame releases the rest.
+  /// How many of the source's rows are no longer needed from `row` on. A frame's end releases the
+  /// rest.
   int64_t released_before(int64_t row, int64_t source_rows) const {
     return scaled(source_rows, std::clamp<int64_t>(row * stride - pad, 0, height - 1), height);
   }

@@ -16,9 +16,9 @@ struct DdrParameters {
   /// Other masters' steady traffic, on the shared bus or else among the reads.
   double background = 0;
   double ddr_latency = 0;
-  int64_t ddr_queue = 1;  ///< Requests that it takes before it holds the next one back.
+  int64_t ddr_queue = 1;  ///< Requests that the DDR accepts before it holds the next one back.
 
-  /// Null for `flat`. With a device, the rates above are only the compilers' guesses.
+  /// Null for the flat DDR. With a device, the rates above are only the compilers' guesses.
   std::shared_ptr<const DramDevice> device = nullptr;
   int64_t channels = 1;
   int64_t interleave = 1;       ///< Bytes that go to one channel before the next.
@@ -28,7 +28,7 @@ struct DdrParameters {
 
   /// Of all the device's channels.
   double pin_rate() const { return device->peak_rate() * real(channels); }
-  /// No run reads faster.
+  /// An upper bound on the rate at which the chip can read.
   double most_read_rate() const {
     if (device) return pin_rate();
     return shared_bandwidth > 0 ? std::min(read_bandwidth, shared_left()) : read_left();

@@ -43,7 +43,7 @@ void Dram::serve(const Request& request, const sc_core::sc_time& arrival) {
 
 void Dram::schedule() {
   const sc_core::sc_time& now = time_now();
-  // Rounding must not wake it for the same clock twice.
+  // Rounding must not wake this method twice for the same DRAM clock.
   const int64_t clock = std::max(saturate(now_in_seconds() / parameters_.device->period),
                                  time_of(real(due_at_)) <= now ? due_at_ : 0);
   if (const auto next = controller_.advance(clock)) {

@@ -18,7 +18,7 @@ class Dram : public ExternalMemory {
   struct Open {
     Request request;
     sc_core::sc_time arrival;
-    int64_t bursts = 0;  ///< That are not yet answered.
+    int64_t bursts = 0;  ///< Bursts not yet answered.
     int64_t answered_at = 0;
   };
   /// One direction's requests. Reads have the even numbers, and writes the odd ones.

@@ -12,7 +12,7 @@ namespace npusim {
 /// out when a burst can go. Rows are closed and opened as early as the rules would have let them.
 class DramBanks {
  public:
-  /// When a burst's read or write command can go, and what it waits for last.
+  /// When a burst's read or write command can go, and the count that its wait is charged to.
   struct Slot {
     int64_t at = 0;
     double DramCounts::*cause = nullptr;
@@ -36,7 +36,7 @@ class DramBanks {
   int64_t bus_free() const { return std::max(last_read_, last_write_) + device_.ccd_s; }
   int64_t next_refresh() const { return next_refresh_; }
 
-  /// For a burst that the scheduler has seen since `since`.
+  /// The earliest slot for a burst that the scheduler has known of from clock `since` on.
   Slot slot_for(int64_t burst, bool writes, int64_t since) const;
   void issue(int64_t burst, bool writes, const Slot& slot);
   /// Carries out the last refresh that is due by `clock`. Gives when it began and when it ends.

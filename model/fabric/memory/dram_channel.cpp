@@ -3,7 +3,7 @@
 namespace npusim {
 namespace {
 
-/// Draining starts above this share of the write queue, and ends below the next.
+/// Writes start to drain above the high share of their queue, and stop below the low one.
 constexpr double kHighMark = 0.8;
 constexpr double kLowMark = 0.2;
 /// Other masters go first, but leave the chip one burst for so many of theirs.
@@ -27,7 +27,7 @@ void DramChannel::offer(const BurstRun& run) {
   }
   unanswered_ += run.count;
   offers_.push_back(run);
-  // A piece that follows on from the last is part of a long stream, however short it is.
+  // A run that continues the previous one is part of a long stream, however short it is.
   offers_.back().goes_singly =
       device_.lanes() > 1 && run.count <= depth_ && run.first != offered_until_;
   offered_until_ = run.first + run.count;
@@ -127,7 +127,8 @@ DramChannel::Pick DramChannel::pick() {
   return best;
 }
 
-/// Needs something to be queued.
+/// Picks the next burst, after admitting offers and refreshing up to its time. Needs a queued
+/// burst.
 DramChannel::Pick DramChannel::decide() {
   for (Pick best = pick();; best = pick()) {
     if (admit(best.slot.at)) continue;
@@ -186,8 +187,8 @@ void DramChannel::serve(const Pick& pick) {
     activates += slot.is_hit() ? 0 : 1;
     last_command_ = slot.at;
     if (++served == most) break;
-    // Once all its banks are open, it goes on at its pace. Only the last round leaves a mark on
-    // them.
+    // Once all its banks are open, a run goes on at a fixed pace. Only the last burst in each bank
+    // affects that bank's state, so the bursts in between are counted without being issued.
     const int64_t passed =
         std::min(most - served, (banks_.next_refresh() - 1 - last_command_) / pace_) -
         device_.lanes();

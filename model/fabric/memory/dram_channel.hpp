@@ -15,16 +15,16 @@ namespace npusim {
 /// bursts are served together where nothing could come between them.
 class DramChannel {
  public:
-  /// So many bursts of a request are answered at this clock: a read's when its data has arrived,
-  /// and a write's when it is queued.
+  /// Reports that `bursts` of a request are answered at `clock`: a read's when its data has
+  /// arrived, and a write's when it is queued.
   using Answer = std::function<void(int64_t request, int64_t bursts, int64_t clock)>;
 
   DramChannel(const DdrParameters& ddr, DramCounts& counts, Answer answer);
 
-  /// Runs come in the order of their times.
+  /// Runs must be offered in the order of their `since` clocks.
   void offer(const BurstRun& run);
-  /// Decides all that no offer after `now` could change. Gives the clock at which to call again,
-  /// unless all is answered.
+  /// Serves the bursts whose order no offer after `now` could change. Gives the clock at which to
+  /// call again, or nothing once all the chip's bursts are answered.
   std::optional<int64_t> advance(int64_t now);
   /// Serves all that is left. Gives the clock of the last command.
   int64_t drain();
@@ -73,7 +73,7 @@ class DramChannel {
   int64_t offered_until_ = -1;  ///< The burst after the chip's last offer.
   OtherMasters others_;
   BurstRun others_offer_;
-  int64_t chips_turn_ = 0;  ///< Bursts that it may offer before the others do again.
+  int64_t chips_turn_ = 0;  ///< Bursts that the chip may queue before other masters go again.
   int64_t next_offer_at_ = 0;
   int64_t write_data_until_ = 0;
 

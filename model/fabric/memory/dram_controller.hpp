@@ -13,9 +13,9 @@ class DramController {
   DramController(const DramController&) = delete;
   DramController& operator=(const DramController&) = delete;
 
-  /// Gives the bursts that these bytes touch.
+  /// Offers the bytes to their channels, and gives the number of bursts that they touch.
   int64_t offer(Bytes address, Bytes size, bool writes, int64_t clock, int64_t request);
-  /// As DramChannel's, over all channels.
+  /// As `DramChannel::advance` and `DramChannel::drain`, over all channels.
   std::optional<int64_t> advance(int64_t now);
   int64_t drain();
 

@@ -4,8 +4,8 @@
 
 namespace npusim {
 
-/// What a DRAM did, over all its channels. Times are in its command clocks, and those that are not
-/// the chip's data count only while a request of the chip waits.
+/// What a DRAM did, over all its channels. Times are in command clocks. All but `data` count only
+/// while a request of the chip waits.
 struct DramCounts {
   double data = 0;
   double others = 0;

@@ -59,7 +59,7 @@ struct DramDevice : DramTimings {
 
   /// The banks that neighbouring bursts take turns in.
   int64_t lanes() const { return int64_t{1} << column.shift; }
-  /// A stripe is the neighbouring bursts that lie in one row of each of those banks.
+  /// A stripe is the neighbouring bursts that lie in one row of each of the `lanes()` banks.
   int64_t stripe_bursts() const { return lanes() * column.values; }
   /// Clocks from one burst of a stripe to the next.
   int64_t pace() const {
@@ -71,7 +71,8 @@ struct DramDevice : DramTimings {
   double stream_share() const {
     return ratio(burst_clocks, pace()) * (1 - ratio(rtp + rp + rfc + rcd, refi));
   }
-  /// And at how many times as long its bytes take in runs that lie `pitch` apart.
+  /// A compiler's guess at how many times slower than one long stream the bytes move, when they lie
+  /// in runs of `run` bytes that are `pitch` apart.
   double slowdown(int64_t run, int64_t pitch) const {
     const int64_t alignment = std::gcd(std::gcd(run, pitch), burst_bytes);
     const double bursts = ratio(run + burst_bytes - alignment, burst_bytes);

@@ -49,8 +49,8 @@ class OtherMasters {
     return run;
   }
 
-  /// Takes the requests of a time in which they had the channel to themselves as served, all but
-  /// those that may still be under way.
+  /// Counts as served the requests made during `clocks` in which the chip left the channel alone,
+  /// except the last few, which may still be under way.
   void skip(int64_t clocks) {
     if (period_ > 0) pass(std::max<int64_t>(saturate(real(clocks) / period_) - 2 * streams_, 0));
   }

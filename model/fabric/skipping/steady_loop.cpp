@@ -10,7 +10,7 @@ namespace {
 /// Times this close count as equal, which bounds the error of a skip. Turns differ by a few bytes,
 /// and workers overtake each other at a shared memory, so times are seldom equal to the tick.
 constexpr double kSameWithin = 3e-4;
-/// Holds a whole number of the short rhythms that double buffers fall into.
+/// In turns. Double buffers fall into short rhythms, and those of 2 or 3 turns fit this evenly.
 constexpr int64_t kLeastWindow = 6;
 
 }  // namespace

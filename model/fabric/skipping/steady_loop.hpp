@@ -25,9 +25,10 @@ class SteadyLoop {
   /// Forgets all windows so far, since the work has changed.
   void restart();
 
-  /// That every worker had ended when the last window ended.
+  /// The turns that every worker had finished when the last window ended.
   int64_t turns() const { return window_end_; }
-  /// The turns of that window, and the longest that a worker took for it or for the one before.
+  /// The last window's length in turns, and the longest time that a worker took for it or for the
+  /// window before.
   int64_t window() const { return window_; }
   const sc_core::sc_time& window_time() const { return window_time_; }
 
@@ -45,7 +46,8 @@ class SteadyLoop {
   sc_core::sc_time window_time_;
 };
 
-/// Shares out `total` cycles as the cycles of a window were. If it had none, the first gets all.
+/// Divides `total` in the proportions of `window`. If `window` is all zero, the first entry gets
+/// all.
 template <size_t count>
 std::array<Cycles, count> in_proportion(const std::array<Cycles, count>& window, Cycles total) {
   const int64_t whole = std::accumulate(window.begin(), window.end(), Cycles()).count();

@@ -23,7 +23,8 @@ class Totals {
     std::vector<int64_t> others;
 
     Counts since(const Counts& earlier) const;
-    /// The memory's counts for `times` such stretches, which are known to move exactly these bytes.
+    /// The memory's counts for `times` repeats of this stretch, which together move exactly `read`
+    /// and `written`. Busy times are scaled by the bytes.
     Counts memory_repeated(int64_t times, Bytes read, Bytes written) const;
   };
 

@@ -12,8 +12,8 @@ namespace npusim {
 /// has room, so back-pressure needs no other signal. A subclass says how long a row takes.
 class StreamStage : public sc_core::sc_module {
  public:
-  /// For each of a stage's rows, how many of its source's must have arrived before it starts, and
-  /// how many no row from that one on needs.
+  /// For each row of a stage: how many of the source's rows must have arrived before it starts, and
+  /// how many of them are no longer needed by then.
   struct Dependence {
     std::function<int64_t(int64_t)> needed;
     std::function<int64_t(int64_t)> released_before;
@@ -23,12 +23,12 @@ class StreamStage : public sc_core::sc_module {
   void read_from(StreamStage& source, const RowWindow& window, int64_t capacity);
   void read_from(StreamStage& source, Dependence dependence, int64_t capacity);
   void start(int64_t frames);
-  /// Ends so many frames sooner. All stages that it is joined to must, and none may have begun its
-  /// new last frame.
+  /// Drops the last `frames` frames. Every connected stage must do the same, and none may have
+  /// begun the frame that becomes its last.
   virtual void skip(int64_t frames) { total_ -= frames * rows_; }
   int64_t frames_not_begun() const { return (total_ - started_) / rows_; }
 
-  /// Those that it reads from or writes to.
+  /// The stages that this one reads from or writes to.
   std::vector<StreamStage*> neighbours() const;
   bool has_readers() const { return !outputs_.empty(); }
   bool busy() const { return started_ > finished_; }
@@ -44,7 +44,7 @@ class StreamStage : public sc_core::sc_module {
 
   /// Called after each row, once the neighbours have reacted.
   std::function<void()> on_progress;
-  /// Called after that, where the row was a frame's last.
+  /// Called after `on_progress`, where the row was a frame's last.
   std::function<void()> on_frame;
   /// Called when a row starts after a pause.
   std::function<void()> on_resume;
@@ -60,7 +60,7 @@ class StreamStage : public sc_core::sc_module {
   void finish_row();
   /// Starts every row that can start.
   void advance();
-  /// Lets a subclass delay the next row. It calls `advance` when that ends.
+  /// Lets a subclass delay the next row. The subclass must call `advance` when the delay ends.
   virtual bool accepts_a_row() const { return true; }
 
  private:

@@ -8,7 +8,7 @@
 namespace npusim {
 
 /// Passes approximately timed requests on by b_transport, for a loosely timed target. One call is
-/// under way at a time, and the delay that it adds runs beside the next.
+/// under way at a time, but the next does not wait for the delay that it annotates.
 class BlockingBridge : public MemoryTarget {
  public:
   tlm_utils::simple_initiator_socket<BlockingBridge> out{"out"};

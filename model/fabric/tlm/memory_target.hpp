@@ -53,7 +53,7 @@ class MemoryTarget : public sc_core::sc_module {
   TimedQueue<Request> arrivals_;
   std::deque<Request> held_;
   std::vector<Responses> ports_;
-  /// A request that is done, or without a payload the end of a port's response.
+  /// Requests that are done. An entry with a null payload marks the end of a port's response.
   TimedQueue<Request> events_;
 };
 

@@ -63,7 +63,8 @@ void describe(Payload& payload, const Access& access);
 
 class PayloadPool : private tlm::tlm_mm_interface {
  public:
-  /// Acquired once. It returns to the pool when its last holder releases it.
+  /// Gives a payload that is already acquired. It returns to the pool when its last holder releases
+  /// it.
   Payload& take(const Access& access);
 
  private:

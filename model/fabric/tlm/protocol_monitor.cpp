@@ -130,7 +130,7 @@ void ProtocolMonitor::end(const Transaction& payload, const sc_time& at) {
   completed_ += Bytes(payload.get_data_length());
 }
 
-// An interconnect may change the address, so that is not held.
+// An interconnect may change the address, so the address is not checked.
 void ProtocolMonitor::require_untouched(const Transaction& payload) const {
   const Record& record = open_.at(&payload);
   require(payload.get_command() == record.command && payload.get_data_ptr() == record.data &&

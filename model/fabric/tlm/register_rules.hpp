@@ -17,7 +17,8 @@ struct RegisterAccess {
   ByteImage registers_after;
 };
 
-/// Each names the rule that the access broke, or gives nothing.
+/// Each names the rule that the access broke, or gives "". `was_due` means it had no annotated
+/// delay.
 std::string_view breach_by_transport(const RegisterAccess& access, bool was_due);
 std::string_view breach_by_debug(const RegisterAccess& access, unsigned bytes_done);
 

@@ -43,8 +43,8 @@ tlm::tlm_response_status RegisterTarget::execute(Transaction& payload) {
 }
 
 void RegisterTarget::b_transport(Transaction& payload, sc_time& delay) {
-  // The hardware changes registers too, so only waiting tells what an initiator that runs ahead
-  // would find.
+  // The hardware changes registers too, so an initiator that runs ahead of simulated time must wait
+  // out its delay to see the right values.
   if (delay != sc_core::SC_ZERO_TIME) sc_core::wait(delay);
   delay = sc_core::SC_ZERO_TIME;
   payload.set_response_status(execute(payload));

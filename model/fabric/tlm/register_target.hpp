@@ -22,7 +22,8 @@ class RegisterTarget : public sc_core::sc_module, protected tlm::tlm_fw_transpor
 
   /// Whether the register just keeps what is written. Debug transport writes no other.
   virtual bool is_plain_storage(uint64_t offset) const = 0;
-  /// Carries out a write to any other register, or gives false and changes nothing.
+  /// Carries out a write to a register that is not plain storage, or gives false and changes
+  /// nothing.
   virtual bool obey(uint64_t offset, uint32_t value) = 0;
 
  private:

@@ -40,8 +40,8 @@ class RegionAccountant {
       priced = {priced.mac + own.mac, priced.compute + own.compute,
                 priced.data_array + own.data_array};
     }
-    // These differ from the region's number of runs only by the rounding of each block to whole
-    // cycles.
+    // Simulated cycles over those of one run. This is the region's number of runs, but for the
+    // rounding of instruction blocks to whole cycles.
     const auto runs = [&](Category category, double once) {
       return once > 0 ? simulated(category, step) / once : 0;
     };

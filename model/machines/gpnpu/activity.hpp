@@ -1,5 +1,5 @@
-// What the array did with its cycles. The simulation gives them for each stage and category, and
-// the stage's instructions say how they divide further.
+// What the array did with its cycles. The simulation counts cycles by stage and category, and each
+// stage's instruction counts divide them further.
 #pragma once
 
 #include "machines/gpnpu/hardware/categories.hpp"
@@ -24,8 +24,8 @@ struct Activity {
   double recomputed_halos = 0;
   double useful_pes = 0;
 
-  /// Cycles in which instructions issue, and the same weighted by a share of the PEs: those that
-  /// finish a position, and those that hold one and so draw power.
+  /// Cycles in which instructions issue. `useful` weights them by the share of PEs that finish a
+  /// position, and `working` by the share that hold one and so draw power.
   double issuing = 0;
   double useful = 0;
   double working = 0;
@@ -37,14 +37,14 @@ struct Activity {
   CycleCounts compute_parts() const;
 };
 
-/// For each region, on the core of this rank. The first core's cycles are the run's, so those can
-/// be billed to the operators in `accounts`, which is otherwise null.
+/// The activity of each region on the core of this rank. Pass `accounts` only for rank 0, whose
+/// cycles are the run's, to bill them to the operators. Otherwise pass null.
 std::vector<Activity> activities_of(const JobRun<Program>& run, int64_t rank,
                                     const Parameters& chip, OperatorAccounts* accounts);
 
-/// From all MAC slots of the cores that work on one batch down to those that it used. `owned` and
-/// `activity` are summed over those cores, and `least_cycles` is what the MACs would take on every
-/// lane of one core.
+/// A table of the losses that lead from 100% down to the MAC utilization. `owned` and `activity`
+/// are summed over the cores that work on one batch, and `least_cycles` is what the MACs would take
+/// on every lane of one core.
 Table utilization_walk(const Owned& owned, const Activity& activity, double least_cycles);
 
 }  // namespace npusim::gpnpu

@@ -7,7 +7,7 @@
 namespace npusim::gpnpu {
 namespace {
 
-/// `core` is that of a split frame. Without one, the cycles are those of the run's breakdown.
+/// Cycles by owner on one `core` of a split frame, or without a `core` in the run's breakdown.
 Owned owned_in(const Statistics& statistics, const Parameters& chip, std::optional<int64_t> core) {
   Owned owned;
   Cycles idle = statistics.cycles("cycles");

@@ -9,7 +9,7 @@ namespace npusim::gpnpu {
 /// Divides the breakdown's categories that have several owners.
 void add_parts_of_waits(Result& result, const Parameters& chip);
 
-/// Summed over the cores that work on one batch. Those that it leaves out are idle.
+/// Cycles by owner, summed over the cores that work on one batch. A core without a share is idle.
 Owned cycles_of_a_batch(const Statistics& statistics, const Parameters& chip);
 
 // Where frames are split.

@@ -28,7 +28,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Parameters chip = read_parameters(config);
   std::vector<Program> of_kernels;
   const auto compile_job = [&](const Job& job) {
-    // Each operator's decisions are logged under its own name.
+    // A twin's program is reused, unless decisions are logged: each job must then log its own.
     if (job.twin && !is_logged(Verbosity::decisions))
       return of_kernels.emplace_back(Program(of_kernels[*job.twin]));
     const Parameters found = with_kept_memory(chip, workload, job);

@@ -55,7 +55,7 @@ inline IssueCycles issue_cycles(const Instructions& block, Precision precision,
 struct EdgeTraffic {
   double rows = 0;
   int64_t element_bytes = 1;
-  double addresses = 0;  ///< That the DMA computes: those of a gather, and of packed blocks.
+  double addresses = 0;  ///< Addresses that the DMA computes, for a gather or for packed blocks.
 };
 
 inline double edge_cycles(const EdgeTraffic& traffic, const Parameters& chip) {

@@ -47,12 +47,12 @@ struct Layer {
   std::vector<NodeId> nodes = {};
   std::string hand_written = "";
   CycleCounts cycles = {};
-  Activity activity = {};  ///< Of the core whose cycles those are.
+  Activity activity = {};  ///< Of the first core, as `cycles` is.
   Activity of_team = {};
   Traffic traffic = {};
 };
 
-/// In one run of a region.
+/// Cycles for which the array's edge is busy in one run of a region.
 double edge_cycles_of(const Region& region, const Parameters& chip) {
   const Loops& loops = region.loops;
   const double leftovers = ratio(loops.leftover_tiles, loops.tiles);
@@ -66,7 +66,7 @@ double edge_cycles_of(const Region& region, const Parameters& chip) {
   return cycles;
 }
 
-/// Of all cores.
+/// Bytes that all cores asked of DDR while a region ran.
 Bytes ddr_bytes_during(size_t region, const JobRun<Program>& run, const Parameters& chip) {
   double bytes = 0;
   for (int64_t core = 0; core < run.program.team_size() * chip.batches_at_once(); ++core)

@@ -50,11 +50,11 @@ enum class MulticoreMode { frames, split };
 struct KeptMemory {
   Bytes size;
   bool holds_state = false;
-  Bytes
-      largest_handed_on;  ///< Of the tensors that pass between blocks, larger ones go through DDR.
+  /// A tensor that passes between blocks goes through DDR if it is larger than this.
+  Bytes largest_handed_on;
 };
 
-/// parameters.cpp declares and describes each.
+/// parameters.cpp declares and describes the config key behind each field.
 struct Parameters : DdrParameters, Technology, KernelCosts {
   Hertz clock;
   int64_t cores = 0;

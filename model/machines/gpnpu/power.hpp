@@ -20,21 +20,21 @@ struct Switching {
   Switching& operator+=(const Switching& other);
 };
 
-/// Picojoules of that batch, by component.
+/// Picojoules of one batch's switching, by component.
 Parts switching_energy_of(const Switching& switching, const Parameters& chip);
 /// Picojoules of all the external traffic in a run.
 double dram_energy_of(const Statistics& statistics, const Parameters& chip);
-/// Both of those and the leakage, for one batch at full speed.
+/// Switching, DRAM and leakage energy together, for one batch at full speed.
 double millijoules_of(const Switching& switching, const Statistics& statistics,
                       const Parameters& chip);
 
-/// Picojoules that so many frames take, and the rate at which frames come.
+/// The picojoules that `frames` frames take, and the rate at which frames come.
 struct Consumption {
   Parts switching;
   double dram = 0;
   double frames = 1;
   double fps = 0;
-  bool is_at_a_set_rate = false;  ///< And not at the chip's full speed.
+  bool is_at_a_set_rate = false;  ///< `fps` is a requested rate, not the full speed of the chip.
 };
 
 /// Adds energy, power and area to a result. Leakage goes on between the frames.

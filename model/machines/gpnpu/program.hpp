@@ -18,8 +18,8 @@ struct Loops {
   int64_t passes = 1;  ///< Over parts of the output channels, or over heads.
   int64_t tiles = 1;
   int64_t chunks = 1;  ///< Over parts of the input or the output channels, or over keys.
-  /// Of the tiles, the last so many hold packed leftovers, and have transfers and instructions of
-  /// their own.
+  /// How many of the tiles, at the end, hold packed leftovers. These have transfers and
+  /// instructions of their own.
   int64_t leftover_tiles = 0;
 
   int64_t steps() const { return checked_mul(checked_mul(passes, tiles), chunks); }
@@ -33,7 +33,7 @@ struct Loops {
     return cadence == Cadence::every_chunk ||
            step % chunks == (cadence == Cadence::first_chunk ? 0 : chunks - 1);
   }
-  /// How often it has happened before `step`.
+  /// How often something of this cadence has happened before `step`.
   int64_t occurrence(Cadence cadence, int64_t step) const {
     return cadence == Cadence::every_chunk ? step : step / chunks;
   }
@@ -68,7 +68,7 @@ struct Stream {
   /// The array and DDR go through the bytes of a strip in different orders, so only whole strips
   /// pass from one to the other.
   int64_t strip = 1;
-  /// Where there are any, the bytes come from them over the link, in this order.
+  /// If not empty, the bytes come over the link from these cores, in this order, and not from DDR.
   std::vector<RemoteBytes> sources = {};
 
   bool crosses_link() const { return !sources.empty(); }
@@ -103,8 +103,8 @@ struct Transfer {
   int64_t load = 0;   ///< Which of its group's loads.
   bool is_first_read = false;
   double share = 1;                 ///< Of the tensor, what this core reads or writes.
-  std::vector<RemoteBytes> remote;  ///< What other cores hold of that.
-  double reads = 1;                 ///< How often it reads each of their bytes.
+  std::vector<RemoteBytes> remote;  ///< The parts of that share that other cores hold.
+  double reads = 1;                 ///< How often each remote byte is read.
 
   Cadence cadence = Cadence::every_chunk;
   Bytes bytes;
@@ -115,7 +115,7 @@ struct Transfer {
   double copy_bytes = 0;  ///< Of one copy, in each PE.
   Span ocm;
   int64_t stream = kNoStream;
-  int64_t stage = 0;  ///< That first reads it, or that writes it.
+  int64_t stage = 0;  ///< The stage that first reads the data, or that writes it.
   Strides strides;    ///< Through a tensor in DDR.
 
   const EdgeTraffic& edge_of(bool leftover) const { return leftover ? leftover_edge : edge; }
@@ -151,7 +151,8 @@ enum class WeightSource {
   resident,          ///< They stay in the OCM between frames.
 };
 
-/// Neighbouring regions with the same mark run in a loop, once for each slice of their samples.
+/// Marks a branch: neighbouring regions with the same `id`, which run in a loop, once for each
+/// slice of their samples, so that their tensors fit the OCM.
 struct BranchMark {
   int64_t id = -1;
   int64_t slices = 1;
@@ -179,19 +180,20 @@ struct Region {
   Bytes spilled;  ///< Intermediate results that one run of it writes to DDR.
   Bytes carried;  ///< Results of earlier regions that the OCM holds when it begins.
 
-  /// So many cores of the team, from the first on, use the same weights. The first fetches them
+  /// How many cores of the team, from the first on, use the same weights. The first fetches them
   /// and passes them on over the link.
   int64_t weight_sharers = 1;
-  /// Commands that order it against the team. Before it starts, the core waits until every other
-  /// core has signalled as often as itself. It signals once it has stored everything.
+  /// Barriers with the team. With `waits`, the region starts only once every other core has
+  /// signalled as often as this one. With `signals`, the core signals when the region has stored
+  /// everything.
   bool waits = false;
   bool signals = false;
 
   /// This core has no share of it.
   bool is_idle() const { return stages.empty(); }
-  /// In one run of the graph.
+  /// How often the weights are fetched in one run of the graph.
   int64_t weight_fetches() const { return holds_weights ? 1 : branch.slices; }
-  /// In one such fetch.
+  /// The bytes that one of the `weight_fetches` reads.
   Bytes fetched_weights() const {
     if (weight_source == WeightSource::resident) return Bytes();
     return weight_source == WeightSource::fetched_once ? weights : weights * loops.tiles;
@@ -210,7 +212,7 @@ struct Work {
   std::vector<int64_t> nodes;
   Precision precision = Precision::int8;
   Instructions instructions;
-  double blocks = 0;  ///< How often the stage's control instructions come with them.
+  double blocks = 0;  ///< How often the stage's control instructions are issued with this work.
   /// Shares of all PEs: those whose position is finished here, and those that hold any position.
   double useful = 0;
   double occupied = 0;
@@ -222,9 +224,10 @@ struct RegionLabel {
   std::string split;  ///< Over the cores, where frames are split.
   std::string mapping;
   std::string tile;
-  std::string hand_written;  ///< The kernel that it assumes, if any.
+  std::string hand_written;  ///< The hand-written kernel that it assumes, if any.
   bool is_recurrence = false;
-  std::vector<std::vector<Work>> stages;  ///< In each, the first is that of the stage's own kernel.
+  /// Each stage's work, with that of the stage's own kernel first.
+  std::vector<std::vector<Work>> stages;
 
   /// An operator's later regions have no `nodes`, so that it counts once, but still bear its name.
   const std::vector<int64_t>& named_after() const {
@@ -250,12 +253,12 @@ struct Program {
   int64_t repeats = 1;
   /// All regions' weights in order. They are fetched ahead as far as its buffer allows.
   Stream weights;
-  /// That buffer holds them all, so repeats fetch nothing.
+  /// The weights' buffer holds all of them, so later repeats fetch nothing.
   bool weights_stay = false;
   Span rings;     ///< The part of the OCM that the running region's streams share.
   Span resident;  ///< The part that holds weights from one job to the next.
 
-  std::vector<int64_t> absorbed_nodes;  ///< That need no instruction.
+  std::vector<int64_t> absorbed_nodes;  ///< Nodes that need no instruction.
   Bytes ocm_peak;
   Bytes ddr_size;  ///< The address space that one job uses.
   /// Where a frame is split, the programs of the team's other cores. They have the same regions,
@@ -266,7 +269,7 @@ struct Program {
   const Program& of_rank(int64_t rank) const { return rank == 0 ? *this : partners[rank - 1]; }
   Program& of_rank(int64_t rank) { return rank == 0 ? *this : partners[rank - 1]; }
 
-  /// Of all its loops, in one job.
+  /// The steps of all its regions' loops, in one job.
   double steps() const {
     double all = 0;
     for (const Region& region : regions) all += real(region.loops.steps()) * real(runs_of(region));

@@ -86,8 +86,8 @@ class ScenarioReporter {
     return frames;
   }
 
-  /// As a multiple of all that the run moved. `shares` are the parts of each stream that count, and
-  /// without any it is all.
+  /// The DDR traffic of one second, as a multiple of all that the run moved. `shares` gives the
+  /// part of each stream's jobs that counts; if it is empty, all count.
   double ddr_traffic_a_second(const std::vector<double>& shares) const {
     double bytes = 0;
     for (size_t i = 0; i < tallies_.size(); ++i)
@@ -98,7 +98,7 @@ class ScenarioReporter {
            std::max(all.number("memory.read_bytes") + all.number("memory.written_bytes"), 1.0);
   }
 
-  /// The share of its time that the DDR needs to carry that.
+  /// The share of its time that the DDR needs for the traffic of `ddr_traffic_a_second`.
   double ddr_load(const std::vector<double>& shares) const {
     const double reading = run_.statistics.number("memory.read_busy");
     const double writing = run_.statistics.number("memory.write_busy");

@@ -16,7 +16,8 @@ namespace {
 constexpr double kMostJobsOfARound = 10'000;
 constexpr double kMostScheduledEvents = 20e6;
 constexpr int64_t kMostRounds = 8;
-/// The share of that for a part of a longer period, which no length would make exact.
+/// The share of these limits to spend where the rates' common period is too long to simulate. No
+/// part of a period is exact, so a longer one gains little.
 constexpr double kShareForAPart = 0.2;
 
 class ScenarioCompiler {
@@ -104,7 +105,8 @@ class ScenarioCompiler {
     network.alone += part.alone * block.times;
   }
 
-  /// A guess at the share of a part's runs that another job could disturb, which are simulated.
+  /// A guess at the share of a part's runs that must be simulated, as another job could disturb
+  /// them.
   double disturbed_share(size_t stream, const CompiledScenario::Part& part) const {
     const CompiledScenario::Network& network = compiled.network_of(stream);
     if (network.length == 1 || !scenario_.skips_ahead) return 1;
@@ -156,8 +158,8 @@ class ScenarioCompiler {
                             "use a shorter horizon, lower counts or smaller workloads");
   }
 
-  /// On several cores a job may last longer than a period. A round then takes as many, so that the
-  /// cores' first filling does not look like a queue that grows.
+  /// On several cores a job may last longer than a period. A round then spans as many periods as
+  /// the job, so that the cores' first filling does not look like a queue that grows.
   void take_whole_periods(double period) {
     Cycles longest;
     for (size_t i = 0; i < scenario_.streams.size(); ++i) {

@@ -10,16 +10,17 @@ struct CompiledScenario {
   /// One block of a network, or all of one that has no blocks.
   struct Part {
     Program program;
-    size_t first_name = 0;  ///< Of its regions, among the timeline's names.
+    size_t first_name = 0;  ///< The index of its first region's name in the timeline.
     /// One run with the chip to itself, and what its cores did with those cycles.
     Cycles alone = {};
     Owned owned = {};
     Statistics shared_traffic = {};  ///< What DDR and the link counted in that run.
   };
-  /// Streams with the same workload and as many cores share one, and so its weights.
+  /// A compiled workload. Streams with the same workload and team size share a Network and its
+  /// weights.
   struct Network {
     std::map<int64_t, Part> parts = {};  ///< By the numbers of their blocks.
-    std::vector<Step> route = {};        ///< Of a job through those.
+    std::vector<Step> route = {};        ///< The order in which a job runs the parts.
     // Of a whole job.
     int64_t length = 0;  ///< In runs of a part.
     int64_t team_size = 1;
@@ -30,7 +31,7 @@ struct CompiledScenario {
   };
   struct Stream {
     size_t network = 0;
-    std::vector<int64_t> cores;  ///< That may run it.
+    std::vector<int64_t> cores;  ///< The cores that may run its jobs.
   };
 
   const Scenario& source;
@@ -60,10 +61,10 @@ struct ScheduledJob {
   Cycles due;
   std::vector<Stint> stints = {};
   int64_t position = 0;   ///< On its network's route.
-  Bookmark reached = {};  ///< In the part there.
+  Bookmark reached = {};  ///< Within the part at `position`.
   bool is_finished = false;
   Bytes ddr = {};           ///< Read and written.
-  Bytes lost_weights = {};  ///< Resident ones that it had to fetch again.
+  Bytes lost_weights = {};  ///< Resident weights that it had to fetch again.
 
   Cycles end() const { return stints.back().end; }
   Cycles busy() const;
@@ -83,7 +84,7 @@ struct Schedule {
   double queue_growth() const;
 };
 
-/// Of one stream, the mean job.
+/// The mean over one stream's jobs.
 struct TypicalJob {
   double cycles = 0;  ///< In which it has its cores.
   double ddr_bytes = 0;
@@ -100,8 +101,8 @@ struct Load {
   std::vector<double> share_done;
 };
 
-/// From the jobs that have finished, without those of the first round if there are others: that one
-/// starts with the weights out of place. A stream with no such job counts as when it runs alone.
+/// The load that the finished jobs show. The first round starts with the weights out of place, so
+/// it counts only if it is the only one. A stream with no such job counts as when it runs alone.
 Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t cores);
 
 }  // namespace npusim::gpnpu

@@ -8,7 +8,8 @@
 namespace npusim::gpnpu {
 namespace {
 
-/// A device gives long streams the flat rate that the compiler assumes, which is quicker to try.
+/// Trials use the flat DDR, which is quicker to simulate, unless some plan streams in short runs.
+/// Long streams get the same rate from a device.
 Parameters for_trials(Parameters chip, const std::vector<Finalist>& finalists) {
   const auto has_runs = [](const Region& region) {
     return any_of(region.streams, [](const Stream& stream) {
@@ -20,7 +21,8 @@ Parameters for_trials(Parameters chip, const std::vector<Finalist>& finalists) {
   return chip;
 }
 
-/// Of a long split program, only the best estimate is tried, and one core where that comes near it.
+/// Where the best plan is split and slow to simulate, the only rivals worth a trial are one-core
+/// plans whose estimates come near it.
 bool is_worth_a_long_trial(const Plan& plan, const Plan& best) {
   constexpr double sure_gain = 1.7;
   return !plan.is_split() && plan.cost < sure_gain * best.cost;
@@ -43,7 +45,8 @@ Finalist compile_and_choose(const Workload& workload, const Parameters& chip, Ha
     if (events > real(limits::kEvents) / 10) break;
   }
   if (finalists.size() == 1) return std::move(finalists[0]);
-  // Splitting must never be slower than one core, so there the trials are the real thing.
+  // Splitting must never be slower than one core, so these trials use the real chip and compare
+  // plain cycles.
   const bool is_exact = chip.cores_of_a_batch() > 1;
   const Parameters tried = is_exact ? chip : for_trials(chip, finalists);
   double to_beat = HUGE_VAL;

@@ -122,7 +122,7 @@ class MemoryAssigner {
     }
   }
 
-  /// Gives the OCM that weights take in all.
+  /// Places the weights within `whole`, and gives the bytes of OCM that they take.
   Bytes assign_weights(const Span whole) {
     Span room = whole;
     if (conditions_.chip.resident_weights) keep_weights(room);
@@ -171,7 +171,8 @@ class MemoryAssigner {
     return true;
   }
 
-  /// Gives the OCM that its rings take.
+  /// Places the transfers of one region on one core, and gives the bytes of OCM that its rings
+  /// take.
   Bytes assign_transfers(int64_t rank, size_t index) {
     Region& region = cores_[rank]->regions[index];
     std::vector<Transfer*> in_rings;
@@ -216,7 +217,8 @@ class MemoryAssigner {
     if (stream.bytes > ring_share(conditions_, region)) transfer.sweeps = 1;
   }
 
-  /// Each ring gets the least, and a share of the rest by its traffic.
+  /// Each ring gets its minimum size, and a share of the remaining space in proportion to its
+  /// traffic.
   Bytes assign_rings(Region& region, const std::vector<Transfer*>& in_rings) {
     const Bytes equal_share = ring_share(conditions_, region);
     const auto floor_of = [&](const Stream& stream) {
@@ -239,7 +241,8 @@ class MemoryAssigner {
       const Bytes extra(
           spare == 0 ? 0 : scaled(spare, (stream.bytes - floor).count(), traffic.count()));
       stream.buffer = {address, floor + extra};
-      // A transfer that gathers is timed at its own tensor, unless that is the smaller buffer.
+      // A transfer that gathers from other cores keeps its tensor's addresses, unless the ring is
+      // larger.
       if (!stream.crosses_link() || stream.buffer.size > transfer->ocm.size)
         transfer->ocm = stream.buffer;
       address = stream.buffer.end();

@@ -38,8 +38,8 @@ Stage scoring_stage(const Kernel& kernel, const Parameters& chip, int64_t keys, 
 /// How one mapping goes through the keys.
 struct KeyWalk {
   int64_t heads = 1;     ///< Of all frames.
-  double seen = 1;       ///< By a tile's queries, on average. Masked blocks are skipped.
-  int64_t in_chunk = 1;  ///< For each partition.
+  double seen = 1;       ///< Keys that a tile's queries see, on average. Masked blocks are skipped.
+  int64_t in_chunk = 1;  ///< Keys in one chunk, for each partition.
 };
 
 void add_attention_load(const Conditions& conditions, const Group& group, const Group::Load& load,
@@ -56,8 +56,8 @@ void add_attention_load(const Conditions& conditions, const Group& group, const 
   tile.elements = real(role == kValue ? shape.value_size : shape.key_size);
   tile.total = real(walk.heads) * tile.elements *
                (role == kQuery ? real(kernel.grid.width) : walk.seen * real(tiling.tiles));
-  // A mask has either one entry for each key, which travels with it, or a row for each query. Of a
-  // causal one, only the padding is not known from the positions.
+  // A mask has either one entry for each key, which travels with it, or a row for each query. A
+  // causal mask follows from the positions, so only its padding is loaded, one entry for each key.
   const bool by_query = role > kValue && visibility.tokens > 1 && !visibility.is_causal &&
                         load.operand->depth % (visibility.keys * visibility.tokens) == 0;
   if (role > kValue) {
@@ -79,7 +79,7 @@ void add_attention_load(const Conditions& conditions, const Group& group, const 
 std::vector<int64_t> attention_partitions(const Conditions& conditions, const Kernel& kernel) {
   const int64_t heads = checked_mul(kernel.attention.heads, conditions.frames);
   std::vector<int64_t> choices = partition_choices(kernel.grid, 1, heads, conditions.chip);
-  // Each of these shares the heads out evenly.
+  // Add the partition counts that share the heads out evenly over 1, 2, 3, ... passes.
   constexpr int64_t most_passes = 12;
   for (int64_t passes = 1; passes <= std::min(most_passes, heads); ++passes) {
     if (ceil_div(heads, passes) <= conditions.chip.pes())

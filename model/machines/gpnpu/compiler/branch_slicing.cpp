@@ -99,8 +99,8 @@ std::optional<KernelGraph> with_sliced_branches(const KernelGraph& kernels, cons
   std::optional<KernelGraph> sliced;
   for (int64_t first = 0; first < count_of(samples); ++first) {
     if (samples[first] == 1 || live[first] <= room) continue;
-    // It ends with the last kernel that overflows, and any without weights that could fuse with it.
-    // Later ones then share their weights.
+    // The branch ends with the last kernel that overflows, and any without weights that could fuse
+    // with it. Later kernels stay unsliced, so they read their weights once for all samples.
     Branch branch{first, first};
     for (int64_t next = first; next < count_of(samples) && samples[next] == samples[first];
          ++next) {

@@ -14,7 +14,7 @@ Program compile(const Workload& workload, const Parameters& chip);
 /// About how many transfers and instruction blocks one job of a program takes to simulate.
 double count_events(const Program& program, const Parameters& chip);
 
-/// No run of the program can take fewer cycles, so a trial that must beat fewer is not needed.
+/// A lower bound on the program's cycles, by which a trial run that cannot win is left out.
 double least_cycles(const Program& program, const Parameters& chip);
 
 }  // namespace npusim::gpnpu

@@ -101,7 +101,7 @@ void CoverRanking::offer(Packing packing, TapRoute window, const std::optional<T
   Work work;
   if (main) add_work(*main, window, work);
   add_work(rest, window, work);
-  // The two overlap, but seldom wholly.
+  // Issuing and moving overlap, but seldom wholly.
   const auto [shorter, longer] = std::minmax(work.issuing, work.moving);
   const double at_best = longer + shorter / 10;
   const double likely = longer + shorter / 3;

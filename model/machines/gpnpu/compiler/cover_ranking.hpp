@@ -11,7 +11,8 @@ class CoverRanking {
   /// Covers that are sure to take `to_beat` cycles are dropped.
   CoverRanking(const Conditions& conditions, const Group& group, double to_beat);
 
-  /// Whether a cover could win that has these tiles, if the rest of all `positions` fill the array.
+  /// Whether a cover with the `main` tiles could win, even if the rest of the `positions` filled
+  /// the array perfectly.
   bool could_win(const std::optional<Tiling>& main, int64_t positions) const;
   /// A cover of the `main` tiles, if any, and then the `rest`.
   void offer(Packing packing, TapRoute window, const std::optional<Tiling>& main,
@@ -21,11 +22,11 @@ class CoverRanking {
  private:
   /// Cycles of one tile, by how they change with its partitions.
   struct TileCost {
-    double shared_out = 0;  ///< Divided among them.
+    double shared_out = 0;  ///< Divided among the partitions.
     double repeated = 0;    ///< Done in full by each.
     double per_hop = 0;     ///< Passing inputs round them, for each hop between two.
-    double windowed = 0;    ///< Moving by one hop all that its windows read; divided among them.
-    double windowed_by_all = 0;  ///< The same, where each reads all channels.
+    double windowed = 0;    ///< Moving all window inputs by one hop; divided like `shared_out`.
+    double windowed_by_all = 0;  ///< The same, where each partition reads all channels.
     Halo window;                 ///< The widest.
     double loads = 0;            ///< For each row at the edge, before the partitions divide it.
     double stores = 0;

@@ -16,7 +16,7 @@ struct TileView {
   /// Into how many parts the region's passes cut that depth, and then a tile's chunks.
   int64_t pass_cuts = 1;
   int64_t chunk_cuts = 1;
-  double addresses = 0;  ///< Run-time ones, in the whole region.
+  double addresses = 0;  ///< Addresses computed at run time, in the whole region.
 };
 
 /// Inputs and outputs lie as the workload's file has them. Intermediate results lie with their

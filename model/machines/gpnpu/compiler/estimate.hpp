@@ -8,12 +8,13 @@ namespace npusim::gpnpu {
 /// A guess at a region's cycles, to choose among options. No estimate reaches a result.
 struct Estimate {
   double on_chip = 0;  ///< Issuing instructions, with the waits that nothing can hide.
-  double ddr = 0;      ///< For all but the first fetch of its weights, which can be done ahead.
+  double ddr = 0;      ///< All DDR traffic but `first_fetch`.
   double first_fetch = 0;
 
   /// Traffic that is hidden still costs energy, so it breaks ties.
   double hidden_traffic() const { return ddr / 64; }
-  /// Work that DDR hides counts a little too, as it leaves less time to fetch ahead.
+  /// On-chip work that DDR's time hides still counts a little, as it leaves less time to fetch
+  /// ahead.
   double cost(const Conditions& conditions) const {
     return conditions.ddr_hides
                ? std::max(on_chip, ddr + first_fetch) + hidden_traffic() + on_chip / 8
@@ -27,7 +28,7 @@ class RegionEstimator {
   RegionEstimator(const Conditions& conditions, const Region& region);
 
   Estimate with(Buffering buffering) const;
-  /// What no buffering and no finer cut of the same tiles can beat.
+  /// A lower bound for these tiles, with any buffering and any finer cut into passes or chunks.
   Estimate at_best() const;
 
  private:
@@ -44,7 +45,7 @@ inline Estimate estimate(const Conditions& conditions, const Region& region) {
   return RegionEstimator(conditions, region).with(region.buffering);
 }
 
-/// For one batch's bytes, while the cores with other batches do the same.
+/// Cycles that DDR takes for one batch's bytes, while the cores with other batches move as many.
 double ddr_cycles(double read_bytes, double write_bytes, const Parameters& chip);
 
 }  // namespace npusim::gpnpu

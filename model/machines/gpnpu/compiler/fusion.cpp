@@ -42,7 +42,8 @@ struct Prefix {
   Mapping mapping;
 };
 
-/// One for each point from `begin` to `end`. Stops before a kernel that fits in no mapping.
+/// The best prefix for each cut from `begin` to `end`. Stops before a kernel that fits in no
+/// mapping.
 std::vector<Prefix> best_prefixes(const Conditions& conditions, int64_t begin, int64_t end,
                                   const GroupPricer& price) {
   const KernelGraph& graph = conditions.graph;

@@ -26,8 +26,8 @@ inline GroupPricer on_one_core(const Conditions& conditions, MappingMemory& memo
 std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source,
                              const GroupPricer& price);
 
-/// That least cost on one core for the kernels from `begin` up to `end`, or infinity where one does
-/// not fit.
+/// The cost of the best regions on one core for the kernels from `begin` up to `end`, or infinity
+/// where a kernel does not fit.
 double fused_cost(const Conditions& conditions, int64_t begin, int64_t end, MappingMemory& memory);
 
 }  // namespace npusim::gpnpu

@@ -29,18 +29,19 @@ struct Group {
   std::vector<Result> results;
   /// Positions at a tile's edges that are computed only to feed later windows of the group.
   Halo margin;
-  /// All kernels after the first follow it channel by channel, so the depth can be done in parts.
+  /// Each later kernel needs only the matching channels of the first, so the depth can be done in
+  /// parts.
   bool divisible = true;
-  int64_t depth = 1;  ///< The largest.
+  int64_t depth = 1;  ///< The largest depth of any kernel or of its first operand.
   Bytes weights;
 };
 
 enum class Obstacle { none, hand_written, recurrence, branch, grid, arrangement };
 
-/// What keeps kernel `next` from the kernels from `first` up to it, given that those fit together.
+/// What keeps kernel `next` from joining kernels `first` to `next - 1`, which must fit together.
 Obstacle obstacle_to_joining(const KernelGraph& graph, int64_t first, int64_t next);
 
-/// Reuses `group`'s memory.
+/// Fills `group` for the kernels `first` to `last`, both included. Reuses its vectors' memory.
 void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group);
 
 }  // namespace npusim::gpnpu

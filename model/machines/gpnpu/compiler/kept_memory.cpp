@@ -7,7 +7,8 @@
 namespace npusim::gpnpu {
 namespace {
 
-/// Where cores split a frame, a block's result lies otherwise than the next block needs it.
+/// Keeps the tensors that pass between blocks in the OCM. Not where cores split a frame, since a
+/// block's result is then spread over them differently from how the next block needs it.
 void keep_handed_on(Parameters& chip, const Workload& job) {
   if (chip.cores_of_a_batch() > 1) return;
   const Bytes largest = chip.ocm / 16;
@@ -38,7 +39,7 @@ Parameters with_kept_memory(Parameters chip, const Workload& workload, const Job
   if (chip.kept.holds_state) chip.kept.size = aligned(state);
   keep_handed_on(chip, job.workload);
   if (!chip.resident_weights || !workload.has_blocks()) return chip;
-  // Repetitions share one program, so the weights of all stay or those of none.
+  // A block's repetitions share one program, so either all their weights are resident or none are.
   chip.resident_weights = all.weights <= chip.ocm / 2;
   const Bytes own = storage_of(job.workload.graph, chip.precision).weights;
   if (chip.resident_weights) chip.kept.size += aligned(all.weights - std::min(own, all.weights));

@@ -75,7 +75,7 @@ struct Piece {
 struct Part {
   PieceId piece = 0;
   double share = 1;     ///< Of the operand's depth.
-  double elements = 0;  ///< That are read from it, halos apart.
+  double elements = 0;  ///< Elements read from the piece, not counting halos.
 };
 
 /// How the taps of the windows that read a region's loads reach each PE.
@@ -90,12 +90,12 @@ enum class TapRoute {
 struct Stencil {
   Halo halo;
   double taps = 1;      ///< Uses of each element that a PE holds.
-  double row_taps = 1;  ///< The rows among those.
+  double row_taps = 1;  ///< How many window rows the `taps` lie in.
   double gathers = 0;   ///< Fetches from neighbours, for each such element.
   double hops = 0;      ///< And further hops, where the window is dilated.
-  double copies = 1;    ///< Of each element, that the DMA loads.
+  double copies = 1;    ///< How many times the DMA loads each element.
 
-  /// What is left for the mesh to do.
+  /// The stencil that is left for the mesh, once the DMA has done its part of this route.
   Stencil through(TapRoute window) const {
     if (window == TapRoute::taps_by_dma) return {{}, 1, 1, 0, 0, taps};
     if (window != TapRoute::rows_by_dma || gathers == 0) return *this;
@@ -125,7 +125,7 @@ struct Operand {
 
 struct AttentionShape {
   int64_t heads = 1;  ///< Of keys and values.
-  int64_t group = 1;  ///< The query heads that share each of those.
+  int64_t group = 1;  ///< The query heads that share one head of keys and values.
   Visibility visibility;
   int64_t key_size = 1;
   int64_t value_size = 1;
@@ -146,11 +146,12 @@ struct RecurrenceShape {
 
 struct Kernel {
   enum class Form {
-    channelwise,         ///< Each output needs only its own channel.
-    dense,               ///< Each output needs all of its group of the first operand.
-    depth_reduction,     ///< Likewise, but partitions reduce their own share and then combine.
-    position_reduction,  ///< Combines across PEs. Its result lies otherwise, so it goes to the OCM.
-    attention,           ///< Operands are the query, the key, the value and any masks.
+    channelwise,      ///< Each output needs only its own channel.
+    dense,            ///< Each output needs all of its group of the first operand.
+    depth_reduction,  ///< Likewise, but partitions reduce their own share and then combine.
+    /// Combines across PEs. The result leaves the grid, so it goes to the OCM.
+    position_reduction,
+    attention,  ///< Operands are the query, the key, the value and any masks.
     recurrent,  ///< Operands are the gates' input terms, the weights and any initial states.
   };
 
@@ -162,8 +163,8 @@ struct Kernel {
 
   Form form = Form::channelwise;
   std::vector<NodeId> nodes;  ///< Each node of the graph is listed in one kernel.
-  std::vector<NodeId>
-      owners;  ///< Whose work it is, epilogues apart. They may have several kernels.
+  /// The nodes whose work it does, epilogues apart. A node may own several kernels.
+  std::vector<NodeId> owners;
   std::vector<Epilogue> epilogues;
   BranchMark branch;
   Precision precision = Precision::int8;
@@ -175,13 +176,14 @@ struct Kernel {
   bool result_in_place = true;
 
   int64_t macs_per_output = 0;
-  int64_t scales_per_output = 0;  ///< Each group of those MACs is summed and scaled by itself.
-  Instructions per_input;         ///< For each element of the first operand.
+  /// Groups of an output's MACs that are summed and scaled separately.
+  int64_t scales_per_output = 0;
+  Instructions per_input;  ///< For each element of the first operand.
   Instructions per_output;
   Instructions per_tile;
   bool clamps = false;           ///< Its requantization also does a ReLU.
-  int64_t folded_positions = 1;  ///< That a position reduction combines into one.
-  int64_t ranked = 0;  ///< Results of each line that partitions must put in order together.
+  int64_t folded_positions = 1;  ///< Positions that a position reduction combines into one.
+  int64_t ranked = 0;  ///< The k of a top-k, whose results the partitions must sort together.
   Bytes weights;
   Bytes scratch;  ///< In each PE, while it runs.
   AttentionShape attention;

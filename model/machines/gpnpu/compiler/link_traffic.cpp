@@ -5,7 +5,7 @@
 namespace npusim::gpnpu {
 namespace {
 
-/// Less is the rounding of two stretches that only touch.
+/// A smaller overlap is only rounding error, between two intervals that just touch.
 constexpr double kLeastBytes = 0.01;
 
 /// Of the whole tensor, the share that lies in `wanted` and on core `rank`.
@@ -61,8 +61,8 @@ LinkUse::LinkUse(const ShareCutter& cutter, const Share& share, const Split& spl
 
 double LinkUse::cycles_with(double cycles, LinkSpeed link, double gathered, bool meets) const {
   const double gathering = gathered / link.bytes_per_cycle;
-  // A barrier before and after, and the first request. Of the rest, only the first step's part
-  // cannot run beside the array.
+  // Three latencies are exposed: a barrier before, one after, and the first request. Of the
+  // gathering, only the first step's part cannot overlap the array's work.
   const double exposed =
       (meets ? 3 * link.latency : 0) + std::min(gathering, cycles) / real(steps_);
   return std::max(cycles, gathering + shared_weights_.real() / link.bytes_per_cycle) + exposed;

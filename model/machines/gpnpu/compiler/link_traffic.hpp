@@ -31,8 +31,8 @@ struct LinkSpeed {
 };
 
 /// Split plans are made for these links, the fastest first, and never for the chip's own. Trial
-/// runs then pick from the same plans whatever that is, so a slower link cannot stumble on a better
-/// one.
+/// runs then pick from the same plans on any link, so a slower link cannot stumble on a better
+/// plan.
 constexpr LinkSpeed kReferenceLinks[] = {{1024, 64}, {128, 64},   {32, 128},  {8, 256},
                                          {2, 512},   {128, 2048}, {32, 16384}};
 

@@ -15,7 +15,8 @@ using Attentions = std::map<NodeId, int64_t>;
 Attentions attentions_in(const KernelGraph& graph) {
   Attentions attentions;
   for (int64_t index = 0; index < count_of(graph.kernels); ++index) {
-    // Apart, a decoder's would depend on its spelling, and skip no masked keys.
+    // A decoder's attention always stays one kernel. As separate operators, its cost would depend
+    // on how the graph spells it, and it would skip no masked keys.
     const Kernel& kernel = graph.kernels[index];
     if (kernel.form != Kernel::Form::attention || kernel.attention.broadcasts_keys) continue;
     for (const NodeId node : graph.kernels[index].owners) attentions[node] = index;

@@ -15,7 +15,7 @@ enum class Packing { none, flat, blocks, patches };
 struct Mapping {
   Packing packing = Packing::none;
   Tiling tiling;
-  std::optional<Tiling> leftover;  ///< Packed tiles that follow those.
+  std::optional<Tiling> leftover;  ///< Packed tiles that run after those of `tiling`.
   TapRoute window = TapRoute::mesh;
 
   int64_t passes = 1;
@@ -37,14 +37,15 @@ struct Choice {
 /// them at its cut edges.
 struct Band {
   double rows = 1;
-  /// How many times a whole halo does so.
+  /// How many whole halos the cut edges add, for a map and for a list.
   double map_halos = 0;
   double list_halos = 0;
 
   double rows_with(Halo halo) const {
     return rows + map_halos * real(halo.rows) + list_halos * real(halo.cols);
   }
-  /// A group's grid is the band with the group's margin. This is the band with `halo`, by that.
+  /// The band's size with `halo`, relative to the group's grid, which is the band with the group's
+  /// margin.
   double stretch(Halo halo, const Group& group) const {
     return rows_with(halo) / rows_with(group.margin);
   }
@@ -58,7 +59,8 @@ struct Conditions {
   int64_t frames = 1;  ///< Runs of the graph that go through each region together.
   Bytes weight_room;
   std::vector<bool> in_ddr;  ///< For each piece.
-  /// Cost a region as if no weights were fetched ahead. Otherwise, as if all were.
+  /// If set, a region is costed as if no weights were fetched ahead, so DDR's time can hide the
+  /// array's. Otherwise it is costed as if all were.
   bool ddr_hides = false;
 
   /// Where the graph is one core's share: the cores that use the DDR alike, whether they all use
@@ -67,8 +69,8 @@ struct Conditions {
   bool shares_weights = false;
   Band band = {};
 
-  /// Until tensors are placed, guesses that those go through DDR which leave no `room` for a second
-  /// one.
+  /// Guesses `in_ddr` before tensors are placed. Constants, outputs, state and pieces larger than
+  /// half of `room` go through DDR, unless they lie in the kept memory.
   void guess_places(Bytes room);
 };
 

@@ -10,7 +10,7 @@ namespace npusim::gpnpu {
 /// Remembers searches on one chip, since networks repeat their blocks and plans share their groups.
 class MappingMemory {
  public:
-  /// Both steps of the search in mapping_search.hpp.
+  /// The result of `choose_plain_mapping` and then `improve_by_packing`, remembered if possible.
   std::optional<Choice> choose(const Conditions& conditions, const Group& group,
                                double limit = HUGE_VAL);
 
@@ -19,7 +19,7 @@ class MappingMemory {
     std::optional<Choice> choice;
     double limit = 0;
 
-    /// A search with this limit would find nothing better.
+    /// Whether a search with `new_limit` would find nothing better.
     bool holds_for(double new_limit) const;
   };
   struct Answers {

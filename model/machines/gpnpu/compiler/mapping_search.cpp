@@ -215,7 +215,7 @@ class Search {
     return outcome;
   }
 
-  /// Only a mapping that may be used is allocated, to be sure.
+  /// The exact LRM allocation is slow, so it is run only for a mapping that may be chosen.
   std::optional<double> cost_if_it_fits(const RegionEstimator& estimator) {
     const LrmFit fit = fit_to_lrm(region_, chip_);
     if (fit == LrmFit::never) return std::nullopt;

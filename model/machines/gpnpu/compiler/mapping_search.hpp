@@ -20,11 +20,11 @@ struct SearchSpace {
   std::vector<CoverBound>& bounds;
 };
 
-/// The cheapest mapping of a group that fits the LRM, if any does. One that costs more than `limit`
-/// only says that none is cheaper, and may not fit.
+/// The cheapest mapping of a group that fits the LRM, if any does. A result that costs more than
+/// `limit` may not fit: it only shows that nothing is within the limit.
 std::optional<Choice> choose_plain_mapping(const Conditions& conditions, const Group& group,
                                            SearchSpace space, double limit);
-/// The second step of that search. It gives `plain` back where no packed mapping is cheaper.
+/// The step after `choose_plain_mapping`. Gives `plain` back where no packed mapping is cheaper.
 std::optional<Choice> improve_by_packing(const Conditions& conditions, const Group& group,
                                          SearchSpace space, const std::optional<Choice>& plain,
                                          double limit);
@@ -33,8 +33,8 @@ std::optional<Choice> improve_by_packing(const Conditions& conditions, const Gro
 std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
                                      Region& scratch);
 
-/// That mapping, and then the best of those that differ from it in their cover or their
-/// loops.
+/// Up to `count` mappings: that of `choose_mapping`, and then the cheapest that differ from it and
+/// from each other in their cover, loops or buffering.
 std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count);
 
 /// The LRM that a group needs when it is cut as finely as it can be.

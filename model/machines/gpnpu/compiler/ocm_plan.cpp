@@ -33,7 +33,7 @@ std::vector<Lifetime> lifetimes_of(const Conditions& conditions, const std::vect
       life.traffic += transfer.bytes.real() * real(regions[index].branch.slices);
     });
   }
-  // What outlives a run of a branch must last through all of them.
+  // A piece that crosses a branch's start or end must stay live through all the branch's slices.
   for (size_t first = 0, end = 0; first < regions.size(); first = end) {
     end = end_of_branch(regions, first);
     if (regions[first].branch.slices == 1) continue;

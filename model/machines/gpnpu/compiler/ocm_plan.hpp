@@ -11,7 +11,7 @@ namespace npusim::gpnpu {
 // streams; and weights. Above those may lie what is kept from one job to the next.
 
 struct TensorPlacement {
-  /// For each piece. Without one, a piece that crosses regions lives in DDR.
+  /// Each piece's place in the OCM. A piece that has none and crosses regions lives in DDR.
   std::vector<std::optional<Span>> spans;
   std::vector<Bytes> live;     ///< In each region.
   std::vector<Bytes> carried;  ///< Into each region, from those before it.
@@ -29,7 +29,7 @@ void hold_branch_weights(std::vector<Region>& regions, Bytes room);
 
 /// The most that rings may take.
 Bytes ring_budget(const Parameters& chip);
-/// An equal share of that for each of a region's transfers that go through DDR or the link.
+/// An equal share of `ring_budget` for each of a region's transfers through DDR or the link.
 Bytes ring_share(const Conditions& conditions, const Region& region);
 
 /// Calls `visit(transfer, writes)`.

@@ -100,7 +100,8 @@ class Packer {
     tiling.share = ratio(length, positions_);
     tiling.images = std::ceil(tiling.occupied * ratio(images_, positions_));
     tiling.blocks = grid_.is_list() ? 0 : 1;
-    // Positions that need no neighbours leave that place to their counterparts in other partitions.
+    // Positions that need no neighbours can be interleaved, which puts the partitions one hop
+    // apart.
     if (margin == 0) tiling.ring_hops = 1;
     return tiling;
   }

@@ -8,8 +8,8 @@
 //     |      b       |   |          +------+ +-+
 //     +--------------+---+
 //
-// Blocks lie one under another in lanes, each with its halo on PEs of its own. Where they do not
-// fill the array, further partitions share out their channels.
+// Blocks lie one under another in lanes (bands of the array's columns), each with its halo on PEs
+// of its own. Where they do not fill the array, further partitions share out their channels.
 #pragma once
 
 #include "machines/gpnpu/compiler/mapping.hpp"

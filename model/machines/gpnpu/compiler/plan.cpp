@@ -58,7 +58,7 @@ std::vector<int64_t> frame_choices(const Workload& workload) {
   return choices;
 }
 
-/// For each reference link the cheapest, and for the fastest also two more that come near it.
+/// The cheapest plan for each reference link, and for the fastest link up to two close runners-up.
 std::vector<Plan> best_for_reference_links(std::vector<Plan> plans) {
   if (plans.empty()) return plans;
   std::set<size_t> chosen;
@@ -253,7 +253,7 @@ std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip, i
     for (Plan& plan : best_for_reference_links(plans_on(team)))
       finalists.push_back(std::move(plan));
   }
-  // All stay in, since their costs depend on the chip's link.
+  // Sort the plans but drop none, so that the set of finalists does not depend on the chip's link.
   return finalists_among(std::move(finalists), 1);
 }
 

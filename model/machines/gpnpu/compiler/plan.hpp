@@ -26,8 +26,8 @@ struct Plan {
 };
 
 /// The plan with the least estimated cost, and then any whose estimate is too close to call. With
-/// several `cores` for each frame, the best split plans stand among those, by rising cost. The
-/// parameters must outlive them.
+/// several `cores` for each frame, the best split plans are included too. All come by rising cost,
+/// and `chip` must outlive them.
 std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip, int64_t cores);
 /// The same for all the cores that work on one frame.
 inline std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip) {

@@ -106,7 +106,7 @@ class RecurrentRegionBuilder {
       tile.total = all_values() * real(shape_.gates);
     } else if (role == kRecurrentWeights) {
       const double all = weights_of(kernel_, tiling_.partition_rows, tiling_.partition_cols);
-      // The one load of those that stay is spread over the steps.
+      // Weights that stay in the LRM are loaded once, and that load is spread over the steps.
       const double kept = mapping_.kept_weights.real();
       const double bytes = all - kept + kept / real(tiling_.tiles);
       tile.cadence = streams_weights(mapping_) ? Cadence::every_chunk : Cadence::first_chunk;
@@ -166,11 +166,11 @@ class RecurrentRegionBuilder {
   Region& region_;
   int64_t units_;  ///< In each PE.
   int64_t taps_;   ///< Of each dot product, in each PE.
-  int64_t cuts_;   ///< Of one step.
+  int64_t cuts_;   ///< Chunks in one time step.
   Cadence each_step_;
 };
 
-/// With as much buffering as fits.
+/// The mapping's cost with as much load buffering as fits, or nothing if it does not fit the LRM.
 std::optional<Choice> priced(const Conditions& conditions, const Group& group, Mapping mapping,
                              Region& region) {
   for (const int64_t load_buffers : {2, 1}) {

@@ -9,7 +9,7 @@ namespace npusim::gpnpu {
 /// The ways to spread a recurrent kernel over the array that fit the LRM, with their costs.
 std::vector<Choice> recurrent_choices(const Conditions& conditions, const Group& group,
                                       Region& scratch);
-/// The one that needs the least LRM, whether or not that fits.
+/// The recurrent mapping that needs the least LRM, whether or not it fits.
 Mapping leanest_recurrent_mapping(const Conditions& conditions, const Group& group);
 
 void build_recurrent_region(const Conditions& conditions, const Group& group,

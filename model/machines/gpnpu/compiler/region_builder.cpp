@@ -15,7 +15,7 @@ struct Demand {
   double held = 0;  ///< Elements that each PE holds.
   double seen = 0;  ///< Elements that it works on, including those of other partitions.
   int64_t sweeps = 1;
-  double copies = 1;  ///< Of each element that the DMA makes.
+  double copies = 1;  ///< Copies that the DMA makes of each element.
 };
 
 /// Builds the region of one kind of tile.

@@ -40,7 +40,7 @@ struct TileTransfer {
   int64_t load = 0;  ///< Which of its group's loads.
   Cadence cadence = Cadence::every_chunk;
   double elements = 0;
-  double rows = 0;   ///< That each of them fills.
+  double rows = 0;   ///< Rows that cross the edge for each of the `elements`.
   double total = 0;  ///< Elements over the whole region.
   int64_t sweeps = 1;
   double addresses = 0;
@@ -48,10 +48,10 @@ struct TileTransfer {
   int64_t last_use = 0;
   int64_t stage = 0;
   int64_t reader = kNoKernel;  ///< The first kernel that needs a load.
-  double lrm_copies = 1;       ///< Of each element in a cell of the border.
+  double lrm_copies = 1;       ///< Copies of each element that a cell of the border holds.
 };
 
-/// The start of the transfer for one of a group's loads.
+/// A transfer for one of a group's loads, with only its piece, load and reader filled in.
 inline TileTransfer tile_for(const Group& group, const Group::Load& load) {
   TileTransfer tile;
   tile.piece = load.part->piece;

@@ -35,7 +35,7 @@ struct Split {
   bool shares_weights() const { return axis != Axis::none && axis != Axis::channels; }
 };
 
-/// The largest one, for a number above 1.
+/// The largest power of two that is strictly below `number`, which must be above 1.
 inline int64_t power_of_two_below(int64_t number) {
   int64_t power = 1;
   while (2 * power < number) power *= 2;
@@ -51,13 +51,13 @@ std::string describe(const Split& split, const Kernel& lead);
 /// What the cores need of the tensor behind one of a group's loads.
 struct Need {
   PieceId piece = 0;
-  double bytes = 0;  ///< That the whole group reads of it, each counted once.
-  /// The tensor can only be cut into so many equal parts along the split's axis, or with 0 as the
-  /// split is. With 1, every core needs all of it.
+  double bytes = 0;  ///< Bytes of the piece that the whole group reads, each counted once.
+  /// Into how many equal parts the tensor can be cut along the split's axis. With 1, every core
+  /// needs all of it. With 0, it is cut exactly as the split is.
   int64_t parts = 1;
   double halo = 0;  ///< Both sides together, as a share of the axis.
-  /// That axis is the same one for the kernel that wrote it. Otherwise what a core needs is spread
-  /// evenly over those that hold it.
+  /// The split's axis means the same to the kernel that wrote the tensor. Otherwise what a core
+  /// needs is taken to be spread evenly over the cores that hold the tensor.
   bool is_aligned = false;
 
   Interval of(const Split& split, int64_t rank) const;
@@ -75,7 +75,7 @@ struct Share {
   const Group& group;
 };
 
-/// Cuts shares out of a working copy of the graph. Each lasts until the next is cut.
+/// Cuts shares out of a working copy of the graph. A share is valid only until the next `cut`.
 class ShareCutter {
  public:
   /// `whole` must not change while this lives.

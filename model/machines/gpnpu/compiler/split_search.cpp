@@ -32,7 +32,8 @@ class SplitSearch {
 
   void find_options(const Graph& source) {
     std::set<std::pair<int64_t, int64_t>> candidates;
-    // Without channels, which allow little fusion, the regions are long and need few gathers.
+    // Also fuse without splits by channel. Those allow little fusion, so leaving them out finds
+    // longer regions that need fewer gathers.
     for (const bool by_channels : {true, false}) {
       const GroupPricer price = [&](const Group& group, double limit) {
         return cheapest(group, by_channels, limit);
@@ -108,8 +109,8 @@ class SplitSearch {
     return needs_one_core ? memory_.choose(conditions_, group, limit) : best;
   }
 
-  /// Cores that all need the same input each fetch it. That is worth no more than a small part of
-  /// the workload's external reads, however quick it is.
+  /// Cores that all need the same input each fetch it from DDR. However quick such a split is, it
+  /// may add only a small part to the workload's external reads.
   bool repeats_too_many_reads(const Share& share, const Split& split) const {
     constexpr double most = 0.1;
     double repeated = 0;

@@ -116,7 +116,7 @@ class TeamBuilder {
   ShareCutter cutter_;
   Region scratch_;
   std::vector<const Split*> splits_;  ///< Of each kernel so far.
-  std::set<size_t> barriers_;         ///< The regions that they stand before.
+  std::set<size_t> barriers_;         ///< Indices of the regions that a barrier precedes.
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ WeightResidency::WeightResidency(const std::vector<const Program*>& programs, By
   for (const Tenant& tenant : tenants_) overwrite_others(tenant);
 }
 
-/// Starts with all of them there, and moves the largest down until the rest fit.
+/// Starts with every program's weights at the top, and moves the largest down until the rest fit.
 void WeightResidency::place_above_all(Bytes ocm) {
   std::vector<Tenant*> largest_first;
   for (Tenant& tenant : tenants_) {

@@ -29,7 +29,8 @@ class WeightResidency {
     Bytes weights;
     bool is_above_all = false;
     Bytes lost = {};
-    std::optional<int64_t> rank = std::nullopt;  ///< Whose share of the weights it holds.
+    /// The rank whose share of the weights the OCM holds.
+    std::optional<int64_t> rank = std::nullopt;
 
     Bytes top() const { return is_above_all ? working : working + weights; }
   };

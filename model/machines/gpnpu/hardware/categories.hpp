@@ -24,7 +24,8 @@ enum class Owner {
 constexpr size_t kOwners = 11;
 using Owned = std::array<Cycles, kOwners>;
 
-/// Every run has those up to data_ocm. A split frame adds the next two, and a scenario the last.
+/// Every run has the categories up to `data_ocm`. A split frame adds `data_link` and `imbalance`,
+/// and a scenario adds `idle`.
 enum class Category {
   compute,
   data_array,
@@ -79,7 +80,7 @@ inline std::vector<Category> categories_with(bool splits_frames, bool is_scenari
   if (is_scenario) all.push_back(Category::idle);
   return all;
 }
-/// Those that a job has on this chip.
+/// The categories that one job has on this chip.
 inline std::vector<Category> categories_on(const Parameters& chip) {
   return categories_with(chip.splits_frames(), false);
 }
@@ -103,7 +104,8 @@ inline Cycles cycles_of(const Owned& owned, Category category) {
   return sum;
 }
 
-/// Statistics have steps: for each region its launch, and then each of its stages.
+/// How many ledger steps a region takes: one for its launch, and then one for each stage. These are
+/// not the steps of its loops.
 inline size_t steps_of(const Region& region) { return 1 + region.stages.size(); }
 
 }  // namespace npusim::gpnpu

@@ -105,8 +105,8 @@ std::optional<double> OneProgramChip::share_done() const {
   return real(core(0).array.executed.value()) / program_.steps();
 }
 
-/// That of the core which finishes last. A team's cores all finish together, and its first has the
-/// largest share of every region.
+/// The ledger of the core that finishes last. A team's cores all finish together, and its first has
+/// the largest share of every region.
 const std::vector<Owned>& OneProgramChip::deciding_ledger() const {
   const Sequencer::Outcome* last = &core(0).sequencer.outcome();
   for (int64_t number = 1; number < chip_.batches_at_once(); ++number) {
@@ -117,7 +117,7 @@ const std::vector<Owned>& OneProgramChip::deciding_ledger() const {
 }
 
 Simulation simulation_of(const Parameters& chip, const Program& program) {
-  // Several cores share the DDR and the link, so one of them at rest is not the chip at rest.
+  // Several cores share the DDR and the link, so only a lone core may skip ahead.
   const bool is_alone = with_cores_for(program, chip).cores == 1;
   return {chip.clock, DdrParameters(chip),
           [&](RunContext& context) {

@@ -30,7 +30,7 @@ class Chip : public ChipModel {
   /// is called once all have ended, and must not wait.
   void submit(const CoreJob& job, const std::function<void()>& on_end);
   Core& core(int64_t number) const { return *cores_[number]; }
-  /// Makes the steps that `ledger` gives the run's breakdown.
+  /// Declares the run's breakdown, which is read from `ledger` when the simulation has ended.
   void declare_breakdown(RunContext& context, const std::vector<Category>& categories,
                          const std::function<const std::vector<Owned>&()>& ledger) const;
 

@@ -15,9 +15,10 @@ struct CoreJob {
   Bytes ddr_base;
   /// A job that goes on from a stop first reads back the tensors that it saved there.
   Bookmark from;
-  /// So many of its resident weights, from the first on, were overwritten and must be fetched.
+  /// The bytes at the start of its resident weights that were overwritten and must be fetched
+  /// again.
   Bytes lost_weights;
-  size_t first_name = 0;  ///< Of its regions, among the timeline's names.
+  size_t first_name = 0;  ///< The index of its first region's name in the timeline.
 };
 
 /// One step of a region, for one unit.

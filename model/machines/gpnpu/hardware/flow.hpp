@@ -29,7 +29,7 @@ struct Flow {
   }
   /// How far the array's side may read or write now.
   int64_t limit() const { return stream.writes ? emptied.value() + capacity() : ready(); }
-  /// Waits until that limit reaches `position`.
+  /// Waits until `limit()` reaches `position`.
   void wait_for(int64_t position) {
     if (stream.exclusive) {
       granted = std::min(granted + capacity(), total());
@@ -47,7 +47,7 @@ struct Flow {
     const int64_t end = stream.writes ? ready() : std::min(granted, emptied.value() + capacity());
     return end <= issued ? 0 : std::min(end - issued, capacity() - issued % capacity());
   }
-  /// Before anything is asked for: takes the first bytes as done with.
+  /// Treats the first `bytes` as already moved and used. Call it before the first request.
   void skip(int64_t bytes) {
     filled.add(bytes);
     emptied.add(bytes);

@@ -10,14 +10,14 @@ class Teamwork : public sc_core::sc_interface {
  public:
   /// Returns when the signal has reached them all.
   virtual void signal() = 0;
-  /// Until each has signalled as often as this core.
+  /// Waits until every other core has signalled as often as this one.
   virtual void wait_for_signals() = 0;
 
   /// Of the weights that this core is to fetch next, how many bytes every sharer has room for.
   virtual int64_t room_for_weights() = 0;
-  /// Takes that room. Gives where the bytes go on the link.
+  /// Reserves room in every sharer's weight buffer, and gives the link write that will fill it.
   virtual Access reserve_for_weights(Bytes size) = 0;
-  /// Sends them, after those that are waiting.
+  /// Sends reserved weights over the link, after any that are already waiting.
   virtual void send_weights(const Access& on_link) = 0;
   /// Tells the core that fetches shared weights that this one may have room for more.
   virtual void ask_for_weights() = 0;
@@ -30,8 +30,8 @@ class LinkDma : public sc_core::sc_module, public Teamwork {
   MemoryPort link{"link"};
   MemoryPort ocm{"ocm"};
   sc_core::sc_port<StreamTable> streams{"streams"};
-  /// Of every core, by its number. They stand for the credits by which a receiver says how much
-  /// room it has, which take no time.
+  /// Every core's streams, by its number. Reading them stands for the credits by which a receiver
+  /// says how much room it has, so credits take no time.
   sc_core::sc_port<StreamTable, 0> peers{"peers"};
   sc_core::sc_port<Counter> signals{"signals"};
 
@@ -61,7 +61,7 @@ class LinkDma : public sc_core::sc_module, public Teamwork {
   LinkMap map_;
   int64_t in_flight_ = 0;  ///< Gathers.
   std::deque<WeightBurst> unsent_;
-  int64_t weight_slots_;  ///< Bursts of them that it may yet put on the link.
+  int64_t weight_slots_;  ///< How many more bursts of weights may be on the link at once.
   size_t turn_ = 0;
   int64_t signals_due_ = 0;
   sc_core::sc_event signalled_;

@@ -30,7 +30,7 @@ class PeArray : public sc_core::sc_module {
  private:
   void run();
   void execute(int64_t stage_index, const Command& command);
-  /// Issues a share of the instructions that it feeds, if any, while its bytes arrive.
+  /// Broadcasts a movement, and meanwhile issues `share_fed` of the instructions `fed`, if any.
   void broadcast(const Movement& movement, const IssueCycles* fed, double share_fed);
   Movement next_weights(const Stage& stage, const Command& command);
   void wait_for_lost_weights(const Movement& movement, const Command& command);

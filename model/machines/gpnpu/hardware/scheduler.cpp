@@ -113,7 +113,7 @@ bool ScheduledChip::is_queue_steady() const {
   return lengths.back() <= lengths.end()[-2] * (1 + rounding);
 }
 
-/// More rounds would then only make the queue longer.
+/// After a miss in an overload, more rounds would only make the queue longer.
 bool ScheduledChip::has_missed_in_an_overload() const {
   return load_of(scenario_, schedule_, chip_.cores).busiest > 1 &&
          any_of(schedule_.jobs, [&](const ScheduledJob& job) {
@@ -155,9 +155,9 @@ void ScheduledChip::dispatch() {
   for (const size_t job : claimants) queue_.add(job);
 }
 
-/// As many as it needs, or all that it can get. Free cores come first, those with most of its
-/// weights before others; then those that are about to be free; then those of the least urgent jobs
-/// that it may pre-empt.
+/// The cores for a job: as many as it needs, or all that it can get. Free cores come first, those
+/// with most of its weights before others; then those that are about to be free; then those of the
+/// least urgent jobs that it may pre-empt.
 std::vector<int64_t> ScheduledChip::cores_for(size_t job, const std::vector<bool>& claimed) const {
   const CompiledScenario::Stream& stream = scenario_.streams[schedule_.jobs[job].stream];
   const int64_t needed = scenario_.networks[stream.network].team_size;
@@ -225,8 +225,8 @@ void ScheduledChip::begin_part(size_t job) {
   if (seats_[given.team[0]].is_stopping) stop_cores(job);
 }
 
-/// Whether a block will find the chip idle, and have it to itself until it ends. It would then
-/// repeat its run alone.
+/// Whether a block will find the chip idle, and have it to itself until it ends. It would then take
+/// exactly as long as when it ran alone, and can be skipped.
 bool ScheduledChip::is_undisturbed(size_t job) const {
   const ScheduledJob& record = schedule_.jobs[job];
   const CompiledScenario::Network& network = scenario_.network_of(record.stream);
@@ -259,7 +259,7 @@ void ScheduledChip::stop(size_t job) {
   if (!contains(between_parts_, job) && !skip_) stop_cores(job);
 }
 
-/// At the first place that none of its cores has passed.
+/// Stops a job at the first place that none of its cores has passed.
 void ScheduledChip::stop_cores(size_t job) {
   Bookmark place;
   for (const int64_t number : working_cores(job))

@@ -28,7 +28,8 @@ class ScheduledChip : public Chip {
     Bytes ddr_before = {};  ///< What its DMA had moved when the job came.
   };
 
-  /// What a round may leave behind.
+  /// The state at the end of a round, which is compared between rounds to see if the schedule has
+  /// settled.
   struct Marks {
     double steps_left = 0;
     std::vector<std::vector<Bytes>> lost_weights;
@@ -69,7 +70,7 @@ class ScheduledChip : public Chip {
   std::vector<Seat> seats_;
   Bytes ddr_stride_;                   ///< Between the cores' parts of DDR.
   double last_horizon_ = 0;            ///< No job arrives after it.
-  std::vector<size_t> ended_;          ///< Jobs whose parts have.
+  std::vector<size_t> ended_;          ///< Jobs whose running part has just ended.
   std::vector<size_t> between_parts_;  ///< Jobs that have cores, and whose next part has not begun.
   sc_core::sc_event part_ended_;
   std::optional<Skip> skip_;

@@ -175,7 +175,8 @@ void Sequencer::drain() {
   }
 }
 
-/// Between the OCM and this core's place behind the job's own memory. `direction` is at DDR.
+/// Saves or restores a stopped job's live tensors, which go to this core's area of DDR behind the
+/// job's own memory. `direction` is at DDR.
 void Sequencer::move_carried_tensors(Direction direction, size_t region) {
   const Bytes bytes = job_.program->regions[region].carried;
   if (bytes.zero()) return;

@@ -31,12 +31,12 @@ class Sequencer : public sc_core::sc_module {
   SC_HAS_PROCESS(Sequencer);
   Sequencer(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip);
 
-  /// While it has no job. `on_end` must not wait.
+  /// Starts a job. The sequencer must have no other, and `on_end` must not wait.
   void submit(CoreJob job, std::function<void()> on_end);
   /// The first place where the job can still stop.
   Bookmark next_stop() const { return job_.program->after(at_); }
-  /// Ends the job there, and saves the tensors that it still needs to DDR. A team's cores must all
-  /// be given the same place.
+  /// Ends the job at `place`, and saves to DDR the tensors that it still needs. A team's cores must
+  /// all be given the same place.
   void stop_at(Bookmark place) { stop_ = place; }
 
   const Outcome& outcome() const { return outcome_; }
@@ -66,8 +66,8 @@ class Sequencer : public sc_core::sc_module {
   Bookmark at_;  ///< The start of what it is running.
   Bookmark stop_;
   std::vector<size_t> first_steps_;  ///< Of each region, in the ledger.
-  int64_t weights_end_ = 0;          ///< Of the running region, in their flow.
-  bool has_signalled_ = false;       ///< And not yet waited.
+  int64_t weights_end_ = 0;          ///< Where the running region's weights end in their flow.
+  bool has_signalled_ = false;       ///< It has signalled, and not yet waited for the team.
   int64_t loads_ = 0;
   int64_t steps_ = 0;
   int64_t stores_ = 0;

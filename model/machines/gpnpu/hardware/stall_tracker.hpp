@@ -8,9 +8,9 @@
 namespace npusim::gpnpu {
 
 /// Keeps a core's ledger, from what its units tell it. A cycle in which the array issues nothing is
-/// DDR's or the link's while some unit is stuck on that and none is moving data in the core, and
-/// otherwise that of the unit that the array waits for. It goes to the stage that this unit is
-/// working for.
+/// charged to DDR or the link if the array is stuck on one of them, or if another unit is and none
+/// is moving data in the core. Otherwise it is charged to the unit that the array waits for. Either
+/// way it is booked to the stage that the awaited unit is working for.
 class StallTracker : public sc_core::sc_interface {
  public:
   enum class Unit { loader, storer, broadcast };
@@ -68,7 +68,7 @@ class StallTracker : public sc_core::sc_interface {
     during(moving_, wait);
   }
 
-  /// Up to now. Programs that ran one after another share them.
+  /// The ledger's steps up to now. Programs that ran one after another add to the same steps.
   const std::vector<Owned>& steps() { return ledger_.steps(); }
 
  private:

@@ -12,7 +12,7 @@ namespace npusim::gpnpu {
 /// how far each end has come. The sequencer opens and closes them.
 class StreamTable : public sc_core::sc_interface {
  public:
-  /// A stretch of the weights' flow that so many cores share. It has the same number on each.
+  /// A stretch of the weights' flow that `sharers` cores share. Its `number` is the same on each.
   struct WeightPart {
     int64_t number = 0;
     int64_t end = 0;
@@ -35,7 +35,7 @@ class StreamTable : public sc_core::sc_interface {
   /// Brings back the resident weights that another job overwrote.
   Flow& refill() { return *refill_; }
   bool are_weights_ahead() const { return weights_->issued >= weights_needed_; }
-  /// The one that the next request for weights falls in.
+  /// The part that the next request for weights falls in.
   const WeightPart& weight_part();
 
   std::deque<Flow> flows;  ///< Of the running region.

@@ -9,9 +9,9 @@
 namespace npusim::gpnpu {
 
 /// Lets a core that has the chip to itself skip regions that it has simulated before. Between two
-/// regions only the fetching of weights can be under way, and the core is at rest if that is not. A
-/// stretch is the regions from one rest to the next. Equal regions from the same kind of rest take
-/// the same time, but for where their buffers lie among the OCM's banks.
+/// regions only the fetching of weights can be under way, and the core is at rest when no weights
+/// are being fetched either. A stretch is the regions from one rest to the next. Equal regions from
+/// the same kind of rest take the same time, but for where their buffers lie among the OCM's banks.
 class StretchMemory {
  public:
   /// `first_steps` are those of the program's regions in the ledger.
@@ -50,7 +50,8 @@ class StretchMemory {
   StallTracker& stalls_;
   std::vector<size_t> kinds_;  ///< Regions that do the same work have the same number.
   std::map<size_t, std::vector<Stretch>> by_first_kind_;
-  /// While it is being simulated, its counts and weights are the totals at its start.
+  /// The stretch being simulated. Until it ends, its counts and weights are the totals at its
+  /// start.
   std::optional<Stretch> open_;
   std::vector<Owned> ledger_before_;
   std::vector<Bytes> ddr_bytes_before_;

@@ -11,8 +11,8 @@ void lower_convolution(KernelBuilder& builder, const Node& node);
 void lower_pool(KernelBuilder& builder, const Node& node);
 void lower_matrix_product(KernelBuilder& builder, const Node& node);
 void lower_expert_product(KernelBuilder& builder, const Node& node);
-/// Weights that are computed at run time, or that a loop's turns share, come from the OCM over the
-/// same broadcast.
+/// Weights that are computed at run time, or that a loop's turns share, become an operand that is
+/// broadcast from the OCM, as constant weights are.
 void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Kernel& kernel,
                  std::vector<Reading>& readings);
 
@@ -20,7 +20,7 @@ void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Ker
 void lower_elementwise(KernelBuilder& builder, const Node& node);
 void lower_activation(KernelBuilder& builder, const Pattern& pattern);
 void lower_rotary(KernelBuilder& builder, const Pattern& pattern);
-/// `work` is all that an output takes where `is_exact`, and otherwise is rounded as usual.
+/// With `is_exact`, `work` is the whole cost of an output. Otherwise requantization is added.
 void lower_pointwise_kernel(KernelBuilder& builder, const Node& node, const Instructions& work,
                             bool is_exact, Bytes scratch);
 void lower_channel_norm(KernelBuilder& builder, const Node& node);

@@ -124,7 +124,7 @@ Reading KernelBuilder::read(TensorId tensor, Layout layout, int64_t groups) {
   reading.operand.depth = depth_of(graph.shape(tensor), layout);
   reading.operand.groups = groups == 0 ? reading.operand.depth : groups;
   reading.operand.in_place = reading.view.layout == layout;
-  // All axes as depth is how a hand-written kernel reads a tensor as it lies.
+  // A hand-written kernel marks all axes as depth, which means that it reads the tensor as it lies.
   reading.operand.keeps_order = reading.view.layout.value_or(layout) == layout || layout.all();
   return reading;
 }

@@ -17,7 +17,7 @@ struct Slice {
   int64_t value = 0;
   int64_t begin = 0;
   int64_t end = 1;
-  double elements = 0;  ///< That the view shows of it.
+  double elements = 0;  ///< Elements of the range that the view shows.
 };
 
 /// Where a graph tensor's elements are. Views cost nothing.
@@ -58,7 +58,7 @@ class KernelBuilder {
   Kernel* extendable(TensorId tensor);
   /// Records that the current nodes became part of that kernel.
   void join(Kernel& kernel);
-  /// Adds instructions of theirs to it.
+  /// Adds the current nodes' instructions to a kernel that they join.
   void add_epilogue(Kernel& kernel, const Instructions& per_output);
 
   /// The layout that a tensor has, or else the one that its readers want.
@@ -95,8 +95,8 @@ class KernelBuilder {
   int64_t element_bytes(TensorId tensor) const;
   /// In DDR, as an input or an output.
   int64_t external_bytes(TensorId tensor) const;
-  /// Puts out the result behind a sole view, in the place and the format of `output`. Gives its
-  /// kernel.
+  /// Makes the result behind a `sole` view an output, with the place and the format of `output`.
+  /// Gives the kernel that produces it.
   Kernel& export_result(const View& view, TensorId output);
 
   KernelGraph finish() &&;
@@ -105,7 +105,7 @@ class KernelBuilder {
   const Parameters& chip;
 
  private:
-  /// Axes of size 1 apart.
+  /// The size of the last axis that is larger than 1.
   int64_t last_axis_of(TensorId tensor) const;
   bool is_kept(TensorId tensor) const;
   /// A whole result or external tensor, before it is cut into pieces.

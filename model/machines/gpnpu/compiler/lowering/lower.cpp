@@ -9,7 +9,7 @@
 namespace npusim::gpnpu {
 namespace {
 
-/// A pattern stands at its last node.
+/// The node that stands for `node` in the schedule: itself, or the last node of its pattern.
 NodeId step_of(const Patterns& patterns, NodeId node) {
   const Pattern* pattern = patterns.containing(node);
   return pattern == nullptr ? node : pattern->nodes.back();

@@ -156,7 +156,8 @@ View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin,
     for (Slice& slice : part.slices) slice.elements *= ratio(end - begin, shape[axis]);
     return part;
   }
-  // Any share of the depth costs the same, so a slice of an inner depth axis stands for one run.
+  // Equal shares of the depth cost the same, so a slice of an inner depth axis is modelled as one
+  // contiguous range.
   const int64_t run = depth_of(shape, *whole.layout) / shape[axis];
   int64_t offset = 0;
   for (const Slice& slice : whole.slices) {

@@ -1,4 +1,4 @@
-// Operators that select by the data. Each runs as if it reached its bound.
+// Operators that select by the data. Each is costed as if it selected as many results as it can.
 #include "core/containers.hpp"
 #include "graph/geometry.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
