@@ -102,7 +102,7 @@ std::vector<Prediction> cross_validate(const Problem& problem, const std::vector
   return predicted;
 }
 
-/// Holds four in five of the ratios, in whole percent.
+/// The interval that holds 80% of the ratios, widened to whole percent.
 Interval spread_of(const std::vector<double>& ratios) {
   return {std::clamp(std::floor(100 * quantile_of(ratios, 0.1)) / 100, 0.01, 1.0),
           std::clamp(std::ceil(100 * quantile_of(ratios, 0.9)) / 100, 1.0, 100.0)};

@@ -5,7 +5,7 @@
 namespace npusim {
 
 struct CalibrationOptions {
-  /// Empty for those that the config marks as fitted.
+  /// The keys to fit. If empty, those that the config marks as fitted.
   std::vector<std::string> keys;
   /// Starts from the declared defaults, so that no earlier fit to the same data helps a fold.
   bool from_defaults = false;
@@ -23,13 +23,15 @@ struct Calibration {
   ErrorSummary fitted;
   ErrorSummary cross_validated;
   std::string left_out;  ///< What a fold leaves out: "networks" or "families".
-  /// From the FPS that were held out, where there are enough.
+  /// The range of measured / predicted that holds 80% of the held-out FPS. Unset if there are too
+  /// few.
   std::optional<Interval> spread;
-  double interval_held = 0;  ///< For that share of them, each with the spread of the other folds.
+  /// The share of held-out FPS that lie within the spread of the other folds.
+  double interval_held = 0;
   std::vector<Diagnostic> warnings;
 };
 
-/// Those of a table's or a report's figures that say how long something took, or how much power.
+/// Keeps the measurements of time, speed or power that have a positive value.
 std::vector<Measurement> timings_among(std::vector<Measurement> measurements);
 
 /// One set of values serves every config that the measurements name.

@@ -13,7 +13,7 @@ namespace npusim {
 struct Comparison {
   /// Columns: figure, reported, simulated, error, within_rounding. Values are in base units.
   Table rows;
-  /// Where the report is of other hardware or another network.
+  /// Includes warnings that the report is of other hardware or another network.
   std::vector<Diagnostic> warnings;
 };
 

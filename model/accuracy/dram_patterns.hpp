@@ -13,7 +13,7 @@ struct DramPattern {
   int64_t write_streams = 0;
   int64_t spacing = 0;
   int64_t pitch = 0;
-  /// Ramulator's efficiency. Its kind says whether DRAMsim3's is within 5% of it.
+  /// Ramulator's efficiency. `reference.kind` says whether DRAMsim3 agrees within 5%.
   Measurement reference;
 };
 

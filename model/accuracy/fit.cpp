@@ -27,7 +27,7 @@ double loss_of(const std::vector<double>& residuals) {
   return sum;
 }
 
-/// Within `radius` of `start` in each coordinate.
+/// Minimises `cost` within `radius` of `start` in each coordinate.
 Point minimise(std::function<double(const Point&)> cost, Point start, double radius) {
   const std::unique_ptr<nlopt_opt_s, void (*)(nlopt_opt)> optimiser(
       nlopt_create(NLOPT_LN_BOBYQA, start.size()), nlopt_destroy);
@@ -64,7 +64,7 @@ std::vector<Column> slopes_at(const Residuals& residuals, const Point& point, co
   return slopes;
 }
 
-/// What is left of `column` once `others` have explained all that they can.
+/// The length of the part of `column` that is orthogonal to all of `others`.
 double unexplained(Column column, std::vector<Column> others) {
   const auto remove = [](Column& from, const Column& part) {
     const double factor = dot(from, part) / dot(part, part);
@@ -133,7 +133,8 @@ class Descent {
 Point fit(const Residuals& residuals, const Point& start, int64_t evaluations) {
   Descent descent(residuals, start, evaluations);
   std::pair<double, Point> best = descent.from(start, 0.25);
-  // A descent cannot cross a step, so what is left goes to others from nearby.
+  // A descent cannot cross a jump in the residuals, so the remaining evaluations go to restarts
+  // near the best point.
   std::minstd_rand dice;
   while (descent.evaluations_left() > 8 * (count_of(start) + 1)) {
     const auto nudged = [&](double x) {

@@ -16,8 +16,8 @@ using Residuals = std::function<std::vector<double>(const Point&)>;
 /// about `evaluations` times.
 Point fit(const Residuals& residuals, const Point& start, int64_t evaluations);
 
-/// For each coordinate, the standard error that the data leave it, when the others may make up for
-/// it. It is infinite for one that they do not determine at all.
+/// Each coordinate's standard error, given that the other coordinates may compensate for it. It is
+/// infinite for a coordinate that the data do not determine at all.
 std::vector<double> standard_errors(const Residuals& residuals, const Point& fitted);
 
 }  // namespace npusim

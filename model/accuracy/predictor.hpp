@@ -21,13 +21,14 @@ struct Prediction {
   Doubts doubts = {};   ///< Without their reasons.
 };
 
-/// Relative to the measurement, and 0 within its rounding. A wrong call of one or many is 1.
+/// The error relative to the measurement, and 0 within its rounding. Where only "one context or
+/// many" was measured, 0 for the right answer and 1 for the wrong one.
 double error_of(const Measurement& measurement, double predicted);
 
 /// The value below which `part` of `values` lie. There must be one at least.
 double quantile_of(std::vector<double> values, double part);
 
-/// Of absolute errors.
+/// Statistics of absolute errors.
 struct ErrorSummary {
   int64_t count = 0;
   double median = 0;
@@ -48,10 +49,10 @@ class Predictor {
   const Config& config_of(size_t measurement) const { return runs_[run_of_[measurement]].config; }
   std::vector<std::string> files() const;
 
-  /// For each of `wanted`, with `overrides` on top of every config.
+  /// Predicts the measurements with the indices `wanted`, with `overrides` on top of every config.
   std::vector<Prediction> predict(const std::vector<size_t>& wanted,
                                   const std::vector<std::string>& overrides = {}) const;
-  /// For all measurements. Refuses one that cannot be simulated, naming its place.
+  /// Predicts all measurements. Refuses one that cannot be simulated, naming its place.
   std::vector<Prediction> predict_all(const std::vector<std::string>& overrides = {}) const;
 
  private:

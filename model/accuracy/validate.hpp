@@ -8,13 +8,13 @@ namespace npusim {
 /// Limits on the errors of one kind of figure, by statistic.
 using Tolerances = std::map<std::string, double>;
 
-/// Published figures of one standing, as reports/validation.yaml lists them.
+/// A group of published figures that share one `use`, as reports/validation.yaml lists them.
 struct Suite {
   std::string title;
   std::string use;  ///< "fitted", "tested" or "derived".
   std::string note;
   Tolerances tolerances;
-  std::map<std::string, Tolerances> tolerances_by_kind;  ///< Each in place of those above.
+  std::map<std::string, Tolerances> tolerances_by_kind;  ///< Replaces `tolerances` for a kind.
   std::vector<Measurement> measurements;
   std::string file = "";  ///< The table or the report that they come from.
   /// In a suite of DRAM patterns, the one behind each measurement.
@@ -31,15 +31,15 @@ struct Validation {
   std::vector<Part> parts;
   bool passed = true;
 
-  /// Of all parts, with the suite's title in a first column.
+  /// One table of every part, joined, with the suite's title in a first column.
   Table all(Table Part::*table) const;
 };
 
-/// Under which the summary lists it.
+/// The kind of figure under which the summary lists a measurement.
 std::string kind_of(const Measurement& measurement);
 
 std::vector<Suite> read_suites(const std::string& index);
-/// All that validating them would read.
+/// Every file that validating the suites would read.
 std::vector<std::string> files_of(const std::vector<Suite>& suites);
 Validation validate(const std::vector<Suite>& suites, const WorkerOptions& workers);
 

@@ -86,7 +86,8 @@ void note_bounds(Result& result, const Graph& graph) {
 }  // namespace
 
 void add_caveats(Result& result, const Workload& workload) {
-  // The machines without a table of operators run no such operator.
+  // The machines with no table of operators run neither custom kernels nor operators costed at a
+  // bound.
   if (result.operators.rows.empty()) return;
   mark_user_kernels(result, workload.graph);
   note_bounds(result, workload.graph);

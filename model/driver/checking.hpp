@@ -15,7 +15,7 @@ struct Rewritten {
   /// What was done or refused, and the operators, contexts and FPS before and after.
   std::vector<Table> tables;
 };
-/// `priced` adds the runs before and after.
+/// Applies the machine's workarounds. `priced` also simulates before and after, and fills `tables`.
 Rewritten rewrite(const Config& config, const Workload& workload, bool priced = true);
 
 }  // namespace npusim

@@ -4,7 +4,7 @@
 
 #include "graph/workload.hpp"
 
-// What `info` says of a workload, on no machine.
+// The output of `info`, which describes a workload without any machine.
 namespace npusim {
 
 std::string info_text(const Workload& workload, bool with_layers);

@@ -15,9 +15,9 @@ class Replay {
  public:
   explicit Replay(DdrParameters ddr);
 
-  /// In the order in which they are offered.
+  /// Call this in the order in which the requests reach the controller.
   void add(const DramRequest& request);
-  /// Its efficiency is against the clocks up to the last read or write command.
+  /// The report's efficiency counts the clocks up to the last read or write command.
   DramReport finish();
 
  private:
@@ -25,7 +25,7 @@ class Replay {
 
   DdrParameters ddr_;
   DramController controller_;
-  DramRequest held_{0, 0};  ///< The next request may go on where this one ends.
+  DramRequest held_{0, 0};  ///< Held back, so that a request that continues it can be joined to it.
   int64_t offers_ = 0;
 };
 

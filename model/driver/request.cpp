@@ -11,7 +11,8 @@
 namespace npusim {
 namespace {
 
-/// Of one token in a layer's MLP: its input, the residual, and two hidden results.
+/// The elements that are live for one token in an MLP: its input, the residual and two hidden
+/// results.
 int64_t live_elements(const LanguageModel& model) {
   return 2 * model.hidden + 2 * std::max(model.mlp_size, model.chosen_experts * model.expert_size);
 }
@@ -24,8 +25,9 @@ double tokens_to_hide_weights(const Generation& asked, const DecoderFacts& facts
          (real(macs_of(step)) / facts.macs_a_second(precision));
 }
 
-/// The largest power of two whose activations fit on the chip. Every chunk fetches all weights, so
-/// where that would hold the chip up, the chunk is larger and its activations spill.
+/// The tokens in a prefill chunk: the largest power of two whose activations fit on the chip. Every
+/// chunk fetches all weights, so where that would hold the chip up, the chunk is larger and its
+/// activations spill.
 int64_t chunk_for(const Generation& asked, const DecoderFacts& facts) {
   constexpr double margin = 4;
   constexpr int64_t largest = 4096;
@@ -34,7 +36,7 @@ int64_t chunk_for(const Generation& asked, const DecoderFacts& facts) {
   const Bytes each_token =
       Bytes(asked.batch * live_elements(asked.model)) * activation_bytes(precision);
   const double least = margin * tokens_to_hide_weights(asked, facts, precision);
-  // Every chunk also reads the whole cache before it.
+  // Chunks have a least size, as each also reads the whole cache before it.
   int64_t tokens = 32;
   while (tokens < largest && (real(tokens) < least || each_token * (2 * tokens) <= facts.on_chip))
     tokens *= 2;
@@ -95,7 +97,8 @@ std::vector<Sample> samples_of(int64_t count, int64_t first, int64_t stride,
   for (const int64_t end : ends) {
     const int64_t start = samples.empty() ? 0 : samples.back().index;
     const int64_t gap = end - start;
-    // Across a short even gap, the step in the middle is as near to both ends.
+    // A step midway between two samples has no nearer one, so a short even gap gets a further
+    // sample. So does a long gap over which the context more than doubles.
     const bool has_a_tie = gap % 2 == 0 && gap < 32;
     const bool doubles = first + end * stride > 2 * (first + start * stride) && gap >= 32;
     if (gap > 1 && (has_a_tie || doubles)) add(start + (gap / 2 | 1));

@@ -5,7 +5,8 @@
 
 namespace npusim {
 
-/// Refuses with CannotRun what has blocks, on a machine that runs none.
+/// Throws CannotRun for a workload with blocks on a machine that runs none, and for experts whose
+/// batch is not in their shapes.
 void check_runs_blocks(const Config& config, const Workload& workload);
 
 /// A language model's workload with the steps that stand for its request on this chip. Any other
@@ -17,8 +18,9 @@ struct Sample {
   int64_t index = 0;
   int64_t times = 1;
 };
-/// Of `count` steps whose contexts are `first`, `first + stride` and so on. A cost that is linear
-/// between the `bends` sums to the same over the samples as over all steps.
+/// Chooses samples among `count` steps with context lengths `first`, `first + stride` and so on. A
+/// cost that is linear between the lengths in `bends` has the same sum over the samples as over all
+/// steps.
 std::vector<Sample> samples_of(int64_t count, int64_t first, int64_t stride,
                                const std::vector<int64_t>& bends);
 

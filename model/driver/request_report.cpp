@@ -6,7 +6,7 @@
 namespace npusim {
 namespace {
 
-/// Of one or several steps.
+/// The cost of one step, or of several together.
 struct StepCost {
   CycleCounts breakdown;
   Bytes ext_read;
@@ -72,7 +72,8 @@ class RequestReporter {
     return seconds(total_of(cost.breakdown), result_.machine.clock);
   }
 
-  /// With its share of the time. Where DDR is nearly always busy, the units only follow its pace.
+  /// What bounds the steps, and its share of their time. DDR is the bound where it is nearly always
+  /// busy, as the other units then only follow its pace.
   std::pair<std::string, double> bound_of(const StepCost& cost) const {
     constexpr double nearly_always = 0.85;
     const double reading = cost.ext_read.real() / facts_.read_rate / seconds_of(cost);
@@ -83,8 +84,8 @@ class RequestReporter {
     return {name, cycles.real() / total_of(cost.breakdown).real()};
   }
 
-  /// The weights that so many tokens use, and the cache before them. Each core with a batch of its
-  /// own reads both.
+  /// The least that a step must read: the weights that its tokens use, and the cache of `past`
+  /// tokens. Each core with a batch of its own reads both.
   Bytes least_reads_of(int64_t tokens, int64_t past) const {
     // More tokens than this would choose no further expert.
     constexpr int64_t enough = 16'384;
@@ -120,8 +121,8 @@ class RequestReporter {
                                   *all.millijoules / real(asked_.batch * asked_.generate)});
   }
 
-  /// Gives the seconds in which DDR could deliver what the phase must read. What stays on the chip
-  /// need not be read.
+  /// Reports a phase, and gives the seconds that DDR needs for its `least` bytes. Fewer bytes count
+  /// if the run read fewer, as it does when data stays on the chip.
   double add_phase(const std::string& key, const std::string& title, const StepCost& cost,
                    Bytes least) {
     const Cycles cycles = total_of(cost.breakdown);
@@ -206,7 +207,7 @@ class RequestReporter {
   const std::vector<Step>& steps_;
   const Generation& asked_;
   const DecoderFacts& facts_;
-  int64_t sequences_;  ///< On all cores.
+  int64_t sequences_;  ///< Summed over all cores.
   Table phases_{"phases",
                 {{"phase", "", Style::hidden},
                  {"title", "Phase"},

@@ -5,7 +5,7 @@
 
 namespace npusim {
 
-/// What is known of a request without a chip, under `llm.`. Float32 operators run in `fallback`.
+/// The `llm.` figures of a request that need no simulation. Float32 operators count as `fallback`.
 std::vector<Figure> counts_of(const Generation& asked, Precision fallback);
 
 /// Adds the time to the first token, the tokens a second and their bounds to the result of a

@@ -23,10 +23,10 @@ Config load_config(const std::string& path, const std::vector<std::string>& over
 Config default_config(const std::string& kind, const std::vector<std::string>& overrides = {});
 Config with_overrides(Config config, const std::vector<std::string>& overrides);
 
-/// With the values of the files that it names, as a run sees them.
+/// The config with the values from the files that it names, as a run sees it.
 Config resolved(const Config& config);
 
-/// Threads may call these at once.
+/// The `run` functions may be called from several threads at once.
 Result run(const Config& config, const Workload& workload);
 /// The harness serves this one run, and afterwards holds its timeline.
 Result run(const Config& config, const Workload& workload, Harness& harness);
@@ -35,7 +35,7 @@ Result run_at_any_rate(const Config& config, const Workload& workload, Harness& 
 
 /// Refuses with CannotRun a machine that has no scheduler.
 void check_runs_scenarios(const Config& config);
-/// An overload is a result like any other.
+/// A scenario that overloads the chip gives a result, not an error.
 Result run(const Config& config, const Scenario& scenario, Harness& harness);
 
 /// What sweeps and studies run on a chip.

@@ -12,7 +12,7 @@ struct Candidate {
   Config config;
   std::vector<Application> workloads;
 
-  /// Then its load and its missed deadlines say more than its speed.
+  /// With only scenarios, load and missed deadlines say more about a design than its speed.
   bool has_only_scenarios() const {
     return all_of(workloads,
                   [](const Application& one) { return std::holds_alternative<Scenario>(one); });

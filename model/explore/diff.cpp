@@ -104,7 +104,7 @@ Table change_table(const std::array<const StoredRun*, 2>& runs, bool by_operator
   return table;
 }
 
-/// With its unit, where this release knows the key.
+/// A config value as text, with its unit if this release knows the key.
 std::string setting_text(const StoredRun& run, const std::string& key) {
   const Value& value = run.config.at(key);
   const double* const number = std::get_if<double>(&value);

@@ -25,7 +25,7 @@ std::vector<Page::Card> headline_changes(const Table& figures) {
   return cards;
 }
 
-/// In time, as the two clocks may differ.
+/// The breakdowns in milliseconds, not cycles, as the two clocks may differ.
 Chart category_chart(const Diff& diff) {
   Chart chart{"Where the time went",
               {"ms"},

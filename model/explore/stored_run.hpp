@@ -25,7 +25,8 @@ struct StoredRun {
   /// Every single number outside the config, by its dotted key, in the file's order.
   std::vector<std::pair<std::string, double>> figures;
   std::map<std::string, Value> config;
-  std::vector<Part> operators;  ///< None from release 0.1.0, or where all layers work at once.
+  /// Empty in files of release 0.1.0, and for machines whose layers all work at once.
+  std::vector<Part> operators;
   std::vector<Part> layers;
 };
 

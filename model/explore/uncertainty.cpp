@@ -10,10 +10,12 @@ namespace npusim {
 namespace {
 
 constexpr int64_t kSamples = 64;
-/// A range says what is valid, which is far more than is plausible, so it is cut to this factor.
+/// Samples stay within this factor of a parameter's value, as its valid range is far wider than is
+/// plausible.
 constexpr double kSpread = 2;
 
-/// From 0 to 1 for each sample, each in a stratum of its own. A key always gets the same ones.
+/// A position from 0 to 1 for each sample, as in Latin hypercube sampling. The key seeds the order,
+/// so that all candidates get the same samples.
 std::vector<double> positions_of(const std::string& key) {
   std::seed_seq seed(key.begin(), key.end());
   std::mt19937 dice(seed);
@@ -75,7 +77,7 @@ std::vector<double> samples_of(const std::vector<std::vector<Metrics>>& figures,
   });
 }
 
-/// Among the samples that ran.
+/// A quantile of the samples that ran. The others are NaN.
 Value quantile_of(std::vector<double> values, double part) {
   values.erase(std::remove_if(values.begin(), values.end(), [](double v) { return std::isnan(v); }),
                values.end());

@@ -10,8 +10,8 @@ struct Uncertainty {
   std::vector<std::string> notes;
 };
 
-/// Moves the assumed and fitted parameters, but for those that --set or a sweep gives, alike for
-/// every candidate. With several, the first is the winner at the nominal values.
+/// Reruns the candidates with the same samples of the assumed and fitted parameters, except those
+/// that --set or a sweep gives. The first candidate must be the winner at the nominal values.
 Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Criteria& criteria,
                            const WorkerOptions& workers);
 

@@ -29,7 +29,7 @@ int64_t usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-/// Each is false when the other side is gone.
+/// `send_all` and `receive_all` give false when the other process is gone.
 bool send_all(int socket, const void* data, size_t size) {
   for (const char* at = static_cast<const char*>(data); size > 0;) {
     const ssize_t sent = send(socket, at, size, MSG_NOSIGNAL);
@@ -87,7 +87,8 @@ class Worker {
   explicit Worker(const Task& task) {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) != 0) fail_to_start();
-    // A copy of the process would find the kernel taken for ever, if another thread had it now.
+    // If another thread were running the SystemC kernel at the fork, the child would find it locked
+    // for ever.
     while_no_kernel_runs([&] { process_ = fork(); });
     if (process_ < 0) fail_to_start();
     close(sockets[process_ == 0 ? 0 : 1]);
@@ -104,7 +105,8 @@ class Worker {
   int socket() const { return socket_; }
   int64_t task() const { return task_; }
   bool alive() const { return process_ > 0; }
-  /// Asked many times a second, so a long gap is a suspension such as Ctrl-Z, and does not count.
+  /// The time spent on the present task. This is called many times a second, so a long gap between
+  /// calls is a suspension such as Ctrl-Z, and is left out.
   double seconds_at_work() {
     constexpr double longest_gap = 0.25;
     return worked_ += std::min(std::exchange(since_, {}).seconds(), longest_gap);

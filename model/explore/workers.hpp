@@ -10,7 +10,7 @@ namespace npusim {
 /// What a task gave, or why it gave nothing.
 struct TaskResult {
   std::string text;
-  /// "" if it succeeded. Otherwise one of the two below, or the kind of the error that it threw.
+  /// "" on success. Otherwise kCrashed, kTimedOut, or the kind of the error that the task threw.
   std::string failure = "";
 
   bool failed() const { return !failure.empty(); }
@@ -23,9 +23,9 @@ struct WorkerOptions {
   double timeout = 0;     ///< Seconds for one task, or 0 for no limit.
 };
 
-/// Runs tasks in forked processes, which share all that is loaded by now. A SystemC kernel is one
-/// to a process, and a crash then costs one task. `next` gives task numbers until it gives nothing,
-/// and `on_result` hears of them in the order in which they end.
+/// Runs tasks in forked processes, which share all that is loaded by now. Threads would not do:
+/// SystemC has one kernel to a process, and a crash should cost only one task. `next` gives task
+/// numbers until it gives nothing, and `on_result` is called as each task ends.
 void run_in_workers(const WorkerOptions& options,
                     const std::function<std::optional<int64_t>()>& next,
                     const std::function<std::string(int64_t)>& task,

@@ -24,7 +24,7 @@ struct Finding {
   bool rewritable = false;  ///< --rewrite applies the workaround.
 };
 
-/// For a workload that the machine refuses as a whole.
+/// The finding for a workload that the machine refuses as a whole.
 Finding finding_of(const CannotRun& refusal);
 
 /// What a machine's compiler would make of a workload.

@@ -17,10 +17,11 @@ struct DramRequest {
 /// What a run asked of its DDR. Its simulations follow each other.
 struct RequestLog {
   std::vector<DramRequest> requests;
-  int64_t bursts = 0;  ///< In all. Past the limit of a trace, requests are only counted.
+  /// All bursts, including those past the trace's limit, which `requests` leaves out.
+  int64_t bursts = 0;
   int64_t burst_bytes = 64;
-  double period = 0;  ///< Of the clock that requests are timed in, in seconds.
-  double start = 0;   ///< Of the present simulation, likewise.
+  double period = 0;  ///< The period of the requests' clock, in seconds.
+  double start = 0;   ///< When the present simulation began, in seconds.
 };
 
 }  // namespace npusim

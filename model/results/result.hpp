@@ -10,7 +10,8 @@
 
 namespace npusim {
 
-/// Of result files. Fields may be added within a version, but never renamed or removed.
+/// The schema version of result files. Fields may be added within a version, but never renamed or
+/// removed.
 constexpr int64_t kResultSchema = 1;
 
 std::string_view version();
@@ -29,7 +30,7 @@ struct MachineSummary {
   std::string description;
   std::string accuracy;  ///< What the model has been held against.
 
-  /// For pictures.
+  /// The fields from here on are mainly for the charts.
   double external_rate = 0;  ///< Bytes a second, or 0 where nothing limits it.
   int64_t independent_cores = 1;
   std::string memory_name = "";
@@ -45,8 +46,9 @@ struct WorkloadSummary {
   std::string hash;
   bool independent = false;
   std::string precision;
-  int64_t kernels = 0;        ///< Where they are independent.
-  bool is_a_request = false;  ///< To a language model. A frame is then one sequence's.
+  int64_t kernels = 0;  ///< The number of kernels, if they are independent.
+  /// A request to a language model. A frame is then one sequence's request.
+  bool is_a_request = false;
 };
 
 struct ScenarioSummary {
@@ -61,12 +63,12 @@ struct ConfigEntry {
   std::string text;
 };
 
-/// A stretch of the run, such as a region, a kernel or a context. For pictures.
+/// A stretch of the run, such as a region, a kernel or a context, for the charts.
 struct Phase {
   std::string name;
   Cycles cycles;
   int64_t macs = 0;
-  Bytes external;  ///< That it needs moved.
+  Bytes external;  ///< The external traffic that the phase needs, whenever it is moved.
   Bytes memory;
   std::vector<double> busy = {};  ///< Cycles, for each of the machine's roofs.
   /// The external bytes that moved while it ran, where some are fetched ahead for later phases.
@@ -80,7 +82,7 @@ struct BlockRun {
   std::optional<double> millijoules = std::nullopt;  ///< Of one batch, with DRAM and leakage.
 };
 
-/// The kind of a result's shortfall.
+/// The diagnostic kind of `Result::shortfall`.
 constexpr const char* kTooSlow = "too-slow";
 
 /// What one simulation found. The writers know no machine: what is special to one is in `figures`
@@ -99,22 +101,22 @@ struct Result {
   /// Meant to hold the real chip's FPS four times in five. Set where the config has a spread.
   std::optional<Interval> fps_interval;
   std::string scope;        ///< Qualifies the headline, as in "chip only".
-  int64_t host_macs = 0;    ///< Of the workload's, those that the chip leaves to the host.
-  int64_t masked_macs = 0;  ///< And those of scores that a causal mask hides, which it skips.
+  int64_t host_macs = 0;    ///< MACs that the chip leaves to the host.
+  int64_t masked_macs = 0;  ///< MACs that the chip skips, as a causal mask hides their scores.
   CycleCounts breakdown;    ///< Partitions `cycles`.
   /// Categories of the breakdown, each with the parts that add up to it.
   std::map<std::string, CycleCounts> parts;
-  CycleCounts units;  ///< Busy time, which overlaps.
+  CycleCounts units;  ///< Each unit's busy time. The times may overlap.
   Bytes ext_read;
   Bytes ext_write;
 
-  std::map<int64_t, BlockRun> blocks;  ///< By their numbers.
+  std::map<int64_t, BlockRun> blocks;  ///< Keyed by block number.
   /// For a language model, what its report opens with in place of the latency and the FPS.
   std::vector<Figure> headline;
   std::vector<Figure> figures;
   Table layers;
   int64_t hardware_layers = 0;      ///< Rows of `layers` that are work on the chip.
-  bool always_with_layers = false;  ///< In text.
+  bool always_with_layers = false;  ///< The text shows `layers` even without --layers.
   /// Each operator's share of `cycles`. It has no rows on a machine whose layers all work at once.
   Table operators;
   std::vector<Table> tables;
@@ -137,7 +139,7 @@ struct Result {
 
   /// Every single value of the result, in the order of the JSON.
   std::vector<Figure> all_figures() const;
-  /// One of those, by key. Refuses an unknown one.
+  /// One of `all_figures()`, by key. Refuses an unknown key.
   double number(std::string_view key) const;
 };
 

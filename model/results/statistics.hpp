@@ -10,10 +10,10 @@ namespace npusim {
 
 /// Something that a hardware module counted in a simulation.
 struct Statistic {
-  /// The last is the most that something reached, which does not add up over runs.
+  /// `most_dram_clocks` is a maximum, so it is not summed over runs.
   enum class Unit { cycles, bytes, dram_clocks, count, most_dram_clocks };
 
-  std::string name;  ///< The module's, a dot, and its own: "chip.core0.ocm.busy".
+  std::string name;  ///< The module's name, a dot, and the statistic's: "chip.core0.ocm.busy".
   Unit unit = Unit::cycles;
   std::string meaning;
   /// One value, or one for each step of the program, such as a region or a kernel.
@@ -37,19 +37,19 @@ class Statistics {
  public:
   /// A name can be added once.
   void add(Statistic statistic);
-  /// Adds those of a further simulation of the same job, with `prefix` before their names.
+  /// Adds the statistics of a further simulation of the same job, with `prefix` before their names.
   void include(const std::string& prefix, const Statistics& other);
   /// Sums the statistics of several jobs by name. Steps are summed too.
   void accumulate(const Statistics& other);
-  /// Those of so many such simulations in a row.
+  /// The statistics of `times` such simulations in a row.
   Statistics repeated(int64_t times) const;
-  /// Those of a job that is not simulated, because it is the same as this one.
+  /// The statistics of an identical job that is not simulated again: all its cycles count as
+  /// skipped.
   Statistics of_a_twin() const;
-  /// Only those whose names begin so.
   Statistics starting_with(std::string_view prefix) const;
 
   bool has(std::string_view name) const { return by_name_.count(name) > 0; }
-  /// Over all steps.
+  /// The sum over all steps.
   double number(std::string_view name) const;
   double number(std::string_view name, size_t step) const { return at(name).values.at(step); }
   Cycles cycles(std::string_view name) const { return Cycles(saturate(number(name))); }
@@ -61,7 +61,7 @@ class Statistics {
   /// The categories, without their prefix and in the order of their declaration.
   CycleCounts breakdown() const;
   CycleCounts breakdown(size_t step) const;
-  /// One of them, by its place in that order.
+  /// The cycles of one category in one step. `index` is its position in `breakdown()`.
   double category(size_t index, size_t step) const {
     return all_[categories_.at(index)].values.at(step);
   }
@@ -80,7 +80,7 @@ class Statistics {
 Cycles total_of(const CycleCounts& counts);
 /// Adds counts that have the same names in the same order. An empty `sum` takes their names.
 void add_to(CycleCounts& sum, const CycleCounts& part);
-/// The name of the largest, and of several the first.
+/// The name of the largest count. In a tie, the first.
 const std::string& largest_of(const CycleCounts& counts);
 
 }  // namespace npusim

@@ -45,8 +45,8 @@ struct Table {
   std::vector<std::vector<Value>> rows = {};
   bool is_detail = false;  ///< A run's text shows it only with the layers.
 
-  /// Where a table is too wide for text, this column begins a second one, beside the first column
-  /// again.
+  /// The key of the column at which text splits a wide table in two. Both halves show the first
+  /// column.
   std::string folds_at = "";
 
   // A key that no column has is a logic error.

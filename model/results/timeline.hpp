@@ -23,7 +23,8 @@ class Timeline {
   static constexpr int64_t kMostSlices = 500'000;
 
   size_t track_named(const std::string& name);
-  /// In the order of time. A slice that goes on from one with its label extends it.
+  /// Add a track's slices in the order of time. A slice that continues the last one, with the same
+  /// label, extends it.
   void add(size_t track, double start, double end, std::string_view label);
   /// Simulations of one run follow each other, so the next starts where this one ended.
   void end_simulation() { offset_ = latest_; }

@@ -11,7 +11,7 @@ namespace npusim {
 /// Breaks `body` at spaces, and indents it under its label.
 std::string labelled(const std::string& label, const std::string& body, size_t indent = 18);
 
-/// A line for each that is not hidden.
+/// A line for each figure that is not hidden.
 std::string to_text(const std::vector<Figure>& figures);
 
 /// Tables that a report in text shows only when it is asked to.
@@ -23,7 +23,7 @@ struct Details {
 /// The report for a terminal. A list of independent kernels always shows its layers.
 std::string to_text(const Result& result, Details details = {});
 
-/// Its first lines: the workload, the machine and the model's accuracy.
+/// The report's first lines: the workload, the machine and the model's accuracy.
 std::string header_text(const Result& result);
 
 std::string to_text(const Explanation& explanation);

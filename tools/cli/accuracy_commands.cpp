@@ -19,7 +19,7 @@
 namespace npusim::cli {
 namespace {
 
-/// Tables, and reports that each follow their workload.
+/// Reads tables of measurements, and pairs of a workload and its post-ISS report.
 std::vector<Measurement> measurements_in(const std::vector<std::string>& files) {
   std::vector<Measurement> all;
   for (size_t i = 0; i < files.size(); ++i) {
@@ -43,7 +43,8 @@ std::vector<Measurement> measurements_in(const std::vector<std::string>& files) 
   return timings_among(all);
 }
 
-/// How a config at `heir` names `base`: a shipped one that was given by name, by that name.
+/// What the config written to `heir` puts under `base:`: the name of a shipped config if that was
+/// typed, or else a path.
 std::string base_name(const std::string& typed, const std::string& base, const std::string& heir) {
   if (typed != base) return stem_of(base);
   const std::filesystem::path folder = std::filesystem::absolute(heir).parent_path();
@@ -106,7 +107,7 @@ Status validate_command(const Arguments& arguments) {
                             : is_file(local)         ? local
                                                      : shipped_path(local);
   Arguments outputs = arguments;
-  // An installed copy stays as it is.
+  // By default the report goes beside the list of suites, but never into the installed data.
   if (outputs.output.empty() && (index == local || !arguments.files.empty()))
     outputs.output = report_beside(index);
   const std::vector<Suite> suites = read_suites(index);

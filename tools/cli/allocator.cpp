@@ -15,7 +15,7 @@ void ask_for_huge_pages(int /*count*/, char** /*words*/, char** /*environment*/)
 
 }  // namespace
 
-// mimalloc's own would abort where memory runs out.
+// mimalloc's own operator new would abort, not throw, when memory runs out.
 void* operator new(size_t size) {
   if (void* const memory = mi_malloc(size)) return memory;
   throw std::bad_alloc();

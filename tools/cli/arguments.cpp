@@ -248,7 +248,7 @@ struct Command {
   Status (*run)(const Arguments&);
 };
 
-/// The first needs no name.
+/// The first command is the default, and its name may be left out.
 constexpr Command kCommands[] = {
     {"run", "CONFIG WORKLOAD", "Simulate a network or a scenario on an NPU",
      "qc_u yolo26n --layers\nqc_u model.onnx --set ocm.size=8MiB --batch 4 --json -\nhailo8 "

@@ -19,7 +19,8 @@ Status dram_command(const Arguments& arguments);
 Status validate_command(const Arguments& arguments);
 Status calibrate_command(const Arguments& arguments);
 
-// The work of four of those, before anything is written. The renderers own what they show.
+// The work of `run`, `sweep`, `check` and `info`, without writing their reports. The renderers own
+// the results that they show.
 Renderers run_results(const Arguments& arguments);
 Renderers sweep_results(const Arguments& arguments);
 Renderers check_results(const Arguments& arguments);

@@ -10,8 +10,9 @@
 
 namespace {
 
-/// The next file to be opened would take a closed stream's number, and messages would land in it.
-/// Each is opened the wrong way round, so that using it still fails.
+/// Opens /dev/null for each closed standard stream. Otherwise the next file opened would take its
+/// descriptor, and messages would land in that file. The direction is wrong on purpose, so that
+/// using the stream still fails.
 void occupy_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);

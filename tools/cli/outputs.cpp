@@ -18,7 +18,7 @@ constexpr std::pair<std::string Arguments::*, Renderers::Renderer Renderers::*> 
 std::vector<OutputFile> asked_files(const Arguments& arguments, const Renderers& renderers) {
   std::vector<OutputFile> files;
   for (const auto& [path, renderer] : kOutputs) {
-    // A sweep has written its CSV by now.
+    // A sweep has no CSV renderer, as it has written that file by now.
     if (!(arguments.*path).empty() && renderers.*renderer)
       files.push_back({arguments.*path, (renderers.*renderer)()});
   }

@@ -126,7 +126,7 @@ void study_the_best(SweepSummary& summary, const SweepPlan& plan, const Argument
   append(summary.notes, found.notes);
 }
 
-/// A finished sweep. Its summary refers to the rest.
+/// A finished sweep. `summary` holds references to the other members.
 struct Swept {
   Swept(Journal rows, Criteria wanted)
       : journal(std::move(rows)),
@@ -138,7 +138,7 @@ struct Swept {
   SweepSummary summary;
 };
 
-/// The rows go first, so that nothing that follows can lose them.
+/// Writes the CSV before any analysis, so that a later failure cannot lose the rows.
 Renderers report(Journal journal, const Criteria& criteria, const std::string& csv,
                  const std::function<void(SweepSummary&)>& study) {
   finish_journal(journal, csv);
@@ -153,8 +153,8 @@ Renderers report(Journal journal, const Criteria& criteria, const std::string& c
   return show;
 }
 
-/// Nothing for a shard, which only writes its rows. `before_running` is called where points are to
-/// be run.
+/// Runs a sweep. Gives nothing for a shard, which only writes its rows. `before_running` is called
+/// before the points run, but not when shards are merged.
 std::optional<Renderers> sweep(const Arguments& arguments,
                                const std::function<void()>& before_running) {
   const SweepRequest request = request_of(arguments);

@@ -13,8 +13,8 @@ bool more_is_better(size_t metric) {
                   kMetrics.at(metric).column);
 }
 
-/// "a scenario" or "a language model", for a figure that only such a workload has. Another beside
-/// it neither has the figure nor fails to have it.
+/// "a scenario" or "a language model" for a figure that only such a workload has, or else "". Other
+/// workloads in the same sweep are not held to constraints on that figure.
 std::string_view sole_source_of(size_t metric) {
   if (starts_with(kMetrics.at(metric).key, "llm.")) return "a language model";
   return contains(split("load missed missed_share", ' '), kMetrics.at(metric).column) ? "a scenario"
@@ -56,7 +56,7 @@ std::vector<int64_t> pareto_front(const Analysis& analysis) {
   return front;
 }
 
-/// Of designs that miss by as much, the fastest.
+/// The design that misses the constraints by least. In a tie, the fastest.
 std::optional<int64_t> nearest_miss_of(const Analysis& analysis, const Criteria& criteria) {
   std::optional<std::tuple<double, double, int64_t>> nearest;
   for (const Design& design : analysis.designs) {

@@ -5,7 +5,7 @@
 
 namespace npusim {
 
-/// What a chip must do, and which of those that do it is best.
+/// The constraints that a design must meet, and the goal that ranks the designs which do.
 class Criteria {
  public:
   explicit Criteria(const SweepRequest& request);
@@ -17,9 +17,10 @@ class Criteria {
   bool prefers(const Metrics& a, const Metrics& b) const;
   /// By what share the figures miss the constraint that they miss most.
   double shortfall_of(const Metrics& worst) const;
-  /// The same, with the other of `power` and `total_power` as the goal. Nothing if it is neither.
+  /// These criteria with the goal swapped between `power` and `total_power`. Nothing for any other
+  /// goal.
   std::optional<Criteria> with_other_power() const;
-  /// Refuses a figure that no design has.
+  /// Refuses a constraint or a goal on a figure that no design has, and so is NaN in `seen`.
   void check_against(const Metrics& seen) const;
 
   bool has_constraints() const { return !constraints_.empty(); }
@@ -57,13 +58,12 @@ struct Analysis {
   std::vector<std::string> workloads;
   std::vector<std::string> configs;
   std::vector<Design> designs;
-  /// Of those that meet the criteria: all with the best first, and the Pareto front by rising
-  /// speed.
+  /// The designs that meet the criteria, best first, and their Pareto front by rising speed.
   std::vector<int64_t> ranking;
   std::vector<int64_t> front;
   /// Where no design meets the criteria, the one that comes nearest.
   std::optional<int64_t> nearest_miss;
-  /// The design that would win by the other kind of power, where that is another one.
+  /// The winner under `Criteria::with_other_power`, if that is a different design.
   std::optional<int64_t> winner_by_other_power;
   std::string occupancy_note;
   int64_t too_slow = 0;
@@ -77,12 +77,12 @@ struct Analysis {
   bool has_plain_workloads = false;
   std::optional<double> power_rate;  ///< The FPS that power is for, unless it is full speed.
 
-  /// As the area's stand-in, a machine without one has its MAC units.
+  /// The metric for a design's size: its area, or its MAC units where a design has no area.
   size_t size_metric = 0;
 };
 
-/// The best design, and those that could take its place: the next best, and those that would be
-/// better if they did not just miss a constraint.
+/// The best design and its rivals: the runners-up, and the better designs that miss a constraint by
+/// least.
 std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& criteria);
 
 Analysis analyse(const Journal& journal, const Criteria& criteria);

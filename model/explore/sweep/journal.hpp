@@ -7,12 +7,12 @@
 
 namespace npusim {
 
-/// Calls `visit` with each row, and its line, of a sweep's CSV, and gives its layout. Messages name
-/// the line.
+/// Calls `visit` with each row of a sweep's CSV and its line number, and gives the file's layout.
 SweepLayout read_sweep_csv(const std::string& path,
                            const std::function<void(const SweepRow&, int64_t)>& visit);
 
-/// Finished rows in a file, in the order in which they came. Only their places are kept in memory.
+/// A file of a sweep's finished rows, in the order in which they ended. Only their offsets are kept
+/// in memory.
 class Journal {
  public:
   /// Takes up the rows that `path` holds, without a last one that was cut short. Edited rows are
@@ -27,14 +27,14 @@ class Journal {
   int64_t workloads() const { return workloads_; }
   int64_t finished() const { return finished_; }
   bool has(int64_t point) const { return places_[point].size > 0; }
-  /// One line of `to_line`.
+  /// `line` must come from `to_line`.
   void add(int64_t point, const std::string& line);
 
   SweepRow row(int64_t point) const { return parse(line(point)); }
   /// In the order of the points.
   void for_each_line(const std::function<void(const std::string&)>& visit) const;
   void for_each_row(const std::function<void(const SweepRow&)>& visit) const;
-  /// Once its rows are safe elsewhere.
+  /// Deletes the file. Call this only once its rows are saved elsewhere.
   void remove() const;
 
  private:
@@ -62,8 +62,8 @@ class Journal {
   int64_t size_ = 0;
 };
 
-/// Whether a row says more about the machine that it ran on than about its point, so that a
-/// resumed sweep tries it again.
+/// Whether a point crashed or timed out. That may be the host's fault, so a resumed sweep tries it
+/// again.
 bool is_worth_retrying(const SweepRow& row);
 
 /// Warns, unless `lines` is empty, that these rows of a file are not as a sweep wrote them.

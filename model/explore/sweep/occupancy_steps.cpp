@@ -7,7 +7,8 @@
 namespace npusim {
 namespace {
 
-/// The occupancy must rise by this factor, and the speed for each PE must rise too.
+/// For a step to count, the occupancy must rise by this factor, and the speed for each PE must rise
+/// too.
 constexpr double kLeastStep = 1.15;
 
 bool sizes_the_array(const std::string& key) { return key == "array.rows" || key == "array.cols"; }

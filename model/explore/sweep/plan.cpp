@@ -56,7 +56,7 @@ void SweepPlan::load_configs(const SweepRequest& request) {
       Assignment assignment = parse_override(stated.text);
       assignment.place = stated.place;
       assignment.file = stated.file;
-      // Set at its own place first, so that a message names that.
+      // Set once with its own place first, so that an error names where the value was written.
       config.set(assignment);
       const Setting& setting = config.setting(assignment.key);
       overrides.push_back(assignment.key + "=" +
@@ -80,7 +80,7 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
   const auto is_model = [](const std::string& name) {
     return workload_format_of(workload_path(name)) == WorkloadFormat::model_config;
   };
-  // A request is for the language models among the workloads.
+  // Options of a request, such as --prompt, apply only to the language models among the workloads.
   ReadOptions of_graphs = options;
   if (any_of(request.workloads, is_model)) {
     of_graphs.prompt = of_graphs.generate = of_graphs.prefill_chunk = std::nullopt;
@@ -147,7 +147,8 @@ void SweepPlan::add_scenario(const std::string& name, const SweepRequest& reques
   workloads_.emplace_back(std::move(scenario));
 }
 
-/// Each point reads such files anew, and must not see an edit that is made meanwhile.
+/// Pins the files that configs name. Each point reads them anew, and must not see an edit made
+/// during the sweep.
 void SweepPlan::pin_named_files() {
   const auto pin = [&](const Parameter& parameter, const std::string& value) {
     if (parameter.kind != Parameter::Kind::path || !is_file(value)) return;
@@ -235,7 +236,8 @@ Config SweepPlan::config_of(int64_t design) const {
   try {
     return with_overrides(base_of(design), overrides);
   } catch (const InputError& error) {
-    // Varied values are given as --set gives them, but the user typed no such option.
+    // Varied values are applied as overrides, but the message must not name --set, which the user
+    // did not type.
     Diagnostic cause = error.diagnostic();
     cause.places.erase(std::remove(cause.places.begin(), cause.places.end(), kOverridePlace),
                        cause.places.end());

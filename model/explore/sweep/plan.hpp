@@ -14,7 +14,7 @@ struct SweepRequest {
   struct Text {
     std::string text;
     std::string place;
-    std::string file = "";  ///< That holds it. Paths in it start at that file.
+    std::string file = "";  ///< The file that holds the text. Relative paths start from there.
   };
 
   std::vector<std::string> configs;
@@ -45,12 +45,12 @@ struct Axis {
 /// `batch`, or a key of a language model's request such as `prompt`. Null for a config's key.
 const Parameter* workload_parameter(std::string_view key);
 
-/// Reads "a=1,2", "a+b=8..64:x2", "a=1..9:2" or "a+b=1+2,3+4". Beside a config's, it takes the keys
-/// of workloads.
+/// Reads "a=1,2", "a+b=8..64:x2", "a=1..9:2" or "a+b=1+2,3+4". A key is a config's, or one that
+/// `workload_parameter` knows.
 Axis parse_axis(const SweepRequest::Text& stated, const Config& config);
 
-/// Every combination of a config, a step of each axis and a workload, in that order. A design is a
-/// combination but for the workload. All files are read when it is made.
+/// A sweep's points: every combination of a config, a step of each axis and a workload, in that
+/// order. A design is a point without its workload. The constructor reads all files.
 class SweepPlan {
  public:
   explicit SweepPlan(const SweepRequest& request);
@@ -61,7 +61,7 @@ class SweepPlan {
   SweepLayout layout() const;
   /// The varied values that have a unit, under their extra columns.
   std::map<std::string, double> plain_numbers_of(int64_t design) const;
-  /// One for each key.
+  /// The design's value for each of `keys()`.
   std::vector<std::string> values_of(int64_t design) const;
   const Config& base_of(int64_t design) const {
     return configs_[design / (designs_ / count_of(configs_))];
@@ -73,7 +73,7 @@ class SweepPlan {
   /// Applies the machine's workarounds, if the sweep asks for them.
   void rewrite_as_asked(Config& config, Application& application) const;
 
-  /// Differs whenever a row could.
+  /// A hash of the release and all inputs, which changes whenever a row could.
   std::string fingerprint() const;
   const std::vector<std::string>& files() const { return files_; }
   const std::vector<Diagnostic>& warnings() const { return warnings_; }
@@ -92,7 +92,7 @@ class SweepPlan {
   std::vector<Axis> axes_;
   std::vector<Application> workloads_;
   std::vector<std::string> names_;
-  /// By the batch as it was typed, and the workload.
+  /// Workloads read again for a varied batch, keyed by the batch as typed and the workload's index.
   std::map<std::pair<std::string, size_t>, Workload> reread_;
   std::vector<std::string> files_;
   std::vector<Diagnostic> warnings_;

@@ -8,7 +8,8 @@
 
 namespace npusim {
 
-/// A number in each row that ran, where its machine has it.
+/// A numeric column of the CSV. It is empty where the point did not run, or its machine has no such
+/// figure.
 struct Metric {
   /// The unit of its column.
   enum class Unit {
@@ -22,7 +23,7 @@ struct Metric {
   };
 
   std::string_view column;
-  std::string_view key;  ///< In a Result.
+  std::string_view key;  ///< The figure's key in a Result.
   std::string_view short_name = "";
   Unit unit = Unit::plain;
 };
@@ -51,10 +52,11 @@ constexpr std::array<Metric, 23> kMetrics{
      {"energy_mj_per_token", "llm.energy_mj_per_token", "energy_per_token",
       Metric::Unit::millijoules},
      {"dram_bytes", "llm.dram_bytes", "", Metric::Unit::bytes}}};
-/// Those of release 0.1.0. The columns of later ones follow all of that release's.
+/// How many metrics release 0.1.0 had. Later ones come after all of that release's columns, so that
+/// none of those moves.
 constexpr size_t kFirstMetrics = 13;
 
-/// By any of its names. Refuses an unknown one.
+/// The index in kMetrics of a column, a key or a short name. Refuses an unknown name.
 size_t metric_named(std::string_view name);
 
 /// NaN where there is none.
@@ -63,7 +65,7 @@ Metrics metrics_of(const Result& result);
 
 /// The columns that differ from sweep to sweep.
 struct SweepLayout {
-  std::vector<std::string> keys;  ///< Those that are varied.
+  std::vector<std::string> keys;  ///< The varied keys.
   /// Last in a row: the machines' breakdowns, and varied values that have a unit as plain numbers.
   std::vector<std::string> extras = {};
 
@@ -80,7 +82,8 @@ bool is_plain_number_column(const std::string& column, const std::string& key);
 struct SweepRow {
   std::vector<std::string> values;  ///< Of the varied keys.
   std::string workload;
-  std::string status;  ///< "ok", or why not. One that is only too slow for --fps has its figures.
+  /// "ok", or why the point failed. A point that is only too slow for --fps still has its figures.
+  std::string status;
   Metrics metrics = no_metrics();
   std::string bound = "";  ///< The largest part of the breakdown.
   std::string scope = "";
@@ -91,10 +94,12 @@ struct SweepRow {
                            ///< points and workloads.
 
   std::string failure = "";  ///< The kind of failure, as a TaskResult has it.
-  std::string release = "";  ///< Of the program that wrote it. The first release left that out.
+  /// The version that wrote the row. Empty in rows of the first release.
+  std::string release = "";
 
   std::vector<double> extras = {};  ///< NaN where there is none.
-  std::string check = "";  ///< A fingerprint of all other cells. The first release left that out.
+  /// A fingerprint of all other cells. Empty in rows of the first release.
+  std::string check = "";
 
   bool is_ok() const { return status == "ok"; }
   bool has_figures() const { return !std::isnan(metrics[0]); }
@@ -108,7 +113,7 @@ std::pair<int64_t, int64_t> counts_in(const std::string& id);
 /// Each is one line, with its newline.
 std::string sweep_header(const SweepLayout& layout);
 std::string to_line(const SweepRow& row);
-/// What the row's `check` is until someone edits it.
+/// The fingerprint of a row's cells. It differs from `row.check` if the row was edited.
 std::string check_of(SweepRow row);
 
 /// Reads rows by their header's names, so that a file may have been through a spreadsheet, or lack

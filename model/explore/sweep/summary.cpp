@@ -7,7 +7,7 @@
 namespace npusim {
 namespace {
 
-/// Longer tables are for the files.
+/// A longer table is left out of the text, or thinned out.
 constexpr size_t kMostRowsInText = 40;
 
 std::vector<int64_t> all_designs(const Analysis& analysis) {

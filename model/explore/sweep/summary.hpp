@@ -9,18 +9,18 @@ struct SweepSummary {
   const Journal& journal;
   const Criteria& criteria;
   Analysis analysis;
-  /// Of further studies of the best designs.
+  /// From the sensitivity and uncertainty studies of the best designs.
   std::vector<Table> tables = {};
   std::vector<std::string> notes = {};
 
-  /// "qc_u, ocm.size=4MiB".
+  /// A design's name, as in "qc_u, ocm.size=4MiB".
   std::string name_of(int64_t design) const;
   /// A row for each design, with its worst figures over the workloads.
   Table table_of(std::string key, const std::vector<int64_t>& designs) const;
   /// A row for each point, with the columns of the CSV that say something of it.
   Table points() const;
   Table workloads_of_the_best() const;
-  /// "823 FPS, 3,300 mW (3,700 with DRAM), 8.1 mm2".
+  /// A design's main figures, as in "823 FPS, 3,300 mW (3,700 mW with DRAM), 8.1 mm2".
   std::string figures_of(int64_t design) const;
   std::vector<Diagnostic> warnings() const;
   std::vector<std::string> all_notes() const;

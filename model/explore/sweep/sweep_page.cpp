@@ -16,7 +16,7 @@ struct Dimension {
   std::string title;
   Texts labels;
   std::vector<size_t> position_of;   ///< For each design.
-  std::vector<double> numbers = {};  ///< Of each label, in base units; NaN for a word.
+  std::vector<double> numbers = {};  ///< Each label's value in base units; NaN for a word.
 
   bool is_numeric() const {
     return all_of(numbers, [](double number) { return std::isfinite(number); }) &&
@@ -32,7 +32,8 @@ double number_of(const SweepRow& row, const SweepLayout& layout, size_t key) {
   return parse_real(row.values[key]).value_or(std::nan(""));
 }
 
-/// The two as one, if not every combination of their values occurs.
+/// Joins two dimensions that move together. Gives nothing if every combination of their values
+/// occurs.
 std::optional<Dimension> tied(const Dimension& a, const Dimension& b) {
   Dimension both{a.title + " and " + b.title, {}, {}};
   std::map<std::pair<size_t, size_t>, size_t> known;
@@ -50,7 +51,7 @@ std::optional<Dimension> tied(const Dimension& a, const Dimension& b) {
   return known.size() < a.labels.size() * b.labels.size() ? std::optional(both) : std::nullopt;
 }
 
-/// Those that vary, the one with the most values first.
+/// The dimensions that vary, the one with the most values first.
 std::vector<Dimension> dimensions_of(const SweepSummary& summary) {
   Texts titles = summary.analysis.keys;
   titles.emplace_back("config");
@@ -91,7 +92,7 @@ struct Speed {
   std::string title;
 };
 
-/// `workload` is one of them, or with none given all.
+/// The speed to plot for one workload, or for all if `workload` is unset.
 Speed speed_of(const SweepSummary& summary, std::optional<int64_t> workload) {
   const size_t tokens = metric_named("tokens_per_s");
   const bool counts_tokens = any_of(summary.analysis.designs, [&](const Design& design) {
@@ -138,7 +139,7 @@ Chart::Axis axis_of(const Dimension& dimension) {
 
 constexpr int64_t kMostCurves = 8;
 
-/// Of many rows, some that are spread evenly.
+/// A curve for each row of `grid`, or for kMostCurves evenly spread rows if there are more.
 Chart curves_of(const std::string& title, const Speed& speed,
                 const std::vector<Dimension>& dimensions,
                 const std::vector<std::vector<double>>& grid) {
@@ -173,7 +174,8 @@ Table heat_map_of(const std::vector<Dimension>& dimensions,
   return table;
 }
 
-/// Of the Pareto front, which weighs all costs at once, the points that none beats in this one.
+/// The points that no other beats in this chart's cost and speed. The whole Pareto front weighs all
+/// costs at once, and so has more.
 std::vector<Chart::Point> unbeaten(std::vector<Chart::Point> points) {
   std::stable_sort(points.begin(), points.end(), [](const Chart::Point& a, const Chart::Point& b) {
     return std::pair(a.x, -a.y) < std::pair(b.x, -b.y);
@@ -185,7 +187,7 @@ std::vector<Chart::Point> unbeaten(std::vector<Chart::Point> points) {
   return kept;
 }
 
-/// The front's points bear the values that set them apart.
+/// Speed against one cost. The points on the front are labelled with their varied values.
 Chart front_chart(const SweepSummary& summary, const std::vector<Dimension>& dimensions,
                   size_t cost, const std::string& cost_title) {
   const Analysis& analysis = summary.analysis;

@@ -39,7 +39,8 @@ CompiledJob compile_job(const Workload& job, const Parameters& chip, const Switc
   }
   compiled.fusions = run_passes(compiled.graph, chip, switches);
   compiled.fused = grouped(compiled.graph, compiled.fusions, chip, tiler, budget);
-  // Pricing takes a second run, so it is kept for where fusion is the question.
+  // Measuring fusion's gain takes a second simulation, so it is done only for independent kernels
+  // and where the TransData pass has fused.
   const auto is_priced = [&](const Fusion& fusion) {
     return fusion.reason.empty() && (job.independent || fusion.pass == pass_names()[0]);
   };

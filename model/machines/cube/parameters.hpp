@@ -10,7 +10,7 @@ namespace npusim::cube {
 constexpr int64_t kBlock = 16;
 constexpr int64_t kBlockBytes = 32;
 
-/// parameters.cpp describes each.
+/// Each field is described where parameters.cpp declares its config key.
 struct Parameters {
   Hertz clock;
   int64_t cores = 0;
@@ -46,7 +46,7 @@ struct Parameters {
   double ddr_bandwidth = 0;
   double ddr_efficiency = 0;
   double ddr_latency = 0;
-  DdrParameters ddr;  ///< Those three, with the keys that machines share.
+  DdrParameters ddr;  ///< Derived from the three ddr_ fields and the DDR keys that machines share.
   int64_t io_bits = 0;
 
   bool small_channel = false;

@@ -8,14 +8,16 @@
 
 namespace npusim::cube {
 
-/// One operand's way between the cores and memory. Every `period`-th tile moves it, `times` in all.
+/// One operand's transfers between the cores and memory: one at every `period`-th tile, `times` in
+/// all.
 struct Traffic {
   Bytes per_core;  ///< Through each core's port.
-  Bytes ddr;       ///< Of all cores together, what the L2 does not hold.
+  Bytes ddr;       ///< The bytes that miss the L2, summed over all cores.
   int64_t times = 1;
   int64_t period = 1;
   bool is_weights = false;
-  /// The tensors that make up `ddr`. Each one's `size` is its part of one sweep.
+  /// The tensors that make up `ddr`. Each `size` counts one read or write of the tensor, not
+  /// repeats.
   std::vector<Extent> tensors = {};
 };
 
@@ -44,8 +46,9 @@ struct Kernel {
   Traffic into_ub;
   VectorWork vector;
   Traffic out;
-  /// A recurrent layer runs its tiles once for each turn, and its cores meet in between. After the
-  /// first turn they move `later_into_l1`, as the weights are then on the chip.
+  /// A recurrent layer runs all its tiles once for each time step (a turn), and the cores
+  /// synchronize between turns. Later turns load `later_into_l1`, as the weights are then on the
+  /// chip.
   int64_t turns = 1;
   std::vector<Traffic> later_into_l1;
 
@@ -67,10 +70,11 @@ struct Kernel {
 
 struct Program {
   std::vector<Kernel> kernels;
-  int64_t slices = 1;            ///< Of the batch. All kernels run once for each.
-  bool starts_a_network = true;  ///< And is no lone kernel, and no later block.
+  int64_t slices = 1;  ///< Equal parts of the batch. All kernels run once for each.
+  /// False for an independent kernel, and for a block that follows another.
+  bool starts_a_network = true;
   Bytes l2_peak;
-  Bytes resident_weights;  ///< In the L2, beside that peak.
+  Bytes resident_weights;  ///< Weights kept in the L2, in addition to `l2_peak`.
 
   Bytes core_bytes(size_t kernel) const { return kernels[kernel].core_bytes() * slices; }
 };

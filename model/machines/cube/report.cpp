@@ -30,7 +30,8 @@ std::string busy_statistic(size_t pipe) {
   return fmt::format("chip.{}_busy", kCategories.at(pipe).name);
 }
 
-/// A kernel, all those of an independent job, or the network's start-up.
+/// A row of the layer table: one kernel, all kernels of an independent job, or the network's
+/// start-up.
 struct Row {
   std::vector<size_t> kernels;
   std::vector<OpId> ops;
@@ -101,8 +102,9 @@ std::string row_name(const Workload& workload, const Run& run, const Row& row) {
                        : leading_name(workload.graph, nodes);
 }
 
-/// The vector unit's time is divided by each op's passes, and the stores are the last op's. All
-/// else is the first op's: it multiplies, or is the first to wait for the loads and the launch.
+/// Shares a kernel's cycles among its ops. Vector time goes in proportion to their passes, and
+/// stores to the last op. The first op gets the rest, as it multiplies or waits for the loads and
+/// the launch.
 void bill_kernel(OperatorAccounts& accounts, const Run& run, size_t kernel,
                  const std::string& layer) {
   using Basis = OperatorAccounts::Basis;
@@ -143,7 +145,8 @@ void add_layer(Result& result, const Workload& workload, const Run& run, const R
   const Cycles cycles = total_of(row.cycles);
   const Cycles launch = row.cycles.at(static_cast<size_t>(Pipe::launch)).second;
   const auto busiest = std::max_element(row.busy.begin(), row.busy.end());
-  // As in msprof, ratios are of the time on the core. Each launch rounds that to whole cycles.
+  // As in msprof, the ratios leave out launch time. The time on the core is rounded to whole cycles
+  // at each launch.
   const double on_core = (cycles - launch).real();
   assert_law(*busiest <= on_core + real(row.launches), "a pipe is busy for {} of {} cycles",
              *busiest, on_core);
@@ -189,7 +192,8 @@ struct Cost {
   Bytes bytes;
 };
 
-/// Each kernel's cost, under its first op. `prefix` is that of the grouping's statistics.
+/// Each kernel's cost, indexed by its first op. `prefix` begins the names of the grouping's
+/// statistics.
 std::vector<Cost> costs_by_op(const Run& run, const Grouping& grouping, std::string_view prefix) {
   std::vector<Cost> costs(run.program.graph.ops.size());
   const std::vector<std::string> categories =
@@ -297,7 +301,8 @@ void add_gain(Result& result, const std::vector<Run>& runs) {
       "measurement of them is public.");
 }
 
-/// The cube's own, unless the weights are stored as integers.
+/// The precision to report for an op: the one asked for if it is a float or w4a8, or else the
+/// cube's.
 Precision precision_run(const Graph& graph, const Op& op) {
   const Precision asked = precision_of(graph, graph.node(op.nodes[0]), Precision::fp16);
   return is_float(asked) || asked == Precision::w4a8 ? asked : op.precision;

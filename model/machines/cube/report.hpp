@@ -8,7 +8,7 @@
 
 namespace npusim::cube {
 
-/// A job's ops grouped into kernels, and the program for those.
+/// A job's ops grouped into kernels, and the program that runs the kernels.
 struct Grouping {
   std::vector<std::vector<OpId>> groups;
   Program program;
@@ -18,7 +18,8 @@ struct CompiledJob {
   OpGraph graph;
   std::vector<Fusion> fusions;
   Grouping fused;
-  /// Where the fusions' gains are measured. Its statistics begin with kUnfused.
+  /// The same job without fusion, set only where fusion's gain is measured. The names of its
+  /// statistics begin with kUnfused.
   std::optional<Grouping> unfused;
 };
 constexpr const char* kUnfused = "unfused.";

@@ -1,4 +1,5 @@
-// How long a core's units take. The hardware runs by these, and the compiler plans by them.
+// How long a core's units take for one tile. Both the hardware and the compiler's estimates use
+// these functions.
 #pragma once
 
 #include "machines/cube/program.hpp"
@@ -7,7 +8,6 @@ namespace npusim::cube {
 
 constexpr int64_t kAccumulatorBytes = 4;
 
-/// Each gives the cycles of one tile.
 inline double cube_cycles(const Product& p, const Parameters& chip) {
   return ratio(p.m, kBlock) * ratio(p.n, kBlock) * ratio(p.depth_bytes, kBlockBytes) +
          real(p.chunks * p.steps) * chip.issue_cycles;
@@ -18,7 +18,7 @@ inline double mte1_cycles(const Product& p, const Parameters& chip) {
          real(p.chunks * p.steps) * chip.issue_cycles;
 }
 
-/// The UB-fusion block: results leave L0C through the vector unit, which works on them in the UB.
+/// Includes draining the sums from L0C, as results leave it through the vector unit into the UB.
 inline double vector_cycles(const Kernel& kernel, const Parameters& chip) {
   const double drain =
       real(kernel.product.m * kernel.product.n * kAccumulatorBytes) / chip.l0c_width;

@@ -70,8 +70,8 @@ struct Outcome {
   bool is_likely;
 };
 
-/// The other side of the cliff: the network cut although it fits, or in one context on a chip with
-/// just enough of what it lacks.
+/// Simulates the other side of the cliff: the network cut although it fits, or in one context on a
+/// chip enlarged just enough. Gives nothing if the network is not near the cliff.
 std::optional<Outcome> other_outcome(const CompiledJob& outcome, Parameters chip,
                                      Harness& harness) {
   const Resources& least = outcome.program.least;
@@ -93,7 +93,7 @@ std::optional<Outcome> other_outcome(const CompiledJob& outcome, Parameters chip
   }
   log_phase("trying the other side of the cliff");
   try {
-    EventBudget own;  // The run itself is done, and must not be refused for this.
+    EventBudget own;  // A budget of its own, so that this extra run cannot fail the main one.
     const CompiledJob other = compile_network(outcome.network, chip, own, fits ? 2 : 1);
     const Statistics statistics =
         with_steady_rate(harness.simulate_aside(simulation_of(chip, other.network, other.program)),
@@ -120,7 +120,8 @@ void add_cliff(Result& result, const Outcome& other) {
           datum("cliff.fps", fps)});
 }
 
-/// By the PCI Express base specification. Such a link is simulated all the same.
+/// Warns of values that the PCI Express base specification does not allow. The link is still
+/// simulated.
 void warn_of_impossible_links(Result& result, const Config& config) {
   const auto warn_unless = [&](const char* key, const std::vector<int64_t>& known,
                                const char* what) {

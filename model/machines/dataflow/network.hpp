@@ -21,15 +21,15 @@ struct RowWork {
   int64_t taps = 1;
   bool strided = false;
   bool wide = false;      ///< In 16 bits.
-  double port_bytes = 0;  ///< Through the whole layer's busiest port, however it is split.
+  double port_bytes = 0;  ///< Through the layer's busiest port, which all its pieces share.
 };
 
 struct Stream {
-  int64_t layer = kHost;  ///< That sends it.
+  int64_t layer = kHost;  ///< The layer that sends the stream.
   int64_t rows = 1;
   Bytes bytes;
-  Bytes host_bytes;         ///< As an input or an output of the whole network, or else 0.
-  bool only_whole = false;  ///< As a global pool's: no row means anything before the last.
+  Bytes host_bytes;  ///< Its size on the link as an input or an output of the network, or else 0.
+  bool only_whole = false;  ///< No row is usable before the last, as after a global pool.
   int64_t last_reader = kHost;
 
   Bytes row_bytes() const { return Bytes(ceil_div(bytes.count(), rows)); }
@@ -55,7 +55,7 @@ struct Layer {
   /// Controllers that work on each row in turn, as the steps of a norm do.
   int64_t steps = 1;
   bool may_split = true;
-  /// The layer before it, where the two could share a controller.
+  /// The layer that this one reads, if the two may share a controller.
   std::optional<int64_t> partner = std::nullopt;
   Precision precision = Precision::int8;
 };

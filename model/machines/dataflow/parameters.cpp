@@ -51,8 +51,9 @@ void declare_chip(Bindings<P>& table) {
 }
 
 void declare_rates(Bindings<P>& table) {
-  // The source's medians include partly filled tiles. These rates are for full ones, so each is the
-  // source's figure times the ratio of its best dense rate, 56, to that of the same window.
+  // The published medians include partly filled tiles, and these rates are for full ones. So each
+  // is its published figure, scaled by the best dense rate (56) over the dense rate for the same
+  // window.
   table.add(&P::dense_rate,
             rate("rate.dense", "56", "32", "64", kPublished, "full tiles of a convolution"));
   table.add(&P::strided_rate, rate("rate.strided", "32.5", "16", "64", kAssumed,

@@ -9,7 +9,7 @@ namespace npusim::dataflow {
 /// A subcluster is a block of MACs: this many output features by this many columns.
 constexpr int64_t kTile = 8;
 
-/// parameters.cpp describes each.
+/// Each field is described where parameters.cpp declares its config key.
 struct Parameters : PcieParameters {
   Hertz clock;
   int64_t clusters = 0;

@@ -8,7 +8,7 @@ namespace npusim::dataflow {
 struct Resources {
   int64_t controllers = 0;
   int64_t subclusters = 0;
-  int64_t memory = 0;  ///< Units.
+  int64_t memory = 0;  ///< In memory units.
 
   friend Resources operator+(const Resources& a, const Resources& b) {
     return {a.controllers + b.controllers, a.subclusters + b.subclusters, a.memory + b.memory};
@@ -37,7 +37,8 @@ struct Split {
   int64_t by_input_features = 1;
   RowWork piece;
   Resources each;  ///< Of one piece.
-  /// Nodes besides the pieces: those that split and join the stream, and a layer's further steps.
+  /// Controllers besides those of the pieces: the splitter, the joiners and a layer's further
+  /// steps.
   int64_t helpers = 0;
 
   int64_t pieces() const { return by_features * by_width * by_input_features; }
@@ -69,17 +70,18 @@ struct Context {
   std::vector<Transfer> stores;
   std::vector<Portal> portals;
   std::vector<int64_t> merged;      ///< Layers that share their partner's controller.
-  std::vector<Resources> clusters;  ///< What each one gave.
+  std::vector<Resources> clusters;  ///< What is in use in each cluster.
   Resources used;
-  Bytes weights;      ///< With the copies in pieces that share a row.
+  Bytes weights;      ///< Including the copies that a split by width needs.
   double period = 0;  ///< Estimated cycles between frames.
   double depth = 0;   ///< Frames in flight when every layer takes a whole period.
 };
 
 struct Program {
   std::vector<Context> contexts;
-  Resources least;  ///< That the whole network needs in one context, however slowly.
-  Resources room;   ///< The most that it may need for that.
+  /// The least that the whole network needs in one context, however slowly it runs.
+  Resources least;
+  Resources room;  ///< The limit on `least` for the network to stay in one context.
 };
 
 }  // namespace npusim::dataflow

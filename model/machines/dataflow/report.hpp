@@ -5,16 +5,16 @@
 
 namespace npusim::dataflow {
 
-/// The network's nodes are those of the whole workload.
+/// The node ids in `network` refer to the whole workload's graph, not the job's.
 struct CompiledJob {
   Network network;
   Program program;
 };
 
-/// Begins the statistics of frames back to back, which a job of one context has.
+/// The prefix of the statistics of frames back to back. Only a job of one context has them.
 constexpr const char* kSteady = "steady.";
 
-/// With batches back to back.
+/// The cycles from frame to frame, with batches back to back.
 double cycles_per_frame(const CompiledJob& compiled, const Statistics& statistics);
 
 Result report(const Workload& workload, const Parameters& chip,

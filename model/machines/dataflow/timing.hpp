@@ -1,4 +1,5 @@
-// How long the chip's units take. The hardware runs by these, and the compiler plans by them.
+// How long the chip's units take. Both the hardware and the compiler's estimates use these
+// functions.
 #pragma once
 
 #include "machines/dataflow/program.hpp"

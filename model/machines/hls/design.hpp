@@ -14,10 +14,10 @@ struct Layer {
 
   Kind kind = Kind::pointwise;
   std::string name;
-  std::string type;  ///< As under LayerType.
+  std::string type;  ///< As an hls4ml config names it under LayerType.
   std::vector<NodeId> nodes;
-  std::vector<int64_t> sources;    ///< The layers that it reads. The network's inputs are none.
-  bool timing_is_assumed = false;  ///< No synthesis report has its like.
+  std::vector<int64_t> sources;    ///< The layers that it reads, not counting the network's inputs.
+  bool timing_is_assumed = false;  ///< No synthesis report covers this kind of layer.
 
   Window window;  ///< Of a convolution, a pool or a padding.
   int64_t words_in = 1;
@@ -33,10 +33,11 @@ struct Layer {
   bool is_float = false;
   /// What the model's own quantizers fix. No config changes these.
   BitWidths quantized;
-  /// Of what it reads. In a layer without quantizers, as wide as the weights.
+  /// The width of the layer's inputs. Without quantizers, it equals that of the weights.
   int64_t input_bits = 16;
 
-  /// For one output pixel. A depthwise layer's n_in counts all channels, and a filter reads one.
+  /// The products for one output pixel. A depthwise layer's n_in counts all channels, but a filter
+  /// reads only one.
   int64_t products() const { return checked_mul(n_in / window.groups, n_out); }
   int64_t multipliers() const { return checked_mul(ceil_div(products(), reuse), parallel); }
 };

@@ -8,7 +8,7 @@ enum class Rules { current, pr600 };
 enum class IoType { io_parallel, io_stream };
 enum class Strategy { latency, resource };
 
-/// parameters.cpp describes each.
+/// Each field is described where parameters.cpp declares its config key.
 struct Parameters {
   Hertz clock;
   Rules rules = Rules::current;

@@ -14,7 +14,7 @@ namespace {
 
 using Run = JobRun<Design>;
 
-/// Reports support a figure only in these cases.
+/// The layer's DSP count, or nothing where no synthesis report supports a figure.
 std::optional<int64_t> dsps_of(const Layer& layer) {
   if (layer.kind == Layer::Kind::softmax) return std::nullopt;
   if (layer.is_float) return std::nullopt;
@@ -51,7 +51,7 @@ Table empty_layer_table() {
           {}};
 }
 
-/// Of values, only the widths that a quantizer fixes are known.
+/// Input and output widths are shown only where a quantizer fixes them.
 std::vector<Cell> width_cells(const Layer& layer) {
   std::vector<Cell> cells;
   if (layer.quantized.input > 0) cells.push_back({"input_bits", layer.quantized.input});
@@ -89,7 +89,7 @@ void add_layer(Result& result, const Workload& workload, const Run& run, size_t 
   ++result.hardware_layers;
 }
 
-/// "16-bit + 8-bit fixed point".
+/// The layers' number formats as text, as in "16-bit + 8-bit fixed point".
 std::string precision_text(const std::vector<Run>& runs) {
   std::vector<std::string> kinds;
   for (const bool is_float : {false, true}) {

@@ -35,8 +35,8 @@ Loop streaming_loop(const Layer& layer, const Parameters& model) {
       return resource ? Loop{pixels, pixel, pixel, model.call}
                       : Loop{pixels, layer.reuse, layer.reuse + model.stream_depth, 0};
     case Kind::dense:
-      // It gathers its words and only then multiplies, so the product is the depth of the last
-      // step.
+      // A dense layer gathers all its words before it multiplies, so the product's time is the
+      // loop's depth.
       return {pixels, 1,
               resource ? layer.reuse + model.stream_dense_overhead
                        : std::max(layer.reuse, model.stream_dense_least) + (pixels > 1 ? 1 : 0),

@@ -10,8 +10,8 @@ struct Loop {
   int64_t steps = 1;     ///< In one inference.
   int64_t interval = 1;  ///< Between the starts of two steps.
   int64_t depth = 1;     ///< From a step's start to its end.
-  /// Before each inference, once the one before has left. Nothing where the loop rewinds, so that
-  /// inferences overlap in it.
+  /// The cycles to enter the loop, which an inference does only once the one before has left. Unset
+  /// where the loop rewinds (runs on without a pause), so that inferences overlap in it.
   std::optional<int64_t> call = {};
 };
 Loop loop_of(const Layer& layer, const Parameters& model);

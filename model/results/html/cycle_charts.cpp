@@ -1,4 +1,4 @@
-// Who owns a run's cycles. A category has the same colour in all of these.
+// Charts of where a run's cycles went. A category has the same colour in all of them.
 #include "core/containers.hpp"
 #include "results/html/run_charts.hpp"
 

@@ -23,18 +23,18 @@ struct Chart {
   struct Axis {
     std::string title;
     bool logarithmic = false;
-    /// Where there are any, coordinates are positions in them.
+    /// If not empty, a coordinate on this axis is an index into these names.
     std::vector<std::string> categories = {};
-    /// Where there are any, the axis runs from the first to the last, and only these are labelled.
+    /// If not empty, the axis runs from the first tick to the last, and has no other labels.
     std::vector<std::pair<double, std::string>> ticks = {};
-    double end = 0;  ///< Of a chart of spans.
+    double end = 0;  ///< Where an x axis ends, or 0 to fit the data.
   };
 
   std::string title;
   Axis x;
   Axis y;
   std::vector<Series> series = {};
-  bool is_wide = false;  ///< It has its row to itself.
+  bool is_wide = false;  ///< The chart takes the page's full width.
 };
 
 /// One HTML file that needs no network. All text that it is given stays text.
@@ -51,11 +51,12 @@ class Page {
     std::string detail;
   };
   void add_cards(const std::vector<Card>& cards);
-  /// Large, side by side. Hidden ones are left out.
+  /// Shows figures in large type, side by side. Hidden ones are left out.
   void add_figures(const std::vector<Figure>& figures);
-  /// Those that follow each other share rows.
+  /// Charts that are added one after another stand side by side.
   void add_chart(const Chart& chart);
-  /// It can be sorted by each column. `shaded` colours the numbers by their size, as a heat map.
+  /// The reader can sort the table by any column. `shaded` colours the numbers by size, as a heat
+  /// map.
   void add_table(const std::string& title, const Table& table, bool shaded = false);
 
   std::string html() const;

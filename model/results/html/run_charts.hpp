@@ -9,7 +9,7 @@ Chart breakdown_chart(const Result& result);
 /// The costliest kinds of operator, and the costliest operators. None where the machine's layers
 /// all work at once.
 std::vector<Chart> operator_charts(const Result& result);
-/// From 100% down to the utilization, where the machine tells that.
+/// The losses that lead from 100% down to the MAC utilization, if the machine reports them.
 std::optional<Chart> walk_chart(const Result& result);
 /// One for external memory, and one for each of the machine's further roofs.
 std::vector<Chart> roofline_charts(const Result& result);

@@ -7,7 +7,7 @@
 namespace npusim {
 namespace {
 
-/// One row of a table of sensitivity.
+/// The card for one row of a table of sensitivity.
 Page::Card card_of(const Result& result, const Table& changes, size_t row) {
   std::vector<std::string> costs;
   for (const auto& [column, name] :

@@ -16,7 +16,8 @@ bool is_refused_by_the_cores(const Graph& graph, const Node& node, const Paramet
 
 std::vector<bool> nodes_on_the_cpu(const Graph& graph, const Parameters& chip) {
   std::vector<bool> on_the_cpu;
-  // The AI CPU's indices have 64 bits, in which the cores do not compute. They can look up by them.
+  // The AI CPU writes 64-bit indices. The cores can look up by them but cannot compute on them, so
+  // such arithmetic stays on the AI CPU.
   const auto is_a_wide_index = [&](TensorId id) {
     const Tensor& tensor = graph.tensor(id);
     return tensor.type.data == DataType::i64 && tensor.producer != kNoNode &&

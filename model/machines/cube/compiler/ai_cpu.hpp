@@ -6,10 +6,10 @@
 
 namespace npusim::cube {
 
-/// For each node, whether it runs there.
+/// For each node, whether it runs on the AI CPU.
 std::vector<bool> nodes_on_the_cpu(const Graph& graph, const Parameters& chip);
 
-/// Of such a node, for `copies` runs of the graph.
+/// The AI CPU's time for a node, over `copies` runs of the graph.
 double cpu_seconds(const Graph& graph, const Node& node, int64_t copies, const Parameters& chip);
 
 }  // namespace npusim::cube

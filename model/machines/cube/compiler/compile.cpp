@@ -27,7 +27,7 @@ class L2Plan {
     return footprint_at(addresses_[id], graph_.buffers[id].bytes(),
                         graph_.buffers[id].bytes() - held_[id]);
   }
-  /// Of constants, which only one kernel reads.
+  /// Allocates DDR for constants that only one kernel reads.
   Footprint constants(Bytes size, Bytes in_ddr) {
     return footprint_at(allocate(size), size, in_ddr);
   }
@@ -91,7 +91,8 @@ class L2Plan {
   std::map<TensorId, Bytes> held_weights_;
 };
 
-/// Results that only the group reads never leave the UB, which is all that fusion is.
+/// A group's vector work and traffic. Results that only the group reads never leave the UB, which
+/// is the whole gain of fusion.
 VectorSide vector_side(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& l2) {
   VectorSide side;
   std::vector<BufferId> read;
@@ -204,7 +205,7 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
                side, l2.spare(), tiler);
 }
 
-/// Takes `bytes` of a kernel's weights off DDR, or all that it has.
+/// The kernel with up to `bytes` of its weights read from the L2 in place of DDR.
 Kernel with_weights_in_the_l2(Kernel kernel, Bytes bytes) {
   for (Traffic& operand : kernel.into_l1) {
     if (operand.is_weights) operand.ddr -= std::min(operand.ddr, bytes);

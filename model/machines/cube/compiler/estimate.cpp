@@ -9,7 +9,7 @@ namespace {
 /// What one tile moves.
 struct TileLoad {
   double bytes = 0;   ///< For each core.
-  double in_ddr = 0;  ///< For all of them.
+  double in_ddr = 0;  ///< For all cores together.
 
   TileLoad() = default;
   explicit TileLoad(const Traffic& traffic)
@@ -53,7 +53,8 @@ class KernelEstimate {
  private:
   double in_ddr(double bytes) const { return bytes / chip_.ddr_rate() * chip_.clock.real(); }
 
-  /// Cores take turns at DDR, so there one's round trip hides behind the others' data.
+  /// The cycles to move a load in `parts` transfers. Cores take turns at DDR, so one core's round
+  /// trip overlaps with the others' data.
   double moving(const TileLoad& load, double width, int64_t parts) const {
     if (load.bytes == 0) return 0;
     const double trip =
@@ -85,7 +86,8 @@ class KernelEstimate {
                             loading(load) + moving(into_ub_, chip_.l2_read_width, 1),
                             all.bytes / fair_width_,
                             in_ddr(all.in_ddr)};
-    // Pipes overlap, but not perfectly, so of two tilings with one bottleneck the leaner wins.
+    // Pipes do not overlap perfectly. The small term breaks ties in favour of the tiling with less
+    // work.
     const double sum = std::accumulate(std::begin(parts), std::end(parts), 0.0);
     return *std::max_element(std::begin(parts), std::end(parts)) + sum / 20;
   }

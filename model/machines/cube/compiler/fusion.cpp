@@ -22,7 +22,8 @@ std::vector<Fusion> run_passes(const OpGraph& graph, const Parameters& chip,
   std::vector<Fusion> fusions;
   std::vector<bool> taken(graph.ops.size());
   for (const Pass* pass : kPasses) {
-    // What a pass that is off would have taken is free for later passes, but not for itself again.
+    // Ops matched by a pass that is switched off stay free for later passes, but the same pass must
+    // not match them again.
     std::vector<bool> seen = taken;
     const Matcher matcher{graph, chip, seen};
     for (OpId first = 0; first < count_of(graph.ops); ++first) {
@@ -48,7 +49,8 @@ std::vector<std::vector<OpId>> group_into_kernels(const OpGraph& graph,
   for (const Fusion& fusion : fusions) {
     if (!fusion.reason.empty()) continue;
     for (const OpId op : fusion.ops) kernels[op].clear();
-    // A TransData stands where it was first needed, which may be after other readers of its input.
+    // A kernel runs at the place of its last op, not counting a final TransData, which may stand
+    // after other readers of its input.
     const bool converts = graph.ops[fusion.ops.back()].kind == Op::Kind::transdata;
     kernels[fusion.ops[fusion.ops.size() - (converts ? 2 : 1)]] = fusion.ops;
   }

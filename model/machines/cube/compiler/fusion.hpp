@@ -12,7 +12,7 @@ struct Fusion {
   std::string reason;  ///< Why it did not fuse, or "".
 };
 
-/// In the order in which they run.
+/// The names of the fusion passes, in the order in which they run.
 std::vector<std::string> pass_names();
 
 std::vector<Fusion> run_passes(const OpGraph& graph, const Parameters& chip,

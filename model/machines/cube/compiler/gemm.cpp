@@ -19,7 +19,7 @@ Gemm convolution_gemm(const OpGraph& ops, OpId id) {
   const int64_t width = activation_bytes(op.precision);
   const int64_t channels = input[1] / gemm.window.groups;
   const int64_t filters = output[1] / gemm.window.groups;
-  // Narrow groups share a block, with zeros off its diagonal.
+  // Groups with few channels are merged into one block-diagonal product.
   const int64_t block = kBlockBytes / width;
   const int64_t merged = std::min(gemm.window.groups, std::lcm(block / std::gcd(channels, block),
                                                                kBlock / std::gcd(filters, kBlock)));
@@ -58,7 +58,7 @@ Gemm matrix_gemm(int64_t groups, int64_t m, int64_t n, int64_t k, Precision prec
   return gemm;
 }
 
-/// Both products as one, whose depth is a key and its value. The scores stay in the core.
+/// Attention's two products as one, whose depth is a key plus a value. The scores stay in the core.
 Gemm attention_gemm(const OpGraph& graph, const Op& op) {
   const Pattern::Attention& sizes = op.attention;
   Gemm gemm = matrix_gemm(checked_mul(sizes.heads, graph.copies), sizes.queries,

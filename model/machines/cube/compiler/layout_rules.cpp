@@ -6,7 +6,7 @@
 namespace npusim::cube {
 namespace {
 
-/// Unlike the one row for each frame that a fully connected layer takes.
+/// Whether a tensor has several rows for each frame. A fully connected layer's has only one.
 bool holds_matrices(const Graph& graph, TensorId tensor) {
   const Shape& shape = graph.shape(tensor);
   return shape.size() > 1 && shape[shape.size() - 2] > (shape.size() == 2 ? frames_of(graph) : 1);
@@ -29,7 +29,7 @@ bool keeps_five_hd(const Graph& graph, const Node& node, int64_t width) {
           cuts_whole_blocks(graph, node, width));
 }
 
-/// Padding would enter a softmax's sums.
+/// A softmax keeps the layout only if its rows need no padding, which would enter its sums.
 bool keeps_fractal_nz(const Graph& graph, const Node& node, int64_t width) {
   return works_on_each_element(graph, node) || node.is(Family::reshape) ||
          (node.is(Family::softmax) && has_whole_rows(graph.shape(node.outputs[0]), width));

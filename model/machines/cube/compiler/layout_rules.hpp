@@ -10,14 +10,14 @@ namespace npusim::cube {
 /// Gives the layout in which a tensor was written.
 using LayoutOf = std::function<Layout(TensorId)>;
 
-/// Of the node's results, whose elements have `width` bytes.
+/// The layout of the node's results, whose elements have `width` bytes.
 Layout layout_for(const Graph& graph, const Node& node, int64_t width, const LayoutOf& written_in);
-/// Of one of its inputs, where it works in `layout`.
+/// The layout in which a node that works in `layout` reads `input`.
 Layout layout_of_input(const Graph& graph, const Node& node, TensorId input, Layout layout,
                        const LayoutOf& written_in);
 
 Shape padded(Shape shape, Layout layout, int64_t width);
-/// Whether each row of a tensor ends with a block of 32 bytes.
+/// Whether a tensor's rows are a whole number of 32-byte blocks.
 bool has_whole_rows(const Shape& shape, int64_t width);
 /// Whether a Concat, Split, Slice or Pad leaves the blocks of 5HD whole.
 bool cuts_whole_blocks(const Graph& graph, const Node& node, int64_t width);

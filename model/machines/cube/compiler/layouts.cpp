@@ -123,7 +123,7 @@ class LayoutAssigner {
     result_.ops.push_back(std::move(op));
   }
 
-  /// The tensor in this layout and width, converted if no reader has needed it so before.
+  /// The tensor's buffer in this layout and width. Inserts the conversion if there is none yet.
   BufferId form_of(TensorId tensor, Layout layout, int64_t width) {
     for (const BufferId id : forms_[tensor]) {
       const Buffer& form = result_.buffers[id];
@@ -179,7 +179,8 @@ class LayoutAssigner {
     const bool strides = node.is_any({"Split", "Slice"}) && count_of(graph_.shape(input)) > 2 &&
                          only_feeds(node, Family::convolution) &&
                          cuts_whole_blocks(graph_, node, width);
-    // The last TransData writes channels last as readily as first.
+    // "notation" marks a Transpose that the TFLite reader put before an output. It is free, as the
+    // last TransData writes channels last or first at the same cost.
     const bool renames = node.is(Family::reshape) || node.attributes.flag("notation") ||
                          moves_no_element(graph_, node);
     if (!folds && !strides && !renames) return false;
@@ -211,7 +212,7 @@ class LayoutAssigner {
     return op;
   }
 
-  /// A norm along whole rows can work on a matrix in its blocks.
+  /// A norm over the last axis can stay in FRACTAL_NZ if its rows need no padding.
   Layout layout_of_norm(const Pattern& norm, int64_t width) const {
     const TensorId input = norm.inputs[0];
     const bool stays = written_in_(input) == Layout::fractal_nz &&
@@ -240,7 +241,7 @@ class LayoutAssigner {
     push(std::move(op));
   }
 
-  /// A kernel that reads its operands at the widths that they have.
+  /// One op for a whole pattern. It reads its operands at their present widths, with no Cast.
   Op draft_of(const Pattern& pattern, NodeId lead, Op::Kind kind, std::string type) {
     Op op = draft(graph_.node(lead));
     op.kind = kind;
@@ -275,7 +276,7 @@ class LayoutAssigner {
     push(std::move(op));
   }
 
-  /// The new rows go to their place in DDR, and readers find the whole cache there.
+  /// Appends to a cache: only the new rows are written to DDR, where readers find the whole cache.
   void add_append(const Node& node, TensorId rows, Op op) {
     const BufferId cache = form_of(node.inputs[0], Layout::plain, buffer_of(node.inputs[0]).width);
     Buffer written{Layout::plain,
@@ -368,7 +369,8 @@ class LayoutAssigner {
   std::vector<bool> on_the_cpu_;
   const LayoutOf written_in_ = [this](TensorId id) { return buffer_of(id).layout; };
   OpGraph result_;
-  std::vector<std::vector<BufferId>> forms_;  ///< Of each tensor; the first is as it was written.
+  /// Each tensor's buffers. The first is the one that its producer wrote.
+  std::vector<std::vector<BufferId>> forms_;
   std::vector<bool> strided_;
   std::vector<NodeId> mish_steps_;
 };

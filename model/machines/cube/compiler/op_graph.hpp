@@ -47,13 +47,13 @@ struct Op {
   std::vector<BufferId> inputs;
   std::vector<BufferId> outputs;
   Bytes constants;
-  double passes = 0;       ///< Of the vector unit, over all elements.
-  double input_share = 1;  ///< How often it reads its first input; below 1 for a part of it.
+  double passes = 0;       ///< Vector passes, summed over all elements.
+  double input_share = 1;  ///< How often the first input is read; below 1 if only a part is.
   double cpu_time = 0;     ///< In seconds, on the AI CPU.
   bool strided_read = false;
   Precision precision = Precision::fp16;
   Pattern::Attention attention =
-      {};  ///< Its first inputs are then the query, the key and the value.
+      {};  ///< For attention, whose first inputs are the query, the key and the value.
 
   bool uses_the_cube() const {
     return kind == Kind::convolution || kind == Kind::product || kind == Kind::attention ||
@@ -63,20 +63,21 @@ struct Op {
 
 struct OpGraph {
   const Workload* workload = nullptr;
-  int64_t copies = 1;   ///< Of the graph, in one slice of the batch.
+  int64_t copies = 1;   ///< Runs of the graph in one slice of the batch.
   std::vector<Op> ops;  ///< In an order in which they can run.
   std::vector<Buffer> buffers;
   std::vector<NodeId> absorbed;
 
   const Node& node(OpId op) const { return workload->graph.node(ops[op].nodes[0]); }
   const Buffer& result(OpId op) const { return buffers[ops[op].outputs[0]]; }
-  /// The one op that reads a result which is no output, or kNoOp.
+  /// The only reader of `op`'s result. kNoOp if there are several, or if the result is an output.
   OpId sole_reader(OpId op) const {
     return result(op).readers.size() == 1 && !result(op).is_output ? result(op).readers[0] : kNoOp;
   }
 };
 
-/// Assigns layouts, and inserts TransData and Cast where they change. The workload must outlive it.
+/// Assigns layouts, and inserts TransData and Cast where a layout or a width changes. The workload
+/// must outlive the result.
 OpGraph assign_layouts(const Workload& workload, const Parameters& chip, int64_t slices = 1);
 
 }  // namespace npusim::cube

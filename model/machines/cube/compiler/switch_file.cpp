@@ -59,7 +59,8 @@ Switches parse_switch_lines(std::string_view text, const std::string& file) {
   return switches;
 }
 
-/// The parser keeps only the last of equal keys, so this names them as it goes.
+/// The JSON parser silently keeps the last of repeated keys, so a callback warns of them while it
+/// parses.
 nlohmann::json parse_json(std::string_view text, const std::string& file, Switches& switches) {
   using Event = nlohmann::json::parse_event_t;
   std::istringstream stream{std::string(text)};

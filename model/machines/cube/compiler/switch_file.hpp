@@ -11,7 +11,7 @@ namespace npusim::cube {
 struct Switches {
   std::map<std::string, bool> named;
   bool all = true;
-  /// Of entries that do nothing, since a later one replaces them or nothing reads them.
+  /// About entries that a later one replaces, or that nothing reads.
   std::vector<Diagnostic> warnings = {};
 
   bool is_on(std::string_view pass) const;

@@ -65,7 +65,8 @@ class TilingSearch {
 
   int64_t slot_of(Bytes buffer) const { return buffer.count() / chip_.slots(); }
 
-  /// `share` is one core's, in groups and blocks.
+  /// Tries each tile size for one division among the cores. `share` is one core's part, in groups
+  /// and blocks.
   void try_tiles(const Grid& cores, const Grid& share) {
     const double ub_per_result = (side_.in.bytes + side_.out.bytes).real() /
                                  (real(gemm_.groups) * real(gemm_.m) * real(gemm_.n));
@@ -117,7 +118,8 @@ class TilingSearch {
     }
   }
 
-  /// Into which what streams must be cut, to fit in L1 beside what stays.
+  /// The fewest chunks with which the streamed operands fit in L1, beside the operands that stay
+  /// there.
   std::optional<int64_t> fewest_chunks(const Operand& outer, const Operand& inner,
                                        int64_t groups) const {
     const double slots = real(chip_.slots());
@@ -180,8 +182,8 @@ class TilingSearch {
     best_ = kernel;
   }
 
-  /// Cores read a shared operand at about the same time, so only one of them misses. A later sweep
-  /// over it misses again, as far as the L2 has no room for it.
+  /// Cores read a shared operand at about the same time, so only one of them misses the L2. Each of
+  /// the later `sweeps` over the operand misses again on the part that the L2 has no room for.
   Traffic traffic(const Operand& operand, int64_t period, int64_t times, int64_t sweeps) const {
     const Bytes in_ddr = operand.footprint.in_ddr;
     return {Bytes(ceil_to_int(operand.tile_bytes * real(times))),
@@ -237,7 +239,7 @@ void add_tensors(Kernel& kernel, const Gemm& gemm, const Footprint& maps, const 
   kernel.out.tensors = walked(side.out, result);
 }
 
-/// All that a search depends on, but for the chip.
+/// The cache key of a tiling search: all that it depends on, except the chip.
 NumberKey question_of(const Gemm& gemm, const Footprint& left, const Footprint& right,
                       const VectorSide& side, Bytes spare_l2) {
   NumberKey key;

@@ -14,7 +14,7 @@ namespace npusim::cube {
 struct Footprint {
   Bytes bytes;
   Bytes in_ddr;
-  std::vector<Extent> tensors = {};  ///< Where those lie.
+  std::vector<Extent> tensors = {};  ///< Where the bytes of `in_ddr` lie.
 
   Footprint& operator+=(const Footprint& other) {
     bytes += other.bytes;
@@ -36,8 +36,8 @@ struct VectorSide {
   Footprint out;
   double passes = 0;
   int64_t instructions = 0;  ///< For each tile.
-  /// Of work in rounds that follow each other: its instructions in all, and how many cores can
-  /// share it.
+  /// For work in rounds that depend on each other, as in an NMS: the instructions of all rounds,
+  /// and how many cores can share the work.
   int64_t serial_instructions = 0;
   int64_t most_cores = std::numeric_limits<int64_t>::max();
 };
@@ -48,17 +48,17 @@ struct Gemm {
   int64_t m = 1;
   int64_t n = 1;
   int64_t depth_bytes = 1;  ///< k, in bytes.
-  int64_t pixel_bytes = 1;  ///< Of the left operand in L1, where windows are not yet unrolled.
+  int64_t pixel_bytes = 1;  ///< One pixel of the left operand in L1, before windows are unrolled.
   Window window;            ///< No axes for a matrix product.
   bool transposed = false;
-  /// Set where the right operand is stored in another format, which the vector unit unpacks: its
-  /// bytes there, by its bytes in L1.
+  /// Set where the vector unit must unpack the right operand from another number format: the ratio
+  /// of its stored size to its size in L1.
   std::optional<double> packing;
   int64_t width = 2;  ///< Bytes of an element in L1.
 
-  /// Of the left operand, for `rows` of m: with a convolution's halo.
+  /// The size of the left operand for `rows` rows of m, including a convolution's halo.
   double left_bytes(int64_t rows) const;
-  /// In FRACTAL_Z.
+  /// The size of the right operand in FRACTAL_Z.
   Bytes right_bytes() const { return Bytes(depth_bytes) * n * groups; }
   Bytes stored_right_bytes() const {
     return packing ? Bytes(ceil_to_int(right_bytes().real() * *packing)) : right_bytes();
@@ -66,10 +66,10 @@ struct Gemm {
 };
 Gemm gemm_of(const OpGraph& graph, OpId id);
 
-/// Cycles, to choose by.
+/// The kernel's estimated cycles, used only to choose between plans.
 double estimate(const Kernel& kernel, const Parameters& chip);
 
-/// "8 cores x 4 tiles of 64x128".
+/// The tiling as text, as in "8 cores x 4 tiles of 64x128".
 std::string tiling_of(const Kernel& kernel);
 Alternative alternative_of(const Kernel& kernel, const Parameters& chip);
 
@@ -80,7 +80,8 @@ class CubeTiler {
  public:
   explicit CubeTiler(const Parameters& chip) : chip_(chip) {}
 
-  /// `spare_l2` can hold what is read more than once. Nothing where no tile fits the buffers.
+  /// `spare_l2` is the free L2, which caches operands that are read more than once. Gives nothing
+  /// if no tile fits the buffers.
   std::optional<Kernel> tile(const Gemm& gemm, const Footprint& left, const Footprint& right,
                              const VectorSide& side, Bytes spare_l2);
 

@@ -15,10 +15,10 @@ constexpr double kSoftmaxSteps = 4;
 /// Four neighbours, each weighed and added.
 constexpr double kInterpolationSteps = 8;
 
-/// Of steps in float32, with the casts before and after them.
+/// The passes of `steps` operations in float32, with the casts before and after them.
 double widened(double steps) { return steps * kWidePasses + 2 * kCastPasses; }
 
-/// A function of three steps or more works in float32. `cost.nonlinear` holds its own casts.
+/// A function of three steps or more works in float32. `cost.nonlinear` already includes the casts.
 double function_passes(const Arithmetic& work, const Parameters& chip) {
   const double slow = real(work.nonlinear + work.divisions) * chip.nonlinear_passes;
   if (work.simple < 3) return real(work.simple) + slow;
@@ -29,8 +29,8 @@ double arithmetic_passes(const Arithmetic& work, const Parameters& chip) {
   return real(work.simple) + real(work.nonlinear + work.divisions) * chip.nonlinear_passes;
 }
 
-/// A multiply-add is one pass, and so is the shifted copy that brings a neighbour. An address moves
-/// one element a cycle.
+/// The passes of a custom kernel. A multiply-add is one pass, and so is fetching a neighbour.
+/// Access by computed address moves one element a cycle.
 double kernel_passes(const KernelCost& cost, int64_t inputs, const Parameters& chip) {
   const KernelWork& work = cost.total;
   const double neighbours =
@@ -42,8 +42,8 @@ double kernel_passes(const KernelCost& cost, int64_t inputs, const Parameters& c
          work.addresses * real(chip.vector_lanes);
 }
 
-/// NonZero tests every element and writes each hit by itself. A suppression tests every score, and
-/// then holds all boxes against each one that it keeps.
+/// NonZero tests every element and writes each hit by itself. An NMS tests every score, and then
+/// compares all boxes with each box that it keeps.
 double selection_passes(const Graph& graph, const Node& node, const Parameters& chip) {
   if (node.is("NonZero"))
     return real(graph.elements(node.inputs[0])) +
@@ -55,7 +55,7 @@ double selection_passes(const Graph& graph, const Node& node, const Parameters& 
              arithmetic_passes(node.op->arithmetic, chip);
 }
 
-/// A run-time address moves one run of elements, at one a cycle or a vector a cycle.
+/// Each address that the data decide costs a cycle, whether it moves one element or a run of them.
 double indexed_passes(const Graph& graph, const Node& node, const Parameters& chip) {
   if (node.is("TensorScatter")) return 0;  // Whole rows move, and no element changes.
   const double addresses =

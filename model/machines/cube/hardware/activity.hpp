@@ -7,7 +7,7 @@ namespace npusim::cube {
 
 /// What a core did in a stretch of time.
 struct Activity {
-  std::array<Cycles, kCategories.size()> owned{};  ///< Each cycle is in one of these.
+  std::array<Cycles, kCategories.size()> owned{};  ///< Each cycle is in exactly one category.
   std::array<double, kPipes> busy{};
 
   Activity& operator+=(const Activity& other) {

@@ -103,7 +103,7 @@ class Chip : public ChipModel {
     probe_.step_since(start, step_of_kernel(index));
   }
 
-  /// Gives what the core did that finished last.
+  /// Runs a kernel, and gives the activity of the core that finished last.
   Activity simulate(const Kernel& kernel) {
     const auto activities = [this] {
       return mapped(cores_, [](const auto& core) { return core->activity(); });
@@ -137,7 +137,7 @@ class Chip : public ChipModel {
     }
     wait(Clock::checked(known.time));
     context_.totals.add(known.counts);
-    // It may touch one cycle more or fewer, as it begins elsewhere within one.
+    // The repeat may span one cycle more or fewer, as it starts at another point within a cycle.
     const Cycles cycles = clock_.now() - clock_.cycles(start);
     context_.skipped += cycles;
     return {in_proportion(known.activity.owned, cycles), known.activity.busy};

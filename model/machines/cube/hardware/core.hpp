@@ -22,7 +22,7 @@ class Core : public sc_core::sc_module {
   /// The kernel and its loop must live until it is finished.
   void launch(const Kernel& kernel, TileLoop& loop);
   const sc_core::sc_time& finished_at() const { return finished_at_; }
-  /// Since the start.
+  /// All that the core has done since the simulation began.
   Activity activity() { return {ledger_.totals(), busy_cycles_}; }
 
  private:
@@ -63,9 +63,9 @@ class Core : public sc_core::sc_module {
   struct Load {
     Bytes bytes;
     Bytes in_ddr;
-    std::vector<Extent> extents;  ///< Of those, where anything follows addresses.
+    std::vector<Extent> extents;  ///< Where `in_ddr` lies. Empty unless the run follows addresses.
   };
-  /// Adds what part `part` of `parts` of a tile moves of an operand.
+  /// `load` plus the bytes of an operand that `tile` moves in chunk `part` of `parts`.
   Load with(Load load, const Traffic& traffic, int64_t tile, int64_t part = 0,
             int64_t parts = 1) const;
   void move(Pipe pipe, Load load);
@@ -76,7 +76,7 @@ class Core : public sc_core::sc_module {
   Clock clock_;
   const Kernel* kernel_ = nullptr;
   TileLoop* loop_ = nullptr;
-  int64_t steps_ = 1;  ///< Of a chunk, as they are simulated.
+  int64_t steps_ = 1;  ///< Simulated steps in each chunk, at most kMostSimulatedSteps.
   Counter launched_;
   Counter& finished_;
   Flag loaded_;
@@ -96,8 +96,8 @@ class Core : public sc_core::sc_module {
   std::array<double, kPipes> busy_cycles_{};
 };
 
-/// Runs of L0 blocks beyond this many to a chunk are simulated as one instruction with a repeat
-/// count.
+/// A chunk with more L0 steps is simulated as this many longer steps, which take the same time in
+/// all.
 constexpr int64_t kMostSimulatedSteps = 4;
 
 }  // namespace npusim::cube

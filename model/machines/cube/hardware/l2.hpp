@@ -11,7 +11,7 @@ namespace npusim::cube {
 /// The compiler knows what the L2 holds. Accesses from here up hit, and those below go on to DDR.
 constexpr Bytes kL2Base(int64_t{1} << 48);
 
-/// Each port has its own width, and all of them share one more.
+/// Each port has a bandwidth limit of its own, and a further limit holds for all ports together.
 class L2 : public MemoryTarget {
  public:
   MemoryPort ddr{"ddr"};

@@ -26,7 +26,7 @@ constexpr size_t step_of_kernel(size_t kernel) { return kernel + 1; }
 /// Each step's statistics are those of the core that finished it last.
 Simulation simulation_of(const Parameters& chip, const Program& program);
 
-/// About how many instructions and transfers that simulates.
+/// Roughly how many instructions and transfers a simulation of the program takes.
 double count_events(const Program& program);
 
 }  // namespace npusim::cube

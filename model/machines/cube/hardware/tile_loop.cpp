@@ -3,8 +3,9 @@
 namespace npusim::cube {
 namespace {
 
-/// The outer operand is loaded once in each period. Short periods are compared with each other, and
-/// within long ones the tiles are, whichever finds the steady state in fewer tiles.
+/// The unit, in tiles, in which to look for a steady state. The outer operand is loaded once a
+/// period, so short periods are compared whole. Within long ones, comparing single tiles settles
+/// sooner.
 int64_t period_to_compare(const Kernel& kernel) {
   if (!kernel.multiplies()) return 1;
   constexpr int64_t tiles_to_settle = 30;
@@ -39,7 +40,8 @@ int64_t TileLoop::tile_of(int64_t turn) {
                 })->second;
 }
 
-/// The first tile after `tile` at which an operand is loaded out of the rhythm, or no longer is.
+/// The first tile after `tile` at which the pattern of loads changes: an operand with a long period
+/// is loaded again, or an operand's loads end.
 int64_t TileLoop::end_of_even_work(int64_t tile) const {
   int64_t end = kernel_.tiles;
   for (const Traffic& operand : kernel_.into_l1) {

@@ -6,11 +6,11 @@
 
 namespace npusim::cube {
 
-/// The tiles that the cores go through in one run of a kernel. Once they work steadily, runs of
-/// tiles that lie ahead are taken out. The turns of the loop are the tiles that remain.
+/// The loop over tiles in one run of a kernel. Once the cores work at a steady pace, runs of tiles
+/// are skipped and their time is extrapolated. A turn is a tile that is simulated.
 class TileLoop {
  public:
-  /// The tiles that were taken out: their time, and what each core would have done in it.
+  /// The time of the skipped tiles, and what each core would have done in that time.
   struct Skipped {
     Cycles cycles;
     std::vector<Activity> activities;
@@ -35,13 +35,13 @@ class TileLoop {
   RunContext& context_;
   const Kernel& kernel_;
   ReadActivities activities_;
-  int64_t period_;  ///< Of the tiles' work, where the windows are whole periods; or 1.
+  int64_t period_;  ///< SteadyLoop's windows are multiples of this many tiles.
   SteadyLoop loop_;
   int64_t turns_;
-  int64_t begun_ = 0;  ///< Turns, by the core that leads.
-  /// From each of these turns on, so many tiles have been taken out.
+  int64_t begun_ = 0;  ///< Turns begun by the core that is furthest ahead.
+  /// Pairs of a turn and the number of tiles skipped before it.
   std::vector<std::pair<int64_t, int64_t>> gaps_{{0, 0}};
-  int64_t even_until_;  ///< The tiles since the windows' restart are alike, up to this one.
+  int64_t even_until_;  ///< Up to this tile, the work is the same as at `loop_`'s last restart.
   std::vector<Activity> activities_before_;  ///< When the present window began.
   Totals::Counts counts_before_;
   Skipped skipped_;

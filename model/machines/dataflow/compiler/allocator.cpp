@@ -8,8 +8,8 @@
 namespace npusim::dataflow {
 namespace {
 
-/// Puts each piece, the largest first, in the cluster that it leaves least loaded. Buffers then go
-/// wherever memory is left. Nothing if a piece finds no room.
+/// Puts each piece, the largest first, in the cluster that is then least loaded. Buffers go
+/// wherever memory is left. Gives each cluster's use, or nothing if a piece finds no room.
 std::optional<std::vector<Resources>> place(std::vector<Resources> pieces, Resources wiring,
                                             const Parameters& chip) {
   const Resources limit = cluster_of(chip);

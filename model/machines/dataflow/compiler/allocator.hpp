@@ -16,40 +16,40 @@ class Allocator {
 
   /// What layers `first` to `end` - 1 need at the least, with their buffers.
   Resources least(int64_t first, int64_t end, int64_t spill_from = Wiring::kNoSpill);
-  /// The `spill_from` that spills the fewest skips with which the whole network keeps to `memory`
-  /// units. It spills none where that is not enough.
+  /// The `spill_from` (see Wiring::restart) that sends the fewest skip connections through the host
+  /// while the whole network fits in `memory` units. kNoSpill if no value is enough.
   int64_t spill_to_fit(int64_t memory);
 
-  /// With the shortest period from `from_period` up. Nothing where the layers exceed `budget` or do
-  /// not pack into the clusters.
+  /// The context of layers `first` to `end` - 1, at the shortest period from `from_period` up.
+  /// Gives nothing if the layers exceed `budget` or do not pack into the clusters.
   std::optional<Context> allocate(int64_t first, int64_t end, const Resources& budget,
                                   double from_period = 0, int64_t spill_from = Wiring::kNoSpill);
 
-  /// For each context that starts at `first` and keeps to `budget`. The first has one layer, the
-  /// next two, and so on.
+  /// An estimate for each context that starts at `first` and keeps to `budget`: that of one layer,
+  /// that of two, and so on.
   std::vector<Estimate> estimates_from(int64_t first, const Resources& budget);
-  /// One of those again, without interpolating.
+  /// Recomputes an estimate from `estimates_from` without interpolating its latency.
   Estimate exact_estimate(int64_t first, int64_t end, double period);
 
  private:
   void wire(int64_t first, int64_t end, int64_t spill_from);
-  /// What the wired layers take when each keeps to `period`, before any are merged.
+  /// What the layers in `wiring_` take when each keeps to `period`, before any are merged.
   Resources used_at(double period) const;
   /// The wired layers that can share their partner's controller, and still keep to `period`.
   std::vector<int64_t> mergeable_at(double period) const;
   /// The wired layers at `period`, with as few merges as `budget` asks for.
   std::optional<Context> context_at(double period, const Resources& budget) const;
-  /// Gives some of its periods, far enough apart to follow a frame at each.
+  /// Fills `ladder_`. Gives a coarser subset of its periods, for FrameLatency to sample.
   std::vector<double> build_ladder();
 
-  /// Running sums over the layers, when each keeps to one period.
+  /// One candidate period, with prefix sums of what the layers need to keep to it.
   struct Rung {
     double period;
     std::vector<Resources> before;
-    std::vector<Bytes> weights_before;  ///< With their copies.
+    std::vector<Bytes> weights_before;  ///< Including the copies that a split by width needs.
   };
 
-  /// Of the wired layers.
+  /// What the layers in `wiring_` take at the rung's period.
   Resources used_on(const Rung& rung) const;
   Estimate estimate(const Rung& rung, const FrameLatency& latency) const;
 

@@ -40,8 +40,8 @@ struct Cut {
   double cycles = HUGE_VAL;       ///< Estimated, at the planned batch.
 };
 
-/// The search prefers the estimates that err on the low side. So it is repeated with exact ones for
-/// the contexts that it chose, until it keeps to its choice.
+/// The search favours contexts whose estimates happen to be too low. So the chosen contexts get
+/// exact estimates and the search is repeated, until the total no longer rises.
 Cuts settled_cuts(Allocator& allocator, Estimates& estimates, int64_t count, bool or_more) {
   constexpr int most_rounds = 6;
   constexpr double settled_within = 1.005;
@@ -85,7 +85,8 @@ Cut cut(Allocator& allocator, int64_t layers, const Resources& budget, int64_t c
   }
 }
 
-/// A cap gives way where no cut could keep to it.
+/// Cuts within the caps on resources. If no cut fits, it lifts the cap on memory, and then all
+/// caps.
 Cut cut_under_the_caps(Allocator& allocator, int64_t layers, const Parameters& chip) {
   const Resources all = resources_of(chip);
   const double compute = chip.compute_cap * chip.cut_compute;
@@ -98,7 +99,8 @@ Cut cut_under_the_caps(Allocator& allocator, int64_t layers, const Parameters& c
   return {};
 }
 
-/// For a frame: its share of two switches, and all the work spread over all subclusters.
+/// A lower bound on a frame's cycles in a network that is cut: its share of two context switches,
+/// plus all its work spread over all subclusters.
 double least_cycles_when_cut(const Network& network, const Parameters& chip) {
   double work = 0;
   for (const Layer& layer : network.layers)
@@ -157,7 +159,7 @@ Program compile(const Network& network, const Parameters& on_its_host, int64_t f
   Program program{{}, allocator.least(0, layers, spill_from), room};
   std::optional<Context> whole;
   if (chip.contexts <= 1 && fewest_contexts == 1 && program.least.within(room)) {
-    // The cap holds where the network can keep to it at all.
+    // The cap on subclusters is lifted only if the network cannot keep to it.
     for (const Resources& budget : {capped(all, 1, chip.compute_cap, 1), all}) {
       if (!whole) whole = allocator.allocate(0, layers, budget, 0, spill_from);
     }

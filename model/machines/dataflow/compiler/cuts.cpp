@@ -5,15 +5,15 @@
 namespace npusim::dataflow {
 namespace {
 
-/// Contexts that cover the layers before some end.
+/// A sequence of contexts that covers the layers before `end`, as a linked list.
 struct Covering {
   double cycles = 0;
-  double ahead = 0;  ///< Of the last context.
+  double ahead = 0;  ///< What the last context can prefetch.
   int64_t end = 0;
-  const Covering* before = nullptr;  ///< Without the last context.
+  const Covering* before = nullptr;  ///< The same covering without its last context.
 };
 
-/// A slower covering can still win where it fetches more ahead, so those are kept too.
+/// Drops the coverings that cannot win. A slower one can still win if it prefetches more.
 void keep_those_that_can_win(std::vector<Covering>& coverings) {
   std::stable_sort(coverings.begin(), coverings.end(),
                    [](const Covering& a, const Covering& b) { return a.cycles < b.cycles; });
@@ -43,10 +43,11 @@ double cycles_of(const std::vector<Estimate>& contexts) {
   return cycles;
 }
 
-/// Where the last context is known to fetch `ahead` for the first.
+/// The cheapest cuts, given that the last context prefetches `ahead` cycles of the first one's
+/// load.
 Cuts cheapest_after(double ahead, const Estimates& estimates, int64_t count, bool or_more) {
   const int64_t layers = count_of(estimates);
-  // By their end, and then by their number of contexts.
+  // Indexed by end layer, and then by the number of contexts.
   std::vector coverings(layers + 1, std::vector<std::vector<Covering>>(count + 1));
   coverings[0][0].push_back({0, ahead});
   for (int64_t start = 0; start < layers; ++start) {

@@ -6,19 +6,21 @@
 
 namespace npusim::dataflow {
 
-/// A run of layers as one of several contexts, in cycles at the planned batch.
+/// The estimated cost of a run of layers as one of several contexts, in cycles at the planned
+/// batch.
 struct Estimate {
-  double cycles = 0;   ///< With its switch and all its loading.
-  double loading = 0;  ///< The part for its weights, which the context before it may fetch ahead.
-  double ahead = 0;    ///< The most that it can fetch ahead for the next one.
-  double period = 0;   ///< That gives these.
+  double cycles = 0;   ///< Including the context switch and all loading.
+  double loading = 0;  ///< The part of `cycles` that loads weights, which can be prefetched.
+  double ahead = 0;    ///< The most loading that this context can prefetch for the next.
+  double period = 0;   ///< The period at which the estimate was made.
 };
 
 /// For each first layer: the context of one layer, that of two, and so on while they fit.
 using Estimates = std::vector<std::vector<Estimate>>;
 
 struct Cuts {
-  std::vector<int64_t> ends;  ///< Of each context. None where no cuts are possible.
+  /// One past each context's last layer. Empty if no cuts are possible.
+  std::vector<int64_t> ends;
   double cycles = HUGE_VAL;
 };
 

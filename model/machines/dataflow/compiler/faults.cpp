@@ -20,8 +20,9 @@ constexpr std::string_view kEndBeforeIt =
 constexpr std::string_view kMaySplitOtherwise =
     "The vendor's compiler may split this layer otherwise.";
 
-/// Output widths and dilations of 3x3 convolutions, as they were measured on the chip. They follow
-/// no rule that we know, so they are apart from our own allocator.
+/// Pairs of output width and dilation at which 3x3 convolutions were measured on the chip to be
+/// wrong, or exact. No known rule predicts them, so they are listed and not derived from our
+/// allocator.
 constexpr std::pair<int64_t, int64_t> kFaultyDilations[] = {
     {9, 2}, {9, 3}, {9, 4}, {10, 3}, {10, 4}, {11, 4}, {17, 2}, {18, 3}, {18, 4}, {50, 3}, {50, 4}};
 constexpr std::pair<int64_t, int64_t> kExactDilations[] = {{10, 2}, {11, 3}, {12, 3}, {12, 4},

@@ -16,10 +16,10 @@ struct Fault {
   NodeId rewrite_at = kNoNode;
 };
 
-/// In the order of the graph.
-/// For the operators that reading left out.
+/// Findings for the operators that the reader left out because they have no static shape.
 std::vector<Finding> unread_findings(const Workload& workload);
 
+/// The faults, in the order of the graph.
 std::vector<Fault> faults_in(const Graph& graph, const Parameters& chip);
 
 }  // namespace npusim::dataflow

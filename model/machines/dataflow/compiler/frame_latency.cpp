@@ -29,8 +29,8 @@ void FrameLatency::follow(const Wiring& wiring) {
       const int64_t stream = layer.reads[i].stream;
       const Span source =
           network_.streams[stream].layer < wiring.first() ? from_the_host : sample.streams[stream];
-      // The share of a frame that it waits for is about the share that it still has to do at the
-      // end.
+      // A layer that starts `lead` of a frame after its source has about that share of its own work
+      // left when the source ends.
       const double lead = wiring.lead(index, i);
       span.start = std::max(span.start, source.start + lead * (source.end - source.start));
       span.end = std::max(span.end, source.end + lead * own);

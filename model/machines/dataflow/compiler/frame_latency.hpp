@@ -5,15 +5,15 @@
 
 namespace npusim::dataflow {
 
-/// Estimates how long one frame takes through the wired layers. It follows their streams at a few
-/// periods, a layer at a time, and interpolates between those.
+/// Estimates how long one frame takes through the layers of a Wiring. It tracks when each stream
+/// starts and ends at a few sample periods, and interpolates between the samples.
 class FrameLatency {
  public:
   /// `periods` ascend.
   FrameLatency(const Network& network, const Parameters& chip,
                const std::vector<std::vector<Option>>& options, const std::vector<double>& periods);
 
-  /// Call it after each layer that `wiring` gains.
+  /// Call this after each layer that `wiring` gains.
   void follow(const Wiring& wiring);
   double cycles_at(double period) const;
 

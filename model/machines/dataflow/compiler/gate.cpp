@@ -11,7 +11,8 @@ bool takes_fixed_elements(const Graph& graph, const Node& node) {
          graph.tensor(node.inputs[1]).is_constant();
 }
 
-/// Marks the reshaping nodes that lead to or from a matrix product by way of others like them.
+/// Marks the nodes that only rearrange or scale data, and that connect to a matrix product directly
+/// or through other such nodes.
 std::vector<bool> beside_a_product(const Graph& graph) {
   const auto passes_on = [&](const Node& node) {
     return node.is(Family::reshape) || node.is_any({"Transpose", "Split", "Slice"}) ||

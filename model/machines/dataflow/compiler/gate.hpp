@@ -11,7 +11,7 @@ class Gate {
 
   /// Why the compiler refuses this operator itself, or "".
   const std::string& refusal(NodeId node) const { return refusals_[node]; }
-  /// It is refused, or follows one that is.
+  /// Whether the operator is refused, or depends on one that is.
   bool on_host(NodeId node) const { return on_host_[node]; }
 
  private:
@@ -19,7 +19,7 @@ class Gate {
   std::vector<bool> on_host_;
 };
 
-/// It changes only how later layers read a stream, so it needs no layer.
+/// Whether a node changes only how later layers read a stream, and so needs no layer.
 bool is_view(const Graph& graph, const Node& node);
 
 }  // namespace npusim::dataflow

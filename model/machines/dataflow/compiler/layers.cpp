@@ -79,14 +79,16 @@ Layer convolution_layer(NetworkBuilder& builder, const Node& node, const Window&
   return layer;
 }
 
-/// Deals the columns of a layer's one row out to `rows` rows, or to fewer, so that tiles stay full.
+/// Spreads the columns of a one-row layer over `rows` rows, or over fewer if that keeps the tiles
+/// full.
 void fold_columns(Layer& layer, int64_t rows) {
   const int64_t columns = layer.work.width;
   layer.work.width = std::min(columns, round_up(ceil_div(columns, rows), kTile));
   layer.rows = ceil_div(columns, layer.work.width);
 }
 
-/// For a convolution whose result is one row. A window reaches into the rows on both sides.
+/// Folds a convolution with one output row into several, and gives the window of rows that it then
+/// reads. A kernel wider than one tap reaches into the neighbouring rows.
 RowWindow fold(NetworkBuilder& builder, Layer& layer, const Node& node) {
   fold_columns(layer, builder.folded_rows(builder.bytes_of(node.outputs[0], layer.precision)));
   return layer.work.taps > 1 ? RowWindow{layer.rows, 3, 1, 1} : RowWindow::in_step(layer.rows);
@@ -122,7 +124,7 @@ void add_transposed_convolution(NetworkBuilder& builder, const Node& node) {
   builder.read(layer, node.inputs[0], {layer.rows, extent, 1, extent / 2});
   if (takes_deconv_route(graph, node)) {
     layer.kind = "DECONV";
-    layer.steps = 2;  // The second interleaves the phases.
+    layer.steps = 2;  // The second step interleaves the phases.
     builder.add(std::move(layer), node.outputs);
     return;
   }

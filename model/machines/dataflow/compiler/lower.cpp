@@ -102,7 +102,8 @@ class Lowering {
     return true;
   }
 
-  /// The sum enters a convolution's accumulators, so it cannot follow that one's activation.
+  /// Fuses a residual add into the convolution or dense layer before it. The sum is made in the
+  /// accumulators, so that layer must have no activation yet.
   bool fuse_add(const Node& add) {
     if (!add.is("Add") || graph_.variable_inputs(add).size() != 2 || !is_pointwise(graph_, add))
       return false;
@@ -141,7 +142,8 @@ class Lowering {
     }
   }
 
-  /// Two layers on one controller share its table of activations, so theirs must need none.
+  /// Two layers on one controller share one activation table, so only layers that need none may
+  /// merge.
   bool may_merge(const Layer& layer) const {
     const auto is_plain = [&](NodeId id) {
       return arithmetic_of(graph_, graph_.node(id)).nonlinear == 0;

@@ -12,7 +12,7 @@ Network lower_graph(const Workload& workload, const Parameters& chip);
 
 /// Charges the budget for simulating so many frames. Compiling takes time for each row too.
 void spend_on_rows(EventBudget& budget, const Network& network, int64_t frames);
-/// About how many events that is.
+/// Roughly how many events a simulation of `frames` frames takes.
 double count_events(const Network& network, int64_t frames);
 
 }  // namespace npusim::dataflow

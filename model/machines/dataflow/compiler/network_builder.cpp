@@ -6,7 +6,8 @@
 namespace npusim::dataflow {
 namespace {
 
-/// An image has few channels, wherever its file puts them.
+/// The rows of a map. The channels count as last if that axis is short enough to be an image's
+/// colours.
 int64_t input_rows(const Shape& shape) {
   constexpr int64_t most_colours = 4;
   if (shape.size() < 4) return 1;

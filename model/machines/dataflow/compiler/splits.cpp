@@ -62,8 +62,8 @@ class Splitter {
     return split;
   }
 
-  /// Cuts along the axis that relieves the piece: by features where that helps, as it copies
-  /// nothing.
+  /// Splits a piece further: by features if possible, which copies no weights, and then by width or
+  /// by input features. Gives nothing if no axis is left.
   std::optional<Split> refine(const Split& split, double excess, bool memory_bound) const {
     if (!layer_.may_split) return std::nullopt;
     const auto more = [&](int64_t parts, int64_t most) {

@@ -16,7 +16,7 @@ inline int64_t most_piece_memory(const Parameters& chip) { return ceil_div(chip.
 /// where the cheapest does not fit.
 std::vector<Option> options_for(const Layer& layer, const Parameters& chip);
 
-/// The cheapest that keeps to `period`, or else the fastest.
+/// The cheapest option that keeps to `period`, or else the fastest.
 const Option& option_for(const std::vector<Option>& options, double period);
 
 }  // namespace npusim::dataflow

@@ -66,7 +66,8 @@ void Wiring::add_buffer(int64_t index, size_t read, double start) {
   const int64_t under_way = rows_in_flight(stream) - 1;
   const int64_t waiting = buffer.capacity(start - starts_[id]);
   int64_t& rows = capacities_[index][read];
-  // A buffer of a whole frame cannot deadlock, but it may hold its source back.
+  // The buffer is capped at `skip_frames` frames. One that holds a whole frame cannot deadlock,
+  // though it may hold its source back.
   rows = std::min(waiting, chip_.skip_frames * stream.rows) + (is_loaded(stream) ? under_way : 0);
   const int64_t units = units_for(stream, rows);
   const int64_t after_a_portal = buffer.capacity(buffer.lead()) + under_way;

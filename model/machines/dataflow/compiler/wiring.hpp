@@ -13,8 +13,8 @@ class Wiring {
 
   Wiring(const Network& network, const Parameters& chip);
 
-  /// A skip connection that would take `spill_from` memory units or more waits in the host's
-  /// memory.
+  /// Begins an empty context at layer `first`. A skip connection that would take `spill_from`
+  /// memory units or more waits in the host's memory.
   void restart(int64_t first, int64_t spill_from = kNoSpill);
   void add_next_layer();
 
@@ -31,14 +31,14 @@ class Wiring {
   Bytes stored() const { return stored_; }
   /// The share of its source's frame by which a read lags behind it.
   double lead(int64_t layer, size_t read) const { return schedules_[layer][read].lead(); }
-  /// All but the splits and what follows from them.
+  /// The context, still without its splits and the fields that depend on them.
   Context context() const;
 
  private:
-  /// Gives the layer's own start, and starts the streams that it is the first to load.
+  /// Gives the layer's start, in periods, and schedules the streams that it is the first to load.
   double schedule(int64_t index);
   void add_buffer(int64_t index, size_t read, double start);
-  /// Adds a stream's way to the host, or with -1 takes it away.
+  /// Counts the cost of storing a stream to the host. `times` is 1 to add it, or -1 to remove it.
   void count_store(const Stream& stream, int64_t times);
   /// Rows that a DMA channel keeps under way, to hide the link's latency.
   int64_t rows_in_flight(const Stream& stream) const;
@@ -52,7 +52,7 @@ class Wiring {
   const Parameters& chip_;
   std::vector<std::vector<BufferSchedule>> schedules_;  ///< For each read of each layer.
   std::vector<std::vector<int64_t>> capacities_;
-  std::vector<double> starts_;  ///< Of each stream.
+  std::vector<double> starts_;  ///< When each stream starts, in periods.
   std::vector<int64_t> loads_;
   std::vector<Portal> portals_;
   int64_t spill_from_ = kNoSpill;

@@ -112,7 +112,7 @@ class Chip : public ChipModel {
   std::array<Cycles, kCategories.size()> owned_{};
 };
 
-/// Frames that are timed, with as many before and behind them as keep the pipeline full.
+/// `count` timed frames, with `margin` more before and after them to keep the pipeline full.
 struct TimedFrames {
   int64_t margin;
   int64_t count;
@@ -166,8 +166,9 @@ Statistics simulate_steady_rate(Harness& harness, const Parameters& chip, const 
   constexpr int most_doublings = 10;
   // Frames leave a full skip buffer in bursts of its size, so two bursts are timed.
   TimedFrames timed{ceil_to_int(program.contexts[0].depth), 2 * chip.skip_frames};
-  // Streams that share a saturated link can run ahead of each other until their buffers fill. A
-  // rate that some unit could not keep up shows that, and calls for a longer run.
+  // Streams that share a saturated link can run ahead of each other until their buffers fill. The
+  // interval is then shorter than the busiest unit allows, and the run is repeated at twice the
+  // length.
   for (int doublings = 0;; ++doublings, timed = {2 * timed.margin, 2 * timed.count}) {
     Statistics statistics = simulate_frames(harness, chip, network, program, timed);
     const double interval = statistics.number("chip.frame_interval");

@@ -58,7 +58,8 @@ void FrameSkipper::restart() {
   }
 }
 
-/// Every strand skips the frames that it would end in that time, up to when the first runs out.
+/// Skips whole windows of the slowest strand, as many as every strand has frames for. The other
+/// strands skip the frames that they would finish in the same time.
 void FrameSkipper::skip_windows_of(const Strand& slowest) {
   const double window_time = slowest.loop.window_time().to_double();
   int64_t windows = slowest.frames_to_spare() / slowest.loop.window();

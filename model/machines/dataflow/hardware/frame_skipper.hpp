@@ -17,11 +17,11 @@ class FrameSkipper {
   FrameSkipper(RunContext& run, const Pipeline& pipeline, Ledger& ledger,
                std::function<bool()> is_prefetching);
 
-  /// Lets the time of those frames pass. Call it once the pipeline has run empty.
+  /// Waits for the time of the skipped frames. Call this once the pipeline has run empty.
   void make_up();
 
  private:
-  /// Stages that streams join. A context may hold several strands, each with its own pace.
+  /// A set of stages connected by streams. A context may hold several, each with its own pace.
   struct Strand {
     std::vector<StreamStage*> stages;
     SteadyLoop loop;

@@ -20,7 +20,7 @@ class Pipeline : public sc_core::sc_module {
 
   const std::vector<StreamStage*>& stages() const { return stages_; }
   const StreamStage& slowest() const { return *slowest_; }
-  /// What one frame moves over the link, through those of these stages that are channels.
+  /// What one frame moves over the link, through the DMA channels among `stages`.
   Bytes frame_bytes(Direction direction, const std::vector<StreamStage*>& stages) const;
 
  private:

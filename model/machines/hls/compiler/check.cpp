@@ -9,8 +9,8 @@
 namespace npusim::hls {
 namespace {
 
-/// The rules know no operator that is fine in one place and refused in another, but for those that
-/// spell out an activation together.
+/// Like `refusal_of`, but accepts the nodes that together spell out a SiLU or a GELU. No other
+/// refusal depends on a node's neighbours.
 std::string refusal_within(const Graph& graph, const Patterns& patterns, const Node& node) {
   const Pattern* pattern = patterns.containing(graph.id_of(node));
   const bool in_activation = pattern != nullptr && (pattern->kind == Pattern::Kind::silu ||

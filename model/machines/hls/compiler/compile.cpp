@@ -14,7 +14,7 @@
 namespace npusim::hls {
 namespace {
 
-/// What HLS tools partition into registers.
+/// The most elements of an array that HLS tools partition into registers.
 constexpr int64_t kMostPartitioned = 4096;
 
 std::set<int64_t> divisors_of(int64_t number) {
@@ -25,7 +25,7 @@ std::set<int64_t> divisors_of(int64_t number) {
   return divisors;
 }
 
-/// The nearest valid value, and of two the smaller.
+/// The valid value nearest to `asked`, and the smaller one in a tie. Warns if it is not `asked`.
 int64_t snapped(int64_t asked, const std::set<int64_t>& valid, std::string_view factor,
                 const Layer& layer, Design& design) {
   std::vector<int64_t> by_distance(valid.begin(), valid.end());
@@ -70,7 +70,8 @@ void resolve_widths(const Graph& graph, const Settings& settings,
   const BitWidths& fixed = layer.quantized = {node.bits.input, node.bits.weight,
                                               graph.node(layer.nodes.back()).bits.output};
   const bool has_quantizer = fixed.input + fixed.weight + node.bits.output > 0;
-  // Beside widths, a node's precision is only their rounding for other machines.
+  // Where quantizers give widths, a node's precision is only those widths rounded for other
+  // machines.
   const Precision precision = precision_of(graph, node, Precision::fp16);
   const bool has_precision = !has_quantizer && (precision != Precision::fp16 || node.precision);
   NumberType type =
@@ -92,7 +93,8 @@ void resolve_widths(const Graph& graph, const Settings& settings,
       fixed.input > 0 ? fixed.input : (fixed.weight > 0 ? settings.model.bits : type.bits);
 }
 
-/// What the sections of a layer's type and name say together. Sets its factors and its strategy.
+/// Sets the layer's factors and strategy from the sections for its type and its name, and gives
+/// those sections merged.
 Section resolve(Layer& layer, const Settings& settings, const std::optional<Section>& by_name) {
   const std::optional<Section> by_type = section_of_type(settings, layer.type);
   Section own = by_type.value_or(Section{});
@@ -105,13 +107,13 @@ Section resolve(Layer& layer, const Settings& settings, const std::optional<Sect
   if (by_name) own.override_with(*by_name);
   layer.reuse = own.reuse.value_or(settings.model.reuse_factor);
   layer.strategy = own.strategy.value_or(layer.strategy);
-  // Unlike the others, the model's PF reaches only layers that have no section at all.
+  // Unlike RF and Strategy, the model's PF reaches only layers that have no section at all.
   layer.parallel =
       own.parallel.value_or(by_type || by_name ? 1 : settings.model.parallelization_factor);
   return own;
 }
 
-/// hls4ml accepts these settings of an io_parallel convolution, and fails later.
+/// Warns of settings of an io_parallel convolution that hls4ml accepts but may then fail to build.
 void warn_of_missing_template(const Layer& layer, const Settings& settings, Design& design) {
   if (layer.strategy != Strategy::resource) return;
   if (layer.window.groups > 1) {

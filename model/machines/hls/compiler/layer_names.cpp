@@ -17,8 +17,8 @@ std::string as_identifier(std::string name) {
   return name;
 }
 
-/// Exporters write a Keras or PyTorch layer's name as the scope of its operators, as in
-/// model/dense_1/MatMul. These are the names that it may have had.
+/// The names that a layer may have had in Keras or PyTorch. Exporters write such a name as the
+/// scope of the layer's operators, as in model/dense_1/MatMul.
 std::vector<std::string> names_before_export(const std::string& layer) {
   const std::string scope = layer.substr(0, layer.rfind('/'));
   const std::string innermost = scope.substr(scope.rfind('/') + 1);
@@ -33,7 +33,8 @@ std::vector<std::string> names_after_conversion(const std::string& layer) {
   return names;
 }
 
-/// hls4ml makes a layer such as fc1_relu of a Keras layer's activation. No factor changes its time.
+/// Whether `name` is a layer such as fc1_relu, which hls4ml makes of the activation of one of
+/// `layers`. No factor changes the time of such a layer.
 bool is_activation_of(const std::string& name, const std::set<std::string>& layers) {
   static const std::vector<std::string_view> functions =
       split("linear relu sigmoid tanh softmax softplus softsign elu selu", ' ');

@@ -1,4 +1,4 @@
-// Which sections under LayerName mean which layers.
+// Matches the sections under an hls4ml config's LayerName to the layers that they apply to.
 #pragma once
 
 #include <map>
@@ -10,18 +10,18 @@ namespace npusim::hls {
 
 class LayerNames {
  public:
-  /// `sections` must outlive it.
+  /// `sections` must outlive this object.
   explicit LayerNames(const std::vector<Section>& sections);
 
-  /// Those that mean this layer, with the one that counts most at the end.
+  /// The sections that apply to this layer. A later one overrides an earlier one.
   std::vector<const Section*> sections_of(const std::string& layer) const;
-  /// Of sections that mean no operator, or that hls4ml might not apply as we do.
+  /// Warns of sections that match no operator, or that hls4ml might not apply as we do.
   std::vector<Diagnostic> warnings(const Graph& graph) const;
 
  private:
   const std::vector<Section>& sections_;
   std::map<std::string, const Section*> in_file_;
-  /// Those of hls.layers, by their letters and digits.
+  /// The sections from hls.layers, keyed by the letters and digits of their names.
   std::multimap<std::string, const Section*> typed_;
 };
 

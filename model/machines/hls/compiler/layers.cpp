@@ -60,7 +60,7 @@ std::string refusal_of_movement(const Graph& graph, const Node& node) {
   return node.is("Pad") && any_of(padding_of(graph.signature(node)), crops) ? "it crops" : "";
 }
 
-/// A pixel is a word.
+/// The words in which a tensor is streamed: one for each pixel, with all its channels.
 int64_t words_of(const Shape& shape) {
   return shape.size() < 3 ? 1 : span_of(shape, 2, count_of(shape));
 }
@@ -184,7 +184,7 @@ class LayerFinder {
     } else if (node.is(Family::matrix_product)) {
       const Contraction sizes = contraction_of(graph_.signature(node));
       const int64_t rows = ceil_div(sizes.batch * sizes.m, design_.inferences);
-      // On several rows, hls4ml makes it a pointwise convolution.
+      // hls4ml turns a product with several rows into a pointwise convolution.
       layer.kind = rows > 1 ? Kind::convolution : Kind::dense;
       layer.type = "Dense";
       layer.n_in = sizes.k;

@@ -9,7 +9,7 @@ bool keeps_layout(const Node& node) {
   return node.is(Family::elementwise) || node.is_any({"Identity", "Pad", "Resize", "Concat"});
 }
 
-/// The first node that is not indifferent to the layout, as `next` leads there, or null.
+/// Follows `next` to the first node whose work depends on the layout. May give null.
 template <typename Next>
 const Node* nearest_with_layout(const Node* node, Next next) {
   constexpr int farthest = 32;

@@ -9,8 +9,7 @@ namespace npusim::hls {
 int64_t leading_size(const Graph& graph);
 
 /// How many inferences one run of the graph holds: `leading_size`, unless the network mixes values
-/// along that axis. A list of kernels is no model of hls4ml's, so the rows of its products stay
-/// rows.
+/// along that axis. In independent kernels, the rows of a product are not taken for a batch.
 int64_t inferences_of(const Workload& workload);
 
 /// The axes of a node's result that run over pixels. Its channels come first, unless a layout

@@ -9,7 +9,7 @@
 namespace npusim::hls {
 namespace {
 
-/// Of "ap_fixed<16,6>", "float" and the like. Nothing for "auto".
+/// Parses "ap_fixed<16,6>", "float" and the like. Gives nothing for "auto".
 std::optional<NumberType> number_type_in(std::string_view precision) {
   const std::string name = lower(trim(precision));
   if (name == "auto") return std::nullopt;
@@ -35,7 +35,7 @@ int64_t factor_in(const std::string& text) {
 Strategy strategy_in(const std::string& text) {
   const std::string name = letters_and_digits(text);
   if (name == "resource" || name == "resourceunrolled") return Strategy::resource;
-  // The last three are a softmax's own.
+  // "stable", "legacy" and "argmax" are strategies of a softmax.
   if (!contains(split("latency distributedarithmetic stable legacy argmax", ' '), name))
     fail("expected Latency or Resource, not {}", quote(text));
   return Strategy::latency;

@@ -27,8 +27,8 @@ struct Section {
   std::optional<NumberType> precision = {};
 
   bool shapes_timing() const { return reuse || parallel || strategy; }
-  /// False for a key other than ReuseFactor, ParallelizationFactor, Strategy and Precision, in any
-  /// spelling. Refuses a bad value.
+  /// Sets ReuseFactor, ParallelizationFactor, Strategy or Precision, in any spelling. Gives false
+  /// for any other key, and refuses a bad value.
   bool set(std::string_view key, const std::string& value);
   /// Takes each value that `specific` has.
   void override_with(const Section& specific);

@@ -32,7 +32,8 @@ void read_layer_setting(std::string_view text, const std::string& place, Setting
 
 /// Why a section under LayerType does not do what it says, or "".
 std::string flaw_of(const Section& type) {
-  // No factor changes the timing of most of these, and hls4ml lists them for any model.
+  // These types get no warning: hls4ml lists them for any model, and most have no factor that
+  // changes their timing.
   static const std::vector<std::string_view> others = split(
       "Activation AveragePooling1D AveragePooling2D BatchNormalization Concatenate Flatten "
       "GlobalPooling GlobalPooling1D GlobalPooling2D Input InputLayer LogSoftmax MaxPooling1D "

@@ -9,7 +9,8 @@ struct Settings {
   Parameters model;
   bool model_is_float = false;
   bool targets_vitis = false;
-  /// In both, those of hls.layers follow the file's.
+  /// The sections by layer type and by layer name. In both, those from hls.layers follow the
+  /// file's.
   std::vector<Section> types;
   std::vector<Section> names;
   std::vector<Diagnostic> warnings;
@@ -19,7 +20,7 @@ struct Settings {
 Config with_hls4ml_file(Config config);
 
 Settings read_settings(const Config& config);
-/// The same with a file that is already read.
+/// Like `read_settings`, with a file that is already read.
 Settings settings_of(const Config& config, const UserFile& file);
 
 }  // namespace npusim::hls

@@ -12,7 +12,7 @@
 namespace npusim::hls {
 namespace {
 
-/// The file that hls4ml writes holds the weights, in base64.
+/// The limit is high because the file that hls4ml writes holds the weights, in base64.
 constexpr int64_t kMostBytes = 256 * kMiB;
 
 /// The entry with exactly this key. Python reads one that is null as one that is missing.
@@ -23,7 +23,8 @@ const YamlNode* entry_of(const YamlNode& section, std::string_view key) {
   return nullptr;
 }
 
-/// PyYAML reads 1_024, 0x10 and 010 as C would, but for the underscores. Other text stays.
+/// Rewrites integers such as 1_024, 0x10 and 010 in decimal, as PyYAML reads them. Other text is
+/// unchanged.
 std::string in_decimal(const std::string& text) {
   std::string digits = text;
   digits.erase(std::remove(digits.begin(), digits.end(), '_'), digits.end());
@@ -32,7 +33,7 @@ std::string in_decimal(const std::string& text) {
   return !digits.empty() && *end == '\0' && value != INT64_MAX ? std::to_string(value) : text;
 }
 
-/// Of a Precision with a type for each variable, that of the weights.
+/// The weights' type in a Precision entry, which may have a type for each variable.
 const YamlNode* weight_precision(const YamlNode& precision) {
   if (precision.kind != YamlNode::Kind::section) return &precision;
   const YamlNode* weight = entry_of(precision, "weight");
@@ -98,7 +99,7 @@ UserFile parse_user_file(std::string_view bytes, const std::string& path) {
   UserFile file;
   file.warnings = warnings_about_keys(root);
   read_top(root, file);
-  // What config_from_keras_model returns is the inner part alone.
+  // HLSConfig may be absent, as config_from_keras_model returns only what stands under that key.
   const YamlNode* stated = entry_of(root, "HLSConfig");
   const YamlNode& inner = stated != nullptr ? *stated : root;
   if (const YamlNode* model = entry_of(inner, "Model")) read_model(section_of(*model), file);

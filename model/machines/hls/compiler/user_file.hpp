@@ -15,7 +15,7 @@ struct UserFile {
   std::vector<Diagnostic> warnings;
 };
 
-/// Reads it as hls4ml does. Messages begin with `path`.
+/// Reads the YAML as hls4ml does. Messages begin with `path`.
 UserFile parse_user_file(std::string_view bytes, const std::string& path);
 UserFile read_user_file(const std::string& path);
 

@@ -18,7 +18,7 @@ Words words(std::string_view text) {
 struct Level {
   std::string_view where;
   Words read;    ///< The keys that shape a result here.
-  Words others;  ///< Those that only hls4ml needs.
+  Words others;  ///< The keys that only hls4ml uses.
 
   bool has(const std::string& key) const { return contains(read, key) || contains(others, key); }
 };
@@ -125,7 +125,8 @@ class KeyChecker {
                             quote(entry.key), entry.replaced_place));
   }
 
-  /// Warns if `entry`, which is not where it belongs, is one that we read elsewhere.
+  /// For an entry that is unknown at its level: whether we read its key at another level. Warns if
+  /// so.
   bool is_misplaced(const YamlNode& entry) {
     const Level* home = home_of(entry.key);
     if (home == nullptr) return false;
@@ -174,8 +175,8 @@ class KeyChecker {
     }
   }
 
-  /// Each type of layer has variables of its own, so only near misses of the usual ones are
-  /// certain.
+  /// Each type of layer has variables of its own, so an unknown key gets a warning only if it looks
+  /// like a misspelling of a common one.
   void check_precision(const YamlNode& precision) {
     static const Words ours = words(
         "weight default result bias accum scale table ReuseFactor ParallelizationFactor Strategy");

@@ -12,8 +12,8 @@ const std::vector<std::string>& object_keys();
 /// Whether this is a key that we read somewhere, and so no name of a layer or a type.
 bool is_known_key(const std::string& key);
 
-/// One for each key that is misplaced, misspelt, repeated or not modelled. Refuses a file that is
-/// no hls4ml config at all.
+/// A warning for each key that is misplaced, misspelt, repeated or not modelled. Refuses a file
+/// that is no hls4ml config at all.
 std::vector<Diagnostic> warnings_about_keys(const YamlNode& root);
 
 }  // namespace npusim::hls

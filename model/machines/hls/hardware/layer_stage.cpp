@@ -3,7 +3,7 @@
 namespace npusim::hls {
 namespace {
 
-/// `part` in `whole` of `total`, rounded up.
+/// `total` * `part` / `whole`, rounded up.
 int64_t share_of(int64_t total, int64_t part, int64_t whole) {
   return total - scaled(total, whole - part, whole);
 }

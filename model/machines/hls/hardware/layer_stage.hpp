@@ -14,7 +14,7 @@ class LayerStage : public StreamStage {
   LayerStage(const sc_core::sc_module_name& name, RunContext& context, const Layer& layer,
              const Parameters& model, int64_t handshake);
 
-  /// Connects the FIFO or the registers in between.
+  /// Makes this layer read `source`, through a FIFO or registers.
   void follow(LayerStage& source);
   const sc_core::sc_time& first_start() const { return first_start_; }
 
@@ -22,7 +22,7 @@ class LayerStage : public StreamStage {
   LayerStage(const sc_core::sc_module_name& name, RunContext& context, const Layer& layer,
              const Parameters& model, int64_t handshake, const Loop& loop);
 
-  /// Of the words that it reads, how many the steps up to this one take.
+  /// How many input words the steps up to and including `step` consume.
   int64_t words_taken_by(int64_t step) const;
   /// How many steps must be done before this many words are out.
   int64_t steps_to_send(int64_t words) const;

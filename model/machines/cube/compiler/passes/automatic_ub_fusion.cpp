@@ -9,8 +9,8 @@ const Pass kAutomaticUbFusion{
     "AutomaticUbFusion", Op::Kind::elementwise, [](const Matcher& in, OpId first) {
       constexpr size_t most = 29;
       std::vector<OpId> ops;
-      // Taking readers in order leaves every other reader behind the whole group, so none waits on
-      // it.
+      // Readers are taken in graph order, so any that is left out comes after the whole group and
+      // can wait for its kernel.
       for (std::set<OpId> readers{first};
            !readers.empty() && ops.size() < most && in.may_follow(first, *readers.begin());) {
         ops.push_back(readers.extract(readers.begin()).value());

@@ -1,6 +1,6 @@
 // A convolution, an Add and/or a division, and the TransData to NCHW, under CANN's documented
-// restrictions. Its page lists the chain without an elementwise op, yet asks for one or two; we
-// fuse it.
+// restrictions. CANN's page both lists the chain with no elementwise op and asks for one or two. We
+// fuse that chain too.
 #include "core/errors.hpp"
 #include "graph/geometry.hpp"
 #include "io/text.hpp"
@@ -19,8 +19,9 @@ bool is_documented(const OpGraph& graph, const Chain& chain) {
   return types.empty() || types == "Add" || types == "RealDiv" || types == "Add RealDiv";
 }
 
-/// Of the ways from a convolution through elementwise ops to a TransData, the longest documented
-/// one, or else the shortest. Longer ones than these are another layer's business.
+/// The longest documented chain from a convolution through elementwise ops to a TransData, or else
+/// the shortest chain. A TransData beyond `most_elementwise` ops is taken to belong to another
+/// layer.
 Chain chain_from(const Matcher& in, OpId conv) {
   constexpr size_t most_elementwise = 3;
   Chain best;
@@ -83,7 +84,7 @@ void object_to_convolution(const Matcher& in, OpId conv, std::vector<std::string
   object_if(op.strided_read, "its input is a strided read");
   object_if(in.graph.sole_reader(conv) == kNoOp,
             "the convolution has a second reader, so the chain is no single-output cascade");
-  // Any of the above may well put it off the list too, and is then the better reason.
+  // The list of shapes is named only where there is no more specific objection.
   object_if(objections.empty() && !in.chip.any_shape && !is_listed(workload, node, window),
             "its shape is not on the list of 47 (fusion.any_shape lifts that)");
 }

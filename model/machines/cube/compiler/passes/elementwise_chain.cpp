@@ -1,4 +1,4 @@
-// A chain of up to six elementwise ops. One that is part of something larger is left whole for
+// A chain of up to six elementwise ops. A chain within a larger elementwise group is left for
 // AutomaticUbFusion.
 #include "machines/cube/compiler/passes/pass.hpp"
 

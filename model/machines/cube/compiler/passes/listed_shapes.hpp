@@ -4,7 +4,7 @@
 
 namespace npusim::cube {
 
-/// At batch 1, on a square map, with a padding of half the kernel.
+/// A convolution at batch 1 on a square map, with a padding of half the kernel.
 struct ListedShape {
   int64_t channels;
   int64_t size;

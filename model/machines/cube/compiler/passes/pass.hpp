@@ -19,12 +19,12 @@ struct Matcher {
   bool is_free(OpId op, Op::Kind kind) const {
     return op != kNoOp && !taken[op] && graph.ops[op].kind == kind;
   }
-  /// A free elementwise op that does not widen the result of `op`.
+  /// Whether `next` is a free elementwise op whose result has as many elements as `op`'s.
   bool may_follow(OpId op, OpId next) const {
     return is_free(next, Op::Kind::elementwise) &&
            graph.result(next).elements == graph.result(op).elements;
   }
-  /// `first`, and up to `most` such ops after it, each the only reader of the one before.
+  /// `first`, and up to `most` ops that may follow it, each the only reader of the one before.
   std::vector<OpId> chain(OpId first, size_t most) const {
     std::vector<OpId> ops{first};
     while (ops.size() <= most && may_follow(ops.back(), graph.sole_reader(ops.back())))
