@@ -25,7 +25,7 @@ class Bindings {
     parameters_.push_back(std::move(parameter));
   }
 
-  /// For one that is no number, and that its machine reads from the config itself.
+  /// Declares a parameter without a field, such as a path. The machine reads it from the Config.
   void declare(Parameter parameter) { parameters_.push_back(std::move(parameter)); }
 
   const std::vector<Parameter>& parameters() const { return parameters_; }

@@ -45,7 +45,7 @@ void Config::set(const Assignment& assignment) {
     if (!contains(files, found->words) && !contains(found->parameter->choices, found->words))
       files.insert(files.begin(), found->words);
   }
-  // Restating a value does not change what it rests on.
+  // Restating a value does not change its origin.
   if (assignment.origin != Origin::chosen || value != found->value || found->words != old_words)
     found->origin = assignment.origin;
   found->value = value;

@@ -18,7 +18,7 @@ struct Setting {
   Origin origin = Origin::assumed;
   std::string place;  ///< "default" where nothing set it.
 
-  std::string words = "";  ///< Of a parameter that is a file or text.
+  std::string words = "";  ///< The value, where the parameter is a path or text.
 
   bool is_overridden() const { return place == kOverridePlace; }
   std::string text() const { return parameter->holds_words() ? words : parameter->format(value); }
@@ -48,10 +48,10 @@ class Config {
 
   std::string machine;
   std::string name;
-  std::string accuracy;  ///< What these values were held against, for the report's header.
-  /// Of measured / simulated FPS, on networks that these values were not fitted to.
+  std::string accuracy;  ///< What the config was validated on, for the report's header.
+  /// The range of measured / simulated FPS, on networks that the config was not fitted to.
   std::optional<Interval> spread;
-  std::vector<std::string> files;  ///< Those that were read.
+  std::vector<std::string> files;  ///< The config file, its bases, and the files that they name.
 
  private:
   std::vector<Setting> settings_;

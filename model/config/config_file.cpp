@@ -27,7 +27,7 @@ class FlatFile {
     flatten(root, "");
   }
 
-  /// Removes a key that is not a parameter.
+  /// Removes and returns a key's assignment. For keys that are not parameters, such as `base`.
   std::optional<Assignment> take(std::string_view key) {
     const auto found = std::find_if(assignments.begin(), assignments.end(),
                                     [&](const Assignment& a) { return a.key == key; });

@@ -19,7 +19,7 @@ struct Assignment {
   std::string text;
   std::string place;  ///< "configs/qc_u.yaml:12" or "--set".
   Origin origin = Origin::chosen;
-  std::string file = "";  ///< That holds it. A path in `text` is relative to this one.
+  std::string file = "";  ///< The file that sets it. A path in `text` is relative to that.
 };
 
 /// A config file merged with those that it inherits from.

@@ -8,7 +8,7 @@
 
 namespace npusim {
 
-/// What a value rests on.
+/// Where a value comes from.
 enum class Origin {
   published,  ///< By the vendor.
   assumed,    ///< Unknown; our guess.
@@ -32,7 +32,7 @@ struct Parameter {
   double most = 0;
   std::vector<std::string> choices;
   std::string scaling;  ///< For a width, how it grows with the array.
-  /// It is the user's to pick, so --uncertainty leaves it alone whatever its origin.
+  /// A design choice and not an unknown, so --uncertainty leaves it alone whatever its origin.
   bool is_a_choice_of_design = false;
 
   /// A flag gives 0 or 1, and a choice its position. Refuses a value outside the range.
@@ -40,14 +40,14 @@ struct Parameter {
   std::string format(double value) const;
   /// "1 to 1024", or the choices.
   std::string range() const;
-  /// For a file: its path as seen from the file that names it, unless it is one of `choices`.
+  /// Resolves a path relative to the file `named_in`. One of `choices` stays a plain word.
   std::string located(std::string_view text, const std::string& named_in) const;
   bool holds_words() const { return kind == Kind::path || kind == Kind::text; }
 
-  /// A quantity's place in its range, from 0 to 1: by ratio where the range spans a factor of 16 or
-  /// more, and otherwise by difference.
+  /// A quantity's position in its range, from 0 to 1. The scale is logarithmic where the range
+  /// spans a factor of 16 or more, and otherwise linear.
   double position_of(double value) const;
-  /// The reverse, rounded to what a person would write.
+  /// The inverse of `position_of`, rounded to what a person would write.
   double value_at(double position) const;
 };
 
@@ -64,7 +64,7 @@ Parameter file_path(std::string key, std::string description);
 /// Names one of `choices`, of which the first is the default, or a file.
 Parameter choice_or_file(std::string key, std::vector<std::string> choices,
                          std::string description);
-/// Text that its machine reads.
+/// Any text. The machine parses it.
 Parameter free_text(std::string key, std::string description);
 /// The first of `choices` is the default.
 Parameter choice(std::string key, std::vector<std::string> choices, Origin origin,

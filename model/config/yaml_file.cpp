@@ -15,8 +15,8 @@ namespace {
 /// yaml-cpp is slow, and may need 250 bytes of memory for one of text.
 constexpr int64_t kMostParsedBytes = kMiB;
 
-/// YAML forbids tabs as indentation, but editors insert them. One counts as the file's own first
-/// level.
+/// YAML forbids tabs as indentation, but editors insert them. Each becomes as many spaces as the
+/// file's first indented line has.
 std::string without_tabs(std::string_view text) {
   const size_t indented = text.find("\n ");
   const size_t width =
@@ -35,7 +35,8 @@ struct KeptLines {
   std::vector<int64_t> numbers;
 };
 
-/// `entry` is a line without its indentation. An object has a tag, an anchor or an alias.
+/// Whether a line, without its indentation, begins a dumped Python object: one of `object_keys` and
+/// then a tag, an anchor or an alias.
 bool starts_object(std::string_view entry, const std::vector<std::string>& object_keys) {
   const size_t colon = entry.find(": ");
   return colon != std::string_view::npos && contains(object_keys, entry.substr(0, colon)) &&

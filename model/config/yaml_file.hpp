@@ -16,19 +16,20 @@ struct YamlNode {
   std::string text;
   std::vector<YamlNode> children;
   std::shared_ptr<bool> is_aliased = nullptr;  ///< With an anchor: whether an alias uses it.
-  std::string replaced_place = "";  ///< Of an earlier entry with its key, where the last one wins.
+  /// Where an earlier entry with the same key stood, if this one replaced it.
+  std::string replaced_place = "";
 
   /// A section's entry, in any letter case, or null. Refuses one that is there twice.
   const YamlNode* find(std::string_view name) const;
   const YamlNode& required(std::string_view name) const;
-  /// Each refuses a value of another kind. One scalar is a list of one, and nothing an empty
-  /// section.
+  /// Each of these accessors refuses a value of another kind. A scalar counts as a list of one, and
+  /// an empty value as an empty section.
   const std::string& scalar() const;
   std::vector<std::string> scalars() const;
   const std::vector<YamlNode>& entries() const;
-  /// Refuses any other key, with a suggestion.
+  /// Refuses a key that is not in `names`, with a suggestion.
   void allow_only(const std::vector<std::string>& names) const;
-  /// Refuses a `version` entry that is not this one. `format` names the kind of file.
+  /// Refuses a `version` entry that differs from `version`. `format` names the kind of file.
   void check_version(int version, std::string_view format) const;
 };
 
@@ -47,7 +48,7 @@ struct YamlDialect {
   std::vector<std::string> object_keys = {};
 };
 
-/// The same for a file's bytes. Messages begin with `path`.
+/// `read_yaml_file` for bytes in memory. Messages begin with `path`.
 YamlNode parse_yaml(std::string_view bytes, const std::string& path, std::string_view format,
                     const YamlDialect& dialect = {});
 

@@ -46,8 +46,8 @@ size_t closing_quote(std::string_view text, size_t open) {
   return kNowhere;
 }
 
-/// Whether a line inside quotes reads as an entry beside the one at `column`, or further out. One
-/// such as "ocm.size: 4MiB" does so anywhere.
+/// Whether a line inside quotes looks like a YAML entry, which suggests an unclosed quote. A line
+/// indented past `column` counts only if it has a dotted key, as in "ocm.size: 4MiB".
 bool looks_like_entry(std::string_view line, size_t column) {
   const std::string_view entry = trim(line);
   const std::vector<std::string_view> words = split(entry, ' ');
@@ -113,7 +113,7 @@ class TreeBuilder : public YAML::EventHandler {
   void OnMapEnd() override { close(); }
 
  private:
-  /// With aliases written out, since they can make a small file stand for a huge one.
+  /// A value's size with its aliases expanded, since they can make a small file a huge tree.
   struct Size {
     int64_t values = 1;
     int64_t bytes = 0;
@@ -132,7 +132,7 @@ class TreeBuilder : public YAML::EventHandler {
     Value value;
     YAML::anchor_t anchor = YAML::NullAnchor;
     int column = 0;                                ///< Of its latest key, or of its dashes.
-    std::optional<Value> key = {};                 ///< That waits for its value.
+    std::optional<Value> key = {};                 ///< A key whose value is still to come.
     std::map<std::string, size_t> positions = {};  ///< Of its own keys among its children.
     std::list<YamlNode> merged = {};               ///< What `<<` offers. The first of a key counts.
   };

@@ -51,7 +51,7 @@ template <typename... Args>
   throw_input_error(place, message, fmt::make_format_args(args...));
 }
 
-/// The same, where a caller adds the place with `at_place`.
+/// Throws an InputError without a place, which a caller adds with `at_place`.
 template <typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> message, const Args&... args) {
   throw_input_error("", message, fmt::make_format_args(args...));
@@ -67,7 +67,7 @@ template <typename... Args>
   throw_simulation_error(message, fmt::make_format_args(args...));
 }
 
-/// The same, unless `holds`. It is for what no input should be able to break.
+/// Throws a SimulationError unless `holds`. For invariants that no input should be able to break.
 template <typename... Args>
 void assert_law(bool holds, fmt::format_string<Args...> breach, const Args&... args) {
   if (!holds) throw_simulation_error(breach, fmt::make_format_args(args...));

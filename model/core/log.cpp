@@ -19,7 +19,7 @@ thread_local Listener* listener = nullptr;
 spdlog::logger& logger() {
   static spdlog::logger plain = [] {
     spdlog::logger made("gpnpu-sim", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    // No time stamp, so that runs repeat to the byte, and no line end, which a status lacks.
+    // No time stamp, so that runs repeat to the byte. No line end, as a status line has none.
     made.set_formatter(
         std::make_unique<spdlog::pattern_formatter>("%v", spdlog::pattern_time_type::utc, ""));
     return made;
@@ -95,7 +95,7 @@ void Listener::poll() {
   constexpr double interval = 0.05;
   if (listener == nullptr || !listener->poll_ || listener->since_poll_.seconds() < interval) return;
   listener->since_poll_ = {};
-  // What the host runs meanwhile may make a call of its own.
+  // The callback may itself call the simulator, so the listener is detached while it runs.
   Listener* const polled = std::exchange(listener, nullptr);
   polled->poll_();
   listener = polled;
@@ -112,7 +112,7 @@ void log_progress(const std::function<std::string()>& text) {
   Progress& state = progress();
   if (!state.is_shown || state.since_start.seconds() < state.due_at) return;
   const double seconds = state.since_start.seconds();
-  // Ever more seldom, so that a log of hours stays short.
+  // The interval grows, so that the log of a run that takes hours stays short.
   state.due_at = seconds + std::clamp(seconds / 4, 5.0, 300.0);
   log_notice("progress", fmt::format("after {:.0f} s, {}", seconds, text()));
 }

@@ -12,27 +12,27 @@
 
 namespace npusim {
 
-/// Each shows what the ones before it show, and more.
+/// Each level includes the levels before it.
 enum class Verbosity { errors, notices, phases, decisions };
 
 void set_verbosity(Verbosity verbosity);
 bool is_logged(Verbosity verbosity);
 
-// None of these fails, whatever has become of standard error.
+// Logging never fails, even if standard error is closed or full.
 void log_error(std::string_view label, std::string_view text);
 void log_warnings(const std::vector<Diagnostic>& warnings);
 void log_notice(std::string_view label, std::string_view text);
 void log_phase(std::string_view text);
-/// Replaces the last status on a terminal's line, and "" clears it. Silent on anything else.
+/// Overwrites the terminal's status line; "" clears it. Silent unless standard error is a terminal.
 void log_status(std::string_view text);
 
-/// Off until a program turns it on, which also starts its clock.
+/// Turns `log_progress` on or off, and restarts its clock. It is off by default.
 void show_progress(bool shown);
 /// Call it often. It writes a line now and then, once the work has taken 5 s.
 void log_progress(const std::function<std::string()>& text);
 
-/// For a program that embeds the simulator. While it lives, it takes the place of standard error
-/// for its own thread.
+/// While a Listener lives, it collects its thread's log lines in place of standard error. For
+/// programs that embed the simulator.
 class Listener {
  public:
   struct Line {
@@ -46,9 +46,9 @@ class Listener {
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
-  /// Polls this thread's listener, if it has one and that is due.
+  /// Calls this thread's `poll` callback, if there is one and it has not just been called.
   static void poll();
-  /// For a forked process, which must not call back into its host.
+  /// For a forked process, which must not call back into the embedding program.
   static void stop_polling();
 
   const Verbosity verbosity;

@@ -4,7 +4,7 @@
 
 namespace npusim {
 
-/// The numbers that some work depends on, as the key under which its outcome is remembered.
+/// A cache key, made of the numbers that a computation depends on.
 class NumberKey {
  public:
   template <typename... Numbers>

@@ -16,9 +16,9 @@ struct Interval {
   bool holds(double value) const { return value >= low && value <= high; }
 };
 
-/// What makes one run less sure than those that a config was held against.
+/// What makes a run's FPS less certain than that of the runs its config was validated on.
 struct Doubts {
-  /// Widens the interval by this power.
+  /// The power to which the bounds of the spread are raised. Above 1, it widens the interval.
   double factor = 1;
   /// What the chip would give if its compiler took a close decision the other way, or 0.
   double other_fps = 0;
@@ -30,19 +30,20 @@ struct Doubts {
     if (more >= worth_a_word) reasons.push_back(std::move(reason));
   }
 
-  /// The FPS of both outcomes, and all between them.
+  /// The range between `fps` and `other_fps`.
   Interval outcomes(double fps) const {
     const double other = other_fps > 0 ? other_fps : fps;
     return {std::min(fps, other), std::max(fps, other)};
   }
 
-  /// `spread` holds measured / simulated for four in five runs without a doubt.
+  /// The likely range of the real FPS. `spread` is the range of measured / simulated FPS that holds
+  /// four in five runs without doubts.
   Interval interval(double fps, const Interval& spread) const {
     return {outcomes(fps).low * std::pow(spread.low, factor),
             outcomes(fps).high * std::pow(spread.high, factor)};
   }
 
-  /// The measured / simulated that a spread must hold, for the interval to hold `measured`.
+  /// The inverse of `interval`: the ratio that a spread must reach for it to include `measured`.
   double ratio_to_hold(double fps, double measured) const {
     return std::pow(measured / std::clamp(measured, outcomes(fps).low, outcomes(fps).high),
                     1 / factor);

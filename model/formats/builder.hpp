@@ -60,7 +60,7 @@ class Builder {
   /// A node whose cost is a user's. `recorded` are its outputs, where the kernel needs them.
   Tensors emit(const SourceNode& source, const KernelPointer& kernel,
                std::vector<TensorType> recorded);
-  /// Nodes from now on belong to this turn of a loop, or with 0 to none. Gives the turn so far.
+  /// Marks later nodes as iteration `turn` of a loop, or with 0 as in none. Returns the old turn.
   int64_t enter_turn(int64_t turn) { return std::exchange(turn_, turn); }
   int64_t turn() const { return turn_; }
 
@@ -78,12 +78,14 @@ class Builder {
   /// `data` after a quantizer to `bits`, which sets the widths and the precision of its readers.
   TensorId quantize(const std::string& name, TensorId data, int64_t bits);
 
-  /// Move the channels of a map. Elementwise nodes and Concat between the two work with channels
-  /// first, so that transposes remain only where another operator needs them.
+  /// Transpose a map to channels first, or back to channels last. Elementwise nodes and Concats
+  /// that read a transposed-back map are built with channels first, so transposes remain only where
+  /// another operator needs them.
   TensorId channels_first(TensorId data);
   TensorId channels_last(TensorId data);
 
-  /// Timing needs only scalars and short index lists, and a trace should not hold weights.
+  /// Drops constants' values, except scalars and short index lists. Timing needs no others, and a
+  /// trace should not hold weights.
   void forget_weights();
 
   TensorId make_sequence(Tensors elements);
@@ -143,9 +145,9 @@ class Parts {
     return builder_.emit(node_.name + "/Split", "Split", {data}, {{"axis", axis}, {"split", sizes}},
                          count_of(sizes));
   }
-  /// Elements `first` to `last` - 1 along an axis. No node where that is all.
+  /// Elements `first` to `last` - 1 along an axis. Adds no node if that is the whole axis.
   TensorId slice(TensorId data, int64_t axis, int64_t first, int64_t last);
-  /// No node where the type is already that.
+  /// Adds no node if `data` already has the type.
   TensorId cast(TensorId data, DataType to);
 
  protected:

@@ -14,7 +14,7 @@ bool keeps_width(const Node& node) {
          node.is_any({"MaxPool", "GlobalMaxPool", "Gather", "Resize"});
 }
 
-/// The narrowest precision that holds a layer's operands, or else the widest of integers.
+/// The narrowest integer precision that holds a layer's operands, or int16 if none does.
 Precision precision_for(const BitWidths& bits) {
   if (std::max(bits.input, bits.weight) > 8) return Precision::int16;
   return bits.weight <= 4 ? Precision::w4a8 : Precision::int8;

@@ -25,7 +25,7 @@ bool has_macs(const Operator& op) {
          op.family == Family::experts || op.family == Family::recurrent;
 }
 
-/// Constants of such an operator are no layer's weights.
+/// Whether an operator is known and has no MACs, so that its constants do not count as weights.
 bool only_moves_or_scales(std::string_view type) {
   const Operator* op = find_operator(type);
   return op != nullptr && !has_macs(*op);
@@ -36,7 +36,7 @@ bool drops_macs(const Graph& graph, const Node& node) {
   return replaced != nullptr && has_macs(*replaced) && macs_of(graph, node) == 0;
 }
 
-/// No chip with a host runs such a node, nor anything after it.
+/// Whether a chip that has a host must leave it this node, and so all that follows.
 bool needs_a_host(const Node& node) {
   if (!is_unresolved(node)) return node.is(Family::selection) || node.turn > 0;
   return node.attributes.has("type") &&

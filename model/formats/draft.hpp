@@ -37,7 +37,7 @@ class Draft {
   /// Lets --end-nodes use a name of the file that the graph does not keep.
   void add_alias(const std::string& name, const std::vector<TensorId>& tensors);
   void add_notice(const Diagnostic& notice);
-  /// Says that the reader has applied --start-nodes. Otherwise `finish` does.
+  /// Says that the reader has already cut the graph at --start-nodes, so `finish` need not.
   void mark_started() { is_started_ = true; }
 
   /// Keeps what the outputs need, or what the end nodes need. Refuses with one message
@@ -52,7 +52,7 @@ class Draft {
   void apply_kernels(const KernelLibrary& kernels);
 
   void leave_to_the_host();
-  /// Empty where the reader has already cut the graph there.
+  /// The tensors that --start-nodes makes inputs. Empty if the reader has already made the cut.
   std::vector<TensorId> inputs_of(const std::vector<std::string>& start_nodes) const;
   std::vector<GraphOutput> outputs_of(const std::vector<std::string>& end_nodes) const;
 

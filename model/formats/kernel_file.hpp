@@ -41,7 +41,7 @@ class KernelLibrary {
   std::vector<std::string> files_;
 };
 
-/// A description on one line, in YAML's flow style. Messages have no place.
+/// Parses a one-line description in YAML's flow style. The caller adds the place to errors.
 KernelPointer parse_kernel(const std::string& name, std::string_view line);
 std::string to_line(const KernelDescription& kernel);
 

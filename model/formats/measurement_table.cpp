@@ -28,7 +28,7 @@ const std::vector<std::string>& figure_columns() {
   return columns;
 }
 
-/// As pandas saves its index, and as it saves one that it has read back.
+/// Whether a heading is one that pandas gives to a saved index column.
 bool is_index(std::string_view title) {
   const std::string word = letters_and_digits(title);
   return title == "#" || word == "index" || word == "level0" || starts_with(word, "unnamed");
@@ -140,7 +140,7 @@ std::vector<Measurement> read_row(const CsvRow& row, const Columns& all, const s
     if (!contains(table_columns(), columns[i])) figures.push_back(i);
     describe_run(run, columns[i], row.cells[i], file);
     if (columns[i] != "batch") continue;
-    // A column of whole numbers with a gap is saved as 1.0, 8.0 and so on.
+    // pandas saves a column of whole numbers that has an empty cell as 1.0, 8.0 and so on.
     const std::string& cell = row.cells[i];
     const bool has_no_fraction = ends_with(cell, ".0") || ends_with(cell, ",0") ||
                                  ends_with(cell, ".00") || ends_with(cell, ",00");

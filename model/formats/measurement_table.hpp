@@ -21,13 +21,13 @@ struct Measurement {
 
   std::string figure;  ///< Its key in a Result.
   double value = 0;
-  double rounding = 0;  ///< Half of its last digit, where that matters.
+  double rounding = 0;  ///< Half of the last printed digit; a smaller difference is no error.
   /// Only whether the figure is 1 or more than 1 is known.
   bool one_or_many = false;
 };
 
-/// Reads a CSV with a row a run and a column a figure. Paths are relative to `file`, or shipped
-/// names.
+/// Reads a CSV with a row for each run and a column for each figure. Paths are relative to `file`,
+/// or shipped names.
 std::vector<Measurement> parse_measurement_table(std::string_view text, const std::string& file);
 
 }  // namespace npusim

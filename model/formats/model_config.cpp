@@ -19,7 +19,7 @@ struct ModelFamily {
   Windows windows;
   /// What transformers takes for keys that the file leaves out.
   std::string_view defaults;
-  /// Likewise for the sizes, which only a `text_config` leaves out.
+  /// The default sizes, which apply only inside a `text_config`.
   std::string_view nested_defaults = "{}";
 };
 
@@ -71,7 +71,7 @@ class ModelKeys {
   bool has(const std::string& key) const {
     return object_.contains(key) && !object_[key].is_null();
   }
-  /// The first that is there, or else the last.
+  /// `key` if the object has it, otherwise `other`.
   std::string either(const std::string& key, const std::string& other) const {
     return has(key) ? key : other;
   }
@@ -371,7 +371,7 @@ Workload with_request(Workload model, const ReadOptions& options) {
   if (options.group_size) asked.group_size = options.group_size;
   if (options.cache) asked.cache = options.cache;
   for (const PrecisionRule& rule : options.precisions) {
-    // A rule for all operators is the base for the others, so it takes the place of the last such.
+    // A "*" rule is the base for the others, so it goes first and replaces any earlier "*" rule.
     std::vector<PrecisionRule>& rules = asked.precisions;
     if (rule.pattern == "*" && !rules.empty() && rules[0].pattern == "*")
       rules.erase(rules.begin());

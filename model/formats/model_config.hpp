@@ -6,11 +6,11 @@
 namespace npusim {
 
 /// Reads a language model's config.json, as Hugging Face's transformers saves it. The workload has
-/// a `generation`, and as its graph the first decoding step, or without one the prompt.
+/// a `generation`. Its graph is the first decoding step, or the prompt's end if there is none.
 Workload read_model_config(std::string_view text, const std::string& path,
                            const ReadOptions& options);
 
-/// Such a workload, with those of the options that are set.
+/// A language model's workload, rebuilt with the options that are set, such as the prompt's length.
 Workload with_request(Workload model, const ReadOptions& options);
 
 }  // namespace npusim

@@ -116,12 +116,12 @@ Reading read_value(std::string text, const Entry& entry) {
   return {*number * scale, scale * std::pow(10.0, -decimals) / 2};
 }
 
-/// As letters_and_digits leaves it, where it is a label that we know. A logger may have put a time
-/// stamp and a level in front.
+/// The known label in a cell, reduced by `letters_and_digits`. Skips a logger's time stamp and
+/// level in front of it, or with `after_any_words` any words.
 std::optional<std::string> known_label(std::string_view cell, bool after_any_words) {
   for (;;) {
     std::string label = letters_and_digits(cell);
-    // The label of the power names the process too.
+    // The power's label also names the process node.
     if (starts_with(label, "averagepower") && ends_with(label, "mw")) return "averagepower";
     if (label == "producttarget" ||
         any_of(kEntries, [&](const Entry& entry) { return entry.label == label; }))
@@ -136,7 +136,7 @@ std::optional<std::string> known_label(std::string_view cell, bool after_any_wor
   }
 }
 
-/// As the categories are printed, and prose is not.
+/// Whether a value is a number with K, M or G, as the report prints its cycle categories.
 bool is_in_thousands(std::string_view value) {
   return has_part("KMG", value.substr(value.size() - 1)) &&
          parse_real(value.substr(0, value.size() - 1));
@@ -151,7 +151,7 @@ void add_reading(const Entry& entry, const Reading& reading, PostIssReport& repo
     fail("it differs from an earlier line; paste one report at a time");
 }
 
-/// Gives what is wrong with a line that holds a figure which could not be read, or "".
+/// Adds a line's figure to `report`. Returns a warning if the figure cannot be read, or else "".
 std::string read_line(std::string_view line, bool follows_a_figure, PostIssReport& report) {
   const std::vector<std::string> cells = cells_of(line);
   if (follows_a_figure && cells.size() == 1 &&
@@ -188,7 +188,7 @@ std::string read_line(std::string_view line, bool follows_a_figure, PostIssRepor
   return "";
 }
 
-/// The published report's categories miss its total by 0.11%.
+/// Warns if the categories miss the total by over 1%. The published report's miss it by 0.11%.
 void check_categories(PostIssReport& report, const std::string& file) {
   double sum = 0;
   double rounding = 0;

@@ -12,7 +12,7 @@ namespace npusim {
 struct PostIssReport {
   /// In base units, under the key of the same figure in a Result.
   std::map<std::string, double> figures;
-  /// Likewise, under config keys.
+  /// The chip's parameters in base units, under their config keys.
   std::map<std::string, double> hardware;
   /// Half of the last printed digit of each figure, in the same unit.
   std::map<std::string, double> rounding;

@@ -36,7 +36,7 @@ struct ReadOptions {
   std::optional<std::string> family;
 };
 
-/// The same, as a user types them on the command line or in a table.
+/// ReadOptions before parsing, as a user types them on the command line or in a table.
 struct TypedOptions {
   std::optional<std::string> batch;
   std::vector<std::string> inputs;
@@ -54,7 +54,7 @@ struct TypedOptions {
   std::optional<std::string> cache_precision = {};
   std::optional<std::string> family = {};
 
-  /// One of kSingleOptions. Refuses any other key.
+  /// Sets one of kSingleOptions. Refuses any other key.
   void set(std::string_view key, std::string value);
   /// As options of a command, each after a space.
   std::string to_text() const;

@@ -90,7 +90,7 @@ class TopologyReader {
       draft_.add_notice({kind, fmt::format("line {}: {}", row.line, message)});
   }
 
-  /// Without a comment at its end.
+  /// A field's cell, without any trailing # comment. A name keeps its #.
   std::string_view cell(const CsvRow& row, Field field) const {
     const std::string_view text = header_->cell(row, field);
     return field == Field::name ? text : trim(text.substr(0, text.find('#')));
@@ -171,7 +171,7 @@ class TopologyReader {
     const std::vector<Field>& fields = header_->required;
     std::vector<int64_t> sizes;
     for (size_t i = 0; i < fields.size(); ++i) {
-      // A misplaced comma leaves one cell empty and the next malformed, which says more.
+      // A misplaced comma empties one cell and garbles the next. Report the next, as it says more.
       if (cell(row, fields[i]).empty() && i + 1 < fields.size()) size_or(row, fields[i + 1], 0);
       sizes.push_back(size_in(row, fields[i]));
     }
@@ -195,7 +195,7 @@ class TopologyReader {
     return graph.add(name, "MatMul", {input, graph.add_constant({DataType::i8, {k, n}})});
   }
 
-  /// Before and after one axis.
+  /// The padding before and after one axis.
   std::pair<int64_t, int64_t> padding_of(const CsvRow& row, int64_t length, int64_t window,
                                          int64_t stride) {
     const std::string stated = lower(cell(row, Field::padding));

@@ -72,7 +72,7 @@ class HeaderReader {
     return !any_of(header_.columns, [&](const auto& entry) { return entry.second == column; });
   }
 
-  /// SCALE-Sim's own files repeat a heading, so the one at the usual place comes first.
+  /// SCALE-Sim's own files repeat a heading, so a match in the `usual` column wins.
   void find(Field field, size_t usual) {
     const std::vector<std::string_view> known = split(spelling_of(field).headings, ' ');
     for (size_t column = 0; column < words_.size(); ++column) {

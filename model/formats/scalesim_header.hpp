@@ -35,7 +35,7 @@ struct TopologyHeader {
   std::vector<TopologyField> required;  ///< In the order in which SCALE-Sim reads them.
   std::map<TopologyField, size_t> columns;
   std::vector<std::string> headings;
-  /// Of columns that are ignored, and of headings whose meaning had to be guessed.
+  /// Notices about ignored columns, and about headings whose meaning had to be guessed.
   std::vector<Diagnostic> notices;
 
   /// "" where the file has no such column.

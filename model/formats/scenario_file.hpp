@@ -12,7 +12,7 @@ constexpr int kScenarioVersion = 1;
 /// Whether this is a shipped scenario, or a YAML file with a scenario's keys.
 bool names_a_scenario(const std::string& name);
 
-/// Its streams have their own, so options that are given for the whole would be ambiguous.
+/// Refuses any workload option. Each stream has its own, so one for the whole would be ambiguous.
 void refuse_options_for_a_scenario(const std::string& name, const TypedOptions& options);
 
 /// Reads a scenario, or a shipped one by its name, and all its workloads.

@@ -58,7 +58,7 @@ std::string end_advice(const Graph& graph, std::string_view them) {
                      share_kept(graph, kept), names_as_word(graph, ends));
 }
 
-/// Where most of the network comes after the last problem.
+/// Suggests --start-nodes, if most of the network's weights come after the problems.
 std::string start_advice(const Graph& graph, std::string_view them) {
   std::vector<bool> skipped(graph.nodes().size());
   for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {

@@ -8,11 +8,11 @@
 // Operators that a reader could not read, and what to tell the user about them.
 namespace npusim {
 
-/// The operator of a node that stands in for one.
+/// The placeholder operator of an unresolved node.
 const Operator& unresolved_operator();
 inline bool is_unresolved(const Node& node) { return node.op == &unresolved_operator(); }
 
-/// The last nodes before the unresolved ones, and the outputs that are whole.
+/// The resolved nodes that feed an unresolved node or give a graph output.
 std::vector<NodeId> last_resolved_nodes(const Graph& graph);
 
 /// As in "87.5% of the network's MACs". Where MACs are unknown, the share is of its weights.

@@ -43,8 +43,8 @@ ReadOptions with_one_frame(ReadOptions options, const Graph& graph) {
   return options;
 }
 
-/// Some constants fix a size without failing a shape rule, so they show only beside the graph as
-/// its file has it.
+/// After --input, finds Reshapes and Resizes whose constants still fix the old size. They break no
+/// shape rule, so only a comparison with the `original` graph shows them.
 void check_resized(const Graph& original, Workload& resized) {
   const Graph& graph = resized.graph;
   if (original.nodes().size() != graph.nodes().size() || graph.inputs().empty()) return;
@@ -179,7 +179,7 @@ void apply_storage(Graph& graph, const ReadOptions& options) {
   graph = graph.keeping(graph.outputs());
 }
 
-/// The bytes of an ONNX model come without its weights.
+/// For ONNX, `bytes` must already have passed through `strip_weights`.
 Workload workload_in(std::string_view bytes, WorkloadFormat format, const std::string& path,
                      const ReadOptions& options) {
   if (options.batch && (*options.batch < 1 || *options.batch > limits::kBatch)) {

@@ -25,7 +25,8 @@ bool is_whole_row(std::string_view line) {
          !letters_and_digits(line.substr(second)).empty();
 }
 
-/// `is_full` says that the last piece of `line` is as long as any in the text.
+/// Whether `next` continues a wrapped `line`. `is_full` says that the last physical line of `line`
+/// is as long as any in the text, and so may have been cut.
 bool goes_on(std::string_view line, bool is_full, std::string_view next) {
   line = trim(line);
   // A row of a table ends with a rule, and the next begins with one.
@@ -40,7 +41,7 @@ bool goes_on(std::string_view line, bool is_full, std::string_view next) {
 }  // namespace
 
 std::vector<NumberedLine> unwrapped_lines(std::string_view text, const std::string& file) {
-  // Some programs count characters, and some bytes.
+  // Some programs wrap at a number of characters, and some at a number of bytes.
   size_t most_bytes = 0;
   size_t most_characters = 0;
   int64_t count = 0;

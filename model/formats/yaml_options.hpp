@@ -1,4 +1,4 @@
-// What sweep files and scenarios both say of a workload.
+// The workload options and file names that sweep files and scenarios share.
 #pragma once
 
 #include "config/yaml_file.hpp"
@@ -12,8 +12,8 @@ std::vector<std::string> with_option_keys(std::vector<std::string> keys);
 /// The options of the command line, as a section of the file at `path` spells them.
 TypedOptions read_options_in(const YamlNode& section, const std::string& path);
 
-/// The file that `name` stands for in an entry of the file at `path`: one beside that, or one on a
-/// shelf. Refuses any other.
+/// Finds the file `name` that the YAML file at `path` refers to: beside `path`, or shipped on one
+/// of `shelves`. Refuses a name that is neither, at the place of `entry`.
 std::string file_named_in(const YamlNode& entry, const std::string& name, const std::string& path,
                           const std::vector<Shelf>& shelves);
 /// The same for each name under `key`, if the section has it.

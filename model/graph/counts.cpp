@@ -45,7 +45,8 @@ bool addresses_a_map(const Graph& graph, TensorId start) {
   return false;
 }
 
-/// With boxes or indices among the inputs, the outputs count those, so the images tell the batch.
+/// Where some inputs are boxes or indices, the outputs' first axis may count boxes, so the batch
+/// comes from the image inputs. Gives nothing for a graph without such inputs.
 std::optional<Batching> batching_beside_boxes(const Graph& graph) {
   std::vector<int64_t> sizes;
   bool has_boxes = false;

@@ -7,7 +7,7 @@ namespace npusim {
 /// Dense multiply-adds of a convolution, padding taps included, of a matrix product or of a
 /// recurrent layer's gates, or those that a user's kernel states; otherwise 0.
 int64_t macs_of(const Graph& graph, const Node& node);
-/// Of every repetition of its blocks.
+/// The graph's MACs, with every repetition of its blocks.
 int64_t macs_of(const Graph& graph);
 
 /// Elements of the constants that a node reads.
@@ -34,8 +34,9 @@ struct Batching {
   int64_t axis = 0;
 };
 
-/// The first dimension, where all outputs and an input share it and one of them has at least three
-/// dimensions. Where attention works across that one, the second. Otherwise one frame.
+/// Finds the batch axis. It is the first, if all outputs and an input agree on its size and one of
+/// them has three or more dimensions. If a window, attention or a loop works across the first, the
+/// second is tried. Otherwise the graph has one frame.
 Batching batching_of(const Graph& graph);
 /// The size of a node's first axis, if each sample along it needs only that sample of the operands.
 /// Otherwise 1.

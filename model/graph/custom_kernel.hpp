@@ -18,19 +18,19 @@ struct KernelDescription {
     std::optional<std::vector<std::string>> shape;
     std::optional<DataType> type;
   };
-  /// Cycles that the user measured on an array of so many PEs.
+  /// Cycles that the user measured on an array of `rows` × `cols` PEs.
   struct Measurement {
     std::string cycles;
     int64_t rows = 1;
     int64_t cols = 1;
-    std::string outputs;  ///< Elements that it produced; "" for those of the node.
+    std::string outputs;  ///< Elements that the measured run produced; "" for the node's own count.
   };
-  /// By the keys of `kKernelWork`.
+  /// An expression for each kind of work, under the keys of `kKernelWork`.
   using Work = std::map<std::string, std::string>;
 
   std::string domain;  ///< "" matches any.
   std::string type;
-  /// Without any, the operator's own rule gives them, or else the workload's file.
+  /// If empty, the outputs come from the replaced operator's shape rule or the workload's file.
   std::vector<Output> outputs;
   Work per_output;
   Work per_input;
@@ -50,7 +50,7 @@ class CustomKernel {
   CustomKernel& operator=(const CustomKernel&) = delete;
 
   const KernelDescription& description() const { return description_; }
-  /// Of Family::custom. Its attributes are those that the description or the replaced one uses.
+  /// Has Family::custom, and the attributes of both the description and the replaced operator.
   const Operator& op() const { return op_; }
   /// The operator of the table whose cost it replaces, or null.
   const Operator* replaced() const { return replaced_; }
@@ -91,8 +91,8 @@ constexpr std::pair<std::string_view, double KernelWork::*> kKernelWork[] = {
 
 /// A description, worked out for one node.
 struct KernelCost {
-  KernelWork per_output;  ///< A measurement is here, as so many ALU instructions.
-  KernelWork per_input;   ///< Of the first input.
+  KernelWork per_output;  ///< Measured cycles count here, as ALU instructions.
+  KernelWork per_input;   ///< For each element of the first input.
   KernelWork total;
   int64_t outputs = 0;  ///< Elements of all outputs.
   int64_t window_rows = 1;

@@ -51,7 +51,7 @@ Contraction contraction_of(const Signature& node);
 /// An ExpertMatMul, where each token chooses its experts at random, all being equally likely.
 struct Routing {
   int64_t rows = 1;     ///< Pairs of a token and an expert.
-  int64_t experts = 1;  ///< That some token is expected to choose.
+  int64_t experts = 1;  ///< The expected number that at least one token chooses.
   int64_t k = 1;
   int64_t n = 1;
 
@@ -106,8 +106,8 @@ struct Suppression {
   int64_t images = 1;
   int64_t boxes = 1;
   int64_t classes = 1;
-  int64_t most_kept = 1;  ///< Of each image, by the operator's own limits.
-  int64_t kept = 1;       ///< And within its bound.
+  int64_t most_kept = 1;  ///< Boxes of each image, by the operator's own limits.
+  int64_t kept = 1;       ///< `most_kept`, capped by the `bound` attribute.
 };
 Suppression suppression_of(const Signature& node);
 

@@ -31,7 +31,7 @@ struct Tensor {
   /// An input or an output of one block's graph, which passes to or from another block.
   bool is_handed_on = false;
 
-  /// No host reads or writes it, so it has the chip's own number format.
+  /// Whether the tensor is hidden from the host, and so has the chip's own number format.
   bool is_private() const { return is_state || is_handed_on; }
   bool is_constant() const { return kind == Kind::constant; }
   bool has_values() const { return is_constant() && count_of(values) == type.elements(); }
@@ -62,17 +62,18 @@ struct Node {
   /// Set where the file's quantization or the user chose one.
   std::optional<Precision> precision;
   BitWidths bits = {};
-  /// In an unrolled loop, the turn that it belongs to, from 1. Its weights then stay on the chip.
+  /// The iteration of an unrolled loop that the node belongs to, from 1, or 0 outside a loop. The
+  /// weights of a loop stay on the chip.
   int64_t turn = 0;
   /// With Family::custom, the kernel that owns `op`, and any outputs that it cannot infer.
   KernelPointer kernel = nullptr;
   std::vector<TensorType> recorded = {};
-  /// The integer weights that share a scale, or 0 for all of an output's. Unset, the precision
-  /// says.
+  /// How many integer weights share a scale, or 0 for all the weights of an output channel. If
+  /// unset, the precision decides.
   std::optional<int64_t> group_size = std::nullopt;
   Block block = {};
 
-  /// False where a user's kernel stands in for that operator.
+  /// False for a node with a user's kernel, even one that replaces the operator `type`.
   bool is(std::string_view type) const { return op->name == type && kernel == nullptr; }
   bool is(Family family) const { return op->family == family; }
   bool is_any(std::initializer_list<std::string_view> types) const;
@@ -103,7 +104,7 @@ class Graph {
   void set_block(NodeId node, Block block) { nodes_[node].block = block; }
   void mark_state(TensorId tensor) { tensors_[tensor].is_state = true; }
   void mark_handed_on(TensorId tensor) { tensors_[tensor].is_handed_on = true; }
-  /// The types of what follows it are right again only in a copy that `keeping` makes.
+  /// Leaves the types of later tensors stale. A copy made by `keeping` infers them again.
   void set_input_type(TensorId input, DataType data) { tensors_[input].type.data = data; }
   /// Replaces a node's cost. Refuses a kernel that would change its outputs.
   void set_kernel(NodeId id, const KernelPointer& kernel);
@@ -131,10 +132,10 @@ class Graph {
   /// The types of the outputs that `node` would have. Refuses a node that breaks its rules.
   std::vector<TensorType> infer(const Node& node) const;
 
-  /// Of a node with a user's kernel.
+  /// `node` must have a user's kernel.
   KernelCost kernel_cost(const Node& node) const;
 
-  /// Only what `outputs` need, with those as its outputs. The tensors `starts` become inputs.
+  /// A copy with only the nodes that `outputs` need. The tensors `starts` become inputs.
   Graph keeping(const std::vector<GraphOutput>& outputs,
                 const std::vector<TensorId>& starts = {}) const;
   /// A copy of `nodes`, which must be in order. What they read from other nodes becomes an input.

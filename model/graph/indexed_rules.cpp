@@ -24,7 +24,7 @@ Shape selected_by_tuples(const Signature& node, int64_t batch_axes) {
   return shape;
 }
 
-/// An attribute with `count` entries from `least` on, or one that stands for all of them.
+/// Reads an attribute of `count` numbers, each at least `least`. One number stands for all.
 Shape sizes_of(const Signature& node, std::string_view name, int64_t count, int64_t least) {
   Shape sizes = node.attributes.integers(name, {least});
   if (sizes.size() == 1) sizes.resize(count, sizes[0]);

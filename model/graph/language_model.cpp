@@ -10,7 +10,7 @@ namespace {
 /// Sampling draws among this many of the best tokens, as transformers does unless told otherwise.
 constexpr int64_t kSampledAmong = 50;
 
-/// Operators have the names of transformers' modules.
+/// Names the operators after the modules of Hugging Face's transformers.
 class DecoderBuilder {
  public:
   explicit DecoderBuilder(const Generation& generation)
@@ -21,7 +21,7 @@ class DecoderBuilder {
     TensorId hidden = 0;
     for (Step& step : steps) {
       if (&step != steps.data()) {
-        // It goes to the one block of logits that stands for those of all steps.
+        // All steps share one block of logits, so an earlier step's result is only handed on.
         graph_.add_output(prefix_ + "hidden", hidden);
         graph_.mark_handed_on(hidden);
       }
@@ -90,7 +90,7 @@ class DecoderBuilder {
     const TensorId value =
         cache("self_attn.v", heads("self_attn.v", input, model_.key_heads, false), cached);
 
-    // The heads that share their keys are one head with all their queries.
+    // Query heads that share a key head are merged into one head with all their queries.
     const int64_t rows = model_.heads / model_.key_heads * tokens_;
     TensorId scores =
         add("self_attn.scores", "MatMul",
@@ -113,7 +113,7 @@ class DecoderBuilder {
     return linear("self_attn.o_proj", result, model_.hidden, model_.has_output_bias);
   }
 
-  /// As [batch, heads, tokens, size].
+  /// Projects `input` to `count` heads, as [batch, heads, tokens, size].
   TensorId heads(const std::string& name, TensorId input, int64_t count, bool has_position) {
     TensorId result = linear(name + "_proj", input, count * model_.head_size, model_.has_qkv_bias);
     result = reshape(name + "_heads", result, {asked_.batch, tokens_, count, model_.head_size});
@@ -184,7 +184,7 @@ class DecoderBuilder {
     return add("mlp.combine", "ReduceSum", {weighed}, {{"axes", 2}, {"keepdims", 0}});
   }
 
-  /// Of each sequence's last token.
+  /// The logits of each sequence's last token.
   TensorId logits(TensorId hidden) {
     if (tokens_ > 1)
       hidden = add("last_token", "Slice", {hidden},
@@ -294,7 +294,8 @@ Graph Generation::decoding_graph(int64_t past) const {
 }
 
 Storage Generation::storage(Precision fallback) const {
-  // A step's state leaves out the step's own row, for which a window's ring buffer has room too.
+  // A step's state omits the step's own row. A window's ring buffer holds that row too, so each
+  // window is widened by one.
   Generation widened = *this;
   for (LanguageModel::Layers& layers : widened.model.layers)
     layers.window += layers.window > 0 ? 1 : 0;

@@ -21,19 +21,19 @@ struct LanguageModel {
   int64_t heads = 0;
   int64_t key_heads = 0;
   int64_t head_size = 0;
-  int64_t rotated = 0;  ///< Of a head's elements.
+  int64_t rotated = 0;  ///< Elements of a head that the rotary embedding turns.
   int64_t mlp_size = 0;
   int64_t experts = 0;
   int64_t chosen_experts = 0;
   int64_t expert_size = 0;
-  std::string activation;  ///< An operator.
+  std::string activation;  ///< The name of an operator.
 
   bool ties_embeddings = false;
   bool has_qkv_bias = false;
   bool has_output_bias = false;
   bool has_mlp_bias = false;
-  bool norms_heads = false;    ///< Of queries and keys.
-  bool norms_results = false;  ///< Of the attention and the MLP, beside their inputs.
+  bool norms_heads = false;    ///< Normalizes each head of the queries and the keys.
+  bool norms_results = false;  ///< Normalizes the outputs of attention and MLP too.
   bool caps_scores = false;
   bool caps_logits = false;
 
@@ -50,19 +50,19 @@ struct Generation {
   std::optional<int64_t> chunk = std::nullopt;  ///< Tokens of the prompt in one step.
   std::vector<PrecisionRule> precisions = {};
   std::optional<int64_t> group_size = std::nullopt;
-  std::optional<DataType> cache = std::nullopt;  ///< Otherwise that of the activations.
+  std::optional<DataType> cache = std::nullopt;  ///< If unset, the activations' type.
 
-  /// Dense, as if the whole prompt were one step.
+  /// The prompt's MACs, as if it were one step and the causal mask saved nothing.
   int64_t prefill_macs() const;
-  /// The decoding step that follows so many tokens, alone.
+  /// The graph of one decoding step, after `past` tokens.
   Graph decoding_graph(int64_t past) const;
   /// With the cache as it is after the last step.
   Storage storage(Precision fallback) const;
 };
 
-/// One graph for all `steps`, whose blocks it fills in. They share one block that turns a result
-/// into a token, which the steps that end the prompt or follow it run. With several steps, each
-/// operator's name begins with its step's.
+/// Builds one graph for all `steps`, and fills in each step's `blocks`. The step that ends the
+/// prompt and the decoding steps share a last block, which picks the next token. With several
+/// steps, each operator's name begins with its step's.
 Graph graph_of(const Generation& generation, std::vector<Step>& steps);
 
 }  // namespace npusim

@@ -177,9 +177,9 @@ void add_sequences_and_selections(Table& table) {
 
   table.family(Family::selection);
   table.add("NonZero", {1, 1}, rules::non_zero, "bound");
-  // For one box against the one just kept: four bounds, two sides clamped at zero, the overlap, the
-  // union, a product with the threshold and a comparison, clearing its score, and a running
-  // maximum.
+  // The work to test one box against the box just kept: four bounds, two sides clamped at zero, the
+  // overlap, the union, a product with the threshold, a comparison, clearing the score, and a
+  // running maximum.
   constexpr Arithmetic overlap{15, 0, 0};
   table.add("NonMaxSuppression", {2, 2}, rules::suppression, "bound max_output_boxes_per_class",
             overlap);

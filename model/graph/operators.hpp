@@ -12,7 +12,7 @@ namespace npusim {
 enum class Family {
   convolution,
   matrix_product,
-  experts,  ///< Each row has a few of many weight matrices, which the data choose.
+  experts,  ///< Each row is multiplied by a few of many matrices, chosen at run time.
   pooling,
   elementwise,
   normalization,
@@ -71,7 +71,7 @@ struct Operator {
   std::string_view attribute_names;  ///< Separated by spaces.
   Arithmetic arithmetic;
 
-  /// The attribute's own spelling, or "" when the operator has none of this name in any case.
+  /// Finds an attribute in any letter case, and gives its proper spelling, or "" if there is none.
   std::string_view find_attribute(std::string_view wanted) const;
 };
 

@@ -9,7 +9,8 @@ double Scenario::common_period() const {
   int64_t divisor = 0;
   for (const Stream& stream : streams)
     divisor = std::gcd(divisor, std::llround(stream.rate * steps_of_a_hertz));
-  // Counted in one stream's periods, so that a rate with more digits than that still fits exactly.
+  // The result is a whole number of the first stream's periods, so it stays exact for a rate that
+  // is finer than a microhertz.
   const double rate = streams[0].rate;
   return std::round(rate * steps_of_a_hertz / real(divisor)) / rate;
 }

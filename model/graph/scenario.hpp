@@ -16,18 +16,18 @@ struct Scenario {
 
   struct Stream {
     std::string name;
-    std::string place;  ///< In its file.
+    std::string place;  ///< Where the scenario file defines it.
     Workload workload;
-    /// The stream whose jobs each release `count` of this one's as they end. Without one, `count`
-    /// jobs arrive together at `rate` times a second, and each begins a chain.
+    /// The stream that this one follows: each of its jobs releases `count` of this one's as it
+    /// ends. If unset, `count` jobs arrive together `rate` times a second, and each begins a chain.
     std::optional<size_t> after;
-    double rate = 0;  ///< With `after`, that of its chain's start.
+    double rate = 0;  ///< With `after`, the rate of the chain's first stream.
     int64_t count = 1;
     int64_t jobs_a_period = 1;   ///< Its count, times those of the streams before it.
     double phase = 0;            ///< Of its arrivals, within their period.
     double deadline = 0;         ///< From the arrival that began the chain.
     int64_t priority = 0;        ///< A higher one goes first.
-    std::vector<int64_t> cores;  ///< That may run it. Empty for all.
+    std::vector<int64_t> cores;  ///< The cores that may run it. Empty for all.
 
     double jobs_a_second() const { return rate * real(jobs_a_period); }
   };
@@ -37,7 +37,8 @@ struct Scenario {
   std::vector<Stream> streams;
   Policy policy = Policy::priority;
   bool preempts = false;
-  bool skips_ahead = true;        ///< Over the runs of a block that no other job can disturb.
+  /// Whether the simulation may skip repetitions of a block that no other job can disturb.
+  bool skips_ahead = true;
   std::optional<double> horizon;  ///< How long jobs arrive, where the user says so.
   std::vector<std::string> files;
 
@@ -47,7 +48,7 @@ struct Scenario {
   /// counts.
   double jobs_within(double seconds, const Stream& stream) const;
   double jobs_within(double seconds) const;
-  /// That arrive at the starts of the chains.
+  /// The frames that arrive each second, in the streams that begin a chain.
   double frames_a_second() const;
 };
 

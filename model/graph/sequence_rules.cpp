@@ -20,8 +20,8 @@ double fft_work(int64_t length) {
       work += radix <= largest_radix ? 5 * std::log2(real(radix)) : 4 * real(radix);
   }
   if (rest > 1) work += 4 * real(rest);
-  // Bluestein's way takes two transforms of a power of two, at least twice as long, and three
-  // products.
+  // Bluestein's algorithm takes two transforms, padded to a power of two of at least twice the
+  // length, and three products.
   const double padded = std::exp2(std::ceil(std::log2(2 * real(length))));
   return std::min(work, padded / real(length) * (10 * std::log2(padded) + 6) + 12);
 }

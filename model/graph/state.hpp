@@ -15,10 +15,10 @@ std::optional<Append> append_of(const Graph& graph, const Node& node);
 /// Whether a node appends to a cache that the graph puts out, whole or in part. Then only the new
 /// rows are written.
 bool updates_in_place(const Graph& graph, const Node& node);
-/// Whether an output is such a cache, and so needs no copy.
+/// Whether an output is a cache that is appended to in place, and so needs no copy.
 bool is_kept_in_place(const Graph& graph, TensorId output);
 
-/// Bytes of an element that no host sees. A float32 one has the width of `precision`.
+/// Bytes of one element of a tensor that no host sees. Float32 is stored in `precision`.
 int64_t private_bytes(const Tensor& tensor, Precision precision);
 
 }  // namespace npusim

@@ -8,16 +8,16 @@ namespace npusim {
 constexpr int64_t kUsualGroupSize = 128;
 constexpr int64_t kScaleBytes = 2;
 
-/// The fp16 scales that go with the `k` weights of one output. Integer activations need none,
-/// unless the node has a group size: their requantization has a scale for each channel.
+/// The number of fp16 scales for the `k` weights of one output channel. With integer activations
+/// and no group size it is 0, as requantization already has a scale for each channel.
 int64_t scales_of(const Node& node, Precision precision, int64_t k);
-/// `count` weights, in outputs of `k` each, with their scales.
+/// The size of `count` weights, `k` to an output channel, with their scales.
 Bytes stored_size(const Node& node, Precision precision, int64_t count, int64_t k);
 
-/// Of one run of a graph, with every repetition of its blocks.
+/// The bytes for one run of a graph, with every repetition of its blocks.
 struct Storage {
   Bytes weights;
-  Bytes weights_read;  ///< Without the experts and the rows of tables that a run passes over.
+  Bytes weights_read;  ///< Leaves out unchosen experts and unread rows of tables.
   Bytes state;
 };
 /// Float32 operators run in `fallback`.

@@ -40,7 +40,7 @@ struct PrecisionRule {
 
 std::string_view name_of(Precision precision);
 Precision parse_precision(std::string_view name);
-/// Of its activations.
+/// Whether the activations are floating-point.
 inline bool is_float(Precision precision) {
   return precision == Precision::fp16 || precision >= Precision::w4a16;
 }

@@ -13,8 +13,8 @@ struct Visibility {
   bool is_causal = false;
   int64_t window = 0;  ///< With a causal mask: the latest keys that a token sees, or 0 for all.
 
-  /// Where `together` neighbouring tokens go through their keys as one, the keys that some token
-  /// among them sees, on average.
+  /// The mean number of keys that a group of `together` neighbouring tokens must read: all that any
+  /// token of the group sees.
   double mean_keys(double together) const {
     if (!is_causal) return real(keys);
     // A run of tokens needs the keys up to its last, which is `first` for the first run.

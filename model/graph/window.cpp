@@ -8,7 +8,7 @@
 namespace npusim {
 namespace {
 
-/// One number stands for all `count` of them.
+/// Reads an attribute of `count` numbers, each at least `least`. One number stands for all.
 std::vector<int64_t> per_axis(const Signature& node, std::string_view name, size_t count,
                               int64_t least) {
   std::vector<int64_t> values = node.attributes.integers(name, {least});

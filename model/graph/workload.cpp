@@ -75,12 +75,12 @@ Job job_of_block(const Workload& workload, Block block, const std::vector<NodeId
         own.mark_handed_on(own.node(id).inputs[i]);
     }
   }
-  // In a request, the blocks before the layers and after them repeat for each step, with the host.
+  // A language model's first and last blocks repeat once a step, but through the host.
   if (block.times > 1 && !workload.generation) hand_on_between_repetitions(own);
   return job;
 }
 
-/// All that a graph holds, but for its names.
+/// A text that is equal for graphs which differ only in names.
 std::string structure_of(const Graph& graph) {
   std::string all;
   const auto out = std::back_inserter(all);

@@ -11,7 +11,7 @@
 
 namespace npusim {
 
-/// An operator of the file that has no static shape, or that follows one.
+/// An operator left to the host: its result has no static shape, or it follows such an operator.
 struct UnreadOperator {
   std::string name;
   std::string type;
@@ -24,7 +24,7 @@ struct Generation;
 struct Step {
   bool is_prefill = false;
   int64_t tokens = 1;  ///< Of each sequence.
-  int64_t past = 0;    ///< Tokens before those.
+  int64_t past = 0;    ///< Earlier tokens of each sequence.
   int64_t times = 1;
   std::vector<Block> blocks = {};  ///< In their order, with their repetitions in one such pass.
 };
@@ -41,10 +41,10 @@ struct Workload {
   std::string hash;
   /// What reading assumed or ignored.
   std::vector<Diagnostic> notices;
-  /// Left out of the graph, where reading was for a machine with a host.
+  /// Operators left out of the graph because the machine's host runs them.
   std::vector<UnreadOperator> unread = {};
-  /// Set for a language model. As it is read, the graph is one step. A machine gets the `steps`
-  /// that stand for the whole request, all in one graph.
+  /// Set for a language model. After reading, the graph is a single step. Before a machine runs it,
+  /// the graph is rebuilt to hold all the `steps` that stand for the request.
   std::shared_ptr<const Generation> generation = nullptr;
   std::vector<Step> steps = {};
 
@@ -75,7 +75,7 @@ struct Job {
   Workload workload;
   std::vector<NodeId> source_nodes;  ///< For each of its nodes, the one in the whole workload.
   Block block = {};                  ///< In the job's own graph nothing repeats.
-  /// Of an independent kernel: the first job that differs from it only in names, if any does.
+  /// For an independent kernel: the first earlier job that differs from it only in names, if any.
   std::optional<size_t> twin = std::nullopt;
 
   std::vector<NodeId> in_source(const std::vector<NodeId>& nodes) const {

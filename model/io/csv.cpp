@@ -10,7 +10,7 @@
 namespace npusim {
 namespace {
 
-/// Tabs often pad cells that another character separates, so they win only by a wide margin.
+/// The most frequent separator. A tab after a separator or a space is padding, and does not count.
 char find_separator(std::string_view text) {
   char best = '\t';
   double best_count = 0;

@@ -18,10 +18,9 @@ struct CsvRow {
 
   /// Where semicolons separate the cells, a lone comma is the decimal mark.
   std::optional<double> number(size_t column) const;
-  /// One of several cells is a number, as in a row of data that was made a comment.
+  /// Whether the row has several cells and one is a number, as in commented-out data.
   bool holds_a_number() const;
-  /// This cell and the one before could be one number, such as 1,024, that was saved without
-  /// quotes.
+  /// Whether this cell and the one before could be one number, such as 1,024, saved without quotes.
   bool may_end_a_number(size_t column) const;
   /// "" past the last cell.
   std::string_view cell(size_t column) const {
@@ -29,9 +28,8 @@ struct CsvRow {
   }
 };
 
-/// Reads cells separated by commas, semicolons, tabs or bars, whichever the text uses most unless
-/// `separator` says. Leaves out blank rows. Messages begin with `file` and the line, also those of
-/// `visit`.
+/// Visits each row that is not blank. Without a `separator`, it takes the most frequent of comma,
+/// semicolon, tab and bar. Errors, also those from `visit`, are placed at `file` and the line.
 void for_each_csv_row(std::string_view text, std::string_view file,
                       const std::function<void(const CsvRow&)>& visit, char separator = 0);
 /// All rows but comments.

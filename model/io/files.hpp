@@ -9,8 +9,8 @@
 
 namespace npusim {
 
-/// The bytes of a file. A regular file is mapped, so parts that nobody reads take no memory.
-/// "-" is standard input. Refuses empty files, Git LFS pointers and files over the limit.
+/// The bytes of a file. A large regular file is mapped, so unread parts take no memory. "-" is
+/// standard input. Refuses empty files, Git LFS pointers and files over the limit.
 class FileBytes {
  public:
   FileBytes(const std::string& path, int64_t limit);
@@ -43,7 +43,7 @@ std::string beside(const std::string& file, const std::string& relative);
 bool is_file(const std::string& path);
 bool same_file(const std::string& left, const std::string& right);
 
-/// By any name, even that of the file that it is redirected to.
+/// Also true for /dev/stdout, and for the file that standard output is redirected to.
 bool is_standard_output(const std::string& path);
 /// Standard output, an open descriptor, a pipe or a device, which must not be replaced by renaming.
 bool is_stream(const std::string& path);

@@ -8,8 +8,8 @@
 
 namespace npusim {
 
-/// Refuses text that is not JSON, with the line and then `advice`, and JSON that is nested too
-/// deeply or holds too much.
+/// Refuses invalid JSON, with `advice` at the end of the message, and JSON that is too deeply
+/// nested or too large.
 template <typename Json>
 Json parse_json(std::string_view text, std::string_view advice) {
   constexpr int64_t most_values = 12'000'000;

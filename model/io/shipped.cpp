@@ -11,7 +11,7 @@
 namespace npusim {
 namespace {
 
-/// The file that holds this code: the program, or a library in a user's own or in Python.
+/// The executable or shared library that holds this code.
 std::filesystem::path own_file() {
   std::error_code ignored;
   Dl_info found{};

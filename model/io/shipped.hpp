@@ -5,11 +5,11 @@
 
 namespace npusim {
 
-/// The files that come with the program. A user may name one by its stem alone.
+/// One folder of the files that come with the program. A user may name a file by its stem alone.
 struct Shelf {
   std::string_view folder;
   std::string_view extension;
-  /// A folder within, whose files go by their names too, but are left out of `shipped_names`.
+  /// A subfolder whose files are also found by name, but are left out of `shipped_names`.
   std::string_view annex = {};
 };
 constexpr Shelf kConfigs{"configs", ".yaml"};
@@ -26,7 +26,7 @@ std::string shipped_path(std::string_view relative);
 /// `path` where it exists. Otherwise the shipped file that `name` stands for, as in "qc_u",
 /// "qc_u.yaml" or "configs/qc_u.yaml". Otherwise `path` again.
 std::string or_shipped(const std::string& path, const std::string& name, const Shelf& shelf);
-/// The same for a name on the command line. Refuses a bare word that is neither.
+/// `or_shipped` for a name on the command line. Refuses a bare word that names no file.
 std::string find_file(const std::string& name, const Shelf& shelf);
 /// Sorted.
 std::vector<std::string> shipped_names(const Shelf& shelf);

@@ -23,19 +23,19 @@ std::string letters_and_digits(std::string_view text);
 
 /// Keeps empty parts. The views point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
-/// Each line that is not blank, with its number. Unlike `split`, it takes no memory.
+/// Visits each non-blank line, with its number from 1. Unlike `split`, it does not allocate.
 void for_each_line(std::string_view text,
                    const std::function<void(std::string_view, int64_t)>& visit);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 /// The whole of `text` as a number, or nothing.
 std::optional<int64_t> parse_integer(std::string_view text);
-/// Nothing for "inf" and "nan", which only the second takes.
+/// Gives nothing for "inf" and "nan", which only `parse_any_real` accepts.
 std::optional<double> parse_real(std::string_view text);
 std::optional<double> parse_any_real(std::string_view text);
 /// As parse_real, and also reads "2,064,775". Commas must separate groups of three digits.
 std::optional<double> parse_grouped_real(std::string_view text);
-/// Refuses anything else.
+/// Refuses text that is not a whole number of at least 1.
 int64_t positive_integer(std::string_view text);
 
 /// `*` matches any run of characters and `?` any one.

@@ -10,8 +10,8 @@ namespace npusim {
 /// variable operands and no constant larger than one value a channel.
 bool is_pointwise(const Graph& graph, const Node& node);
 
-/// The most pointwise nodes that together are one function of `tensor` alone, such as a SiLU or a
-/// bias and a ReLU. Nothing else reads `tensor` or their inner results. The last gives the result.
+/// The longest chain of pointwise nodes that is a function of `tensor` alone, such as a SiLU or a
+/// bias and a ReLU. Nothing else reads `tensor` or the inner results. The last node ends the chain.
 std::vector<NodeId> activation_chain(const Graph& graph, TensorId tensor,
                                      const std::function<bool(NodeId)>& allowed);
 

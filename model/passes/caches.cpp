@@ -26,8 +26,8 @@ bool is_graph_input(const Graph& graph, TensorId tensor) {
   return graph.tensor(tensor).kind == Tensor::Kind::input;
 }
 
-/// Keys that come straight from an input are a cache, as a cross-attention's are, where the network
-/// makes the queries itself and does nothing else with those keys.
+/// Whether keys that come straight from an input are a cache, as in cross-attention. They are if
+/// the network computes the queries itself and uses the keys for nothing else.
 bool is_read_only_cache(const Graph& graph, const Pattern& attention, const CacheTrail& trail) {
   std::vector<TensorId> passed;
   if (is_graph_input(graph, walk_back(graph, attention.inputs[0], passed))) return false;
@@ -48,7 +48,8 @@ void mark_outputs(Graph& graph, std::vector<TensorId> reached) {
   }
 }
 
-/// A scatter along a later axis, which an exporter writes between two transposes.
+/// Exporters write a scatter along a later axis as Transpose, ScatterND, Transpose. This rewrites
+/// `back`, the second Transpose, as a TensorScatter.
 Rewrite turned_scatter(const Graph& graph, const Node& back) {
   const Node* scatter = back.is("Transpose") ? graph.producer(back.inputs[0]) : nullptr;
   if (scatter == nullptr || !scatter->is("ScatterND")) return nullptr;
@@ -68,7 +69,7 @@ Rewrite turned_scatter(const Graph& graph, const Node& back) {
   };
 }
 
-/// What only passes an operand on: an append to an empty cache, or a scatter over a whole mask.
+/// Rewrites as Identity an append to an empty cache, or a scatter that overwrites a whole mask.
 Rewrite needless_copy(const Graph& graph, const Node& node) {
   const bool overwrites =
       node.is("ScatterND") && graph.tensor(node.inputs[0]).is_constant() &&

@@ -7,17 +7,17 @@ namespace npusim {
 /// Whether a node's result holds only copies of its first input, as of keys for several heads.
 bool repeats_its_input(const Graph& graph, const Node& node);
 
-/// The way by which keys or values come to an attention.
+/// The path by which keys or values reach an attention.
 struct CacheTrail {
-  std::vector<TensorId> tensors;  ///< On that way, those of the new rows included.
-  std::optional<TensorId> input;  ///< Of the graph, where the earlier rows come from one.
-  int64_t new_elements = 0;       ///< That a Concat or a scatter adds to it.
+  std::vector<TensorId> tensors;  ///< All on the path, and on that of the new rows.
+  std::optional<TensorId> input;  ///< The graph input that holds the earlier rows, if any.
+  int64_t new_elements = 0;       ///< Elements that a Concat or a scatter appends.
 };
 CacheTrail trail_of(const Graph& graph, TensorId operand);
 
 /// Marks as state the inputs and the outputs that hold an attention's keys and values.
 void mark_caches(Graph& graph);
-/// In a graph with state, replaces the spellings that would copy a whole cache or mask.
+/// In a graph with state, rewrites exported updates that would copy a whole cache or mask.
 void simplify_cache_updates(Graph& graph);
 
 }  // namespace npusim

@@ -40,7 +40,7 @@ bool belongs_to_the_network(const Graph& graph, const Node& node) {
 struct Decoding {
   std::set<NodeId> sources;
   bool reshapes = false;
-  bool separates = false;  ///< As boxes are parted from scores.
+  bool separates = false;  ///< It splits or selects, as to part boxes from scores.
   bool reads_the_signal = false;
 };
 

@@ -9,8 +9,8 @@ namespace npusim {
 /// a detector that is already cut there.
 std::vector<NodeId> detector_heads(const Graph& graph);
 
-/// Stricter, for advice that nobody asked for: the input is a picture, and the decoding joins
-/// several heads or parts one. An audio model that masks or flattens its spectrogram does neither.
+/// A stricter test than `detector_heads`, for unrequested advice: the input is a picture, and the
+/// decoding joins several heads or splits one. This rules out audio models on spectrograms.
 bool looks_like_a_detector(const Graph& graph);
 
 }  // namespace npusim

@@ -33,7 +33,7 @@ struct Tail {
   std::vector<TensorId> maps;
 };
 
-/// Everything between the flattened maps and `ends`, if all of it is light.
+/// The nodes between the flattened maps and `ends`. Nothing if any of them fails `is_light`.
 std::optional<Tail> trace_back(const Graph& graph, std::vector<TensorId> ends) {
   Tail tail;
   while (!ends.empty()) {
@@ -97,8 +97,8 @@ bool is_sealed(const Graph& graph, const Tail& tail, const std::vector<TensorId>
   });
 }
 
-/// Whether a TopK's indices pick from computed data, as a detector's pick its boxes. A classifier's
-/// are its answer.
+/// Whether a TopK's indices select from computed data, as a detector's select its boxes. A
+/// classifier only outputs them.
 bool picks_by_indices(const Graph& graph, const Node& top_k) {
   std::vector<TensorId> reached(top_k.outputs.begin() + 1, top_k.outputs.end());
   for (size_t next = 0; next < reached.size() && next < kMostNodes; ++next) {

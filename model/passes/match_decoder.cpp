@@ -10,8 +10,9 @@ namespace {
 /// The tensor that holds each key or value once.
 struct CompactOperand {
   TensorId tensor = 0;
-  int64_t copies = 1;              ///< That the attention's operand has of each.
-  std::vector<NodeId> nodes = {};  ///< Between the two, as far as nothing else reads them.
+  int64_t copies = 1;  ///< How often the attention's operand repeats each.
+  /// The nodes from `tensor` to the operand, as far as nothing else reads their results.
+  std::vector<NodeId> nodes = {};
 };
 
 CompactOperand compact(const Graph& graph, TensorId operand, int64_t keys, int64_t size,
@@ -98,7 +99,8 @@ class MaskReader {
   }
 
  private:
-  /// The first token's last key stands for all that are hidden.
+  /// Whether a mask is causal; also finds its window. The value for "hidden" is taken from the
+  /// first token's entry for the last key.
   bool read_values(const std::vector<double>& values) {
     const int64_t keys = visibility_.keys;
     const double hidden = values[keys - 1];
@@ -121,7 +123,8 @@ class MaskReader {
 /// Which masks with a row for each token count as causal, where their values are not known.
 struct Presumption {
   bool constants = false;
-  /// A token's cached keys would change if it saw later ones, so beside a cache that grows, all do.
+  /// Set where a cache grows: a token that saw later ones would change its cached keys, so every
+  /// mask must be causal.
   bool all = false;
 };
 

@@ -76,7 +76,8 @@ std::optional<Pattern> spelled_norm(const Graph& graph, const Node& root) {
     return &node == &root || is_mean(node) ||
            node.is_any({"Add", "Sub", "Mul", "Div", "Pow", "Reciprocal", "Cast", "Neg"});
   };
-  // Exporters apply the root in many orders, so follow it until the nodes behind it close.
+  // Exporters apply the root in many orders, so follow its result until the nodes from the input to
+  // there form an `island`.
   constexpr int most_steps = 6;
   TensorId output = root.outputs[0];
   for (int step = 0; step < most_steps && !graph.tensor(output).consumers.empty(); ++step) {

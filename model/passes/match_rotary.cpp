@@ -44,7 +44,8 @@ class RotaryFinder {
     waiting_.insert(graph_.tensor(tensor).consumers.begin(), graph_.tensor(tensor).consumers.end());
   }
 
-  /// A product has one table. Nothing else reads anything from outside, but a Gather its index.
+  /// Adds a node to the pattern if it fits. A Mul must read one table from outside the pattern. No
+  /// other node may read from outside, except a Gather its constant index.
   bool take(const Node& node) {
     std::vector<TensorId> others;
     for (const TensorId input : node.inputs) {

@@ -7,16 +7,17 @@
 
 namespace npusim {
 
-// Each tries to grow its pattern around one characteristic node.
+// Each matcher starts at one characteristic node, and tries to grow its pattern around it.
 std::optional<Pattern> match_decode(const Graph& graph, const Node& top_k);
 std::optional<Pattern> match_attention(const Graph& graph, const Node& softmax);
 std::optional<Pattern> match_group_norm(const Graph& graph, const Node& norm);
 std::optional<Pattern> match_axis_norm(const Graph& graph, const Node& anchor);
 std::optional<Pattern> match_activation(const Graph& graph, const Node& anchor);
-/// Its node is the first that reads the operand.
+/// `first` is the first node that reads the tensor to be rotated.
 std::optional<Pattern> match_rotary(const Graph& graph, const Node& first);
 
-/// Adds what a decoder has to an attention that `scoring` begins.
+/// Adds a decoder's cache, shared key heads and causal mask to an attention's `pattern`. `scoring`
+/// is the product of queries and keys.
 void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& pattern);
 
 /// The nodes that compute `output` from `input` and constants alone, in order, if they are few, all

@@ -24,15 +24,15 @@ struct Pattern {
   int64_t groups = 1;  ///< A group norm; an instance norm has one for each channel.
 
   struct Attention {
-    int64_t heads = 1;    ///< Of keys and values, including the graph's own batch.
-    int64_t queries = 1;  ///< For each of those, over all the query heads that share it.
+    int64_t heads = 1;    ///< Key and value heads, times the graph's own batch.
+    int64_t queries = 1;  ///< For each key head, over all the query heads that share it.
     int64_t keys = 1;
     int64_t key_size = 1;
     int64_t value_size = 1;
     int64_t query_axis = 0;  ///< Of the output.
     NodeId softmax = kNoNode;
-    /// It has a cache, a rotary embedding or a causal mask. There, and where heads share their
-    /// keys, the keys and values are the tensors before any Expand, Slice, Cast or Transpose.
+    /// Whether it has a cache, a rotary embedding or a causal mask. If so, or if heads share keys,
+    /// the pattern's keys and values are the tensors before any Expand, Slice, Cast or Transpose.
     bool is_of_a_decoder = false;
     Visibility visibility = {};
     int64_t caps = 0;  ///< Nonlinear functions of each score, before its softmax.

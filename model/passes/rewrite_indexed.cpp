@@ -29,7 +29,7 @@ TensorId clip(Emitter& emit, TensorId t, int64_t least, int64_t most) {
   return emit.add("Clip", {t}, {{"min", least}, {"max", most}});
 }
 
-/// 1 at `centre`, falling to 0 at a distance of 1. Abs is not known to compile.
+/// 1 at `centre`, falling to 0 at a distance of 1. Avoids Abs, which a Hailo-8 may not compile.
 TensorId tent(Emitter& emit, TensorId position, TensorId centre) {
   const TensorId t = emit.add("Sub", {position, centre});
   return emit.add("Relu",
@@ -49,7 +49,7 @@ TensorId position_of(Emitter& emit, TensorId index, int64_t size) {
                   {number, emit.add("Mul", {clip(emit, number, -1, 0), emit.scalar(real(size))})});
 }
 
-/// Spells out a broadcast where an implicit one does not compile.
+/// Writes a broadcast of rank 3 as a Tile, since an implicit one does not compile for a Hailo-8.
 TensorId spread(Emitter& emit, TensorId tensor, const Shape& shape) {
   const Shape from = emit.shape(tensor);
   if (shape.size() != 3 || from == shape) return tensor;
@@ -57,7 +57,7 @@ TensorId spread(Emitter& emit, TensorId tensor, const Shape& shape) {
                   {{"repeats", Shape{shape[0] / from[0], shape[1] / from[1], shape[2] / from[2]}}});
 }
 
-/// Slot `index` along `axis`, ready to meet a tensor of `shape`.
+/// The slice at `index` along `axis`, made ready to broadcast against `shape`.
 TensorId slot(Emitter& emit, TensorId tensor, int64_t axis, int64_t index, const Shape& shape) {
   Shape start(shape.size());
   Shape sizes = shape;

@@ -100,7 +100,7 @@ Tensors group_norm_from_plain_operators(Emitter& emit) {
   TensorId x =
       emit.carried(exported ? emit.old.producer(norm.inputs[0])->inputs[0] : norm.inputs[0]);
   const Shape shape = emit.shape(x);
-  // Broadcasts in rank 3 do not compile.
+  // Works in rank 4, since broadcasts in rank 3 do not compile for a Hailo-8.
   Shape map = shape;
   while (map.size() < 4) map.insert(map.begin() + 2, 1);
   x = emit.reshape(x, map);

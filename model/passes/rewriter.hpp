@@ -28,7 +28,7 @@ class Emitter {
   Shape shape(TensorId tensor) const { return graph_.shape(tensor); }
   DataType data_type(TensorId tensor) const { return graph_.tensor(tensor).type.data; }
 
-  /// Named after the old node, and in its precision.
+  /// Adds a node that is named after the old node and has its precision.
   TensorId add(std::string_view type, std::vector<TensorId> inputs, Attributes attributes = {});
   TensorId constant(TensorType type, std::vector<double> values, const std::string& role = "");
   TensorId scalar(double value) { return constant({DataType::f32, {}}, {value}); }
@@ -41,11 +41,12 @@ class Emitter {
   const std::vector<TensorId>& renumbered_;
 };
 
-/// Gives the tensors that stand for the node's outputs. It refuses before it adds anything.
+/// Gives the tensors that stand for the node's outputs. To refuse, it must throw RewriteRefused
+/// before it adds anything.
 using Rewrite = std::function<std::vector<TensorId>(Emitter&)>;
 
-/// A copy of `graph` in which each node that `choose` gives a rewrite for is replaced. `on_done`
-/// hears of each, with the reason where it was refused and stays as it is.
+/// A copy of `graph` in which each node that `choose` gives a rewrite for is replaced. `on_done` is
+/// called for each such node, with "" or with the reason why it was left as it is.
 Graph rewritten(const Graph& graph, const std::function<Rewrite(const Node&)>& choose,
                 const std::function<void(const Node&, const std::string& refusal)>& on_done);
 

@@ -16,8 +16,8 @@ Tensors pad_and_crop(Emitter& emit);
 /// For a GroupNormalization of one group, or the Reshape that ends its exported form.
 Tensors group_norm_from_plain_operators(Emitter& emit);
 
-/// These move an index from the address into a multiplier, with the kernel
-/// tent(t) = relu(1 - sqrt(t * t)), which is one-hot at whole numbers.
+/// The `expand_` rewrites replace indexing with sums of products. An element's weight is tent(t) =
+/// relu(1 - sqrt(t * t)) of its distance t from the index, which is one-hot at whole numbers.
 Tensors expand_grid_sample(Emitter& emit);
 Tensors expand_gather_elements(Emitter& emit);
 Tensors expand_scatter_nd(Emitter& emit);

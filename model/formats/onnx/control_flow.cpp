@@ -122,7 +122,8 @@ Tensors ModelWalker::read_turn(const Visit& visit, const Scope& scope, int64_t t
   return results;
 }
 
-/// A host takes the whole loop. Otherwise the problems in its body are reported, for one turn.
+/// For a loop whose body cannot be read. With a host, the whole loop is left to it. Otherwise the
+/// body's problems are reported, for one turn only.
 Tensors ModelWalker::unresolved_in_body(const Visit& visit, const Tensors& results) {
   if (options_.has_host) return unresolved(visit, "its body cannot be read");
   Visit whole = visit;

@@ -7,7 +7,7 @@
 namespace npusim {
 namespace {
 
-/// The standard operators take their operands by token, or already by head.
+/// ONNX's operands are [batch, tokens, features], or already [batch, heads, tokens, size].
 TensorId heads_first(HeadParts& add, TensorId data, std::string_view heads) {
   const size_t rank = add.shape(data).size();
   if (rank != 3 && rank != 4) fail("its inputs must have 3 or 4 dimensions");
@@ -77,7 +77,8 @@ TensorId token_positions(Builder& builder, HeadParts& add, TensorId given, int64
   return tokens == 1 ? first : add("Add", {first, builder.constant({type.data, {1, tokens}})});
 }
 
-/// It has the positions before the tables, whose width may be all that tells a head's size.
+/// ONNX Runtime's RotaryEmbedding takes the positions before the tables. Without `num_heads`, only
+/// the tables' width tells a head's size.
 Tensors convert_runtime_rotary_embedding(Builder& builder, const SourceNode& node) {
   HeadParts add(builder, node);
   const Shape shape = add.shape(node.input(0));
@@ -118,7 +119,7 @@ Tensors convert_embed_layer_norm(Builder& builder, const SourceNode& node) {
   const Shape ids = add.shape(node.input(kWords), 2, "input_ids");
   const TensorId table = node.input(kPositionTable);
   const int64_t rows = add.shape(table, 2, "position_embedding")[0];
-  // The quantized form has its scales from there on.
+  // In QEmbedLayerNormalization, the inputs from kPositions on are scales.
   const bool has_positions = node.type == "EmbedLayerNormalization" && node.has(kPositions);
   if (!has_positions && rows < ids[1])
     fail("its 'position_embedding' has {} rows, too few for {} tokens", rows, ids[1]);

@@ -88,7 +88,7 @@ TensorId product_operand(Builder& builder, const SourceNode& node, size_t input,
   Axes order = unchanged;
   if (node.attributes.flag("transBatch" + side)) {
     if (order.size() < 3) fail("'transBatch{}' needs at least 3 dimensions", side);
-    // The rows come before the batch.
+    // With transBatch, the operand is stored as [rows, batch..., columns].
     std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
   }
   if (node.attributes.flag("trans" + side) && order.size() > 1)

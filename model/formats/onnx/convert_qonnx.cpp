@@ -15,7 +15,7 @@ int64_t checked_width(double bits, std::string_view role, int64_t least) {
   return saturate(bits);
 }
 
-/// Where channels have widths of their own, the widest.
+/// The bit width that an input gives. If each channel has its own, the widest.
 int64_t width_at(Builder& builder, const SourceNode& node, size_t input, std::string_view role,
                  int64_t least = 1) {
   const Shape widths = mapped(builder.known(node.input(input), role),
@@ -24,7 +24,7 @@ int64_t width_at(Builder& builder, const SourceNode& node, size_t input, std::st
   return *std::max_element(widths.begin(), widths.end());
 }
 
-/// Of a quantizer whose first inputs are the data and the scale.
+/// Converts a quantizer to `bits`, whose first two inputs are the data and the scale.
 Tensors with_width(Builder& builder, const SourceNode& node, int64_t bits) {
   const TensorType data = builder.type(node.input(0));
   const Shape scale = builder.type(node.input(1)).shape;
@@ -42,7 +42,7 @@ Tensors convert_bipolar_quant(Builder& builder, const SourceNode& node) {
   return with_width(builder, node, 1);
 }
 
-/// Its second version has an output scale before the output's width.
+/// Version 2 of Trunc has an output scale before the output's width.
 Tensors convert_trunc(Builder& builder, const SourceNode& node) {
   return with_width(builder, node, width_at(builder, node, node.has(5) ? 5 : 4, "out_bitwidth"));
 }

@@ -11,7 +11,7 @@ namespace {
 
 /// How a step's keys or values join those of earlier steps.
 struct CacheUse {
-  /// Where they are written, if past and present are one buffer. Otherwise they are appended.
+  /// Where the new rows are written, if past and present are one buffer. If absent, they append.
   TensorId position = kAbsent;
   /// The tokens that count after this step, where that is known.
   std::optional<int64_t> total = {};
@@ -19,7 +19,7 @@ struct CacheUse {
 
 struct Cache {
   TensorId present = kAbsent;
-  TensorId valid = kAbsent;  ///< The part of it that the queries see.
+  TensorId valid = kAbsent;  ///< The part of `present` that the queries see.
 };
 
 /// Tokens lie along the last axis but one.
@@ -79,13 +79,14 @@ TensorId padding_mask(HeadParts& add, TensorId mask, const Shape& query, const C
     const Axes missing = shape.size() == 2 ? Axes{1, 2} : Axes{1};
     return add("Unsqueeze", {over_valid_keys(add, mask, cache)}, {{"axes", missing}});
   }
-  // Megatron's is a square for the longest sequence.
+  // Megatron's mask is a square that covers the longest sequence.
   if (shape.size() == 4 && shape[2] == shape[3] && shape[3] >= keys)
     return add.slice(add.slice(mask, 2, keys - query[2], keys), 3, 0, keys);
   fail("the mask {} fits no form for a batch of {} with {} keys", to_text(shape), batch, keys);
 }
 
-/// The masks of Attention and MultiHeadAttention, which have these at the same places.
+/// Adds the padding mask, the bias and the causal flag of Attention or MultiHeadAttention. Both
+/// have the bias as the same input.
 void add_masks(HeadParts& add, const SourceNode& node, size_t padding, const CacheUse& use,
                const Cache& keys, AttentionOperands& operands) {
   constexpr size_t bias = 5;
@@ -109,7 +110,7 @@ Shape packed_widths(const SourceNode& node, int64_t columns) {
   return widths;
 }
 
-/// Attention has its projections within it, and one cache for keys and values.
+/// com.microsoft.Attention includes its input projections, and has one cache for keys and values.
 Tensors convert_self_attention(Builder& builder, const SourceNode& node) {
   enum : size_t { kInput, kWeights, kBias, kMask, kPast, kPastLength = 6 };
   HeadParts add(builder, node);
@@ -244,7 +245,8 @@ CacheUse grouped_cache_use(Builder& builder, const SourceNode& node, const Shape
   return {builder.constant({DataType::i64, {fresh[0]}}), total};
 }
 
-/// Turns the query and the key by their rows of the tables: without positions, up to row `total`.
+/// Applies the rotary embedding to the query and the key. Without position ids, the tokens take the
+/// tables' last rows before row `total`.
 void rotate_grouped(HeadParts& add, const SourceNode& node, int64_t total, Tensors& qkv) {
   const Shape size = add.shape(node.input(Grouped::kCos), 2, "cos_cache");
   if (add.shape(node.input(Grouped::kSin)) != size) fail("its two tables differ in shape");

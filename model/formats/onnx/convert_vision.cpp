@@ -8,7 +8,8 @@ namespace {
 
 Tensors convert_suppression(Builder& builder, const SourceNode& node) {
   const Tensors operands{node.input(0), node.input(1)};
-  // A limit that arrives at run time leaves only the bound. ONNX takes an absent one as 0.
+  // If the limit for each class is known only at run time, the `bound` attribute alone caps the
+  // boxes. ONNX takes an absent limit as 0.
   const auto limit = node.has(2) ? builder.graph().scalar(node.input(2)) : 0.0;
   if ((limit && *limit < 1) || builder.type(operands[1]).elements() == 0)
     return {builder.constant({DataType::i64, {0, 3}}, {}, node.name)};

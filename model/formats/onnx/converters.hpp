@@ -17,7 +17,7 @@ const Converter* find_converter(std::string_view domain, std::string_view type);
 
 const Converters& all_converters();
 
-/// For an operator that finds its scale at run time.
+/// Tells the user that a scale found at run time is costed as a static one.
 void notice_dynamic_quantization(Builder& builder);
 
 // One file each. They add to or replace the converters that pass a node on as it is.

@@ -12,7 +12,7 @@ struct AttentionOperands {
   TensorId query = kAbsent;
   TensorId key = kAbsent;
   TensorId value = kAbsent;
-  /// Each broadcasts to the scores. One that selects costs the same as one that is added.
+  /// Each broadcasts to the scores. A boolean mask is costed like an additive one.
   Tensors masks = {};
   bool is_causal = false;
   /// The latest keys that a query sees, its own included, or 0 for all.
@@ -34,7 +34,7 @@ class HeadParts : public Parts {
   Shape shape(TensorId id) const { return builder_.type(id).shape; }
   /// The shape of a tensor that must have `rank` dimensions. `role` names it in the refusal.
   Shape shape(TensorId id, int64_t rank, std::string_view role) const;
-  /// An attribute that counts heads.
+  /// Reads an attribute that counts heads. Refuses a count below 1.
   int64_t heads(std::string_view attribute) const;
 
   /// [batch, tokens, heads × size] as [batch, tokens, heads, size].
@@ -48,7 +48,7 @@ class HeadParts : public Parts {
   TensorId rotate(TensorId data, TensorId cos, TensorId sin, int64_t pairs);
   /// The mask that leaves each sample its first `lengths` keys.
   TensorId mask_of_lengths(TensorId lengths, int64_t keys);
-  /// In the form that the attention matcher finds. Reads the attributes `scale` and `softcap`.
+  /// Emits the nodes that `match_attention` looks for. Reads the attributes `scale` and `softcap`.
   Attended attend(AttentionOperands operands);
 
  private:

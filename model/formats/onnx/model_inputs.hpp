@@ -50,8 +50,8 @@ class ModelInputs {
   std::vector<Input> inputs_;
   std::map<std::string, int64_t> bound_;
   std::set<std::string> with_batch_second_;
-  std::set<std::string> first_symbols_;  ///< Those where an input would have its batch.
-  std::set<std::string> inner_symbols_;  ///< And on any other.
+  std::set<std::string> first_symbols_;  ///< Symbols on an input's batch axis.
+  std::set<std::string> inner_symbols_;  ///< Symbols on any other axis.
   std::vector<std::string> unbound_;
   bool are_resized_ = false;
   mutable std::map<std::string_view, Input> records_;  ///< Filled when it is first needed.

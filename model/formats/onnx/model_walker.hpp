@@ -29,7 +29,7 @@ struct Scope {
   }
 };
 
-/// Of the standard operators, in a model or a function.
+/// The opset of the standard operators that a model or a function imports.
 template <typename Owner>
 int64_t opset_of(const Owner& owner, int64_t fallback) {
   for (const auto& entry : owner.opset_import()) {
@@ -97,7 +97,7 @@ class ModelWalker {
   ModelInputs inputs_;
   /// By domain, name and overload.
   std::map<std::tuple<std::string, std::string, std::string>, Function> functions_;
-  /// What nodes of a loop's body made of constants, so that all turns share their weights.
+  /// Results of a loop body's nodes whose inputs are all constant, so that turns share weights.
   std::map<std::pair<const onnx::NodeProto*, Tensors>, Tensors> folded_in_loops_;
   int64_t visited_ = 0;
 };

@@ -187,7 +187,7 @@ void ModelWalker::read_node(const onnx::NodeProto& proto, Scope& scope) {
   if (!results.empty() && results[0] != kAbsent) draft_.add_alias(node.name, {results[0]});
 }
 
-/// Where --start-nodes cuts the graph.
+/// Replaces a tensor at which --start-nodes cuts the graph with a new input.
 TensorId ModelWalker::as_input(const std::string& name, TensorId tensor) {
   if (draft_.graph().tensor(tensor).is_constant()) return tensor;
   std::optional<TensorType> type = inputs_.recorded_type(name);
@@ -220,7 +220,7 @@ Tensors ModelWalker::unresolved(const Visit& visit, const std::string& problem, 
 
 Tensors ModelWalker::convert(Visit visit) {
   const SourceNode& node = visit.node;
-  // An operator of the table gets its kernel once the graph is read.
+  // A kernel that replaces a built-in operator is applied later, by Draft::finish.
   const KernelPointer kernel = options_.kernels.find(node.domain, node.type);
   if (kernel &&
       (kernel->replaced() == nullptr || find_converter(node.domain, node.type) == nullptr))
@@ -261,7 +261,7 @@ Tensors ModelWalker::convert_known(Visit visit) {
   }
 }
 
-/// Of the outputs that have a name.
+/// The types that the file records for a node's named outputs, or nothing if any is missing.
 std::optional<std::vector<TensorType>> ModelWalker::recorded_outputs(const Visit& visit) const {
   std::vector<TensorType> types;
   for (const std::string& name : visit.proto.output()) {
@@ -282,7 +282,7 @@ Tensors ModelWalker::convert_described(Visit visit, const KernelPointer& kernel)
   try {
     std::vector<TensorType> types;
     if (kernel->needs_recorded_outputs()) {
-      // Where we know the operator, reading it in our own way tells the shapes.
+      // If the operator has a converter, its result gives the shapes.
       Visit own = visit;
       own.node.name += "/shapes";
       Tensors known = convert_known(std::move(own));

@@ -47,7 +47,7 @@ class Stripper {
       const uint64_t number = tag >> 3U;
       const uint64_t wire_type = tag & 7U;
       if (number == 0 || number > FieldDescriptor::kMaxNumber) fail("this is not an ONNX model");
-      // Its place in a list, with room for the list to grow.
+      // Each field may take a slot in a list, with room for the list to grow.
       count_memory(16);
       if (wire_type == varint) {
         const uint64_t value = take_varint(end);

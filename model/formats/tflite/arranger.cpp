@@ -12,7 +12,7 @@ int64_t position_of(const Axes& order, int64_t axis) {
   return std::find(order.begin(), order.end(), axis) - order.begin();
 }
 
-/// Those of `order` whose size is not 1. Only their order decides where elements lie.
+/// The axes of `order` whose size is not 1. Only their order decides where elements lie.
 Axes long_axes(Axes order, const Shape& shape) {
   order.erase(
       std::remove_if(order.begin(), order.end(), [&](int64_t axis) { return shape[axis] == 1; }),
@@ -35,7 +35,7 @@ struct AxisGroup {
   Axes to;
 };
 
-/// For shapes with one number of elements, above 0.
+/// Both shapes must have the same number of elements, above 0.
 std::vector<AxisGroup> groups_of(const Shape& from, const Shape& to) {
   const Axes sources = long_axes(file_order(count_of(from)), from);
   const Axes results = long_axes(file_order(count_of(to)), to);
@@ -55,7 +55,7 @@ std::vector<AxisGroup> groups_of(const Shape& from, const Shape& to) {
   return groups;
 }
 
-/// All groups end to end, as the first axes of their `side` stand in `order`.
+/// Joins all groups into one, sorted by where the first axis of their `side` stands in `order`.
 AxisGroup lined_up(std::vector<AxisGroup> groups, Axes AxisGroup::*side, const Axes& order) {
   std::sort(groups.begin(), groups.end(), [&](const AxisGroup& a, const AxisGroup& b) {
     return position_of(order, (a.*side)[0]) < position_of(order, (b.*side)[0]);

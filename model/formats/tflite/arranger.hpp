@@ -43,12 +43,13 @@ class Arranger {
 
   Builder& builder;
   const std::string name;
-  /// The readers of the result want its channels first, so data that moves anyway goes there.
+  /// Whether the result's readers want its channels first. A reshape that must move data anyway
+  /// then moves it into that order.
   bool gives_image = false;
 
   /// The node that gives the operator's result, and bears its name.
   TensorId emit(const std::string& type, Tensors inputs, const Attributes& attributes = {});
-  /// Any other node.
+  /// A node for an intermediate result, named "NAME/TYPE".
   TensorId part(const std::string& type, Tensors inputs, const Attributes& attributes = {});
   Tensors parts(const std::string& type, Tensors inputs, const Attributes& attributes,
                 int64_t outputs);
@@ -58,7 +59,7 @@ class Arranger {
   TensorId view(TensorId id, const Shape& shape);
 
   bool is_constant(TensorId id) const { return builder.graph().tensor(id).is_constant(); }
-  /// As the file has it.
+  /// The shape in the file's order of axes.
   Shape shape_of(const Held& tensor) const;
   Held plain(TensorId id) const { return {id, file_order(builder.type(id).rank())}; }
 
@@ -74,7 +75,8 @@ class Arranger {
   Held sliced(const Held& tensor, int64_t axis, int64_t start, int64_t end);
   Held joined(const HeldList& tensors, int64_t axis);
 
-  /// Its transpositions then only restate how the file writes a map down.
+  /// Set at a graph output. A Transpose there only restores the file's order of axes, and is marked
+  /// with the attribute `notation`.
   bool is_at_an_output = false;
 
  private:

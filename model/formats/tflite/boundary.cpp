@@ -7,7 +7,8 @@
 namespace npusim::tflite {
 namespace {
 
-/// `given` in the file's order. It may also come as `info` shows an image, with its channels first.
+/// Puts an --input shape in the file's order. The user may also give it with its channels first, as
+/// `gpnpu-sim info` shows it.
 Shape image_shape_from(Shape given, const Shape& stored) {
   Shape shown = permuted(stored, channels_first(count_of(stored)));
   shown[0] = given[0];
@@ -77,7 +78,7 @@ Shape Walker::input_shape(const Outline& outline, int64_t index) {
     is_resized_ = is_resized_ || shape != stored;
     return shape;
   }
-  // The converter stores an open size as 1, unless it was given an example.
+  // TensorFlow's converter stores an open size as 1, unless it was given an example.
   for (const int64_t axis : open_axes_of(tensor)) {
     if (stored[axis] > 1) continue;
     if (axis > 0 || stored.size() == 1) {
@@ -116,7 +117,7 @@ Held Walker::start_at(const Outline& outline, int64_t index, const Held& compute
   });
 }
 
-/// It leaves with the file's type and shape, and in the precision that it was computed in.
+/// An output has the file's type and shape. Nodes added for that take its producer's precision.
 void Walker::add_output(const std::string& name, const Held& value, const schema::Tensor& stored) {
   Graph& graph = builder_.graph();
   if (graph.elements(value.id) == 0) return;

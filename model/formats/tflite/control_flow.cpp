@@ -68,13 +68,14 @@ HeldList Walker::read_while(Call& call, const Frame& frame) {
     carried = read_subgraph(options.body_subgraph_index(), frame, prefix, carried);
     if (is_unresolved(carried)) break;
   }
-  // A host takes the whole loop. Otherwise the problems in its body are reported, for one turn.
+  // The body cannot be read. With a host, the whole loop is left to it. Otherwise the body's
+  // problems are reported, for one turn only.
   if (options_.has_host) fail("its body cannot be read");
   append(call.inputs, carried);
   return unresolved(call, {"", "Loop"});
 }
 
-/// It runs before the first invocation, so it is no part of one.
+/// CALL_ONCE runs before the first invocation, so it is not timed.
 HeldList Walker::skip_initializer(Call& /*call*/, const Frame& /*frame*/) { return {}; }
 
 HeldList Walker::make_handle(Call& call, const Frame& /*frame*/) {

@@ -1,4 +1,4 @@
-// Elementwise operators, reductions and transforms. Most work in whatever order they are given.
+// Elementwise operators, reductions and transforms. Most keep their operands' order of axes.
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "formats/tflite/call.hpp"
@@ -51,7 +51,7 @@ TensorId floor_divide(Call& call, const Tensors& x) {
   return call.emit("Div", {call.part("Sub", {x[0], call.part("Mod", x)}), x[1]});
 }
 
-/// The arctangent of the quotient, turned by half a circle left of the axis.
+/// atan2(y, x): the arctangent of y / x, plus or minus pi where x is negative.
 TensorId angle(Call& call, const Tensors& x) {
   const TensorId principal = call.part("Atan", {call.part("Div", x)});
   const TensorId turn = call.part("Mul", {call.part("Sign", {x[0]}), call.scalar(M_PI)});
@@ -164,7 +164,7 @@ HeldList largest(Call& call) {
                 [&](TensorId id) { return data.with(id); });
 }
 
-/// Along each row, and then down the columns unless there is one row.
+/// RFFT2D: a DFT along each row, and then one down the columns unless there is only one row.
 HeldList real_fourier(Call& call) {
   Shape shape = call.shape(0);
   const Shape lengths = call.integers(1, "fft_length");

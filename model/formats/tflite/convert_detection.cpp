@@ -55,7 +55,7 @@ HeldList detection_postprocess(Call& call) {
     fail("{} classes do not fit the scores {}", classes, to_text(scored));
   const int64_t rows =
       checked_mul(options.integer("max_detections"), options.integer("max_classes_per_detection"));
-  // A first column more than the classes is the background.
+  // Scores may have extra leading columns for the background, which are dropped.
   TensorId scores =
       call.in_file_order(call.sliced(call.input(1), 2, scored[2] - classes, scored[2]));
   // The fast form suppresses once, by each box's best class.

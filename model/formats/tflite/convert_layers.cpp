@@ -41,8 +41,8 @@ Sliding volume_sliding(const schema::Conv3DOptions& options) {
           {options.dilation_d_factor(), options.dilation_h_factor(), options.dilation_w_factor()}};
 }
 
-/// TFLite needs a PAD for any padding but SAME, where ONNX has the window's own `pads`. This moves
-/// it there, and gives the map before it. A maximum takes any filling, as it stands for the least.
+/// TFLite writes any padding but SAME as a separate PAD. This folds such a Pad into the window's
+/// `pads`, and gives the unpadded map. A max pool accepts any fill value, taken as the minimum.
 TensorId without_padding(Call& call, TensorId map, const Sliding& sliding, bool takes_any_filling,
                          Attributes& attributes) {
   const Graph& graph = call.builder.graph();
@@ -62,7 +62,7 @@ TensorId without_padding(Call& call, TensorId map, const Sliding& sliding, bool 
   return pad->inputs[0];
 }
 
-/// `order` puts the file's weights into the graph's order, and gives the kernel's sizes.
+/// The weights, permuted by `order` into the graph's layout. Also sets `sliding.kernel`.
 TensorId weights_in(Call& call, const Axes& order, Sliding& sliding) {
   const Shape shape = permuted(call.shape(1, count_of(order)), order);
   if (product(shape) == 0) fail("its weights {} are empty", to_text(call.shape(1)));
@@ -90,7 +90,8 @@ Converter planar_convolution(const Axes& weight_order) {
   };
 }
 
-/// `operands` are the map, the weights and any bias. `result` has the sizes of the result's map.
+/// Emits a ConvTranspose. `operands` are the map, the weights and any bias, and `result` is the
+/// output's spatial size.
 HeldList spread(Call& call, const Tensors& operands, const Sliding& sliding, const Shape& result,
                 Activation activation) {
   const Shape map = call.builder.type(operands[0]).shape;
@@ -197,8 +198,8 @@ HeldList unpool(Call& call) {
                              mediapipe_sliding(call, true).attributes()))};
 }
 
-/// Where each row is a whole sample, constant weights can take its elements in any order. This
-/// gives the tensor from before the transposition that flattening it called for.
+/// Skips the Transpose that flattening a map into `rows` needed, if each row is a whole sample.
+/// Constant weights can be reordered to match at no cost.
 TensorId in_any_order(const Graph& graph, TensorId rows) {
   const Node* node = graph.producer(rows);
   if (node != nullptr && node->is("Reshape")) node = graph.producer(node->inputs[0]);
@@ -260,7 +261,7 @@ HeldList on_map(Call& call, const std::string& type, const Attributes& attribute
 }  // namespace
 
 void add_layers(Converters& table) {
-  // The file's weights are OHWI, 1HWO when depthwise, DHWIO for a volume and DHWOI to spread one.
+  // The file's weights are OHWI, 1HWO if depthwise, DHWIO in 3-D, and DHWOI if transposed in 3-D.
   table["CONV_2D"] = planar_convolution<schema::Conv2DOptions>({0, 3, 1, 2});
   table["DEPTHWISE_CONV_2D"] = planar_convolution<schema::DepthwiseConv2DOptions>({3, 0, 1, 2});
   table["CONV_3D"] = [](Call& call) {

@@ -1,4 +1,4 @@
-// Operators that cut, join, pad and reorder by a fixed rule, in the order that they are given.
+// Operators that cut, join, pad and reorder by a fixed rule. They keep their input's order of axes.
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
@@ -137,7 +137,7 @@ HeldList strided_slice(Call& call) {
 
   constexpr int64_t new_axis = -1;
   Bounds bounds(shape);
-  Axes sources;  // Of each axis of the result.
+  Axes sources;  // The input axis behind each axis of the result.
   int64_t axis = 0;
   for (int64_t entry = 0; entry <= entries; ++entry) {
     if (entry == entries || is_set(options.ellipsis_mask(), entry)) {
@@ -193,7 +193,7 @@ Held padded(Call& call, const Held& data, const Shape& pairs, Attributes attribu
 
 HeldList pad(Call& call) {
   Attributes attributes;
-  // A filling that is not known is not zero, and which it is changes no cost.
+  // An unknown fill value is taken as 1: all that matters is that it may not be zero.
   const double filling =
       call.has(2) ? call.builder.graph().scalar(call.input(2).id).value_or(1) : 0;
   if (filling != 0) attributes.set({"value", Values{filling}});

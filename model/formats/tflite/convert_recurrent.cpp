@@ -26,7 +26,7 @@ Series single_step(Call& call) {
   return {call.view(call.operand(0), {1, shape[0], shape[1]}), true, 1, shape[0]};
 }
 
-/// Those of `count` inputs from `first` on that are present, end to end.
+/// Concatenates the inputs `first` to `first` + `count` - 1, skipping absent ones.
 TensorId stacked_gates(Call& call, size_t first, size_t count) {
   HeldList gates;
   for (size_t index = first; index < first + count; ++index) {
@@ -36,7 +36,7 @@ TensorId stacked_gates(Call& call, size_t first, size_t count) {
   return call.in_file_order(call.joined(gates, 0));
 }
 
-/// The graph's layer in one direction. `weights` gain the axis of the directions here.
+/// Emits one LSTM or RNN node for one direction. Adds the axis of directions to `weights`.
 Held whole_layer(Call& call, const std::string& type, const Series& series,
                  const Tensors& weights) {
   Tensors operands{series.data};
@@ -144,7 +144,7 @@ Held lstm(Call& call, const Series& series, const LstmInputs& at) {
                       stacked_gates(call, at.biases(), 4)});
 }
 
-/// Its inputs are the data, the last output, one matrix for both, a bias and the cell.
+/// A BASIC LSTM's inputs are the data, the last output, one matrix for both, a bias and the cell.
 HeldList basic_lstm(Call& call) {
   const Held both = call.joined({call.input(0), call.input(1)}, -1);
   const TensorId sums = call.part(

@@ -91,7 +91,7 @@ HeldList range(Call& call) {
   return {call.plain(call.builder.constant(type, values, call.name))};
 }
 
-/// Between types of one width it changes no bit, and the graph has no cheaper way to say so.
+/// BITCAST changes no bit. It is read as a Cast, since the graph has no cheaper change of type.
 HeldList reinterpret(Call& call) {
   const Held& data = call.input(0);
   const DataType to = data_type_of(call.stored_output());

@@ -54,7 +54,7 @@ double from_half(double stored) {
   return (bits >> 15) != 0 ? -size : size;
 }
 
-/// Codes up to 127 were once kept in a byte, and files of that time have no other.
+/// Old files have the code only in the deprecated byte, which new files cap at 127.
 schema::BuiltinOperator builtin_of(const schema::OperatorCode& code) {
   return std::max(code.builtin_code(),
                   static_cast<schema::BuiltinOperator>(code.deprecated_builtin_code()));
@@ -85,7 +85,7 @@ bool is_complex(const schema::Tensor& tensor) {
 bool is_quantized(const schema::Tensor& tensor) {
   const auto type = find_graph_type(tensor.type());
   if (!type || is_float(*type) || bits_of(*type) > 16) return false;
-  // Scales of blocks are kept elsewhere, and four bits have no other use.
+  // Four bits always mean quantized data, whose block scales may be stored outside `scale`.
   return bits_of(*type) == 4 ||
          (tensor.quantization() != nullptr && length_of(tensor.quantization()->scale()) > 0);
 }

@@ -26,7 +26,7 @@ int64_t length_of(const flatbuffers::Vector<Element>* list) {
   return list == nullptr ? 0 : list->size();
 }
 
-/// Cut to a length that names can bear. "" for an absent one.
+/// The string, cut to a sensible length for a name. "" for an absent one.
 std::string text_of(const flatbuffers::String* text);
 
 /// Refuses a type that the graph does not have. A complex number's is that of its two parts.
@@ -57,7 +57,7 @@ class ModelFile {
 
   /// Empty for a tensor whose elements are not in the file. Refuses too few for its shape.
   std::string_view bytes_of(const schema::Tensor& tensor) const;
-  /// Of a small constant. None where they are absent, or mean nothing without a scale.
+  /// The values of a small constant. None if they are absent, sparse or quantized.
   Values values_of(const schema::Tensor& tensor) const;
 
  private:

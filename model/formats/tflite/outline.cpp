@@ -30,7 +30,8 @@ std::optional<size_t> image_input_of(const std::string& type) {
   return on_maps.count(type) > 0 ? std::optional<size_t>(0) : std::nullopt;
 }
 
-/// Whether an input that is held with its channels first gives such a result without moving.
+/// Whether an operator turns an input with its channels first into a result with its channels
+/// first, without moving data.
 bool passes_channels_on(const std::string& type, const Shape& from, const Shape& to) {
   if (from.size() < 3 || to.size() < 3) return false;
   if (type == "RESHAPE" || type == "EXPAND_DIMS" || type == "SQUEEZE")
@@ -75,7 +76,7 @@ void Outline::check_order() const {
 void Outline::name_operators(const ModelFile& file) {
   std::unordered_map<std::string, int64_t> uses;
   for (int64_t index = 0; index < operator_count(); ++index) {
-    // The converter lists the names of all that it fused, with semicolons between them.
+    // TensorFlow's converter joins the names of fused operators with semicolons.
     std::string name =
         length_of(op(index).outputs()) > 0 ? tensor_name(op(index).outputs()->Get(0)) : "";
     name = name.substr(0, name.find(';'));

@@ -24,7 +24,7 @@ class Outline {
   std::string tensor_name(int64_t index) const;
   /// Operators have no names in the file, so each is named after its first output.
   const std::string& operator_name(int64_t index) const { return operator_names_[index]; }
-  /// Whether its last axis becomes the channels of a convolution, a pool or the like.
+  /// Whether a tensor's last axis becomes the channels of a convolution, a pool or the like.
   bool is_image(int64_t index) const { return images_.count(index) > 0; }
   /// The inputs of the operator that --start-nodes names, or else the tensor that it names.
   std::vector<int64_t> tensors_at(const std::string& name) const;

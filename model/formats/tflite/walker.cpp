@@ -9,7 +9,7 @@
 namespace npusim::tflite {
 namespace {
 
-/// The domain of all operators in a kernel file.
+/// The domain under which a kernel file names TFLite's operators.
 constexpr const char* kKernelDomain = "tflite";
 
 Tensors ids_of(const HeldList& tensors) {
@@ -119,7 +119,7 @@ void Walker::read_operator(Frame& frame, int64_t index) {
   } catch (const InputError& error) {
     const std::string problem =
         fmt::format("{} ({}): {}", quote(call.name), printable(type), error.what());
-    // Nothing would lead from an output to such an operator, so its problem could not wait.
+    // Without outputs, an unresolved node would be dropped unreported, so fail at once.
     if (call.output_count() == 0) fail("{}", problem);
     results = unresolved(call, {problem, type == "WHILE" ? "Loop" : type});
   }
@@ -135,7 +135,7 @@ void Walker::read_operator(Frame& frame, int64_t index) {
 }
 
 HeldList Walker::convert(Call& call, const Frame& frame, const std::string& type) {
-  // A kernel for an operator of the graph is applied once the graph is read.
+  // A kernel that replaces a built-in operator is applied later, by Draft::finish.
   const KernelPointer kernel = options_.kernels.find(kKernelDomain, type);
   const auto converter = converters().find(type);
   const auto reader = own_readers().find(type);

@@ -80,7 +80,7 @@ class Walker {
   std::map<int64_t, Outline> outlines_;
   /// Constants and layers' states, which all passes through their subgraph share.
   std::map<const schema::Tensor*, Held> stored_;
-  /// What operators made of constants, so that the turns of a loop share their weights.
+  /// Results of a loop's operators whose inputs are all constant, so that turns share weights.
   std::map<std::pair<const schema::Operator*, Tensors>, HeldList> folded_;
   std::map<TensorId, std::string> handles_;
   std::map<std::string, Variable> variables_;

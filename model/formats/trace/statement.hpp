@@ -27,8 +27,8 @@ struct TraceStatement {
   bool is_state = false;               ///< Of an input or an output.
   std::vector<TraceOperand> operands;  ///< An input's or a constant's type is its one operand.
   std::string type;                    ///< Of a node's operator.
-  Node node;  ///< Without its operator, inputs and outputs. A kernel line sets only `kernel`, and
-              ///< every line `block`.
+  /// Lacks its operator, inputs and outputs. Every line sets `block`; a kernel line also `kernel`.
+  Node node;
   std::vector<Shape> stated_shapes;
   std::vector<std::optional<DataType>> stated_types;
 };

@@ -175,7 +175,8 @@ class TraceResolver {
     }
   }
 
-  /// The next repetition takes a block's result in place of something that the block reads.
+  /// Refuses a repeated block with a result whose shape matches nothing that the block reads. Each
+  /// repetition's result must be able to feed the next.
   void check_repetitions(const std::vector<std::vector<size_t>>& needs) const {
     const auto crosses = [&](size_t source, size_t reader) {
       return statements_[source].kind != Kind::node || statements_[reader].kind != Kind::node ||

@@ -71,13 +71,13 @@ class GraphWriter {
   }
 
  private:
-  /// Quicker than formatting, which counts since every run writes its graph to hash it.
+  /// Appending is quicker than formatting, which matters as every run writes its graph to hash it.
   template <typename... Texts>
   void add(const Texts&... texts) {
     (text_.append(texts), ...);
   }
 
-  /// A block that runs once needs its `repeat` only to set it off from another such.
+  /// A block that runs once gets a `repeat` only to set it off from a previous block without one.
   void write_blocks() {
     std::map<int64_t, std::vector<const Node*>> blocks;
     for (const Node& node : graph_.nodes()) blocks[node.block.number].push_back(&node);
