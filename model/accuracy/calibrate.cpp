@@ -204,7 +204,7 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
   const Indices all = sequence<size_t>(0, measurements.size());
 
   Calibration calibration;
-  for (const Setting& setting : settings_to_fit(config, options)) {
+  for (const Setting& setting : problem.settings()) {
     const auto sets_it = [&](const Measurement& measurement) {
       return any_of(measurement.overrides, [&](const std::string& text) {
         return parse_override(text).key == setting.parameter->key;

@@ -140,9 +140,9 @@ Tensors Builder::add(Node node, const Attributes& attributes, int64_t output_cou
   if (node.is_any({"ScatterND", "ScatterElements", "TensorScatter"}) && is_empty(node.inputs[1]))
     return {node.inputs[0]};
   // Products of constants stay, as they count towards the model's MACs.
-  const bool multiplies = node.is(Family::convolution) || node.is(Family::matrix_product);
+  const bool is_product = node.is(Family::convolution) || node.is(Family::matrix_product);
   if (any_of(node.inputs, is_empty) || all_of(types, holds_nothing) ||
-      (graph().variable_inputs(node).empty() && !multiplies))
+      (graph().variable_inputs(node).empty() && !is_product))
     return fold(node, types);
   if (node.is("Split") && any_of(types, holds_nothing))
     return split_around_empty_parts(std::move(node), types);

@@ -6,6 +6,7 @@
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "formats/unresolved.hpp"
+#include "graph/counts.hpp"
 #include "io/text.hpp"
 #include "passes/caches.hpp"
 #include "passes/detector_heads.hpp"
@@ -20,20 +21,15 @@ std::string known_names(std::string_view given, const std::vector<std::string>& 
   return "; the workload has " + join(mapped(names, quote), ", ");
 }
 
-bool has_macs(const Operator& op) {
-  return op.family == Family::convolution || op.family == Family::matrix_product ||
-         op.family == Family::experts || op.family == Family::recurrent;
-}
-
 /// Whether an operator is known and has no MACs, so that its constants do not count as weights.
 bool only_moves_or_scales(std::string_view type) {
   const Operator* op = find_operator(type);
-  return op != nullptr && !has_macs(*op);
+  return op != nullptr && !multiplies(*op);
 }
 
 bool drops_macs(const Graph& graph, const Node& node) {
   const Operator* replaced = node.kernel ? node.kernel->replaced() : nullptr;
-  return replaced != nullptr && has_macs(*replaced) && macs_of(graph, node) == 0;
+  return replaced != nullptr && multiplies(*replaced) && macs_of(graph, node) == 0;
 }
 
 /// Whether a chip that has a host must leave it this node, and so all that follows.

@@ -173,9 +173,9 @@ bool is_pointwise_kernel(const Graph& graph, const Node& node) {
          all_of(node.inputs, [&](TensorId id) { return broadcasts_to(graph.shape(id), shape); });
 }
 
-bool multiplies(const Node& node) {
-  return node.is(Family::convolution) || node.is(Family::matrix_product) ||
-         node.is(Family::experts) || node.is(Family::recurrent);
+bool multiplies(const Operator& op) {
+  return op.family == Family::convolution || op.family == Family::matrix_product ||
+         op.family == Family::experts || op.family == Family::recurrent;
 }
 
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback) {

@@ -23,8 +23,13 @@ Arithmetic arithmetic_of(const Graph& graph, const Node& node);
 /// alone, as an elementwise operator does.
 bool is_pointwise_kernel(const Graph& graph, const Node& node);
 
-/// Whether a node's second operand is weights that it multiplies by.
-bool multiplies(const Node& node);
+/// Whether an operator has MACs, with its second operand as the weights.
+bool multiplies(const Operator& op);
+inline bool multiplies(const Node& node) { return multiplies(*node.op); }
+/// Whether a node only reshapes or rearranges its elements.
+inline bool only_moves(const Node& node) {
+  return node.is(Family::reshape) || node.is(Family::movement);
+}
 
 /// The precision that was set for a node, or that its data types imply. Float32 gives `fallback`.
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback);

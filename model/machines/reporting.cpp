@@ -21,8 +21,6 @@ std::vector<std::pair<std::string_view, int64_t>> by_frequency(
   return sorted;
 }
 
-bool only_moves(const Node& node) { return node.is(Family::reshape) || node.is(Family::movement); }
-
 }  // namespace
 
 std::vector<std::string> names_of(const Graph& graph, std::vector<NodeId> nodes) {

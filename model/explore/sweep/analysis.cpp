@@ -26,11 +26,7 @@ double coarse(double value) { return static_cast<float>(value); }
 
 std::vector<int64_t> pareto_front(const Analysis& analysis) {
   const size_t fps = metric_named("fps");
-  // Rows of release 0.1.0 have no total.
-  const bool has_totals = all_of(analysis.ranking, [&](int64_t design) {
-    return !std::isnan(analysis.designs[design].worst.at(metric_named("total_power")));
-  });
-  const size_t power = metric_named(has_totals ? "total_power" : "power");
+  const size_t power = power_metric_of(analysis);
   const auto costs = [&](int64_t design) {
     const Metrics& m = analysis.designs[design].worst;
     return std::array{-coarse(m.at(fps)), coarse(m.at(analysis.size_metric)),
@@ -218,6 +214,14 @@ std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& cri
   for (size_t i = 0; i < std::min(misses.size(), most_of_a_kind); ++i)
     best.push_back(std::get<2>(misses[i]));
   return best;
+}
+
+size_t power_metric_of(const Analysis& analysis) {
+  const size_t total = metric_named("total_power");
+  const auto has_it = [&](int64_t design) {
+    return !std::isnan(analysis.designs[design].worst.at(total));
+  };
+  return all_of(analysis.ranking, has_it) ? total : metric_named("power");
 }
 
 Analysis analyse(const Journal& journal, const Criteria& criteria) {

@@ -87,4 +87,7 @@ std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& cri
 
 Analysis analyse(const Journal& journal, const Criteria& criteria);
 
+/// The power that the Pareto front weighs: with DRAM, unless rows of release 0.1.0 lack that.
+size_t power_metric_of(const Analysis& analysis);
+
 }  // namespace npusim

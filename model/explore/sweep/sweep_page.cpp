@@ -242,8 +242,11 @@ std::string to_html(const SweepSummary& summary) {
     const bool has_area = analysis.size_metric == metric_named("area");
     page.add_chart(front_chart(summary, dimensions, analysis.size_metric,
                                has_area ? "area, mm2" : "MAC units"));
+    const size_t power = power_metric_of(analysis);
     if (has_area)
-      page.add_chart(front_chart(summary, dimensions, metric_named("power"), "power, mW"));
+      page.add_chart(
+          front_chart(summary, dimensions, power,
+                      power == metric_named("power") ? "power, mW" : "power with DRAM, mW"));
   }
   page.add_table("Pareto front", summary.table_of("pareto", analysis.front));
   for (const Table& table : summary.tables)

@@ -7,6 +7,7 @@
 
 #include "core/containers.hpp"
 #include "formats/builder.hpp"
+#include "formats/half.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "graph/graph.hpp"
 #include "io/files.hpp"
@@ -20,15 +21,6 @@ To from_bits(From bits) {
   To value;
   std::memcpy(&value, &bits, sizeof value);
   return value;
-}
-
-double from_half(uint64_t bits) {
-  const auto exponent = static_cast<int>((bits >> 10U) & 0x1FU);
-  const auto fraction = static_cast<double>(bits & 0x3FFU);
-  double size =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 0x1F) size = HUGE_VAL;
-  return (bits & 0x8000U) != 0 ? -size : size;
 }
 
 double decoded(uint64_t bits, DataType type) {

@@ -5,6 +5,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "formats/half.hpp"
 #include "formats/tflite/tflite_reader.hpp"
 #include "io/text.hpp"
 
@@ -41,17 +42,6 @@ Values unpacked(std::string_view bytes, int64_t count) {
     values.push_back(static_cast<double>(element));
   }
   return values;
-}
-
-/// A sign, five bits of exponent and ten of fraction.
-double from_half(double stored) {
-  const auto bits = static_cast<int>(stored);
-  const int exponent = (bits >> 10) & 31;
-  const int fraction = bits & 1023;
-  const double size = exponent == 31  ? HUGE_VAL
-                      : exponent == 0 ? std::ldexp(fraction, -24)
-                                      : std::ldexp(1024 + fraction, exponent - 25);
-  return (bits >> 15) != 0 ? -size : size;
 }
 
 /// Old files have the code only in the deprecated byte, which new files cap at 127.
@@ -232,7 +222,8 @@ Values ModelFile::values_of(const schema::Tensor& tensor) const {
   const int64_t count = type.elements();
   switch (type.data) {
     case DataType::f16:
-      return mapped(unpacked<uint16_t>(bytes, count), from_half);
+      return mapped(unpacked<uint16_t>(bytes, count),
+                    [](double bits) { return from_half(saturate(bits)); });
     case DataType::f32:
       return unpacked<float>(bytes, count);
     case DataType::f64:

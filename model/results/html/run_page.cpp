@@ -16,9 +16,9 @@ Page::Card card_of(const Result& result, const Table& changes, size_t row) {
       costs.push_back(
           fmt::format("{} {}", to_text(changes.at(row, column), Style::signed_percent), name));
   }
-  const char* const gain = result.scenario                ? "capacity"
-                           : result.workload.is_a_request ? "requests a second"
-                                                          : "speed";
+  const char* const gain = result.scenario            ? "capacity"
+                           : !result.headline.empty() ? "requests a second"
+                                                      : "speed";
   return {fmt::format("{} {}", to_text(changes.at(row, "fps_change"), Style::signed_percent), gain),
           fmt::format("{} to {}", changes.text(row, "resource"), changes.text(row, "value")),
           join(costs, ", ")};

@@ -32,8 +32,6 @@ Group group_of(const Conditions& conditions, int64_t first, int64_t last) {
   return group;
 }
 
-bool are_alike(const Split& a, const Split& b) { return a.axis == b.axis && a.ways == b.ways; }
-
 std::string cycles_text(double cycles) { return with_commas(std::llround(cycles)); }
 
 /// Why the first kernel of `after` is not part of `before`.

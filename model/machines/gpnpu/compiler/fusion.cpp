@@ -14,9 +14,7 @@ namespace {
   analyze(conditions.graph, index, index, group);
   while (index > 0 && conditions.graph.kernels[index].nodes.empty()) --index;
   const std::vector<NodeId>& nodes = conditions.graph.kernels[index].nodes;
-  const auto is_absorbed = [&](NodeId id) {
-    return source.node(id).is(Family::reshape) || source.node(id).is(Family::movement);
-  };
+  const auto is_absorbed = [&](NodeId id) { return only_moves(source.node(id)); };
   const auto main = std::find_if_not(nodes.begin(), nodes.end(), is_absorbed);
   const Bytes scratch = conditions.graph.kernels[index].scratch;
   const auto user = std::find_if(nodes.begin(), nodes.end(), [&](NodeId id) {

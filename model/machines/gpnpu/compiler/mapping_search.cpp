@@ -14,14 +14,6 @@ using Form = Kernel::Form;
 /// A gain below this share is not worth the search.
 constexpr double kLeastGain = 0.002;
 
-/// 1, 2, 3, 4, 6, 8, 12, ... and then `most` itself; 0 after that.
-int64_t next_count(int64_t count, int64_t most) {
-  if (count >= most) return 0;
-  int64_t power = 1;
-  while (2 * power <= count) power *= 2;
-  return std::min(most, count < power + power / 2 ? power + power / 2 : 2 * power);
-}
-
 class Search {
  public:
   /// With a `log`, it skips no cover, and adds every mapping that fits.

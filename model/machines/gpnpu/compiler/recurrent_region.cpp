@@ -24,10 +24,7 @@ constexpr Buffering kStepByStep{2, 1, true};
 /// 1, 2, 3, 4, 6, 8, 12, ... and `most`.
 std::vector<int64_t> counts_up_to(int64_t most) {
   std::vector<int64_t> counts{most};
-  for (int64_t power = 1; power < most; power *= 2) {
-    counts.push_back(power);
-    if (power > 1 && power + power / 2 < most) counts.push_back(power + power / 2);
-  }
+  for (int64_t count = 1; count < most; count = next_count(count, most)) counts.push_back(count);
   return counts;
 }
 

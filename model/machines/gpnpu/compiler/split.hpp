@@ -35,6 +35,10 @@ struct Split {
   bool shares_weights() const { return axis != Axis::none && axis != Axis::channels; }
 };
 
+inline bool are_alike(const Split& a, const Split& b) {
+  return a.axis == b.axis && a.ways == b.ways;
+}
+
 /// The largest power of two that is strictly below `number`, which must be above 1.
 inline int64_t power_of_two_below(int64_t number) {
   int64_t power = 1;

@@ -85,8 +85,7 @@ class SplitSearch {
   static void keep_if_best(const Hop& hop, std::vector<Hop>& rivals) {
     const Split& split = hop.option->fused.split;
     for (Hop& rival : rivals) {
-      const Split& other = rival.option->fused.split;
-      if (other.axis != split.axis || other.ways != split.ways) continue;
+      if (!are_alike(rival.option->fused.split, split)) continue;
       if (hop.cost < rival.cost) rival = hop;
       return;
     }

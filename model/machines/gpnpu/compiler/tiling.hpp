@@ -62,6 +62,14 @@ std::vector<int64_t> partition_choices(const Grid& grid, int64_t frames, int64_t
 /// room. The outer edges of the first and last tile need none.
 int64_t tiles_along(int64_t length, int64_t room, int64_t margin);
 
+/// The cuts that a search tries: 1, 2, 3, 4, 6, 8, 12, ... and then `most` itself; 0 after that.
+inline int64_t next_count(int64_t count, int64_t most) {
+  if (count >= most) return 0;
+  int64_t power = 1;
+  while (2 * power <= count) power *= 2;
+  return std::min(most, count < power + power / 2 ? power + power / 2 : 2 * power);
+}
+
 /// For each pixel of a patch, the hops that bring its halo past the PEs of other partitions.
 double hops_between_patches(const Tiling& tiling, Halo halo);
 
