@@ -93,7 +93,7 @@ def measure(title: str, arguments: list[str]) -> None:
 def compare(command: str, other: str) -> None:
     """Runs the two programs in turns, so that other load on the computer slows both alike."""
     pairs: list[tuple[float, float]] = []
-    while len(pairs) < 3 or (len(pairs) < 201 and sum(map(sum, pairs)) < 20):
+    while len(pairs) < 3 or (len(pairs) < 201 and sum(a + b for a, b in pairs) < 20):
         pairs.append((run_once(command.split(), other).seconds, run_once(command.split()).seconds))
     theirs, ours = (1000 * statistics.median(times) for times in zip(*pairs))
     gain = statistics.median(before / after for before, after in pairs)

@@ -73,7 +73,8 @@ TEST_F(Program, AFileSizeLimitLeavesTheOldOutputAndNothingElse) {
 TEST_F(Program, RunningOutOfMemoryIsAMessage) {
   std::string lines = "gpnpu-trace 1\ninput s0 f32[1,8,8,8]\n";
   constexpr int layers = 50'000;
-  for (int i = 0; i < layers; ++i) lines += fmt::format("s{} = Conv(s{}, f32[8,8,1,1])\n", i + 1, i);
+  for (int i = 0; i < layers; ++i)
+    lines += fmt::format("s{} = Conv(s{}, f32[8,8,1,1])\n", i + 1, i);
   const std::string trace = folder.write("long.trace", lines + fmt::format("output s{}\n", layers));
   const Outcome outcome = call("qc_u " + trace, "ulimit -v 120000;");
   EXPECT_EQ(outcome.status, 2);

@@ -24,7 +24,9 @@ SOURCES += " model reports tools workloads"
 
 
 def _version() -> str:
-    declared = re.findall(r"project\(gpnpu-sim VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+    declared = re.findall(
+        r"project\(gpnpu-sim VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text()
+    )
     return str(declared[0])
 
 

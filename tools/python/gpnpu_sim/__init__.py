@@ -45,10 +45,23 @@ DATA_FOLDER = Path(os.fsdecode(_engine.data_folder))
 Name = Union[str, "os.PathLike[str]"]
 """A file, or the name of a shipped one."""
 
-_READING = (
-    "batch input dim value start_nodes end_nodes precision kernels max_selected group_size"
-    " cache_precision prompt generate prefill_chunk family"
-).split()
+_READING = [
+    "batch",
+    "input",
+    "dim",
+    "value",
+    "start_nodes",
+    "end_nodes",
+    "precision",
+    "kernels",
+    "max_selected",
+    "group_size",
+    "cache_precision",
+    "prompt",
+    "generate",
+    "prefill_chunk",
+    "family",
+]
 
 
 class Workload:
