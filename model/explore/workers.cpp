@@ -87,9 +87,10 @@ class Worker {
   explicit Worker(const Task& task) {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) != 0) fail_to_start();
-    // If another thread were running the SystemC kernel at the fork, the child would find it locked
-    // for ever.
-    while_no_kernel_runs([&] { process_ = fork(); });
+    {
+      const auto kernel = hold_kernel();
+      process_ = fork();
+    }
     if (process_ < 0) fail_to_start();
     close(sockets[process_ == 0 ? 0 : 1]);
     if (process_ == 0) serve_tasks(sockets[1], task);

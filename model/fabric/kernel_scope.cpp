@@ -44,10 +44,7 @@ std::mutex one_at_a_time;
 
 }  // namespace
 
-void while_no_kernel_runs(const std::function<void()>& action) {
-  const std::lock_guard lock(one_at_a_time);
-  action();
-}
+std::unique_lock<std::mutex> hold_kernel() { return std::unique_lock(one_at_a_time); }
 
 void in_fresh_kernel(const std::function<void()>& simulate) {
   const std::lock_guard lock(one_at_a_time);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 namespace npusim {
 
@@ -8,7 +9,8 @@ namespace npusim {
 /// context of its own. The kernel is one to a process, so other threads wait their turn here. What
 /// the kernel reports becomes one of our errors.
 void in_fresh_kernel(const std::function<void()>& simulate);
-/// Calls `action` between simulations, and keeps other threads from starting one meanwhile.
-void while_no_kernel_runs(const std::function<void()>& action);
+/// Waits for a running simulation to end, and keeps other threads from starting one. Hold it over a
+/// fork, or the child may find the kernel locked for ever.
+std::unique_lock<std::mutex> hold_kernel();
 
 }  // namespace npusim

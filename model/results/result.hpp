@@ -32,6 +32,8 @@ struct MachineSummary {
 
   /// The fields from here on are mainly for the charts.
   double external_rate = 0;  ///< Bytes a second, or 0 where nothing limits it.
+  /// Set where writes have a channel of their own. `external_rate` is then that of reads alone.
+  double external_write_rate = 0;
   int64_t independent_cores = 1;
   std::string memory_name = "";
   Bytes memory{};
@@ -73,6 +75,7 @@ struct Phase {
   std::vector<double> busy = {};  ///< Cycles, for each of the machine's roofs.
   /// The external bytes that moved while it ran, where some are fetched ahead for later phases.
   std::optional<Bytes> carried = std::nullopt;
+  Bytes written{};  ///< The part of those bytes that is writes, where these have their own channel.
 };
 
 /// One run of one of a workload's blocks.

@@ -70,6 +70,8 @@ class Commands(InAFolder):
         self.assertFalse(checked.passed)
         self.assertTrue(gpnpu_sim.check("hailo8", "resnet18").passed)
         self.assertEqual(gpnpu_sim.info("resnet18").to_dict(), json_of("info resnet18"))
+        self.assertEqual(set(checked.to_pandas()["rule"]), {one.rule for one in checked.findings})
+        self.assertEqual(gpnpu_sim.info("resnet18").to_pandas()["macs"].sum(), 1_814_073_344)
 
     def test_a_sweep_has_the_csvs_rows(self):
         vary = {("array.rows", "array.cols"): [8, 16], "ocm.size": "1MiB..4MiB:x2"}
@@ -84,6 +86,22 @@ class Commands(InAFolder):
             ],
         )
         self.assertEqual(list(swept.to_pandas()["array.cols"]), [8, 8, 8, 16, 16, 16])
+
+    def test_a_sweep_takes_a_loaded_workload_on_several_chips(self):
+        workload = gpnpu_sim.load("resnet18", batch=4)
+        chips = ["qc_u", "hailo8"]
+        self.assertEqual(
+            [row.cycles for row in gpnpu_sim.sweep(chips, workload).rows],
+            [gpnpu_sim.run(chip, workload).cycles for chip in chips],
+        )
+        with self.assertRaisesRegex(gpnpu_sim.InputError, "alike"):
+            gpnpu_sim.sweep("qc_u", [workload, "resnet50"])
+
+    def test_a_point_that_fails_is_a_row_that_says_why(self):
+        swept = gpnpu_sim.sweep("qc_u", "resnet18", vary={"ocm.size": ["1KiB"]})
+        self.assertIsNone(swept.rows[0].fps)
+        self.assertIn("Status", str(swept))
+        self.assertIn("ocm.size", swept.rows[0].status)
 
     def test_overrides_take_pythons_and_numpys_values(self):
         values = {"array.rows": numpy.int64(16), "array.cols": 16.0, "io.overlap": numpy.True_}
@@ -170,6 +188,17 @@ class Neighbours(unittest.TestCase):
 
         with ThreadPoolExecutor(6) as threads:
             self.assertEqual(list(threads.map(work, range(24))), [work(i) for i in range(24)])
+
+    def test_a_pool_may_fork_while_a_thread_simulates(self):
+        script = """
+import gpnpu_sim, multiprocessing, threading, time
+options = {"batch": 2048, "full": True}
+threading.Thread(target=gpnpu_sim.run, args=("hailo8", "resnet50"), kwargs=options).start()
+time.sleep(0.3)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(gpnpu_sim.run, ("qc_u", "resnet18")).get(60).cycles)
+"""
+        self.assertEqual(int(python("-c", script)), json_of("qc_u resnet18")["cycles"])
 
     def test_the_onnx_package_may_come_before_or_after(self):
         script = """

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Usage: doc_commands.py PROGRAM. Runs the commands that the README and the manual show."""
+"""Usage: doc_commands.py PROGRAM. Runs the commands that the README and the manual show.
+
+The tutorial's excerpts must be lines that they print.
+"""
 
 import os
 import re
@@ -18,6 +21,7 @@ for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
     for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / link).exists(), f"{page.name} links to {link}"
 assert len(commands) > 10
+printed = set()
 
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
@@ -30,3 +34,9 @@ with tempfile.TemporaryDirectory() as scratch:
             command, shell=True, cwd=folder, env=environment, capture_output=True, check=False
         )
         assert done.returncode == 0, f"{command}\n{done.stderr.decode()}"
+        printed |= {tuple(line.split()) for line in done.stdout.decode().splitlines()}
+
+excerpts = re.findall(r"```text\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+assert excerpts
+for line in "".join(excerpts).splitlines():
+    assert tuple(line.split()) in printed, f"no command prints the tutorial's line: {line}"

@@ -73,6 +73,14 @@ class Pages(unittest.TestCase):
         cards = self.open_page(["qc_u", "yolo26n"], "Cycles", 9).split("Then:")[0]
         self.assertEqual(re.findall(r"(\+[\d.]+%) speed", cards), [f"{g:+.1%}" for g in gains[:3]])
 
+    def test_a_full_read_channel_is_drawn_at_its_limit(self):
+        command = [PROGRAM, "qc_u", "resnet18", "--set", "ddr.read_bandwidth=8GB/s", "--html", "-"]
+        page = subprocess.check_output(command, text=True)
+        charts = [json.loads(html.unescape(c)) for c in re.findall('data-chart="(.*?)"', page)]
+        used, limit = next(c for c in charts if c["y"]["title"] == "GB/s read")["series"]
+        self.assertEqual({point["y"] for point in limit["points"]}, {8})
+        self.assertAlmostEqual(max(point["y"] for point in used["points"]), 8, delta=0.4)
+
     def test_a_diff(self):
         for side, rows in (("a", 4), ("b", 8)):
             options = ["--set", f"array.rows={rows}", "--json", self.folder / f"{side}.json"]

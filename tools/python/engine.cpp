@@ -4,6 +4,7 @@
 
 #include "commands.hpp"
 #include "core/errors.hpp"
+#include "fabric/kernel_scope.hpp"
 #include "inputs.hpp"
 #include "io/shipped.hpp"
 
@@ -86,10 +87,20 @@ void raise(const char* type, const Error& error) {
   PyErr_SetObject(py::type::of(raised).ptr(), raised.ptr());
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+/// A process pool forks, perhaps while another thread simulates.
+void make_forks_wait_for_the_kernel() {
+  static thread_local std::unique_lock<std::mutex> held;
+  const py::cpp_function hold([] { held = hold_kernel(); },
+                              py::call_guard<py::gil_scoped_release>());
+  const py::cpp_function release([] { held = {}; });
+  py::module_::import("os").attr("register_at_fork")(py::arg("before") = hold,
+                                                     py::arg("after_in_parent") = release,
+                                                     py::arg("after_in_child") = release);
+}
+
 void translate(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const InputError& error) {
     raise("InputError", error);
   } catch (const CannotRun& error) {
@@ -109,6 +120,10 @@ PYBIND11_MODULE(_engine, engine) {
   py::class_<Renderers>(engine, "Results").def("render", render);
   engine.def("call", call);
   engine.def("load", load);
+  engine.def("names_a_chip", [](const std::string& name) {
+    return names_a_config(name) && !npusim::names_a_scenario(name);
+  });
+  make_forks_wait_for_the_kernel();
   engine.attr("version") = std::string(npusim::version());
   engine.attr("data_folder") = py::bytes(npusim::shipped_path(""));
 }

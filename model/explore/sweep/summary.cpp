@@ -58,6 +58,8 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
   table.columns.push_back(
       {"meets", "Meets",
        criteria.has_constraints() && table.key == "designs" ? Style::text : Style::hidden});
+  const bool explains = analysis.failed > 0 && table.key == "designs";
+  if (explains) table.columns.push_back({"status", "Status"});
   for (const int64_t design : designs) {
     const SweepRow row = journal.row(design * journal.workloads());
     std::vector<Cell> cells{{"config", row.config}, {"meets", analysis.designs[design].meets}};
@@ -66,6 +68,10 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
     for (const size_t metric : metrics)
       cells.push_back({std::string(kMetrics.at(metric).column),
                        value_or_none(analysis.designs[design].worst.at(metric))});
+    std::string status = row.status;
+    for (int64_t i = 1; explains && status == "ok" && i < journal.workloads(); ++i)
+      status = journal.row(design * journal.workloads() + i).status;
+    if (explains) cells.push_back({"status", status});
     table.add_row(std::move(cells));
   }
   return table;

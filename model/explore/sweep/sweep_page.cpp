@@ -225,8 +225,8 @@ std::string to_html(const SweepSummary& summary) {
     page.add_text("Warning: " + warning.text() + '.');
   for (const std::string& note : summary.all_notes()) page.add_text(note);
   const std::vector<Dimension> dimensions = dimensions_of(summary);
-  for (int64_t workload = 0; workload < count_of(analysis.workloads) && !dimensions.empty();
-       ++workload) {
+  const bool has_curves = !dimensions.empty() && analysis.failed < summary.journal.points();
+  for (int64_t workload = 0; has_curves && workload < count_of(analysis.workloads); ++workload) {
     const Speed speed = speed_of(summary, workload);
     const auto grid = grid_of(summary, dimensions, workload, speed.metric);
     const std::string title =

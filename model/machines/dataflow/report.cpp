@@ -72,7 +72,8 @@ Table empty_context_table() {
 
 void add_context(Result& result, const Workload& workload, const Parameters& chip, const Run& run,
                  size_t index) {
-  const auto& [network, program] = run.program;
+  const Network& network = run.program.network;
+  const Program& program = run.program.program;
   const Context& context = program.contexts[index];
   const std::string module = fmt::format("chip.context{}.", index);
   const Bytes streamed_in = run.statistics.bytes(module + "frame_in_bytes");
@@ -117,14 +118,14 @@ void add_context(Result& result, const Workload& workload, const Parameters& chi
     return streamed + load_size(loaded.weights, loaded.used.controllers, chip);
   };
   // A context's time includes the loading of the next.
-  result.phases.push_back(
-      {fmt::format("context {}", number),
-       cycles,
-       macs,
-       with_weights_of(context),
-       chip.memory_unit * used.memory,
-       {},
-       with_weights_of(program.contexts[(index + 1) % program.contexts.size()])});
+  result.phases.push_back({fmt::format("context {}", number),
+                           cycles,
+                           macs,
+                           with_weights_of(context),
+                           chip.memory_unit * used.memory,
+                           {},
+                           with_weights_of(program.contexts[(index + 1) % program.contexts.size()]),
+                           streamed_out * network.frames});
   contexts.add_row({{"index", number},
                     {"layers", names},
                     {"layer_count", count_of(names)},
@@ -284,7 +285,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   result.machine.clock = chip.clock;
   result.machine.peak_macs_per_cycle = chip.peak_macs();
   result.machine.description = description_of(chip);
-  result.machine.external_rate = 2 * chip.data_rate();
+  result.machine.external_rate = result.machine.external_write_rate = chip.data_rate();
   result.machine.external_name = "the link";
   result.machine.memory_name = "Cluster memory";
   result.machine.memory = chip.memory_unit * resources_of(chip).memory;

@@ -163,6 +163,7 @@ Table utilization_walk(const Owned& owned, const Activity& activity, double leas
   const auto lose = [&](const char* step, const char* title, double lost_cycles) {
     if (std::abs(lost_cycles) < 0.5) return;
     left -= lost_cycles / cycles;
+    if (std::abs(left * cycles) < 0.5) left = 0;
     table.add_row(
         {{"step", step}, {"title", title}, {"lost", lost_cycles / cycles}, {"left", left}});
   };

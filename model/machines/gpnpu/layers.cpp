@@ -191,7 +191,8 @@ std::vector<Activity> add_layers(Result& result, const Workload& workload, const
            region.ocm_in_use,
            {cycles.at(static_cast<size_t>(Category::compute)).second.real(),
             edge_cycles_of(region, chip) * real(program.runs_of(region) * job.block.times)},
-           ddr_bytes_during(i, run, chip)});
+           ddr_bytes_during(i, run, chip),
+           own.ddr_written});
     }
   }
   Activity activity;

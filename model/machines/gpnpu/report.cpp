@@ -41,8 +41,9 @@ void describe_machine(Result& result, const Parameters& chip) {
   result.machine.clock = chip.clock;
   result.machine.peak_macs_per_cycle = chip.cores * chip.pes() * chip.macs_per_pe;
   result.machine.description = description_of(chip);
-  result.machine.external_rate =
-      chip.shared_bandwidth > 0 ? chip.shared_left() : chip.read_left() + chip.write_bandwidth;
+  const bool shares_a_bus = chip.shared_bandwidth > 0 && chip.shared_left() <= chip.read_left();
+  result.machine.external_rate = shares_a_bus ? chip.shared_left() : chip.read_left();
+  result.machine.external_write_rate = shares_a_bus ? 0 : chip.write_bandwidth;
   result.machine.independent_cores = chip.batches_at_once();
   result.machine.memory_name = "OCM";
   result.machine.memory = chip.ocm;

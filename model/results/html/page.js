@@ -133,7 +133,7 @@ function rowsOf({ x, y, series }, options) {
       grouped: mark !== "spans",
       plugins: { legend: { display: series.length > 1, position: "bottom", labels: { boxWidth: 12 } }, tooltip: { callbacks: { label, title } } },
       scales: {
-        x: { ...scaleOf(x), stacked, ...(x.end > 0 && { max: x.end }) },
+        x: { ...scaleOf(x), stacked, ...(x.end > 0 && { min: 0, max: x.end }) },
         y: { stacked, grid: { display: false }, ticks: { autoSkip: false, callback: (position) => shortened(y.categories[position]) } },
       },
     },

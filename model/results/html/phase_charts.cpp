@@ -44,19 +44,61 @@ Chart roofline(std::string title, std::string intensity, const Result& result,
   return chart;
 }
 
-Chart over_time(std::string title, std::string unit, const Result& result,
-                const std::function<double(const Phase&)>& value_of, double limit) {
-  Chart::Series used{"Used", Chart::Series::Mark::area};
+Chart::Series over_time(const Result& result, const std::function<double(const Phase&)>& value_of) {
+  Chart::Series series{"Used", Chart::Series::Mark::area};
   double time = 0;
   for (const Phase& phase : result.phases) {
     if (phase.cycles.zero()) continue;
-    used.points.push_back({time, value_of(phase), phase.name});
+    series.points.push_back({time, value_of(phase), phase.name});
     time += 1e3 * seconds(phase.cycles, result.machine.clock);
-    used.points.push_back({time, value_of(phase), phase.name});
+    series.points.push_back({time, value_of(phase), phase.name});
   }
-  Chart chart{std::move(title), {"ms"}, {std::move(unit)}, {used}};
-  if (limit > 0)
-    chart.series.push_back({"Limit", Chart::Series::Mark::guide, {{0, limit}, {time, limit}}});
+  return series;
+}
+
+void add_limit(Chart& chart, double limit) {
+  if (limit == 0 || chart.series[0].points.empty()) return;
+  const double end = chart.series[0].points.back().x;
+  chart.series.push_back({"Limit", Chart::Series::Mark::guide, {{0, limit}, {end, limit}}});
+}
+
+/// The external traffic that comes nearest to its limit. Where reads and writes have a channel
+/// each, the sum of both rates would hide that one of them is full.
+struct BusiestChannel {
+  enum class Way { both, reads, writes };
+
+  explicit BusiestChannel(const Result& result) : rate(result.machine.external_rate) {
+    const double write_rate = result.machine.external_write_rate;
+    if (write_rate == 0) return;
+    way = result.ext_write.real() / write_rate > result.ext_read.real() / rate ? Way::writes
+                                                                               : Way::reads;
+    if (way == Way::writes) rate = write_rate;
+  }
+
+  double part_of(Bytes all, Bytes written) const {
+    return (way == Way::both ? all : (way == Way::reads ? all - written : written)).real();
+  }
+  const char* verb() const {
+    return way == Way::both ? "moved" : (way == Way::reads ? "read" : "written");
+  }
+
+  Way way = Way::both;
+  double rate;
+};
+
+Chart bandwidth_chart(const Result& result) {
+  const MachineSummary& machine = result.machine;
+  const BusiestChannel channel(result);
+  const auto rate_in = [&](const Phase& phase) {
+    return channel.part_of(phase.carried.value_or(phase.external),
+                           phase.written * machine.independent_cores) /
+           seconds(phase.cycles, machine.clock) / 1e9;
+  };
+  Chart chart{fmt::format("Bandwidth of {} over time", machine.external_name),
+              {"ms"},
+              {fmt::format("GB/s {}", channel.verb())},
+              {over_time(result, rate_in)}};
+  add_limit(chart, channel.rate / 1e9);
   return chart;
 }
 
@@ -65,11 +107,16 @@ Chart over_time(std::string title, std::string unit, const Result& result,
 std::vector<Chart> roofline_charts(const Result& result) {
   const MachineSummary& machine = result.machine;
   const double peak = real(machine.peak_macs_per_cycle);
-  const double width = machine.external_rate / machine.clock.real();
+  const BusiestChannel channel(result);
+  const double width = channel.rate / machine.clock.real();
   std::vector<Chart> charts{roofline(
-      "Roofline of " + machine.external_name, "MACs for each external byte", result,
-      [&](const Phase& phase) { return phase.external.real() * real(machine.independent_cores); },
-      (result.ext_read + result.ext_write).real(), width > 0 ? peak / width : 0,
+      "Roofline of " + machine.external_name, fmt::format("MACs for each byte {}", channel.verb()),
+      result,
+      [&](const Phase& phase) {
+        return channel.part_of(phase.external, phase.written) * real(machine.independent_cores);
+      },
+      channel.part_of(result.ext_read + result.ext_write, result.ext_write),
+      width > 0 ? peak / width : 0,
       [&](double intensity) { return width > 0 ? std::min(width * intensity, peak) : peak; })};
   for (size_t i = 0; i < machine.roofs.size(); ++i) {
     const Roof& roof = machine.roofs[i];
@@ -89,16 +136,10 @@ std::vector<Chart> roofline_charts(const Result& result) {
 std::vector<Chart> charts_over_time(const Result& result) {
   if (result.phases.empty()) return {};
   const MachineSummary& machine = result.machine;
-  const auto rate_in = [&](const Phase& phase) {
-    return phase.carried.value_or(phase.external).real() / seconds(phase.cycles, machine.clock) /
-           1e9;
-  };
-  return {over_time(fmt::format("Bandwidth of {} over time", machine.external_name),
-                    "GB/s, reads and writes", result, rate_in, machine.external_rate / 1e9),
-          over_time(
-              machine.memory_name + " over time", "MiB", result,
-              [](const Phase& phase) { return phase.memory.real() / kMiB; },
-              machine.memory.real() / kMiB)};
+  const auto memory_in = [](const Phase& phase) { return phase.memory.real() / kMiB; };
+  Chart memory{machine.memory_name + " over time", {"ms"}, {"MiB"}, {over_time(result, memory_in)}};
+  add_limit(memory, machine.memory.real() / kMiB);
+  return {bandwidth_chart(result), memory};
 }
 
 }  // namespace npusim

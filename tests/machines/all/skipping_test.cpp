@@ -30,6 +30,8 @@ double expect_as_in_full(const Config& config, const Workload& workload) {
   EXPECT_NEAR(quick.fps, full.fps, kTolerance * full.fps);
   for (const auto& [name, cycles] : full.breakdown)
     EXPECT_NEAR(quick.category(name).real(), cycles.real(), slack) << name;
+  for (const auto& [name, busy] : full.units)
+    EXPECT_NEAR(quick.number("units." + name), busy.real(), 10 * slack) << name;
   EXPECT_EQ(quick.ext_read, full.ext_read);
   EXPECT_EQ(quick.ext_write, full.ext_write);
   return skipped_share(quick);
@@ -61,6 +63,12 @@ TEST(Skipping, LongBatches) {
     SCOPED_TRACE(config);
     EXPECT_GT(expect_as_in_full(load_config(config, {}), workload), 0.3);
   }
+}
+
+TEST(Skipping, ACubeWhoseMemoryQueueFillsSlowly) {
+  EXPECT_GT(expect_as_in_full(load_config("ascend310p", {"ddr.bandwidth=60GB/s"}),
+                              load_workload("whisper_tiny_10s_encoder", batch_of(50))),
+            0);
 }
 
 TEST(Skipping, EqualKernelsOfAListAreSimulatedOnce) {

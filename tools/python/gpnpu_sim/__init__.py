@@ -111,7 +111,7 @@ def run(
     config: Name,
     workload: Name | Workload,
     *,
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, Any] | Iterable[str] | None = None,
     **options: Any,
 ) -> Result:
     """Simulates a network, a language model or a scenario. `set` overrides config keys."""
@@ -122,7 +122,7 @@ def check(
     config: Name,
     workload: Name | Workload,
     *,
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, Any] | Iterable[str] | None = None,
     **options: Any,
 ) -> Check:
     """Finds what the machine's compiler refuses or gets wrong. Findings raise nothing."""
@@ -137,7 +137,7 @@ def info(workload: Name | Workload, **options: Any) -> Info:
 def sweep(
     *files: Name | Workload | Iterable[Name | Workload],
     vary: Mapping[Any, Any] | Iterable[str] | None = None,
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, Any] | Iterable[str] | None = None,
     require: str | Iterable[str] | None = None,
     **options: Any,
 ) -> Sweep:
@@ -155,7 +155,9 @@ def sweep(
     loaded = [one for one in flat if isinstance(one, Workload)]
     if any(one._reading for one in loaded):
         _refuse_reading(options)
-        if any(one._reading != loaded[0]._reading for one in loaded) or len(flat) - len(loaded) > 1:
+        named = [os.fsencode(one) for one in flat if not isinstance(one, Workload)]
+        are_alike = all(one._reading == loaded[0]._reading for one in loaded)
+        if not are_alike or not all(map(_engine.names_a_chip, named)):
             raise InputError("a sweep reads all its workloads alike, so give it names and options")
         options = {**options, **loaded[0]._reading}
     names = [one.name if isinstance(one, Workload) else one for one in flat]

@@ -84,6 +84,10 @@ class Report(Record):
             self._render(form)
         return {"_results": None, "_rendered": self._rendered}
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Report:
+        # Nothing in a result can be changed.
+        return self
+
     @cached_property
     def _fields(self) -> dict[str, Any]:  # type: ignore[override]
         return dict(json.loads(self._render("json")))
@@ -174,7 +178,7 @@ def _typed(text: str) -> int | float | str:
 
 
 class Sweep(ReportWithPage):
-    """A finished sweep. `to_pandas()` gives its rows."""
+    """A finished sweep. `to_pandas()` gives its rows, without the columns that are empty."""
 
     _main_table = "rows"
 
@@ -186,8 +190,7 @@ class Sweep(ReportWithPage):
         keys, *lines = json.loads(self._render("rows"))
         varied = keys.index("config")
         cells = [[*map(_typed, line[:varied]), *map(_plain, line[varied:])] for line in lines]
-        used = [i for i in range(len(keys)) if any(line[i] is not None for line in cells)]
-        return [{keys[i]: line[i] for i in used} for line in cells]
+        return [dict(zip(keys, line)) for line in cells]
 
     @property
     def rows(self) -> list[Record]:
@@ -195,7 +198,10 @@ class Sweep(ReportWithPage):
         return [Record(row) for row in self._rows]
 
     def _table(self, name: str) -> list[dict[str, Any]]:
-        return self._rows if name == "rows" else super()._table(name)
+        if name != "rows":
+            return super()._table(name)
+        used = [key for key in self._rows[0] if any(row[key] is not None for row in self._rows)]
+        return [{key: row[key] for key in used} for row in self._rows]
 
 
 class Check(Report):
@@ -212,4 +218,4 @@ class Check(Report):
 class Info(Report):
     """A workload's operators, shapes and counts. `to_pandas()` gives the operators."""
 
-    _main_table = "layers"
+    _main_table = "operators"

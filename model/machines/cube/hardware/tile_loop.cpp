@@ -22,6 +22,23 @@ Bytes ddr_bytes(const Traffic& traffic, int64_t first, int64_t end) {
   return Bytes(before(end) - before(first));
 }
 
+/// Whether a core spent its time alike in two windows. A queue that slowly fills
+/// at the memory keeps a pipe busy for longer, well before it changes the core's pace.
+bool is_spent_alike(const Activity& a, const Activity& b) {
+  constexpr double same_within = 0.001;
+  const double a_cycles = std::accumulate(a.owned.begin(), a.owned.end(), Cycles()).real();
+  const double b_cycles = std::accumulate(b.owned.begin(), b.owned.end(), Cycles()).real();
+  const auto are_alike = [&](double of_a, double of_b) {
+    return std::abs(of_a / a_cycles - of_b / b_cycles) < same_within;
+  };
+  for (size_t pipe = 0; pipe < kPipes; ++pipe) {
+    if (!are_alike(a.busy[pipe], b.busy[pipe]) ||
+        !are_alike(a.owned[pipe].real(), b.owned[pipe].real()))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 TileLoop::TileLoop(RunContext& context, const Kernel& kernel, ReadActivities activities)
@@ -58,12 +75,19 @@ void TileLoop::end_turn(int64_t core) {
   if (finding == SteadyLoop::Finding::none) return;
   const int64_t next_tile = begun_ + gaps_.back().second;
   const int64_t windows = (even_until_ - 1 - next_tile) / loop_.window();
-  if (finding == SteadyLoop::Finding::steady && windows > 0) skip_windows(next_tile, windows);
+  const std::vector<Activity> now = activities_();
+  std::vector<Activity> window(kernel_.cores);
+  for (size_t i = 0; i < window.size() && !activities_before_.empty(); ++i)
+    window[i] = now[i].since(activities_before_[i]);
+  std::swap(window, last_window_);
+  if (finding == SteadyLoop::Finding::steady && windows > 0 &&
+      std::equal(window.begin(), window.end(), last_window_.begin(), is_spent_alike))
+    skip_windows(next_tile, windows);
   if (const int64_t stored = tile_of(loop_.turns() - 1); stored >= even_until_) {
     even_until_ = end_of_even_work(stored);
     loop_.restart();
   }
-  activities_before_ = activities_();
+  activities_before_ = now;
   counts_before_ = context_.totals.read();
 }
 
@@ -75,10 +99,9 @@ void TileLoop::skip_windows(int64_t first_tile, int64_t windows) {
   const double window_cycles = context_.clock.fractional_cycles(loop_.window_time());
   const Cycles cycles(ceil_to_int(window_cycles * real(windows)));
   skipped_.cycles += cycles;
-  const std::vector<Activity> now = activities_();
-  skipped_.activities.resize(now.size());
-  for (size_t core = 0; core < now.size(); ++core) {
-    Activity activity = now[core].since(activities_before_[core]);
+  skipped_.activities.resize(last_window_.size());
+  for (size_t core = 0; core < last_window_.size(); ++core) {
+    Activity activity = last_window_[core];
     activity.owned = in_proportion(activity.owned, cycles);
     // An instruction counts when it ends, so one that began before the window may count in it.
     for (double& busy : activity.busy) busy = std::min(busy, window_cycles) * real(windows);

@@ -43,6 +43,7 @@ class TileLoop {
   std::vector<std::pair<int64_t, int64_t>> gaps_{{0, 0}};
   int64_t even_until_;  ///< Up to this tile, the work is the same as at `loop_`'s last restart.
   std::vector<Activity> activities_before_;  ///< When the present window began.
+  std::vector<Activity> last_window_;        ///< What each core did in the window that ended last.
   Totals::Counts counts_before_;
   Skipped skipped_;
 };

@@ -77,7 +77,6 @@ void DdrDma::launch(Flow& flow, Burst& burst) {
   }
   flow.issued += size.count();
   moved_ += size;
-  streams->ddr_bytes[streams->running_region] += size;
 
   (stream.writes ? ocm : ddr).request(stream.writes ? burst.in_ocm : burst.in_ddr, [this, &burst] {
     const bool writes = burst.flow->stream.writes;
@@ -90,6 +89,7 @@ void DdrDma::launch(Flow& flow, Burst& burst) {
 void DdrDma::complete(Burst& burst) {
   Flow& flow = *std::exchange(burst.flow, nullptr);
   (flow.stream.writes ? flow.emptied : flow.filled).add(burst.in_ddr.size.count());
+  streams->ddr_bytes[streams->running_region] += burst.in_ddr.size;
   if (burst.on_link) team->send_weights(*burst.on_link);
   schedule();
 }

@@ -41,7 +41,7 @@ class StreamTable : public sc_core::sc_interface {
   std::deque<Flow> flows;  ///< Of the running region.
   sc_core::sc_event changed;
   size_t running_region = 0;
-  std::vector<Bytes> ddr_bytes;  ///< Asked for while each region ran.
+  std::vector<Bytes> ddr_bytes;  ///< Moved while each region ran.
 
  private:
   Watchdog& watchdog_;
