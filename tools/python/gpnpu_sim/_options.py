@@ -66,8 +66,8 @@ def _words_of(name: str, value: Any) -> list[str]:
 def command_line(command: str, operands: Iterable[Any], options: Mapping[str, Any]) -> list[bytes]:
     words = [word for name, value in options.items() for word in _words_of(name, value)]
     names = list(map(os.fsdecode, operands))
-    separator = ["--"] if any(name.startswith("-") for name in names) else []
-    line = [command, *words, *separator, *names]
+    looks_like_an_option = any(name.startswith("-") for name in names)
+    line = [command, *words, "--", *names] if looks_like_an_option else [command, *names, *words]
     if any("\0" in word for word in line):
         raise InputError("an argument holds a null character")
     return [os.fsencode(word) for word in line]
