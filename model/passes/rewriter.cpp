@@ -2,18 +2,24 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "graph/counts.hpp"
 
 namespace npusim {
 
 TensorId Emitter::add(std::string_view type, std::vector<TensorId> inputs, Attributes attributes) {
-  const NodeId added = graph_.add_node({fmt::format("{}/{}", node.name, type),
-                                        &operator_named(type),
-                                        std::move(inputs),
-                                        {},
-                                        std::move(attributes),
-                                        node.precision});
-  graph_.set_block(added, node.block);
-  return graph_.node(added).outputs[0];
+  Node added{fmt::format("{}/{}", node.name, type),
+             &operator_named(type),
+             std::move(inputs),
+             {},
+             std::move(attributes),
+             node.precision};
+  added.turn = node.turn;
+  added.block = node.block;
+  if (multiplies(added) && multiplies(node)) {
+    added.bits = node.bits;
+    added.group_size = node.group_size;
+  }
+  return graph_.node(graph_.add_node(std::move(added))).outputs[0];
 }
 
 TensorId Emitter::constant(TensorType type, std::vector<double> values, const std::string& role) {

@@ -28,7 +28,8 @@ class Emitter {
   Shape shape(TensorId tensor) const { return graph_.shape(tensor); }
   DataType data_type(TensorId tensor) const { return graph_.tensor(tensor).type.data; }
 
-  /// Adds a node that is named after the old node and has its precision.
+  /// Adds a node that is named after the old node, and has its precision and its place in a loop or
+  /// block. One that takes over the old node's multiplying also takes its quantization.
   TensorId add(std::string_view type, std::vector<TensorId> inputs, Attributes attributes = {});
   TensorId constant(TensorType type, std::vector<double> values, const std::string& role = "");
   TensorId scalar(double value) { return constant({DataType::f32, {}}, {value}); }

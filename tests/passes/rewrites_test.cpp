@@ -187,6 +187,19 @@ TEST(Rewrites, TopK) {
   }
 }
 
+TEST(Rewrites, KeepTheLoopTurnAndTheQuantization) {
+  const Proof proof(
+      "input x f32[1,4,3,5]\n"
+      "y = ConvTranspose(x, f32[4,3,2,2]) strides=2 turn=3 weight_bits=4 group_size=2",
+      rewrites::convolution_and_depth_to_space);
+  const std::vector<Node>& nodes = proof.after.nodes();
+  ASSERT_EQ(nodes.size(), 2);
+  for (const Node& node : nodes) EXPECT_EQ(node.turn, 3) << node.name;
+  EXPECT_EQ(nodes[0].bits.weight, 4);
+  EXPECT_EQ(nodes[0].group_size, 2);
+  EXPECT_EQ(nodes[1].bits.weight, 0);
+}
+
 TEST(Rewrites, AnAbsurdExpansionIsRefusedWithItsSize) {
   EXPECT_EQ(
       Proof("input x f32[1,8400]\ny = TopK(x) k=300\noutput y@0", rewrites::expand_top_k).refusal,
