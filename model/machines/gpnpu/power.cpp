@@ -63,7 +63,7 @@ Parts switching_energy_of(const Switching& switching, const Parameters& chip) {
       array.working + (switching.core_cycles - array.working) * process.gated_share;
   Parts energy{{"macs", multiplying},
                {"alu", pes * array.working_on_alu * process.alu_energy},
-               {"lrm", (operand_bytes + moved_bytes + switching.ocm.real()) * lrm_byte},
+               {"lrm", (operand_bytes + moved_bytes + switching.edge.real()) * lrm_byte},
                {"ocm", switching.ocm.real() * ocm_byte},
                {"edge", through(switching.edge, process.edge_energy, chip.edge_bytes_per_cycle())},
                {"broadcast", through(switching.broadcast, process.broadcast_energy,

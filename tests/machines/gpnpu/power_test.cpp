@@ -16,6 +16,17 @@ TEST(Power, AreaAndEnergyWorkedOutByHand) {
                                                         (128 * 1300 + 128 * 2600) / 1e6);
 }
 
+TEST(Power, TheLrmsPayForTilesButNotForWeightsOrDdrTraffic) {
+  const Result result =
+      run(default_config("gpnpu", {"energy.int8_mac=0", "energy.alu=0", "energy.lrm=1",
+                                   "energy.ocm=0", "energy.clock=0", "energy.edge=0",
+                                   "energy.broadcast=0", "energy.leakage=0", "array.lrm=4KiB"}),
+          network("input x i8[1,16,32,32]\ny = Conv(x, i8[8,16,1,1])"));
+  constexpr double operands = 16 * 8 * 1024;
+  constexpr double tiles = (16 + 8) * 1024;
+  EXPECT_DOUBLE_EQ(result.number("power.energy_mj_per_frame"), (operands + tiles) * 1e-9);
+}
+
 TEST(Power, AtALowerRateOnlyLeakageStays) {
   const Result full = run_shipped("qc_u", "yolo26n");
   const Result camera = run_shipped("qc_u", "yolo26n", {"power.fps=30"});
