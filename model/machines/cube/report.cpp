@@ -3,6 +3,7 @@
 #include "config/units.hpp"
 #include "core/errors.hpp"
 #include "machines/cube/compiler/tiling.hpp"
+#include "machines/cube/fusion_report.hpp"
 #include "machines/cube/hardware/simulation.hpp"
 #include "machines/dram_report.hpp"
 #include "machines/operator_accounts.hpp"
@@ -11,20 +12,8 @@
 namespace npusim::cube {
 namespace {
 
-using Run = JobRun<CompiledJob>;
-
 constexpr std::array<const char*, kPipes> kRatioColumns{"mac_ratio", "vec_ratio", "mte1_ratio",
                                                         "mte2_ratio", "mte3_ratio"};
-
-std::vector<NodeId> nodes_of(const Run& run, const std::vector<OpId>& ops) {
-  std::vector<NodeId> nodes;
-  for (const OpId op : ops) append(nodes, run.program.graph.ops[op].nodes);
-  return run.job.in_source(nodes);
-}
-
-std::string types_of(const Run& run, const std::vector<OpId>& ops) {
-  return join(mapped(ops, [&](OpId op) { return run.program.graph.ops[op].type; }), "+");
-}
 
 std::string busy_statistic(size_t pipe) {
   return fmt::format("chip.{}_busy", kCategories.at(pipe).name);
@@ -187,120 +176,6 @@ void add_phases(Result& result, const Workload& workload, const Run& run) {
   }
 }
 
-struct Cost {
-  Cycles cycles;
-  Bytes bytes;
-};
-
-/// Each kernel's cost, indexed by its first op. `prefix` begins the names of the grouping's
-/// statistics.
-std::vector<Cost> costs_by_op(const Run& run, const Grouping& grouping, std::string_view prefix) {
-  std::vector<Cost> costs(run.program.graph.ops.size());
-  const std::vector<std::string> categories =
-      mapped(kCategories, [&](const CategoryName& category) {
-        return fmt::format("{}{}{}", prefix, kCategoryPrefix, category.name);
-      });
-  for (size_t i = 0; i < grouping.groups.size(); ++i) {
-    Cost& cost = costs[grouping.groups[i][0]];
-    for (const std::string& category : categories)
-      cost.cycles += run.statistics.cycles(category, step_of_kernel(i));
-    cost.bytes = grouping.program.core_bytes(i) * run.job.block.times;
-  }
-  return costs;
-}
-
-/// What fusion saves in a job, where that was measured.
-class Savings {
- public:
-  explicit Savings(const Run& run) {
-    if (!run.program.unfused) return;
-    with_ = costs_by_op(run, run.program.fused, "");
-    without_ = costs_by_op(run, *run.program.unfused, kUnfused);
-  }
-
-  std::optional<Cost> in(const std::vector<OpId>& ops) const {
-    if (with_.empty()) return std::nullopt;
-    Cost saved;
-    for (const OpId op : ops) {
-      saved.cycles += without_[op].cycles - with_[op].cycles;
-      saved.bytes += without_[op].bytes - with_[op].bytes;
-    }
-    return saved;
-  }
-
- private:
-  std::vector<Cost> with_;
-  std::vector<Cost> without_;
-};
-
-Table fusion_table(const Workload& workload, const std::vector<Run>& runs) {
-  Table table{"fusion",
-              {{"pass", "", Style::hidden},
-               {"name", "Match"},
-               {"chain", "Chain"},
-               {"operators", "", Style::hidden},
-               {"fused", "Fused"},
-               {"cycles_saved", "Cycles saved", Style::count},
-               {"bytes_saved", "Bytes saved", Style::bytes},
-               {"reason", "Why not"}},
-              {}};
-  table.is_detail = true;
-  for (const Run& run : runs) {
-    const Savings savings(run);
-    for (const Fusion& fusion : run.program.fusions) {
-      const std::vector<NodeId> nodes = nodes_of(run, fusion.ops);
-      const bool fused = fusion.reason.empty();
-      const std::optional<Cost> saved = fused ? savings.in(fusion.ops) : std::nullopt;
-      table.add_row({{"pass", std::string(fusion.pass)},
-                     {"name", leading_name(workload.graph, nodes)},
-                     {"chain", types_of(run, fusion.ops)},
-                     {"operators", names_of(workload.graph, nodes)},
-                     {"fused", fused},
-                     {"cycles_saved", saved ? Value(saved->cycles.count()) : Value()},
-                     {"bytes_saved", saved ? Value(saved->bytes.count()) : Value()},
-                     {"reason", fusion.reason}});
-    }
-  }
-  return table;
-}
-
-Table pass_table(const std::vector<Run>& runs) {
-  Table table{
-      "passes",
-      {{"pass", "Pass"}, {"matches", "Matches", Style::count}, {"fusions", "Fused", Style::count}},
-      {}};
-  for (const std::string& pass : pass_names()) {
-    int64_t matches = 0;
-    int64_t fused = 0;
-    for (const Run& run : runs) {
-      for (const Fusion& fusion : run.program.fusions) {
-        matches += fusion.pass == pass ? 1 : 0;
-        fused += fusion.pass == pass && fusion.reason.empty() ? 1 : 0;
-      }
-    }
-    if (matches > 0) table.add_row({{"pass", pass}, {"matches", matches}, {"fusions", fused}});
-  }
-  return table;
-}
-
-void add_gain(Result& result, const std::vector<Run>& runs) {
-  if (!any_of(runs, [](const Run& run) { return run.program.unfused.has_value(); })) return;
-  Cycles cycles;
-  Bytes bytes;
-  for (const Run& run : runs) {
-    const auto saved = Savings(run).in(sequence<OpId>(0, count_of(run.program.graph.ops)));
-    if (!saved) continue;
-    cycles += saved->cycles;
-    bytes += saved->bytes;
-  }
-  append(result.figures, {{{"fusion_gain.cycles", "Cycles saved", Style::count}, cycles.count()},
-                          {{"fusion_gain.bytes", "Bytes saved", Style::bytes}, bytes.count()}});
-  result.notes.emplace_back(
-      "Savings are against fusion.enabled=false, and bytes are those between the cores and the L2. "
-      "A fused kernel that needs smaller tiles can move more. Savings are a prediction: no "
-      "measurement of them is public.");
-}
-
 /// The precision to report for an op: the one asked for if it is a float or w4a8, or else the
 /// cube's.
 Precision precision_run(const Graph& graph, const Op& op) {
@@ -343,6 +218,16 @@ void add_units(Result& result) {
 }
 
 }  // namespace
+
+std::vector<NodeId> nodes_of(const Run& run, const std::vector<OpId>& ops) {
+  std::vector<NodeId> nodes;
+  for (const OpId op : ops) append(nodes, run.program.graph.ops[op].nodes);
+  return run.job.in_source(nodes);
+}
+
+std::string types_of(const Run& run, const std::vector<OpId>& ops) {
+  return join(mapped(ops, [&](OpId op) { return run.program.graph.ops[op].type; }), "+");
+}
 
 Result report(const Workload& workload, const Parameters& chip, const std::vector<Run>& runs) {
   Result result = summed(runs);
@@ -403,8 +288,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
        resident.count()}};
   add_cpu(result, cpu_time);
   add_doubts(result, multiplies_int8);
-  result.tables = {fusion_table(workload, runs), pass_table(runs)};
-  add_gain(result, runs);
+  add_fusion_report(result, workload, runs);
   if (const int64_t slices = runs[0].program.fused.program.slices;
       slices > 1 && !workload.independent)
     result.notes.push_back(

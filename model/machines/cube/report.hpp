@@ -24,7 +24,13 @@ struct CompiledJob {
 };
 constexpr const char* kUnfused = "unfused.";
 
-Result report(const Workload& workload, const Parameters& chip,
-              const std::vector<JobRun<CompiledJob>>& runs);
+using Run = JobRun<CompiledJob>;
+
+/// The nodes of the user's graph that these ops stand for.
+std::vector<NodeId> nodes_of(const Run& run, const std::vector<OpId>& ops);
+/// The ops' types as a chain, such as "Conv2D+Relu".
+std::string types_of(const Run& run, const std::vector<OpId>& ops);
+
+Result report(const Workload& workload, const Parameters& chip, const std::vector<Run>& runs);
 
 }  // namespace npusim::cube
