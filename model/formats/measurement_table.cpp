@@ -16,9 +16,9 @@ constexpr int64_t kMostMeasurements = 10'000;
 
 const std::vector<std::string>& table_columns() {
   static const std::vector<std::string> columns{
-      "workload",    "config",    "set",     "batch",        "input",  "dim",
-      "end_nodes",   "precision", "label",   "kind",         "source", "note",
-      "start_nodes", "value",     "kernels", "max_selected", "family"};
+      "workload",  "config",       "set",    "batch",   "input", "dim",         "end_nodes",
+      "precision", "label",        "kind",   "source",  "note",  "start_nodes", "value",
+      "kernels",   "max_selected", "family", "weights", "frames"};
   return columns;
 }
 
@@ -74,6 +74,8 @@ void describe_run(Measurement& run, const std::string& column, const std::string
   if (column == "start_nodes") run.options.start_nodes = {cell};
   if (column == "value") run.options.values = words_of(cell);
   if (column == "kernels") run.options.kernels = {or_shipped(beside(file, cell), cell, kKernels)};
+  if (column == "weights") run.options.weights = words_of(cell);
+  if (column == "frames") run.options.frames = cell;
   if (column == "max_selected") run.options.max_selected = cell;
   if (column == "label") run.label = cell;
   if (column == "kind") run.kind = cell;

@@ -320,6 +320,8 @@ void refuse_options_of_graphs(const ReadOptions& options) {
        {std::pair("--input", !options.input_shapes.empty()),
         std::pair("--dim", !options.dimensions.empty()),
         std::pair("--value", !options.values.empty()),
+        std::pair("--weights", !options.weights.empty()),
+        std::pair("--frames", options.frames.has_value()),
         std::pair("--start-nodes", !options.start_nodes.empty()),
         std::pair("--end-nodes", !options.end_nodes.empty()),
         std::pair("--kernels", !options.kernels.by_name().empty()),

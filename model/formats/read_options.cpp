@@ -90,6 +90,8 @@ ReadOptions parse_read_options(const TypedOptions& typed) {
   options.end_nodes = node_names(typed.end_nodes, "--end-nodes");
   options.start_nodes = node_names(typed.start_nodes, "--start-nodes");
   for (const std::string& file : typed.kernels) options.kernels.add_file(file);
+  options.weights = typed.weights;
+  options.frames = count_in(typed.frames, "--frames", 1, limits::kBatch);
   if (typed.max_selected)
     options.max_selected =
         at_place("--max-selected", [&] { return positive_integer(*typed.max_selected); });
@@ -106,29 +108,34 @@ ReadOptions parse_read_options(const TypedOptions& typed) {
 }
 
 void TypedOptions::set(std::string_view key, std::string value) {
+  std::vector<std::string> keys;
   for (const auto& [known, field] : kSingleOptions) {
+    keys.emplace_back(known);
     if (known != key) continue;
     this->*field = std::move(value);
     return;
   }
-  fail("unknown option {}{}", quote(key),
-       did_you_mean(
-           key, mapped(kSingleOptions, [](const auto& one) { return std::string(one.first); })));
+  for (const auto& [known, field] : kListOptions) {
+    keys.emplace_back(known);
+    if (known != key) continue;
+    (this->*field).push_back(std::move(value));
+    return;
+  }
+  fail("unknown option {}{}", quote(key), did_you_mean(key, keys));
 }
 
 std::string TypedOptions::to_text() const {
   std::string text;
-  for (const auto& [key, field] : kSingleOptions) {
+  const auto add = [&](std::string_view key, const std::string& value) {
     std::string name(key);
     std::replace(name.begin(), name.end(), '_', '-');
-    if (const auto& value = this->*field) text += fmt::format(" --{} {}", name, shell_word(*value));
+    text += fmt::format(" --{} {}", name, shell_word(value));
+  };
+  for (const auto& [key, field] : kSingleOptions) {
+    if (const auto& value = this->*field) add(key, *value);
   }
-  for (const auto& [name, values] :
-       {std::pair("--input", &inputs), std::pair("--dim", &dimensions),
-        std::pair("--end-nodes", &end_nodes), std::pair("--precision", &precisions),
-        std::pair("--start-nodes", &start_nodes), std::pair("--value", &values),
-        std::pair("--kernels", &kernels)}) {
-    for (const std::string& value : *values) text += fmt::format(" {} {}", name, shell_word(value));
+  for (const auto& [key, field] : kListOptions) {
+    for (const std::string& value : this->*field) add(key, value);
   }
   return text;
 }

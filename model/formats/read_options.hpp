@@ -21,6 +21,8 @@ struct ReadOptions {
   /// Inputs that become constants. One number stands for all elements.
   std::map<std::string, std::vector<double>> values;
   KernelLibrary kernels;
+  std::vector<std::string> weights;  ///< Globs over the inputs that are weights.
+  std::optional<int64_t> frames;     ///< How many frames the inputs hold, as they stand.
   /// The most elements that a NonZero finds, and boxes that a suppression keeps of an image.
   std::optional<int64_t> max_selected;
   /// Leave out operators without a static shape, with all that follows, and do not refuse them.
@@ -46,6 +48,8 @@ struct TypedOptions {
   std::vector<std::string> start_nodes = {};
   std::vector<std::string> values = {};
   std::vector<std::string> kernels = {};
+  std::vector<std::string> weights = {};
+  std::optional<std::string> frames = {};
   std::optional<std::string> max_selected = {};
   std::optional<std::string> prompt = {};
   std::optional<std::string> generate = {};
@@ -54,7 +58,7 @@ struct TypedOptions {
   std::optional<std::string> cache_precision = {};
   std::optional<std::string> family = {};
 
-  /// Sets one of kSingleOptions. Refuses any other key.
+  /// Sets one of kSingleOptions, or adds to one of kListOptions. Refuses any other key.
   void set(std::string_view key, std::string value);
   /// As options of a command, each after a space.
   std::string to_text() const;
@@ -63,6 +67,7 @@ struct TypedOptions {
 /// The options that take one value, by their keys in a file. On the command line `_` is `-`.
 constexpr std::pair<std::string_view, std::optional<std::string> TypedOptions::*> kSingleOptions[] =
     {{"batch", &TypedOptions::batch},
+     {"frames", &TypedOptions::frames},
      {"max_selected", &TypedOptions::max_selected},
      {"prompt", &TypedOptions::prompt},
      {"generate", &TypedOptions::generate},
@@ -70,6 +75,17 @@ constexpr std::pair<std::string_view, std::optional<std::string> TypedOptions::*
      {"group_size", &TypedOptions::group_size},
      {"cache_precision", &TypedOptions::cache_precision},
      {"family", &TypedOptions::family}};
+
+/// The options that may be given several times, likewise.
+constexpr std::pair<std::string_view, std::vector<std::string> TypedOptions::*> kListOptions[] = {
+    {"input", &TypedOptions::inputs},
+    {"dim", &TypedOptions::dimensions},
+    {"end_nodes", &TypedOptions::end_nodes},
+    {"precision", &TypedOptions::precisions},
+    {"start_nodes", &TypedOptions::start_nodes},
+    {"value", &TypedOptions::values},
+    {"kernels", &TypedOptions::kernels},
+    {"weights", &TypedOptions::weights}};
 
 ReadOptions parse_read_options(const TypedOptions& typed);
 

@@ -87,6 +87,7 @@ void apply_precision(Graph& graph, const PrecisionRule& rule) {
   for (const Node& node : graph.nodes()) {
     if (!matches_glob(rule.pattern, node.name)) continue;
     graph.set_precision(graph.id_of(node), rule.precision);
+    graph.set_stored_bits(graph.id_of(node), 0);
     matched = true;
   }
   if (!matched) {

@@ -8,20 +8,17 @@
 namespace npusim {
 
 std::vector<std::string> with_option_keys(std::vector<std::string> keys) {
-  append(keys, {"input", "dim", "end_nodes", "precision", "start_nodes", "value", "kernels"});
+  for (const auto& [key, field] : kListOptions) keys.emplace_back(key);
   for (const auto& [key, field] : kSingleOptions) keys.emplace_back(key);
   return keys;
 }
 
 TypedOptions read_options_in(const YamlNode& section, const std::string& path) {
-  const auto list = [&](std::string_view key) {
-    const YamlNode* entry = section.find(key);
-    return entry == nullptr ? std::vector<std::string>{} : entry->scalars();
-  };
-  TypedOptions options{std::nullopt,      list("input"),
-                       list("dim"),       list("end_nodes"),
-                       list("precision"), list("start_nodes"),
-                       list("value"),     files_under(section, "kernels", path, {kKernels})};
+  TypedOptions options;
+  for (const auto& [key, field] : kListOptions) {
+    if (const YamlNode* entry = section.find(key)) options.*field = entry->scalars();
+  }
+  options.kernels = files_under(section, "kernels", path, {kKernels});
   for (const auto& [key, field] : kSingleOptions) {
     if (const YamlNode* entry = section.find(key)) options.*field = entry->scalar();
   }

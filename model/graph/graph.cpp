@@ -170,6 +170,11 @@ void Graph::set_outputs(const std::vector<GraphOutput>& outputs) {
   for (const GraphOutput& output : outputs) add_output(output.name, output.tensor);
 }
 
+void Graph::make_weights(TensorId input) {
+  tensors_[input].kind = Tensor::Kind::constant;
+  inputs_.erase(std::find(inputs_.begin(), inputs_.end(), input));
+}
+
 const Node* Graph::producer(TensorId id) const {
   return tensors_[id].producer == kNoNode ? nullptr : &nodes_[tensors_[id].producer];
 }
@@ -215,6 +220,7 @@ Graph Graph::part(const std::vector<NodeId>& nodes, const std::vector<GraphOutpu
   std::sort(read.begin(), read.end());
 
   Graph kept;
+  kept.stated_frames_ = stated_frames_;
   kept.nodes_.reserve(nodes.size());
   kept.tensors_.reserve(nodes.size() + read.size());
   std::unordered_map<TensorId, TensorId> renumbered(nodes.size() + read.size());

@@ -71,6 +71,8 @@ struct Node {
   /// How many integer weights share a scale, or 0 for all the weights of an output channel. If
   /// unset, the precision decides.
   std::optional<int64_t> group_size = std::nullopt;
+  /// The bits of a stored weight, where a file has fewer than the precision implies. Otherwise 0.
+  int64_t stored_bits = 0;
   Block block = {};
 
   /// False for a node with a user's kernel, even one that replaces the operator `type`.
@@ -101,6 +103,7 @@ class Graph {
   void set_precision(NodeId node, Precision precision) { nodes_[node].precision = precision; }
   void set_bits(NodeId node, BitWidths bits) { nodes_[node].bits = bits; }
   void set_group_size(NodeId node, int64_t size) { nodes_[node].group_size = size; }
+  void set_stored_bits(NodeId node, int64_t bits) { nodes_[node].stored_bits = bits; }
   void set_block(NodeId node, Block block) { nodes_[node].block = block; }
   void mark_state(TensorId tensor) { tensors_[tensor].is_state = true; }
   void mark_handed_on(TensorId tensor) { tensors_[tensor].is_handed_on = true; }
@@ -109,11 +112,16 @@ class Graph {
   /// Replaces a node's cost. Refuses a kernel that would change its outputs.
   void set_kernel(NodeId id, const KernelPointer& kernel);
   void forget_values(TensorId constant) { tensors_[constant].values = {}; }
+  /// Turns an input into a constant whose values are not known.
+  void make_weights(TensorId input);
+  void state_frames(int64_t frames) { stated_frames_ = frames; }
 
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Tensor>& tensors() const { return tensors_; }
   const std::vector<TensorId>& inputs() const { return inputs_; }
   const std::vector<GraphOutput>& outputs() const { return outputs_; }
+  /// The frames in one run, where the user has said so and the shapes are not to decide.
+  std::optional<int64_t> stated_frames() const { return stated_frames_; }
   const Node& node(NodeId id) const { return nodes_[id]; }
   const Tensor& tensor(TensorId id) const { return tensors_[id]; }
   const Shape& shape(TensorId id) const { return tensors_[id].type.shape; }
@@ -149,6 +157,7 @@ class Graph {
   std::vector<Node> nodes_;
   std::vector<TensorId> inputs_;
   std::vector<GraphOutput> outputs_;
+  std::optional<int64_t> stated_frames_;
   std::unordered_map<std::string, int64_t> uses_of_name_;
 };
 

@@ -28,15 +28,20 @@ double share_that_is_read(const Graph& graph, const Node& node) {
 
 }  // namespace
 
+int64_t stored_bits_of(const Node& node, Precision precision) {
+  const int64_t implied = weight_bits(precision);
+  return node.stored_bits > 0 ? std::min(node.stored_bits, implied) : implied;
+}
+
 int64_t scales_of(const Node& node, Precision precision, int64_t k) {
-  if (weight_bits(precision) > 8) return 0;
+  if (stored_bits_of(node, precision) > 8) return 0;
   const int64_t size = node.group_size.value_or(is_float(precision) ? kUsualGroupSize : 0);
   if (size > 0) return ceil_div(k, size);
   return is_float(precision) ? 1 : 0;
 }
 
 Bytes stored_size(const Node& node, Precision precision, int64_t count, int64_t k) {
-  return Bytes(ceil_div(count * weight_bits(precision), 8) +
+  return Bytes(ceil_div(count * stored_bits_of(node, precision), 8) +
                ceil_div(count, k) * scales_of(node, precision, k) * kScaleBytes);
 }
 

@@ -8,6 +8,8 @@ namespace npusim {
 constexpr int64_t kUsualGroupSize = 128;
 constexpr int64_t kScaleBytes = 2;
 
+/// The bits of one stored weight of a node that runs in `precision`.
+int64_t stored_bits_of(const Node& node, Precision precision);
 /// The number of fp16 scales for the `k` weights of one output channel. With integer activations
 /// and no group size it is 0, as requantization already has a scale for each channel.
 int64_t scales_of(const Node& node, Precision precision, int64_t k);

@@ -90,10 +90,11 @@ std::string structure_of(const Graph& graph) {
                    fmt::join(tensor.values, ","), tensor.is_output, tensor.is_state,
                    tensor.is_handed_on);
   for (const Node& node : graph.nodes()) {
-    fmt::format_to(out, "{} [{}] [{}] {} {} {} {} {} {}", fmt::ptr(node.op),
+    fmt::format_to(out, "{} [{}] [{}] {} {} {} {} {} {} {}", fmt::ptr(node.op),
                    fmt::join(node.inputs, ","), fmt::join(node.outputs, ","),
                    node.precision ? name_of(*node.precision) : "", node.bits.input,
-                   node.bits.weight, node.bits.output, node.turn, node.group_size.value_or(-1));
+                   node.bits.weight, node.bits.output, node.turn, node.group_size.value_or(-1),
+                   node.stored_bits);
     for (const Attribute& attribute : node.attributes)
       fmt::format_to(out, " {}={}[{}]", attribute.name, attribute.word,
                      fmt::join(attribute.numbers, ","));

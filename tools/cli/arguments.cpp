@@ -53,6 +53,10 @@ class Options {
     value("--dim", options.dimensions, "NAME=N", "Bind a symbolic dimension");
     value("--value", options.values, "INPUT=V",
           "Give an input's value, where a branch or a length depends on it");
+    value("--weights", options.weights, "GLOB",
+          "These inputs are weights, which do not arrive with each frame");
+    value("--frames", options.frames, "N",
+          "The inputs, as they stand, are N frames; 1 where the first axis is no batch");
     value("--start-nodes", options.start_nodes, "A,B",
           "Leave out what comes before these operators");
     value("--end-nodes", options.end_nodes, "A,B",

@@ -96,10 +96,7 @@ SweepRequest request_of(const Arguments& arguments) {
   for (const auto& [key, field] : kSingleOptions) {
     if (arguments.reading.*field) request.reading.*field = arguments.reading.*field;
   }
-  for (const auto list :
-       {&TypedOptions::inputs, &TypedOptions::dimensions, &TypedOptions::end_nodes,
-        &TypedOptions::precisions, &TypedOptions::start_nodes, &TypedOptions::values,
-        &TypedOptions::kernels})
+  for (const auto& [key, list] : kListOptions)
     append(request.reading.*list, arguments.reading.*list);
   for (const std::string& text : arguments.axes) request.axes.push_back({text, "--vary"});
   add_criteria(request, arguments);

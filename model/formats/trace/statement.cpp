@@ -53,6 +53,10 @@ void parse_attribute(LineScanner& scanner, Node& node) {
       fail("'group_size' must be from 0 to {}", with_commas(limits::kGroupSize));
     return;
   }
+  if (equal_ignoring_case(name, "stored_bits")) {
+    node.stored_bits = parse_count(scanner, "stored_bits", kMostBits);
+    return;
+  }
   for (const auto& [key, field] : kBitAttributes) {
     if (!equal_ignoring_case(name, key)) continue;
     node.bits.*field = parse_count(scanner, key, kMostBits);

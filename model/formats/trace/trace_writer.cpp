@@ -120,6 +120,7 @@ class GraphWriter {
       if (node.bits.*field > 0) text_ += fmt::format(" {}={}", key, node.bits.*field);
     }
     if (node.group_size) text_ += fmt::format(" group_size={}", *node.group_size);
+    if (node.stored_bits > 0) text_ += fmt::format(" stored_bits={}", node.stored_bits);
     if (node.turn > 0) text_ += fmt::format(" turn={}", node.turn);
     text_ += " ->";
     for (size_t i = 0; i < node.outputs.size(); ++i) {

@@ -50,6 +50,8 @@ _READING = [
     "input",
     "dim",
     "value",
+    "weights",
+    "frames",
     "start_nodes",
     "end_nodes",
     "precision",
