@@ -1,21 +1,29 @@
 # Each folder is one library of all the sources below it. Links point one way, down this file.
+# A run spends next to no time in the RARELY_RUN ones, which compile much sooner with less optimization.
 function(add_model_library name folder)
-  cmake_parse_arguments(LINK "" "" "PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ITS RARELY_RUN "" "PUBLIC;PRIVATE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(npusim_${name} STATIC ${sources})
   target_include_directories(npusim_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(npusim_${name} PUBLIC ${LINK_PUBLIC} PRIVATE ${LINK_PRIVATE})
-  if(NOT name STREQUAL core)
+  target_link_libraries(npusim_${name} PUBLIC ${ITS_PUBLIC} PRIVATE ${ITS_PRIVATE})
+  if(ITS_RARELY_RUN)
+    target_compile_options(npusim_${name} PRIVATE ${less_optimization})
+    target_precompile_headers(npusim_${name} REUSE_FROM npusim_rarely_run_headers)
+  elseif(NOT name STREQUAL core)
     target_precompile_headers(npusim_${name} REUSE_FROM npusim_common_headers)
   endif()
 endfunction()
+set(less_optimization $<$<CONFIG:Release>:-Og>)
 
-# Every library includes these, so they are parsed once.
+# Every library includes these, so they are parsed once for each level of optimization.
 file(GENERATE OUTPUT common_headers.cpp CONTENT "")
-add_library(npusim_common_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/common_headers.cpp)
-target_link_libraries(npusim_common_headers PRIVATE fmt::fmt)
-target_precompile_headers(npusim_common_headers PRIVATE <algorithm> <filesystem> <functional> <map>
-                          <memory> <numeric> <optional> <set> <variant> <vector> <fmt/format.h>)
+foreach(target npusim_common_headers npusim_rarely_run_headers)
+  add_library(${target} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/common_headers.cpp)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_precompile_headers(${target} PRIVATE <algorithm> <filesystem> <functional> <map> <memory>
+                            <numeric> <optional> <set> <variant> <vector> <fmt/format.h>)
+endforeach()
+target_compile_options(npusim_rarely_run_headers PRIVATE ${less_optimization})
 
 # Loading these as shared libraries takes a fifth of a usual run, so programs take their archives.
 # Debian's archives cannot go into a shared library.
@@ -33,7 +41,7 @@ target_compile_definitions(npusim_io PRIVATE GPNPU_DATA_FOLDER="${data_folder}"
                                              GPNPU_INSTALL_PREFIX="${CMAKE_INSTALL_PREFIX}")
 add_model_library(graph graph PUBLIC npusim_io)
 add_model_library(passes passes PUBLIC npusim_graph)
-add_model_library(config config PUBLIC npusim_io PRIVATE quick_yaml-cpp)
+add_model_library(config config RARELY_RUN PUBLIC npusim_io PRIVATE quick_yaml-cpp)
 
 # Debian's ONNX library is slow to load too, so the classes are generated from ONNX's own schema. The
 # reader needs their reflection, and under names of their own they can share a process with ONNX's.
@@ -103,14 +111,9 @@ add_machine(cube)
 add_machine(hls)
 target_link_libraries(npusim_cube_compiler PRIVATE nlohmann_json::nlohmann_json)
 
-add_model_library(driver driver PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)
-add_model_library(explore explore PUBLIC npusim_driver PRIVATE npusim_fabric nlohmann_json::nlohmann_json)
-add_model_library(accuracy accuracy PUBLIC npusim_explore PRIVATE PkgConfig::NLopt)
-
-# A run spends next to no time in these, and they compile much sooner with less optimization.
-foreach(name config driver explore accuracy)
-  target_compile_options(npusim_${name} PRIVATE $<$<CONFIG:Release>:-Og>)
-endforeach()
+add_model_library(driver driver RARELY_RUN PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)
+add_model_library(explore explore RARELY_RUN PUBLIC npusim_driver PRIVATE npusim_fabric nlohmann_json::nlohmann_json)
+add_model_library(accuracy accuracy RARELY_RUN PUBLIC npusim_explore PRIVATE PkgConfig::NLopt)
 
 add_library(npusim_sdk SHARED sdk/simulator.cpp sdk/device.cpp)
 target_include_directories(npusim_sdk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -25,6 +25,7 @@ class KernelScope {
     sc_core::sc_curr_simcontext = context_.get();
   }
   ~KernelScope() {
+    delete_threads();
     context_.reset();
     sc_core::sc_curr_simcontext = previous_;
     sc_report_handler::set_actions(sc_core::SC_WARNING, on_warning_);
@@ -34,6 +35,21 @@ class KernelScope {
   KernelScope& operator=(const KernelScope&) = delete;
 
  private:
+  /// SystemC 3.0.1 frees a context's coroutine package before the threads that still wait, whose
+  /// destructors use it. With their modules gone, these threads are top-level objects.
+  void delete_threads() {
+#if SC_VERSION_MAJOR >= 3
+    const auto& objects = sc_core::sc_get_top_level_objects(context_.get());
+    for (size_t i = 0; i < objects.size();) {
+      if (std::string_view(objects[i]->kind()) == "sc_thread_process") {
+        delete objects[i];
+      } else {
+        ++i;
+      }
+    }
+#endif
+  }
+
   sc_core::sc_actions on_warning_;
   sc_core::sc_actions on_error_;
   sc_core::sc_simcontext* previous_;

@@ -22,7 +22,8 @@ struct Sliding {
     if (padding != schema::Padding::SAME && padding != schema::Padding::VALID)
       fail("its padding has the unknown code {}", static_cast<int>(padding));
     Attributes result{{"strides", strides}, {"kernel_shape", kernel}};
-    if (dilations != Shape(dilations.size(), 1)) result.set({"dilations", dilations});
+    if (any_of(dilations, [](int64_t step) { return step != 1; }))
+      result.set({"dilations", dilations});
     if (padding == schema::Padding::SAME) result.set({"auto_pad", std::string("SAME_UPPER")});
     return result;
   }
