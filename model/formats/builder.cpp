@@ -5,6 +5,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "graph/counts.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
@@ -44,7 +45,8 @@ TensorId Builder::input(const std::string& name, const TensorType& type) {
   check_tensor(type, true);
   const auto given = options_.values.find(name);
   if (given == options_.values.end())
-    return type.elements() == 0 ? constant(type, {}, name) : graph().add_input(name, type);
+    return type.elements() == 0 || options_.is_weights(name) ? constant(type, {}, name)
+                                                             : graph().add_input(name, type);
   Values values = given->second;
   if (values.size() > 1 && count_of(values) != type.elements())
     fail("it is {}, but --value gives {}", to_text(type.shape),
@@ -102,7 +104,7 @@ Tensors Builder::fold(const Node& node, const std::vector<TensorType>& types) {
   Tensors results;
   for (size_t i = 0; i < types.size(); ++i) {
     results.push_back(constant(types[i], values ? std::move(values->at(i)) : Values{}, node.name));
-    set_width(results.back(), widths_of(node).output);
+    carry_quantization(node, results.back());
   }
   return results;
 }
@@ -142,13 +144,12 @@ Tensors Builder::add(Node node, const Attributes& attributes, int64_t output_cou
   // Products of constants stay, as they count towards the model's MACs.
   const bool is_product = node.is(Family::convolution) || node.is(Family::matrix_product);
   if (any_of(node.inputs, is_empty) || all_of(types, holds_nothing) ||
-      (graph().variable_inputs(node).empty() && !is_product))
+      (graph().variable_inputs(node).empty() && !is_product && !is_random(node)))
     return fold(node, types);
   if (node.is("Split") && any_of(types, holds_nothing))
     return split_around_empty_parts(std::move(node), types);
   if (can_work_channels_first(node)) return {add_channels_first(std::move(node), types[0].rank())};
-  node.bits = widths_of(node);
-  node.precision = quantized_precision(node);
+  set_quantization(node);
   node.turn = turn_;
   const int64_t wanted = std::min(output_count, count_of(types));
   const Node& added = graph().node(graph().add_node(std::move(node), wanted));

@@ -46,7 +46,7 @@ class Builder {
   /// Gives a notice where an operator's result has another shape than the file records.
   void compare_with_record(const std::string& name, const Shape& inferred, const Shape& recorded);
 
-  /// An input of the model. It is a constant where --value gives it, or where it is empty.
+  /// An input of the model. It is a constant where it is weights or empty, or --value gives it.
   TensorId input(const std::string& name, const TensorType& type);
 
   /// Drops the attributes that the operator does not have. An empty result is a constant.
@@ -75,6 +75,9 @@ class Builder {
   /// Records that a tensor is held as integers, which sets its producer's and readers' precision.
   void mark_quantized(TensorId id, DataType stored);
 
+  /// Records how many of a constant's integers share a scale. 0 means a whole channel or more.
+  void mark_grouped(TensorId weights, int64_t group_size);
+
   /// `data` after a quantizer to `bits`, which sets the widths and the precision of its readers.
   TensorId quantize(const std::string& name, TensorId data, int64_t bits);
 
@@ -99,6 +102,10 @@ class Builder {
   int64_t width_of(TensorId id) const;
   BitWidths widths_of(const Node& node) const;
   void set_width(TensorId id, int64_t bits);
+  /// Gives a constant that `node` folds to the quantization of its source.
+  void carry_quantization(const Node& node, TensorId result);
+  /// Gives a node that is about to be added its precision, its widths and its group size.
+  void set_quantization(Node& node) const;
   bool can_work_channels_first(const Node& node) const;
   TensorId add_channels_first(Node node, int64_t rank);
   TensorId transposed(TensorId data, const Axes& order);
@@ -109,6 +116,7 @@ class Builder {
   int64_t held_values_ = 0;
   std::unordered_map<TensorId, Precision> quantized_;
   std::unordered_map<TensorId, int64_t> widths_;
+  std::unordered_map<TensorId, int64_t> group_sizes_;
   /// For a map with its channels last, the same map with them first.
   std::unordered_map<TensorId, TensorId> channels_first_;
   std::unordered_map<TensorId, Tensors> sequences_;

@@ -2,8 +2,11 @@
 #include <algorithm>
 
 #include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "formats/builder.hpp"
 #include "graph/counts.hpp"
+#include "graph/storage.hpp"
 
 namespace npusim {
 namespace {
@@ -29,7 +32,7 @@ std::optional<Precision> Builder::quantized_precision(const Node& node) const {
     const auto found = quantized_.find(input);
     if (found != quantized_.end() && widest != Precision::int16) widest = found->second;
   }
-  const bool four_bit = node.inputs.size() > 1 && bits_of(type(node.inputs[1]).data) == 4;
+  const bool four_bit = node.inputs.size() > 1 && bits_of(type(node.inputs[1]).data) <= 4;
   return widest == Precision::int8 && four_bit ? Precision::w4a8 : widest;
 }
 
@@ -41,6 +44,34 @@ void Builder::mark_quantized(TensorId id, DataType stored) {
   if (producer != nullptr && !producer->precision) {
     graph().set_precision(graph().id_of(*producer), precision);
   }
+}
+
+void Builder::mark_grouped(TensorId weights, int64_t group_size) {
+  if (group_size < 0) fail("its block size cannot be {}", group_size);
+  group_sizes_[weights] = group_size > limits::kGroupSize ? 0 : group_size;
+}
+
+void Builder::carry_quantization(const Node& node, TensorId result) {
+  set_width(result, widths_of(node).output);
+  const auto source = group_sizes_.find(node.inputs[0]);
+  if (source != group_sizes_.end() && only_moves(node)) mark_grouped(result, source->second);
+}
+
+void Builder::set_quantization(Node& node) const {
+  node.bits = widths_of(node);
+  node.precision = quantized_precision(node);
+  const std::optional<TensorId> weights = weights_of(draft_.graph(), node);
+  if (!weights) return;
+  // A quantizer's width says nothing of packing, so its weights take the next width that is packed.
+  for (const int64_t packed : {8, 4, 2}) {
+    if (node.precision && node.bits.weight > 0 && node.bits.weight <= packed &&
+        packed < weight_bits(*node.precision))
+      node.stored_bits = packed;
+  }
+  // Integer activations have a scale for each channel anyway.
+  const auto group = group_sizes_.find(*weights);
+  if (group != group_sizes_.end() && (group->second > 0 || !node.precision))
+    node.group_size = group->second;
 }
 
 int64_t Builder::width_of(TensorId id) const {

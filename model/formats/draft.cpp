@@ -7,6 +7,7 @@
 #include "core/limits.hpp"
 #include "formats/unresolved.hpp"
 #include "graph/counts.hpp"
+#include "graph/storage.hpp"
 #include "io/text.hpp"
 #include "passes/caches.hpp"
 #include "passes/detector_heads.hpp"
@@ -21,15 +22,24 @@ std::string known_names(std::string_view given, const std::vector<std::string>& 
   return "; the workload has " + join(mapped(names, quote), ", ");
 }
 
+/// A scale or a bias has one long axis at most.
+bool looks_like_weights(const Tensor& tensor) {
+  return tensor.is_constant() && std::count_if(tensor.type.shape.begin(), tensor.type.shape.end(),
+                                               [](int64_t size) { return size > 1; }) > 1;
+}
+
 /// Whether an operator is known and has no MACs, so that its constants do not count as weights.
 bool only_moves_or_scales(std::string_view type) {
   const Operator* op = find_operator(type);
   return op != nullptr && !multiplies(*op);
 }
 
+/// Whether a node has a user's kernel without MACs, in place of an operator that seems to have
+/// some.
 bool drops_macs(const Graph& graph, const Node& node) {
-  const Operator* replaced = node.kernel ? node.kernel->replaced() : nullptr;
-  return replaced != nullptr && multiplies(*replaced) && macs_of(graph, node) == 0;
+  if (!node.kernel || macs_of(graph, node) > 0) return false;
+  if (const Operator* replaced = node.kernel->replaced()) return multiplies(*replaced);
+  return any_of(node.inputs, [&](TensorId id) { return looks_like_weights(graph.tensor(id)); });
 }
 
 /// Whether a chip that has a host must leave it this node, and so all that follows.
@@ -70,10 +80,8 @@ std::vector<TensorId> Draft::add_unresolved(const std::string& name,
   for (const TensorId input : inputs) {
     if (input < 0) continue;
     const Tensor& tensor = graph().tensor(input);
-    const auto long_axes = std::count_if(tensor.type.shape.begin(), tensor.type.shape.end(),
-                                         [](int64_t size) { return size > 1; });
     if (!tensor.is_constant()) node.inputs.push_back(input);
-    if (tensor.is_constant() && long_axes > 1 && !only_moves_or_scales(problem.type))
+    if (looks_like_weights(tensor) && !only_moves_or_scales(problem.type))
       weights += real(tensor.type.elements());
   }
   node.attributes.set({"weights", std::vector{weights}});
@@ -259,6 +267,7 @@ Workload Draft::finish(const ReadOptions& options) && {
   if (options.has_host) leave_to_the_host();
   refuse_problems(graph());
   if (!options.kernels.by_name().empty()) apply_kernels(options.kernels);
+  keep_stored_widths(graph());
   mark_caches(graph());
   simplify_cache_updates(graph());
   if (graph().nodes().empty() && workload.unread.empty())
@@ -276,6 +285,14 @@ void check_overrides(const ReadOptions& options, const std::vector<std::string>&
     if (contains(inputs, name)) continue;
     fail("--value: no input is named {}{}", quote(name), known_names(name, inputs));
   }
+  for (const std::string& glob : options.weights) {
+    const auto matches = [&](const std::string& name) { return matches_glob(glob, name); };
+    if (any_of(inputs, matches) || (glob == kNoWeights && options.weights.size() == 1)) continue;
+    fail("--weights: no input's name matches {}{}", quote(glob), known_names(glob, inputs));
+  }
+  if (!inputs.empty() &&
+      all_of(inputs, [&](const std::string& name) { return options.is_weights(name); }))
+    fail("--weights: every input matches, so none is left for the frames");
   for (const auto& [name, size] : options.dimensions) {
     if (contains(dimensions, name)) continue;
     fail("--dim: no symbolic dimension is named {}{}", quote(name), known_names(name, dimensions));

@@ -60,8 +60,8 @@ class Draft {
   bool is_started_ = false;
 };
 
-/// Refuses --input and --value names that are not among `inputs`, and --dim names not among
-/// `dimensions`.
+/// Refuses --input, --value and --weights names that are not among `inputs`, and --dim names not
+/// among `dimensions`.
 void check_overrides(const ReadOptions& options, const std::vector<std::string>& inputs,
                      const std::vector<std::string>& dimensions);
 

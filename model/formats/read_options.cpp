@@ -63,6 +63,11 @@ void parse_model_options(const TypedOptions& typed, ReadOptions& options) {
 
 }  // namespace
 
+bool ReadOptions::is_weights(const std::string& input) const {
+  return found_weights.count(input) > 0 ||
+         any_of(weights, [&](const std::string& glob) { return matches_glob(glob, input); });
+}
+
 ReadOptions parse_read_options(const TypedOptions& typed) {
   ReadOptions options;
   if (typed.batch)

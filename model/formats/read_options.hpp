@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,14 @@ struct ReadOptions {
   std::optional<int64_t> generate;
   std::optional<int64_t> prefill_chunk;
   std::optional<std::string> family;
+
+  /// Inputs that an earlier reading of the file found to be weights.
+  std::set<std::string> found_weights;
+  bool is_weights(const std::string& input) const;
 };
+
+/// As the only glob of --weights, it says that all inputs arrive with each frame.
+constexpr std::string_view kNoWeights = "none";
 
 /// ReadOptions before parsing, as a user types them on the command line or in a table.
 struct TypedOptions {

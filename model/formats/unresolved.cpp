@@ -87,9 +87,11 @@ std::string start_advice(const Graph& graph, std::string_view them) {
 std::string kernel_advice(const Graph& graph, std::string_view them) {
   constexpr size_t most_listed = 8;
   std::vector<std::string> lines;
+  double weights = 0;
   for (const Node& node : graph.nodes()) {
-    if (!has_problem(node) || !node.attributes.has("kernel") || lines.size() == most_listed)
-      continue;
+    if (!has_problem(node) || !node.attributes.has("kernel")) continue;
+    weights += weights_of(graph, node);
+    if (lines.size() == most_listed) continue;
     const std::vector<std::string> same(node.outputs.size(), "same");
     std::string outputs = same.size() == 1 ? "same" : '[' + join(same, ", ") + ']';
     if (node.attributes.flag("recorded")) outputs = "recorded";
@@ -98,16 +100,37 @@ std::string kernel_advice(const Graph& graph, std::string_view them) {
                             yaml_scalar(node.attributes.word("kernel")), outputs));
   }
   if (lines.empty()) return "";
+  const std::string loss =
+      weights == 0 ? ""
+                   : fmt::format(
+                         "\nAs it stands, that would lose the MACs of {} of the network's weights; "
+                         "add macs: N to per_output",
+                         percent_text(weights, weights_of(graph)));
   return fmt::format(
       "\nTo run {}, give --kernels FILE. Start from this, with the real outputs and work "
       "(docs/kernels.md):\n"
-      "    version: {}\n    kernels:{}",
-      them, kKernelFileVersion, join(lines, ""));
+      "    version: {}\n    kernels:{}{}",
+      them, kKernelFileVersion, join(lines, ""), loss);
 }
 
 }  // namespace
 
 const Operator& unresolved_operator() { return kUnresolved; }
+
+std::optional<std::string> precompiled_problem(std::string_view type) {
+  constexpr std::pair<std::string_view, std::string_view> compilers[] = {
+      {"ethos-u", "Arm's Vela"},
+      {"edgetpu-custom-op", "the Edge TPU compiler"},
+      {"EPContext", "an execution provider of ONNX Runtime"}};
+  for (const auto& [known, compiler] : compilers) {
+    if (known == type)
+      return fmt::format(
+          "{} made this file, and the layers are hidden in a program for another chip; give the "
+          "original model, from before that step",
+          compiler);
+  }
+  return std::nullopt;
+}
 
 std::vector<NodeId> last_resolved_nodes(const Graph& graph) {
   std::vector<NodeId> nodes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace npusim {
 /// The placeholder operator of an unresolved node.
 const Operator& unresolved_operator();
 inline bool is_unresolved(const Node& node) { return node.op == &unresolved_operator(); }
+
+/// What to say of an operator that holds a network which a vendor's compiler has already compiled.
+std::optional<std::string> precompiled_problem(std::string_view type);
 
 /// The resolved nodes that feed an unresolved node or give a graph output.
 std::vector<NodeId> last_resolved_nodes(const Graph& graph);

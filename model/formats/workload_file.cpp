@@ -7,6 +7,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/log.hpp"
+#include "formats/input_roles.hpp"
 #include "formats/model_config.hpp"
 #include "formats/onnx/onnx_reader.hpp"
 #include "formats/onnx/strip_weights.hpp"
@@ -18,12 +19,13 @@
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
+#include "passes/normal_forms/normalize.hpp"
 
 namespace npusim {
 namespace {
 
-Workload read_graph(std::string_view bytes, WorkloadFormat format, const std::string& path,
-                    const ReadOptions& options) {
+Workload read_once(std::string_view bytes, WorkloadFormat format, const std::string& path,
+                   const ReadOptions& options) {
   Draft draft = [&] {
     if (format == WorkloadFormat::onnx) return read_onnx(bytes, path, options);
     if (format == WorkloadFormat::tflite) return read_tflite(bytes, path, options);
@@ -32,6 +34,19 @@ Workload read_graph(std::string_view bytes, WorkloadFormat format, const std::st
                                            : read_scalesim(text, path, options);
   }();
   return at_place(path, [&] { return std::move(draft).finish(options); });
+}
+
+/// A file whose weights are among its inputs is read again, so that what follows from them folds.
+Workload read_graph(std::string_view bytes, WorkloadFormat format, const std::string& path,
+                    ReadOptions options) {
+  Workload workload = read_once(bytes, format, path, options);
+  if (format == WorkloadFormat::onnx || format == WorkloadFormat::tflite) {
+    if (options.weights.empty()) options.found_weights = weights_among_inputs(workload.graph);
+    if (!options.found_weights.empty()) workload = read_once(bytes, format, path, options);
+    note_weights(workload, options);
+  }
+  at_place(path, [&] { settle_frames(workload, options); });
+  return workload;
 }
 
 ReadOptions with_one_frame(ReadOptions options, const Graph& graph) {
@@ -86,8 +101,7 @@ void apply_precision(Graph& graph, const PrecisionRule& rule) {
   bool matched = false;
   for (const Node& node : graph.nodes()) {
     if (!matches_glob(rule.pattern, node.name)) continue;
-    graph.set_precision(graph.id_of(node), rule.precision);
-    graph.set_stored_bits(graph.id_of(node), 0);
+    impose_precision(graph, graph.id_of(node), rule.precision);
     matched = true;
   }
   if (!matched) {
@@ -134,6 +148,7 @@ std::string workload_path(const std::string& name) {
 std::string hash_of(const Workload& workload) {
   std::string all =
       fmt::format("{} {}\n{}", workload.copies, workload.independent, write_graph(workload.graph));
+  if (const auto frames = workload.graph.stated_frames()) all += fmt::format("frames {}", *frames);
   if (const auto& asked = workload.generation) {
     all += fmt::format("{} {} {}", asked->prompt, asked->generate, asked->chunk.value_or(0));
     for (const LanguageModel::Layers& layers : asked->model.layers)
@@ -197,6 +212,9 @@ Workload workload_in(std::string_view bytes, WorkloadFormat format, const std::s
   if (options.batch) {
     const int64_t frames = frames_of(workload.graph);
     if (*options.batch % frames != 0) {
+      if (workload.graph.stated_frames())
+        fail_at(path, "--batch {} is no multiple of the stated {}", *options.batch,
+                counted(frames, "frame"));
       workload = at_place(
           fmt::format("--batch {} is no multiple of the file's batch of {}", *options.batch,
                       frames),
@@ -208,6 +226,7 @@ Workload workload_in(std::string_view bytes, WorkloadFormat format, const std::s
   at_place(path, [&] {
     for (const PrecisionRule& rule : options.precisions) apply_precision(workload.graph, rule);
     apply_storage(workload.graph, options);
+    normalize(workload.graph);
     workload.macs();  // Refuses an overflow here, where the message can name the file.
   });
   workload.hash = hash_of(workload);

@@ -184,7 +184,7 @@ Precision precision_of(const Graph& graph, const Node& node, Precision fallback)
   if (multiplies(node)) {
     const Tensor& weights = graph.tensor(node.inputs[1]);
     const bool is_half = is_float(data) && bits_of(data) == 16;
-    if (bits_of(weights.type.data) == 4) return is_half ? Precision::w4a16 : Precision::w4a8;
+    if (bits_of(weights.type.data) <= 4) return is_half ? Precision::w4a16 : Precision::w4a8;
     if (bits_of(weights.type.data) == 8 && weights.is_constant() && is_half)
       return Precision::w8a16;
   }
@@ -193,7 +193,15 @@ Precision precision_of(const Graph& graph, const Node& node, Precision fallback)
   return fallback;
 }
 
+bool divides_an_input(const Graph& graph, int64_t frames, int64_t axis) {
+  return any_of(graph.inputs(), [&](TensorId id) {
+    return axis < graph.tensor(id).type.rank() && graph.shape(id)[axis] % frames == 0;
+  });
+}
+
 Batching batching_of(const Graph& graph) {
+  if (const auto frames = graph.stated_frames())
+    return {*frames, *frames == 1 || divides_an_input(graph, *frames, 0) ? 0 : 1};
   if (const auto batching = batching_beside_boxes(graph)) return *batching;
   for (const int64_t axis : {0, 1}) {
     const auto size = [&](TensorId id) {

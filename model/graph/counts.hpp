@@ -31,6 +31,9 @@ inline bool only_moves(const Node& node) {
   return node.is(Family::reshape) || node.is(Family::movement);
 }
 
+/// Whether a node gives other results at each run, though its operands are constant.
+inline bool is_random(const Node& node) { return node.is_any({"RandomUniform", "RandomNormal"}); }
+
 /// The precision that was set for a node, or that its data types imply. Float32 gives `fallback`.
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback);
 
@@ -41,8 +44,10 @@ struct Batching {
 
 /// Finds the batch axis. It is the first, if all outputs and an input agree on its size and one of
 /// them has three or more dimensions. If a window, attention or a loop works across the first, the
-/// second is tried. Otherwise the graph has one frame.
+/// second is tried. Otherwise the graph has one frame. Frames that the user has stated go first.
 Batching batching_of(const Graph& graph);
+/// Whether `frames` divides the size of this axis in some input.
+bool divides_an_input(const Graph& graph, int64_t frames, int64_t axis);
 /// The size of a node's first axis, if each sample along it needs only that sample of the operands.
 /// Otherwise 1.
 int64_t independent_samples(const Graph& graph, const Node& node);

@@ -170,11 +170,6 @@ void Graph::set_outputs(const std::vector<GraphOutput>& outputs) {
   for (const GraphOutput& output : outputs) add_output(output.name, output.tensor);
 }
 
-void Graph::make_weights(TensorId input) {
-  tensors_[input].kind = Tensor::Kind::constant;
-  inputs_.erase(std::find(inputs_.begin(), inputs_.end(), input));
-}
-
 const Node* Graph::producer(TensorId id) const {
   return tensors_[id].producer == kNoNode ? nullptr : &nodes_[tensors_[id].producer];
 }

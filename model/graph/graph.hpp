@@ -71,7 +71,7 @@ struct Node {
   /// How many integer weights share a scale, or 0 for all the weights of an output channel. If
   /// unset, the precision decides.
   std::optional<int64_t> group_size = std::nullopt;
-  /// The bits of a stored weight, where a file has fewer than the precision implies. Otherwise 0.
+  /// The most bits that a stored weight has, or 0 if the precision alone decides.
   int64_t stored_bits = 0;
   Block block = {};
 
@@ -100,6 +100,8 @@ class Graph {
                Attributes attributes = {});
   void add_output(std::string name, TensorId tensor);
   void set_outputs(const std::vector<GraphOutput>& outputs);
+  /// Another node may have the name too, until a copy made by `keeping` leaves that one out.
+  void rename(NodeId node, std::string name) { nodes_[node].name = std::move(name); }
   void set_precision(NodeId node, Precision precision) { nodes_[node].precision = precision; }
   void set_bits(NodeId node, BitWidths bits) { nodes_[node].bits = bits; }
   void set_group_size(NodeId node, int64_t size) { nodes_[node].group_size = size; }
@@ -112,8 +114,6 @@ class Graph {
   /// Replaces a node's cost. Refuses a kernel that would change its outputs.
   void set_kernel(NodeId id, const KernelPointer& kernel);
   void forget_values(TensorId constant) { tensors_[constant].values = {}; }
-  /// Turns an input into a constant whose values are not known.
-  void make_weights(TensorId input);
   void state_frames(int64_t frames) { stated_frames_ = frames; }
 
   const std::vector<Node>& nodes() const { return nodes_; }

@@ -99,6 +99,11 @@ void add_elementwise(Table& table) {
   table.add("Min Max Sum Mean", {1, kMany}, rules::broadcasting, "", kSimple);
   table.add("Equal Less LessOrEqual Greater GreaterOrEqual", {2, 2}, rules::comparison, "",
             kSimple);
+  // A counter-based generator takes about two rounds of a multiplication and two bit operations for
+  // each number. The Box-Muller transform makes normal numbers of uniform ones, with a logarithm, a
+  // root and a sine. The operand is a seed.
+  table.add("RandomUniform", {1, 1}, rules::expand, "shape", {8, 0, 0});
+  table.add("RandomNormal", {1, 1}, rules::expand, "shape", {10, 2, 0});
   table.add("Where", {3, 3}, rules::where, "", kSimple);
 }
 

@@ -8,15 +8,33 @@ namespace npusim {
 namespace {
 
 /// A table that is looked up is stored like the weights of a product, row by row.
-Bytes size_of_constant(const Graph& graph, const Node& node, TensorId constant,
-                       Precision precision) {
-  const int64_t count = graph.elements(constant);
-  if (node.is("Gather") && constant == node.inputs[0] && graph.shape(constant).size() == 2)
-    return stored_size(node, precision, count, graph.shape(constant)[1]);
-  if (!multiplies(node) || graph.shape(constant).size() < 2)
-    return Bytes(count) * activation_bytes(precision);
-  const int64_t k = macs_of(graph, node) / graph.elements(node.outputs[0]);
-  return stored_size(node, precision, count, std::max<int64_t>(k, 1));
+bool is_weights(const Graph& graph, const Node& node, size_t operand) {
+  const Tensor& tensor = graph.tensor(node.inputs[operand]);
+  if (!tensor.is_constant()) return false;
+  if (node.is("Gather")) return operand == 0 && tensor.type.rank() == 2;
+  if (node.is(Family::matrix_product)) return operand < 2;
+  return multiplies(node) && (operand == 1 || (operand == 2 && node.is(Family::recurrent)));
+}
+
+/// How many of a node's weights belong to one output channel.
+int64_t weights_per_channel(const Graph& graph, const Node& node, TensorId weights) {
+  if (node.is(Family::convolution))
+    return graph.elements(weights) / graph.shape(node.outputs[0])[1];
+  if (node.is("Gather") || node.is(Family::recurrent)) return graph.shape(weights).back();
+  return macs_of(graph, node) / graph.elements(node.outputs[0]);
+}
+
+/// The width of a node's weights if their type is an integer, or else 0.
+int64_t integer_bits_of(const Graph& graph, const Node& node) {
+  const std::optional<TensorId> weights = weights_of(graph, node);
+  const DataType data = weights ? graph.tensor(*weights).type.data : DataType::f32;
+  return is_float(data) ? 0 : bits_of(data);
+}
+
+/// Whether the weights' type decides their width, whatever the precision says. No precision names
+/// 2 bits, or narrower weights beside int16.
+bool keeps_its_width(int64_t bits, std::optional<Precision> precision) {
+  return bits > 0 && (!precision || precision == Precision::int16 || bits < 4);
 }
 
 double share_that_is_read(const Graph& graph, const Node& node) {
@@ -27,6 +45,29 @@ double share_that_is_read(const Graph& graph, const Node& node) {
 }
 
 }  // namespace
+
+std::optional<TensorId> weights_of(const Graph& graph, const Node& node) {
+  for (size_t operand = 0; operand < std::min<size_t>(node.inputs.size(), 3); ++operand) {
+    if (is_weights(graph, node, operand)) return node.inputs[operand];
+  }
+  return std::nullopt;
+}
+
+void keep_stored_widths(Graph& graph) {
+  for (const Node& node : graph.nodes()) {
+    const int64_t bits = integer_bits_of(graph, node);
+    if (node.stored_bits == 0 && keeps_its_width(bits, node.precision) &&
+        bits < weight_bits(precision_of(graph, node, Precision::fp16)))
+      graph.set_stored_bits(graph.id_of(node), bits);
+  }
+}
+
+void impose_precision(Graph& graph, NodeId id, Precision precision) {
+  const int64_t bits = integer_bits_of(graph, graph.node(id));
+  const bool widens = keeps_its_width(bits, precision) && bits < weight_bits(precision);
+  graph.set_precision(id, precision);
+  graph.set_stored_bits(id, widens ? weight_bits(precision) : 0);
+}
 
 int64_t stored_bits_of(const Node& node, Precision precision) {
   const int64_t implied = weight_bits(precision);
@@ -45,6 +86,23 @@ Bytes stored_size(const Node& node, Precision precision, int64_t count, int64_t 
                ceil_div(count, k) * scales_of(node, precision, k) * kScaleBytes);
 }
 
+Bytes stored_size(const Graph& graph, const Node& node, TensorId constant, Precision precision) {
+  const int64_t count = graph.elements(constant);
+  const auto operand = std::find(node.inputs.begin(), node.inputs.end(), constant);
+  if (!is_weights(graph, node, operand - node.inputs.begin()))
+    return Bytes(count) * activation_bytes(precision);
+  return stored_size(node, precision, count,
+                     std::max<int64_t>(weights_per_channel(graph, node, constant), 1));
+}
+
+Bytes stored_constants(const Graph& graph, const Node& node, Precision precision) {
+  Bytes size;
+  for (const TensorId input : node.inputs) {
+    if (graph.tensor(input).is_constant()) size += stored_size(graph, node, input, precision);
+  }
+  return size;
+}
+
 Storage storage_of(const Graph& graph, Precision fallback) {
   Storage storage;
   for (TensorId id = 0; id < count_of(graph.tensors()); ++id) {
@@ -56,7 +114,7 @@ Storage storage_of(const Graph& graph, Precision fallback) {
       storage.state +=
           Bytes(tensor.type.elements()) * private_bytes(tensor, precision) * reader.block.times;
     if (!tensor.is_constant()) continue;
-    const Bytes size = size_of_constant(graph, reader, id, precision) * reader.block.times;
+    const Bytes size = stored_size(graph, reader, id, precision) * reader.block.times;
     storage.weights += size;
     storage.weights_read += Bytes(saturate(size.real() * share_that_is_read(graph, reader)));
   }

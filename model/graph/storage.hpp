@@ -1,4 +1,4 @@
-// The bytes that weights and state take.
+// The bytes that weights and state take. Every machine and report asks here.
 #pragma once
 
 #include "graph/graph.hpp"
@@ -8,6 +8,15 @@ namespace npusim {
 constexpr int64_t kUsualGroupSize = 128;
 constexpr int64_t kScaleBytes = 2;
 
+/// The constant that a node multiplies by, or looks rows up in. Of several, the first.
+std::optional<TensorId> weights_of(const Graph& graph, const Node& node);
+
+/// Sets `stored_bits` where the weights' type is narrower than the node's precision would make
+/// them.
+void keep_stored_widths(Graph& graph);
+/// Sets a precision of the user's, which overrides the width of the weights' type.
+void impose_precision(Graph& graph, NodeId id, Precision precision);
+
 /// The bits of one stored weight of a node that runs in `precision`.
 int64_t stored_bits_of(const Node& node, Precision precision);
 /// The number of fp16 scales for the `k` weights of one output channel. With integer activations
@@ -15,6 +24,10 @@ int64_t stored_bits_of(const Node& node, Precision precision);
 int64_t scales_of(const Node& node, Precision precision, int64_t k);
 /// The size of `count` weights, `k` to an output channel, with their scales.
 Bytes stored_size(const Node& node, Precision precision, int64_t count, int64_t k);
+/// The size of a constant that a node reads. One that is no weights is as wide as the activations.
+Bytes stored_size(const Graph& graph, const Node& node, TensorId constant, Precision precision);
+/// The size of all the constants that a node reads.
+Bytes stored_constants(const Graph& graph, const Node& node, Precision precision);
 
 /// The bytes for one run of a graph, with every repetition of its blocks.
 struct Storage {

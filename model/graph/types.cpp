@@ -16,11 +16,13 @@ struct DataTypeInfo {
 };
 
 // In the order of the enumerations.
-constexpr std::array<DataTypeInfo, 15> kDataTypes{{
+constexpr std::array<DataTypeInfo, 17> kDataTypes{{
     {"f32", "float32", 32},
     {"f16", "float16", 16},
     {"bf16", "bfloat16", 16},
     {"f64", "float64", 64},
+    {"i2", "int2", 2},
+    {"u2", "uint2", 2},
     {"i4", "int4", 4},
     {"u4", "uint4", 4},
     {"i8", "int8", 8},
@@ -105,6 +107,11 @@ int64_t span_of(const Shape& shape, int64_t first, int64_t last) {
   int64_t result = 1;
   for (int64_t axis = first; axis < last; ++axis) result = checked_mul(result, shape[axis]);
   return result;
+}
+
+Shape without_ones(Shape shape) {
+  shape.erase(std::remove(shape.begin(), shape.end(), 1), shape.end());
+  return shape;
 }
 
 Shape broadcast(const Shape& left, const Shape& right) {

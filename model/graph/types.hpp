@@ -12,7 +12,25 @@ namespace npusim {
 using Shape = std::vector<int64_t>;
 using Axes = std::vector<int64_t>;
 
-enum class DataType { f32, f16, bf16, f64, i4, u4, i8, u8, i16, u16, i32, u32, i64, u64, boolean };
+enum class DataType {
+  f32,
+  f16,
+  bf16,
+  f64,
+  i2,
+  u2,
+  i4,
+  u4,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  boolean
+};
 
 std::string_view name_of(DataType type);
 std::optional<DataType> find_data_type(std::string_view name);
@@ -58,6 +76,7 @@ int64_t normalize_axis(int64_t axis, int64_t rank);
 Axes normalize_axes(const Axes& axes, int64_t rank);
 /// The product of the sizes of axes first to last - 1.
 int64_t span_of(const Shape& shape, int64_t first, int64_t last);
+Shape without_ones(Shape shape);
 /// NumPy's broadcasting.
 Shape broadcast(const Shape& left, const Shape& right);
 bool broadcasts_to(const Shape& from, const Shape& to);

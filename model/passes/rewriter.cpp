@@ -23,6 +23,13 @@ TensorId Emitter::add(std::string_view type, std::vector<TensorId> inputs, Attri
   return graph_.node(graph_.add_node(std::move(added))).outputs[0];
 }
 
+TensorId Emitter::add(Node added) {
+  std::string name = std::exchange(added.name, "#");
+  const NodeId id = graph_.add_node(std::move(added));
+  graph_.rename(id, std::move(name));
+  return graph_.node(id).outputs[0];
+}
+
 TensorId Emitter::constant(TensorType type, std::vector<double> values, const std::string& role) {
   return graph_.add_constant(std::move(type), std::move(values), role);
 }
@@ -46,6 +53,7 @@ TensorId Emitter::reshape(TensorId tensor, const Shape& shape) {
 Graph rewritten(const Graph& graph, const std::function<Rewrite(const Node&)>& choose,
                 const std::function<void(const Node&, const std::string&)>& on_done) {
   Graph copy;
+  if (const auto frames = graph.stated_frames()) copy.state_frames(*frames);
   std::vector<TensorId> renumbered;
   for (const Tensor& tensor : graph.tensors()) {
     renumbered.push_back(

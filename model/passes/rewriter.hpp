@@ -31,6 +31,9 @@ class Emitter {
   /// Adds a node that is named after the old node, and has its precision and its place in a loop or
   /// block. One that takes over the old node's multiplying also takes its quantization.
   TensorId add(std::string_view type, std::vector<TensorId> inputs, Attributes attributes = {});
+  /// Adds a node as it is, even with the name of one that the rewrite makes needless. Its inputs
+  /// must be tensors of the new graph.
+  TensorId add(Node added);
   TensorId constant(TensorType type, std::vector<double> values, const std::string& role = "");
   TensorId scalar(double value) { return constant({DataType::f32, {}}, {value}); }
   /// Elements `start` to `start` + `sizes` - 1 on each axis.

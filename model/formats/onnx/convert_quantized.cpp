@@ -1,7 +1,6 @@
 // QDQ and QOperator forms. Scales and zero points vanish; what remains is each node's precision.
 #include "core/containers.hpp"
 #include "core/errors.hpp"
-#include "core/limits.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
 
@@ -41,6 +40,8 @@ Tensors convert_dequantize(Builder& builder, const SourceNode& node) {
                              {as_element((*value - *zero) * *scale, DataType::f32)}, node.name)};
   }
   builder.mark_quantized(data, type.data);
+  if (graph.tensor(data).is_constant())
+    builder.mark_grouped(data, node.attributes.integer("block_size", 0));
   return {data};
 }
 
@@ -73,6 +74,12 @@ Tensors emit_quantized(Builder& builder, const SourceNode& node, const std::stri
   return {channels_last ? permuted(builder, node, result, false) : result};
 }
 
+Tensors convert_nhwc_max_pool(Builder& builder, const SourceNode& node) {
+  const TensorId map = permuted(builder, node, node.input(0), true);
+  return {
+      permuted(builder, node, builder.emit(node.name, "MaxPool", {map}, node.attributes), false)};
+}
+
 /// The operator `type` on the inputs at `data`, quantized as the zero point at `zero_point`.
 Converter quantized(const std::string& type, const std::vector<size_t>& data,
                     size_t zero_point = 2) {
@@ -89,16 +96,25 @@ Tensors convert_qlinear_concat(Builder& builder, const SourceNode& node) {
   return emit_quantized(builder, node, "Concat", inputs, stored_type(builder, node, 1));
 }
 
+/// Stands for weights that the file packs into bytes, `block_size` to a scale.
+TensorId unpacked_weights(Builder& builder, const SourceNode& node, Shape shape, int64_t bits,
+                          int64_t usual_block = 0) {
+  if (bits < 1 || bits > 8) fail("'bits' must be from 1 to 8, not {}", bits);
+  const DataType stored = bits <= 2 ? DataType::i2 : (bits <= 4 ? DataType::i4 : DataType::i8);
+  const TensorId weights = builder.constant({stored, std::move(shape)});
+  builder.mark_grouped(weights, node.attributes.integer("block_size", usual_block));
+  return weights;
+}
+
 Tensors convert_matmul_n_bits(Builder& builder, const SourceNode& node) {
-  const DataType stored = node.attributes.integer("bits", 4) <= 4 ? DataType::i4 : DataType::i8;
-  const TensorId weights =
-      builder.constant({stored, {node.attributes.integer("K"), node.attributes.integer("N")}});
+  const int64_t bits = node.attributes.integer("bits", 4);
+  const TensorId weights = unpacked_weights(
+      builder, node, {node.attributes.integer("K"), node.attributes.integer("N")}, bits);
   constexpr size_t bias = 5;
   const TensorId result = builder.emit(node.name, "MatMul", {node.input(0), weights});
-  if (const NodeId product = builder.graph().tensor(result).producer; product != kNoNode)
-    builder.graph().set_group_size(
-        product,
-        std::clamp<int64_t>(node.attributes.integer("block_size", 0), 0, limits::kGroupSize));
+  const NodeId product = builder.graph().tensor(result).producer;
+  if (product != kNoNode && bits != bits_of(builder.type(weights).data))
+    builder.graph().set_stored_bits(product, bits);
   if (!node.has(bias)) return {result};
   return {builder.emit(node.name + "/Add", "Add", {result, node.input(bias)})};
 }
@@ -125,8 +141,8 @@ Tensors convert_matmul_to_float(Builder& builder, const SourceNode& node) {
 Tensors convert_matmul_bnb4(Builder& builder, const SourceNode& node) {
   Shape shape{node.attributes.integer("K"), node.attributes.integer("N")};
   if (!node.attributes.flag("transB", true)) std::swap(shape[0], shape[1]);
-  return {
-      builder.emit(node.name, "MatMul", {node.input(0), builder.constant({DataType::i4, shape})})};
+  return {builder.emit(node.name, "MatMul",
+                       {node.input(0), unpacked_weights(builder, node, shape, 4)})};
 }
 
 /// An embedding table of 8 bits or fewer. Bytes may hold several elements of its last axis.
@@ -135,11 +151,14 @@ Tensors convert_quantized_gather(Builder& builder, const SourceNode& node) {
   TensorType type = builder.type(table);
   const int64_t bits = node.attributes.integer("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8) fail("'bits' must be 2, 4 or 8, not {}", bits);
-  if (type.data == DataType::u8 && bits < 8 && type.rank() > 0) {
-    if (!builder.graph().tensor(table).is_constant()) fail("its packed table must be a constant");
-    type.shape.back() *= 8 / bits;
-    table = builder.constant({DataType::u4, type.shape});
-  }
+  const bool is_packed = type.data == DataType::u8 && bits < 8 && type.rank() > 0;
+  const bool is_constant = builder.graph().tensor(table).is_constant();
+  if (is_packed && !is_constant) fail("its packed table must be a constant");
+  if (is_packed) type.shape.back() *= 8 / bits;
+  constexpr int64_t usual_block = 128;
+  if (is_constant)
+    table = unpacked_weights(builder, node, type.shape, is_packed ? bits : bits_of(type.data),
+                             usual_block);
   const TensorId rows = builder.emit(node.name, "Gather", {table, node.input(1)},
                                      {{"axis", node.attributes.integer("gather_axis", 0)}});
   return {Parts(builder, node).cast(rows, builder.type(node.input(2)).data)};
@@ -169,6 +188,7 @@ void add_quantized_converters(Converters& converters) {
   converters["com.microsoft.DynamicQuantizeMatMul"] = convert_dynamic_matmul;
   converters["com.microsoft.MatMulIntegerToFloat"] = convert_matmul_to_float;
   converters["com.microsoft.GatherBlockQuantized"] = convert_quantized_gather;
+  converters["com.microsoft.NhwcMaxPool"] = convert_nhwc_max_pool;
   for (const std::string type : {"MatMul", "Add", "Mul"}) {
     converters["QLinear" + type] = quantized(type, {0, 3});
   }

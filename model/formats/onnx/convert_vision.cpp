@@ -62,6 +62,36 @@ Tensors convert_deformable(Builder& builder, const SourceNode& node) {
       builder.emit(node.name, "Conv", inputs, {{"group", node.attributes.integer("group", 1)}})};
 }
 
+/// OpenMMLab's deformable convolutions. `order` gives the place of each of DeformConv's inputs.
+Converter mmlab_deformable(const std::vector<size_t>& order) {
+  return [=](Builder& builder, const SourceNode& node) {
+    SourceNode plain = node;
+    plain.inputs =
+        mapped(order, [&](size_t place) { return node.has(place) ? node.input(place) : kAbsent; });
+    Shape pads = node.attributes.integers("padding", {0});
+    if (pads.size() == 2) append(pads, Shape(pads));
+    plain.attributes = {{"pads", pads},
+                        {"strides", node.attributes.integers("stride", {1})},
+                        {"dilations", node.attributes.integers("dilation", {1})},
+                        {"group", node.attributes.integer("groups", 1)},
+                        {"offset_group", node.attributes.integer("deform_groups", 1)}};
+    return convert_deformable(builder, plain);
+  };
+}
+
+/// OpenMMLab's GridSample, which has PyTorch's numbers for the modes.
+Tensors convert_grid_sampler(Builder& builder, const SourceNode& node) {
+  const auto word = [&](std::string_view name, const std::vector<std::string>& words) {
+    const int64_t code = node.attributes.integer(name, 0);
+    if (code < 0 || code >= count_of(words)) fail("'{}' must be 0, 1 or 2, not {}", name, code);
+    return words[code];
+  };
+  return {builder.emit(node.name, "GridSample", {node.input(0), node.input(1)},
+                       {{"mode", word("interpolation_mode", {"linear", "nearest", "cubic"})},
+                        {"padding_mode", word("padding_mode", {"zeros", "border", "reflection"})},
+                        {"align_corners", node.attributes.integer("align_corners", 0)}})};
+}
+
 /// Each coordinate of a pixel is scaled by its column of the matrix, and the last column is added.
 Tensors convert_affine_grid(Builder& builder, const SourceNode& node) {
   Parts add(builder, node);
@@ -127,6 +157,11 @@ void add_vision_converters(Converters& converters) {
         fixed_suppression("keepTopK");
   }
   converters["DeformConv"] = convert_deformable;
+  for (const std::string domain : {"mmdeploy.", "mmcv."}) {
+    converters[domain + "MMCVDeformConv2d"] = mmlab_deformable({0, 2, 1});
+    converters[domain + "MMCVModulatedDeformConv2d"] = mmlab_deformable({0, 3, 1, 4, 2});
+    converters[domain + "grid_sampler"] = convert_grid_sampler;
+  }
   converters["AffineGrid"] = convert_affine_grid;
   converters["CenterCropPad"] = convert_center_crop_pad;
   converters["MaxUnpool"] = convert_max_unpool;

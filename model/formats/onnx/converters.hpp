@@ -28,6 +28,7 @@ void add_composite_converters(Converters& converters);
 void add_attention_converters(Converters& converters);
 void add_runtime_attention_converters(Converters& converters);
 void add_qonnx_converters(Converters& converters);
+void add_random_converters(Converters& converters);
 void add_sequence_converters(Converters& converters);
 void add_vision_converters(Converters& converters);
 

@@ -4,6 +4,7 @@
 
 #include "core/containers.hpp"
 #include "core/limits.hpp"
+#include "formats/onnx/data_lengths.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "io/expression.hpp"
 #include "io/text.hpp"
@@ -59,6 +60,8 @@ ModelInputs::ModelInputs(const onnx::GraphProto& graph, const std::set<std::stri
   for (size_t i = 0, whole = symbols.size(); i < whole; ++i) {
     for (const std::string& part : parts_of(symbols[i])) append_once(symbols, part);
   }
+  for (const OutputDimension& dimension : output_dimensions(graph))
+    append_once(symbols, dimension.symbol);
   std::vector<std::string> names = mapped(inputs_, [](Input input) { return input->name(); });
   names.insert(names.end(), inner.begin(), inner.end());
   check_overrides(options, names, symbols);
@@ -106,7 +109,8 @@ std::vector<std::string> ModelInputs::parts_of(const std::string& symbol) const 
 bool ModelInputs::is_batch(const std::string& symbol, bool comes_first) const {
   const std::string name = lower(symbol);
   const auto in_name = [&](std::string_view part) { return has_part(name, part); };
-  constexpr std::string_view other_meanings[] = {"seq", "len", "time", "token", "height", "width"};
+  constexpr std::string_view other_meanings[] = {"seq",   "len",    "time",  "token", "height",
+                                                 "width", "pillar", "voxel", "point"};
   return in_name("batch") ||
          (comes_first && inner_symbols_.count(symbol) == 0 && !any_of(other_meanings, in_name));
 }

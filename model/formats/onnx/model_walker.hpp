@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "formats/onnx/converters.hpp"
+#include "formats/onnx/data_lengths.hpp"
 #include "formats/onnx/model_inputs.hpp"
 
 namespace npusim {
@@ -41,7 +42,9 @@ int64_t opset_of(const Owner& owner, int64_t fallback) {
 /// Walks a model's graphs and functions, and hands each node to its converter.
 class ModelWalker {
  public:
-  ModelWalker(const onnx::ModelProto& model, const std::string& file, const ReadOptions& options);
+  /// `length` stands for the lengths that the data decide.
+  ModelWalker(const onnx::ModelProto& model, const std::string& file, const ReadOptions& options,
+              std::optional<int64_t> length);
   Draft read() &&;
 
  private:
@@ -73,6 +76,7 @@ class ModelWalker {
   bool is_unresolved(const Tensors& tensors) const;
   TensorId as_input(const std::string& name, TensorId tensor);
   std::string constants_at_fault(const SourceNode& node, std::string_view problem) const;
+  std::string bound_advice(const SourceNode& node) const;
   void add_attributes(Visit& visit);
   TensorId add_constant(const onnx::TensorProto& tensor, const std::string& name);
   void add_output(const onnx::ValueInfoProto& output, TensorId tensor);
@@ -95,6 +99,7 @@ class ModelWalker {
   Builder builder_{draft_, options_};
   std::set<std::string> starts_;  ///< Tensors that --start-nodes makes inputs of.
   ModelInputs inputs_;
+  DataLengths lengths_;
   /// By domain, name and overload.
   std::map<std::tuple<std::string, std::string, std::string>, Function> functions_;
   /// Results of a loop body's nodes whose inputs are all constant, so that turns share weights.

@@ -5,6 +5,7 @@
 #include "formats/onnx/element_types.hpp"
 #include "formats/onnx/model_walker.hpp"
 #include "formats/onnx/tensor_proto.hpp"
+#include "formats/unresolved.hpp"
 #include "graph/dependency_order.hpp"
 #include "io/text.hpp"
 
@@ -87,12 +88,13 @@ TensorId Scope::find(const std::string& name) const {
 }
 
 ModelWalker::ModelWalker(const onnx::ModelProto& model, const std::string& file,
-                         const ReadOptions& options)
+                         const ReadOptions& options, std::optional<int64_t> length)
     : model_(model),
       file_(file),
       options_(options),
       starts_(start_tensors(model.graph(), options.start_nodes)),
-      inputs_(model.graph(), starts_, options, builder_) {
+      inputs_(model.graph(), starts_, options, builder_),
+      lengths_(builder_, length) {
   index_functions();
 }
 
@@ -104,6 +106,7 @@ Draft ModelWalker::read() && {
   const Tensors results = read_body(model_.graph(), scope);
   for (int i = 0; i < model_.graph().output_size(); ++i)
     add_output(model_.graph().output(i), results[i]);
+  lengths_.finish();
   builder_.forget_weights();
   draft_.mark_started();
   return std::move(draft_);
@@ -245,6 +248,7 @@ Tensors ModelWalker::convert_known(Visit visit) {
   const bool has_body =
       is_standard && (node.type == "If" || node.type == "Loop" || node.type == "Scan");
   if (converter == nullptr && !has_body) {
+    if (const auto problem = precompiled_problem(node.type)) return unresolved(visit, *problem);
     return unresolved(visit,
                       fmt::format("this operator is not supported, in the domain {}",
                                   quote(is_standard ? "ai.onnx" : node.domain)),
@@ -255,9 +259,11 @@ Tensors ModelWalker::convert_known(Visit visit) {
   try {
     add_attributes(visit);
     if (converter == nullptr) return node.type == "Loop" ? read_loop(visit) : read_scan(visit);
+    lengths_.bound_shape_operand(visit.node);
     return (*converter)(builder_, node);
   } catch (const InputError& error) {
-    return unresolved(visit, error.what() + constants_at_fault(node, error.what()));
+    return unresolved(visit,
+                      error.what() + constants_at_fault(node, error.what()) + bound_advice(node));
   }
 }
 
@@ -330,6 +336,16 @@ std::string ModelWalker::constants_at_fault(const SourceNode& node,
   return names;
 }
 
+std::string ModelWalker::bound_advice(const SourceNode& node) const {
+  if (!lengths_.depends_on_data(node)) return "";
+  // A batch that the exporter named anew comes before the length.
+  const std::vector<OutputDimension> dimensions = output_dimensions(model_.graph());
+  if (dimensions.empty() || options_.dimensions.count(dimensions.back().symbol) > 0) return "";
+  return fmt::format("; to bound it, give the size of the output {} with --dim {}",
+                     quote(dimensions.back().output),
+                     printable(shell_word(dimensions.back().symbol + "=N")));
+}
+
 void ModelWalker::add_attributes(Visit& visit) {
   SourceNode& node = visit.node;
   const auto number = [](auto element) { return static_cast<double>(element); };
@@ -376,7 +392,9 @@ Draft read_onnx(std::string_view bytes, const std::string& file, const ReadOptio
     if (model->opset_import().empty() && model->ir_version() > 2) {
       fail("the model names no opset; is the file truncated?");
     }
-    return ModelWalker(*model, file, options).read();
+    return read_at_the_bound(model->graph(), options, [&](std::optional<int64_t> length) {
+      return ModelWalker(*model, file, options, length).read();
+    });
   });
 }
 

@@ -88,11 +88,6 @@ Shape permuted(const Shape& values, const Axes& order) {
   return mapped(order, [&](int64_t axis) { return values[axis]; });
 }
 
-Shape without_ones(Shape shape) {
-  shape.erase(std::remove(shape.begin(), shape.end(), 1), shape.end());
-  return shape;
-}
-
 TensorId Arranger::emit(const std::string& type, Tensors inputs, const Attributes& attributes) {
   return builder.emit(name, type, std::move(inputs), attributes);
 }

@@ -30,7 +30,6 @@ Axes file_order(int64_t rank);
 Axes channels_first(int64_t rank);
 /// One value for each of the file's axes, put in the graph's order.
 Shape permuted(const Shape& values, const Axes& order);
-Shape without_ones(Shape shape);
 
 /// The results of earlier rearrangements, by source and permutation, so that readers share them.
 using Rearranged = std::map<std::pair<TensorId, Axes>, TensorId>;

@@ -1,4 +1,4 @@
-// Composites and branches are inlined, loops are unrolled, and variables become inputs and outputs.
+// Composites and branches are inlined, loops are unrolled, and variables become state.
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
@@ -99,7 +99,7 @@ HeldList Walker::read_variable(Call& call, const Frame& frame) {
   if (variables_.count(name) == 0) {
     const auto type = recorded_type_of(call.stored_output());
     if (!type) fail("the file does not record the shape of the variable {}", quote(name));
-    const Held value = add_input(name, *type, frame.outline.is_image(call.op.outputs()->Get(0)));
+    const Held value = add_state(name, *type, frame.outline.is_image(call.op.outputs()->Get(0)));
     variables_[name] = {value, value.order};
   }
   return {variables_[name].value};

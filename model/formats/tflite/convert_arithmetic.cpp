@@ -95,6 +95,8 @@ HeldList quantize(Call& call) {
 HeldList dequantize(Call& call) {
   const Held& data = call.input(0);
   const bool widens = call.is_constant(data.id) && is_float(call.builder.type(data.id).data);
+  if (call.is_constant(data.id) && !widens)
+    call.builder.mark_grouped(data.id, block_size_of(call.stored_input(0)));
   return {widens ? data.with(call.cast(data.id, DataType::f32)) : data};
 }
 

@@ -144,11 +144,6 @@ HeldList pool(Call& call, const std::string& type) {
   const Held map = call.image(0);
   const Activation activation = options.fused_activation_function();
   Attributes attributes = sliding.attributes();
-  // Converters write a global pool as a window that covers the map.
-  const Shape size{call.shape(0)[1], call.shape(0)[2]};
-  if (sliding.kernel == size &&
-      (sliding.padding == schema::Padding::VALID || sliding.strides == size))
-    return {map.with(call.fused(activation, "Global" + type, {map.id}))};
   const TensorId source = without_padding(call, map.id, sliding, type == "MaxPool", attributes);
   if (source != map.id) attributes.set({"count_include_pad", 1});
   return {map.with(call.fused(activation, type, {source}, attributes))};
@@ -244,6 +239,32 @@ HeldList batch_matmul(Call& call) {
       call.plain(call.emit("MatMul", {operand(0, options.adj_x()), operand(1, options.adj_y())}))};
 }
 
+/// The queries, keys and values are [batch, tokens, heads, size], and the mask is added to the
+/// scores. The query heads of one key head get an axis of their own, along which keys broadcast.
+HeldList attend(Call& call) {
+  const Shape queries = call.shape(0, kMapRank);
+  const int64_t key_heads = call.shape(1, kMapRank)[2];
+  if (key_heads < 1 || queries[2] % key_heads != 0)
+    fail("its {} query heads are no multiple of its {} key heads", queries[2], key_heads);
+  const auto grouped = [&](TensorId id) {
+    const Shape shape = call.builder.type(id).shape;
+    const int64_t groups = shape[1] == 1 ? 1 : key_heads;
+    return call.view(id, {shape[0], groups, shape[1] / groups, shape[2], shape[3]});
+  };
+  const auto by_head = [&](size_t index, const Axes& order) {
+    call.shape(index, kMapRank);
+    return grouped(call.arranged(call.input(index), order));
+  };
+  TensorId scores = call.part("MatMul", {by_head(0, {0, 2, 1, 3}), by_head(1, {0, 2, 3, 1})});
+  scores = call.part("Mul", {scores, call.scalar(1 / std::sqrt(real(queries[3])))});
+  if (call.has(3))
+    scores =
+        call.part("Add", {scores, grouped(call.arranged(call.input(3), file_order(kMapRank)))});
+  const TensorId mixed = call.emit(
+      "MatMul", {call.part("Softmax", {scores}, {{"axis", -1}}), by_head(2, {0, 2, 1, 3})});
+  return {{call.view(mixed, {queries[0], queries[2], queries[1], call.shape(2)[3]}), {0, 2, 1, 3}}};
+}
+
 Converter resizing(const std::string& mode) {
   return [=](Call& call) -> HeldList {
     const Held map = call.image(0);
@@ -286,6 +307,7 @@ void add_layers(Converters& table) {
   table["L2_POOL_2D"] = [](Call& call) { return pool(call, "LpPool"); };
   table["FULLY_CONNECTED"] = fully_connected;
   table["BATCH_MATMUL"] = batch_matmul;
+  table[kCustomAttention] = attend;
   table["RESIZE_BILINEAR"] = resizing("linear");
   table["RESIZE_NEAREST_NEIGHBOR"] = resizing("nearest");
   table["DEPTH_TO_SPACE"] = [](Call& call) {

@@ -249,6 +249,8 @@ HeldList batch_to_space(Call& call) {
   const Held fronted{kAbsent, blocks_to_front(count_of(blocks), count_of(parted))};
   const Axes back =
       mapped(file_order(fronted.rank()), [&](int64_t axis) { return fronted.axis(axis); });
+  // A map comes back with its channels first, as it would from a dilated convolution.
+  call.gives_image = call.gives_image || count_of(result) == kMapRank;
   const Held whole =
       call.reshaped(call.transposed(call.reshaped(call.input(0), parted), back), result);
   Bounds bounds(result);

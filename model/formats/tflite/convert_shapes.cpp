@@ -2,6 +2,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "formats/random_numbers.hpp"
 #include "formats/tflite/call.hpp"
 
 namespace npusim::tflite {
@@ -101,6 +102,19 @@ HeldList reinterpret(Call& call) {
   return {data.with(call.cast(data.id, to))};
 }
 
+Converter drawing(const std::string& distribution) {
+  return [=](Call& call) -> HeldList {
+    const TensorType type{data_type_of(call.stored_output()), call.integers(0, "shape")};
+    return {call.plain(random_numbers(call.builder, call.name, distribution, type))};
+  };
+}
+
+HeldList draw_classes(Call& call) {
+  return {call.plain(random_classes(call.builder, call.name, call.operand(0),
+                                    call.integer(1, "num_samples"),
+                                    data_type_of(call.stored_output())))};
+}
+
 }  // namespace
 
 void add_shapes(Converters& table) {
@@ -125,6 +139,9 @@ void add_shapes(Converters& table) {
   };
   table["ZEROS_LIKE"] = zeros_like;
   table["RANGE"] = range;
+  table["RANDOM_UNIFORM"] = drawing("RandomUniform");
+  table["RANDOM_STANDARD_NORMAL"] = drawing("RandomNormal");
+  table["MULTINOMIAL"] = draw_classes;
 }
 
 }  // namespace npusim::tflite

@@ -20,12 +20,12 @@ std::optional<DataType> find_graph_type(schema::TensorType stored) {
       {Stored::FLOAT32, DataType::f32},   {Stored::FLOAT16, DataType::f16},
       {Stored::BFLOAT16, DataType::bf16}, {Stored::FLOAT64, DataType::f64},
       {Stored::COMPLEX64, DataType::f32}, {Stored::COMPLEX128, DataType::f64},
-      {Stored::INT4, DataType::i4},       {Stored::UINT4, DataType::u4},
-      {Stored::INT8, DataType::i8},       {Stored::UINT8, DataType::u8},
-      {Stored::INT16, DataType::i16},     {Stored::UINT16, DataType::u16},
-      {Stored::INT32, DataType::i32},     {Stored::UINT32, DataType::u32},
-      {Stored::INT64, DataType::i64},     {Stored::UINT64, DataType::u64},
-      {Stored::BOOL, DataType::boolean}};
+      {Stored::INT2, DataType::i2},       {Stored::INT4, DataType::i4},
+      {Stored::UINT4, DataType::u4},      {Stored::INT8, DataType::i8},
+      {Stored::UINT8, DataType::u8},      {Stored::INT16, DataType::i16},
+      {Stored::UINT16, DataType::u16},    {Stored::INT32, DataType::i32},
+      {Stored::UINT32, DataType::u32},    {Stored::INT64, DataType::i64},
+      {Stored::UINT64, DataType::u64},    {Stored::BOOL, DataType::boolean}};
   for (const auto& [code, type] : types) {
     if (code == stored) return type;
   }
@@ -75,9 +75,19 @@ bool is_complex(const schema::Tensor& tensor) {
 bool is_quantized(const schema::Tensor& tensor) {
   const auto type = find_graph_type(tensor.type());
   if (!type || is_float(*type) || bits_of(*type) > 16) return false;
-  // Four bits always mean quantized data, whose block scales may be stored outside `scale`.
-  return bits_of(*type) == 4 ||
-         (tensor.quantization() != nullptr && length_of(tensor.quantization()->scale()) > 0);
+  // Four bits or fewer always mean quantized data, whatever the file says of their scales.
+  const schema::QuantizationParameters* quantization = tensor.quantization();
+  return bits_of(*type) <= 4 || (quantization != nullptr && (length_of(quantization->scale()) > 0 ||
+                                                             quantization->details() != nullptr));
+}
+
+int64_t block_size_of(const schema::Tensor& tensor) {
+  const schema::QuantizationParameters* quantization = tensor.quantization();
+  if (quantization == nullptr) return 0;
+  if (const auto* blocks = quantization->details_as_BlockwiseQuantization())
+    return blocks->block_size();
+  const auto* axes = quantization->details_as_MultiAxisQuantization();
+  return axes != nullptr ? axes->block_size() : 0;
 }
 
 TensorType stored_type_of(const schema::Tensor& tensor) {
@@ -224,6 +234,9 @@ Values ModelFile::values_of(const schema::Tensor& tensor) const {
     case DataType::f16:
       return mapped(unpacked<uint16_t>(bytes, count),
                     [](double bits) { return from_half(saturate(bits)); });
+    case DataType::bf16:
+      return mapped(unpacked<uint16_t>(bytes, count),
+                    [](double bits) { return from_bfloat(saturate(bits)); });
     case DataType::f32:
       return unpacked<float>(bytes, count);
     case DataType::f64:
@@ -238,8 +251,12 @@ Values ModelFile::values_of(const schema::Tensor& tensor) const {
       return unpacked<int64_t>(bytes, count);
     case DataType::u8:
       return unpacked<uint8_t>(bytes, count);
+    case DataType::u16:
+      return unpacked<uint16_t>(bytes, count);
     case DataType::u32:
       return unpacked<uint32_t>(bytes, count);
+    case DataType::u64:
+      return unpacked<uint64_t>(bytes, count);
     case DataType::boolean:
       return mapped(unpacked<uint8_t>(bytes, count),
                     [](double byte) { return std::min(byte, 1.0); });

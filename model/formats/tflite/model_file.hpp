@@ -14,6 +14,9 @@ namespace npusim::tflite {
 /// An operator's index for an optional input that it leaves out.
 constexpr int64_t kNoTensor = -1;
 
+/// The custom operator that LiteRT's exporter of language models writes for attention.
+constexpr const char* kCustomAttention = "odml.scaled_dot_product_attention";
+
 /// The elements of a list that the file may leave out.
 template <typename Number>
 std::vector<int64_t> integers_of(const flatbuffers::Vector<Number>* list) {
@@ -34,6 +37,8 @@ DataType data_type_of(const schema::Tensor& tensor);
 bool is_complex(const schema::Tensor& tensor);
 /// Whether its narrow integers stand for real numbers.
 bool is_quantized(const schema::Tensor& tensor);
+/// How many of a quantized tensor's integers share a scale, or 0 for a whole channel or more.
+int64_t block_size_of(const schema::Tensor& tensor);
 /// A complex tensor gets a last axis of 2.
 TensorType stored_type_of(const schema::Tensor& tensor);
 /// The axes whose sizes the file leaves to the user or to the data.

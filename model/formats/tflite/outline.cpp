@@ -37,7 +37,7 @@ bool passes_channels_on(const std::string& type, const Shape& from, const Shape&
   if (type == "RESHAPE" || type == "EXPAND_DIMS" || type == "SQUEEZE")
     return from.back() == to.back() && without_ones(from) == without_ones(to);
   return from.size() == to.size() && type != "TRANSPOSE" && type != "FULLY_CONNECTED" &&
-         type != "BATCH_MATMUL" && !has_part(type, "SEQUENCE");
+         type != "BATCH_MATMUL" && type != kCustomAttention && !has_part(type, "SEQUENCE");
 }
 
 }  // namespace
@@ -96,7 +96,8 @@ void Outline::find_images(const ModelFile& file) {
       continue;
     }
     for (const int64_t input : inputs) {
-      if (file.is_custom(op(index)) && input != kNoTensor && count_of(shape(input)) == kMapRank)
+      if (file.is_custom(op(index)) && type != kCustomAttention && input != kNoTensor &&
+          count_of(shape(input)) == kMapRank)
         images_.insert(input);
     }
     const std::vector<int64_t> outputs = integers_of(op(index).outputs());

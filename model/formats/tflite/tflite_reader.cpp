@@ -13,7 +13,14 @@ bool is_tflite(std::string_view bytes) {
 Draft read_tflite(std::string_view bytes, const std::string& file, const ReadOptions& options) {
   return at_place(file, [&] {
     const tflite::ModelFile model(bytes);
-    return tflite::Walker(model, options).read();
+    tflite::Walker walker(model, options);
+    Draft draft = walker.read();
+    // A variable that no invocation assigns holds weights, which only a second reading can fold.
+    std::set<std::string> weights = walker.unassigned_variables();
+    if (weights.empty()) return draft;
+    ReadOptions again = options;
+    again.found_weights.merge(weights);
+    return tflite::Walker(model, std::move(again)).read();
   });
 }
 

@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "formats/unresolved.hpp"
 #include "graph/counts.hpp"
 #include "io/text.hpp"
 
@@ -42,9 +43,10 @@ void check_complex(const Call& call, const std::string& type) {
 
 }  // namespace
 
-Draft Walker::read() && {
+Draft Walker::read() {
   std::vector<std::string> start_nodes = options_.start_nodes;
-  Frame frame{outline_of(choose_subgraph(start_nodes)), ""};
+  main_subgraph_ = choose_subgraph(start_nodes);
+  Frame frame{outline_of(main_subgraph_), ""};
   const Outline& outline = frame.outline;
   for (const std::string& name : start_nodes) {
     for (const int64_t index : outline.tensors_at(name)) starts_.insert(index);
@@ -61,10 +63,20 @@ Draft Walker::read() && {
     builder_.graph().add_output(
         name + "/next", was_read ? arranger(name).arranged(variable.value, variable.stored_order)
                                  : variable.value.id);
+    builder_.graph().mark_state(builder_.graph().outputs().back().tensor);
   }
+  name_outputs_by_signature(outline, results);
   builder_.forget_weights();
   draft_.mark_started();
   return std::move(draft_);
+}
+
+std::set<std::string> Walker::unassigned_variables() const {
+  std::set<std::string> names;
+  for (const auto& [name, variable] : variables_) {
+    if (!variable.is_assigned) names.insert(name);
+  }
+  return names;
 }
 
 const Outline& Walker::outline_of(int64_t subgraph) {
@@ -94,13 +106,15 @@ Held Walker::find(const Frame& frame, int64_t index) {
   if (const auto found = stored_.find(&tensor); found != stored_.end()) return found->second;
   const TensorType type = stored_type_of(tensor);
   const std::string name = frame.outline.tensor_name(index);
-  if (tensor.is_variable()) return stored_[&tensor] = add_input(name, type, false);
+  if (tensor.is_variable()) return stored_[&tensor] = add_state(name, type, false);
   if (file_.bytes_of(tensor).empty() && type.elements() > 0 && tensor.external_buffer() == 0) {
     builder_.notice({"tensors-without-data",
                      "tensors that have neither data nor a source are taken as weights"});
   }
   const Values values = builder_.can_hold(type) ? file_.values_of(tensor) : Values{};
-  return stored_[&tensor] = {builder_.constant(type, values, name), file_order(type.rank())};
+  const TensorId constant = builder_.constant(type, values, name);
+  if (block_size_of(tensor) != 0) builder_.mark_grouped(constant, block_size_of(tensor));
+  return stored_[&tensor] = {constant, file_order(type.rank())};
 }
 
 void Walker::read_operator(Frame& frame, int64_t index) {
@@ -144,6 +158,7 @@ HeldList Walker::convert(Call& call, const Frame& frame, const std::string& type
     return is_unresolved(call.inputs) ? unresolved(call, {"", type})
                                       : convert_described(call, type, kernel);
   if (!is_known) {
+    if (const auto precompiled = precompiled_problem(type)) fail("{}", *precompiled);
     const std::string problem =
         fmt::format("this {}operator is not supported", file_.is_custom(call.op) ? "custom " : "");
     if (call.output_count() == 0) fail("{}", problem);
@@ -228,7 +243,7 @@ void Walker::set_precisions(const Call& call, NodeId first) {
           {"dynamic-quantization",
            "dynamic quantization is costed as static: the search for each range is left out"});
     }
-    const bool four_bit = multiplies(node) && bits_of(graph.tensor(node.inputs[1]).type.data) == 4;
+    const bool four_bit = multiplies(node) && bits_of(graph.tensor(node.inputs[1]).type.data) <= 4;
     graph.set_precision(id, activation_bits > 8 ? Precision::int16
                                                 : (four_bit ? Precision::w4a8 : Precision::int8));
   }

@@ -23,8 +23,11 @@ struct Frame {
 /// Walks a model's subgraphs, and hands each operator to its converter.
 class Walker {
  public:
-  Walker(const ModelFile& file, const ReadOptions& options) : file_(file), options_(options) {}
-  Draft read() &&;
+  Walker(const ModelFile& file, ReadOptions options) : file_(file), options_(std::move(options)) {}
+  /// Call it once.
+  Draft read();
+  /// After `read`: the variables that an invocation only reads.
+  std::set<std::string> unassigned_variables() const;
 
   /// The operators that need more of the model than their operands.
   using Reader = HeldList (Walker::*)(Call&, const Frame&);
@@ -54,9 +57,13 @@ class Walker {
 
   // boundary.cpp
   int64_t choose_subgraph(std::vector<std::string>& start_nodes);
+  std::vector<std::pair<std::string, int64_t>> signature_names(bool of_inputs) const;
+  std::vector<std::string> use_tensors_names(const Outline& outline);
+  void name_outputs_by_signature(const Outline& outline, const HeldList& results);
   void add_inputs(Frame& frame);
   Shape input_shape(const Outline& outline, int64_t index);
   Held add_input(const std::string& name, const TensorType& type, bool is_image);
+  Held add_state(const std::string& name, const TensorType& type, bool is_image);
   Held start_at(const Outline& outline, int64_t index, const Held& computed);
   void add_output(const std::string& name, const Held& value, const schema::Tensor& stored);
 
@@ -73,7 +80,8 @@ class Walker {
   const std::string& variable_name(const Call& call) const;
 
   const ModelFile& file_;
-  const ReadOptions& options_;
+  ReadOptions options_;  ///< With the tensors' names in the place of a signature's.
+  int64_t main_subgraph_ = 0;
   Draft draft_;
   Builder builder_{draft_, options_};
   Rearranged rearranged_;

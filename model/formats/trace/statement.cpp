@@ -106,6 +106,9 @@ void parse_declaration(LineScanner& scanner, TraceStatement& statement) {
   } else if (keyword == "batch") {
     statement.kind = Kind::batch;
     statement.batch = scanner.integer();
+  } else if (keyword == "frames") {
+    statement.kind = Kind::frames;
+    statement.batch = parse_count(scanner, "frames", limits::kBatch);
   } else if (keyword == "name") {
     statement.kind = Kind::name;
     statement.name = scanner.word("a name");
@@ -134,8 +137,8 @@ void parse_declaration(LineScanner& scanner, TraceStatement& statement) {
     statement.operands = {scanner.take('=') ? parse_operand(scanner) : operand};
   } else {
     fail("expected 'NAME = Operator(...)' or a declaration, but found {}{}", quote(statement.name),
-         did_you_mean(keyword, {"input", "output", "const", "name", "batch", "independent",
-                                "kernel", "state", "keep", "repeat", "end"}));
+         did_you_mean(keyword, {"input", "output", "const", "name", "batch", "frames",
+                                "independent", "kernel", "state", "keep", "repeat", "end"}));
   }
 }
 

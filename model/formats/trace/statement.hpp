@@ -18,12 +18,24 @@ struct TraceOperand {
 
 /// One line of a trace, parsed but not yet resolved.
 struct TraceStatement {
-  enum class Kind { name, batch, independent, input, constant, kernel, node, output, repeat, end };
+  enum class Kind {
+    name,
+    batch,
+    frames,
+    independent,
+    input,
+    constant,
+    kernel,
+    node,
+    output,
+    repeat,
+    end
+  };
 
   Kind kind = Kind::node;
   int64_t line = 0;
   std::string name;
-  int64_t batch = 0;
+  int64_t batch = 0;                   ///< Or the number of frames.
   bool is_state = false;               ///< Of an input or an output.
   std::vector<TraceOperand> operands;  ///< An input's or a constant's type is its one operand.
   std::string type;                    ///< Of a node's operator.

@@ -230,6 +230,9 @@ class TraceResolver {
         }
         draft_.workload.copies = statement.batch;
         return {};
+      case Kind::frames:
+        graph.state_frames(statement.batch);
+        return {};
       case Kind::independent:
         draft_.workload.independent = true;
         return {};
@@ -238,6 +241,8 @@ class TraceResolver {
       case Kind::end:
         return {};
       case Kind::input:
+        if (options_.is_weights(statement.name))
+          return {graph.add_constant(input_type(statement), {}, statement.name)};
         graph.add_input(statement.name, input_type(statement));
         if (statement.is_state) graph.mark_state(graph.inputs().back());
         return {graph.inputs().back()};

@@ -147,6 +147,8 @@ std::string write_trace(const Workload& workload, const std::vector<std::string>
   for (const std::string& comment : comments) text += "# " + printable(comment) + '\n';
   if (!workload.name.empty()) text += "name " + trace_word(workload.name) + '\n';
   if (workload.copies > 1) text += fmt::format("batch {}\n", workload.copies);
+  if (const auto frames = workload.graph.stated_frames())
+    text += fmt::format("frames {}\n", *frames);
   if (workload.independent) text += "independent\n";
   return text + '\n' + write_graph(workload.graph);
 }

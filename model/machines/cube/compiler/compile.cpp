@@ -160,7 +160,7 @@ Kernel recurrent_kernel(const OpGraph& graph, OpId id, VectorSide side, L2Plan& 
   side.out.bytes = state;
   Footprint left{state, Bytes()};
   if (!op.inputs.empty()) left += l2.footprint(op.inputs[0]).part(ratio(1, steps));
-  const Bytes weights = gemm.right_bytes();
+  const Bytes weights = gemm.stored_right_bytes();
   Footprint right = l2.constants(weights, weights);
   right.in_ddr = std::max(weights - l2.spare(), Bytes());
   Kernel kernel = tiled(op, gemm, left, right, side, l2.spare(), tiler);

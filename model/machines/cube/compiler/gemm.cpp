@@ -96,16 +96,17 @@ Gemm product_gemm(const OpGraph& graph, OpId op) {
 
 Gemm gemm_of(const OpGraph& graph, OpId id) {
   const Op& op = graph.ops[id];
-  if (op.kind == Op::Kind::recurrence) return recurrence_gemm(graph, id);
   if (op.kind == Op::Kind::attention) return attention_gemm(graph, op);
-  Gemm gemm =
-      op.kind == Op::Kind::convolution ? convolution_gemm(graph, id) : product_gemm(graph, id);
+  Gemm gemm = op.kind == Op::Kind::recurrence    ? recurrence_gemm(graph, id)
+              : op.kind == Op::Kind::convolution ? convolution_gemm(graph, id)
+                                                 : product_gemm(graph, id);
   gemm.width = activation_bytes(op.precision);
   const Node& node = graph.node(id);
+  if (!weights_of(graph.workload->graph, node)) return gemm;
   const Precision asked = precision_of(graph.workload->graph, node, Precision::fp16);
   const int64_t k = gemm.depth_bytes / gemm.width;
-  if (op.inputs.size() == 1 && !op.constants.zero() && scales_of(node, asked, k) > 0)
-    gemm.packing = stored_size(node, asked, k, k).real() / real(gemm.depth_bytes);
+  if (const Bytes stored = stored_size(node, asked, k, k); stored != Bytes(gemm.depth_bytes))
+    gemm.packing = stored.real() / real(gemm.depth_bytes);
   return gemm;
 }
 

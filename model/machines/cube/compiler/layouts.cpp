@@ -1,6 +1,7 @@
 #include "core/errors.hpp"
 #include "graph/geometry.hpp"
 #include "graph/state.hpp"
+#include "graph/storage.hpp"
 #include "io/text.hpp"
 #include "machines/cube/compiler/ai_cpu.hpp"
 #include "machines/cube/compiler/layout_rules.hpp"
@@ -352,9 +353,9 @@ class LayoutAssigner {
         passes_per_result(graph_, node, chip_) * real(result_.buffers[op.outputs[0]].elements);
     const bool from_table = graph_.tensor(node.inputs[0]).is_constant();
     op.input_share = from_table ? 1 : share_read(graph_, node);
-    op.constants = Bytes(ceil_to_int(real(parameters_of(graph_, node)) *
-                                     (from_table ? share_read(graph_, node) : 1))) *
-                   width;
+    op.constants = Bytes(ceil_to_int(
+        stored_constants(graph_, node, precision_of(graph_, node, Precision::fp16)).real() *
+        (from_table ? share_read(graph_, node) : 1)));
     if (on_the_cpu && !op.uses_the_cube()) {
       op.kind = Op::Kind::on_the_cpu;
       op.passes = 0;

@@ -142,6 +142,7 @@ struct RecurrenceShape {
   int64_t hidden = 1;
   int64_t gates = 1;
   int64_t directions = 1;
+  Bytes gate_weights = Bytes();  ///< The stored recurrent weights of one gate of one unit.
 };
 
 struct Kernel {

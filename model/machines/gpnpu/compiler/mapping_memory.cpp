@@ -61,7 +61,8 @@ class Fingerprint {
         kernel.ranked, kernel.weights.count(), kernel.scratch.count(), kernel.operands.size());
     const RecurrenceShape& loop = kernel.recurrence;
     if (kernel.form == Kernel::Form::recurrent)
-      add(loop.steps, loop.samples, loop.hidden, loop.gates, loop.directions);
+      add(loop.steps, loop.samples, loop.hidden, loop.gates, loop.directions,
+          loop.gate_weights.count());
     if (kernel.form == Kernel::Form::attention)
       add(attention.heads, attention.group, attention.visibility.tokens, attention.visibility.keys,
           attention.visibility.is_causal, attention.visibility.window, attention.key_size,

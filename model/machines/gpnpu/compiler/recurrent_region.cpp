@@ -33,8 +33,8 @@ bool streams_weights(const Mapping& mapping) { return mapping.chunks_cut_input; 
 /// The bytes of recurrent weights that each PE needs.
 double weights_of(const Kernel& kernel, int64_t unit_pes, int64_t splits) {
   const RecurrenceShape& shape = kernel.recurrence;
-  return real(ceil_div(shape.hidden, unit_pes) * shape.gates) *
-         real(ceil_div(shape.hidden, splits) * weight_bits(kernel.precision)) / 8;
+  return real(ceil_div(shape.hidden, unit_pes) * shape.gates) * shape.gate_weights.real() *
+         real(ceil_div(shape.hidden, splits)) / real(shape.hidden);
 }
 
 /// `chunks` of 0 keeps the weights in the LRM.

@@ -67,10 +67,6 @@ inline Bytes channel_parameters(Precision precision, int64_t filters) {
   return Bytes(filters) * (is_float(precision) ? 2 : 8);
 }
 
-inline Bytes packed(int64_t weights, Precision precision) {
-  return Bytes(ceil_div(weights * weight_bits(precision), 8));
-}
-
 /// An operand that the DMA loads in the kernel's own arrangement.
 inline Reading from_memory(const View& view, int64_t depth, int64_t groups) {
   Reading reading{{}, view};

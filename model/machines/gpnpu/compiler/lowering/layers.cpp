@@ -65,22 +65,15 @@ Layout summed_or_batched(const Shape& shape, const Contraction::Roles& roles, Ro
   return layout_of(shape, axes);
 }
 
-void add_stored_weights(const Node& node, int64_t count, Kernel& kernel) {
-  if (kernel.macs_per_output == 0) {
-    kernel.weights += packed(count, kernel.precision);
-    return;
-  }
-  kernel.weights += stored_size(node, kernel.precision, count, kernel.macs_per_output);
-  kernel.scales_per_output = scales_of(node, kernel.precision, kernel.macs_per_output);
-}
-
 }  // namespace
 
 void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Kernel& kernel,
                  std::vector<Reading>& readings) {
   const Tensor& tensor = builder.graph.tensor(weights);
   if (tensor.is_constant()) {
-    add_stored_weights(node, tensor.type.elements(), kernel);
+    kernel.weights += stored_size(builder.graph, node, weights, kernel.precision);
+    if (kernel.macs_per_output > 0)
+      kernel.scales_per_output = scales_of(node, kernel.precision, kernel.macs_per_output);
     if (node.turn == 0 || tensor.consumers.size() == 1) return;
     readings.push_back(builder.read_held_weights(weights, std::exchange(kernel.weights, Bytes())));
   } else {
@@ -180,7 +173,8 @@ void lower_expert_product(KernelBuilder& builder, const Node& node) {
       from_memory(builder.view(node.inputs[2]), routing.experts, routing.experts)};
   readings[0].operand.addresses = real(routing.experts);
   readings[0].operand.keeps_order = false;
-  add_stored_weights(node, kernel.depth * routing.k, kernel);
+  kernel.weights = stored_size(node, kernel.precision, kernel.depth * routing.k, routing.k);
+  kernel.scales_per_output = scales_of(node, kernel.precision, routing.k);
   builder.add(kernel, readings, node.outputs[0], std::nullopt);
 }
 

@@ -1,5 +1,6 @@
 // Recurrent layers and Fourier transforms.
 #include "graph/geometry.hpp"
+#include "graph/storage.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
 
 namespace npusim::gpnpu {
@@ -29,7 +30,10 @@ void lower_recurrent(KernelBuilder& builder, const Node& node) {
 
   Kernel kernel = builder.kernel(Kernel::Form::recurrent, Grid::list(sizes.steps * sizes.batch),
                                  sizes.directions * sizes.hidden);
-  kernel.recurrence = {sizes.steps, sizes.batch, sizes.hidden, sizes.gates, sizes.directions};
+  kernel.recurrence = {
+      sizes.steps,      sizes.batch,
+      sizes.hidden,     sizes.gates,
+      sizes.directions, stored_size(node, kernel.precision, sizes.hidden, sizes.hidden)};
   // Each gate's sum is rescaled, and so is the new state.
   kernel.per_output = alu(node.op->arithmetic);
   kernel.per_output.add(rounded({}, kernel.precision), real(sizes.gates + 1));
@@ -40,7 +44,7 @@ void lower_recurrent(KernelBuilder& builder, const Node& node) {
   std::vector readings{
       from_memory(terms, kernel.depth * sizes.gates, 1),
       graph.tensor(weights).is_constant()
-          ? builder.read_held_weights(weights, packed(graph.elements(weights), kernel.precision))
+          ? builder.read_held_weights(weights, stored_size(graph, node, weights, kernel.precision))
           : whole(weights)};
   for (size_t i = 3; i < node.inputs.size(); ++i) {
     if (!graph.tensor(node.inputs[i]).is_constant()) readings.push_back(whole(node.inputs[i]));
