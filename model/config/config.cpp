@@ -2,6 +2,9 @@
 
 #include <yaml-cpp/emitter.h>
 
+#include <map>
+#include <mutex>
+
 #include "config/yaml_file.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
@@ -10,8 +13,13 @@
 
 namespace npusim {
 
+struct Config::NamedFiles {
+  std::mutex mutex;  ///< Threads may share a config.
+  std::map<std::string, std::string> bytes_by_path;
+};
+
 Config::Config(std::string machine, const std::vector<Parameter>& parameters)
-    : machine(std::move(machine)) {
+    : machine(std::move(machine)), named_files_(std::make_shared<NamedFiles>()) {
   for (const Parameter& parameter : parameters) {
     settings_.push_back({&parameter, parameter.parse(parameter.fallback), parameter.origin,
                          "default", parameter.holds_words() ? parameter.fallback : ""});
@@ -57,6 +65,14 @@ const Setting& Config::setting(std::string_view key) const {
     if (setting.parameter->key == key) return setting;
   }
   throw std::logic_error(fmt::format("the parameter '{}' is not declared", key));
+}
+
+std::string Config::named_file(const std::string& path, int64_t limit) const {
+  const std::lock_guard lock(named_files_->mutex);
+  std::string& bytes = named_files_->bytes_by_path[path];
+  // FileBytes refuses a file that is empty or past the limit.
+  if (bytes.empty() || count_of(bytes) > limit) bytes = FileBytes(path, limit).view();
+  return bytes;
 }
 
 std::string Config::to_yaml() const {

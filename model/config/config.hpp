@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,10 @@ class Config {
   bool flag(std::string_view key) const { return number(key) != 0; }
   std::string text(std::string_view key) const { return setting(key).text(); }
 
+  /// The bytes of a file that a setting names. A config and its copies read each file once, so
+  /// their runs and reruns never see a later edit.
+  std::string named_file(const std::string& path, int64_t limit) const;
+
   /// A config file that stands alone and gives the same values, with each one's origin.
   std::string to_yaml() const;
 
@@ -54,7 +59,10 @@ class Config {
   std::vector<std::string> files;  ///< The config file, its bases, and the files that they name.
 
  private:
+  struct NamedFiles;
+
   std::vector<Setting> settings_;
+  std::shared_ptr<NamedFiles> named_files_;
 };
 
 /// The line that gives a config its spread.

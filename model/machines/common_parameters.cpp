@@ -43,7 +43,7 @@ void read_shared_ddr(const Config& config, DdrParameters& ddr) {
   const Setting& device = config.setting("ddr.device");
   if (device.words != "flat") {
     ddr.device = std::make_shared<const DramDevice>(at_place(device.place, [&] {
-      return at_place("ddr.device", [&] { return load_dram_device(device.words); });
+      return at_place("ddr.device", [&] { return dram_device_of(config); });
     }));
     ddr.channels = config.count("ddr.channels");
     ddr.interleave = config.count("ddr.interleave");

@@ -122,12 +122,13 @@ DramDevice parse_dram_device(std::string_view bytes, const std::string& path) {
   return device;
 }
 
-DramDevice load_dram_device(const std::string& name) {
+DramDevice dram_device_of(const Config& config) {
+  const std::string name = config.text("ddr.device");
   const std::string path =
       contains(shipped_names(kDevices), name)
           ? shipped_path(fmt::format("{}/{}{}", kDevices.folder, name, kDevices.extension))
           : or_shipped(name, name, kDevices);
-  return parse_dram_device(FileBytes(path, limits::kConfigFileBytes).view(), path);
+  return parse_dram_device(config.named_file(path, limits::kConfigFileBytes), path);
 }
 
 }  // namespace npusim

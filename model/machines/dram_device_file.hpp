@@ -1,11 +1,12 @@
 #pragma once
 
+#include "config/config.hpp"
 #include "fabric/memory/dram_device.hpp"
 
 namespace npusim {
 
-/// A shipped device by its name, or a file as docs/dram.md defines it.
-DramDevice load_dram_device(const std::string& name);
+/// What `ddr.device` names: a shipped device, or a file as docs/dram.md defines it.
+DramDevice dram_device_of(const Config& config);
 DramDevice parse_dram_device(std::string_view bytes, const std::string& path);
 
 }  // namespace npusim
