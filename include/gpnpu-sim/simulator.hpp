@@ -45,6 +45,18 @@ struct WorkloadOptions {
   std::int64_t max_selected = 0;  ///< 0 keeps the usual bounds.
   /// Any other option that takes one value, by its key in a scenario: {{"prompt", "2048"}}.
   std::map<std::string, std::string> others = {};
+  std::vector<std::string> weights = {};
+  std::int64_t frames = 0;  ///< 0 leaves it to the file.
+};
+
+/// A warning, which doubts a result, or a notice of what was assumed or ignored.
+struct Diagnostic {
+  bool is_warning = false;
+  std::string kind;  ///< A stable name, such as "kernel-unused".
+  std::string place;
+  std::string operator_name;
+  std::string message;
+  std::string advice;
 };
 
 struct Result {
@@ -57,11 +69,15 @@ struct Result {
   std::map<std::string, double> figures = {};
   std::string json = "";
   std::string text = "";
+  /// The run's and its workload's. The library prints none of them.
+  std::vector<Diagnostic> diagnostics = {};
 };
 
 /// Each takes a path or a shipped name. `overrides` are KEY=VALUE, as for --set.
 Config load_config(const std::string& name, const std::vector<std::string>& overrides = {});
 Workload load_workload(const std::string& name, const WorkloadOptions& options = {});
+/// What reading the workload assumed or ignored.
+std::vector<Diagnostic> diagnostics_of(const Workload& workload);
 
 /// It runs in a SystemC context of its own. Threads may call it at once, and take turns to
 /// simulate. Do not call it from within a running simulation.

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <csignal>
+#include <utility>
 
 #include "core/printable.hpp"
 #include "core/quantities.hpp"
@@ -15,6 +16,7 @@ namespace npusim {
 namespace {
 
 thread_local Listener* listener = nullptr;
+thread_local Transcript* transcript = nullptr;
 
 spdlog::logger& logger() {
   static spdlog::logger plain = [] {
@@ -105,6 +107,10 @@ void Listener::stop_polling() {
   if (listener != nullptr) listener->poll_ = nullptr;
 }
 
+Transcript::Transcript() : outer_(std::exchange(transcript, this)) {}
+
+Transcript::~Transcript() { transcript = outer_; }
+
 void show_progress(bool shown) { progress() = {shown, {}}; }
 
 void log_progress(const std::function<std::string()>& text) {
@@ -129,8 +135,18 @@ void log_error(std::string_view label, std::string_view text) {
 }
 
 void log_warnings(const std::vector<Diagnostic>& warnings) {
-  for (const Diagnostic& warning : warnings)
-    emit_line(spdlog::level::warn, "warning", warning.text());
+  log_diagnostics(as_warnings(warnings));
+}
+
+void log_diagnostics(const std::vector<Diagnostic>& diagnostics) {
+  for (const Diagnostic& diagnostic : diagnostics) {
+    if (transcript != nullptr) transcript->diagnostics.push_back(diagnostic);
+    if (diagnostic.is_warning) {
+      emit_line(spdlog::level::warn, "warning", diagnostic.text());
+    } else {
+      log_notice("note", diagnostic.text());
+    }
+  }
 }
 
 void log_notice(std::string_view label, std::string_view text) {

@@ -21,6 +21,9 @@ bool is_logged(Verbosity verbosity);
 // Logging never fails, even if standard error is closed or full.
 void log_error(std::string_view label, std::string_view text);
 void log_warnings(const std::vector<Diagnostic>& warnings);
+/// Each as a warning or as a note, whichever it is.
+void log_diagnostics(const std::vector<Diagnostic>& diagnostics);
+/// News of the program's own work. What bears on a result is a Diagnostic.
 void log_notice(std::string_view label, std::string_view text);
 void log_phase(std::string_view text);
 /// Overwrites the terminal's status line; "" clears it. Silent unless standard error is a terminal.
@@ -57,6 +60,21 @@ class Listener {
  private:
   std::function<void()> poll_;
   Stopwatch since_poll_;
+};
+
+/// While a Transcript lives, it keeps the warnings and notices that its thread logs, at any
+/// verbosity, so that a command's files can hold them too.
+class Transcript {
+ public:
+  Transcript();
+  ~Transcript();
+  Transcript(const Transcript&) = delete;
+  Transcript& operator=(const Transcript&) = delete;
+
+  std::vector<Diagnostic> diagnostics;
+
+ private:
+  Transcript* outer_;
 };
 
 /// One way in which a compiler could do something, and what it expects that to cost.

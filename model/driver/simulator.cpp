@@ -58,7 +58,9 @@ Result run_as_it_is(const Config& config, const Workload& workload, Harness& har
   Result result = at_place(workload.name, [&] { return machine.run(config, workload, harness); });
   add_caveats(result, workload);
   finish_result(result, config, harness);
-  if (config.spread) result.fps_interval = result.doubts.interval(result.fps, *config.spread);
+  if (config.spread && result.timed_share() >= kLeastTimedShare)
+    result.fps_interval = result.doubts.interval(result.fps, *config.spread);
+  result.notices = notices_of(workload);
   result.workload.name = workload.name;
   // A machine may count more inferences in a graph than its shapes alone show.
   result.workload.batch = std::max(result.workload.batch, workload.batch());
@@ -105,6 +107,17 @@ Config resolved(const Config& config) {
   return machine.resolve != nullptr ? machine.resolve(config) : config;
 }
 
+std::vector<Diagnostic> notices_of(const Workload& workload) {
+  return all_at(workload.name, workload.notices);
+}
+
+std::vector<Diagnostic> notices_of(const Scenario& scenario) {
+  std::vector<Diagnostic> notices;
+  for (const Scenario::Stream& stream : scenario.streams)
+    append(notices, all_at("stream " + quote(stream.name), notices_of(stream.workload)));
+  return notices;
+}
+
 Result run(const Config& config, const Workload& workload) {
   Harness harness;
   return run(config, workload, harness);
@@ -141,6 +154,7 @@ Result run(const Config& config, const Scenario& scenario, Harness& harness) {
   });
   add_caveats(result, scenario);
   finish_result(result, config, harness);
+  result.notices = notices_of(scenario);
   result.workload.name = scenario.name;
   result.workload.hash = scenario.hash;
   return result;

@@ -26,6 +26,10 @@ Config with_overrides(Config config, const std::vector<std::string>& overrides);
 /// The config with the values from the files that it names, as a run sees it.
 Config resolved(const Config& config);
 
+/// What reading assumed or ignored, each at its workload's name or its stream's.
+std::vector<Diagnostic> notices_of(const Workload& workload);
+std::vector<Diagnostic> notices_of(const Scenario& scenario);
+
 /// The `run` functions may be called from several threads at once.
 Result run(const Config& config, const Workload& workload);
 /// The harness serves this one run, and afterwards holds its timeline.

@@ -1,5 +1,6 @@
 #include "explore/uncertainty.hpp"
 
+#include <map>
 #include <random>
 
 #include "core/errors.hpp"
@@ -85,6 +86,20 @@ Value quantile_of(std::vector<double> values, double part) {
   return values.empty() ? Value() : Value(values[std::llround(part * real(count_of(values) - 1))]);
 }
 
+/// A note for each reason for which some of a candidate's samples could not be judged.
+std::vector<std::string> notes_on_unjudged(const std::string& name,
+                                           const std::vector<std::vector<Metrics>>& figures,
+                                           const Criteria& criteria) {
+  std::map<std::string, int64_t> samples_by_reason;
+  for (size_t sample = 1; sample < figures.size(); ++sample)
+    ++samples_by_reason[criteria.why_not_compared(figures[sample])];
+  samples_by_reason.erase("");
+  return mapped(samples_by_reason, [&](const auto& entry) {
+    return fmt::format("In {} of {} samples, {} cannot be judged: {}.", entry.second, kSamples,
+                       name, entry.first);
+  });
+}
+
 }  // namespace
 
 Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Criteria& criteria,
@@ -112,6 +127,7 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
                                 {"latency_ms_high", "Worst ms, 95%", Style::number}});
   }
   std::vector<std::optional<std::pair<size_t, Metrics>>> winners(kSamples + 1);
+  std::vector<std::string> unjudged;
   for (size_t index = 0; index < candidates.size(); ++index) {
     const std::vector<Setting> settings = uncertain_settings(candidates[index].config);
     const std::vector<std::vector<Metrics>> figures =
@@ -123,6 +139,8 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
       found.notes.push_back(
           fmt::format("{} cannot run in {} of the samples, which its interval leaves out.",
                       candidates[index].name, lost));
+    append(unjudged, notes_on_unjudged(candidates[index].name, figures, criteria));
+    const bool has_interval = !is_partly_timed(Criteria::worst_of(figures[0]));
     int64_t meets = 0;
     for (size_t sample = 1; sample < figures.size(); ++sample) {
       if (!criteria.are_met_by(figures[sample])) continue;
@@ -133,8 +151,8 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
     }
     found.table.add_row({{"design", candidates[index].name},
                          {"fps", value_or_none(fps[0])},
-                         {"fps_low", quantile_of(fps, 0.05)},
-                         {"fps_high", quantile_of(fps, 0.95)},
+                         {"fps_low", has_interval ? quantile_of(fps, 0.05) : Value()},
+                         {"fps_high", has_interval ? quantile_of(fps, 0.95) : Value()},
                          {"rests_most_on", main_cause(settings, fps)},
                          {"meets", ratio(meets, kSamples)}});
     if (!has_load) continue;
@@ -164,8 +182,10 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
                                                        won - wins(0), kSamples));
   }
   if (won < kSamples && criteria.has_constraints())
-    found.notes.push_back(fmt::format("In {} of {} samples, no design here has {}.", kSamples - won,
-                                      kSamples, criteria.constraints_text()));
+    found.notes.push_back(fmt::format("In {} of {} samples, no design here {} {}.", kSamples - won,
+                                      kSamples, unjudged.empty() ? "has" : "is known to have",
+                                      criteria.constraints_text()));
+  append(found.notes, unjudged);
   return found;
 }
 

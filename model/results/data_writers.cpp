@@ -27,14 +27,16 @@ void set(Json& object, std::string_view dotted_key, Json value) {
   *place = std::move(value);
 }
 
-void add_table(Json& object, const Table& table) {
+Json rows_of(const Table& table) {
   Json rows = Json::array();
   for (const auto& row : table.rows) {
     Json& entry = rows.emplace_back();
     for (size_t i = 0; i < row.size(); ++i) set(entry, table.columns[i].key, json_of(row[i]));
   }
-  set(object, table.key, std::move(rows));
+  return rows;
 }
+
+void add_table(Json& object, const Table& table) { set(object, table.key, rows_of(table)); }
 
 Json object_of(const std::vector<Figure>& figures, const std::vector<Table>& tables) {
   Json object;
@@ -43,17 +45,8 @@ Json object_of(const std::vector<Figure>& figures, const std::vector<Table>& tab
   return object;
 }
 
-Table diagnostic_table(const std::vector<Diagnostic>& diagnostics) {
-  Table table{"diagnostics",
-              {{"kind", ""}, {"place", ""}, {"operator", ""}, {"message", ""}, {"advice", ""}}};
-  for (const Diagnostic& diagnostic : diagnostics) {
-    table.add_row({{"kind", diagnostic.kind},
-                   {"place", diagnostic.place()},
-                   {"operator", diagnostic.operator_name},
-                   {"message", diagnostic.message},
-                   {"advice", diagnostic.advice}});
-  }
-  return table;
+std::string on_one_line(const Json& value) {
+  return value.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 std::string dumped(const Json& object) {
@@ -66,17 +59,61 @@ std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>
   return dumped(object_of(figures, tables));
 }
 
+Table diagnostic_table(const std::vector<Diagnostic>& diagnostics) {
+  Table table{"diagnostics",
+              {{"kind", "Kind"},
+               {"place", "Place"},
+               {"operator", "", Style::hidden},
+               {"message", "Message"},
+               {"advice", "Advice"},
+               {"severity", "Severity"}}};
+  for (const Diagnostic& diagnostic : diagnostics) {
+    table.add_row({{"kind", diagnostic.kind},
+                   {"place", diagnostic.place()},
+                   {"operator", diagnostic.operator_name},
+                   {"message", diagnostic.message},
+                   {"advice", diagnostic.advice},
+                   {"severity", std::string(diagnostic.is_warning ? "warning" : "notice")}});
+  }
+  return table;
+}
+
+std::string with_diagnostics(const std::string& json, const std::vector<Diagnostic>& diagnostics) {
+  Json object = Json::parse(json);
+  add_table(object, diagnostic_table(diagnostics));
+  return dumped(object);
+}
+
+std::string to_json_line(const std::vector<Diagnostic>& diagnostics) {
+  return on_one_line(rows_of(diagnostic_table(diagnostics)));
+}
+
+std::optional<std::vector<Diagnostic>> diagnostics_in(const std::string& json_line) {
+  const Json rows = Json::parse(json_line, nullptr, false);
+  if (!rows.is_array()) return std::nullopt;
+  try {
+    return mapped(rows, [](const Json& row) {
+      const auto text = [&](const char* key) { return row.at(key).get<std::string>(); };
+      Diagnostic diagnostic{text("kind"), text("message"), text("operator"), text("advice")};
+      diagnostic.is_warning = text("severity") == "warning";
+      return text("place").empty() ? diagnostic : diagnostic.at(text("place"));
+    });
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
 std::string to_json_rows(const Table& table) {
   Json rows = Json::array({mapped(table.columns, [](const Field& field) { return field.key; })});
   for (const auto& row : table.rows) rows.push_back(mapped(row, json_of));
-  return rows.dump(-1, ' ', true, Json::error_handler_t::replace);
+  return on_one_line(rows);
 }
 
 std::string to_json(const Result& result, const Explanation& explanation) {
   Json object = object_of(result.all_figures(), result.tables);
   object["notes"] = result.notes;
-  object["warnings"] = texts_of(result.warnings);
-  add_table(object, diagnostic_table(result.warnings));
+  object["warnings"] = texts_of(warnings_among(result.diagnostics()));
+  add_table(object, diagnostic_table(result.diagnostics()));
   add_table(object, result.layers);
   if (!result.operators.rows.empty()) add_table(object, result.operators);
   for (const Figure& fact : explanation.facts) set(object, fact.field.key, json_of(fact.value));

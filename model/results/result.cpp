@@ -14,6 +14,19 @@ double Result::mac_utilization() const {
          (real(machine.peak_macs_per_cycle) * machine.clock.real());
 }
 
+double Result::timed_share() const {
+  for (const Figure& figure : figures) {
+    if (figure.field.key == "timed_mac_share") return number_in(figure.value).value_or(1);
+  }
+  return 1;
+}
+
+std::vector<Diagnostic> Result::diagnostics() const {
+  std::vector<Diagnostic> all = as_warnings(warnings);
+  append(all, notices);
+  return all;
+}
+
 Cycles Result::category(std::string_view name) const {
   return Cycles(saturate(number(fmt::format("breakdown.{}", name))));
 }

@@ -88,6 +88,9 @@ struct BlockRun {
 /// The diagnostic kind of `Result::shortfall`.
 constexpr const char* kTooSlow = "too-slow";
 
+/// Where less of a network than this was timed, its FPS gets no interval and wins no sweep.
+constexpr double kLeastTimedShare = 0.9;
+
 /// What one simulation found. The writers know no machine: what is special to one is in `figures`
 /// and `tables`.
 struct Result {
@@ -101,7 +104,8 @@ struct Result {
   Cycles cycles;
   double fps = 0;
   Doubts doubts;
-  /// Meant to hold the real chip's FPS four times in five. Set where the config has a spread.
+  /// Meant to hold the real chip's FPS four times in five. Set where the config has a spread,
+  /// and enough of the network was timed.
   std::optional<Interval> fps_interval;
   std::string scope;        ///< Qualifies the headline, as in "chip only".
   int64_t host_macs = 0;    ///< MACs that the chip leaves to the host.
@@ -127,6 +131,9 @@ struct Result {
   std::vector<Phase> phases;
   std::vector<std::string> notes;
   std::vector<Diagnostic> warnings;  ///< For standard error, and in the JSON.
+  /// From reading the workloads. Standard error had them then, so they are kept apart from
+  /// `warnings`.
+  std::vector<Diagnostic> notices;
   /// Set where the chip is slower than the rate that its config asks for.
   std::optional<Diagnostic> shortfall;
   Statistics statistics;  ///< All that the hardware counted, summed over the jobs.
@@ -134,6 +141,10 @@ struct Result {
   double latency_seconds() const { return seconds(cycles, machine.clock); }
   int64_t executed_macs() const { return workload.macs - host_macs - masked_macs; }
   double mac_utilization() const;
+  /// The figure `timed_mac_share`, or 1 where nothing is left to a host.
+  double timed_share() const;
+  /// The warnings, and then the notices.
+  std::vector<Diagnostic> diagnostics() const;
   /// The FPS interval for people, with what widens it.
   std::vector<Figure> interval_figures() const;
   Cycles category(std::string_view name) const;

@@ -41,6 +41,15 @@ std::string to_csv(const Result& result, bool by_operator = false);
 /// A list of lists: the columns' keys, and then each row.
 std::string to_json_rows(const Table& table);
 
+/// The table `diagnostics`.
+Table diagnostic_table(const std::vector<Diagnostic>& diagnostics);
+/// Adds that table to the JSON object of a command.
+std::string with_diagnostics(const std::string& json, const std::vector<Diagnostic>& diagnostics);
+/// Its rows as one line of JSON, for a cell of a CSV.
+std::string to_json_line(const std::vector<Diagnostic>& diagnostics);
+/// The inverse of `to_json_line`. Nothing for any other text.
+std::optional<std::vector<Diagnostic>> diagnostics_in(const std::string& json_line);
+
 /// An object of `figures` and then `tables`, each a list of objects.
 std::string to_json(const std::vector<Figure>& figures, const std::vector<Table>& tables);
 

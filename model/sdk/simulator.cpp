@@ -2,6 +2,13 @@
 #include "sdk/handles.hpp"
 
 namespace gpnpu_sim {
+namespace {
+
+Diagnostic public_form(const npusim::Diagnostic& own) {
+  return {own.is_warning, own.kind, own.place(), own.operator_name, own.message, own.advice};
+}
+
+}  // namespace
 
 Config load_config(const std::string& name, const std::vector<std::string>& overrides) {
   return with_public_errors([&] {
@@ -13,7 +20,8 @@ Config load_config(const std::string& name, const std::vector<std::string>& over
 Workload load_workload(const std::string& name, const WorkloadOptions& options) {
   npusim::TypedOptions typed{std::nullopt,      options.inputs,     options.dims,
                              options.end_nodes, options.precisions, options.start_nodes,
-                             options.values,    options.kernels};
+                             options.values,    options.kernels,    options.weights};
+  if (options.frames != 0) typed.frames = std::to_string(options.frames);
   if (options.max_selected != 0) typed.max_selected = std::to_string(options.max_selected);
   if (options.batch != 0) typed.batch = std::to_string(options.batch);
   return with_public_errors([&] {
@@ -21,6 +29,10 @@ Workload load_workload(const std::string& name, const WorkloadOptions& options) 
     return Workload{std::make_shared<Workload::Data>(
         Workload::Data{npusim::load_workload(name, npusim::parse_read_options(typed))})};
   });
+}
+
+std::vector<Diagnostic> diagnostics_of(const Workload& workload) {
+  return npusim::mapped(npusim::notices_of(contents_of(workload)), public_form);
 }
 
 Result run(const Config& config, const Workload& workload) {
@@ -35,6 +47,7 @@ Result run(const Config& config, const Workload& workload) {
   }
   result.json = npusim::to_json(whole);
   result.text = npusim::to_text(whole);
+  result.diagnostics = npusim::mapped(whole.diagnostics(), public_form);
   return result;
 }
 

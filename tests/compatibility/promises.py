@@ -14,13 +14,17 @@ from pathlib import Path
 from interface import interface_of
 
 PROGRAM = Path(sys.argv.pop(1)).resolve()
-RELEASE = Path(__file__).resolve().parent / "0.1.0"
+RELEASES = Path(__file__).resolve().parent
 
 
 class Release(unittest.TestCase):
+    """Works in a copy of the files that one release wrote."""
+
+    version = ""
+
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        shutil.copytree(RELEASE, self.folder, dirs_exist_ok=True)
+        shutil.copytree(RELEASES / self.version, self.folder, dirs_exist_ok=True)
 
     def call(self, line, status=0):
         done = subprocess.run(
@@ -40,6 +44,27 @@ class Release(unittest.TestCase):
         before = list(csv.reader(self.text(old).splitlines()))
         after = list(csv.reader(self.text(new).splitlines()))
         self.assertEqual([row[: len(before[0])] for row in after], before)
+
+    def expect_merges_to_keep_every_cell(self, points):
+        for line in (
+            "merge sweep.csv",
+            "merge shard2.csv shard1.csv",
+            "sweep sweep.yaml --merge shard1.csv shard2.csv",
+        ):
+            merged = self.json_of(line + " --csv again.csv")
+            self.assertEqual(merged["points"], points)
+            self.assertNotIn("edited-row", [one["kind"] for one in merged["diagnostics"]])
+            self.expect_rows_of("sweep.csv", "again.csv")
+
+    def expect_the_partial_sweep_to_be_refused_and_kept(self, points):
+        before = self.text("cut.csv.partial")
+        self.assertIn("another version", self.call("sweep sweep.yaml --csv cut.csv", 2).stderr)
+        self.assertEqual(self.text("cut.csv.partial"), before)
+        self.assertIn(f"2 of {points} points", self.call("merge cut.csv.partial", 2).stderr)
+
+
+class First(Release):
+    version = "0.1.0"
 
     def test_every_flag_key_field_and_column_is_still_there(self):
         released = set(self.text("interface.txt").splitlines())
@@ -64,24 +89,32 @@ class Release(unittest.TestCase):
             self.assertEqual(config[key], {"value": float(value), "origin": "fitted"})
 
     def test_a_sweeps_csv_and_its_shards_keep_every_cell(self):
-        for line in (
-            "merge sweep.csv",
-            "merge shard2.csv shard1.csv",
-            "sweep sweep.yaml --merge shard1.csv shard2.csv",
-        ):
-            self.assertEqual(self.json_of(line + " --csv again.csv")["points"], 6)
-            self.expect_rows_of("sweep.csv", "again.csv")
+        self.expect_merges_to_keep_every_cell(6)
         self.call("sweep sweep.yaml --vary cores=1,2 --merge shard1.csv shard2.csv", 2)
 
     def test_a_partial_sweep_is_refused_with_the_reason_and_kept(self):
-        refusal = self.call("sweep sweep.yaml --csv cut.csv", 2).stderr
-        self.assertIn("another version", refusal)
-        self.assertEqual(self.text("cut.csv.partial"), (RELEASE / "cut.csv.partial").read_text())
-        self.assertIn("2 of 6 points", self.call("merge cut.csv.partial", 2).stderr)
+        self.expect_the_partial_sweep_to_be_refused_and_kept(6)
 
     def test_a_measurement_table_gives_every_figure(self):
         rows = self.json_of("validate suites.yaml")["rows"]
         self.assertEqual([row["measured"] for row in rows], [1500, "one", 2.5])
+
+
+class Second(Release):
+    version = "0.2.0"
+
+    def test_a_sweeps_csv_and_its_shards_keep_every_cell(self):
+        self.expect_merges_to_keep_every_cell(4)
+
+    def test_a_partial_sweep_is_refused_with_the_reason_and_kept(self):
+        self.expect_the_partial_sweep_to_be_refused_and_kept(4)
+
+    def test_rows_that_timed_a_part_are_not_compared(self):
+        self.call("merge sweep.csv --csv again.csv")
+        for name in ("sweep.csv", "again.csv"):
+            merged = self.json_of(f"merge {name}")
+            self.assertEqual(merged["best"][0]["config"], "qb1")
+            self.assertEqual([one["config"] for one in merged["not_compared"]], ["hailo8"] * 2)
 
 
 unittest.main()

@@ -21,5 +21,28 @@ TEST(Library, ThreadsGetWhatOneThreadGets) {
   for (auto& [config, json] : runs) EXPECT_EQ(json.get(), run(config, workload).json);
 }
 
+TEST(Library, AWorkloadsNoticesAreInItAndInItsResults) {
+  WorkloadOptions options;
+  options.end_nodes = {"auto"};
+  const Workload workload = load_workload("jet_mlp", options);
+  ASSERT_EQ(diagnostics_of(workload).size(), 1);
+  EXPECT_EQ(diagnostics_of(workload)[0].kind, "no-heads-found");
+  const Result result =
+      run(load_config("hls4ml", {"hls.strategy=resource", "hls.reuse_factor=3"}), workload);
+  EXPECT_TRUE(result.diagnostics.front().is_warning);
+  EXPECT_FALSE(result.diagnostics.back().is_warning);
+  EXPECT_EQ(result.diagnostics.back().place, "jet_mlp: --end-nodes auto");
+  EXPECT_NE(result.json.find("no-heads-found"), std::string::npos);
+}
+
+TEST(Library, TheOptionsWeightsAndFramesReachTheReader) {
+  WorkloadOptions weights;
+  weights.weights = {"*"};
+  EXPECT_THROW(load_workload("llama3_2_1b", weights), InputError);
+  WorkloadOptions frames;
+  frames.frames = -1;
+  EXPECT_THROW(load_workload("jet_mlp", frames), InputError);
+}
+
 }  // namespace
 }  // namespace gpnpu_sim

@@ -64,6 +64,7 @@ std::string report_beside(const std::string& suites) {
 }  // namespace
 
 Status compare_command(const Arguments& arguments) {
+  Transcript told;
   const Config config = config_of(arguments);
   require_comparable(config);
   check_outputs(arguments, config.files);
@@ -72,10 +73,12 @@ Status compare_command(const Arguments& arguments) {
       parse_post_iss_report(read_text_file(arguments.report), arguments.report);
   const Result result = run(config, workload);
   const Comparison comparison = compare(config, result, report);
+  log_warnings(result.warnings);
   log_warnings(comparison.warnings);
-  write_outputs(arguments, {[&] { return to_text(comparison, result); },
-                            [&] { return to_json(comparison, result); },
-                            [&] { return to_csv(comparison.rows); }});
+  write_outputs(arguments,
+                {[&] { return to_text(comparison, result); },
+                 [&] { return with_diagnostics(to_json(comparison, result), told.diagnostics); },
+                 [&] { return to_csv(comparison.rows); }});
   return done;
 }
 
@@ -102,6 +105,7 @@ Status dram_command(const Arguments& arguments) {
 }
 
 Status validate_command(const Arguments& arguments) {
+  Transcript told;
   const std::string local = "reports/validation.yaml";
   const std::string index = !arguments.files.empty() ? arguments.files[0]
                             : is_file(local)         ? local
@@ -115,7 +119,8 @@ Status validate_command(const Arguments& arguments) {
   inputs.push_back(index);
   check_outputs(outputs, inputs);
   const Validation validation = validate(suites, workers_of(arguments));
-  write_outputs(outputs, {[&] { return to_text(validation); }, [&] { return to_json(validation); },
+  write_outputs(outputs, {[&] { return to_text(validation); },
+                          [&] { return with_diagnostics(to_json(validation), told.diagnostics); },
                           [&] { return to_csv(validation.all(&Validation::Part::rows)); },
                           [&] { return printable_lines(to_markdown(validation)); },
                           [&] { return to_html(validation); }});
@@ -123,6 +128,7 @@ Status validate_command(const Arguments& arguments) {
 }
 
 Status calibrate_command(const Arguments& arguments) {
+  Transcript told;
   const Config config = config_of(arguments);
   std::vector<Measurement> measurements = measurements_in(arguments.files);
   if (measurements.empty()) fail_at(arguments.files[0], "no figure here says how long a run took");
@@ -141,7 +147,8 @@ Status calibrate_command(const Arguments& arguments) {
     return base_name(arguments.config, config.files.back(), arguments.output);
   };
   write_outputs(arguments,
-                {[&] { return to_text(calibration); }, [&] { return to_json(calibration); },
+                {[&] { return to_text(calibration); },
+                 [&] { return with_diagnostics(to_json(calibration), told.diagnostics); },
                  [&] { return to_csv(calibration.rows); },
                  [&] { return to_yaml(calibration, base(), arguments.overrides); }});
   return done;

@@ -320,7 +320,34 @@ void check_for_misspelt_command(const std::string& word) {
   fail("{} is neither a command nor a file{}", quote(word), did_you_mean(word, names));
 }
 
+/// Null for a word that is no command.
+const Command* command_named(std::string_view name) {
+  const Command* found = std::find_if(std::begin(kCommands), std::end(kCommands),
+                                      [&](const Command& c) { return c.name == name; });
+  return found == std::end(kCommands) ? nullptr : found;
+}
+
+void add_options_of(const Command& command, CLI::App& app, Arguments& arguments) {
+  Options options(app, arguments);
+  command.add_options(options);
+  options.logging();
+}
+
 }  // namespace
+
+std::map<std::string, bool> options_of(std::string_view command) {
+  const Command* known = command_named(command);
+  if (known == nullptr) fail("{} is no command", quote(command));
+  Arguments unused;
+  CLI::App app;
+  add_options_of(*known, app, unused);
+  std::map<std::string, bool> takes_a_value;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames())
+      takes_a_value[name] = option->get_items_expected_max() > 0;
+  }
+  return takes_a_value;
+}
 
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   if (count < 2) fail("expected a config and a workload\n\n{}", overview());
@@ -329,9 +356,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   const auto first = std::find_if_not(line.begin() + 1, line.end() - 1, [](std::string_view word) {
     return contains(split("-v -vv --verbose -q --quiet", ' '), word);
   });
-  const Command* command = std::find_if(std::begin(kCommands), std::end(kCommands),
-                                        [&](const Command& c) { return c.name == *first; });
-  const bool named = command != std::end(kCommands);
+  const Command* command = command_named(*first);
+  const bool named = command != nullptr;
   if (named) {
     line.erase(first);
   } else {
@@ -342,9 +368,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   Arguments arguments;
   arguments.command = command->run;
   CLI::App app(fmt::format("{}.", command->description), usage);
-  Options options(app, arguments);
-  command->add_options(options);
-  options.logging();
+  add_options_of(*command, app, arguments);
   app.footer(command == kCommands ? overview() : examples_of(*command));
   try {
     app.parse(static_cast<int>(line.size()), line.data());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -72,5 +73,8 @@ struct Arguments {
 
 /// Nothing when the line asked for help or the version, which is then printed.
 std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+/// Each long option of a command, without its dashes, and whether it takes a value.
+std::map<std::string, bool> options_of(std::string_view command);
 
 }  // namespace npusim::cli

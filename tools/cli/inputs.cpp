@@ -75,8 +75,7 @@ Workload workload_of(const Arguments& arguments, bool has_host) {
   ReadOptions options = parse_read_options(arguments.reading);
   options.has_host = has_host;
   Workload workload = load_workload(arguments.workload, options);
-  for (const Diagnostic& notice : workload.notices)
-    log_notice("note", notice.at(arguments.workload).text());
+  log_diagnostics(all_at(arguments.workload, workload.notices));
   return workload;
 }
 

@@ -107,7 +107,7 @@ void study_the_best(SweepSummary& summary, const SweepPlan& plan, const Argument
                     const WorkerOptions& workers) {
   if (!arguments.sensitivity && !arguments.uncertainty) return;
   std::vector<Candidate> best;
-  for (const int64_t design : contenders_of(summary.analysis, summary.criteria)) {
+  for (const int64_t design : contenders_of(summary.analysis)) {
     best.push_back({summary.name_of(design), plan.config_of(design),
                     mapped(sequence<int64_t>(0, plan.workloads()), [&](int64_t i) {
                       return plan.workload_of(design * plan.workloads() + i);
@@ -118,30 +118,27 @@ void study_the_best(SweepSummary& summary, const SweepPlan& plan, const Argument
   if (best.empty()) return;
   if (arguments.sensitivity) summary.tables.push_back(sensitivity_of(best[0], workers));
   if (!arguments.uncertainty) return;
-  const Uncertainty found = uncertainty_of(best, summary.criteria, workers);
+  const Uncertainty found = uncertainty_of(best, summary.analysis.criteria, workers);
   summary.tables.push_back(found.table);
   append(summary.notes, found.notes);
 }
 
-/// A finished sweep. `summary` holds references to the other members.
+/// A finished sweep. `summary` holds a reference to `journal`.
 struct Swept {
-  Swept(Journal rows, Criteria wanted)
-      : journal(std::move(rows)),
-        criteria(std::move(wanted)),
-        summary{journal, criteria, analyse(journal, criteria)} {}
+  Swept(Journal rows, const Criteria& criteria, const Transcript& told)
+      : journal(std::move(rows)), summary{journal, analyse(journal, criteria), told.diagnostics} {}
 
   Journal journal;
-  Criteria criteria;
   SweepSummary summary;
 };
 
 /// Writes the CSV before any analysis, so that a later failure cannot lose the rows.
-Renderers report(Journal journal, const Criteria& criteria, const std::string& csv,
-                 const std::function<void(SweepSummary&)>& study) {
+Renderers report(Journal journal, const Criteria& criteria, const Transcript& told,
+                 const std::string& csv, const std::function<void(SweepSummary&)>& study) {
   finish_journal(journal, csv);
-  const auto swept = std::make_shared<Swept>(std::move(journal), criteria);
+  const auto swept = std::make_shared<Swept>(std::move(journal), criteria, told);
   study(swept->summary);
-  log_warnings(swept->summary.warnings());
+  log_diagnostics(swept->summary.untold());
   Renderers show;
   show.text = [=] { return to_text(swept->summary); };
   show.json = [=] { return to_json(swept->summary); };
@@ -154,6 +151,7 @@ Renderers report(Journal journal, const Criteria& criteria, const std::string& c
 /// before the points run, but not when shards are merged.
 std::optional<Renderers> sweep(const Arguments& arguments,
                                const std::function<void()>& before_running) {
+  Transcript told;
   const SweepRequest request = request_of(arguments);
   const Criteria criteria(request);
   const Shard shard = arguments.shard.empty()
@@ -178,7 +176,7 @@ std::optional<Renderers> sweep(const Arguments& arguments,
     run_sweep(plan, shard, workers, journal, [&] { progress.step(); });
   }
   if (shard.count == 1)
-    return report(std::move(journal), criteria, arguments.csv, [&](SweepSummary& summary) {
+    return report(std::move(journal), criteria, told, arguments.csv, [&](SweepSummary& summary) {
       study_the_best(summary, plan, arguments, workers);
     });
   finish_journal(journal, arguments.csv);
@@ -203,11 +201,12 @@ Status sweep_command(const Arguments& arguments) {
 }
 
 Status merge_command(const Arguments& arguments) {
+  Transcript told;
   SweepRequest request;
   add_criteria(request, arguments);
   const Criteria criteria(request);
   check_outputs(arguments, {});
-  write_outputs(arguments, report(merge_shards(arguments.files), criteria, arguments.csv,
+  write_outputs(arguments, report(merge_shards(arguments.files), criteria, told, arguments.csv,
                                   [](SweepSummary&) {}));
   return done;
 }

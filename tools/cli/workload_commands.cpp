@@ -36,19 +36,25 @@ std::string description_of(const std::string& path) {
       comment.substr(0, std::min({comment.find(". "), comment.find(": "), comment.find(" (")}))));
 }
 
-std::shared_ptr<const CheckReport> checked(const Arguments& arguments) {
+struct Checked {
+  CheckReport report;
+  std::vector<Diagnostic> notices;
+};
+
+std::shared_ptr<const Checked> checked(const Arguments& arguments) {
   const Config config = config_of(arguments);
   check_outputs(arguments, config.files);
   const Rewritten job = as_asked(arguments, config);
-  auto report = std::make_shared<CheckReport>(check(job.config, job.workload));
-  report->tables = job.tables;
-  return report;
+  auto found =
+      std::make_shared<Checked>(Checked{check(job.config, job.workload), notices_of(job.workload)});
+  found->report.tables = job.tables;
+  return found;
 }
 
-Renderers renderers_of(const std::shared_ptr<const CheckReport>& report,
-                       const Arguments& arguments) {
-  return {[=] { return to_text(*report, arguments.layers); }, [=] { return to_json(*report); },
-          [=] { return to_csv(*report); }};
+Renderers renderers_of(const std::shared_ptr<const Checked>& found, const Arguments& arguments) {
+  return {[=] { return to_text(found->report, arguments.layers); },
+          [=] { return with_diagnostics(to_json(found->report), found->notices); },
+          [=] { return to_csv(found->report); }};
 }
 
 }  // namespace
@@ -88,7 +94,8 @@ Renderers info_results(const Arguments& arguments) {
   check_outputs(arguments, {});
   const auto workload = std::make_shared<const Workload>(workload_of(arguments));
   return {[=] { return info_text(*workload, arguments.layers); },
-          [=] { return info_json(*workload); }, [=] { return info_csv(*workload); }};
+          [=] { return with_diagnostics(info_json(*workload), notices_of(*workload)); },
+          [=] { return info_csv(*workload); }};
 }
 
 Status info_command(const Arguments& arguments) {
@@ -101,9 +108,9 @@ Renderers check_results(const Arguments& arguments) {
 }
 
 Status check_command(const Arguments& arguments) {
-  const auto report = checked(arguments);
-  write_outputs(arguments, renderers_of(report, arguments));
-  return report->count(Severity::error) > 0 ? found_failure : done;
+  const auto found = checked(arguments);
+  write_outputs(arguments, renderers_of(found, arguments));
+  return found->report.count(Severity::error) > 0 ? found_failure : done;
 }
 
 Status import_command(const Arguments& arguments) {

@@ -1,59 +1,27 @@
 #pragma once
 
+#include "explore/sweep/criteria.hpp"
 #include "explore/sweep/journal.hpp"
-#include "explore/sweep/plan.hpp"
 
 namespace npusim {
-
-/// The constraints that a design must meet, and the goal that ranks the designs which do.
-class Criteria {
- public:
-  explicit Criteria(const SweepRequest& request);
-
-  /// Over one design's workloads, the worst of each figure. NaN where one of them lacks it.
-  static Metrics worst_of(const std::vector<Metrics>& workloads);
-  /// Every workload ran and keeps to every constraint.
-  bool are_met_by(const std::vector<Metrics>& workloads) const;
-  bool prefers(const Metrics& a, const Metrics& b) const;
-  /// By what share the figures miss the constraint that they miss most.
-  double shortfall_of(const Metrics& worst) const;
-  /// These criteria with the goal swapped between `power` and `total_power`. Nothing for any other
-  /// goal.
-  std::optional<Criteria> with_other_power() const;
-  /// Refuses a constraint or a goal on a figure that no design has, and so is NaN in `seen`.
-  void check_against(const Metrics& seen) const;
-
-  bool has_constraints() const { return !constraints_.empty(); }
-  std::string constraints_text() const;
-  /// "fastest", "smallest" or "lowest power_mw".
-  std::string goal_text() const;
-
- private:
-  struct Constraint {
-    size_t metric;
-    std::string relation;
-    double limit;
-    std::string place;
-  };
-  struct Goal {
-    size_t metric;
-    bool maximize;
-    std::string place = "";
-  };
-
-  std::vector<Constraint> constraints_;
-  std::vector<Goal> goals_;  ///< A later one breaks ties.
-  bool goal_is_given_;
-};
 
 /// A config with one value of each varied key, over all workloads.
 struct Design {
   int64_t number = 0;
   Metrics worst{};
   bool meets = false;
+  std::string why_not_compared = "";  ///< See `Criteria::why_not_compared`.
+
+  /// It ran, and its figures can be set against those of others.
+  bool is_compared() const { return !std::isnan(worst[0]) && why_not_compared.empty(); }
 };
 
 struct Analysis {
+  explicit Analysis(Criteria asked) : criteria(std::move(asked)) {}
+
+  /// As they were asked for, without the default goals that not all ranked designs have figures
+  /// for.
+  Criteria criteria;
   std::vector<std::string> keys;
   std::vector<std::string> workloads;
   std::vector<std::string> configs;
@@ -61,6 +29,7 @@ struct Analysis {
   /// The designs that meet the criteria, best first, and their Pareto front by rising speed.
   std::vector<int64_t> ranking;
   std::vector<int64_t> front;
+  std::vector<int64_t> not_compared;
   /// Where no design meets the criteria, the one that comes nearest.
   std::optional<int64_t> nearest_miss;
   /// The winner under `Criteria::with_other_power`, if that is a different design.
@@ -71,6 +40,7 @@ struct Analysis {
   std::string first_failure;
   int64_t warned = 0;
   std::string first_warning;
+  std::vector<Diagnostic> diagnostics;  ///< Those of all rows, each once.
   bool chip_only = false;
   bool has_power = false;
   bool has_scenarios = false;
@@ -83,7 +53,10 @@ struct Analysis {
 
 /// The best design and its rivals: the runners-up, and the better designs that miss a constraint by
 /// least.
-std::vector<int64_t> contenders_of(const Analysis& analysis, const Criteria& criteria);
+std::vector<int64_t> contenders_of(const Analysis& analysis);
+
+/// A row's figures, with the timed share that rows of earlier releases only imply.
+Metrics figures_in(const SweepRow& row);
 
 Analysis analyse(const Journal& journal, const Criteria& criteria);
 

@@ -6,6 +6,7 @@
 #include "driver/checking.hpp"
 #include "driver/request.hpp"
 #include "formats/model_config.hpp"
+#include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
@@ -97,7 +98,7 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
     if (all_of(configs_,
                [](const Config& config) { return machine_of(config).decoder_facts == nullptr; }))
       check_runs_blocks(configs_[0], workload);
-    for (const Diagnostic& notice : workload.notices) log_notice("note", notice.at(name).text());
+    log_diagnostics(all_at(name, workload.notices));
     workloads_.emplace_back(std::move(workload));
   }
   const auto name_of = [](Application& application) -> std::string& {
@@ -147,18 +148,18 @@ void SweepPlan::add_scenario(const std::string& name, const SweepRequest& reques
   workloads_.emplace_back(std::move(scenario));
 }
 
-/// Pins the files that configs name. Each point reads them anew, and must not see an edit made
-/// during the sweep.
+/// Has each config read the files that it may name, so that no point sees an edit made during the
+/// sweep.
 void SweepPlan::pin_named_files() {
-  const auto pin = [&](const Parameter& parameter, const std::string& value) {
-    if (parameter.kind != Parameter::Kind::path || !is_file(value)) return;
-    pin_file(value);
-    append_once(files_, value);
-  };
   for (const Config& config : configs_) {
+    const auto pin = [&](const Parameter& parameter, const std::string& value) {
+      if (parameter.kind != Parameter::Kind::path || !is_file(value)) return;
+      config.named_file(value, limits::kOnnxStructureBytes);
+      append_once(files_, value);
+    };
     for (const Setting& setting : config.settings()) pin(*setting.parameter, setting.text());
+    for_each_varied_value(pin);
   }
-  for_each_varied_value(pin);
 }
 
 void SweepPlan::for_each_varied_value(
@@ -273,6 +274,11 @@ Application SweepPlan::workload_of(int64_t point) const {
   return workload;
 }
 
+std::vector<Diagnostic> SweepPlan::notices_of(int64_t point) const {
+  return std::visit([](const auto& held) { return npusim::notices_of(held); },
+                    workloads_[point % workloads()]);
+}
+
 void SweepPlan::rewrite_as_asked(Config& config, Application& application) const {
   if (!rewrite_ || !std::holds_alternative<Workload>(application)) return;
   Rewritten job = rewrite(config, std::get<Workload>(application), false);
@@ -282,25 +288,30 @@ void SweepPlan::rewrite_as_asked(Config& config, Application& application) const
 
 std::string SweepPlan::fingerprint() const {
   std::string all = fmt::format("{} {}", version(), rewrite_);
-  const auto add = [&](const Parameter& parameter, const std::string& value) {
+  const auto add = [&](const Config& config, const Parameter& parameter, const std::string& value) {
     const bool names_a_file = parameter.kind == Parameter::Kind::path && is_file(value);
     all += fmt::format("\n{}={}", parameter.key,
-                       names_a_file
-                           ? npusim::fingerprint(read_text_file(value, limits::kOnnxStructureBytes))
-                           : value);
+                       names_a_file ? npusim::fingerprint(decode_text(
+                                          config.named_file(value, limits::kOnnxStructureBytes)))
+                                    : value);
   };
   for (const Config& config : configs_) {
     all += '\n' + config.name;
-    for (const Setting& setting : config.settings()) add(*setting.parameter, setting.text());
+    for (const Setting& setting : config.settings())
+      add(config, *setting.parameter, setting.text());
   }
   for (const Axis& axis : axes_) {
     all += '\n' + join(axis.keys, "+");
     for (const std::vector<std::string>& step : axis.steps) all += ',' + join(step, "+");
   }
-  for_each_varied_value(add);
+  for_each_varied_value([&](const Parameter& parameter, const std::string& value) {
+    add(configs_[0], parameter, value);
+  });
   for (const Application& application : workloads_)
     std::visit([&](const auto& held) { all += fmt::format("\n{} {}", held.name, held.hash); },
                application);
+  for (int64_t point = 0; point < workloads(); ++point)
+    all += join(texts_of(notices_of(point)), "\n");
   return npusim::fingerprint(all);
 }
 

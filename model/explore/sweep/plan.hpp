@@ -70,6 +70,8 @@ class SweepPlan {
   Config config_of(int64_t design) const;
   Application workload_of(int64_t point) const;
   const std::string& workload_name(int64_t point) const { return names_[point % workloads()]; }
+  /// Of the point's workload as it was read, before any varied option.
+  std::vector<Diagnostic> notices_of(int64_t point) const;
   /// Applies the machine's workarounds, if the sweep asks for them.
   void rewrite_as_asked(Config& config, Application& application) const;
 

@@ -5,26 +5,51 @@
 #include "explore/sweep/plan.hpp"
 #include "io/csv.hpp"
 #include "io/text.hpp"
+#include "results/writers.hpp"
 
 namespace npusim {
 namespace {
-
-constexpr std::string_view kCheckColumn = "check";
 
 constexpr std::pair<Unit, std::string_view> kPlainSuffixes[] = {
     {Unit::capacity, "_bytes"}, {Unit::rate, "_bytes_per_second"},
     {Unit::frequency, "_hz"},   {Unit::time, "_seconds"},
     {Unit::cycles, "_cycles"},  {Unit::bytes_per_cycle, "_bytes_per_cycle"}};
 
-const std::vector<std::string>& fixed_columns() {
-  static const std::vector<std::string> all = [] {
-    std::vector<std::string> columns{"workload", "status"};
-    for (const Metric& metric : kMetrics) columns.emplace_back(metric.column);
-    columns.insert(columns.begin() + 2 + kFirstMetrics,
-                   {"bound", "scope", "warning", "config", "point", "sweep", "failure", "release"});
-    return columns;
-  }();
-  return all;
+/// All columns after the varied keys.
+std::vector<std::string> columns_around(const std::vector<std::string>& extras) {
+  std::vector<std::string> columns{"workload", "status"};
+  const auto add_metrics = [&](size_t first, size_t end) {
+    for (size_t i = first; i < end; ++i) columns.emplace_back(kMetrics.at(i).column);
+  };
+  add_metrics(0, kFirstMetrics);
+  append(columns, {"bound", "scope", "warning", "config", "point", "sweep", "failure", "release"});
+  add_metrics(kFirstMetrics, kSecondMetrics);
+  append(columns, extras);
+  columns.emplace_back("check");
+  add_metrics(kSecondMetrics, kMetrics.size());
+  columns.emplace_back("diagnostics");
+  return columns;
+}
+
+std::vector<std::string> cells_of(const SweepRow& row) {
+  const auto text = [](const std::string& cell) { return csv_text(trim(cell)); };
+  const auto number = [](double value) {
+    return std::isnan(value) ? "" : fmt::format("{}", value);
+  };
+  std::vector<std::string> cells = mapped(row.values, text);
+  const auto add_metrics = [&](size_t first, size_t end) {
+    for (size_t i = first; i < end; ++i) cells.push_back(number(row.metrics.at(i)));
+  };
+  append(cells, {text(row.workload), text(row.status)});
+  add_metrics(0, kFirstMetrics);
+  append(cells, {text(row.bound), text(row.scope), text(row.warning), text(row.config),
+                 std::to_string(row.point), row.sweep, text(row.failure), text(row.release)});
+  add_metrics(kFirstMetrics, kSecondMetrics);
+  append(cells, mapped(row.extras, number));
+  cells.push_back(text(row.check));
+  add_metrics(kSecondMetrics, kMetrics.size());
+  cells.push_back(text(row.diagnostics));
+  return cells;
 }
 
 bool is_extra(const std::string& column, const std::vector<std::string>& columns) {
@@ -66,14 +91,31 @@ Metrics SweepRow::no_metrics() {
   return none;
 }
 
+void SweepRow::set_diagnostics(const std::vector<Diagnostic>& all) {
+  const auto labelled_text = [](const Diagnostic& one) {
+    return (one.is_warning ? "" : "note: ") + one.text();
+  };
+  warning = join(mapped(all, labelled_text), "; ");
+  diagnostics = all.empty() ? "" : to_json_line(all);
+}
+
+std::vector<Diagnostic> SweepRow::all_diagnostics() const {
+  if (auto all = diagnostics.empty() ? std::nullopt : diagnostics_in(diagnostics)) return *all;
+  if (warning.empty()) return {};
+  return {Diagnostic{"stored-warning", warning}.as_warning()};
+}
+
 Metrics metrics_of(const Result& result) {
   Metrics metrics = SweepRow::no_metrics();
   for (const Figure& figure : result.all_figures()) {
     for (size_t i = 0; i < kMetrics.size(); ++i) {
-      if (figure.field.key == kMetrics.at(i).key)
-        metrics.at(i) = number_in(figure.value).value_or(metrics.at(i));
+      if (figure.field.key != kMetrics.at(i).key) continue;
+      const bool* truth = std::get_if<bool>(&figure.value);
+      metrics.at(i) =
+          truth != nullptr ? (*truth ? 1 : 0) : number_in(figure.value).value_or(metrics.at(i));
     }
   }
+  metrics.at(metric_named("timed_mac_share")) = result.timed_share();
   return metrics;
 }
 
@@ -94,36 +136,25 @@ std::pair<int64_t, int64_t> counts_in(const std::string& id) {
 
 std::string sweep_header(const SweepLayout& layout) {
   std::vector<std::string> columns = mapped(layout.keys, csv_text);
-  append(columns, fixed_columns());
-  append(columns, mapped(layout.extras, csv_text));
-  columns.emplace_back(kCheckColumn);
+  append(columns, columns_around(mapped(layout.extras, csv_text)));
   return join(columns, ",") + '\n';
 }
 
-std::string to_line(const SweepRow& row) {
-  const auto text = [](const std::string& cell) { return csv_text(trim(cell)); };
-  std::vector<std::string> cells = mapped(row.values, text);
-  append(cells, {text(row.workload), text(row.status)});
-  const auto number = [](double value) {
-    return std::isnan(value) ? "" : fmt::format("{}", value);
-  };
-  const auto* const later = row.metrics.begin() + kFirstMetrics;
-  std::transform(row.metrics.begin(), later, std::back_inserter(cells), number);
-  append(cells, {text(row.bound), text(row.scope), text(row.warning), text(row.config),
-                 std::to_string(row.point), row.sweep, text(row.failure), text(row.release)});
-  std::transform(later, row.metrics.end(), std::back_inserter(cells), number);
-  append(cells, mapped(row.extras, number));
-  cells.push_back(text(row.check));
-  return join(cells, ",") + '\n';
-}
+std::string to_line(const SweepRow& row) { return join(cells_of(row), ",") + '\n'; }
 
 std::string check_of(SweepRow row) {
+  constexpr size_t cells_after_check = kMetrics.size() - kSecondMetrics + 1;
   row.check.clear();
-  return "c" + fingerprint(to_line(row));  // With a letter, so that no spreadsheet sees a number.
+  std::vector<std::string> cells = cells_of(row);
+  // Release 0.2.0 had no later columns, and its rows' checks must hold.
+  for (size_t i = 0; i < cells_after_check && cells.back().empty(); ++i) cells.pop_back();
+  // With a letter, so that no spreadsheet sees a number.
+  return "c" + fingerprint(join(cells, ",") + '\n');
 }
 
 std::optional<SweepColumns> SweepColumns::of_header(std::string_view line) {
   if (count_of(line) > limits::kLineBytes) return std::nullopt;
+  const std::vector<std::string> fixed = columns_around({});
   for (const char separator : {',', ';', '\t'}) {
     SweepColumns columns;
     columns.separator_ = separator;
@@ -134,7 +165,7 @@ std::optional<SweepColumns> SweepColumns::of_header(std::string_view line) {
       std::replace(kept.begin(), kept.end(), ' ', '_');
     }
     for (const std::string& name : columns.names_) {
-      if (name.empty() || name == kCheckColumn || contains(fixed_columns(), name)) continue;
+      if (name.empty() || contains(fixed, name)) continue;
       (is_extra(name, columns.names_) ? columns.layout_.extras : columns.layout_.keys)
           .push_back(name);
     }
@@ -175,7 +206,8 @@ std::optional<SweepRow> SweepColumns::parse(std::string_view line) const {
   row.config = cell("config");
   row.sweep = cell("sweep");
   row.release = cell("release");
-  row.check = cell(kCheckColumn);
+  row.check = cell("check");
+  row.diagnostics = cell("diagnostics");
   const double point = number("point");
   if (point != std::floor(point) || point < 0 || point >= real(counts_in(row.sweep).first))
     fail("{} is not one of the sweep's points", quote(cell("point")));

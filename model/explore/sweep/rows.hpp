@@ -27,7 +27,7 @@ struct Metric {
   std::string_view short_name = "";
   Unit unit = Unit::plain;
 };
-constexpr std::array<Metric, 23> kMetrics{
+constexpr std::array<Metric, 25> kMetrics{
     {{"cycles", "cycles"},
      {"latency_ms", "latency_ms", "latency", Metric::Unit::milliseconds},
      {"fps", "fps"},
@@ -51,22 +51,25 @@ constexpr std::array<Metric, 23> kMetrics{
      {"ttft_ms", "llm.ttft_ms", "ttft", Metric::Unit::milliseconds},
      {"energy_mj_per_token", "llm.energy_mj_per_token", "energy_per_token",
       Metric::Unit::millijoules},
-     {"dram_bytes", "llm.dram_bytes", "", Metric::Unit::bytes}}};
-/// How many metrics release 0.1.0 had. Later ones come after all of that release's columns, so that
-/// none of those moves.
+     {"dram_bytes", "llm.dram_bytes", "", Metric::Unit::bytes},
+     {"timed_mac_share", "timed_mac_share", "", Metric::Unit::share},
+     {"whole_period", "whole_period"}}};
+/// How many metrics releases 0.1.0 and 0.2.0 had. Later ones come after all of a release's columns,
+/// so that none of those moves.
 constexpr size_t kFirstMetrics = 13;
+constexpr size_t kSecondMetrics = 23;
 
 /// The index in kMetrics of a column, a key or a short name. Refuses an unknown name.
 size_t metric_named(std::string_view name);
 
-/// NaN where there is none.
+/// NaN where there is none. True is 1, and false 0.
 using Metrics = std::array<double, kMetrics.size()>;
 Metrics metrics_of(const Result& result);
 
 /// The columns that differ from sweep to sweep.
 struct SweepLayout {
   std::vector<std::string> keys;  ///< The varied keys.
-  /// Last in a row: the machines' breakdowns, and varied values that have a unit as plain numbers.
+  /// Before `check`: the machines' breakdowns, and varied values that have a unit as plain numbers.
   std::vector<std::string> extras = {};
 
   friend bool operator==(const SweepLayout& a, const SweepLayout& b) {
@@ -87,7 +90,7 @@ struct SweepRow {
   Metrics metrics = no_metrics();
   std::string bound = "";  ///< The largest part of the breakdown.
   std::string scope = "";
-  std::string warning = "";
+  std::string warning = "";  ///< The warnings and notices, for people.
   std::string config = "";
   int64_t point = 0;
   std::string sweep = "";  ///< The format's version, a fingerprint of the inputs, and the counts of
@@ -100,7 +103,12 @@ struct SweepRow {
   std::vector<double> extras = {};  ///< NaN where there is none.
   /// A fingerprint of all other cells. Empty in rows of the first release.
   std::string check = "";
+  std::string diagnostics = "";  ///< What `warning` says, as JSON.
 
+  /// Fills `warning` and `diagnostics`.
+  void set_diagnostics(const std::vector<Diagnostic>& all);
+  /// Where only `warning` is filled, as in rows of earlier releases, that is one warning.
+  std::vector<Diagnostic> all_diagnostics() const;
   bool is_ok() const { return status == "ok"; }
   bool has_figures() const { return !std::isnan(metrics[0]); }
   static Metrics no_metrics();

@@ -47,7 +47,7 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     row.metrics = metrics_of(result);
     row.bound = largest_of(result.breakdown);
     row.scope = result.scope;
-    row.warning = join(texts_of(result.warnings), "; ");
+    row.set_diagnostics(result.diagnostics());
     return checked_line(row);
   };
   int64_t next = 0;
@@ -59,6 +59,7 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     if (result.failed()) {
       SweepRow row = row_of(point, result.text);
       row.failure = result.failure;
+      row.set_diagnostics(plan.notices_of(point));
       journal.add(point, checked_line(row));
     } else {
       journal.add(point, result.text);

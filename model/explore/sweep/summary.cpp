@@ -14,6 +14,43 @@ std::vector<int64_t> all_designs(const Analysis& analysis) {
   return sequence<int64_t>(0, count_of(analysis.designs));
 }
 
+/// Places are left aside, as a row names a workload where standard error names its file.
+bool has_the_like(const std::vector<Diagnostic>& all, const Diagnostic& one) {
+  return any_of(all, [&](const Diagnostic& other) {
+    return other.kind == one.kind && other.message == one.message;
+  });
+}
+
+std::optional<Diagnostic> warning_on_power(const SweepSummary& summary) {
+  const std::optional<Criteria> other = summary.analysis.criteria.with_other_power();
+  const std::optional<int64_t> rival = summary.analysis.winner_by_other_power;
+  if (!rival || !other) return std::nullopt;
+  return Diagnostic{
+      "power-without-dram",
+      fmt::format("power leaves out DRAM and total_power includes it, and they pick "
+                  "different winners: the {} is at {}, with {}",
+                  other->goal_text(), summary.name_of(*rival), summary.figures_of(*rival))}
+      .as_warning();
+}
+
+/// A note for each reason, which names the first few designs.
+std::vector<std::string> notes_on_not_compared(const SweepSummary& summary) {
+  constexpr int64_t most_named = 6;
+  std::map<std::string, std::vector<int64_t>> by_reason;
+  for (const int64_t design : summary.analysis.not_compared)
+    by_reason[summary.analysis.designs[design].why_not_compared].push_back(design);
+  std::vector<std::string> notes;
+  for (const auto& [reason, designs] : by_reason) {
+    std::vector<std::string> names;
+    for (int64_t i = 0; i < std::min(count_of(designs), most_named); ++i)
+      names.push_back(summary.name_of(designs[i]));
+    if (const int64_t more = count_of(designs) - most_named; more > 0)
+      names.push_back(fmt::format("and {} more", with_commas(more)));
+    notes.push_back(fmt::format("Not compared: {}. The reason: {}.", join(names, "; "), reason));
+  }
+  return notes;
+}
+
 }  // namespace
 
 std::string SweepSummary::name_of(int64_t design) const {
@@ -55,11 +92,15 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
     metrics.push_back(metric);
     table.columns.push_back({std::string(kMetrics.at(metric).column), field.title, field.style});
   }
-  table.columns.push_back(
-      {"meets", "Meets",
-       criteria.has_constraints() && table.key == "designs" ? Style::text : Style::hidden});
-  const bool explains = analysis.failed > 0 && table.key == "designs";
+  table.columns.push_back({"meets", "Meets",
+                           analysis.criteria.has_constraints() && table.key == "designs"
+                               ? Style::text
+                               : Style::hidden});
+  const bool explains =
+      table.key == "designs" && (analysis.failed > 0 || !analysis.not_compared.empty());
   if (explains) table.columns.push_back({"status", "Status"});
+  const bool gives_reasons = table.key == "not_compared";
+  if (gives_reasons) table.columns.push_back({"reason", "Reason"});
   for (const int64_t design : designs) {
     const SweepRow row = journal.row(design * journal.workloads());
     std::vector<Cell> cells{{"config", row.config}, {"meets", analysis.designs[design].meets}};
@@ -71,7 +112,9 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
     std::string status = row.status;
     for (int64_t i = 1; explains && status == "ok" && i < journal.workloads(); ++i)
       status = journal.row(design * journal.workloads() + i).status;
-    if (explains) cells.push_back({"status", status});
+    const std::string& reason = analysis.designs[design].why_not_compared;
+    if (explains) cells.push_back({"status", reason.empty() ? status : "not compared"});
+    if (gives_reasons) cells.push_back({"reason", reason});
     table.add_row(std::move(cells));
   }
   return table;
@@ -83,12 +126,14 @@ Table SweepSummary::points() const {
   append(keys, {"config", "workload", "status", "bound", "scope", "warning"});
   for (const Metric& metric : kMetrics) keys.emplace_back(metric.column);
   append(keys, layout.extras);
+  keys.emplace_back("diagnostics");
   Table table{"points", mapped(keys, [](const std::string& key) { return Field{key, key}; })};
   journal.for_each_row([&](const SweepRow& row) {
     std::vector<Value>& cells = table.rows.emplace_back(row.values.begin(), row.values.end());
     append(cells, {row.config, row.workload, row.status, row.bound, row.scope, row.warning});
     append(cells, mapped(row.metrics, value_or_none));
     append(cells, mapped(row.extras, value_or_none));
+    cells.emplace_back(row.diagnostics);
   });
   return table;
 }
@@ -133,14 +178,24 @@ std::string SweepSummary::figures_of(int64_t design) const {
          with_unit("total_power", " (", " mW with DRAM)") + with_unit("area", ", ", " mm2");
 }
 
-std::vector<Diagnostic> SweepSummary::warnings() const {
-  const std::optional<Criteria> other = criteria.with_other_power();
-  if (!analysis.winner_by_other_power || !other) return {};
-  const int64_t rival = *analysis.winner_by_other_power;
-  return {
-      {"power-without-dram", fmt::format("power leaves out DRAM and total_power includes it, and "
-                                         "they pick different winners: the {} is at {}, with {}",
-                                         other->goal_text(), name_of(rival), figures_of(rival))}};
+std::vector<Diagnostic> SweepSummary::untold() const {
+  std::vector<Diagnostic> all;
+  if (const auto warning = warning_on_power(*this)) all.push_back(*warning);
+  // The rows' warnings are counted in a note, as each point may have its own.
+  for (const Diagnostic& diagnostic : analysis.diagnostics) {
+    if (!diagnostic.is_warning && !has_the_like(told, diagnostic)) all.push_back(diagnostic);
+  }
+  return all;
+}
+
+std::vector<Diagnostic> SweepSummary::diagnostics() const {
+  std::vector<Diagnostic> all;
+  if (const auto warning = warning_on_power(*this)) all.push_back(*warning);
+  for (const Diagnostic& diagnostic : told) {
+    if (!has_the_like(analysis.diagnostics, diagnostic)) all.push_back(diagnostic);
+  }
+  append(all, analysis.diagnostics);
+  return all;
 }
 
 std::vector<std::string> SweepSummary::all_notes() const {
@@ -166,6 +221,11 @@ std::vector<std::string> SweepSummary::all_notes() const {
                               with_commas(analysis.failed), with_commas(journal.points()),
                               analysis.first_failure));
   }
+  append(all, notes_on_not_compared(*this));
+  if (analysis.size_metric != metric_named("area") && any_of(analysis.ranking, [&](int64_t design) {
+        return !std::isnan(analysis.designs[design].worst.at(metric_named("area")));
+      }))
+    all.emplace_back("Not every design has an area, so MAC units stand for the size of all.");
   if (analysis.too_slow > 0)
     all.push_back(
         fmt::format("{} of {} points miss the frame rate, so their power is at full speed.",
@@ -196,21 +256,27 @@ std::vector<std::string> SweepSummary::all_notes() const {
 
 std::string SweepSummary::verdict() const {
   const std::string demands =
-      criteria.has_constraints()
-          ? " with " + criteria.constraints_text()
+      analysis.criteria.has_constraints()
+          ? " with " + analysis.criteria.constraints_text()
           : (analysis.too_slow > 0 ? " that reaches power.fps" : " that runs");
   const std::string scope = analysis.workloads.size() > 1 ? " on every workload" : "";
+  const std::string left_out =
+      analysis.not_compared.empty()
+          ? ""
+          : fmt::format("; {} of {} not compared", with_commas(count_of(analysis.not_compared)),
+                        counted(count_of(analysis.designs), "design"));
   if (analysis.ranking.empty()) {
     const std::optional<int64_t> miss = analysis.nearest_miss;
+    if (!miss && !left_out.empty()) return fmt::format("No design can be picked{}.", left_out);
     return fmt::format(
-        "There is no design{}{}.{}", demands, scope,
+        "There is no design{}{}{}.{}", demands, scope, left_out,
         miss ? fmt::format(" The nearest miss is {}: {}", name_of(*miss), figures_of(*miss)) : "");
   }
-  return fmt::format("Best ({}{}): {}: {}", criteria.goal_text(),
-                     criteria.has_constraints() ? demands + scope
-                     : scope.empty()            ? ""
-                                                : " on its worst workload",
-                     name_of(analysis.ranking[0]), figures_of(analysis.ranking[0]));
+  return fmt::format("Best ({}{}{}): {}: {}", analysis.criteria.goal_text(),
+                     analysis.criteria.has_constraints() ? demands + scope
+                     : scope.empty()                     ? ""
+                                                         : " on its worst workload",
+                     left_out, name_of(analysis.ranking[0]), figures_of(analysis.ranking[0]));
 }
 
 std::string to_text(const SweepSummary& summary) {
@@ -248,13 +314,16 @@ std::string to_json(const SweepSummary& summary) {
       summary.table_of("pareto", analysis.front), summary.workloads_of_the_best()};
   if (analysis.nearest_miss)
     tables.push_back(summary.table_of("nearest_miss", {*analysis.nearest_miss}));
+  const std::vector<Diagnostic> diagnostics = summary.diagnostics();
+  append(tables,
+         {summary.table_of("not_compared", analysis.not_compared), diagnostic_table(diagnostics)});
   append(tables, summary.tables);
   return to_json(
       {datum("schema", kResultSchema), datum("version", std::string(version())),
        datum("points", summary.journal.points()),
        datum("failed", analysis.failed + analysis.too_slow), datum("workloads", analysis.workloads),
        datum("verdict", summary.verdict()), datum("notes", summary.all_notes()),
-       datum("warnings", texts_of(summary.warnings()))},
+       datum("warnings", texts_of(warnings_among(diagnostics)))},
       tables);
 }
 

@@ -7,8 +7,9 @@ namespace npusim {
 /// What a finished sweep has to say.
 struct SweepSummary {
   const Journal& journal;
-  const Criteria& criteria;
   Analysis analysis;
+  /// The warnings and notices that arose outside the points, as from reading the inputs.
+  std::vector<Diagnostic> told = {};
   /// From the sensitivity and uncertainty studies of the best designs.
   std::vector<Table> tables = {};
   std::vector<std::string> notes = {};
@@ -22,7 +23,10 @@ struct SweepSummary {
   Table workloads_of_the_best() const;
   /// A design's main figures, as in "823 FPS, 3,300 mW (3,700 mW with DRAM), 8.1 mm2".
   std::string figures_of(int64_t design) const;
-  std::vector<Diagnostic> warnings() const;
+  /// What the analysis warns of, and the rows' notices that are not among `told`.
+  std::vector<Diagnostic> untold() const;
+  /// All warnings and notices, those of the rows included, each once.
+  std::vector<Diagnostic> diagnostics() const;
   std::vector<std::string> all_notes() const;
   std::string verdict() const;
 };

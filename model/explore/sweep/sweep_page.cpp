@@ -105,7 +105,8 @@ Speed speed_of(const SweepSummary& summary, std::optional<int64_t> workload) {
   return counts_tokens ? Speed{tokens, "Tokens/s"} : Speed{metric_named("fps"), "FPS"};
 }
 
-/// A figure by the first two dimensions, at the best of any others. NaN where nothing ran.
+/// A figure by the first two dimensions, at the best of any others. NaN where nothing ran, or
+/// only a part of the workload was timed.
 std::vector<std::vector<double>> grid_of(const SweepSummary& summary,
                                          const std::vector<Dimension>& dimensions, int64_t workload,
                                          size_t metric) {
@@ -116,9 +117,9 @@ std::vector<std::vector<double>> grid_of(const SweepSummary& summary,
   for (const Design& design : summary.analysis.designs) {
     double& cell = grid[flat ? 0 : dimensions[1].position_of[design.number]]
                        [dimensions[0].position_of[design.number]];
-    cell =
-        std::fmax(cell, summary.journal.row(design.number * summary.journal.workloads() + workload)
-                            .metrics.at(metric));
+    const Metrics figures =
+        figures_in(summary.journal.row(design.number * summary.journal.workloads() + workload));
+    if (!is_partly_timed(figures)) cell = std::fmax(cell, figures.at(metric));
   }
   return grid;
 }
@@ -202,7 +203,8 @@ Chart front_chart(const SweepSummary& summary, const std::vector<Dimension>& dim
   };
   Chart::Series all{"All designs", Mark::points};
   for (const Design& design : analysis.designs) {
-    if (!std::isnan(design.worst.at(cost))) all.points.push_back(point_of(design.number));
+    if (!std::isnan(design.worst.at(cost)) && !is_partly_timed(design.worst))
+      all.points.push_back(point_of(design.number));
   }
   const Texts keys = mapped(dimensions, [](const Dimension& dimension) { return dimension.title; });
   return {"Speed against " + cost_title + (keys.empty() ? "" : ". Names give " + join(keys, ", ")),
@@ -221,14 +223,21 @@ std::string to_html(const SweepSummary& summary) {
   Page page(fmt::format("Sweep of {} on {}", join(analysis.workloads, ", "),
                         join(analysis.configs, ", ")));
   page.add_text(summary.verdict());
-  for (const Diagnostic& warning : summary.warnings())
-    page.add_text("Warning: " + warning.text() + '.');
+  // Each point may have a warning of its own, and a long list would hide the charts.
+  constexpr size_t most_on_top = 8;
+  const std::vector<Diagnostic> diagnostics = summary.diagnostics();
+  const bool are_few = diagnostics.size() <= most_on_top;
+  if (are_few) page.add_diagnostics(diagnostics);
   for (const std::string& note : summary.all_notes()) page.add_text(note);
   const std::vector<Dimension> dimensions = dimensions_of(summary);
-  const bool has_curves = !dimensions.empty() && analysis.failed < summary.journal.points();
+  const bool has_curves = !dimensions.empty();
   for (int64_t workload = 0; has_curves && workload < count_of(analysis.workloads); ++workload) {
     const Speed speed = speed_of(summary, workload);
     const auto grid = grid_of(summary, dimensions, workload, speed.metric);
+    if (all_of(grid, [](const std::vector<double>& row) {
+          return all_of(row, [](double cell) { return std::isnan(cell); });
+        }))
+      continue;
     const std::string title =
         fmt::format("{} of {}{}{}", speed.title, analysis.workloads[workload],
                     dimensions.size() > 1 ? ", by " + dimensions[1].title : "",
@@ -249,10 +258,12 @@ std::string to_html(const SweepSummary& summary) {
                       power == metric_named("power") ? "power, mW" : "power with DRAM, mW"));
   }
   page.add_table("Pareto front", summary.table_of("pareto", analysis.front));
+  page.add_table("Not compared", summary.table_of("not_compared", analysis.not_compared));
   for (const Table& table : summary.tables)
     page.add_table(table.key == "uncertainty" ? "Uncertainty" : "Sensitivity", table);
   page.add_table("All designs",
                  summary.table_of("designs", sequence<int64_t>(0, count_of(analysis.designs))));
+  if (!are_few) page.add_diagnostics(diagnostics);
   return page.html();
 }
 

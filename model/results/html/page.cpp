@@ -65,6 +65,11 @@ void Page::add_heading(const std::string& text) {
   body_ += fmt::format("<h2>{}</h2>\n", escaped(text));
 }
 
+void Page::add_diagnostics(const std::vector<Diagnostic>& diagnostics) {
+  for (const Diagnostic& diagnostic : diagnostics)
+    add_text((diagnostic.is_warning ? "Warning: " : "Note: ") + diagnostic.text() + '.');
+}
+
 void Page::add_cards(const std::vector<Card>& cards) {
   body_ += "<ol>\n";
   for (const Card& card : cards)

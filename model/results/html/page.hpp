@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/diagnostic.hpp"
 #include "results/result.hpp"
 
 namespace npusim {
@@ -44,6 +45,7 @@ class Page {
 
   void add_heading(const std::string& text);
   void add_text(const std::string& text);
+  void add_diagnostics(const std::vector<Diagnostic>& diagnostics);
   /// A few findings that the reader should see first.
   struct Card {
     std::string headline;

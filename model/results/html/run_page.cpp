@@ -132,8 +132,7 @@ std::string to_html(const Result& result, const Table& changes) {
   if (result.table(changes.key) == nullptr) page.add_table(title_of(changes.key), changes);
   page.add_table("Operators", result.operators);
   page.add_table("Config", config_table(result));
-  for (const Diagnostic& warning : result.warnings)
-    page.add_text("Warning: " + warning.text() + '.');
+  page.add_diagnostics(result.diagnostics());
   for (const std::string& note : result.notes) page.add_text(note);
   return page.html();
 }
