@@ -126,7 +126,80 @@ class Commands(InAFolder):
         self.assertEqual(pickle.loads(pickle.dumps(result)).to_dict(), result.to_dict())
 
 
+class Notices(InAFolder):
+    def test_every_result_has_its_workloads(self):
+        kernels = self.write("k.yaml", "kernels:\n  Rleu: {per_output: {alu: 5}}\n")
+        with self.assertWarnsRegex(gpnpu_sim.SimulationWarning, "Rleu"):
+            workload = gpnpu_sim.load("jet_mlp", kernels=kernels)
+        swept = gpnpu_sim.sweep("qc_u", workload, quiet=True)
+        ran = gpnpu_sim.run("qc_u", workload)
+        for result in (ran, swept, gpnpu_sim.check("qc_u", workload), gpnpu_sim.info(workload)):
+            self.assertEqual([one.kind for one in result.diagnostics], ["kernel-unused"])
+        self.assertIn("Rleu", ran.to_html())
+        self.assertIn("Rleu", swept.rows[0].warning)
+
+    def test_a_sweep_names_a_design_that_it_cannot_compare(self):
+        swept = gpnpu_sim.sweep("qc_u", "ascend310p", "small_cnn", minimize="energy")
+        self.assertEqual(list(swept.to_pandas("not_compared")["config"]), ["ascend310p"])
+
+
+class EditedFiles(InAFolder):
+    def test_a_page_shows_its_run_and_the_next_call_sees_the_edit(self):
+        device = (gpnpu_sim.DATA_FOLDER / "configs/dram/ddr4_3200.yaml").read_text()
+        for config, key, before, after in (
+            ("qc_u", "ddr.device", device, device.replace("625ps", "5ns")),
+            ("ascend310", "fusion.switch_file", "ALL:on", "ALL:off"),
+            ("hls4ml", "hls.config_file", "Model: {ReuseFactor: 2}", "Model: {ReuseFactor: 8}"),
+        ):
+            with self.subTest(key):
+                options = {"set": {key: self.write("named.yaml", before)}, "quiet": True}
+                page = gpnpu_sim.run(config, "small_cnn", **options).to_html()
+                first = gpnpu_sim.run(config, "small_cnn", **options)
+                gpnpu_sim.sweep(config, "small_cnn", **options)
+                self.write("named.yaml", after)
+                self.assertEqual(first.to_html(), page)
+                second = gpnpu_sim.run(config, "small_cnn", **options)
+                self.assertNotEqual(second.cycles, first.cycles)
+                swept = gpnpu_sim.sweep(config, "small_cnn", **options)
+                self.assertEqual(swept.rows[0].cycles, second.cycles)
+
+    def test_a_loaded_workload_is_never_swapped_for_another(self):
+        trace = self.folder / "n.trace"
+        scenario = self.write("s.yaml", "streams:\n- {name: a, workload: n.trace, rate: 100}\n")
+        for path in (trace, scenario):
+            trace.write_text(TRACE)
+            workload = gpnpu_sim.load(path)
+            pickled = pickle.dumps(workload)
+            cycles = gpnpu_sim.run("qc_u", workload).cycles
+            self.assertEqual(gpnpu_sim.run("qc_u", pickle.loads(pickled)).cycles, cycles)
+            self.assertEqual(gpnpu_sim.sweep("qc_u", workload).rows[0].cycles, cycles)
+            trace.write_text(TRACE.replace("f32[8,", "f32[64,"))
+            with self.assertRaisesRegex(gpnpu_sim.InputError, "changed after it was loaded"):
+                pickle.loads(pickled)
+            with self.assertRaisesRegex(gpnpu_sim.InputError, "changed after it was loaded"):
+                gpnpu_sim.sweep("qc_u", workload)
+
+
 class Failures(InAFolder):
+    def test_only_a_flag_takes_a_bool(self):
+        for name in ("generate", "batch", "html", "weights", "set", "jobs"):
+            for value in (False, True, numpy.False_, [True]):
+                with self.assertRaisesRegex(gpnpu_sim.InputError, f"{name}: expected a value"):
+                    gpnpu_sim.run("qc_u", "llama3_2_1b", **{name: value}, layers=True)
+        with self.assertRaisesRegex(gpnpu_sim.InputError, "generate: expected a value"):
+            gpnpu_sim.load("llama3_2_1b", generate=False)
+        with self.assertRaisesRegex(gpnpu_sim.InputError, "no such option"):
+            gpnpu_sim.run("qc_u", "jet_mlp", layer=False)
+        plain = gpnpu_sim.run("qc_u", "jet_mlp", layers=False, verbose=False, batch=None)
+        self.assertEqual(str(plain), command("qc_u jet_mlp").stdout)
+
+    def test_weights_and_frames_reach_the_reader(self):
+        for key, value, text in (("weights", ["a*", "b"], "[a*, b]"), ("frames", 1, "1")):
+            file = self.write("s.yaml", f"configs: qc_u\nworkloads: llama3_2_1b\n{key}: {text}\n")
+            for files, options in (([file], {}), (["qc_u", "llama3_2_1b"], {key: value})):
+                with self.assertRaisesRegex(gpnpu_sim.InputError, f"--{key}"):
+                    gpnpu_sim.sweep(*files, **options)
+
     def test_an_error_has_the_command_lines_message_and_its_place(self):
         path = self.write("bad.trace", TRACE.replace("Conv(x", "Conv(z"))
         with self.assertRaises(gpnpu_sim.InputError) as caught:

@@ -4,9 +4,11 @@
 
 #include "commands.hpp"
 #include "core/errors.hpp"
+#include "driver/info.hpp"
 #include "fabric/kernel_scope.hpp"
 #include "inputs.hpp"
 #include "io/shipped.hpp"
+#include "io/text.hpp"
 
 namespace py = pybind11;
 
@@ -68,6 +70,15 @@ std::shared_ptr<LoadedWorkload> load(const std::vector<std::string>& words) {
   });
 }
 
+/// Differs between two readings of a file if their runs could.
+std::string fingerprint_of(const LoadedWorkload& loaded) {
+  const auto* scenario = std::get_if<Scenario>(&loaded.application);
+  if (scenario == nullptr) return fingerprint(info_json(std::get<Workload>(loaded.application)));
+  std::string all = scenario->name + scenario->hash;
+  for (const Scenario::Stream& stream : scenario->streams) all += info_json(stream.workload);
+  return fingerprint(all);
+}
+
 /// In bytes, since names from users' files need not be UTF-8.
 py::bytes render(const Renderers& results, const std::string& form) {
   static const std::map<std::string, Renderers::Renderer Renderers::*> forms{
@@ -116,10 +127,12 @@ void translate(std::exception_ptr thrown) {
 PYBIND11_MODULE(_engine, engine) {
   using namespace npusim::cli;
   py::register_local_exception_translator(translate);
-  const py::class_<LoadedWorkload, std::shared_ptr<LoadedWorkload>> loaded(engine, "Loaded");
+  py::class_<LoadedWorkload, std::shared_ptr<LoadedWorkload>>(engine, "Loaded")
+      .def("fingerprint", fingerprint_of);
   py::class_<Renderers>(engine, "Results").def("render", render);
   engine.def("call", call);
   engine.def("load", load);
+  engine.def("options_of", options_of);
   engine.def("names_a_chip", [](const std::string& name) {
     return names_a_config(name) && !npusim::names_a_scenario(name);
   });

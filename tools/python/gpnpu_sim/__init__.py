@@ -82,11 +82,29 @@ class Workload:
         return f"Workload({self.name!r}{options})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _load_again, (self.name, self._reading)
+        return _load_again, (self.name, self._reading, self._loaded.fingerprint())
+
+    def _check_files(self) -> None:
+        """Refuses files that no longer give this workload."""
+        again = _engine.load(command_line("info", [self.name], {**self._reading, "quiet": True}))
+        _check_is_unchanged(self.name, again, self._loaded.fingerprint())
 
 
-def _load_again(name: str, reading: dict[str, Any]) -> Workload:
-    return Workload(name, **reading)
+def _check_is_unchanged(name: str, again: _engine.Loaded, fingerprint: str) -> None:
+    if again.fingerprint() != fingerprint:
+        error = InputError(
+            f"{name}: this file, or one that it uses, changed after it was loaded; load it again"
+        )
+        error.kind, error.place = "changed-file", name
+        raise error
+
+
+def _load_again(name: str, reading: dict[str, Any], fingerprint: str | None = None) -> Workload:
+    """Pickles of release 0.2.0 hold no fingerprint."""
+    workload = Workload(name, **reading)
+    if fingerprint is not None:
+        _check_is_unchanged(name, workload._loaded, fingerprint)
+    return workload
 
 
 def load(name: Name, **reading: Any) -> Workload:
@@ -162,6 +180,8 @@ def sweep(
         if not are_alike or not all(map(_engine.names_a_chip, named)):
             raise InputError("a sweep reads all its workloads alike, so give it names and options")
         options = {**options, **loaded[0]._reading}
+    for one in loaded:
+        one._check_files()
     names = [one.name if isinstance(one, Workload) else one for one in flat]
     options = {"vary": vary, "set": set, "require": require, **options}
     return Sweep(_engine.call(command_line("sweep", names, options), None))

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from . import _engine
 from ._messages import InputError
 
 _FILES = ("json", "csv", "html", "timeline", "dram_trace")
@@ -42,10 +43,24 @@ def _assignment(option: str, key: Any, value: Any) -> str:
     return f"{_joined(key, '+')}={text}"
 
 
-def _words_of(name: str, value: Any) -> list[str]:
+def _is_bool(value: object) -> bool:
+    return isinstance(value, bool) or getattr(value, "dtype", None) == "bool"
+
+
+def _check_is_flag(command: str, name: str, value: object) -> None:
+    takes_a_value = _engine.options_of(command).get(name.replace("_", "-"))
+    if takes_a_value is None:
+        raise InputError(f"{name}: {command} has no such option")
+    if takes_a_value:
+        raise InputError(f"{name}: expected a value, not {value}; None leaves the option out")
+
+
+def _words_of(command: str, name: str, value: Any) -> list[str]:
     option = "--" + name.replace("_", "-")
     if name in ("help", "version"):
         raise TypeError(f"unexpected keyword argument {name!r}")
+    if _is_bool(value):
+        _check_is_flag(command, name, value)
     if value is None or value is False:
         return []
     if name == "verbose":
@@ -55,7 +70,10 @@ def _words_of(name: str, value: Any) -> list[str]:
     if isinstance(value, Mapping):
         values = [_assignment(name, key, one) for key, one in value.items()]
     else:
-        values = list(map(_scalar, value)) if _is_list(value) else [_scalar(value)]
+        items = list(value) if _is_list(value) else [value]
+        for item in filter(_is_bool, items):
+            _check_is_flag(command, name, item)
+        values = list(map(_scalar, items))
     if "" in values:
         raise InputError(f"{name}: the value is empty")
     if name in _FILES and "-" in values:
@@ -64,7 +82,7 @@ def _words_of(name: str, value: Any) -> list[str]:
 
 
 def command_line(command: str, operands: Iterable[Any], options: Mapping[str, Any]) -> list[bytes]:
-    words = [word for name, value in options.items() for word in _words_of(name, value)]
+    words = [word for name, value in options.items() for word in _words_of(command, name, value)]
     names = list(map(os.fsdecode, operands))
     looks_like_an_option = any(name.startswith("-") for name in names)
     line = [command, *words, "--", *names] if looks_like_an_option else [command, *names, *words]
