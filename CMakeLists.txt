@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpnpu-sim VERSION 0.2.0 LANGUAGES CXX)
+project(gpnpu-sim VERSION 0.3.0 LANGUAGES CXX)
 
 # Debian's SystemC does not link with C++20 objects.
 set(CMAKE_CXX_STANDARD 17)

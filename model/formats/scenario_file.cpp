@@ -201,7 +201,7 @@ class ScenarioReader {
     if (workload.independent)
       fail_at(named.place, "{} is a list of separate kernels, and a job is one network",
               quote(named.scalar()));
-    for (const Diagnostic& notice : workload.notices) log_notice("note", notice.at(file).text());
+    log_diagnostics(all_at(file, workload.notices));
     return workload;
   }
 

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <map>
 #include <memory>
 
 #include "core/errors.hpp"
@@ -22,11 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 using OpenFile = std::unique_ptr<FILE, int (*)(FILE*)>;
-
-std::map<std::string, std::string>& pinned_files() {
-  static std::map<std::string, std::string> bytes_by_path;
-  return bytes_by_path;
-}
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -101,11 +95,6 @@ void write_stream(const OutputFile& output) {
 }  // namespace
 
 FileBytes::FileBytes(const std::string& path, int64_t limit) {
-  if (const auto pinned = pinned_files().find(path); pinned != pinned_files().end()) {
-    view_ = pinned->second;
-    at_place(path, [&] { check_size(count_of(view_), limit); });
-    return;
-  }
   const OpenFile file(path == "-" ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose);
   at_place(path, [&] {
     if (path != "-" && !file) fail("cannot open: {}", last_error());
@@ -145,10 +134,6 @@ FileBytes::~FileBytes() {
 std::string read_text_file(const std::string& path, int64_t limit) {
   const FileBytes bytes(path, limit);
   return at_place(path, [&] { return decode_text(bytes.view()); });
-}
-
-void pin_file(const std::string& path) {
-  pinned_files().try_emplace(path, FileBytes(path, limits::kOnnxStructureBytes).view());
 }
 
 std::string stem_of(const std::string& path) { return fs::path(path).stem().string(); }

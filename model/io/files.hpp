@@ -31,9 +31,6 @@ class FileBytes {
 /// The file's text, decoded by decode_text.
 std::string read_text_file(const std::string& path, int64_t limit = limits::kTextFileBytes);
 
-/// From now on, this process and its workers read the file as it is at this moment.
-void pin_file(const std::string& path);
-
 /// The file's name without its folder and extension.
 std::string stem_of(const std::string& path);
 /// In lower case, with the dot.

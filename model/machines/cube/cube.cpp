@@ -2,7 +2,7 @@
 
 #include "core/errors.hpp"
 #include "core/limits.hpp"
-#include "io/files.hpp"
+#include "io/encoding.hpp"
 #include "io/text.hpp"
 #include "machines/cube/compiler/compile.hpp"
 #include "machines/cube/hardware/simulation.hpp"
@@ -16,8 +16,9 @@ Switches switches_of(const Config& config) {
   const Setting& file = config.setting("fusion.switch_file");
   if (file.words.empty()) return {};
   return parse_switches(
-      at_place(file.place + ": fusion.switch_file",
-               [&] { return read_text_file(file.words, limits::kConfigFileBytes); }),
+      at_place(
+          file.place + ": fusion.switch_file",
+          [&] { return decode_text(config.named_file(file.words, limits::kConfigFileBytes)); }),
       file.words);
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 UserFile file_of(const Config& config) {
   const std::string path = config.text("hls.config_file");
-  return path.empty() ? UserFile{} : read_user_file(path);
+  return path.empty() ? UserFile{} : read_user_file(config, path);
 }
 
 Config with_assignments(Config config, const UserFile& file) {

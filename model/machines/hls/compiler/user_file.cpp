@@ -5,7 +5,6 @@
 #include "config/yaml_file.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
-#include "io/files.hpp"
 #include "io/text.hpp"
 #include "machines/hls/compiler/user_keys.hpp"
 
@@ -108,8 +107,8 @@ UserFile parse_user_file(std::string_view bytes, const std::string& path) {
   return file;
 }
 
-UserFile read_user_file(const std::string& path) {
-  return parse_user_file(FileBytes(path, kMostBytes).view(), path);
+UserFile read_user_file(const Config& config, const std::string& path) {
+  return parse_user_file(config.named_file(path, kMostBytes), path);
 }
 
 }  // namespace npusim::hls

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/config.hpp"
 #include "machines/hls/compiler/section.hpp"
 
 namespace npusim::hls {
@@ -17,6 +18,7 @@ struct UserFile {
 
 /// Reads the YAML as hls4ml does. Messages begin with `path`.
 UserFile parse_user_file(std::string_view bytes, const std::string& path);
-UserFile read_user_file(const std::string& path);
+/// A file that `config` names.
+UserFile read_user_file(const Config& config, const std::string& path);
 
 }  // namespace npusim::hls

@@ -114,7 +114,9 @@ OnnxModel: !!python/object/apply:onnx.ModelProto
     serialized: !!binary |
 )" + weights + "Stamp: 0a1b\n";
   const ScratchFolder folder;
-  EXPECT_EQ(read_user_file(folder.write("hls4ml_config.yml", written)).names.size(), 4);
+  EXPECT_EQ(
+      read_user_file(Config("hls", {}), folder.write("hls4ml_config.yml", written)).names.size(),
+      4);
   EXPECT_THAT(each(designed(written), &Layer::reuse), ElementsAre(3, 1, 4));
   EXPECT_THAT(designed(written).warnings, IsEmpty());
   const Design edited =
