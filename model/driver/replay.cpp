@@ -25,14 +25,16 @@ Replay::Replay(DdrParameters ddr)
 void Replay::add(const DramRequest& request) {
   const int64_t burst = ddr_.device->burst_bytes;
   const int64_t address = request.address / burst * burst;
-
+  const int64_t bursts = request.bytes > 0
+                             ? ceil_div(request.address + request.bytes - address, burst)
+                             : request.bursts;
   if (request.writes == held_.writes && address == held_.address + held_.bursts * burst &&
       request.clock <= held_.clock + held_.bursts && held_.bursts > 0) {
-    held_.bursts += request.bursts;
+    held_.bursts += bursts;
     return;
   }
   offer_held();
-  held_ = {address, request.bursts, request.writes, std::max(request.clock, held_.clock)};
+  held_ = {address, bursts, request.writes, std::max(request.clock, held_.clock)};
 }
 
 void Replay::offer_held() {

@@ -107,7 +107,7 @@ Statistics Harness::simulate(const Simulation& simulation, Timeline* timeline,
     context.may_skip = may_skip() && is_worth_skipping_in(simulation);
     statistics = run_to_the_end(simulation, context);
   });
-  if (timeline != nullptr) timeline->end_simulation();
+  if (timeline != nullptr) timeline->end_simulation(statistics.cycles("cycles"));
   if (requests != nullptr)
     requests->start += seconds(statistics.cycles("cycles"), simulation.clock);
   seconds_ += stopwatch.seconds();

@@ -8,9 +8,8 @@
 #include "fabric/event_budget.hpp"
 #include "fabric/memory/ddr_parameters.hpp"
 #include "fabric/memory/pcie_parameters.hpp"
-#include "results/request_log.hpp"
+#include "results/recording.hpp"
 #include "results/statistics.hpp"
-#include "results/timeline.hpp"
 
 namespace npusim {
 
@@ -46,23 +45,26 @@ class Harness {
   /// the modules declared, and "cycles", which is the kernel's clock when the job ends. Throws a
   /// SimulationError on a deadlock, and where the chip's categories do not add up to that clock.
   Statistics simulate(const Simulation& simulation) {
-    return simulate(simulation, options_.records_timeline ? &timeline_ : nullptr,
-                    options_.records_requests ? &requests_ : nullptr);
+    return simulate(simulation, options_.records_timeline ? &recording_.timeline : nullptr,
+                    options_.records_requests ? &recording_.requests : nullptr);
   }
   /// As `simulate`, but left out of the timeline and the request log, as for a trial run.
   Statistics simulate_aside(const Simulation& simulation) {
     return simulate(simulation, nullptr, nullptr);
   }
 
+  bool records() const { return options_.records_timeline || options_.records_requests; }
   bool may_skip() const {
-    return !options_.simulates_in_full && !options_.records_timeline &&
-           !options_.records_requests && !options_.checks_protocol;
+    return !options_.simulates_in_full && !records() && !options_.checks_protocol;
   }
   EventBudget& budget() { return budget_; }
   /// Labels the steps of the next simulation in the timeline.
-  void name_steps(std::vector<std::string> names) { timeline_.step_names = std::move(names); }
-  const Timeline& timeline() const { return timeline_; }
-  const RequestLog& requests() const { return requests_; }
+  void name_steps(std::vector<std::string> names) {
+    recording_.timeline.step_names = std::move(names);
+  }
+  const Timeline& timeline() const { return recording_.timeline; }
+  const RequestLog& requests() const { return recording_.requests; }
+  Recording& recording() { return recording_; }
   /// Real time, for --profile. It never reaches a result.
   double seconds_simulating() const { return seconds_; }
 
@@ -71,8 +73,7 @@ class Harness {
 
   Options options_;
   EventBudget budget_;
-  Timeline timeline_;
-  RequestLog requests_;
+  Recording recording_;
   double seconds_ = 0;
 };
 

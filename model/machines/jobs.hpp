@@ -1,6 +1,8 @@
 // The one loop over a workload's jobs.
 #pragma once
 
+#include <utility>
+
 #include "core/log.hpp"
 #include "fabric/harness.hpp"
 #include "graph/workload.hpp"
@@ -17,13 +19,25 @@ struct JobRun {
   Statistics statistics = {};  ///< Of all its repetitions.
 };
 
+/// The order in which one invocation runs its jobs' `blocks`.
+std::vector<Step> route_of(const Workload& workload, std::vector<Block> blocks);
+
+/// One run of a block.
+struct RecordedBlock {
+  Block block;
+  Recording recording;
+};
+
+/// The recording of a whole invocation, with every repetition of its blocks. Refuses one that is
+/// past the limits.
+Recording recording_of(const Workload& workload, const std::vector<RecordedBlock>& blocks);
+
 /// Compiles every job before it simulates any, so that a refusal comes at once. `compile(job)`
 /// gives a program, which may point into the job, and `simulate(job, program)` its statistics. Each
 /// repetition of a block finds the chip idle and leaves it so, so one of them stands for all. Where
 /// the harness may skip, a job also reuses the statistics of its twin, an equal earlier job.
 template <typename Compile, typename Simulate>
-auto run_jobs(const Workload& workload, const Harness& harness, Compile compile,
-              Simulate simulate) {
+auto run_jobs(const Workload& workload, Harness& harness, Compile compile, Simulate simulate) {
   std::vector<JobRun<std::invoke_result_t<Compile, const Job&>>> runs;
   for (Job& job : jobs_of(workload)) {
     if (!harness.may_skip()) job.twin.reset();
@@ -41,12 +55,17 @@ auto run_jobs(const Workload& workload, const Harness& harness, Compile compile,
     say_done("compiled", run);
   }
   log_phase("simulating " + counted(count_of(runs), "job"));
+  const bool records_blocks = harness.records() && workload.has_blocks();
+  std::vector<RecordedBlock> recorded;
   for (auto& run : runs) {
     run.statistics =
         run.job.twin ? runs[*run.job.twin].statistics.of_a_twin() : simulate(run.job, run.program);
     if (run.job.block.times > 1) run.statistics = run.statistics.repeated(run.job.block.times);
+    if (records_blocks) recorded.push_back({run.job.block, std::exchange(harness.recording(), {})});
     say_done("simulated", run);
   }
+  if (records_blocks) harness.recording() = recording_of(workload, recorded);
+  check_recording_size(harness.recording(), "use a smaller batch, or --end-nodes");
   return runs;
 }
 

@@ -12,6 +12,7 @@ struct DramRequest {
   int64_t bursts = 1;
   bool writes = false;
   int64_t clock = 0;
+  int64_t bytes = 0;  ///< In place of `bursts`, where a trace gives a length.
 };
 
 /// What a run asked of its DDR. Its simulations follow each other.

@@ -20,17 +20,21 @@ class Timeline {
     std::vector<Slice> slices;
   };
 
-  static constexpr int64_t kMostSlices = 500'000;
+  static constexpr int64_t kMostSlices = 3'000'000;
 
   size_t track_named(const std::string& name);
   /// Add a track's slices in the order of time. A slice that continues the last one, with the same
   /// label, extends it.
   void add(size_t track, double start, double end, std::string_view label);
   /// Simulations of one run follow each other, so the next starts where this one ended.
-  void end_simulation() { offset_ = latest_; }
+  void end_simulation(Cycles length) { offset_ += length.real(); }
+  /// Adds the simulations of `other` after its own.
+  void append(const Timeline& other);
 
   const std::vector<Track>& tracks() const { return tracks_; }
-  bool is_cut_short() const { return slices_ >= kMostSlices; }
+  /// All slices, including those past the limit, which `tracks` leaves out.
+  int64_t slices() const { return slices_; }
+  bool is_cut_short() const { return slices_ > kMostSlices; }
 
   /// What the hardware's numbered steps, such as regions or kernels, stand for.
   std::vector<std::string> step_names;
@@ -39,7 +43,6 @@ class Timeline {
   std::vector<Track> tracks_;
   int64_t slices_ = 0;
   double offset_ = 0;
-  double latest_ = 0;
 };
 
 }  // namespace npusim

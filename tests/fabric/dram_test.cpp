@@ -169,6 +169,11 @@ TEST(AddressTraces, AreReadAsEachSimulatorReadsThem) {
   EXPECT_THAT(addresses, ElementsAre(100, -0x1f, -0x100));
   for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
            {"LD", "expected a request"},
+           {"3: fetch 0x40", "expected a request"},
+           {"3: read", "expected a request"},
+           {": read 0x40", "is no clock"},
+           {"3: (0) read 0x40", "a length is"},
+           {"0xZ R", "is no address"},
            {"LD 0xZ", "is no address"},
            {"LD -4", "is no address"},
            {"0x40 READ", "expected a request"},
@@ -178,6 +183,32 @@ TEST(AddressTraces, AreReadAsEachSimulatorReadsThem) {
     EXPECT_THAT(refusal([&] { last_command(trace); }),
                 AllOf(HasSubstr("t.txt:2"), HasSubstr(cause)));
   }
+}
+
+TEST(AddressTraces, AllFormsOfTheSameRequestsTakeTheSameTime) {
+  EXPECT_EQ(last_command("0x1000 R\n2040 W"), last_command("LD 0x1000\nST 0x2040"));
+  EXPECT_EQ(last_command("0:\tread\t0x1000\n900:\twrite\t0x2040\t0x00ff"),
+            last_command("0x1000 READ 0\n0x2040 WRITE 900"));
+  // A burst has 32 bytes.
+  EXPECT_EQ(last_command("0: (96) read 0x0"), last_command("LD 0\nLD 32\nLD 64"));
+  EXPECT_THAT(refusal([] { read_address_trace("0: read 0x0", "t.rstl", nullptr); }),
+              HasSubstr("relative"));
+}
+
+TEST(AddressTraces, ALongOneIsReadInPiecesAndKeepsItsLineNumbers) {
+  std::string trace;
+  for (int line = 0; line < 300'000; ++line) trace += "0x1000 R\r\n";
+  trace += "oops";
+  int64_t requests = 0;
+  std::vector<size_t> pieces;
+  EXPECT_THAT(refusal([&] {
+                read_address_trace(
+                    trace, "t.txt", [&](const DramRequest&) { ++requests; },
+                    [&](std::string_view piece) { pieces.push_back(piece.size()); });
+              }),
+              HasSubstr("t.txt:300001"));
+  EXPECT_EQ(requests, 300'000);
+  EXPECT_THAT(pieces, AllOf(testing::SizeIs(3), testing::Each(testing::Lt(1'100'000U))));
 }
 
 TEST(DramDevices, AMistakeIsNamedWithItsPlace) {
