@@ -37,6 +37,21 @@ std::vector<std::string> expressions_in(const YamlNode& value) {
   return mapped(value.children, expression_in);
 }
 
+/// A height and a width.
+std::vector<std::string> window_in(const YamlNode& value) {
+  if (value.kind != YamlNode::Kind::list) {
+    const std::string text = lower(value.scalar());
+    const std::vector<std::string_view> sides = split(text, 'x');
+    const auto is_side = [](std::string_view side) { return parse_integer(trim(side)) >= 0; };
+    if (sides.size() == 2 && all_of(sides, is_side))
+      return {std::string(trim(sides[0])), std::string(trim(sides[1]))};
+  }
+  std::vector<std::string> window = expressions_in(value);
+  if (window.size() == 1) window.push_back(window[0]);
+  if (window.size() != 2) fail_at(value.place, "a window is one side, 3x5, or [height, width]");
+  return window;
+}
+
 /// "same", or an input such as "in1".
 int64_t input_named(const YamlNode& value) {
   const std::string name = lower(value.scalar());
@@ -133,12 +148,7 @@ KernelPointer kernel_in(const std::string& name, const YamlNode& entry) {
   if (const YamlNode* value = entry.find("per_input")) kernel.per_input = work_in(*value);
   if (const YamlNode* value = entry.find("measured")) kernel.measured = measurement_in(*value);
   if (const YamlNode* value = entry.find("counted")) kernel.counted = trim(value->scalar());
-  if (const YamlNode* value = entry.find("window")) {
-    kernel.window = expressions_in(*value);
-    if (kernel.window.size() == 1) kernel.window.push_back(kernel.window[0]);
-    if (kernel.window.size() != 2)
-      fail_at(value->place, "a window is one side, or [height, width]");
-  }
+  if (const YamlNode* value = entry.find("window")) kernel.window = window_in(*value);
   if (const YamlNode* value = entry.find("scratch")) {
     const std::string& size = value->scalar();
     const double bytes =

@@ -32,6 +32,18 @@ TEST(KernelFile, ShapesAndWorkComeFromInputsAndAttributes) {
   }
 }
 
+TEST(KernelFile, AWindowMayBeWrittenWithAnX) {
+  const auto hash_with = [](const std::string& window) {
+    return model_with_a_custom_operator()
+        .read(with_kernels(
+            "Mine: {outputs: {shape: [1, 3, 8, 6]}, per_output: {alu: 1}, window: " + window + "}"))
+        .hash;
+  };
+  EXPECT_EQ(hash_with("3x3"), hash_with("3"));
+  EXPECT_EQ(hash_with("3 X 5"), hash_with("[3, 5]"));
+  EXPECT_NE(hash_with("3x5"), hash_with("5x3"));
+}
+
 TEST(KernelFile, AKernelOfAnotherDomainDoesNotApply) {
   EXPECT_THAT(
       model_with_a_custom_operator().problem(with_kernels(fmt::format("other.Mine: {}", kHalving))),
