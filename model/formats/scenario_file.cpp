@@ -31,14 +31,50 @@ Parameter ranged(std::string key, Unit unit, std::string_view least, std::string
   return quantity(std::move(key), unit, "", {least, most}, Origin::chosen, "");
 }
 
+/// A number or a fraction, with an optional unit.
 double rate_in(const YamlNode& entry) {
-  const Parameter rate = ranged("rate", Unit::number, "0.001", "1000000000");
-  const std::string text = lower(trim(entry.scalar()));
-  if (!ends_with(text, "hz"))
-    return parsed(entry, text.substr(0, text.size() - (ends_with(text, "fps") ? 3 : 0)), rate);
-  const double hertz =
-      at_place(entry.place, [&] { return parse_unrounded(entry.scalar(), Unit::frequency); });
-  return parsed(entry, fmt::format("{}", hertz), rate);
+  const std::string_view text = trim(entry.scalar());
+  if (split(text, ',').size() == 2 && !has_part(text, "."))
+    fail_at(entry.place,
+            "rate: the comma in {} is ambiguous; write a decimal point and no separators",
+            quote(text));
+  const auto number_of = [&](std::string_view part) {
+    const bool is_frequency = ends_with(lower(part), "hz");
+    if (ends_with(lower(part), "fps")) part.remove_suffix(3);
+    return at_place(entry.place, [&] {
+      return at_place("rate", [&] {
+        return parse_unrounded(part, is_frequency ? Unit::frequency : Unit::number);
+      });
+    });
+  };
+  const size_t slash = text.find('/');
+  double rate = 0;
+  if (slash == std::string_view::npos) {
+    rate = number_of(text);
+  } else {
+    // The unit follows the divisor, and applies to the whole fraction.
+    const std::string_view below = trim(text.substr(slash + 1));
+    const size_t unit = std::min(below.find_first_not_of("0123456789."), below.size());
+    const double divisor = parse_real(below.substr(0, unit)).value_or(0);
+    if (divisor <= 0)
+      fail_at(entry.place, "rate: expected a number or a fraction such as 30000/1001, not {}",
+              quote(text));
+    rate =
+        number_of(fmt::format("{}{}", trim(text.substr(0, slash)), below.substr(unit))) / divisor;
+  }
+  return parsed(entry, fmt::format("{}", rate),
+                ranged("rate", Unit::number, "0.001", "1000000000"));
+}
+
+double phase_in(const YamlNode& stream, double rate) {
+  const double phase = value_in(stream, ranged("phase", Unit::time, "0", "1000s")).value_or(0);
+  if (phase * rate > 1 - 1e-9)
+    fail_at(stream.required("phase").place,
+            "phase: {} is not within the stream's period of {:.4g} ms; the same place in the "
+            "period is {:.4g}ms",
+            quote(stream.required("phase").scalar()), 1e3 / rate,
+            1e3 * std::max(phase - std::floor(phase * rate + 1e-9) / rate, 0.0));
+  return phase;
 }
 
 std::vector<int64_t> cores_in(const YamlNode& entry) {
@@ -124,8 +160,7 @@ class ScenarioReader {
       fail_at(phase->place, "only a stream with a rate has a phase");
     if (rate != nullptr) {
       stream.rate = rate_in(*rate);
-      const double phase = value_in(entry, ranged("phase", Unit::time, "0", "1000s")).value_or(0);
-      stream.phase = std::max(phase - std::floor(phase * stream.rate + 1e-9) / stream.rate, 0.0);
+      stream.phase = phase_in(entry, stream.rate);
     }
     stream.count = saturate(value_in(entry, ranged("count", Unit::count, "1", "1024")).value_or(1));
     stream.priority = saturate(

@@ -37,13 +37,16 @@ struct Scenario {
   std::vector<Stream> streams;
   Policy policy = Policy::priority;
   bool preempts = false;
-  /// Whether the simulation may skip repetitions of a block that no other job can disturb.
+  /// Whether the simulation may skip blocks and jobs that no other job can disturb.
   bool skips_ahead = true;
   std::optional<double> horizon;  ///< How long jobs arrive, where the user says so.
   std::vector<std::string> files;
 
   /// The time after which the arrivals repeat.
   double common_period() const;
+  size_t start_of_chain(size_t stream) const;
+  /// Whether a job of the stream `urgent` could ever stop one of `running` on a core of both.
+  bool can_preempt(size_t urgent, size_t running) const;
   /// The jobs of a stream whose chains begin in the first `seconds`. Its first arrival always
   /// counts.
   double jobs_within(double seconds, const Stream& stream) const;

@@ -12,7 +12,7 @@ Scenario scenario_of(const std::string& streams) {
 TEST(ScenarioFile, ReadsStreamsWithTheirOptionsAndDefaults) {
   const Scenario scenario = scenario_of(
       "- {name: crops, workload: small_cnn, batch: 10, after: jet_mlp, count: 3, cores: [2, 0]}\n"
-      "- {workload: jet_mlp, rate: 25 FPS, count: 4, phase: 50ms, deadline: 20ms, priority: -1}\n"
+      "- {workload: jet_mlp, rate: 25 FPS, count: 4, phase: 10ms, deadline: 20ms, priority: -1}\n"
       "- {name: slow, workload: jet_mlp, rate: 0.0004kHz, precision: int16}");
   const Scenario::Stream& crops = scenario.streams[0];
   EXPECT_EQ(crops.workload.batch(), 10);
@@ -27,12 +27,28 @@ TEST(ScenarioFile, ReadsStreamsWithTheirOptionsAndDefaults) {
   EXPECT_EQ(scenario.jobs_within(5), 125 * 16 + 2);
 }
 
+TEST(ScenarioFile, ARateMayBeAFractionWhoseCommonPeriodIsExact) {
+  for (const std::string rate : {"30000/1001", "30000 / 1001 fps", "30/1.001Hz", "30/1001 kHz"}) {
+    const Scenario scenario =
+        scenario_of(fmt::format("- {{name: a, workload: jet_mlp, rate: {}}}\n"
+                                "- {{name: b, workload: jet_mlp, rate: 100}}",
+                                rate));
+    EXPECT_DOUBLE_EQ(scenario.streams[0].rate, 30000.0 / 1001) << rate;
+    EXPECT_NEAR(scenario.common_period(), 10.01, 1e-9) << rate;
+  }
+}
+
 TEST(ScenarioFile, NamesThePlaceAndTheCauseOfARefusal) {
   const std::string good =
       "- {name: a, workload: jet_mlp, rate: 30}\n- {name: b, workload: jet_mlp, ";
   const std::pair<std::string, std::string> cases[] = {
       {"rate: 0}", "rate: '0' is outside"},
       {"rate: fast}", "rate: expected a number"},
+      {"rate: '29,970'}", "rate: the comma in '29,970' is ambiguous"},
+      {"rate: 30/0}", "rate: expected a number or a fraction"},
+      {"rate: 30/s}", "rate: expected a number or a fraction"},
+      {"rate: 30, phase: 50ms}", "phase: '50ms' is not within the stream's period of 33.33 ms"},
+      {"rate: 25, phase: 40ms}", "phase: '40ms' is not within"},
       {"count: 2}", "stream 'b' needs either 'rate' or 'after', and has neither"},
       {"rate: 1, after: a}", "stream 'b' needs either 'rate' or 'after', and has both"},
       {"after: aa}", "no stream is named 'aa'"},

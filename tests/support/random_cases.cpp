@@ -119,6 +119,37 @@ Workload random_network(int seed, const std::string& prefix) {
   return NetworkMaker(seed, prefix).make();
 }
 
+std::string random_trace_of_blocks(int seed) {
+  Dice dice(seed + 2'000'000);
+  const int64_t tokens = dice.pick<int64_t>({1, 1, 8, 40});
+  const int64_t width = 32 * dice.between(1, 8);
+  std::string inputs = fmt::format("gpnpu-trace 1\ninput x0 f32[1,{},{}]\n", tokens, width);
+  std::string lines;
+  std::string kept;
+  const int64_t blocks = dice.between(1, 3);
+  for (int64_t i = 0; i < blocks; ++i) {
+    const bool repeats = dice.chance(70);
+    if (repeats) lines += fmt::format("repeat {}\n", dice.between(2, 6));
+    lines += fmt::format("k{0} = MatMul(x{0}, f32[{1},{1}])\n", i, width);
+    const int64_t kind = dice.between(0, 2);
+    if (kind == 0) {
+      lines += fmt::format("x{} = Relu(k{})\n", i + 1, i);
+    } else if (kind == 1) {
+      inputs += fmt::format("state s{} f32[1,{},{}]\n", i, tokens, width);
+      lines += fmt::format("n{0} = Add(s{0}, k{0})\nx{1} = Tanh(n{0})\n", i, i + 1);
+    } else {
+      inputs += fmt::format("state s{} f32[1,{},{}]\n", i, dice.between(16, 600), width);
+      lines += fmt::format(
+          "n{0} = Concat(s{0}, k{0}) axis=1\nt{0} = Transpose(n{0}) perm=[0,2,1]\n"
+          "q{0} = MatMul(x{0}, t{0})\nw{0} = Softmax(q{0})\nx{1} = MatMul(w{0}, n{0})\n",
+          i, i + 1);
+    }
+    if (kind > 0) kept += fmt::format("keep n{}\n", i);
+    if (repeats) lines += "end\n";
+  }
+  return fmt::format("{}{}{}output x{}\n", inputs, lines, kept, blocks);
+}
+
 std::vector<std::string> random_gpnpu(int seed) {
   Dice dice(seed + 1'000'000);
   const std::vector<int> sides{4, 5, 8, 12, 16, 24, 32, 48, 64, 128};

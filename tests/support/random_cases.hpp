@@ -30,6 +30,10 @@ class Dice {
 /// with `prefix`, which changes nothing else.
 Workload random_network(int seed, const std::string& prefix = "n");
 
+/// A trace of one to three blocks, most of which repeat, and some of which attend to a cache or
+/// update a state.
+std::string random_trace_of_blocks(int seed);
+
 /// Overrides for a GPNPU with 4 to 128 rows and columns, 256 KiB to 64 MiB of OCM and 1 to 512
 /// GB/s.
 std::vector<std::string> random_gpnpu(int seed);

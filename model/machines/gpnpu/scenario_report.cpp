@@ -3,6 +3,7 @@
 #include "machines/dram_report.hpp"
 #include "machines/gpnpu/core_report.hpp"
 #include "machines/gpnpu/report.hpp"
+#include "machines/gpnpu/scenario_horizon.hpp"
 #include "machines/reporting.hpp"
 
 namespace npusim::gpnpu {
@@ -26,19 +27,23 @@ class ScenarioReporter {
         run_(run),
         source_(run.scenario.source),
         load_(load_of(run.scenario, run.schedule, chip.cores)),
-        horizon_(run.scenario.round * real(run.schedule.rounds())),
+        horizon_(run.schedule.horizon),
         tallies_(source_.streams.size()) {
     for (const ScheduledJob& job : run.schedule.jobs) {
       add(job, tallies_[job.stream]);
       add(job, all_);
     }
-    // A queue that keeps growing shows a limit that these loads do not, such as a DRAM's rows.
-    const double by_growth = run.schedule.queue_growth() / source_.jobs_within(run.scenario.round);
-    const double on_ddr = ddr_load({});
-    strain_ = std::max({load_.busiest, on_ddr, by_growth > 0 ? 1 + by_growth : 0});
+    on_ddr_ = ddr_load({});
+    strain_ = std::max(load_.busiest, on_ddr_);
+    // A queue that keeps growing shows a limit that these loads do not, such as the link.
+    if (const double growth = run.schedule.queue_growth(); growth > 0 && !is_overload())
+      strain_ = 1 + growth / source_.jobs_within(run.scenario.round);
     const double beyond_cores = load_.busiest > 1 ? ddr_load(load_.share_done) : strain_;
     for (double& share : load_.share_done) share /= std::max(beyond_cores, 1.0);
     blames_the_backlog_ = is_overload() && all_.missed == 0;
+    const bool asks_for_a_part = source_.horizon && run.schedule.rounds() == 0;
+    if (!run.schedule.has_settled && !asks_for_a_part)
+      proved_latency_ = proved_latency(run.scenario, chip);
   }
 
   Result report(const Config& config) {
@@ -74,6 +79,11 @@ class ScenarioReporter {
     return blames_the_backlog_ ? tally.left_over : tally.missed;
   }
   bool is_overload() const { return strain_ > 1; }
+  bool covers_the_period() const {
+    return !is_overload() && (run_.schedule.has_settled || proved_latency_);
+  }
+  /// An overload has its answer, however short the horizon.
+  bool may_miss_more() const { return !is_overload() && !covers_the_period(); }
   double jobs_done_a_second(size_t stream) const {
     return source_.streams[stream].jobs_a_second() * load_.share_done[stream];
   }
@@ -98,13 +108,49 @@ class ScenarioReporter {
            std::max(all.number("memory.read_bytes") + all.number("memory.written_bytes"), 1.0);
   }
 
+  /// The seconds for which the run's traffic took up the DDR. A device is also taken up while the
+  /// chip waits for its rows, its refreshes and other masters.
+  double ddr_seconds() const {
+    const Statistics& all = run_.statistics;
+    if (chip_.device) {
+      double clocks = 0;
+      for (const DramCount& use : kDramTimes)
+        clocks += all.number(fmt::format("memory.{}", use.name));
+      return clocks * chip_.device->period / real(chip_.channels);
+    }
+    const double read = all.number("memory.read_bytes");
+    const double written = all.number("memory.written_bytes");
+    return std::max({read / chip_.read_left(), written / chip_.write_bandwidth,
+                     chip_.shared_bandwidth > 0 ? (read + written) / chip_.shared_left() : 0});
+  }
+
   /// The share of its time that the DDR needs for the traffic of `ddr_traffic_a_second`.
   double ddr_load(const std::vector<double>& shares) const {
-    const double reading = run_.statistics.number("memory.read_busy");
-    const double writing = run_.statistics.number("memory.write_busy");
-    const double busy = chip_.shared_bandwidth > 0 ? reading + writing : std::max(reading, writing);
-    return std::min(busy, run_.statistics.number("cycles")) / chip_.clock.real() *
+    return std::min(ddr_seconds(), seconds(run_.statistics.cycles("cycles"), chip_.clock)) *
            ddr_traffic_a_second(shares);
+  }
+
+  /// The share of the time in which the DDR carries the data of the jobs that get done.
+  double ddr_use() const {
+    if (!chip_.device) return ddr_load(load_.share_done);
+    const Cycles busy =
+        run_.statistics.cycles("memory.read_busy") + run_.statistics.cycles("memory.write_busy");
+    return seconds(busy, chip_.clock) * ddr_traffic_a_second(load_.share_done);
+  }
+
+  /// A stream's part of the load, on the cores or on the DDR, whichever is the busier.
+  double load_of_stream(size_t stream) const {
+    if (on_ddr_ <= load_.chip) return load_.by_stream[stream];
+    std::vector<double> only_this(tallies_.size());
+    only_this[stream] = 1;
+    return ddr_load(only_this);
+  }
+
+  std::string summary_of_misses() const {
+    const std::string seen = with_commas(missed_of(all_));
+    if (!may_miss_more()) return seen;
+    return all_.missed > 0 ? seen + " within the horizon, and perhaps more after it"
+                           : "unknown: none within the horizon, but a later job may be late";
   }
 
   void add_summary() {
@@ -126,19 +172,28 @@ class ScenarioReporter {
     result_.fps = source_.frames_a_second() / strain_;
     const bool is_uneven = load_.busiest > load_.chip * (1 + 1e-9);
     append(result_.figures,
-           {{{"load", "Load", Style::percent}, load_.chip},
+           {{{"load", "Load", Style::percent}, std::max(load_.chip, on_ddr_)},
+            {{"core_load", "Cores' load", Style::percent}, load_.chip},
+            {{"ddr_load", "DDR's load", Style::percent}, on_ddr_},
             {{"busiest_load", "Busiest cores", is_uneven ? Style::percent : Style::hidden},
              load_.busiest},
             {{"jobs", "Jobs", Style::count}, all_.jobs},
-            {{"missed", "Missed deadlines", Style::count}, missed_of(all_)},
+            {{"missed", "Missed deadlines", may_miss_more() ? Style::hidden : Style::count},
+             missed_of(all_)},
+            {{"missed_summary", "Missed deadlines", may_miss_more() ? Style::text : Style::hidden},
+             summary_of_misses()},
             {{"horizon_ms", "Horizon, ms", Style::number}, 1e3 * horizon_},
-            {{"ddr_use", "DDR use", Style::percent}, ddr_load(load_.share_done)},
+            datum("ddr_use", ddr_use()),
             {{"lost_weight_bytes", "Weights lost",
               chip_.resident_weights ? Style::bytes : Style::hidden},
              all_.lost_weights.count()},
             datum("missed_share", ratio(missed_of(all_), all_.jobs)),
+            datum("whole_period", covers_the_period()),
             datum("overloaded", is_overload()),
             datum("offered_fps", source_.frames_a_second())});
+    if (proved_latency_)
+      result_.figures.push_back(
+          {{"latency_bound_ms", "Latency bound, ms", Style::number}, 1e3 * *proved_latency_});
   }
 
   void add_streams() {
@@ -155,7 +210,7 @@ class ScenarioReporter {
               {"worst_latency_ms", "Worst", Style::number},
               {"deadline_ms", "Deadline", Style::number},
               {"jobs", "Jobs", Style::count},
-              {"missed", "Missed", Style::count},
+              {"missed", may_miss_more() ? "Missed so far" : "Missed", Style::count},
               {"preemptions", "Pre-empted", source_.preempts ? Style::count : Style::hidden},
               {"ddr_bytes_per_job", "", Style::hidden}}};
     for (size_t i = 0; i < tallies_.size(); ++i) {
@@ -165,7 +220,7 @@ class ScenarioReporter {
                      {"workload", stream.workload.name},
                      {"after", stream.after ? Value(source_.streams[*stream.after].name) : Value()},
                      {"jobs_per_second", stream.jobs_a_second()},
-                     {"load", load_.by_stream[i]},
+                     {"load", load_of_stream(i)},
                      {"alone_ms", milliseconds(run_.scenario.network_of(i).alone.real())},
                      {"busy_ms", milliseconds(load_.jobs[i].cycles)},
                      {"mean_latency_ms", milliseconds(tally.latency / real(tally.jobs))},
@@ -210,28 +265,41 @@ class ScenarioReporter {
     result_.tables.push_back(std::move(table));
   }
 
+  static std::string time_text(double seconds) {
+    return seconds >= 10 ? to_text(seconds, Style::number) + " s"
+                         : to_text(1e3 * seconds, Style::number) + " ms";
+  }
+
   std::string note_on_the_horizon() const {
-    const auto time = [](double seconds) {
-      return seconds >= 10 ? to_text(seconds, Style::number) + " s"
-                           : to_text(1e3 * seconds, Style::number) + " ms";
-    };
     const double period = source_.common_period();
-    const std::string start = "Jobs arrive for a horizon of " + time(horizon_);
+    const std::string start = "Jobs arrive for a horizon of " + time_text(horizon_);
     if (source_.horizon)
       return fmt::format("{}, as the scenario asks. The rates' common period is {}.", start,
-                         time(period));
-    if (run_.scenario.round < period)
+                         time_text(period));
+    if (run_.schedule.rounds() == 0)
       return fmt::format(
-          "{}, as the rates' common period of {} would take long to simulate. A later job may be "
-          "slower than any here; 'horizon' sets another. A stream with a longer period than that "
-          "arrives at its start.",
-          start, time(period));
+          "{}, as the rates' common period of {} would take long to simulate. A stream with a "
+          "longer period than the horizon arrives at its start.",
+          start, time_text(period));
     return fmt::format("{}, which is {} of the rates{}.", start,
                        counted(std::llround(horizon_ / period), "common period"),
-                       is_overload() ? ""
-                       : run_.schedule.has_settled
+                       run_.schedule.has_settled && !is_overload()
                            ? ". The last leaves the chip as it found it, so later ones are alike"
-                           : ". The schedule has not settled by then; 'horizon' sets a longer one");
+                           : "");
+  }
+
+  Diagnostic warning_of_unseen_jobs() const {
+    const double period = source_.common_period();
+    const bool is_a_part = run_.schedule.rounds() == 0;
+    const bool can_be_asked = source_.jobs_within(period) <= real(limits::kScenarioJobs);
+    return {"part-of-period",
+            fmt::format("{}, so the missed deadlines and the worst latency are lower bounds",
+                        is_a_part ? fmt::format("the horizon covers {} of the rates' common period "
+                                                "of {}",
+                                                time_text(horizon_), time_text(period))
+                                  : "the schedule has not settled within the horizon"),
+            "",
+            can_be_asked ? "set a longer 'horizon'" : "round the rates to a shorter common period"};
   }
 
   void add_notes() {
@@ -247,6 +315,12 @@ class ScenarioReporter {
                                 "unfinished at the horizon count as missed."
                               : ""));
     notes.push_back(note_on_the_horizon());
+    if (proved_latency_)
+      notes.push_back(fmt::format(
+          "A later job may be slower than any here, but none is late: however the arrivals fall, "
+          "the chip is idle again within {}.",
+          time_text(*proved_latency_)));
+    if (may_miss_more()) result_.warnings.push_back(warning_of_unseen_jobs());
     notes.emplace_back(
         "A latency runs from the arrival at the start of a job's chain to the job's end. Cycles "
         "are "
@@ -280,7 +354,9 @@ class ScenarioReporter {
   double horizon_;
   std::vector<StreamTally> tallies_;
   StreamTally all_;
-  double strain_ = 0;  ///< The load of whatever limits the chip most.
+  double on_ddr_ = 0;
+  std::optional<double> proved_latency_;  ///< Set where the schedule was not seen to settle.
+  double strain_ = 0;                     ///< The load of whatever limits the chip most.
   /// Deadlines are so long that an overload has not made any job late yet.
   bool blames_the_backlog_ = false;
   Result result_;

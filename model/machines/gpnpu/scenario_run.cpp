@@ -3,40 +3,31 @@
 #include <map>
 
 #include "machines/gpnpu/compiler/compile.hpp"
+#include "machines/gpnpu/compiler/kept_memory.hpp"
 #include "machines/gpnpu/core_report.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
 #include "machines/gpnpu/report.hpp"
+#include "machines/gpnpu/scenario_horizon.hpp"
 #include "machines/gpnpu/scenario_report.hpp"
 #include "machines/gpnpu/trials.hpp"
 
 namespace npusim::gpnpu {
 namespace {
 
-// How much is simulated where the user gives no horizon: at most a few seconds' worth.
-constexpr double kMostJobsOfARound = 10'000;
-constexpr double kMostScheduledEvents = 20e6;
-constexpr int64_t kMostRounds = 8;
-/// The share of these limits to spend where the rates' common period is too long to simulate. No
-/// part of a period is exact, so a longer one gains little.
-constexpr double kShareForAPart = 0.2;
-
 class ScenarioCompiler {
  public:
-  /// It may move a stream's phase, to bring it into the horizon.
-  ScenarioCompiler(Scenario& scenario, const Parameters& chip, Harness& harness)
+  ScenarioCompiler(const Scenario& scenario, const Parameters& chip, Harness& harness)
       : compiled{scenario, chip.clock}, scenario_(scenario), chip_(chip), harness_(harness) {
-    for (const Scenario::Stream& stream : scenario.streams)
+    for (const Scenario::Stream& stream : scenario.streams) {
       compiled.streams.push_back({0, cores_of(stream)});
-    for (size_t i = 0; i < scenario.streams.size(); ++i) {
-      const Scenario::Stream& stream = scenario.streams[i];
-      const int64_t team = chip.splits_frames() ? count_of(compiled.streams[i].cores) : 1;
-      const auto [known, is_new] =
-          networks_.try_emplace({stream.workload.hash, team}, compiled.networks.size());
-      if (is_new) add_network(stream, team);
-      compiled.streams[i].network = known->second;
+      keeps_.push_back(has_anything_to_keep(stream.workload));
     }
-    count_events_of_jobs();
-    choose_rounds();
+    // What a stream can keep in the OCM depends on how far the others' programs reach.
+    for (const bool keeps : {false, true}) {
+      for (size_t i = 0; i < scenario.streams.size(); ++i) {
+        if (keeps_[i] == keeps) compiled.streams[i].network = network_for(i);
+      }
+    }
     harness.name_steps(std::move(names_));
   }
 
@@ -56,27 +47,88 @@ class ScenarioCompiler {
     return stream.cores;
   }
 
-  /// Other networks overwrite the OCM, so state and what blocks hand on lie in DDR.
-  void add_network(const Scenario::Stream& stream, int64_t team) {
-    log_phase("compiling the stream " + quote(stream.name));
+  size_t network_for(size_t index) {
+    const Scenario::Stream& stream = scenario_.streams[index];
     Parameters own = chip_;
-    own.cores = team;
-    own.resident_weights = own.resident_weights && !stream.workload.has_blocks();
+    own.cores = chip_.splits_frames() ? count_of(compiled.streams[index].cores) : 1;
+    const std::vector<size_t> neighbours = neighbours_of(index);
+    // The weights that blocks keep do not stay beside another stream's buffers.
+    if (!neighbours.empty() && stream.workload.has_blocks()) own.resident_weights = false;
+    const KeptFor time = keeps_[index] ? time_kept(index, neighbours, own) : KeptFor::no_time;
+    const auto [known, is_new] = networks_.try_emplace(
+        {stream.workload.hash, own.cores, own.resident_weights, time}, compiled.networks.size());
+    if (is_new) add_network(stream, own, time);
+    return known->second;
+  }
+
+  /// The other streams that may run on one of its cores.
+  std::vector<size_t> neighbours_of(size_t stream) const {
+    std::vector<size_t> neighbours;
+    for (size_t other = 0; other < scenario_.streams.size(); ++other) {
+      if (other != stream && compiled.share_a_core(stream, other)) neighbours.push_back(other);
+    }
+    return neighbours;
+  }
+
+  /// For how long the top of the OCM is safe from other jobs.
+  KeptFor time_kept(size_t stream, const std::vector<size_t>& neighbours,
+                    const Parameters& own) const {
+    if (scenario_.can_preempt(stream, stream)) return KeptFor::no_time;
+    if (neighbours.empty()) return KeptFor::ever;
+    // Beside other streams, a job takes whichever core is free, and the data would not follow it.
+    const bool moves = compiled.streams[stream].cores.size() > 1;
+    const Workload& workload = scenario_.streams[stream].workload;
+    const std::vector<Job> jobs = jobs_of(workload);
+    const auto size_for = [&](KeptFor time) {
+      Bytes most;
+      for (const Job& job : jobs)
+        most = std::max(most, with_kept_memory(own, workload, job, time).kept.size);
+      return most;
+    };
+    const Bytes for_ever = size_for(KeptFor::ever);
+    if (!moves && !any_of(neighbours, [&](size_t other) { return reaches_top(other, for_ever); }))
+      return KeptFor::ever;
+    const Bytes for_a_job = size_for(KeptFor::an_invocation);
+    const bool clashes = any_of(neighbours, [&](size_t other) {
+      const bool preempts = scenario_.can_preempt(other, stream);
+      const bool has_weights_there =
+          chip_.resident_weights && !scenario_.streams[other].workload.has_blocks();
+      return (preempts && moves) ||
+             ((preempts || has_weights_there) && reaches_top(other, for_a_job));
+    });
+    return clashes ? KeptFor::no_time : KeptFor::an_invocation;
+  }
+
+  /// Whether a stream may use any of the OCM's highest `bytes`.
+  bool reaches_top(size_t stream, Bytes bytes) const {
+    return keeps_[stream] || any_of(compiled.network_of(stream).parts, [&](const auto& part) {
+             return part.second.program.weights.buffer.end() + bytes > chip_.ocm;
+           });
+  }
+
+  void add_network(const Scenario::Stream& stream, const Parameters& own, KeptFor time) {
+    log_phase("compiling the stream " + quote(stream.name));
     CompiledScenario::Network& network = compiled.networks.emplace_back();
     switching.emplace_back();
-    events_.emplace_back();
-    Step whole;
+    std::vector<Block> blocks;
     for (Job& job : jobs_of(stream.workload)) {
-      whole.blocks.push_back(job.block);
+      blocks.push_back(job.block);
+      const Parameters found = with_kept_memory(own, stream.workload, job, time);
+      network.kept = std::max(network.kept, found.kept.size);
       JobRun<Program> run{std::move(job)};
       try {
-        run.program = compile_and_choose(run.job.workload, own, harness_).program;
+        run.program = compile_and_choose(run.job.workload, found, harness_).program;
       } catch (const CannotRun& refusal) {
         throw CannotRun(refusal.diagnostic().at(stream.place));
       }
       add_part(std::move(run), own, network);
     }
-    network.route = stream.workload.steps.empty() ? std::vector{whole} : stream.workload.steps;
+    network.route = route_of(stream.workload, std::move(blocks));
+    // One refresh more or less then changes a job's time by 0.2% at most.
+    constexpr double least_refreshes = 500;
+    network.is_steady =
+        !chip_.device || seconds(network.alone, chip_.clock) >=
+                             least_refreshes * real(chip_.device->rfc) * chip_.device->period;
   }
 
   void add_part(JobRun<Program> run, Parameters own, CompiledScenario::Network& network) {
@@ -90,9 +142,9 @@ class ScenarioCompiler {
       network.steps += run.program.of_rank(rank).steps() * real(block.times);
     }
     switching.back() += switching_of(run, activity, own);
-    events_.back()[block.number] = count_events(run.program, own) * real(block.times);
 
     CompiledScenario::Part& part = network.parts[block.number];
+    part.events = count_events(run.program, own) * real(block.times);
     part.first_name = names_.size();
     append(names_, region_names(run.program, run.job.workload.graph));
     part.program = std::move(run.program);
@@ -103,99 +155,18 @@ class ScenarioCompiler {
     network.length += block.times;
     network.team_size = std::max(network.team_size, own.cores);
     network.alone += part.alone * block.times;
+    network.events += part.events;
+    for (const char* bus : {"memory.read_busy", "memory.write_busy", "chip.link.busy"})
+      network.on_shared_buses += alone.has(bus) ? alone.cycles(bus) * block.times : Cycles();
   }
 
-  /// A guess at the share of a part's runs that must be simulated, as another job could disturb
-  /// them.
-  double disturbed_share(size_t stream, const CompiledScenario::Part& part) const {
-    const CompiledScenario::Network& network = compiled.network_of(stream);
-    if (network.length == 1 || !scenario_.skips_ahead) return 1;
-    const bool has_all_cores = network.team_size == chip_.cores;
-    if (has_all_cores && !scenario_.preempts) return 0;
-    double share = 0;
-    for (size_t i = 0; i < scenario_.streams.size(); ++i) {
-      const Scenario::Stream& other = scenario_.streams[i];
-      const Cycles overlap = part.alone + (has_all_cores ? Cycles() : compiled.network_of(i).alone);
-      const double at_once = other.jobs_a_second() * seconds(overlap, chip_.clock);
-      if (i != stream) share += at_once;
-      if (i == stream && !has_all_cores && (at_once > 1 || other.jobs_a_period > 1)) share += 1;
-    }
-    return std::min(share, 1.0);
-  }
-
-  void count_events_of_jobs() {
-    for (size_t stream = 0; stream < scenario_.streams.size(); ++stream) {
-      const CompiledScenario::Network& network = compiled.network_of(stream);
-      double& events = events_of_a_job_.emplace_back(real(network.length - 1));
-      for (const auto& [number, part] : network.parts)
-        events +=
-            events_[compiled.streams[stream].network].at(number) * disturbed_share(stream, part);
-    }
-  }
-
-  double events_within(double seconds) const {
-    double sum = 0;
-    for (size_t i = 0; i < scenario_.streams.size(); ++i)
-      sum += scenario_.jobs_within(seconds, scenario_.streams[i]) * events_of_a_job_[i];
-    return sum;
-  }
-
-  bool is_quick(double seconds, double share) const {
-    return scenario_.jobs_within(seconds) <= share * kMostJobsOfARound &&
-           events_within(seconds) <= share * kMostScheduledEvents;
-  }
-
-  void choose_rounds() {
-    const double period = scenario_.common_period();
-    if (scenario_.horizon) {
-      compiled.round = *scenario_.horizon;
-    } else if (is_quick(period, 1)) {
-      take_whole_periods(period);
-    } else {
-      take_a_part_of(period);
-    }
-    harness_.budget().spend(events_within(compiled.round),
-                            "use a shorter horizon, lower counts or smaller workloads");
-  }
-
-  /// On several cores a job may last longer than a period. A round then spans as many periods as
-  /// the job, so that the cores' first filling does not look like a queue that grows.
-  void take_whole_periods(double period) {
-    Cycles longest;
-    for (size_t i = 0; i < scenario_.streams.size(); ++i) {
-      Cycles chain;
-      for (std::optional<size_t> at = i; at; at = scenario_.streams[*at].after)
-        chain += compiled.network_of(*at).alone;
-      longest = std::max(longest, chain);
-    }
-    int64_t periods =
-        std::clamp<int64_t>(ceil_to_int(seconds(longest, chip_.clock) / period), 1, chip_.cores);
-    while (!is_quick(period * real(periods), 1)) --periods;
-    compiled.round = period * real(periods);
-    compiled.most_rounds = std::clamp<int64_t>(
-        saturate(kMostScheduledEvents / events_within(compiled.round)), 1, kMostRounds);
-  }
-
-  void take_a_part_of(double period) {
-    double shortest = HUGE_VAL;
-    for (const Scenario::Stream& stream : scenario_.streams)
-      shortest = std::min(shortest, 1 / stream.rate);
-    int64_t periods = 1;
-    while (is_quick(shortest * real(periods + 1), kShareForAPart)) ++periods;
-    compiled.round = std::min(shortest * real(periods), period);
-    // A slower stream then comes at the start, where it meets the others for longest.
-    for (Scenario::Stream& stream : scenario_.streams) {
-      if (compiled.round * stream.rate < 1 - 1e-6) stream.phase = 0;
-    }
-  }
-
-  Scenario& scenario_;
+  const Scenario& scenario_;
   const Parameters& chip_;
   Harness& harness_;
-  std::map<std::pair<std::string, int64_t>, size_t> networks_;  ///< By hash and team.
+  std::vector<bool> keeps_;  ///< Whether each stream has blocks or state.
+  /// By their hash, their team, whether their weights are resident, and what they keep.
+  std::map<std::tuple<std::string, int64_t, bool, KeptFor>, size_t> networks_;
   std::vector<std::string> names_;
-  std::vector<std::map<int64_t, double>> events_;  ///< Of each network's parts, in one job.
-  std::vector<double> events_of_a_job_;  ///< Of each stream, without the parts that are skipped.
 };
 
 }  // namespace
@@ -203,11 +174,13 @@ class ScenarioCompiler {
 Result run_scenario(const Config& config, const Scenario& scenario, Harness& harness) {
   const Parameters chip = read_parameters(config);
   Scenario own = scenario;
-  const ScenarioCompiler compiler(own, chip, harness);
+  ScenarioCompiler compiler(own, chip, harness);
+  choose_horizon(compiler.compiled, own, chip, harness);
   log_phase("simulating the schedule");
   Schedule schedule;
   Statistics statistics;
   statistics.accumulate(harness.simulate(simulation_of(chip, compiler.compiled, schedule)));
+  check_recording_size(harness.recording(), "use a shorter horizon or smaller workloads");
   for (const CompiledScenario::Network& network : compiler.compiled.networks) {
     for (const auto& [number, part] : network.parts) {
       if (const int64_t times = schedule.skipped[&part]; times > 0)

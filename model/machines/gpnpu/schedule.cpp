@@ -112,6 +112,37 @@ const CompiledScenario::Part& CompiledScenario::Network::part_at(int64_t positio
   fail_simulation("a job ran past the end of its network");
 }
 
+bool CompiledScenario::always_has_the_chip(size_t stream, int64_t cores) const {
+  return network_of(stream).team_size == cores && !can_be_preempted(stream);
+}
+
+bool CompiledScenario::can_be_preempted(size_t stream) const {
+  return any_of(sequence<size_t>(0, streams.size()), [&](size_t other) {
+    return source.can_preempt(other, stream) && share_a_core(stream, other);
+  });
+}
+
+bool CompiledScenario::share_a_core(size_t stream, size_t other) const {
+  return any_of(streams[stream].cores,
+                [&](int64_t core) { return contains(streams[other].cores, core); });
+}
+
+WeightResidency CompiledScenario::residency_on(int64_t core, Bytes ocm) const {
+  std::vector<const Program*> programs(networks.size());
+  Bytes kept;
+  for (const Stream& stream : streams) {
+    if (!contains(stream.cores, core)) continue;
+    kept = std::max(kept, networks[stream.network].kept);
+    // Of a network's parts, the largest overwrites the most.
+    const Program*& largest = programs[stream.network];
+    for (const auto& [number, part] : networks[stream.network].parts) {
+      if (largest == nullptr || part.program.weights.buffer.end() > largest->weights.buffer.end())
+        largest = &part.program;
+    }
+  }
+  return {programs, ocm - kept};
+}
+
 Cycles ScheduledJob::busy() const {
   Cycles sum;
   for (const Stint& stint : stints) sum += stint.end - stint.start;

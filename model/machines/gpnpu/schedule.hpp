@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/scenario.hpp"
+#include "machines/gpnpu/compiler/weight_residency.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
 
 namespace npusim::gpnpu {
@@ -15,9 +16,9 @@ struct CompiledScenario {
     Cycles alone = {};
     Owned owned = {};
     Statistics shared_traffic = {};  ///< What DDR and the link counted in that run.
+    double events = 0;               ///< Of all its runs in one job.
   };
-  /// A compiled workload. Streams with the same workload and team size share a Network and its
-  /// weights.
+  /// A compiled workload. Streams that compile it alike share a Network and its weights.
   struct Network {
     std::map<int64_t, Part> parts = {};  ///< By the numbers of their blocks.
     std::vector<Step> route = {};        ///< The order in which a job runs the parts.
@@ -26,6 +27,11 @@ struct CompiledScenario {
     int64_t team_size = 1;
     Cycles alone = {};
     double steps = 0;  ///< Of all its cores' loops.
+    double events = 0;
+    Cycles on_shared_buses = {};  ///< The time that it takes of DDR's channels and the link.
+    Bytes kept = {};  ///< The top of the OCM, which it keeps for state and between blocks.
+    /// Whether an undisturbed job takes its time alone, wherever a DRAM's refreshes fall.
+    bool is_steady = true;
 
     const Part& part_at(int64_t position) const;
   };
@@ -38,12 +44,23 @@ struct CompiledScenario {
   Hertz clock;
   std::vector<Network> networks = {};
   std::vector<Stream> streams = {};
-  /// Jobs arrive in rounds of this many seconds, until a round leaves the chip as it found it.
+  /// Jobs arrive in rounds of this many seconds, until a round leaves the chip as it found it. A
+  /// round is whole common periods.
   double round = 0;
   int64_t most_rounds = 1;
+  /// If set, jobs arrive for this long, whatever the rounds within it show.
+  std::optional<double> horizon = std::nullopt;
+  /// What is taken from its run alone, where nothing can disturb it.
+  bool skips_blocks = false;
+  bool skips_jobs = false;
 
   const Network& network_of(size_t stream) const { return networks[streams[stream].network]; }
   Cycles cycles_in(double seconds) const { return Cycles(std::llround(seconds * clock.real())); }
+  /// Whether a stream's jobs have all `cores` from their start to their end.
+  bool always_has_the_chip(size_t stream, int64_t cores) const;
+  bool can_be_preempted(size_t stream) const;
+  bool share_a_core(size_t stream, size_t other) const;
+  WeightResidency residency_on(int64_t core, Bytes ocm) const;
 };
 
 struct ScheduledJob {
@@ -77,6 +94,7 @@ struct Schedule {
   /// Runs of parts that nothing could disturb, and so were taken from their runs alone.
   std::map<const CompiledScenario::Part*, int64_t> skipped;
   bool has_settled = false;  ///< The last round left the chip as it found it.
+  double horizon = 0;        ///< For how many seconds jobs arrived.
 
   int64_t rounds() const { return count_of(queue_lengths); }
   /// By how many jobs each round lengthens the queue, if the last ones all did and that is not

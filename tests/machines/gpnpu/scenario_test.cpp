@@ -172,7 +172,8 @@ TEST_F(Scheduling, TheDdrCanBeTheOverload) {
   // A job reads 61 MB, so the DDR has time for about 65 a second.
   const Config config = load_config("qc_u", {"cores=8", "ddr.read_bandwidth=4GB/s"});
   const Result result = run_text("streams: [{workload: alexnet, rate: 70, deadline: 1s}]", config);
-  EXPECT_LT(result.number("load"), 1);
+  EXPECT_LT(result.number("core_load"), 1);
+  EXPECT_NEAR(result.number("load"), 70 / result.fps, 1e-9);
   EXPECT_NEAR(result.fps, 4e9 / of_stream(result, 0, "ddr_bytes_per_job"), 3);
   EXPECT_GT(result.number("missed"), 0);
   EXPECT_LE(result.number("ddr_use"), 1 + 1e-9);

@@ -28,14 +28,22 @@ void keep_handed_on(Parameters& chip, const Workload& job) {
 
 }  // namespace
 
-Parameters with_kept_memory(Parameters chip, const Workload& workload, const Job& job) {
-  const bool has_state =
-      any_of(workload.graph.tensors(), [](const Tensor& t) { return t.is_state; });
-  if (workload.independent || (!has_state && !workload.has_blocks())) return chip;
+bool has_anything_to_keep(const Workload& workload) {
+  const auto is_state = [](const Tensor& tensor) { return tensor.is_state; };
+  return !workload.independent &&
+         (workload.has_blocks() || any_of(workload.graph.tensors(), is_state));
+}
+
+Parameters with_kept_memory(Parameters chip, const Workload& workload, const Job& job,
+                            KeptFor time) {
+  if (time != KeptFor::ever && workload.has_blocks()) chip.resident_weights = false;
+  if (time == KeptFor::no_time || !has_anything_to_keep(workload)) return chip;
   const Storage all = workload.generation ? workload.generation->storage(chip.precision)
                                           : storage_of(workload.graph, chip.precision);
   const Bytes state = all.state * workload.copies;
-  chip.kept.holds_state = !state.zero() && state <= chip.ocm / 4;
+  // A language model's cache begins and ends with its request.
+  const bool state_lasts = time == KeptFor::ever || workload.generation;
+  chip.kept.holds_state = state_lasts && !state.zero() && state <= chip.ocm / 4;
   if (chip.kept.holds_state) chip.kept.size = aligned(state);
   keep_handed_on(chip, job.workload);
   if (!chip.resident_weights || !workload.has_blocks()) return chip;

@@ -4,23 +4,6 @@
 #include "machines/gpnpu/hardware/simulation.hpp"
 
 namespace npusim::gpnpu {
-namespace {
-
-WeightResidency residency_on(int64_t core, const CompiledScenario& scenario, Bytes ocm) {
-  std::vector<const Program*> programs(scenario.networks.size());
-  for (const CompiledScenario::Stream& stream : scenario.streams) {
-    if (!contains(stream.cores, core)) continue;
-    // Only a network of one part has resident weights. Of several, the largest overwrites the most.
-    const Program*& largest = programs[stream.network];
-    for (const auto& [number, part] : scenario.networks[stream.network].parts) {
-      if (largest == nullptr || part.program.weights.buffer.end() > largest->weights.buffer.end())
-        largest = &part.program;
-    }
-  }
-  return {programs, ocm};
-}
-
-}  // namespace
 
 ScheduledChip::ScheduledChip(const sc_core::sc_module_name& name, RunContext& context,
                              const Parameters& chip, const CompiledScenario& scenario,
@@ -28,11 +11,14 @@ ScheduledChip::ScheduledChip(const sc_core::sc_module_name& name, RunContext& co
     : Chip(name, context, chip),
       scenario_(scenario),
       schedule_(schedule),
+      context_(context),
       clock_(context.clock),
       queue_(scenario, schedule) {
   for (int64_t number = 0; number < chip.cores; ++number)
-    seats_.push_back({residency_on(number, scenario, chip.ocm),
+    seats_.push_back({scenario.residency_on(number, chip.ocm),
                       context.probe(fmt::format("jobs on core {}", number))});
+  for (size_t stream = 0; stream < scenario.streams.size(); ++stream)
+    always_has_the_chip_.push_back(scenario.always_has_the_chip(stream, chip.cores));
   // Behind a job's own memory, each of its cores has room to save its OCM.
   for (const CompiledScenario::Network& network : scenario.networks) {
     for (const auto& [number, part] : network.parts)
@@ -43,27 +29,31 @@ ScheduledChip::ScheduledChip(const sc_core::sc_module_name& name, RunContext& co
 }
 
 void ScheduledChip::run_job() {
-  double horizon = 0;
-  last_horizon_ = scenario_.round * real(scenario_.most_rounds);
-  for (Marks before = marks(0); schedule_.rounds() < scenario_.most_rounds;) {
-    const Cycles start = clock_.now();
-    horizon = scenario_.round * real(schedule_.rounds() + 1);
-    serve_until(std::max(scenario_.cycles_in(horizon), start + Cycles(1)), horizon);
-    schedule_.queue_lengths.push_back(queue_length_since(start));
-    Marks after = marks(horizon);
-    schedule_.has_settled = after.lost_weights == before.lost_weights &&
-                            after.steps_left <= before.steps_left &&
-                            (before.steps_left == 0 || is_queue_steady());
-    if (schedule_.has_settled || has_missed_in_an_overload()) break;
-    before = std::move(after);
-  }
-  last_horizon_ = horizon;
+  last_horizon_ = scenario_.horizon.value_or(scenario_.round * real(scenario_.most_rounds));
+  run_rounds();
+  const double horizon = scenario_.horizon.value_or(scenario_.round * real(schedule_.rounds()));
+  schedule_.horizon = last_horizon_ = horizon;
   for (serve(horizon); finished_ < schedule_.jobs.size() || queue_.next_arrival(horizon);
        serve(horizon)) {
     const std::optional<Cycles> next = queue_.next_arrival(horizon);
     next ? wait(clock_.span(*next) - time_now(), part_ended_) : wait(part_ended_);
   }
   close_the_ledger();
+}
+
+void ScheduledChip::run_rounds() {
+  for (Marks before = marks(0); schedule_.rounds() < scenario_.most_rounds;) {
+    const Cycles start = clock_.now();
+    const double horizon = scenario_.round * real(schedule_.rounds() + 1);
+    serve_until(std::max(scenario_.cycles_in(horizon), start + Cycles(1)), horizon);
+    schedule_.queue_lengths.push_back(queue_length_since(start));
+    Marks after = marks(horizon);
+    schedule_.has_settled = after.lost_weights == before.lost_weights &&
+                            after.steps_left <= before.steps_left &&
+                            (before.steps_left == 0 || is_queue_steady());
+    if (schedule_.has_settled || has_missed_in_an_overload() || keeps_growing()) return;
+    before = std::move(after);
+  }
 }
 
 /// Returns at `end` before it has looked at anything that happens then, so that the next round's
@@ -121,9 +111,15 @@ bool ScheduledChip::has_missed_in_an_overload() const {
          });
 }
 
+/// A queue that grows steadily for this long will not settle. A user's horizon gives it more time.
+bool ScheduledChip::keeps_growing() const {
+  constexpr int64_t enough_rounds = 8;
+  return !scenario_.horizon && schedule_.rounds() >= enough_rounds && schedule_.queue_growth() > 0;
+}
+
 std::optional<double> ScheduledChip::share_done() const {
-  const double horizon =
-      scenario_.round * real(std::min(schedule_.rounds() + 1, scenario_.most_rounds));
+  const double horizon = scenario_.horizon.value_or(
+      scenario_.round * real(std::min(schedule_.rounds() + 1, scenario_.most_rounds)));
   return static_cast<double>(finished_) / scenario_.source.jobs_within(horizon);
 }
 
@@ -198,6 +194,16 @@ std::vector<int64_t> ScheduledChip::working_cores(size_t job) const {
   return cores;
 }
 
+/// The most that one of its cores must fetch again for the job's present part.
+Bytes ScheduledChip::lost_weights_of(size_t job) const {
+  const size_t network = scenario_.streams[schedule_.jobs[job].stream].network;
+  const std::vector<int64_t> cores = working_cores(job);
+  Bytes most;
+  for (int64_t rank = 0; rank < count_of(cores); ++rank)
+    most = std::max(most, seats_[cores[rank]].weights.lost(network, rank));
+  return std::min(most, part_of(job).program.resident.size);
+}
+
 void ScheduledChip::begin_part(size_t job) {
   ScheduledJob& record = schedule_.jobs[job];
   const CompiledScenario::Part& part = part_of(job);
@@ -212,10 +218,7 @@ void ScheduledChip::begin_part(size_t job) {
   given.ddr_base = ddr_stride_ * given.team[0];
   given.from = record.reached;
   given.first_name = part.first_name;
-  for (int64_t rank = 0; rank < count_of(given.team); ++rank)
-    given.lost_weights = std::max(
-        given.lost_weights,
-        seats_[given.team[rank]].weights.lost(scenario_.streams[record.stream].network, rank));
+  given.lost_weights = lost_weights_of(job);
   record.lost_weights += given.lost_weights * count_of(given.team);
   submit(given, [this, job] {
     ended_.push_back(job);
@@ -225,7 +228,7 @@ void ScheduledChip::begin_part(size_t job) {
   if (seats_[given.team[0]].is_stopping) stop_cores(job);
 }
 
-/// Whether a block will find the chip idle, and have it to itself until it ends. It would then take
+/// Whether a part will find the chip idle, and have it to itself until it ends. It would then take
 /// exactly as long as when it ran alone, and can be skipped.
 bool ScheduledChip::is_undisturbed(size_t job) const {
   const ScheduledJob& record = schedule_.jobs[job];
@@ -233,10 +236,12 @@ bool ScheduledChip::is_undisturbed(size_t job) const {
   const auto is_busy = [&](const Seat& seat) {
     return seat.is_stopping || seat.job.value_or(job) != job;
   };
-  if (!scenario_.source.skips_ahead || network.length == 1 || Bookmark() < record.reached ||
-      any_of(seats_, is_busy))
+  const bool may_skip =
+      network.length > 1 ? scenario_.skips_blocks : scenario_.skips_jobs && network.is_steady;
+  if (!may_skip || Bookmark() < record.reached || any_of(seats_, is_busy) ||
+      !lost_weights_of(job).zero())
     return false;
-  if (network.team_size == chip_.cores && !scenario_.source.preempts) return true;
+  if (always_has_the_chip_[record.stream]) return true;
   const std::optional<Cycles> next = queue_.next_arrival(last_horizon_);
   return !next || *next > clock_.now() + part_of(job).alone;
 }
@@ -245,8 +250,13 @@ void ScheduledChip::end_skip() {
   const size_t job = std::exchange(skip_, std::nullopt).value().job;
   const CompiledScenario::Part& part = part_of(job);
   ++schedule_.skipped[&part];
-  for (int64_t rank = 0; rank < part.program.team_size(); ++rank)
+  context_.skipped += part.alone;
+  const size_t network = scenario_.streams[schedule_.jobs[job].stream].network;
+  const std::vector<int64_t> cores = working_cores(job);
+  for (int64_t rank = 0; rank < count_of(cores); ++rank) {
     skipped_steps_ += part.program.of_rank(rank).steps();
+    seats_[cores[rank]].weights.has_run(network, rank, true);
+  }
   schedule_.jobs[job].ddr += part.shared_traffic.bytes("memory.read_bytes") +
                              part.shared_traffic.bytes("memory.written_bytes");
   move_on(job, part.program.end());
@@ -294,9 +304,6 @@ void ScheduledChip::end_stint(size_t job) {
   stint.end = clock_.now();
   for (int64_t rank = 0; rank < count_of(stint.cores); ++rank) {
     Seat& seat = seats_[stint.cores[rank]];
-    // Skipped parts have overwritten other networks' weights too.
-    if (scenario_.network_of(record.stream).length > 1)
-      seat.weights.has_run(scenario_.streams[record.stream].network, rank, true);
     seat.job.reset();
     seat.is_stopping = false;
     record.ddr += core(stint.cores[rank]).ddr_dma.moved() - seat.ddr_before;

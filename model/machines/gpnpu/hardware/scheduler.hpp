@@ -1,6 +1,5 @@
 #pragma once
 
-#include "machines/gpnpu/compiler/weight_residency.hpp"
 #include "machines/gpnpu/hardware/chip.hpp"
 #include "machines/gpnpu/hardware/job_queue.hpp"
 
@@ -41,18 +40,21 @@ class ScheduledChip : public Chip {
     sc_core::sc_time end;
   };
 
+  void run_rounds();
   void serve_until(Cycles end, double horizon);
   void serve(double horizon);
   Marks marks(double horizon) const;
   double queue_length_since(Cycles start) const;
   bool is_queue_steady() const;
   bool has_missed_in_an_overload() const;
+  bool keeps_growing() const;
 
   void dispatch();
   std::vector<int64_t> cores_for(size_t job, const std::vector<bool>& claimed) const;
   void start(size_t job, std::vector<int64_t> team);
   const CompiledScenario::Part& part_of(size_t job) const;
   std::vector<int64_t> working_cores(size_t job) const;
+  Bytes lost_weights_of(size_t job) const;
   void begin_part(size_t job);
   bool is_undisturbed(size_t job) const;
   void end_skip();
@@ -65,12 +67,14 @@ class ScheduledChip : public Chip {
 
   const CompiledScenario& scenario_;
   Schedule& schedule_;
+  RunContext& context_;
   Clock clock_;
   JobQueue queue_;
   std::vector<Seat> seats_;
-  Bytes ddr_stride_;                   ///< Between the cores' parts of DDR.
-  double last_horizon_ = 0;            ///< No job arrives after it.
-  std::vector<size_t> ended_;          ///< Jobs whose running part has just ended.
+  std::vector<bool> always_has_the_chip_;  ///< Of each stream.
+  Bytes ddr_stride_;                       ///< Between the cores' parts of DDR.
+  double last_horizon_ = 0;                ///< No job arrives after it.
+  std::vector<size_t> ended_;              ///< Jobs whose running part has just ended.
   std::vector<size_t> between_parts_;  ///< Jobs that have cores, and whose next part has not begun.
   sc_core::sc_event part_ended_;
   std::optional<Skip> skip_;
