@@ -41,12 +41,8 @@ void assert_no_unit_is_overworked(const Result& result) {
 }
 
 /// What every result has, whatever ran on whichever machine.
-void finish_result(Result& result, const Config& config, const Harness& harness) {
+void finish_result(Result& result, const Config& config) {
   assert_no_unit_is_overworked(result);
-  if (harness.timeline().is_cut_short())
-    result.warnings.push_back(
-        {"timeline-cut", fmt::format("the timeline ends after its first {} slices",
-                                     with_commas(Timeline::kMostSlices))});
   result.machine.name = config.name;
   result.machine.kind = config.machine;
   result.machine.accuracy = config.accuracy;
@@ -57,7 +53,7 @@ Result run_as_it_is(const Config& config, const Workload& workload, Harness& har
   const Machine& machine = machine_of(config);
   Result result = at_place(workload.name, [&] { return machine.run(config, workload, harness); });
   add_caveats(result, workload);
-  finish_result(result, config, harness);
+  finish_result(result, config);
   if (config.spread && result.timed_share() >= kLeastTimedShare)
     result.fps_interval = result.doubts.interval(result.fps, *config.spread);
   result.notices = notices_of(workload);
@@ -153,7 +149,7 @@ Result run(const Config& config, const Scenario& scenario, Harness& harness) {
     return machine_of(config).run_scenario(config, own, harness);
   });
   add_caveats(result, scenario);
-  finish_result(result, config, harness);
+  finish_result(result, config);
   result.notices = notices_of(scenario);
   result.workload.name = scenario.name;
   result.workload.hash = scenario.hash;

@@ -127,6 +127,13 @@ void FileBytes::load(int descriptor, int64_t limit) {
   view_ = piped_;
 }
 
+void FileBytes::release(std::string_view part) const {
+  if (mapping_ == nullptr) return;
+  const int64_t start = part.data() - view_.data();
+  const int64_t in_page = start % sysconf(_SC_PAGESIZE);
+  madvise(static_cast<char*>(mapping_) + start - in_page, part.size() + in_page, MADV_DONTNEED);
+}
+
 FileBytes::~FileBytes() {
   if (mapping_ != nullptr) munmap(mapping_, view_.size());
 }

@@ -19,6 +19,8 @@ class FileBytes {
   FileBytes& operator=(const FileBytes&) = delete;
 
   std::string_view view() const { return view_; }
+  /// Gives back the memory of a part of `view` that has been read. It stays readable.
+  void release(std::string_view part) const;
 
  private:
   void load(int descriptor, int64_t limit);

@@ -87,8 +87,10 @@ Status dram_command(const Arguments& arguments) {
   check_outputs(arguments, config.files);
   const DdrParameters ddr = dram_of(config);
   Replay replay(ddr);
-  read_address_trace(FileBytes(arguments.report, limits::kAddressTraceBytes).view(),
-                     arguments.report, [&](const DramRequest& request) { replay.add(request); });
+  const FileBytes trace(arguments.report, limits::kAddressTraceBytes);
+  read_address_trace(
+      trace.view(), arguments.report, [&](const DramRequest& request) { replay.add(request); },
+      [&](std::string_view piece) { trace.release(piece); });
   DramReport report = replay.finish();
   write_outputs(arguments, {[&] {
                               return labelled("Device", describe_dram(ddr)) +
