@@ -4,8 +4,9 @@ version: 1
 machine: dataflow
 name: hailo8
 accuracy: >-
-  median FPS error 12% (90th percentile 34%) on the 240 zoo figures that eight values are fitted to;
-  cross-validated 13% (48%), leaving out whole families
+  on four PCIe Gen3 lanes, median FPS error 12% (90th percentile 34%) on the 240 zoo figures of both
+  chips that eight values are fitted to; cross-validated 13% (48%), leaving out whole families. On one
+  lane, errors reach 120%
 spread: {low: 0.81, high: 1.34}
 
 clusters: 8

@@ -74,6 +74,13 @@ suites:
       one lane: {median: 26%, worst: 77%}
       batch curve: {median: 6%, worst: 11%}
       zoo figure outside the fit: {worst: 31%}
+  - title: Hailo on one lane, other binaries
+    use: tested
+    note: No value was fitted to these. With the rows above, they give the configs of one and two lanes their spread.
+    table: hailo_one_lane.csv
+    tolerance_by_kind:
+      Hailo-8: {median: 23%, worst: 122%}
+      Hailo-8L: {median: 22%, worst: 36%}
   - title: Hailo context counts
     use: fitted
     note: YOLO11n's count chose between two minima of the fit.

@@ -84,9 +84,11 @@ Graph rewritten(const Graph& graph, const std::function<Rewrite(const Node&)>& c
       if (graph.tensor(node.outputs[i]).is_state) copy.mark_state(outputs[i]);
     }
   }
-  return copy.keeping(mapped(graph.outputs(), [&](const GraphOutput& output) {
+  copy = copy.keeping(mapped(graph.outputs(), [&](const GraphOutput& output) {
     return GraphOutput{output.name, carried(output.tensor)};
   }));
+  if (const auto frames = graph.stated_frames()) copy.state_frames(*frames);
+  return copy;
 }
 
 }  // namespace npusim

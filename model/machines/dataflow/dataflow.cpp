@@ -52,6 +52,7 @@ CompiledJob compile_job(const Job& job, const Parameters& chip, EventBudget& bud
   for (Layer& layer : network.layers) layer.nodes = job.in_source(layer.nodes);
   network.absorbed = job.in_source(network.absorbed);
   network.on_host = job.in_source(network.on_host);
+  network.untested = job.in_source(network.untested);
   return compile_network(std::move(network), chip, budget);
 }
 
@@ -120,6 +121,26 @@ void add_cliff(Result& result, const Outcome& other) {
           datum("cliff.fps", fps)});
 }
 
+/// A config's accuracy and spread were measured on its own link. Another one may be like the
+/// measured single lanes, where reads and writes together reached little over one direction's rate.
+void doubt_changed_link(Result& result, const Config& config, const Parameters& chip,
+                        int64_t frames) {
+  const auto is_changed = [&](const char* key) {
+    return config.setting(key).origin == Origin::chosen;
+  };
+  if (!config.spread || (!is_changed("link.lanes") && !is_changed("link.generation"))) return;
+  const double frame_bytes = (result.ext_read + result.ext_write).real() / real(frames);
+  const double sharing_fps = chip.data_rate() / frame_bytes;
+  if (sharing_fps < result.doubts.outcomes(result.fps).low) {
+    result.doubts.other_fps = sharing_fps;
+    result.doubts.reasons.emplace_back("a link that may not carry both directions at full rate");
+  }
+  result.notes.push_back(fmt::format(
+      "PCIe Gen{} x{} is not the link of the shipped config. Errors were measured on Gen3 x4 "
+      "(hailo8, hailo8l) and on one lane (hailo8_pi5, hailo8l_pi5), and on no other link.",
+      chip.generation, chip.lanes));
+}
+
 /// Warns of values that the PCI Express base specification does not allow. The link is still
 /// simulated.
 void warn_of_impossible_links(Result& result, const Config& config) {
@@ -155,6 +176,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
                     counted(faults, "finding")));
   if (workload.independent) return result;
   if (const auto other = other_outcome(runs[0].program, chip, harness)) add_cliff(result, *other);
+  doubt_changed_link(result, config, chip, workload.batch());
   if (looks_like_a_detector(workload.graph)) {
     result.notes.emplace_back(
         "This looks like a detector with its decoding. Add --end-nodes auto to cut it at its head "

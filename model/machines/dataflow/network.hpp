@@ -65,7 +65,8 @@ struct Network {
   std::vector<Stream> streams;
   std::vector<NodeId> absorbed;
   std::vector<NodeId> on_host;
-  int64_t frames = 1;  ///< In one batch.
+  std::vector<NodeId> untested;  ///< On the chip, though no source shows that they compile.
+  int64_t frames = 1;            ///< In one batch.
 };
 
 }  // namespace npusim::dataflow

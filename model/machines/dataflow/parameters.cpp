@@ -159,6 +159,9 @@ void declare_compiler(Bindings<P>& table) {
                            "Within this margin to one context, the report shows both outcomes")));
   table.add(&P::pin_matmul, flag("compiler.pin_matmul", false, kAssumed,
                                  "Keep each product of two activations whole, in one piece"));
+  table.add(&P::pin_scope,
+            choice("compiler.pin_scope", {"all", "attention"}, kAssumed,
+                   "The products that this holds for: all, or those of scores and values"));
 }
 
 const Bindings<P>& bindings() {

@@ -9,6 +9,8 @@ namespace npusim::dataflow {
 /// A subcluster is a block of MACs: this many output features by this many columns.
 constexpr int64_t kTile = 8;
 
+enum class PinScope { all, attention };
+
 /// Each field is described where parameters.cpp declares its config key.
 struct Parameters : PcieParameters {
   Hertz clock;
@@ -57,6 +59,7 @@ struct Parameters : PcieParameters {
   bool spill = false;
   double cliff = 0;
   bool pin_matmul = false;
+  PinScope pin_scope = PinScope::all;
 
   int64_t peak_macs() const { return clusters * subclusters * kTile * kTile; }
 };

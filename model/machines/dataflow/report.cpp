@@ -3,6 +3,7 @@
 #include "core/errors.hpp"
 #include "io/text.hpp"
 #include "machines/dataflow/compiler/compile.hpp"
+#include "machines/dataflow/host_report.hpp"
 #include "machines/dataflow/timing.hpp"
 #include "machines/reporting.hpp"
 
@@ -225,51 +226,11 @@ void add_doubts(Result& result, const Parameters& chip, const std::vector<Run>& 
   result.doubts.add(std::max(width - 0.25, 0.0), "rows of up to " + to_text(widest));
 }
 
-/// The FPS of a chip that does little of the work says little about the application.
-void add_timed_share(Result& result, const Workload& workload, int64_t host_operators) {
-  constexpr double small_share = 0.9;
-  const double share =
-      1 - (workload.macs() > 0 ? ratio(result.host_macs, workload.macs())
-                               : ratio(host_operators, count_of(workload.graph.nodes()) +
-                                                           count_of(workload.unread)));
-  const char* const work =
-      workload.macs() == 0 ? "operators" : (workload.unread.empty() ? "MACs" : "known MACs");
-  const std::string text = to_text(share, Style::percent);
-  const std::string timed =
-      fmt::format("{} of the {}", text == "100.0%" && share < 1 ? "over 99.9%" : text, work);
-  append(result.figures, {{{"timed", "Timed", Style::text}, timed + "; the host's work is not"},
-                          datum("timed_mac_share", share)});
-  if (share >= small_share) return;
-  result.warnings.push_back(
-      {"mostly-on-host",
-       fmt::format("the latency and FPS cover only {}; {} are left to the host, and not timed",
-                   timed, to_text(1 - share, Style::percent)),
-       "", "'gpnpu-sim check' says what the chip refuses"});
-}
-
-void add_host(Result& result, const Workload& workload, const std::vector<NodeId>& on_host) {
-  std::vector<std::string> names = names_of(workload.graph, on_host);
-  for (const UnreadOperator& op : workload.unread) names.push_back(op.name);
-  result.figures.push_back(datum("host", names));
-  if (names.empty()) return;
-  result.scope = "chip only";
-  result.host_macs = macs_of(workload, on_host);
-  add_timed_share(result, workload, count_of(names));
-  result.layers.add_row({{"name", "(host)"},
-                         {"operators", names},
-                         {"macs", result.host_macs},
-                         {"cycles", int64_t{0}},
-                         {"bound", "host"},
-                         {"mapping", "not timed"}});
-  if (!on_host.empty())
-    result.notes.push_back(fmt::format("Left to the host, and not timed: {}. The first is {}.",
-                                       tally(workload.graph, on_host), quote(names[0])));
-  if (!workload.unread.empty())
-    result.notes.push_back(
-        fmt::format("Left to the host, and neither timed nor counted in the MACs: {} with no "
-                    "static shape. The first is {} ({}).",
-                    counted(count_of(workload.unread), "operator"), quote(workload.unread[0].name),
-                    workload.unread[0].type));
+void note_untested(Result& result, const Graph& graph, const std::vector<NodeId>& untested) {
+  if (untested.empty()) return;
+  result.notes.push_back(fmt::format(
+      "Timed on the chip at an assumed cost, though no source shows that they compile: {}.",
+      tally(graph, untested)));
 }
 
 }  // namespace
@@ -299,6 +260,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   double frame_cycles = 0;
   std::vector<NodeId> absorbed;
   std::vector<NodeId> on_host;
+  std::vector<NodeId> untested;
   std::vector<std::string_view> precisions;
   for (const Run& run : runs) {
     const auto& [network, program] = run.program;
@@ -307,6 +269,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
     frame_cycles += cycles_per_frame(run.program, run.statistics);
     append(absorbed, network.absorbed);
     append(on_host, network.on_host);
+    append(untested, network.untested);
     for (const Layer& layer : network.layers) precisions.push_back(name_of(layer.precision));
   }
   result.fps = chip.clock.real() / frame_cycles;
@@ -315,6 +278,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   add_allocation(result, runs);
   add_doubts(result, chip, runs);
   add_host(result, workload, on_host);
+  note_untested(result, workload.graph, untested);
   add_absorbed(result, workload.graph, absorbed);
   return result;
 }

@@ -9,8 +9,16 @@ namespace npusim::hls {
 
 /// One layer of hls4ml, with its settings resolved. Sizes are of one inference.
 struct Layer {
-  /// A movement is a merge, a concatenation, a resize or a padding: a word a cycle, no products.
-  enum class Kind { convolution, dense, pooling, pointwise, softmax, movement };
+  /// A movement is a merge, a concatenation, a resize or a padding: a word a cycle.
+  enum class Kind { convolution, dense, recurrent, pooling, pointwise, softmax, movement };
+
+  /// What a recurrent layer has besides the product of its `n_in` inputs.
+  struct Cell {
+    int64_t steps = 1;
+    int64_t hidden = 0;
+    int64_t directions = 1;
+    int64_t reuse = 1;  ///< Of the product of its state.
+  };
 
   Kind kind = Kind::pointwise;
   std::string name;
@@ -25,6 +33,9 @@ struct Layer {
   int64_t words_at_once = 1;  ///< A resize reads a whole line before it sends any of it.
   int64_t n_in = 0;
   int64_t n_out = 0;
+  Cell cell;
+  /// It starts on its last input word and sends nothing before its end, as when it runs backwards.
+  bool works_on_whole_tensors = false;
 
   Strategy strategy = Strategy::latency;
   int64_t reuse = 1;
@@ -39,7 +50,11 @@ struct Layer {
   /// The products for one output pixel. A depthwise layer's n_in counts all channels, but a filter
   /// reads only one.
   int64_t products() const { return checked_mul(n_in / window.groups, n_out); }
-  int64_t multipliers() const { return checked_mul(ceil_div(products(), reuse), parallel); }
+  int64_t state_products() const { return checked_mul(cell.hidden, n_out); }
+  int64_t multipliers() const {
+    return checked_mul(ceil_div(products(), reuse) + ceil_div(state_products(), cell.reuse),
+                       parallel * cell.directions);
+  }
 };
 
 /// The kinds of a design's warnings, which are also the rules of `check`.

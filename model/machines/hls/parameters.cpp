@@ -82,6 +82,10 @@ const Bindings<P>& bindings() {
     table.add(&P::stream_restart,
               cycles("cost.stream_restart", "1", Origin::assumed,
                      "Cycles for a streaming network to start its processes again"));
+    table.add(&P::recurrent_step,
+              cycles("cost.recurrent_step", "6", Origin::assumed,
+                     "Cycles from a recurrent layer's products, through its gates, to its next "
+                     "state"));
     return table;
   }();
   return all;

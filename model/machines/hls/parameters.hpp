@@ -30,6 +30,7 @@ struct Parameters {
   int64_t stream_dense_least = 0;
   int64_t stream_pointwise_depth = 0;
   int64_t stream_restart = 0;
+  int64_t recurrent_step = 0;
 };
 
 const std::vector<Parameter>& declared_parameters();

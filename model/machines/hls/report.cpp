@@ -22,7 +22,8 @@ std::optional<int64_t> dsps_of(const Layer& layer) {
   // A product with one bit only chooses a sign.
   if (layer.n_in == 0 || wider <= 8 || narrower == 1) return 0;
   const bool known = narrower == 16 && wider == 16 && layer.strategy == Strategy::resource &&
-                     layer.reuse > 1 && layer.kind != Layer::Kind::pointwise;
+                     layer.reuse > 1 && layer.kind != Layer::Kind::pointwise &&
+                     !layer.timing_is_assumed;
   return known ? std::optional(layer.multipliers()) : std::nullopt;
 }
 

@@ -7,12 +7,25 @@ namespace {
 
 using Kind = Layer::Kind;
 
+/// Under Latency, RF only caps the multipliers, so a small product is done sooner.
+int64_t rounds_for(int64_t products, int64_t reuse) {
+  return ceil_div(products, ceil_div(products, reuse));
+}
+
+/// One cell serves all steps, and a step needs the state of the one before, so nothing overlaps.
+/// The products of the input and of the state run side by side.
+Loop recurrent_loop(const Layer& layer, const Parameters& model) {
+  const int64_t step = std::max(rounds_for(layer.products(), layer.reuse),
+                                rounds_for(layer.state_products(), layer.cell.reuse)) +
+                       model.dense_depth + model.recurrent_step;
+  return {layer.cell.steps, step, step, model.call};
+}
+
 Loop parallel_loop(const Layer& layer, const Parameters& model) {
   if (layer.kind == Kind::softmax) return {1, 1, std::max<int64_t>(model.softmax_latency, 1)};
   if (layer.n_in == 0) return {};
   if (layer.kind != Kind::convolution) {
-    // Under Latency, RF only caps the multipliers, so a small layer is done sooner.
-    const int64_t rounds = ceil_div(layer.products(), layer.multipliers());
+    const int64_t rounds = rounds_for(layer.products(), layer.reuse);
     return {1, rounds, rounds + model.dense_depth};
   }
   const int64_t groups = layer.words_out / layer.parallel;
@@ -45,6 +58,7 @@ Loop streaming_loop(const Layer& layer, const Parameters& model) {
       return {pixels, 1, 1 + model.stream_depth, 0};
     case Kind::softmax:
       return {pixels, 1, 1 + model.softmax_latency, 0};
+    case Kind::recurrent:
     case Kind::pointwise:
     case Kind::movement:
       break;
@@ -56,6 +70,7 @@ Loop streaming_loop(const Layer& layer, const Parameters& model) {
 }  // namespace
 
 Loop loop_of(const Layer& layer, const Parameters& model) {
+  if (layer.kind == Kind::recurrent) return recurrent_loop(layer, model);
   return model.io_type == IoType::io_stream ? streaming_loop(layer, model)
                                             : parallel_loop(layer, model);
 }

@@ -42,13 +42,13 @@ CheckReport check(const Config& config, const Workload& workload) {
     if (!gate.refusal(id).empty()) {
       op.verdict = Verdict::host_only;
       op.reason = gate.refusal(id);
-    } else if (is_view(graph, node)) {
+    } else if (gate.is_view(id)) {
       op.verdict = Verdict::absorbed;
       op.reason = "its readers take the stream as it is";
     } else if (gate.on_host(id)) {
       op.reason = "it would compile, but follows an operator that does not";
-    } else if (node.is("Abs")) {
-      op.reason = "the two public sources disagree on it; sqrt(x * x) is safe";
+    } else {
+      op.reason = gate.doubt(id);
     }
     report.operators.push_back(std::move(op));
   }
@@ -82,14 +82,21 @@ CheckReport check(const Config& config, const Workload& workload) {
 Workarounds rewrite(const Config& config, const Graph& graph) {
   Workarounds done;
   std::map<NodeId, Fault> by_node;
+  // Where the rule on attention fires, the pin is off. If --set says so, it stays off.
+  const bool may_pin = !config.setting("compiler.pin_matmul").is_overridden();
   for (Fault& fault : faults_in(graph, read_parameters(config))) {
     if (fault.rewrite) {
       by_node.emplace(fault.rewrite_at, std::move(fault));
     } else if (fault.finding.rewritable) {
-      done.steps.push_back({fault.finding.operator_name, fault.finding.rule, ""});
+      done.steps.push_back({fault.finding.operator_name, fault.finding.rule,
+                            may_pin ? "" : "--set turns compiler.pin_matmul off"});
     }
   }
-  done.overrides = {"compiler.pin_matmul=true"};
+  if (may_pin && !done.steps.empty()) {
+    done.overrides = {"compiler.pin_matmul=true"};
+    if (!config.setting("compiler.pin_scope").is_overridden())
+      done.overrides.emplace_back("compiler.pin_scope=attention");
+  }
   done.graph = rewritten(
       graph,
       [&](const Node& node) {

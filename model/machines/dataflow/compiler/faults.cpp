@@ -7,6 +7,7 @@
 #include "io/text.hpp"
 #include "machines/dataflow/compiler/gate.hpp"
 #include "machines/dataflow/compiler/layers.hpp"
+#include "machines/dataflow/compiler/origins.hpp"
 #include "passes/detector_heads.hpp"
 #include "passes/rewrites.hpp"
 
@@ -28,34 +29,6 @@ constexpr std::pair<int64_t, int64_t> kFaultyDilations[] = {
 constexpr std::pair<int64_t, int64_t> kExactDilations[] = {{10, 2}, {11, 3}, {12, 3}, {12, 4},
                                                            {13, 3}, {13, 6}, {18, 2}, {50, 2}};
 
-/// The node that computes a tensor's values, behind any that only move or scale them.
-const Node* origin_of(const Graph& graph, TensorId tensor) {
-  const Node* node = graph.producer(tensor);
-  while (node != nullptr && graph.variable_inputs(*node).size() == 1) {
-    const bool scales =
-        node->is_any({"Mul", "Div"}) && graph.scalar(node->inputs[1]).value_or(0) > 0;
-    if (!scales && !node->is(Family::reshape) && !node->is(Family::movement) &&
-        !node->is_any({"Cast", "MaxPool", "Gather"}))
-      break;
-    node = graph.producer(graph.variable_inputs(*node)[0]);
-  }
-  return node;
-}
-
-/// Whether a node gives nothing below zero, as far as a few steps back can tell.
-bool is_never_negative(const Graph& graph, const Node* node, int steps = 4) {
-  if (node == nullptr) return false;
-  if (node->is_any({"Relu", "Sigmoid", "HardSigmoid", "Softplus", "Exp", "Abs", "Sqrt"}) ||
-      (node->is("Clip") && node->attributes.number("min", -1) >= 0))
-    return true;
-  return steps > 0 && node->inputs.size() <= 8 &&
-         node->is_any({"Add", "Mul", "Concat", "AveragePool", "GlobalAveragePool"}) &&
-         all_of(node->inputs, [&](TensorId input) {
-           return graph.scalar(input).value_or(-1) >= 0 ||
-                  is_never_negative(graph, origin_of(graph, input), steps - 1);
-         });
-}
-
 class Inspector {
  public:
   Inspector(const Graph& graph, const Parameters& chip)
@@ -68,6 +41,7 @@ class Inspector {
     for (const TensorId input : graph_.inputs()) check_input(input);
     for (const Node& node : graph_.nodes()) {
       if (!gate_.refusal(graph_.id_of(node)).empty()) add_refusal(node);
+      if (!gate_.doubt(graph_.id_of(node)).empty()) add_doubt(node);
       if (node.is("ConvTranspose")) check_transposed_convolution(node);
       if (node.is("Conv")) check_dilation(node);
       if (node.is(Family::normalization)) check_group_norm(node);
@@ -88,6 +62,23 @@ class Inspector {
          id});
   }
 
+  std::string way_to_the_host() const {
+    return is_detector_ ? "Cut the detector at its head convolutions (end_node_names; here "
+                          "--end-nodes auto), and decode on the host."
+                        : std::string(kEndBeforeIt);
+  }
+
+  void add_doubt(const Node& node) {
+    const NodeId id = graph_.id_of(node);
+    faults_.push_back(
+        {id,
+         {"operator-untested", Severity::warning, node.name,
+          fmt::format("{} may not compile: {}. It is timed as if it did.", node.op->name,
+                      gate_.doubt(id)),
+          node.is("Abs") ? "If the vendor's parser refuses it, write sqrt(x * x)."
+                         : "Try the vendor's parser. If it refuses: " + way_to_the_host()}});
+  }
+
   void add_refusal(const Node& node) {
     const std::map<std::string_view, Rewrite> expansions{
         {"GridSample", rewrites::expand_grid_sample},
@@ -97,10 +88,7 @@ class Inspector {
     const Rewrite expansion = expansions.count(node.op->name) > 0 && !node.kernel
                                   ? expansions.at(node.op->name)
                                   : nullptr;
-    std::string workaround = is_detector_
-                                 ? "Cut the detector at its head convolutions (end_node_names; "
-                                   "here --end-nodes auto), and decode on the host."
-                                 : std::string(kEndBeforeIt);
+    std::string workaround = way_to_the_host();
     if (expansion)
       workaround +=
           " Or write it as a sum weighted by relu(1 - sqrt((index - k)**2)) over the slots k.";
@@ -196,13 +184,9 @@ class Inspector {
   void check_product(const Node& node) {
     if (graph_.tensor(node.inputs[0]).is_constant() || graph_.tensor(node.inputs[1]).is_constant())
       return;
-    const Node* left = origin_of(graph_, node.inputs[0]);
+    if (const Node* softmax = softmax_before(graph_, node))
+      check_attention(node, *softmax, softmax == origin_of(graph_, node.inputs[0]));
     const Node* right = origin_of(graph_, node.inputs[1]);
-    const auto is_softmax = [](const Node* origin) {
-      return origin != nullptr && origin->is("Softmax");
-    };
-    if (is_softmax(left) || is_softmax(right))
-      check_attention(node, is_softmax(left) ? *left : *right, is_softmax(left));
     if (!is_never_negative(graph_, right)) return;
     const bool rectified = right->is_any({"Relu", "Clip"});
     add(node, "matmul-unsigned-operand", rectified ? Severity::error : Severity::warning,

@@ -4,6 +4,7 @@
 #include "core/limits.hpp"
 #include "graph/geometry.hpp"
 #include "io/text.hpp"
+#include "machines/dataflow/compiler/origins.hpp"
 #include "machines/dataflow/timing.hpp"
 
 namespace npusim::dataflow {
@@ -139,6 +140,11 @@ void add_transposed_convolution(NetworkBuilder& builder, const Node& node) {
   builder.add(std::move(shuffle), node.outputs);
 }
 
+bool is_pinned(const NetworkBuilder& builder, const Node& product) {
+  return builder.chip.pin_matmul && (builder.chip.pin_scope == PinScope::all ||
+                                     softmax_before(builder.graph, product) != nullptr);
+}
+
 void add_product(NetworkBuilder& builder, const Node& node) {
   const Graph& graph = builder.graph;
   Contraction product = contraction_of(graph.signature(node));
@@ -162,10 +168,51 @@ void add_product(NetworkBuilder& builder, const Node& node) {
   work.features = product.n;
   work.depth = product.k;
   layer.weights = builder.weights(node);
-  layer.may_split = !(of_activations && builder.chip.pin_matmul);
+  layer.may_split = !(of_activations && is_pinned(builder, node));
   for (const TensorId operand : graph.variable_inputs(node))
     builder.read(layer, operand,
                  operand == streamed ? RowWindow::in_step(layer.rows) : RowWindow::whole_frame());
+  add_in_slices(builder, std::move(layer), node.outputs[0]);
+}
+
+/// Each step is a row, in which a dense layer makes all gates from the input and the state. A step
+/// needs the one before it, so only the sequences of a batch can fill the columns of a tile.
+void add_recurrence(NetworkBuilder& builder, const Node& node) {
+  const Recurrence sizes = recurrence_of(builder.graph.signature(node));
+  Layer layer = builder.draft(node, "recurrent", sizes.steps);
+  layer.work.kind = Kind::dense;
+  layer.work.width = builder.per_frame(sizes.batch);
+  layer.work.groups = sizes.directions;
+  layer.work.features = sizes.gates * sizes.hidden;
+  layer.work.depth = sizes.inputs + sizes.hidden;
+  layer.weights = builder.weights(node);
+  layer.steps = 2;  // The second combines the gates into the next state.
+  const bool runs_forward =
+      !node.attributes.has("direction") || node.attributes.word("direction") == "forward";
+  for (const TensorId operand : builder.graph.variable_inputs(node)) {
+    const bool in_step = operand == node.inputs[0] && runs_forward;
+    builder.read(layer, operand,
+                 in_step ? RowWindow::in_step(layer.rows) : RowWindow::whole_frame());
+  }
+  builder.add(std::move(layer), node.outputs);
+  // The other outputs are the states after the last step.
+  for (const TensorId output : node.outputs)
+    builder.network.streams[builder.stream_of(output)].only_whole = output != node.outputs[0];
+}
+
+/// The chip has no butterflies, so a Fourier transform is a product with its matrix.
+void add_transform(NetworkBuilder& builder, const Node& node) {
+  const Transform transform = transform_of(builder.graph.signature(node));
+  Layer layer = builder.draft(node, "transform", 1);
+  layer.work.kind = Kind::dense;
+  layer.work.width = builder.per_frame(transform.lines());
+  layer.work.features = transform.outputs();
+  layer.work.depth = transform.inputs;
+  fold_columns(layer, builder.folded_rows(builder.bytes_of(node.outputs[0], layer.precision)));
+  layer.weights =
+      Bytes(checked_mul(transform.inputs, transform.outputs())) * activation_bytes(layer.precision);
+  for (const TensorId operand : builder.graph.variable_inputs(node))
+    builder.read(layer, operand, RowWindow::whole_frame());
   add_in_slices(builder, std::move(layer), node.outputs[0]);
 }
 
@@ -252,8 +299,8 @@ void add_movement(NetworkBuilder& builder, const Node& node) {
   const bool changes_height = from.size() == 4 && to.size() == 4 && from[2] != to[2] &&
                               (rows >= from[2] || node.is(Family::resize));
   if (changes_height) rows = to[2];
-  Layer layer =
-      streaming_layer(builder, node, lower(node.op->name), rows, inputs, node.outputs[0], false);
+  const std::string kind = rearranges(node) ? "reshape" : lower(node.op->name);
+  Layer layer = streaming_layer(builder, node, kind, rows, inputs, node.outputs[0], false);
   if (node.is("Concat"))
     layer.steps = std::max<int64_t>(joiners_for(count_of(inputs), builder.chip), 1);
   if (node.is("DepthToSpace")) interleave_columns(builder, layer, node.outputs[0]);
@@ -283,6 +330,10 @@ void add_layers(NetworkBuilder& builder, const Node& node) {
     add_transposed_convolution(builder, node);
   } else if (node.is(Family::matrix_product)) {
     add_product(builder, node);
+  } else if (node.is(Family::recurrent)) {
+    add_recurrence(builder, node);
+  } else if (node.is(Family::spectral)) {
+    add_transform(builder, node);
   } else if (node.is(Family::pooling)) {
     add_pool(builder, node);
   } else if (node.is(Family::reduction)) {

@@ -24,9 +24,10 @@ class Lowering {
       const NodeId id = graph_.id_of(node);
       if (gate_.on_host(id)) {
         network_.on_host.push_back(id);
-      } else if (!taken_[id]) {
-        add(node);
+        continue;
       }
+      if (!gate_.doubt(id).empty()) network_.untested.push_back(id);
+      if (!taken_[id]) add(node);
     }
     connect();
     if (builder_.chip.merge) pair_layers();
@@ -45,11 +46,11 @@ class Lowering {
     } else if (graph_.variable_inputs(node).empty()) {
       network_.absorbed.push_back(id);
       return;
-    } else if (is_view(graph_, node)) {
+    } else if (gate_.is_view(id)) {
       network_.absorbed.push_back(id);
       builder_.carry(node.outputs[0], builder_.stream_of(node.inputs[0]));
       if (!is_only_use(node.inputs[0])) shared_.push_back(node.outputs[0]);
-    } else if (!fuse_add(node)) {
+    } else if (!fuse_add(node) && !fuse_rearrangement(node)) {
       if (add_lone_activation(node)) return;
       add_layers(builder_, node);
     }
@@ -125,6 +126,15 @@ class Lowering {
       return false;
     builder_.read(layer, other, RowWindow::in_step(layer.rows));
     take(layer, {graph_.id_of(add)}, builder_.stream_of(later));
+    return true;
+  }
+
+  /// Reshapes and transposes in a row are one layer.
+  bool fuse_rearrangement(const Node& node) {
+    if (!rearranges(node) || !is_only_use(node.inputs[0])) return false;
+    Layer* sender = sender_of(node.inputs[0]);
+    if (sender == nullptr || sender->kind != "reshape") return false;
+    take(*sender, {graph_.id_of(node)}, builder_.stream_of(node.inputs[0]));
     return true;
   }
 

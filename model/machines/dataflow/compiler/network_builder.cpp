@@ -18,6 +18,15 @@ int64_t input_rows(const Shape& shape) {
 
 bool is_a_sequence(const Shape& shape) { return input_rows(shape) == 1; }
 
+/// The host sends a flat input as the map that it is reshaped to.
+TensorId as_sent(const Graph& graph, TensorId input) {
+  const Node* reader = graph.sole_consumer(input);
+  const bool becomes_a_map = graph.shape(input).size() <= 2 && reader != nullptr &&
+                             reader->is(Family::reshape) &&
+                             !is_a_sequence(graph.shape(reader->outputs[0]));
+  return becomes_a_map ? reader->outputs[0] : input;
+}
+
 }  // namespace
 
 NetworkBuilder::NetworkBuilder(const Workload& workload, const Parameters& chip)
@@ -71,12 +80,12 @@ int64_t NetworkBuilder::stream_of(TensorId tensor) {
   for (const NodeId reader : graph.tensor(tensor).consumers)
     bytes = std::max(bytes, bytes_of(tensor, precision(graph.node(reader))));
   const auto convolves = [&](NodeId id) { return graph.node(id).is(Family::convolution); };
-  if (any_of(graph.tensor(tensor).consumers, convolves))
-    check_row(tensor, bytes, graph.tensor(tensor).name);
-  network.streams.push_back(
-      {kHost,
-       is_a_sequence(graph.shape(tensor)) ? folded_rows(bytes) : input_rows(graph.shape(tensor)),
-       bytes, host_bytes(tensor, bytes)});
+  const TensorId sent = as_sent(graph, tensor);
+  if (any_of(graph.tensor(sent).consumers, convolves))
+    check_row(sent, bytes, graph.tensor(tensor).name);
+  const Shape& shape = graph.shape(sent);
+  network.streams.push_back({kHost, is_a_sequence(shape) ? folded_rows(bytes) : input_rows(shape),
+                             bytes, host_bytes(tensor, bytes)});
   return stream_of_[tensor] = count_of(network.streams) - 1;
 }
 

@@ -4,19 +4,9 @@
 #include "machines/hls/compiler/compile.hpp"
 #include "machines/hls/compiler/layer_names.hpp"
 #include "machines/hls/compiler/layers.hpp"
-#include "passes/patterns.hpp"
 
 namespace npusim::hls {
 namespace {
-
-/// Like `refusal_of`, but accepts the nodes that together spell out a SiLU or a GELU. No other
-/// refusal depends on a node's neighbours.
-std::string refusal_within(const Graph& graph, const Patterns& patterns, const Node& node) {
-  const Pattern* pattern = patterns.containing(graph.id_of(node));
-  const bool in_activation = pattern != nullptr && (pattern->kind == Pattern::Kind::silu ||
-                                                    pattern->kind == Pattern::Kind::gelu);
-  return in_activation && node.turn == 0 ? "" : refusal_of(graph, node);
-}
 
 const char* remedy_for(const Diagnostic& warning) {
   if (warning.kind == kPartitionLimit) return "Use IOType: io_stream.";
@@ -28,14 +18,13 @@ const char* remedy_for(const Diagnostic& warning) {
 
 CheckReport check(const Config& config, const Workload& workload) {
   const Graph& graph = workload.graph;
-  const Patterns patterns(graph);
+  const Settings settings = read_settings(config);
   CheckReport report;
   for (const Node& node : graph.nodes())
     report.operators.push_back({node.name, std::string(node.op->name),
                                 node.is(Family::reshape) ? Verdict::absorbed : Verdict::native,
                                 ""});
   try {
-    const Settings settings = read_settings(config);
     const Design design = compile(workload, settings);
     report.hardware_layers = count_of(design.layers);
     for (const NodeId id : design.absorbed) report.operators[id].verdict = Verdict::absorbed;
@@ -56,7 +45,7 @@ CheckReport check(const Config& config, const Workload& workload) {
   } catch (const CannotRun& refusal) {
     for (const Node& node : graph.nodes()) {
       OperatorVerdict& op = report.operators[graph.id_of(node)];
-      op.reason = refusal_within(graph, patterns, node);
+      op.reason = refusal_of(graph, node, settings.model.io_type);
       if (op.reason.empty()) continue;
       op.verdict = Verdict::host_only;
       report.findings.push_back({"operator-refused", Severity::error, op.name,

@@ -150,12 +150,23 @@ void warn_of_batch(const Workload& workload, Design& design) {
   }
 }
 
+std::set<int64_t> valid_reuse_factors(int64_t n_in, int64_t n_out) {
+  std::set<int64_t> valid = divisors_of(n_in);
+  for (const int64_t part : divisors_of(n_out)) valid.insert(checked_mul(n_in, part));
+  return valid;
+}
+
 void correct_factors(Layer& layer, bool unrolled, Design& design) {
+  const bool recurs = layer.kind == Layer::Kind::recurrent;
+  layer.cell.reuse = layer.reuse;
   if (layer.strategy == Strategy::resource &&
-      (layer.kind == Layer::Kind::convolution || layer.kind == Layer::Kind::dense)) {
-    std::set<int64_t> valid = divisors_of(layer.n_in);
-    for (const int64_t part : divisors_of(layer.n_out)) valid.insert(checked_mul(layer.n_in, part));
-    layer.reuse = snapped(layer.reuse, valid, "ReuseFactor", layer, design);
+      (recurs || layer.kind == Layer::Kind::convolution || layer.kind == Layer::Kind::dense)) {
+    layer.reuse = snapped(layer.reuse, valid_reuse_factors(layer.n_in, layer.n_out), "ReuseFactor",
+                          layer, design);
+    if (recurs)
+      layer.cell.reuse =
+          snapped(layer.cell.reuse, valid_reuse_factors(layer.cell.hidden, layer.n_out),
+                  "the state's ReuseFactor", layer, design);
   }
   if (!unrolled && layer.kind == Layer::Kind::convolution && layer.parallel > 1)
     append_once(design.warnings,
@@ -183,7 +194,7 @@ Design compile(const Workload& workload, const Settings& settings) {
   const Graph& graph = workload.graph;
   const Parameters& model = settings.model;
   const LayerNames names(settings.names);
-  Design design = find_layers(graph, inferences_of(workload));
+  Design design = find_layers(graph, inferences_of(workload), model.io_type);
   warn_of_batch(workload, design);
   const auto convolves = [](const Layer& layer) { return layer.kind == Layer::Kind::convolution; };
   Strategy strategy = model.strategy;
@@ -203,8 +214,9 @@ Design compile(const Workload& workload, const Settings& settings) {
     if (unrolled) check_partitioning(graph, layer, model.rules, design);
     correct_factors(layer, unrolled, design);
     if (unrolled) warn_of_missing_template(layer, settings, design);
-    if (layer.type == "BatchNormalization" && model.io_type == IoType::io_parallel)
-      layer.n_in = layer.words_in;
+    const bool scales_each_value = layer.n_in > 0 && (layer.kind == Layer::Kind::pointwise ||
+                                                      layer.kind == Layer::Kind::movement);
+    if (scales_each_value && model.io_type == IoType::io_parallel) layer.n_in = layer.words_in;
   }
   return design;
 }

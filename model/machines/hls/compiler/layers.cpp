@@ -4,6 +4,7 @@
 #include "core/errors.hpp"
 #include "io/text.hpp"
 #include "machines/hls/compiler/layout.hpp"
+#include "machines/hls/compiler/recurrent.hpp"
 #include "passes/activation_chain.hpp"
 
 namespace npusim::hls {
@@ -13,8 +14,9 @@ using Kind = Layer::Kind;
 
 constexpr int64_t kFromOutside = -1;
 
-/// Reshapes, and transposes between channels first and channels last.
+/// Reshapes, transposes between channels first and channels last, and a recurrent layer's adapters.
 bool is_absorbed(const Graph& graph, const Node& node) {
+  if (adapts_a_recurrence(graph, node)) return true;
   if (!node.is("Transpose")) return node.is(Family::reshape) || node.is("Cast");
   const Axes order = permutation_of(graph.signature(node));
   return order == Axes{0, 2, 3, 1} || order == Axes{0, 3, 1, 2} || order == Axes{0, 2, 1};
@@ -40,20 +42,31 @@ bool scales_channels(const Graph& graph, const Node& node) {
 
 /// Joins two paths element by element, as a residual add does.
 bool is_merge(const Graph& graph, const Node& node) {
-  return node.is_any({"Add", "Sum", "Sub", "Max", "Min"}) && graph.variable_inputs(node).size() > 1;
+  const bool squares = node.is("Mul") && node.inputs[0] == node.inputs[1];
+  return squares || (node.is_any({"Add", "Sum", "Sub", "Mul", "Mean", "Max", "Min"}) &&
+                     graph.variable_inputs(node).size() > 1);
+}
+
+/// A matrix product without weights, such as Keras's Dot.
+bool contracts_two_tensors(const Graph& graph, const Node& node) {
+  return node.is(Family::matrix_product) && !graph.tensor(node.inputs[0]).is_constant() &&
+         !graph.tensor(node.inputs[1]).is_constant();
 }
 
 bool is_movement(const Graph& graph, const Node& node) {
   return is_merge(graph, node) || node.is_any({"Concat", "Resize", "Pad"});
 }
 
-std::string refusal_of_movement(const Graph& graph, const Node& node) {
+std::string refusal_of_movement(const Graph& graph, const Node& node, IoType io_type) {
   const Shape& to = graph.shape(node.outputs[0]);
   if (any_of(node.inputs, [&](TensorId id) { return graph.tensor(id).is_constant(); }))
     return "it joins a constant to a tensor";
   if (is_merge(graph, node))
-    return is_pointwise(graph, node) ? "" : "it broadcasts one tensor over another";
-  if (to.size() > 1 && to[0] != graph.shape(node.inputs[0])[0])
+    return is_pointwise(graph, node) || io_type == IoType::io_stream
+               ? ""
+               : "it broadcasts one tensor over another, which takes io_stream";
+  if (to.size() > 1 && to[0] != graph.shape(node.inputs[0])[0] &&
+      !is_recurrent_result(graph, node.outputs[0]))
     return "it changes dimension 0, which is the batch";
   if (!node.is("Concat") && to.size() > 4) return "only maps of one and two dimensions are";
   const auto crops = [](int64_t amount) { return amount < 0; };
@@ -67,8 +80,11 @@ int64_t words_of(const Shape& shape) {
 
 class LayerFinder {
  public:
-  LayerFinder(const Graph& graph, int64_t inferences)
-      : graph_(graph), sender_(graph.tensors().size(), kFromOutside), taken_(graph.nodes().size()) {
+  LayerFinder(const Graph& graph, int64_t inferences, IoType io_type)
+      : graph_(graph),
+        io_type_(io_type),
+        sender_(graph.tensors().size(), kFromOutside),
+        taken_(graph.nodes().size()) {
     design_.inferences = inferences;
   }
 
@@ -83,7 +99,7 @@ class LayerFinder {
           });
       if (!chain.empty() && chain[0] == graph_.id_of(node) && !node.is("Cast")) {
         add(pointwise("Activation", input), chain);
-      } else if (const std::string refusal = refusal_of(graph_, node); !refusal.empty()) {
+      } else if (const std::string refusal = refusal_of(graph_, node, io_type_); !refusal.empty()) {
         cannot_run(
             node.name,
             fmt::format("{} ({}) is not modelled: {}", quote(node.name), node.op->name, refusal),
@@ -93,6 +109,10 @@ class LayerFinder {
         sender_[node.outputs[0]] = sender_[input];
       } else if (is_movement(graph_, node)) {
         add(movement_for(node), {graph_.id_of(node)});
+      } else if (node.is(Family::recurrent)) {
+        add(recurrent_layer(graph_, node, design_.inferences), {graph_.id_of(node)});
+      } else if (contracts_two_tensors(graph_, node)) {
+        add(contraction_for(node), {graph_.id_of(node)});
       } else if (folds(node, input)) {
         design_.layers[sender_[input]].nodes.push_back(graph_.id_of(node));
         sender_[node.outputs[0]] = sender_[input];
@@ -113,12 +133,23 @@ class LayerFinder {
         graph_.sole_consumer(input) == nullptr)
       return false;
     const Layer& before = design_.layers[sender_[input]];
-    return before.n_in > 0 && graph_.node(before.nodes.back()).outputs[0] == input;
+    const Node& first = graph_.node(before.nodes[0]);
+    const bool has_weights_last = before.kind != Kind::recurrent && !is_merge(graph_, first) &&
+                                  !contracts_two_tensors(graph_, first);
+    return before.n_in > 0 && has_weights_last &&
+           graph_.node(before.nodes.back()).outputs[0] == input;
   }
 
   int64_t words_in(TensorId input) const {
-    return sender_[input] != kFromOutside ? design_.layers[sender_[input]].words_out
-                                          : words_of(graph_.shape(source_of(input)));
+    if (sender_[input] == kFromOutside) return words_of(graph_.shape(source_of(input)));
+    const Layer& sender = design_.layers[sender_[input]];
+    if (sender.kind != Kind::recurrent) return sender.words_out;
+    // A word is one step's state, and the tensor may hold only the last.
+    return ceil_div(values_in(input), sender.cell.hidden * sender.cell.directions);
+  }
+
+  int64_t values_in(TensorId tensor) const {
+    return ceil_div(graph_.elements(tensor), design_.inferences);
   }
 
   TensorId source_of(TensorId tensor) const {
@@ -134,13 +165,36 @@ class LayerFinder {
     return layer;
   }
 
+  int64_t most_words_in(const Node& node) const {
+    int64_t words = 1;
+    for (const TensorId operand : graph_.variable_inputs(node))
+      words = std::max(words, words_in(operand));
+    return words;
+  }
+
+  /// It is timed as a dense layer with as many products.
+  Layer contraction_for(const Node& node) const {
+    Layer layer;
+    layer.kind = Kind::dense;
+    layer.timing_is_assumed = true;
+    layer.n_in = contraction_of(graph_.signature(node)).k;
+    layer.n_out = values_in(node.outputs[0]);
+    layer.type = layer.n_out == 1 ? "Dot" : "Einsum";
+    layer.words_in = most_words_in(node);
+    return layer;
+  }
+
   Layer movement_for(const Node& node) const {
     Layer layer = pointwise("Merge", node.inputs[0]);
     layer.kind = Kind::movement;
     layer.timing_is_assumed = true;
-    if (is_merge(graph_, node)) {
-      for (const TensorId operand : node.inputs)
-        layer.words_in = layer.words_out = std::max(layer.words_in, words_in(operand));
+    if (is_merge(graph_, node) || is_recurrent_result(graph_, node.outputs[0])) {
+      layer.words_in = layer.words_out = most_words_in(node);
+      if (node.is("Concat")) layer.type = "Concatenate";
+      if (node.is("Mul")) {
+        layer.n_in = 1;
+        layer.n_out = ceil_div(values_in(node.outputs[0]), layer.words_in);
+      }
       return layer;
     }
     const Shape& from = graph_.shape(node.inputs[0]);
@@ -213,11 +267,13 @@ class LayerFinder {
       if (sender_[input] != kFromOutside) append_once(layer.sources, sender_[input]);
     }
     for (const NodeId id : nodes) taken_[id] = true;
-    sender_[graph_.node(nodes.back()).outputs[0]] = count_of(design_.layers);
+    for (const TensorId output : graph_.node(nodes.back()).outputs)
+      sender_[output] = count_of(design_.layers);
     design_.layers.push_back(std::move(layer));
   }
 
   const Graph& graph_;
+  IoType io_type_;
   Design design_;
   std::vector<int64_t> sender_;
   std::vector<bool> taken_;
@@ -225,14 +281,18 @@ class LayerFinder {
 
 }  // namespace
 
-std::string refusal_of(const Graph& graph, const Node& node) {
+std::string refusal_of(const Graph& graph, const Node& node, IoType io_type) {
   if (node.turn > 0) return "it is in a loop, and a pipeline passes each stage once";
-  if (node.is(Family::recurrent)) return "no synthesis report has a recurrent layer";
+  if (node.is(Family::recurrent))
+    return graph.tensor(node.inputs[1]).is_constant() && graph.tensor(node.inputs[2]).is_constant()
+               ? ""
+               : "its weights change at run time";
   if (node.is(Family::selection)) return "the size of its result depends on the data";
   if (node.is(Family::spectral)) return "no synthesis report has a Fourier transform";
   if (node.is(Family::custom)) return "a kernel file does not say what HLS would build for it";
   const std::vector<TensorId> operands = graph.variable_inputs(node);
-  if (is_movement(graph, node)) return refusal_of_movement(graph, node);
+  if (is_movement(graph, node)) return refusal_of_movement(graph, node, io_type);
+  if (contracts_two_tensors(graph, node)) return "";
   if (operands.size() != 1) return "it does not take exactly one tensor";
   if (node.is("Conv") || node.is(Family::pooling)) {
     const Window window = window_of(graph.signature(node));
@@ -244,18 +304,16 @@ std::string refusal_of(const Graph& graph, const Node& node) {
                : "its weights or indices change at run time";
   }
   if (node.is_any({"MatMul", "Gemm"}))
-    return operands[0] == node.inputs[0] && node.inputs[0] != node.inputs[1]
-               ? ""
-               : "its weights must be its second operand";
+    return operands[0] == node.inputs[0] ? "" : "its weights must be its second operand";
   if (is_absorbed(graph, node) || is_pointwise(graph, node) ||
       node.is_any({"Softmax", "LogSoftmax"}) || is_global_pool(graph, node))
     return "";
-  return "only convolutions, dense layers, pools, activations, batch norm, softmax, "
-         "residual adds, Concat, Resize and Pad are";
+  return "only convolutions, dense and recurrent layers, pools, activations, batch norm, softmax, "
+         "merges, Concat, Resize and Pad are";
 }
 
-Design find_layers(const Graph& graph, int64_t inferences) {
-  return LayerFinder(graph, inferences).run();
+Design find_layers(const Graph& graph, int64_t inferences, IoType io_type) {
+  return LayerFinder(graph, inferences, io_type).run();
 }
 
 }  // namespace npusim::hls

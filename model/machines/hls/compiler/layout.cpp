@@ -39,16 +39,29 @@ bool has_channels_last(const Graph& graph, const Node& node) {
   return transposes(before, {0, 2, 3, 1}) || transposes(after, {0, 3, 1, 2});
 }
 
+std::optional<Recurrence> first_recurrence(const Graph& graph) {
+  for (const Node& node : graph.nodes()) {
+    if (node.is(Family::recurrent)) return recurrence_of(graph.signature(node));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 int64_t leading_size(const Graph& graph) {
   if (graph.inputs().empty() || graph.shape(graph.inputs()[0]).size() < 2) return 1;
-  return graph.shape(graph.inputs()[0])[0];
+  const Shape& shape = graph.shape(graph.inputs()[0]);
+  const std::optional<Recurrence> sizes = first_recurrence(graph);
+  const bool has_time_first = sizes && shape[0] == sizes->steps && shape[1] == sizes->batch;
+  return shape[has_time_first ? 1 : 0];
 }
 
 int64_t inferences_of(const Workload& workload) {
   const Graph& graph = workload.graph;
   const int64_t size = leading_size(graph);
+  // Around a recurrent layer, the first axis counts steps or directions.
+  if (const std::optional<Recurrence> sizes = first_recurrence(graph))
+    return sizes->batch == size ? size : frames_of(graph);
   const auto keeps_apart = [&](const Tensor& tensor) {
     const Shape& shape = tensor.type.shape;
     return tensor.is_constant() || (!shape.empty() && shape[0] % size == 0);

@@ -6,6 +6,7 @@
 namespace npusim::hls {
 
 /// The first dimension of the first input, which hls4ml takes for the batch. 1 for a vector.
+/// A sequence that is exported with its steps first has its batch second.
 int64_t leading_size(const Graph& graph);
 
 /// How many inferences one run of the graph holds: `leading_size`, unless the network mixes values

@@ -67,9 +67,16 @@ void Section::override_with(const Section& specific) {
 }
 
 const std::vector<std::string>& weighted_types() {
-  static const std::vector<std::string> types{
-      "Dense",           "Conv1D",          "Conv2D",         "DepthwiseConv1D",
-      "DepthwiseConv2D", "PointwiseConv1D", "PointwiseConv2D"};
+  static const std::vector<std::string> types{"Dense",
+                                              "Conv1D",
+                                              "Conv2D",
+                                              "DepthwiseConv1D",
+                                              "DepthwiseConv2D",
+                                              "PointwiseConv1D",
+                                              "PointwiseConv2D",
+                                              "LSTM",
+                                              "GRU",
+                                              "SimpleRNN"};
   return types;
 }
 

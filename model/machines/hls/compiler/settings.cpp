@@ -35,7 +35,8 @@ std::string flaw_of(const Section& type) {
   // These types get no warning: hls4ml lists them for any model, and most have no factor that
   // changes their timing.
   static const std::vector<std::string_view> others = split(
-      "Activation AveragePooling1D AveragePooling2D BatchNormalization Concatenate Flatten "
+      "Activation AveragePooling1D AveragePooling2D BatchNormalization Concatenate Dot Einsum "
+      "Flatten "
       "GlobalPooling GlobalPooling1D GlobalPooling2D Input InputLayer LogSoftmax MaxPooling1D "
       "MaxPooling2D Merge ParametrizedActivation Pooling1D Pooling2D Reshape Resize Softmax "
       "Transpose ZeroPadding1D ZeroPadding2D",

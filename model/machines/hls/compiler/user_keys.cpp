@@ -77,6 +77,7 @@ std::string_view stand_in_for(const YamlNode& entry) {
        !starts_with(value, "vitis")) ||
       (entry.key == "ConvImplementation" && value == "encoded") ||
       (entry.key == "Compression" && contains(words("true yes on"), value)) ||
+      (entry.key == "Static" && contains(words("false no off"), value)) ||
       (entry.key == "PipelineStyle" && (value == "pipeline" || value == "dataflow")) ||
       ((entry.key == "TargetCycles" || entry.key == "PipelineInterval") && parse_real(entry.text));
   return matters ? "does nothing here" : "";

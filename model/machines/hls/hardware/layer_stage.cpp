@@ -18,7 +18,7 @@ LayerStage::LayerStage(const sc_core::sc_module_name& name, RunContext& context,
                        const Parameters& model, int64_t handshake, const Loop& loop)
     : StreamStage(name, loop.steps, std::numeric_limits<int64_t>::max()),
       layer_(layer),
-      streams_(model.io_type == IoType::io_stream),
+      streams_(model.io_type == IoType::io_stream && !layer.works_on_whole_tensors),
       loop_(loop),
       handshake_(handshake),
       clock_(context.clock),
