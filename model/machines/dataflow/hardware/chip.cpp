@@ -170,6 +170,9 @@ Statistics simulate_steady_rate(Harness& harness, const Parameters& chip, const 
   // interval is then shorter than the busiest unit allows, and the run is repeated at twice the
   // length.
   for (int doublings = 0;; ++doublings, timed = {2 * timed.margin, 2 * timed.count}) {
+    // Parts of a network that share no stream never hold each other back, so one may be done before
+    // the timed frames begin. The last run therefore times all its frames.
+    if (doublings == most_doublings) timed = {0, timed.all() - 1};
     Statistics statistics = simulate_frames(harness, chip, network, program, timed);
     const double interval = statistics.number("chip.frame_interval");
     const double least = busiest_unit(statistics, chip, network, timed.all());
