@@ -93,6 +93,47 @@ TEST(AccuracyClaims, OfTheMachinesWithMeasuredSilicon) {
               HasSubstr("up to " + reported("Hailo, other FPS | one lane", "Worst")));
 }
 
+/// The signed errors, in percent, of a config's FPS figures of one use.
+std::vector<double> fps_errors(const std::string& config, const std::string& use) {
+  std::vector<double> errors;
+  for (const auto& row : table_rows("reports/validation.md", config + " |")) {
+    if (row.at(2) == "fps" && row.at(6) == use) errors.push_back(std::stod(row.at(5)));
+  }
+  return errors;
+}
+
+TEST(AccuracyClaims, OfEachHailoConfigAreOfItsOwnLink) {
+  for (const std::string chip : {"hailo8", "hailo8l"}) {
+    const ErrorSummary one_lane = summarize(fps_errors(chip + "_pi5", "tested"));
+    EXPECT_THAT(load_config(chip + "_pi5").accuracy,
+                HasSubstr(fmt::format("error {:.0f}% (worst {:.0f}%) on {} figures",
+                                      one_lane.median, one_lane.worst, one_lane.count)));
+    EXPECT_THAT(load_config(chip).accuracy,
+                HasSubstr(fmt::format("one lane, errors reach {:.0f}%", one_lane.worst)));
+  }
+  const ErrorSummary fitted = summarize(fps_errors("hailo8l", "fitted"));
+  EXPECT_THAT(load_config("hailo8l").accuracy,
+              HasSubstr(fmt::format("error {:.0f}% (90th percentile {:.0f}%) on the {} ",
+                                    fitted.median, fitted.p90, fitted.count)));
+  EXPECT_THAT(load_config("hailo8l_m2").accuracy,
+              AllOf(HasSubstr(fmt::format("{:.0f}% on four", fitted.median)),
+                    HasSubstr(fmt::format("{:.0f}% on one",
+                                          summarize(fps_errors("hailo8l_pi5", "tested")).median))));
+}
+
+TEST(AccuracyClaims, TheSpreadOfFewLanesIsThatOfTheirFigures) {
+  const auto quantile = [](const std::string& config, double part) {
+    return quantile_of(
+        mapped(fps_errors(config, "tested"), [](double error) { return 100 / (100 + error); }),
+        part);
+  };
+  for (const char* name : {"hailo8_pi5", "hailo8l_pi5", "hailo8l_m2"}) {
+    const Interval spread = load_config(name).spread.value_or(Interval{});
+    EXPECT_NEAR(spread.low, quantile("hailo8_pi5", 0.1), 0.01) << name;
+    EXPECT_NEAR(spread.high, quantile("hailo8l_pi5", 0.9), 0.01) << name;
+  }
+}
+
 TEST(AccuracyClaims, OfHls4ml) {
   double largest = 0;
   for (const std::string& median : summary_of("hls4ml layers", "Median"))

@@ -50,6 +50,34 @@ TEST(Dataflow, ASaturatedLinkSetsTheRate) {
   EXPECT_EQ(result.tables[0].at(0, "bottleneck"), Value(std::string("link, from the host")));
 }
 
+TEST(Dataflow, UnconnectedPartsShareTheLink) {
+  const Result result = run(load_config("hailo8_pi5"), traced(R"(
+    input a f32[1,2,16,16]
+    input b f32[1,2048]
+    x = Concat(a, a, a, a) axis=1
+    z = Relu(x)
+    w = Neg(x)
+    y = Concat(b, b) axis=1
+    output z
+    output w
+    output y)"));
+  EXPECT_NEAR(result.fps * result.number("units.link_write") / result.machine.clock.real(), 1,
+              0.01);
+}
+
+TEST(Dataflow, ALinkThatWasSetWidensTheIntervalWhereItIsFull) {
+  const Result set = run_shipped("hailo8", "yolov8n", {"link.lanes=1"}, at_heads());
+  const Result shipped_config = run_shipped("hailo8_pi5", "yolov8n", {}, at_heads());
+  EXPECT_EQ(set.fps, shipped_config.fps);
+  constexpr double measured = 415;
+  for (const Result& result : {set, shipped_config})
+    EXPECT_TRUE(result.fps_interval.value_or(Interval{}).holds(measured));
+  EXPECT_THAT(to_text(set), HasSubstr("Gen3 x1 is not the link"));
+  EXPECT_THAT(to_text(shipped_config), Not(HasSubstr("is not the link")));
+  EXPECT_THAT(run_shipped("hailo8", "resnet50", {"link.lanes=1"}).doubts.reasons,
+              Not(testing::Contains(HasSubstr("link"))));
+}
+
 TEST(Dataflow, TheSmallerDetectorIsSlowerBecauseItIsCut) {
   const Result small = run_shipped("hailo8", "yolo11n", {}, at_heads());
   const Result large = run_shipped("hailo8", "yolov8s");
@@ -80,11 +108,14 @@ TEST(Dataflow, PinsTheContextsOrSaysWhyNot) {
       AllOf(HasSubstr("does not fit in 2 contexts"), HasSubstr("controllers")));
 }
 
-TEST(Dataflow, AnUncutDetectorIsChipOnlyAndSuggestsTheCut) {
-  const Result uncut = run_shipped("hailo8", "yolov8n");
-  EXPECT_THAT(to_text(uncut),
-              AllOf(HasSubstr("chip only"), HasSubstr("1 Softmax"), HasSubstr("--end-nodes auto")));
-  EXPECT_EQ(uncut.fps, run_shipped("hailo8", "yolov8n", {}, at_heads()).fps);
+TEST(Dataflow, AnUncutDetectorIsTimedUpToARefusalAndSuggestsTheCut) {
+  const Result whole = run_shipped("hailo8", "yolov8n");
+  EXPECT_THAT(to_text(whole), AllOf(Not(HasSubstr("chip only")), HasSubstr("assumed cost"),
+                                    HasSubstr("--end-nodes auto")));
+  EXPECT_GT(whole.hardware_layers,
+            run_shipped("hailo8", "yolov8n", {}, at_heads()).hardware_layers);
+  EXPECT_THAT(to_text(run_shipped("hailo8", "yolo26n")),
+              AllOf(HasSubstr("chip only"), HasSubstr("2 TopK"), HasSubstr("--end-nodes auto")));
   EXPECT_EQ(load_workload("yolov8s-seg", at_heads()).graph.outputs().size(), 10);
   EXPECT_EQ(load_workload("squeezenet1_1", at_heads()).hash, load_workload("squeezenet1_1").hash);
 }
@@ -185,15 +216,15 @@ TEST(DataflowLaws, EveryKeyMovesSomeOutput) {
   ReadOptions mixed = at_heads();
   mixed.precisions = {{"/model.2/*", Precision::int16}};
   const Workload workload = load_workload("yolo11n", mixed);
-  expect_every_key_matters(
-      default_config("dataflow", {"cluster.memory_units=32"}),
-      [&](const Config& config) {
-        Result result = run(config, workload);
-        result.config.clear();
-        result.machine.description.clear();
-        return to_json(result);
-      },
-      {"stream.row_limit", "compiler.norm_nodes", "compiler.merge", "compiler.spill"});
+  expect_every_key_matters(default_config("dataflow", {"cluster.memory_units=32"}),
+                           [&](const Config& config) {
+                             Result result = run(config, workload);
+                             result.config.clear();
+                             result.machine.description.clear();
+                             return to_json(result);
+                           },
+                           {"stream.row_limit", "compiler.norm_nodes", "compiler.merge",
+                            "compiler.spill", "compiler.pin_scope"});
 }
 
 }  // namespace

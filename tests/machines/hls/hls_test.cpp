@@ -222,6 +222,7 @@ TEST(Hls, MovementsStreamAWordACycle) {
 
 TEST(HlsLaws, EveryKeyMovesSomeOutput) {
   const Workload workload = load_workload("small_cnn");
+  const Workload recurrent = network("input x f32[5,1,4]\ny = RNN(x, f32[1,2,4], f32[1,2,2])");
   expect_every_key_matters(
       default_config(
           "hls", {"hls.reuse_factor=9", "hls.layers=conv2.Strategy=Resource conv2.ReuseFactor=1"}),
@@ -235,7 +236,7 @@ TEST(HlsLaws, EveryKeyMovesSomeOutput) {
           const Result result = run(with_overrides(config, more), workload);
           outputs += to_csv(result.layers) + std::to_string(result.fps);
         }
-        return outputs;
+        return outputs + to_csv(run(config, recurrent).layers);
       });
 }
 

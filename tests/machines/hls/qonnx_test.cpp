@@ -44,7 +44,8 @@ TEST(HlsWidths, AQuantizerGoesBeforeTheConfig) {
 
 TEST(HlsRefusals, NameWhatHasNoModel) {
   for (const auto& [lines, reason] :
-       {std::pair("input x f32[5,1,4]\ny = LSTM(x, f32[1,8,4], f32[1,8,2])", "recurrent layer"),
+       {std::pair("input x f32[5,1,4]\ninput w f32[1,8,4]\ny = LSTM(x, w, f32[1,8,2])",
+                  "weights change"),
         std::pair("input x f32[1,8]\ny = NonZero(x)", "depends on the data"),
         std::pair("input x f32[1,8,1]\ny = DFT(x)", "Fourier transform"),
         std::pair("input x f32[1,8]\nr = Relu(x)\ny = Tanh(r) turn=1", "in a loop"),

@@ -114,6 +114,13 @@ bool is_a_statistic(const Graph& graph, TensorId tensor) {
   return false;
 }
 
+/// Whether a node is the Expand that PyTorch exports in a division by a norm.
+bool spreads_a_norm(const Graph& graph, const Node& node) {
+  const Node* reader = graph.sole_consumer(node.outputs[0]);
+  return node.is("Expand") && reader != nullptr && reader->is("Div") &&
+         reader->inputs[1] == node.outputs[0] && is_a_statistic(graph, node.inputs[0]);
+}
+
 /// The operands that an elementwise operator repeats to fill a result of rank 3.
 std::vector<TensorId> broadcast_in_rank_3(const Graph& graph, const Node& node,
                                           const std::vector<bool>& fixed) {
@@ -156,7 +163,8 @@ std::string refusal_of(const Graph& graph, const Node& node, const std::vector<b
   if (takes_addresses_from_data(node, fixed))
     return "it takes addresses from data, which a stream cannot follow";
   if (node.is("TopK")) return "it sorts by data, which a stream cannot follow";
-  if (node.is("Expand")) return "the parser has no layer that broadcasts on its own";
+  if (node.is("Expand") && !spreads_a_norm(graph, node))
+    return "the parser has no layer that broadcasts on its own";
   if (!in_known_form && !all_of(broadcast_in_rank_3(graph, node, fixed),
                                 [&](TensorId id) { return is_a_statistic(graph, id); }))
     return "it broadcasts implicitly between tensors of rank 3";
@@ -167,6 +175,7 @@ std::string doubt_of(const Graph& graph, const Node& node, const std::vector<boo
                      bool in_known_form) {
   constexpr const char* unlisted = "no source lists it as accepted or as refused";
   if (fixed[node.outputs[0]]) return "";
+  if (node.is("Expand")) return "an Expand was refused, but this is in a norm, and norms compile";
   if (node.is("Abs")) return "one source lists it as accepted, and the other as refused";
   if (node.is(Family::recurrent) || node.is(Family::spectral) || node.is("Col2Im") ||
       (node.is(Family::indexed) && !gathers_or_scatters(node)))

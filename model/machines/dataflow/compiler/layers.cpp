@@ -186,7 +186,10 @@ void add_recurrence(NetworkBuilder& builder, const Node& node) {
   layer.work.features = sizes.gates * sizes.hidden;
   layer.work.depth = sizes.inputs + sizes.hidden;
   layer.weights = builder.weights(node);
-  layer.steps = 2;  // The second combines the gates into the next state.
+  // A second controller combines the gates into the next state, so they all pass a port.
+  layer.steps = 2;
+  layer.work.port_bytes = real(layer.work.width * sizes.directions * layer.work.features *
+                               activation_bytes(layer.precision));
   const bool runs_forward =
       !node.attributes.has("direction") || node.attributes.word("direction") == "forward";
   for (const TensorId operand : builder.graph.variable_inputs(node)) {

@@ -23,10 +23,13 @@ bool is_absorbed(const Graph& graph, const Node& node) {
 }
 
 bool is_global_pool(const Graph& graph, const Node& node) {
-  return node.is_any({"GlobalAveragePool", "GlobalMaxPool"}) ||
-         (node.is_any({"ReduceMean", "ReduceMax"}) &&
-          reduced_axes(graph.signature(node)) ==
-              sequence<int64_t>(2, count_of(graph.shape(node.inputs[0]))));
+  if (!node.is_any({"ReduceMean", "ReduceMax"}))
+    return node.is_any({"GlobalAveragePool", "GlobalMaxPool"});
+  const Axes axes = reduced_axes(graph.signature(node));
+  const int64_t rank = count_of(graph.shape(node.inputs[0]));
+  const bool over_steps =
+      rank == 3 && axes.size() == 1 && is_recurrent_result(graph, node.inputs[0]);
+  return over_steps || axes == sequence<int64_t>(2, rank);
 }
 
 bool is_affine(const Node& node) {

@@ -125,6 +125,35 @@ TEST(Check, ExpansionsPassTheGateThemselves) {
   }
 }
 
+TEST(Check, RefusesWhatASourceShowsToBeRefused) {
+  for (const char* lines :
+       {"input x f32[1,4,1,8]\ny = Expand(x) shape=[1,4,8,8]",
+        "input x f32[1,52,1]\ninput z f32[1,1,104]\ny = Mul(x, z)",
+        "input x f32[1,6,9]\ninput i i64[2]\ny = Gather(x, i) axis=1",
+        "input x f32[1,8]\ny = NonZero(x)", "input x f32[1,8]\ny = Relu(x) turn=1"})
+    EXPECT_EQ(fired(lines), "operator-refused") << lines;
+}
+
+TEST(Check, WarnsWhereTheSourcesAreSilentOrDisagree) {
+  const std::string map = "input x f32[1,8,4,4]\nc = Conv(x, f32[8,8,1,1])\n";
+  const std::string norm = "input x f32[1,6,9]\nn = ReduceL2(x) axes=2\n";
+  for (const std::string& lines : std::vector<std::string>{
+           map + "y = Abs(c)", map + "y = Floor(c)", map + "y = Reshape(c) shape=[1,32,2,2]",
+           map + "y = Reshape(c) shape=[1,8,16]", norm + "y = Div(x, n)",
+           norm + "e = Expand(n) shape=[1,6,9]\ny = Div(x, e)",
+           "input x f32[5,1,4]\ny = LSTM(x, f32[1,8,4], f32[1,8,2])"})
+    EXPECT_EQ(fired(lines), "?operator-untested") << lines;
+}
+
+TEST(Check, KnownFormsHaveNoFinding) {
+  const std::string tokens = "input x f32[1,16,8]\nr = Relu(x)\n";
+  for (const char* lines : {"m = Reshape(r) shape=[1,4,4,8]\ny = Transpose(m) perm=[0,3,1,2]",
+                            "t = Transpose(r) perm=[0,2,1]\ny = Reshape(t) shape=[1,8,4,4]",
+                            "y = Gather(r, i64[3]{4,0,2}) axis=1", "y = PRelu(r, f32[8])",
+                            "e = Expand(f32[1,1,8]) shape=[1,2,8]\ny = Concat(e, r) axis=1"})
+    EXPECT_EQ(fired(tokens + lines), "") << lines;
+}
+
 TEST(Check, AbsorbedIsNotRefused) {
   const CheckReport report = check(config_with(declared_parameters(), {}),
                                    network("input x f32[1,8,4,4]\nc = Conv(x, f32[8,8,1,1])\nr = "
@@ -132,7 +161,7 @@ TEST(Check, AbsorbedIsNotRefused) {
                                            "t = TopK(m) k=2\ny = CumSum(t@0) axis=1"));
   EXPECT_THAT(mapped(report.operators, [](const OperatorVerdict& op) { return op.verdict; }),
               ElementsAre(Verdict::native, Verdict::absorbed, Verdict::absorbed, Verdict::native,
-                          Verdict::rewritable, Verdict::host_only));
+                          Verdict::rewritable, Verdict::native));
   EXPECT_EQ(report.hardware_layers, 2);
 }
 
