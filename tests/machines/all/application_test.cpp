@@ -184,7 +184,7 @@ TEST(DataflowHost, TheHeadlineGivesTheShareThatWasTimed) {
     a = Conv(x, i8[16,16,1,1])
     b = K(a)
     y = Conv(b, i8[48,16,1,1]))");
-  EXPECT_EQ(result.scope, "chip only");
+  EXPECT_EQ(result.scope, "chip only: a part of the network, with 25.0% of the MACs");
   EXPECT_EQ(result.number("timed_mac_share"), 0.25);
   EXPECT_THAT(to_text(result, {}), HasSubstr("25.0% of the MACs"));
   EXPECT_THAT(result.warnings, testing::Contains(Says("75.0% are left to the host")));

@@ -14,6 +14,8 @@ bool must_run(const std::string& config, const std::string& workload) {
               "resnet_v1_50 sdxl_convs small_cnn squeezenet1_1 svhn_cnn vgg16",
               ' '),
         workload);
+  // One of its group norms needs more than the 8L's memory.
+  if (workload == "sdxl_unet" && starts_with(config, "hailo8l")) return false;
   return !starts_with(config, "hailo") ||
          !contains(split("camera_yolo26n minilm_l6 sdxl_convs", ' '), workload);
 }
