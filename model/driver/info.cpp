@@ -108,14 +108,19 @@ std::string model_text(const Workload& workload) {
                                     model.family, counted(model.layer_count(), "layer"),
                                     counted(model.heads, "head"), model.key_heads,
                                     with_commas(model.vocabulary)));
-  text += labelled("Request",
-                   fmt::format("a prompt of {}, which takes {} MACs, and then {}",
-                               counted(asked.prompt, "token"), with_commas(asked.prefill_macs()),
-                               counted(asked.generate, "decoding step")));
+  text += labelled(
+      "Request",
+      fmt::format("a prompt of {}, which takes {} MACs{}", counted(asked.prompt, "token"),
+                  with_commas(asked.prefill_macs()),
+                  model.generates() ? ", and then " + counted(asked.generate, "decoding step")
+                                    : "; the model generates nothing"));
   text += labelled("Graph", fmt::format("{}, in {}, with one layer of each kind",
                                         asked.generate > 0 ? "the first decoding step"
                                                            : "the prompt's last step",
                                         precisions_of(workload.graph, Precision::fp16)));
+  if (const std::string formats = weight_formats_of(workload.graph, Precision::fp16);
+      !formats.empty())
+    text += labelled("Quantization", formats);
   return text + to_text(model_figures(workload));
 }
 

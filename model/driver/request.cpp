@@ -31,8 +31,7 @@ double tokens_to_hide_weights(const Generation& asked, const DecoderFacts& facts
 int64_t chunk_for(const Generation& asked, const DecoderFacts& facts) {
   constexpr double margin = 4;
   constexpr int64_t largest = 4096;
-  const bool has_base_rule = !asked.precisions.empty() && asked.precisions[0].pattern == "*";
-  const Precision precision = has_base_rule ? asked.precisions[0].precision : facts.precision;
+  const Precision precision = asked.main_precision(facts.precision);
   const Bytes each_token =
       Bytes(asked.batch * live_elements(asked.model)) * activation_bytes(precision);
   const double least = margin * tokens_to_hide_weights(asked, facts, precision);

@@ -33,7 +33,8 @@ class RequestReporter {
   void report() {
     const StepCost prefill = cost_of_phase(true);
     const double first_token = seconds_of(prefill);
-    result_.headline = {{{"llm.ttft_ms", "First token, ms", Style::number}, 1e3 * first_token},
+    const char* const title = asked_.model.generates() ? "First token, ms" : "Answer, ms";
+    result_.headline = {{{"llm.ttft_ms", title, Style::number}, 1e3 * first_token},
                         {{"llm.prompt_tokens_per_s", "Prompt tokens/s", Style::number},
                          real(asked_.prompt * sequences_) / first_token}};
     add_phase("prefill", fmt::format("Prefill of {}", counted(asked_.prompt, "token")), prefill,
@@ -43,7 +44,7 @@ class RequestReporter {
           datum("llm.prefill.energy_mj", *prefill.millijoules / real(asked_.batch)));
     result_.figures.push_back(datum("llm.prefill.chunk", steps_[0].tokens));
     if (asked_.generate > 0) add_decoding();
-    for (Figure& figure : counts_of(asked_, facts_.precision))
+    for (Figure& figure : counts_of(asked_, facts_.precision, result_.machine.independent_cores))
       (figure.field.style == Style::hidden ? result_.figures : result_.headline)
           .push_back(std::move(figure));
     result_.tables.insert(result_.tables.begin(), {phases_, step_table()});
@@ -221,9 +222,10 @@ class RequestReporter {
 
 }  // namespace
 
-std::vector<Figure> counts_of(const Generation& asked, Precision fallback) {
+std::vector<Figure> counts_of(const Generation& asked, Precision fallback, int64_t batches) {
   const Graph step = asked.decoding_graph(asked.prompt);
-  const Storage storage = asked.storage(fallback);
+  Storage storage = asked.storage(fallback);
+  storage.state = storage.state * batches;
   std::vector<Figure> figures{
       datum("llm.family", asked.model.family),
       datum("llm.parameters", parameters_of(step)),

@@ -6,6 +6,7 @@
 #include "driver/caveats.hpp"
 #include "driver/request.hpp"
 #include "driver/request_report.hpp"
+#include "driver/standing.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
 
@@ -64,6 +65,7 @@ Result run_as_it_is(const Config& config, const Workload& workload, Harness& har
   result.workload.hash = workload.hash;
   result.workload.independent = workload.independent;
   if (workload.independent) result.workload.kernels = count_of(jobs_of(workload));
+  add_standing(result, config, workload);
   if (workload.generation) add_request(result, workload, machine.decoder_facts(config));
   return result;
 }
@@ -151,6 +153,7 @@ Result run(const Config& config, const Scenario& scenario, Harness& harness) {
   add_caveats(result, scenario);
   finish_result(result, config);
   result.notices = notices_of(scenario);
+  add_standing(result, config, scenario);
   result.workload.name = scenario.name;
   result.workload.hash = scenario.hash;
   return result;

@@ -10,17 +10,27 @@ namespace {
 /// Sampling draws among this many of the best tokens, as transformers does unless told otherwise.
 constexpr int64_t kSampledAmong = 50;
 
+using Head = LanguageModel::Head;
+
+bool answers_every_token(const LanguageModel& model) {
+  return model.head.kind == Head::Kind::token_labels ||
+         model.head.kind == Head::Kind::hidden_states;
+}
+
 /// Names the operators after the modules of Hugging Face's transformers.
 class DecoderBuilder {
  public:
   explicit DecoderBuilder(const Generation& generation)
-      : asked_(generation), model_(generation.model) {}
+      : asked_(generation), model_(generation.model), cache_(generation.cache) {
+    if (!cache_ && model_.checkpoint) cache_ = model_.checkpoint->cache;
+  }
 
   Graph build(std::vector<Step>& steps) && {
     table_ = weights({model_.vocabulary, model_.hidden});
+    const bool ends_each_step = answers_every_token(model_);
     TensorId hidden = 0;
     for (Step& step : steps) {
-      if (&step != steps.data()) {
+      if (&step != steps.data() && !ends_each_step) {
         // All steps share one block of logits, so an earlier step's result is only handed on.
         graph_.add_output(prefix_ + "hidden", hidden);
         graph_.mark_handed_on(hidden);
@@ -29,35 +39,59 @@ class DecoderBuilder {
         prefix_ = step.is_prefill ? fmt::format("prefill{}/", step.past + step.tokens)
                                   : fmt::format("decode{}/", step.past + 1);
       hidden = add_step(step);
+      if (ends_each_step) add_answers(step, hidden);
     }
+    if (!ends_each_step) add_last_block(steps, hidden);
+    return std::move(graph_);
+  }
+
+ private:
+  void add_last_block(std::vector<Step>& steps, TensorId hidden) {
     prefix_ = scope_ = "";
+    layers_ = nullptr;
     block_ = {block_.number + 1, 0};
     for (Step& step : steps) {
       if (step.past + step.tokens < asked_.prompt) continue;
       step.blocks.push_back({block_.number, 1});
       block_.times += step.times;
     }
-    graph_.add_output("token", sample(logits(hidden)));
-    return std::move(graph_);
+    hidden = last_token(hidden);
+    if (model_.generates()) {
+      graph_.add_output("token", sample(logits(hidden)));
+    } else {
+      graph_.add_output("logits", linear("score", hidden, model_.head.labels, false));
+    }
   }
 
- private:
-  void begin_block(Step& step, int64_t times, std::string scope) {
+  void add_answers(Step& step, TensorId hidden) {
+    begin_block(step, nullptr);
+    hidden = norm("norm", hidden);
+    if (model_.head.kind == Head::Kind::token_labels) {
+      graph_.add_output(prefix_ + "logits", linear("score", hidden, model_.head.labels, true));
+    } else {
+      graph_.add_output(prefix_ + "last_hidden_state", hidden);
+    }
+  }
+
+  /// `layers` is null for a block before or after them.
+  void begin_block(Step& step, const LanguageModel::Layers* layers) {
+    const int64_t times = layers != nullptr ? layers->count : 1;
     block_ = {graph_.nodes().empty() ? 0 : block_.number + 1, checked_mul(step.times, times)};
     step.blocks.push_back({block_.number, times});
-    scope_ = std::move(scope);
+    scope_ = layers != nullptr ? scope_of(*layers) : "";
+    layers_ = layers;
   }
 
   TensorId add_step(Step& step) {
     tokens_ = step.tokens;
-    begin_block(step, 1, "");
+    begin_block(step, nullptr);
     const TensorId ids = input("input_ids", {DataType::i32, {asked_.batch, tokens_}});
     TensorId hidden = add("embed_tokens", "Gather", {table_, ids});
     const TensorType angles{DataType::f16, {1, 1, tokens_, model_.rotated}};
     cos_ = input("cos", angles);
     sin_ = input("sin", angles);
     for (const LanguageModel::Layers& layers : model_.layers) {
-      begin_block(step, layers.count, scope_of(layers));
+      begin_block(step, &layers);
       hidden = layer(hidden, layers, step.past);
     }
     return hidden;
@@ -65,8 +99,13 @@ class DecoderBuilder {
 
   std::string scope_of(const LanguageModel::Layers& layers) const {
     if (model_.layers.size() == 1) return "layers.";
-    return fmt::format("{}{}layers.", layers.window > 0 ? "window_" : "",
-                       layers.has_experts ? "expert_" : "");
+    const bool needs_its_number = any_of(model_.layers, [&](const LanguageModel::Layers& other) {
+      return &other != &layers && other.window == layers.window &&
+             other.has_experts == layers.has_experts;
+    });
+    return fmt::format("{}{}layers.{}", layers.window > 0 ? "window_" : "",
+                       layers.has_experts ? "expert_" : "",
+                       needs_its_number ? fmt::format("{}.", layers.first) : "");
   }
 
   TensorId layer(TensorId hidden, const LanguageModel::Layers& layers, int64_t past) {
@@ -119,7 +158,7 @@ class DecoderBuilder {
     result = reshape(name + "_heads", result, {asked_.batch, tokens_, count, model_.head_size});
     if (has_position && model_.norms_heads) result = norm(name + "_norm", result);
     result = transpose(name + "_by_head", result, {0, 2, 1, 3});
-    return has_position ? rotary(name + "_rotary", result) : result;
+    return has_position && layers_->rotates ? rotary(name + "_rotary", result) : result;
   }
 
   TensorId rotary(const std::string& name, TensorId data) {
@@ -141,15 +180,15 @@ class DecoderBuilder {
 
   /// The rows of `cached` earlier tokens, and then `fresh`.
   TensorId cache(const std::string& name, TensorId fresh, int64_t cached) {
-    TensorType earlier{asked_.cache.value_or(DataType::f32), graph_.shape(fresh)};
+    TensorType earlier{cache_.value_or(DataType::f32), graph_.shape(fresh)};
     earlier.shape[2] = cached;
     TensorId all = fresh;
     if (cached > 0) {
       const TensorId state = input(name + "_cache", earlier);
       graph_.mark_state(state);
       all = add(name + "_append", "Concat", {state, fresh}, {{"axis", 2}});
-    } else if (asked_.cache) {
-      all = add(name + "_cast", "Cast", {fresh}, {{"to", std::string(name_of(*asked_.cache))}});
+    } else if (cache_) {
+      all = add(name + "_cast", "Cast", {fresh}, {{"to", std::string(name_of(*cache_))}});
     }
     graph_.add_output(graph_.producer(all)->name, all);
     graph_.mark_state(all);
@@ -184,14 +223,17 @@ class DecoderBuilder {
     return add("mlp.combine", "ReduceSum", {weighed}, {{"axes", 2}, {"keepdims", 0}});
   }
 
-  /// The logits of each sequence's last token.
-  TensorId logits(TensorId hidden) {
+  /// Each sequence's last token, normalized.
+  TensorId last_token(TensorId hidden) {
     if (tokens_ > 1)
       hidden = add("last_token", "Slice", {hidden},
                    {{"axes", 1}, {"starts", tokens_ - 1}, {"ends", tokens_}});
-    hidden = reshape("flatten", norm("norm", hidden), {asked_.batch, model_.hidden});
+    return reshape("flatten", norm("norm", hidden), {asked_.batch, model_.hidden});
+  }
+
+  TensorId logits(TensorId hidden) {
     const TensorId table =
-        model_.ties_embeddings ? table_ : weights({model_.vocabulary, model_.hidden});
+        model_.shares_its_table() ? table_ : weights({model_.vocabulary, model_.hidden});
     const TensorId result = add("lm_head", "Gemm", {hidden, table}, {{"transB", 1}});
     return model_.caps_logits ? add("cap_logits", "Tanh", {result}) : result;
   }
@@ -244,25 +286,47 @@ class DecoderBuilder {
               std::move(inputs),       {},
               std::move(attributes),   {}};
     node.block = block_;
+    if (model_.checkpoint) follow_checkpoint(node, name, *model_.checkpoint);
     for (const PrecisionRule& rule : asked_.precisions) {
-      if (matches_glob(rule.pattern, scope_ + name)) node.precision = rule.precision;
+      if (!matches_glob(rule.pattern, scope_ + name)) continue;
+      node.precision = rule.precision;
+      node.stored_bits = 0;
     }
     if (node.inputs[0] == table_ ||
         (multiplies(node) && graph_.tensor(node.inputs[1]).is_constant())) {
-      node.group_size = asked_.group_size;
+      if (asked_.group_size) node.group_size = asked_.group_size;
       // One scale for a whole channel is too coarse for 4 bits, whatever the activations are.
       if (!node.group_size && node.precision == Precision::w4a8) node.group_size = kUsualGroupSize;
     }
     return graph_.node(graph_.add_node(std::move(node))).outputs;
   }
 
+  void follow_checkpoint(Node& node, const std::string& name,
+                         const LanguageModel::Checkpoint& checkpoint) const {
+    const WeightFormats& formats = layers_ != nullptr ? layers_->formats : checkpoint.formats;
+    const WeightFormat& usual = checkpoint.usual;
+    const auto found = formats.find(name);
+    if (found == formats.end()) {
+      // A checkpoint's activations are integers only on their way into its quantized products.
+      node.precision = is_float(usual.precision) ? usual.precision : Precision::fp16;
+      return;
+    }
+    const WeightFormat& format = found->second;
+    node.precision = format.precision;
+    if (format.bits < weight_bits(format.precision)) node.stored_bits = format.bits;
+    // The usual groups are for a --precision that quantizes this matrix too.
+    node.group_size = format.bits < 16 ? format.group_size : usual.group_size;
+  }
+
   const Generation& asked_;
   const LanguageModel& model_;
+  std::optional<DataType> cache_;
   Graph graph_;
   TensorId table_ = 0;
   // Of the step and the block that are being added.
   std::string prefix_;
   std::string scope_;
+  const LanguageModel::Layers* layers_ = nullptr;
   Block block_;
   int64_t tokens_ = 1;
   TensorId cos_ = 0;
@@ -277,8 +341,43 @@ int64_t LanguageModel::layer_count() const {
   return count;
 }
 
+bool LanguageModel::shares_its_table() const {
+  return generates() && ties_embeddings &&
+         (!checkpoint ||
+          checkpoint->formats.at("embed_tokens") == checkpoint->formats.at("lm_head"));
+}
+
+void LanguageModel::merge_alike_layers() {
+  std::vector<Layers> kinds;
+  for (const Layers& some : layers) {
+    const auto alike = std::find_if(kinds.begin(), kinds.end(), [&](const Layers& kind) {
+      return std::tie(kind.window, kind.has_experts, kind.rotates, kind.formats) ==
+             std::tie(some.window, some.has_experts, some.rotates, some.formats);
+    });
+    if (alike == kinds.end()) {
+      kinds.push_back(some);
+    } else {
+      alike->count += some.count;
+    }
+  }
+  layers = std::move(kinds);
+}
+
+void LanguageModel::forget_checkpoint() {
+  checkpoint.reset();
+  for (Layers& alike : layers) alike.formats.clear();
+  merge_alike_layers();
+}
+
+Precision Generation::main_precision(Precision fallback) const {
+  if (!precisions.empty() && precisions[0].pattern == "*") return precisions[0].precision;
+  return model.checkpoint ? model.checkpoint->usual.precision : fallback;
+}
+
 int64_t Generation::prefill_macs() const {
-  const int64_t logits = product(Shape{batch, model.vocabulary, model.hidden});
+  const int64_t answers = model.generates() ? model.vocabulary : model.head.labels;
+  const int64_t logits =
+      answers_every_token(model) ? 0 : product(Shape{batch, answers, model.hidden});
   const int64_t each_score =
       product(Shape{batch, model.layer_count(), model.heads, 2 * model.head_size});
   const int64_t each_token = macs_of(decoding_graph(0)) - logits - each_score;

@@ -74,9 +74,13 @@ int64_t stored_bits_of(const Node& node, Precision precision) {
   return node.stored_bits > 0 ? std::min(node.stored_bits, implied) : implied;
 }
 
+int64_t group_size_of(const Node& node, Precision precision) {
+  return node.group_size.value_or(is_float(precision) ? kUsualGroupSize : 0);
+}
+
 int64_t scales_of(const Node& node, Precision precision, int64_t k) {
   if (stored_bits_of(node, precision) > 8) return 0;
-  const int64_t size = node.group_size.value_or(is_float(precision) ? kUsualGroupSize : 0);
+  const int64_t size = group_size_of(node, precision);
   if (size > 0) return ceil_div(k, size);
   return is_float(precision) ? 1 : 0;
 }

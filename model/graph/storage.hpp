@@ -19,6 +19,8 @@ void impose_precision(Graph& graph, NodeId id, Precision precision);
 
 /// The bits of one stored weight of a node that runs in `precision`.
 int64_t stored_bits_of(const Node& node, Precision precision);
+/// The integer weights that share a scale, or 0 for all those of an output channel.
+int64_t group_size_of(const Node& node, Precision precision);
 /// The number of fp16 scales for the `k` weights of one output channel. With integer activations
 /// and no group size it is 0, as requantization already has a scale for each channel.
 int64_t scales_of(const Node& node, Precision precision, int64_t k);

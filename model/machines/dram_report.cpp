@@ -92,6 +92,8 @@ void add_dram(Result& result, const Config& config, const DdrParameters& ddr) {
   result.tables.push_back(std::move(report.time));
   result.machine.external_rate = ddr.pin_rate();
   result.machine.external_write_rate = 0;
+  result.machine.dram_capacity =
+      Bytes(ddr.device->page_bytes()) * ddr.device->row.values * ddr.device->banks() * ddr.channels;
   // A refresh delays a master by less than one refresh interval, so four mean a real backlog.
   if (counts.others_behind > real(4 * ddr.device->refi) && ddr.background > 0)
     result.warnings.push_back(

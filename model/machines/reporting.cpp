@@ -5,6 +5,8 @@
 #include <map>
 
 #include "core/containers.hpp"
+#include "graph/storage.hpp"
+#include "graph/weight_format.hpp"
 #include "io/text.hpp"
 #include "passes/patterns.hpp"
 
@@ -91,6 +93,19 @@ std::string most_frequent_first(const std::vector<std::string_view>& names) {
   return join(
       mapped(by_frequency(names), [](const auto& entry) { return std::string(entry.first); }),
       " + ");
+}
+
+std::string weight_formats_of(const Graph& graph, Precision fallback) {
+  std::vector<std::string> formats;
+  for (const Node& node : graph.nodes()) {
+    if (!multiplies(node) || !graph.tensor(node.inputs[1]).is_constant()) continue;
+    const Precision precision = precision_of(graph, node, fallback);
+    const int64_t bits = stored_bits_of(node, precision);
+    const int64_t group = group_size_of(node, precision);
+    if (bits > 8 || (precision == Precision::int8 && bits == 8 && group == 0)) continue;
+    formats.push_back(to_text(WeightFormat{precision, bits, group}));
+  }
+  return most_frequent_first({formats.begin(), formats.end()});
 }
 
 void add_cells(std::vector<Cell>& cells, const std::string& prefix, const CycleCounts& counts) {

@@ -53,6 +53,7 @@ std::vector<Figure> Result::all_figures() const {
   add("workload.batch", workload.batch);
   add("workload.macs", workload.macs);
   add("workload.precision", workload.precision);
+  if (!workload.weight_formats.empty()) add("workload.weight_formats", workload.weight_formats);
   add("workload.independent_kernels", workload.independent);
   add("workload.hash", workload.hash);
   add("cycles", cycles.count());

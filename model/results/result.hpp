@@ -39,6 +39,7 @@ struct MachineSummary {
   Bytes memory{};
   std::string external_name = "DDR";
   std::vector<Roof> roofs = {};
+  Bytes dram_capacity{};  ///< Of all channels, or 0 without a DRAM device.
 };
 
 struct WorkloadSummary {
@@ -51,6 +52,13 @@ struct WorkloadSummary {
   int64_t kernels = 0;  ///< The number of kernels, if they are independent.
   /// A request to a language model. A frame is then one sequence's request.
   bool is_a_request = false;
+  /// As in "4-bit weights in groups of 128", or "" where the precision says it all.
+  std::string weight_formats = "";
+
+  /// The precision and the weights' formats, for a header.
+  std::string number_formats() const {
+    return weight_formats.empty() ? precision : precision + ", " + weight_formats;
+  }
 };
 
 struct ScenarioSummary {

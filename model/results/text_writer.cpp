@@ -101,7 +101,7 @@ std::string header_text(const Result& result) {
       result.scenario ? labelled("Scenario", workload.name + ": " + result.scenario->description)
                       : labelled("Workload", fmt::format("{}: {} MACs, batch {}, {}", workload.name,
                                                          with_commas(workload.macs), workload.batch,
-                                                         workload.precision));
+                                                         workload.number_formats()));
   text += labelled("Machine", fmt::format("{}: {}", machine.name, machine.description));
   return machine.accuracy.empty() ? text : text + labelled("Accuracy", machine.accuracy);
 }

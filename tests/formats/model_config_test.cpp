@@ -61,7 +61,7 @@ TEST(ModelConfigs, CountsEqualThoseOfPyTorch) {
       {R"({"model_type": "gemma2", "vocab_size": 256000, "hidden_size": 2304, "intermediate_size": 9216,
            "num_hidden_layers": 26, "num_attention_heads": 8})",
        2614341888, 261441978368, 2723151872, 106496},
-      {R"({"model_type": "mistral3", "text_config": {"model_type": "mistral"}})", 7241732096,
+      {R"({"model_type": "llava", "text_config": {"model_type": "mistral"}})", 7241732096,
        897779236864, 7378829312, 131072}};
   for (const Counts& counts : known) {
     SCOPED_TRACE(counts.config);
@@ -101,6 +101,82 @@ TEST(ModelConfigs, OldAndNewSpellingsGiveTheSameLayers) {
                              "decoder_sparse_step": 2, "mlp_only_layers": [3], ")" +
             key + "\": 8"),
         "3, 1 of experts");
+}
+
+// The counts in the next three tests are those of transformers 5.17 on PyTorch's meta device.
+int64_t parameters_in(const std::string& text) { return parameters_of(model_from(text).graph); }
+
+/// With no key but the main sizes.
+std::string sparing_model(const std::string& type, const std::string& keys = "") {
+  return fmt::format(R"({{"model_type": "{}", "vocab_size": 1000, "hidden_size": 256,
+      "intermediate_size": 512, "num_hidden_layers": 4, "num_attention_heads": 64{}}})",
+                     type, keys);
+}
+
+TEST(ModelConfigs, DefaultsAreThoseOfTransformers) {
+  for (const auto& [type, alone, nested] : std::vector<std::tuple<std::string, int64_t, int64_t>>{
+           {"llama", 3135744, 6738415616},
+           {"mistral", 2676992, 7241732096},
+           {"qwen2", 2875648, 12049846272},
+           {"qwen3", 27254016, 12049461248},
+           {"qwen3_moe", 303192352, 15350731776},
+           {"phi3", 3135744, 3821079552},
+           {"gemma2", 37484800, 2614341888},
+           {"gemma3_text", 37486848, 2628658432}}) {
+    EXPECT_EQ(parameters_in(sparing_model(type)), alone) << type;
+    EXPECT_EQ(parameters_in(fmt::format(
+                  R"({{"model_type": "llava", "text_config": {{"model_type": "{}"}}}})", type)),
+              nested);
+  }
+}
+
+TEST(ModelConfigs, OtherHeadsGenerateNothing) {
+  for (const auto& [keys, parameters] : std::vector<std::pair<std::string, int64_t>>{
+           {R"(["Qwen3ForSequenceClassification"])", 26998528},
+           {R"(["Qwen3ForSequenceClassification"], "id2label": {"0": "good"})", 26998272},
+           {R"(["Qwen3ForTokenClassification"], "num_labels": 5)", 26999301},
+           {R"(["Qwen3ForQuestionAnswering"])", 26998530},
+           {R"(["Qwen3Model"])", 26998016}}) {
+    const std::string text = sparing_model("qwen3", R"(, "architectures": )" + keys);
+    const Workload model = model_from(text, asking({{"batch", "2"}}));
+    EXPECT_EQ(parameters_of(model.graph), parameters) << keys;
+    EXPECT_EQ(model.generation->generate, 0);
+    EXPECT_EQ(model.generation->prefill_macs(), model.macs());
+    EXPECT_THAT(refusal([&] {
+                  model_from(text, asking({{"generate", "1"}}));
+                }),
+                HasSubstr("--generate is for a model that generates"));
+  }
+}
+
+TEST(ModelConfigs, AWrapperDecidesWhetherItsEmbeddingsAreTied) {
+  // T where it is tied, for the outer and the inner key as: neither, inner true, outer false and
+  // inner true, outer true and inner false.
+  const auto ties = [](const std::string& wrapper) {
+    std::string answers;
+    for (const auto& [outer, inner] : std::vector<std::pair<std::string, std::string>>{
+             {"null", "null"}, {"null", "true"}, {"false", "true"}, {"true", "false"}}) {
+      const std::string text = fmt::format(
+          R"({{"model_type": "{}", "tie_word_embeddings": {}, "text_config": {}}})", wrapper, outer,
+          sparing_model("llama", R"(, "tie_word_embeddings": )" + inner));
+      answers += parameters_in(text) == 3135744 - 1000 * 256 ? 'T' : '-';
+    }
+    return answers;
+  };
+  EXPECT_EQ(ties("llava"), "-TTT");
+  EXPECT_EQ(ties("mistral3"), "TT-T");
+  EXPECT_EQ(ties("gemma3"), "TT-T");
+  EXPECT_EQ(ties("idefics3"), "---T");
+  EXPECT_EQ(model_from(R"({"model_type": "llava_onevision", "text_config": {}})")
+                .generation->model.family,
+            "qwen2");
+}
+
+TEST(ModelConfigs, PythonsSpecialNumbersAreRead) {
+  EXPECT_EQ(model_from(small_model(R"("limits": [-Infinity, Infinity, NaN], "a\"NaN": "NaN\\",
+                                      "max_position_embeddings": Infinity)"))
+                .hash,
+            model_from(small_model()).hash);
 }
 
 TEST(ModelConfigs, BiasesAreParameters) {
@@ -151,6 +227,37 @@ TEST(ModelConfigs, AnUnknownTypeNeedsItsFamily) {
   EXPECT_THAT(followed.notices, ElementsAre(Says("'olmo' is read as llama")));
 }
 
+TEST(ModelConfigs, AFamilyModelsOrRefusesEachKeyOfStructure) {
+  const auto read_as = [](const std::string& family, const std::string& keys) {
+    return model_from(small_model(R"("model_type": "other", )" + keys),
+                      asking({{"family", family}}));
+  };
+  const std::string experts = R"("num_local_experts": 4, "num_experts_per_tok": 2)";
+  for (const auto& [family, keys, name] : std::vector<std::array<std::string, 3>>{
+           {"gemma3", R"("enable_moe_block": true, "num_experts": 32)",
+            "'enable_moe_block', 'num_experts'"},
+           {"qwen3_moe", experts + R"(, "shared_expert_intermediate_size": 64)",
+            "'shared_expert_intermediate_size'"},
+           {"llama", R"("kv_lora_rank": 64)", "'kv_lora_rank'"},
+           {"llama", R"("conv_L_cache": 3)", "'conv_L_cache'"},
+           {"qwen3", R"("global_head_dim": 64)", "'global_head_dim'"},
+           {"llama", R"("sliding_window": 16)", "'sliding_window'"}})
+    EXPECT_THAT(refusal([&, &family = family, &keys = keys] { read_as(family, keys); }),
+                HasSubstr(fmt::format("--family: {} has no part for {}", family, name)));
+
+  EXPECT_EQ(read_as("llama", R"("enable_moe_block": false, "n_shared_experts": 0, "v_head_dim": 32,
+                                "moe_loss_weight": 0.1, "image_token_index": 7)")
+                .hash,
+            model_from(small_model()).hash);
+  EXPECT_EQ(read_as("qwen3_moe", experts).generation->model.expert_size, 512);
+  EXPECT_EQ(parameters_of(read_as("mistral", R"("attention_bias": true)").graph),
+            parameters_in(small_model(R"("attention_bias": true)")));
+  EXPECT_THAT(
+      write_trace(read_as("llama", R"("no_rope_layers": [1, 1, 1, 0])")),
+      AllOf(HasSubstr("layers.0.self_attn.q_rotary"), HasSubstr("layers.3.self_attn.q_proj"),
+            Not(HasSubstr("layers.3.self_attn.q_rotary"))));
+}
+
 TEST(ModelConfigs, RefusalsNameTheKey) {
   for (const auto& [keys, message] : std::vector<std::pair<std::string, std::string>>{
            {R"("hidden_size": null)", "config.json: hidden_size: it is missing"},
@@ -164,7 +271,9 @@ TEST(ModelConfigs, RefusalsNameTheKey) {
            {R"("num_hidden_layers": 1, "layer_types": ["linear_attention"])", "linear_attention"},
            {R"("hidden_act": "xielu")", "hidden_act: expected silu"},
            {R"("num_experts_per_tok": 2)", "llama has no experts"},
-           {R"("text_config": {"model_type": "qwen2"})", "text_config.vocab_size: it is missing"},
+           {R"("text_config": {"vocab_size": 0})", "text_config.vocab_size: expected a whole"},
+           {R"("num_key_value_heads": NaN)", "num_key_value_heads: expected a whole number"},
+           {R"("architectures": ["LlamaForRewardModel"])", "the head of 'LlamaForRewardModel'"},
            {R"("model_type": null)", "it has no 'model_type'"},
            {R"(oops)", "not valid JSON: parse error at line 3"}})
     EXPECT_THAT(refusal([&, &keys = keys] { model_from(small_model(keys)); }), HasSubstr(message));

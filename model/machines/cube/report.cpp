@@ -274,6 +274,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   result.machine.peak_macs_per_cycle =
       chip.cores * kBlock * kBlock * kBlockBytes / (multiplies_int8 ? 1 : 2);
   result.workload.precision = precisions.empty() ? "fp16" : most_frequent_first(precisions);
+  result.workload.weight_formats = weight_formats_of(workload.graph, Precision::fp16);
   result.fps = real(workload.batch()) / result.latency_seconds();
   result.masked_macs = masked_macs_of(workload);
   result.operators = accounts.table(result.layers);

@@ -185,6 +185,7 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   result.workload.is_a_request = workload.generation != nullptr;
   result.phase_name = "Regions";
   result.workload.precision = precisions_of(workload.graph, chip.precision);
+  result.workload.weight_formats = weight_formats_of(workload.graph, chip.precision);
   result.fps = real(workload.batch() * chip.batches_at_once()) / result.latency_seconds();
   result.units = units_of(result.statistics, runs, chip);
   add_external_traffic(result);

@@ -115,7 +115,7 @@ std::string to_html(const Result& result, const Table& changes) {
   const std::string work =
       result.scenario ? result.scenario->description
                       : fmt::format("{} MACs, batch {}, {}", with_commas(result.workload.macs),
-                                    result.workload.batch, result.workload.precision);
+                                    result.workload.batch, result.workload.number_formats());
   page.add_text(fmt::format("{}. Chip: {}.", work, result.machine.description));
   if (!result.machine.accuracy.empty()) page.add_text("Accuracy: " + result.machine.accuracy + '.');
   add_best_changes(page, result, changes);
