@@ -1,5 +1,7 @@
 #include "explore/diff.hpp"
 
+#include <set>
+
 #include "core/errors.hpp"
 #include "driver/simulator.hpp"
 #include "io/text.hpp"
@@ -66,6 +68,44 @@ std::vector<Pairing> paired_layers(const std::array<const StoredRun*, 2>& runs) 
     pair.type = fmt::format("{} and {}", counts[0], counts[1]);
   }
   return mapped(groups, [](const auto& group) { return group.second.first; });
+}
+
+/// The phase and the operator in the name of a request's part, as in
+/// "decode513/layers.mlp.up_proj". The phase is "" for a name without a step.
+std::pair<std::string, std::string> phase_and_operator(const std::string& name) {
+  const size_t slash = name.find('/');
+  if (slash == std::string::npos) return {"", name};
+  return {name.substr(0, std::min(name.find_first_of("0123456789"), slash)),
+          name.substr(slash + 1)};
+}
+
+std::set<std::string> steps_in(const StoredRun& run) {
+  std::set<std::string> steps;
+  for (const Part& op : run.operators) {
+    if (has_part(op.name, "/")) steps.insert(op.name.substr(0, op.name.find('/')));
+  }
+  return steps;
+}
+
+/// A request's operators under names without their step's length, as "decode/layers.mlp.up_proj".
+/// The sole step of a request has no name, and is a prefill.
+StoredRun by_phase(StoredRun run, const StoredRun& other) {
+  std::set<std::string> in_others_prefill;
+  for (const Part& op : other.operators) {
+    const auto [phase, name] = phase_and_operator(op.name);
+    if (phase == "prefill") in_others_prefill.insert(name);
+  }
+  for (Part& op : run.operators) {
+    auto [phase, name] = phase_and_operator(op.name);
+    if (phase.empty() && in_others_prefill.count(name) > 0) phase = "prefill";
+    if (!phase.empty()) op.name = fmt::format("{}/{}", phase, name);
+  }
+  return run;
+}
+
+/// Adds those of the other's operators that `run` had no need of, such as a mask for one token.
+void add_idle_operators(StoredRun& run, const StoredRun& other) {
+  for (const Part& op : other.operators) run.operators.push_back({op.name, op.type, 0});
 }
 
 Value relative_change(double before, double after) {
@@ -162,11 +202,24 @@ Table figure_table(const StoredRun& a, const StoredRun& b) {
   return table;
 }
 
+/// Requests of different lengths simulate different steps, so they are compared by phase.
+Table phase_change_table(const StoredRun& a, const StoredRun& b) {
+  StoredRun first = by_phase(a, b);
+  StoredRun second = by_phase(b, a);
+  if (a.figure("llm.parameters") == b.figure("llm.parameters")) {
+    add_idle_operators(first, second);
+    add_idle_operators(second, first);
+  }
+  return change_table({&first, &second}, true);
+}
+
 std::string how_workloads_differ(const StoredRun& a, const StoredRun& b) {
   const std::map<std::string, double> others(b.figures.begin(), b.figures.end());
   std::vector<std::string> changes;
   for (const auto& [key, value] : a.figures) {
-    if (starts_with(key, "workload.") && others.count(key) > 0 && others.at(key) != value)
+    const bool is_asked =
+        starts_with(key, "workload.") || key == "llm.prompt" || key == "llm.generate";
+    if (is_asked && others.count(key) > 0 && others.at(key) != value)
       changes.push_back(fmt::format("{} is {} in A and {} in B", key, with_commas(saturate(value)),
                                     with_commas(saturate(others.at(key)))));
   }
@@ -181,18 +234,23 @@ Diff diff(const StoredRun& a, const StoredRun& b) {
     return fmt::format("{} on {} ({})", run.workload, run.machine, run.path);
   };
   const bool by_operator = !a.operators.empty() && !b.operators.empty();
+  const bool steps_differ =
+      by_operator && a.figure("llm.prompt") && b.figure("llm.prompt") && steps_in(a) != steps_in(b);
   Diff found{{{{"a", "A"}, title(a)},
               {{"b", "B"}, title(b)},
               datum("by", by_operator ? "operator" : "layer")},
              {},
              figure_table(a, b),
-             change_table({&a, &b}, by_operator),
+             steps_differ ? phase_change_table(a, b) : change_table({&a, &b}, by_operator),
              {}};
   found.rounding_us = 1.5e6 / std::min(a.clock_hz, b.clock_hz);
   found.clock_hz = {a.clock_hz, b.clock_hz};
   add_config(found, a, b);
   if (a.hash != b.hash)
     found.notes.push_back(how_workloads_differ(a, b) + " Their parts are paired by name.");
+  if (steps_differ)
+    found.notes.emplace_back(
+        "The requests have different steps, so each operator is summed over its phase.");
   if (!by_operator)
     found.notes.emplace_back(
         "A file has no cycles for operators, so layers are compared. Those that share an operator "

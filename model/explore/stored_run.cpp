@@ -92,6 +92,13 @@ StoredRun run_of(const Member& root) {
 
 }  // namespace
 
+std::optional<double> StoredRun::figure(std::string_view key) const {
+  for (const auto& [own, value] : figures) {
+    if (own == key) return value;
+  }
+  return std::nullopt;
+}
+
 StoredRun read_stored_run(const std::string& path) {
   constexpr int64_t limit = 256 * kMiB;
   const std::string text = read_text_file(path, limit);

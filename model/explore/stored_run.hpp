@@ -28,6 +28,8 @@ struct StoredRun {
   /// Empty in files of release 0.1.0, and for machines whose layers all work at once.
   std::vector<Part> operators;
   std::vector<Part> layers;
+
+  std::optional<double> figure(std::string_view key) const;
 };
 
 /// Refuses anything but the JSON of one run.
