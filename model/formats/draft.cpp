@@ -244,6 +244,7 @@ void Draft::apply_kernels(const KernelLibrary& kernels) {
                                         "and utilization leave that operator out",
                                         node.op->name),
                             "", "give it per_output: {macs: N}"}
+                     .as_warning()
                      .at("--kernels"));
     }
     used.insert(node.kernel);

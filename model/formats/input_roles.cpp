@@ -118,10 +118,11 @@ void note_weights(Workload& workload, const ReadOptions& options) {
   }
   if (!doubtful.empty())
     workload.notices.push_back(
-        {"inputs-may-be-weights",
-         fmt::format("these inputs are sent with every frame, but may be weights: {}",
-                     listed(doubtful)),
-         "", "say which are with --weights GLOB, or give --weights none"});
+        Diagnostic{"inputs-may-be-weights",
+                   fmt::format("these inputs are sent with every frame, but may be weights: {}",
+                               listed(doubtful)),
+                   "", "say which are with --weights GLOB, or give --weights none"}
+            .as_warning());
 }
 
 void settle_frames(Workload& workload, const ReadOptions& options) {

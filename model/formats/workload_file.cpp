@@ -77,6 +77,7 @@ void check_resized(const Graph& original, Workload& resized) {
           "constant-size",
           fmt::format("{} still resizes to its constant size {}", quote(node.name), to_text(to)),
           node.name}
+                                    .as_warning()
                                     .at("--input"));
     } else if (leading(old_from) == leading(old_to) && leading(from) == leading(old_from) &&
                leading(to) != leading(from) && old_to.size() == 2 && old_from.size() > 3) {

@@ -67,6 +67,11 @@ Precision parse_precision(std::string_view name) {
   fail("unknown precision {}; use one of {}", quote(name), fmt::join(kPrecisions, ", "));
 }
 
+Precision with_integers_alone(Precision precision) {
+  if (!is_float(precision)) return precision;
+  return weight_bits(precision) == 4 ? Precision::w4a8 : Precision::int8;
+}
+
 int64_t activation_bytes(Precision precision) {
   return precision == Precision::int16 || is_float(precision) ? 2 : 1;
 }

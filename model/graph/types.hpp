@@ -62,6 +62,8 @@ Precision parse_precision(std::string_view name);
 inline bool is_float(Precision precision) {
   return precision == Precision::fp16 || precision >= Precision::w4a16;
 }
+/// What a chip without floating point runs in its place.
+Precision with_integers_alone(Precision precision);
 int64_t activation_bytes(Precision precision);
 int64_t weight_bits(Precision precision);
 

@@ -95,11 +95,12 @@ std::string most_frequent_first(const std::vector<std::string_view>& names) {
       " + ");
 }
 
-std::string weight_formats_of(const Graph& graph, Precision fallback) {
+std::string weight_formats_of(const Graph& graph, Precision fallback, bool has_floats) {
   std::vector<std::string> formats;
   for (const Node& node : graph.nodes()) {
     if (!multiplies(node) || !graph.tensor(node.inputs[1]).is_constant()) continue;
-    const Precision precision = precision_of(graph, node, fallback);
+    const Precision asked = precision_of(graph, node, fallback);
+    const Precision precision = has_floats ? asked : with_integers_alone(asked);
     const int64_t bits = stored_bits_of(node, precision);
     const int64_t group = group_size_of(node, precision);
     if (bits > 8 || (precision == Precision::int8 && bits == 8 && group == 0)) continue;

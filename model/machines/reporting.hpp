@@ -29,7 +29,7 @@ std::string precisions_of(const Graph& graph, Precision fallback);
 std::string most_frequent_first(const std::vector<std::string_view>& names);
 /// "4-bit weights in groups of 128 + 8-bit weights without groups", the most frequent first. It
 /// leaves out weights of 16 bits, and those of int8 without groups.
-std::string weight_formats_of(const Graph& graph, Precision fallback);
+std::string weight_formats_of(const Graph& graph, Precision fallback, bool has_floats = true);
 
 /// A cell for each count, in the column of its name behind `prefix`.
 void add_cells(std::vector<Cell>& cells, const std::string& prefix, const CycleCounts& counts);

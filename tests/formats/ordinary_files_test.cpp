@@ -61,6 +61,17 @@ TEST(OrdinaryFiles, AnOutputsDimensionBoundsALengthThatTheDataDecide) {
   EXPECT_EQ(read().macs(), 10 * 4 + 2000 * 4 * 4);
 }
 
+TEST(OrdinaryFiles, ARecurrentLayerEndsWithItsLongestSample) {
+  OnnxModel model;
+  model.input("x", "50,2,8");
+  model.weights("w", {1, 12, 8});
+  model.weights("r", {1, 12, 4});
+  model.integers("lengths", {7, 10});
+  model.node("y", "GRU", "x w r  lengths", {{"hidden_size", 4}});
+  EXPECT_EQ(model.read().macs(), 10 * 2 * 12 * (8 + 4));
+  EXPECT_EQ(output_shape(model.read()), (Shape{50, 1, 2, 4}));
+}
+
 TEST(OrdinaryFiles, OpenMMLabsOperatorsAreOnnxs) {
   const auto deformable = [](const std::string& type, const std::string& inputs,
                              const Attributes& attributes) {

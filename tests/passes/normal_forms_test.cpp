@@ -19,14 +19,11 @@ std::string types_in(const Graph& graph) {
 
 std::string normal_types(const std::string& lines) { return types_in(network(lines).graph); }
 
-/// Runs both forms on random values of the input x and the constant w.
+/// Runs both forms on random values of the input x.
 void expect_the_same_values(const Graph& written, const Graph& normal, Dice& dice) {
-  std::map<std::string, Values> given;
-  for (const Tensor& tensor : written.tensors()) {
-    if (tensor.name != "x" && tensor.name != "w") continue;
-    given[tensor.name] = mapped(sequence<int64_t>(0, tensor.type.elements()),
-                                [&](int64_t) { return real(dice.between(-50, 50)); });
-  }
+  const std::map<std::string, Values> given{
+      {"x", mapped(sequence<int64_t>(0, written.elements(written.inputs()[0])),
+                   [&](int64_t) { return real(dice.between(-50, 50)); })}};
   ASSERT_EQ(normal.shape(normal.outputs()[0].tensor), written.shape(written.outputs()[0].tensor));
   EXPECT_EQ(run_reference(normal, given), run_reference(written, given));
 }
@@ -36,7 +33,7 @@ std::string space_to_batch(int64_t images, const Shape& size, const Shape& dilat
   const Shape rows{ceil_div(size[0], dilation[0]), ceil_div(size[1], dilation[1])};
   return fmt::format(
       R"(input x f32[{n},{h},{w},2]
-      const w f32[3,2,3,3]
+      const w f32[3,2,3,3]{{{weights}}}
       padded = Pad(x) pads=[0,{dh},{dw},0,0,{ph},{pw},0]
       parted = Reshape(padded) shape=[{n},{ih},{dh},{iw},{dw},2]
       moved = Transpose(parted) perm=[2,4,0,1,3,5]
@@ -49,6 +46,8 @@ std::string space_to_batch(int64_t images, const Shape& size, const Shape& dilat
       mixed = Transpose(apart) perm=[2,3,0,4,1,5]
       whole = Reshape(mixed) shape=[{n},{wh},{ww},3]
       y = Slice(whole) axes=[1,2] starts=[0,0] ends=[{h},{w}])",
+      fmt::arg("weights",
+               join(mapped(sequence(-27, 27), [](int i) { return std::to_string(i); }), ",")),
       fmt::arg("n", images), fmt::arg("h", size[0]), fmt::arg("w", size[1]),
       fmt::arg("dh", dilation[0]), fmt::arg("dw", dilation[1]),
       fmt::arg("ph", (rows[0] + 1) * dilation[0] - size[0]),

@@ -115,6 +115,12 @@ Metrics metrics_of(const Result& result) {
           truth != nullptr ? (*truth ? 1 : 0) : number_in(figure.value).value_or(metrics.at(i));
     }
   }
+  // Where a scenario's deadlines were proved and not simulated, a constraint must hold for the
+  // bound.
+  for (const Figure& figure : result.figures) {
+    if (figure.field.key == "latency_bound_ms")
+      metrics.at(metric_named("latency_ms")) = result.number(figure.field.key);
+  }
   metrics.at(metric_named("timed_mac_share")) = result.timed_share();
   return metrics;
 }

@@ -6,11 +6,28 @@
 namespace npusim {
 namespace {
 
-/// Every sample is costed at the full length, whatever `sequence_lens` holds.
+/// The samples take their steps together, so a constant `sequence_lens` ends the layer after its
+/// longest one. ONNX fills the rest of the history with zeros.
 Tensors convert_recurrent(Builder& builder, const SourceNode& node) {
+  constexpr size_t lengths = 4;
   Tensors inputs{node.input(0), node.input(1), node.input(2)};
-  append(inputs, node.present({3, 4, 5, 6, 7}));
-  return builder.emit(node.name, node.type, inputs, node.attributes, node.output_count);
+  append(inputs, node.present({3, lengths, 5, 6, 7}));
+  const int64_t time = node.attributes.flag("layout") ? 1 : 0;
+  const Shape shape = builder.type(inputs[0]).shape;
+  int64_t unused = 0;
+  if (node.has(lengths) && shape.size() == 3 &&
+      builder.graph().tensor(node.input(lengths)).has_values()) {
+    int64_t longest = 1;
+    for (const int64_t length : builder.known_integers(node.input(lengths), "sequence_lens"))
+      longest = std::max(longest, length);
+    unused = std::max<int64_t>(shape[time] - longest, 0);
+  }
+  Parts add(builder, node);
+  if (unused > 0) inputs[0] = add.slice(inputs[0], time, 0, shape[time] - unused);
+  Tensors results = builder.emit(node.name, node.type, inputs, node.attributes, node.output_count);
+  if (unused > 0)
+    results[0] = add("Pad", {results[0]}, {{"axes", time}, {"pads", Shape{0, unused}}});
+  return results;
 }
 
 /// ONNX Runtime's quantized LSTM has its weights transposed, and their scales at the end.

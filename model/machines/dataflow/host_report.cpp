@@ -7,9 +7,6 @@
 namespace npusim::dataflow {
 namespace {
 
-/// Below this share, the chip's FPS says little about the network's.
-constexpr double kMostOfTheWork = 0.9;
-
 struct TimedShare {
   std::optional<double> share;  ///< Unset where nothing bounds the host's work.
   const char* measure;
@@ -43,7 +40,7 @@ TimedShare timed_share(const Workload& workload, const std::vector<NodeId>& on_h
   const double of_macs = 1 - ratio(macs_of(workload, on_host), workload.macs());
   const double of_operations =
       1 - operations_of(graph, on_host) / operations_of(graph, sequence<NodeId>(0, nodes));
-  if (of_macs >= kMostOfTheWork && of_operations < kMostOfTheWork)
+  if (of_macs >= kLeastTimedShare && of_operations < kLeastTimedShare)
     return {of_operations, "operations"};
   return {of_macs, "MACs"};
 }
@@ -60,7 +57,7 @@ void add_timed_share(Result& result, const TimedShare& timed) {
   const double share = timed.share.value_or(0);
   append(result.figures, {{{"timed", "Timed", Style::text}, text + "; the host's work is not"},
                           datum("timed_mac_share", share)});
-  if (share >= kMostOfTheWork) return;
+  if (share >= kLeastTimedShare) return;
   result.scope += fmt::format(": a part of the network, with {}", text);
   const std::string rest =
       timed.share ? to_text(1 - share, Style::percent) : "products with no static shape";

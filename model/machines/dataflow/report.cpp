@@ -274,7 +274,8 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   }
   result.fps = chip.clock.real() / frame_cycles;
   result.workload.precision = most_frequent_first(precisions);
-  result.workload.weight_formats = weight_formats_of(workload.graph, Precision::int8);
+  result.workload.weight_formats =
+      weight_formats_of(workload.graph, Precision::int8, /*has_floats=*/false);
   add_fit(result, chip, runs);
   add_allocation(result, runs);
   add_doubts(result, chip, runs);

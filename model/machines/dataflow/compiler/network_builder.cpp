@@ -1,6 +1,7 @@
 #include "machines/dataflow/compiler/network_builder.hpp"
 
 #include "core/errors.hpp"
+#include "graph/storage.hpp"
 #include "io/text.hpp"
 
 namespace npusim::dataflow {
@@ -44,13 +45,11 @@ Precision NetworkBuilder::precision(const Node& node) const {
                            name_of(*node.precision)),
                "use int8, int16 or w4a8");
   }
-  const Precision asked = precision_of(graph, node, Precision::int8);
-  if (!is_float(asked)) return asked;
-  return weight_bits(asked) == 4 ? Precision::w4a8 : Precision::int8;
+  return with_integers_alone(precision_of(graph, node, Precision::int8));
 }
 
 Bytes NetworkBuilder::weights(const Node& node) const {
-  return Bytes(ceil_div(checked_mul(parameters_of(graph, node), weight_bits(precision(node))), 8));
+  return stored_constants(graph, node, precision(node));
 }
 
 Bytes NetworkBuilder::bytes_of(TensorId tensor, Precision precision) const {

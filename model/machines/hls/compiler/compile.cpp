@@ -134,6 +134,7 @@ void warn_of_missing_template(const Layer& layer, const Settings& settings, Desi
 }
 
 void warn_of_batch(const Workload& workload, Design& design) {
+  if (workload.graph.stated_frames()) return;
   const int64_t leading = leading_size(workload.graph);
   if (!workload.independent && leading != design.inferences) {
     design.warnings.push_back(
