@@ -35,10 +35,13 @@ bool Builder::can_hold(const TensorType& type) const {
   return type.elements() <= (held_values_ < budget ? most_known_values(type.data) : always);
 }
 
-TensorId Builder::constant(TensorType type, Values values, std::string name) {
+TensorId Builder::constant(TensorType type, Values values, std::string name, ValueReader reader) {
   if (!can_hold(type)) values = {};
   held_values_ += count_of(values);
-  return graph().add_constant(std::move(type), std::move(values), std::move(name));
+  const TensorId id = graph().add_constant(std::move(type), std::move(values), std::move(name));
+  if (reader && !graph().tensor(id).has_values())
+    masks_.constants().add_stored(id, std::move(reader));
+  return id;
 }
 
 TensorId Builder::input(const std::string& name, const TensorType& type) {
@@ -51,15 +54,16 @@ TensorId Builder::input(const std::string& name, const TensorType& type) {
   if (values.size() > 1 && count_of(values) != type.elements())
     fail("it is {}, but --value gives {}", to_text(type.shape),
          counted(count_of(values), "number"));
-  if (!can_hold(type))
-    fail("--value: it has more than {} elements", with_commas(most_known_values(type.data)));
   for (const double value : values) {
     if (!is_float(type.data) && as_element(value, type.data) != value)
       fail("--value: {} is no value of the type {}", value, name_of(type.data));
   }
-  values.resize(type.elements(), values[0]);
-  return constant(type, mapped(values, [&](double value) { return as_element(value, type.data); }),
-                  name);
+  for (double& value : values) value = as_element(value, type.data);
+  const ValueReader reader = [values](int64_t first, int64_t count) {
+    return mapped(sequence(first, first + count),
+                  [&](int64_t at) { return values[values.size() > 1 ? at : 0]; });
+  };
+  return constant(type, can_hold(type) ? reader(0, type.elements()) : Values{}, name, reader);
 }
 
 void Builder::compare_with_record(const std::string& name, const Shape& inferred,
@@ -106,6 +110,7 @@ Tensors Builder::fold(const Node& node, const std::vector<TensorType>& types) {
     results.push_back(constant(types[i], values ? std::move(values->at(i)) : Values{}, node.name));
     carry_quantization(node, results.back());
   }
+  if (!values && !results.empty()) masks_.constants().add_folded(node, results);
   return results;
 }
 
@@ -141,10 +146,8 @@ Tensors Builder::add(Node node, const Attributes& attributes, int64_t output_cou
   const auto holds_nothing = [](const TensorType& type) { return type.elements() == 0; };
   if (node.is_any({"ScatterND", "ScatterElements", "TensorScatter"}) && is_empty(node.inputs[1]))
     return {node.inputs[0]};
-  // Products of constants stay, as they count towards the model's MACs.
-  const bool is_product = node.is(Family::convolution) || node.is(Family::matrix_product);
   if (any_of(node.inputs, is_empty) || all_of(types, holds_nothing) ||
-      (graph().variable_inputs(node).empty() && !is_product && !is_random(node)))
+      (graph().variable_inputs(node).empty() && !is_random(node)))
     return fold(node, types);
   if (node.is("Split") && any_of(types, holds_nothing))
     return split_around_empty_parts(std::move(node), types);
@@ -173,6 +176,7 @@ Tensors Builder::split_around_empty_parts(Node node, const std::vector<TensorTyp
 
 void Builder::forget_weights() {
   constexpr int64_t longest_index_list = 16;
+  note_masks(graph(), masks_);
   for (TensorId id = 0; id < count_of(graph().tensors()); ++id) {
     const Tensor& tensor = graph().tensor(id);
     const int64_t most = tensor.type.data == DataType::i64 ? longest_index_list : 1;

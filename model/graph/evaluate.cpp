@@ -17,6 +17,8 @@ Outputs by_family(const Evaluation& call) {
       return evaluate_movement(call);
     case Family::indexed:
       return evaluate_indexed(call);
+    case Family::matrix_product:
+      return evaluate_product(call);
     default:
       return std::nullopt;
   }

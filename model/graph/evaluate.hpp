@@ -16,6 +16,9 @@ std::optional<std::vector<Values>> evaluate(const Signature& node,
                                             const std::vector<const Values*>& inputs,
                                             const std::vector<TensorType>& results);
 
+/// Whether a ScatterND has an update for every element. Exporters write a copy so.
+bool overwrites_all(const Signature& scatter);
+
 /// `value` as an element of `type` holds it.
 double as_element(double value, DataType type);
 

@@ -32,6 +32,7 @@ Unary find_unary(std::string_view name) {
       {"Log", [](double x) { return std::log(x); }},
       {"Sin", [](double x) { return std::sin(x); }},
       {"Cos", [](double x) { return std::cos(x); }},
+      {"Tanh", [](double x) { return std::tanh(x); }},
       {"IsNaN", [](double x) { return truth(std::isnan(x)); }},
   };
   const auto found = functions.find(name);
@@ -54,6 +55,8 @@ Binary find_binary(std::string_view name) {
       {"And", [](double a, double b) { return truth(a != 0 && b != 0); }},
       {"Or", [](double a, double b) { return truth(a != 0 || b != 0); }},
       {"Xor", [](double a, double b) { return truth((a != 0) != (b != 0)); }},
+      {"BitwiseAnd", [](double a, double b) { return real(saturate(a) & saturate(b)); }},
+      {"BitwiseOr", [](double a, double b) { return real(saturate(a) | saturate(b)); }},
       {"Equal", [](double a, double b) { return truth(a == b); }},
       {"Less", [](double a, double b) { return truth(a < b); }},
       {"LessOrEqual", [](double a, double b) { return truth(a <= b); }},
@@ -62,6 +65,20 @@ Binary find_binary(std::string_view name) {
   };
   const auto found = functions.find(name);
   return found == functions.end() ? nullptr : found->second;
+}
+
+/// An input's elements, repeated to the shape of the result.
+Values broadcast_input(const Evaluation& call, size_t input) {
+  const Values& values = call.input(input);
+  const int64_t count = product(call.result_shape());
+  if (count_of(values) == count) return values;
+  if (values.size() == 1) {
+    Values repeated(count, values[0]);
+    return repeated;
+  }
+  return tabulate(call.result_shape(), [&](const Coordinates& at) {
+    return values[offset_of(at, call.node.shape(input))];
+  });
 }
 
 /// Calls `visit` with the positions of every line of elements along `axis`.
@@ -132,35 +149,41 @@ Values reduced(const Evaluation& call, Binary combine) {
 
 Outputs evaluate_elementwise(const Evaluation& call) {
   const Attributes& attributes = call.node.attributes;
-  const auto operand = [&](size_t input, const Coordinates& at) {
-    return call.input(input)[offset_of(at, call.node.shape(input))];
-  };
-  const auto each = [&](auto element) -> Outputs {
-    return {{tabulate(call.result_shape(), element)}};
-  };
-  if (const Unary function = find_unary(call.name())) return {{mapped(call.input(0), function)}};
+  Values values = broadcast_input(call, 0);
+  if (const Unary function = find_unary(call.name())) return {{mapped(values, function)}};
   if (const Binary function = find_binary(attributes.flag("fmod") ? "FMod" : call.name())) {
-    return each([&](const Coordinates& at) {
-      double value = operand(0, at);
-      for (size_t i = 1; i < call.inputs.size(); ++i) value = function(value, operand(i, at));
-      return value;
-    });
+    for (size_t input = 1; input < call.inputs.size(); ++input) {
+      const Values others = broadcast_input(call, input);
+      std::transform(values.begin(), values.end(), others.begin(), values.begin(), function);
+    }
+    return {{values}};
   }
   if (call.name() == "Where") {
-    return each([&](const Coordinates& at) { return operand(operand(0, at) != 0 ? 1 : 2, at); });
+    const Values chosen = broadcast_input(call, 1);
+    const Values others = broadcast_input(call, 2);
+    for (size_t i = 0; i < values.size(); ++i) values[i] = values[i] != 0 ? chosen[i] : others[i];
+    return {{values}};
   }
   if (call.name() == "Clip") {
     const double least = attributes.number("min", -HUGE_VAL);
     const double most = attributes.number("max", HUGE_VAL);
-    return each([&](const auto& at) { return std::min(std::max(operand(0, at), least), most); });
+    return {{mapped(values, [&](double x) { return std::min(std::max(x, least), most); })}};
+  }
+  if (call.name() == "IsInf") {
+    const bool negative = attributes.flag("detect_negative", true);
+    const bool positive = attributes.flag("detect_positive", true);
+    return {{mapped(
+        values, [&](double x) { return truth(std::isinf(x) && (x < 0 ? negative : positive)); })}};
   }
   if (call.name() == "Trilu" && call.node.rank(0) >= 2) {
     const int64_t diagonal = attributes.integer("k", 0);
     const bool upper = attributes.flag("upper", true);
-    return each([&](const Coordinates& at) {
+    size_t next = 0;
+    return {{tabulate(call.result_shape(), [&](const Coordinates& at) {
       const int64_t above = at.back() - at[at.size() - 2];
-      return (upper ? above >= diagonal : above <= diagonal) ? operand(0, at) : 0;
-    });
+      const double value = values[next++];
+      return (upper ? above >= diagonal : above <= diagonal) ? value : 0;
+    })}};
   }
   return std::nullopt;
 }

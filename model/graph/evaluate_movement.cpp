@@ -139,6 +139,11 @@ Outputs evaluate_movement(const Evaluation& call) {
   return std::nullopt;
 }
 
+bool overwrites_all(const Signature& scatter) {
+  return scatter.shape(2) == scatter.shape(0) &&
+         (!scatter.attributes.has("reduction") || scatter.attributes.word("reduction") == "none");
+}
+
 Outputs evaluate_indexed(const Evaluation& call) {
   const std::string_view name = call.name();
   if (name == "Gather" || name == "GatherElements" || name == "GatherND") {

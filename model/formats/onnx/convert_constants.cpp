@@ -8,11 +8,15 @@
 namespace npusim {
 namespace {
 
+/// `element` gives the value at a position in row-major order. It outlives the call.
 template <typename Element>
 Tensors generated(Builder& builder, const SourceNode& node, const TensorType& type,
                   Element element) {
-  return {builder.constant(type, builder.can_hold(type) ? tabulate(type.shape, element) : Values{},
-                           node.name)};
+  const ValueReader reader = [element = std::move(element)](int64_t first, int64_t count) {
+    return mapped(sequence(first, first + count), element);
+  };
+  return {builder.constant(type, builder.can_hold(type) ? reader(0, type.elements()) : Values{},
+                           node.name, reader)};
 }
 
 Tensors convert_constant(Builder& builder, const SourceNode& node) {
@@ -37,7 +41,7 @@ Tensors convert_shape(Builder& builder, const SourceNode& node) {
   const int64_t start = position("start", 0);
   const int64_t size = std::max<int64_t>(position("end", type.rank()) - start, 0);
   return generated(builder, node, {DataType::i64, {size}},
-                   [&](const Coordinates& at) { return real(type.shape[start + at[0]]); });
+                   [=](int64_t at) { return real(type.shape[start + at]); });
 }
 
 Tensors convert_size(Builder& builder, const SourceNode& node) {
@@ -49,7 +53,7 @@ Tensors convert_constant_of_shape(Builder& builder, const SourceNode& node) {
                         builder.known_integers(node.input(0), "shape")};
   const auto value = node.has(1) ? builder.graph().scalar(node.input(1)) : 0.0;
   if (!value) return {builder.constant(type, {}, node.name)};
-  return generated(builder, node, type, [&](const Coordinates&) { return *value; });
+  return generated(builder, node, type, [fill = *value](int64_t) { return fill; });
 }
 
 Tensors convert_range(Builder& builder, const SourceNode& node) {
@@ -59,7 +63,7 @@ Tensors convert_range(Builder& builder, const SourceNode& node) {
   if (delta == 0) fail("its 'delta' cannot be 0");
   const int64_t size = std::max<int64_t>(saturate(std::ceil((limit - start) / delta)), 0);
   return generated(builder, node, {builder.type(node.input(0)).data, {size}},
-                   [&](const Coordinates& at) { return start + real(at[0]) * delta; });
+                   [=](int64_t at) { return start + real(at) * delta; });
 }
 
 Tensors convert_eye_like(Builder& builder, const SourceNode& node) {
@@ -67,8 +71,9 @@ Tensors convert_eye_like(Builder& builder, const SourceNode& node) {
   if (type.rank() != 2) fail("its input must be a matrix");
   if (node.attributes.has("dtype")) type.data = element_type(node.attributes.integer("dtype"));
   const int64_t diagonal = node.attributes.integer("k", 0);
-  return generated(builder, node, type,
-                   [&](const Coordinates& at) { return at[1] - at[0] == diagonal ? 1.0 : 0.0; });
+  return generated(builder, node, type, [diagonal, columns = type.shape[1]](int64_t at) {
+    return at % columns - at / columns == diagonal ? 1.0 : 0.0;
+  });
 }
 
 /// Older exporters write a range as the NonZero of a constant.
@@ -80,8 +85,9 @@ Tensors convert_non_zero(Builder& builder, const SourceNode& node) {
   for_each_position(tensor.type.shape, [&](const Coordinates& at) {
     if (tensor.values[next++] != 0) found.push_back(at);
   });
-  return generated(builder, node, {DataType::i64, {tensor.type.rank(), count_of(found)}},
-                   [&](const Coordinates& at) { return real(found[at[1]][at[0]]); });
+  return generated(
+      builder, node, {DataType::i64, {tensor.type.rank(), count_of(found)}},
+      [found](int64_t at) { return real(found[at % count_of(found)][at / count_of(found)]); });
 }
 
 Tensors convert_compress(Builder& builder, const SourceNode& node) {

@@ -2,6 +2,8 @@
 
 #include <npusim_onnx.pb.h>
 
+#include <sstream>
+
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "formats/onnx/element_types.hpp"
@@ -30,9 +32,17 @@ bool is_tensor_data(const Descriptor& message, uint64_t field) {
          field != onnx::TensorProto::kNameFieldNumber;
 }
 
+std::string note_of_field(int64_t offset, int64_t size) {
+  onnx::TensorProto note;
+  auto& entry = *note.add_external_data();
+  entry.set_key(kStrippedField);
+  entry.set_value(fmt::format("{} {}", offset, size));
+  return note.SerializeAsString();
+}
+
 class Stripper {
  public:
-  explicit Stripper(std::streambuf& model) : model_(model) {}
+  Stripper(std::streambuf& model, bool keeps_data) : model_(model), keeps_data_(keeps_data) {}
 
   /// Reads a message of `size` bytes.
   std::string stripped(const Descriptor& message, int64_t size, int64_t depth) {
@@ -43,6 +53,7 @@ class Stripper {
     std::string out;
     DataType data = DataType::f32;
     while (position_ < end) {
+      const int64_t start = position_;
       const uint64_t tag = take_varint(end);
       const uint64_t number = tag >> 3U;
       const uint64_t wire_type = tag & 7U;
@@ -61,8 +72,10 @@ class Stripper {
       } else if (wire_type == delimited) {
         const int64_t length = within(take_varint(end), end);
         constexpr int64_t longest_varint = 10;
-        if (is_tensor_data(message, number) && length > most_known_values(data) * longest_varint) {
+        if (!keeps_data_ && is_tensor_data(message, number) &&
+            length > most_known_values(data) * longest_varint) {
           skip(length);
+          out += note_of_field(start, position_ - start);
           continue;
         }
         const std::string body =
@@ -136,6 +149,7 @@ class Stripper {
   }
 
   std::streambuf& model_;
+  bool keeps_data_;
   int64_t position_ = 0;
   int64_t skipped_ = 0;
   int64_t memory_ = 0;
@@ -145,7 +159,14 @@ class Stripper {
 }  // namespace
 
 std::string strip_weights(std::streambuf& model, int64_t size) {
-  return Stripper(model).stripped(*onnx::ModelProto::descriptor(), size, 0);
+  return Stripper(model, false).stripped(*onnx::ModelProto::descriptor(), size, 0);
+}
+
+std::string strip_weights(std::string_view model) {
+  constexpr int64_t most_kept = 64 * kMiB;
+  std::stringbuf bytes(std::string{model});
+  return Stripper(bytes, count_of(model) <= most_kept)
+      .stripped(*onnx::ModelProto::descriptor(), count_of(model), 0);
 }
 
 }  // namespace npusim
