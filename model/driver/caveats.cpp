@@ -8,6 +8,7 @@
 #include "graph/geometry.hpp"
 #include "io/text.hpp"
 #include "machines/reporting.hpp"
+#include "passes/patterns.hpp"
 
 namespace npusim {
 namespace {
@@ -83,6 +84,17 @@ void note_bounds(Result& result, const Graph& graph) {
                             join(bounds, "; ")));
 }
 
+void note_masked_macs(Result& result, const Workload& workload) {
+  result.notes.push_back(
+      fmt::format("Masks hide {} of the MACs, which the utilization leaves out.",
+                  to_text(ratio(result.masked_macs, workload.macs()), Style::percent)));
+  if (any_of(Patterns(workload.graph).all(),
+             [](const Pattern& pattern) { return pattern.attention.presumes_causal; }))
+    result.notes.emplace_back(
+        "The values of a decoder's mask are not known, so it counts as causal, with no sliding "
+        "window. If it is made from an input such as attention_mask, give that with --value.");
+}
+
 }  // namespace
 
 void add_caveats(Result& result, const Workload& workload) {
@@ -91,13 +103,7 @@ void add_caveats(Result& result, const Workload& workload) {
   if (result.operators.rows.empty()) return;
   mark_user_kernels(result, workload.graph);
   note_bounds(result, workload.graph);
-  if (result.masked_macs > 0 && !workload.generation)
-    result.notes.push_back(fmt::format(
-        "A causal mask hides {} of the MACs, which the utilization leaves out. A decoder's mask "
-        "with a row for each token counts as causal where the file does not hold its values, "
-        "and a sliding window in such a mask is missed. If the mask is made from an input such as "
-        "attention_mask, --value attention_mask=1 saves that work.",
-        to_text(ratio(result.masked_macs, workload.macs()), Style::percent)));
+  if (result.masked_macs > 0 && !workload.generation) note_masked_macs(result, workload);
 }
 
 void add_caveats(Result& result, const Scenario& scenario) {

@@ -40,6 +40,19 @@ class Table {
   Family family_ = Family::elementwise;
 };
 
+/// Also checks the attributes that say what an attention's mask hides.
+template <ShapeRule rule>
+std::vector<TensorType> with_mask_note(const Signature& node) {
+  for (const std::string_view name : {"columns", "diagonals"}) {
+    if (!node.attributes.has(name)) continue;
+    const Shape range = node.attributes.integers(name);
+    if (range.size() != 2 || range[0] > range[1])
+      fail("'{}' must be the first and the last that are seen, as in [0,127]", name);
+  }
+  node.attributes.flag("exact");
+  return rule(node);
+}
+
 void add_layers(Table& table) {
   table.family(Family::convolution);
   table.add("Conv", {2, 3}, rules::conv, "auto_pad dilations group kernel_shape pads strides");
@@ -89,8 +102,10 @@ void add_elementwise(Table& table) {
   table.unary("Reciprocal", kDivision);
   table.add("Cast", {1, 1}, rules::cast, "to", kSimple);
   table.add("IsNaN IsInf", {1, 1}, rules::comparison, "detect_negative detect_positive", kSimple);
-  table.add("Add Sub Mul And Or Xor BitwiseAnd BitwiseOr BitwiseXor", {2, 2}, rules::broadcasting,
-            "", kSimple);
+  constexpr std::string_view mask = "columns diagonals exact";
+  table.add("Add Sub", {2, 2}, with_mask_note<rules::broadcasting>, mask, kSimple);
+  table.add("Mul And Or Xor BitwiseAnd BitwiseOr BitwiseXor", {2, 2}, rules::broadcasting, "",
+            kSimple);
   table.add("BitShift", {2, 2}, rules::broadcasting, "direction", kSimple);
   table.add("PRelu", {2, 2}, rules::broadcasting, "", {2, 0, 0});
   table.add("Div", {2, 2}, rules::broadcasting, "", kDivision);
@@ -104,7 +119,7 @@ void add_elementwise(Table& table) {
   // root and a sine. The operand is a seed.
   table.add("RandomUniform", {1, 1}, rules::expand, "shape", {8, 0, 0});
   table.add("RandomNormal", {1, 1}, rules::expand, "shape", {10, 2, 0});
-  table.add("Where", {3, 3}, rules::where, "", kSimple);
+  table.add("Where", {3, 3}, with_mask_note<rules::where>, mask, kSimple);
 }
 
 void add_reductions(Table& table) {

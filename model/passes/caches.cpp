@@ -1,15 +1,23 @@
 #include "passes/caches.hpp"
 
 #include "core/containers.hpp"
+#include "graph/evaluate.hpp"
+#include "graph/state.hpp"
 #include "passes/matchers.hpp"
-#include "passes/rewriter.hpp"
 
 namespace npusim {
 namespace {
 
+/// A Gather of the keys or the values from a tensor that stacks both.
+bool takes_a_half(const Graph& graph, const Node& node) {
+  return node.is("Gather") && graph.tensor(node.inputs[1]).is_constant() &&
+         graph.shape(node.inputs[1]).empty() && node.attributes.integer("axis", 0) == 0 &&
+         graph.shape(node.inputs[0])[0] == 2;
+}
+
 bool only_rearranges(const Graph& graph, const Node& node) {
   return node.is(Family::reshape) || node.is_any({"Transpose", "Slice", "Split", "Cast"}) ||
-         repeats_its_input(graph, node);
+         repeats_its_input(graph, node) || takes_a_half(graph, node);
 }
 
 /// Gives the tensor that `tensor` is a rearrangement of.
@@ -38,12 +46,32 @@ bool is_read_only_cache(const Graph& graph, const Pattern& attention, const Cach
   });
 }
 
+/// Whether an input is only updated in place and viewed, until it reaches the attention.
+bool only_feeds(const Graph& graph, TensorId input, const Pattern& attention) {
+  std::vector<TensorId> reached{input};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    const Tensor& tensor = graph.tensor(reached[next]);
+    if (tensor.is_output && !is_kept_in_place(graph, reached[next])) return false;
+    for (const NodeId id : tensor.consumers) {
+      const Node& node = graph.node(id);
+      if (contains(attention.nodes, id)) continue;
+      const bool passes_it_on =
+          node.is(Family::reshape) || node.is("Slice") || append_of(graph, node);
+      if (!passes_it_on || node.inputs[0] != reached[next]) return false;
+      reached.push_back(node.outputs[0]);
+    }
+  }
+  return true;
+}
+
 void mark_outputs(Graph& graph, std::vector<TensorId> reached) {
   for (size_t next = 0; next < reached.size(); ++next) {
     const Tensor& tensor = graph.tensor(reached[next]);
     if (tensor.is_output && tensor.producer != kNoNode) graph.mark_state(reached[next]);
     for (const NodeId id : tensor.consumers) {
-      if (only_rearranges(graph, graph.node(id))) append_once(reached, graph.node(id).outputs[0]);
+      const Node& node = graph.node(id);
+      if (only_rearranges(graph, node) || stacks_two(graph, node))
+        append_once(reached, node.outputs[0]);
     }
   }
 }
@@ -71,11 +99,9 @@ Rewrite turned_scatter(const Graph& graph, const Node& back) {
 
 /// Rewrites as Identity an append to an empty cache, or a scatter that overwrites a whole mask.
 Rewrite needless_copy(const Graph& graph, const Node& node) {
-  const bool overwrites =
-      node.is("ScatterND") && graph.tensor(node.inputs[0]).is_constant() &&
-      graph.tensor(node.inputs[1]).is_constant() &&
-      (!node.attributes.has("reduction") || node.attributes.word("reduction") == "none") &&
-      graph.shape(node.inputs[2]) == graph.shape(node.inputs[0]);
+  const bool overwrites = node.is("ScatterND") && graph.tensor(node.inputs[0]).is_constant() &&
+                          graph.tensor(node.inputs[1]).is_constant() &&
+                          overwrites_all(graph.signature(node));
   if (!overwrites && !(node.is("Concat") && node.inputs.size() == 1)) return nullptr;
   return [](Emitter& emit) {
     return std::vector{emit.add("Identity", {emit.carried(emit.node.inputs.back())})};
@@ -107,9 +133,28 @@ CacheTrail trail_of(const Graph& graph, TensorId operand) {
     walk_back(graph, rows, passed);
     append(trail.tensors, passed);
     trail.new_elements = graph.elements(rows);
+    trail.grows = source->is("Concat");
   }
   if (is_graph_input(graph, start)) trail.input = start;
   return trail;
+}
+
+std::map<TensorId, double> partly_read_inputs(const Graph& graph, const Pattern& attention) {
+  const Pattern::Attention& sizes = attention.attention;
+  const std::optional<TensorId> queries = trail_of(graph, attention.inputs[0]).input;
+  std::map<TensorId, double> shares;
+  for (const auto& [operand, size] : {std::pair(attention.inputs[1], sizes.key_size),
+                                      std::pair(attention.inputs[2], sizes.value_size)}) {
+    const CacheTrail trail = trail_of(graph, operand);
+    if (!trail.input || trail.grows || trail.input == queries ||
+        !only_feeds(graph, *trail.input, attention))
+      continue;
+    shares[*trail.input] += real(sizes.heads) * real(sizes.visibility.keys) * real(size) /
+                            real(graph.elements(*trail.input));
+  }
+  for (auto share = shares.begin(); share != shares.end();)
+    share = share->second < 1 ? std::next(share) : shares.erase(share);
+  return shares;
 }
 
 void mark_caches(Graph& graph) {
@@ -131,9 +176,24 @@ void simplify_cache_updates(Graph& graph) {
     const Rewrite turned = turned_scatter(graph, node);
     return turned ? turned : needless_copy(graph, node);
   };
-  if (any_of(graph.tensors(), [](const Tensor& tensor) { return tensor.is_state; }) &&
-      any_of(graph.nodes(), [&](const Node& node) { return choose(node) != nullptr; }))
-    graph = rewritten(graph, choose, [](const Node&, const std::string&) {});
+  if (any_of(graph.tensors(), [](const Tensor& tensor) { return tensor.is_state; }))
+    rewrite_where_chosen(graph, choose);
+}
+
+std::optional<TensorId> unknown_fill_of_a_cache(const Graph& graph) {
+  for (const Node& node : graph.nodes()) {
+    const std::optional<Pattern> attention = match_attention(graph, node);
+    if (!attention) continue;
+    const CacheTrail trail = trail_of(graph, attention->inputs[1]);
+    if (!trail.input || trail.grows) continue;
+    // Keys that outnumber the queries are a cache, even if the graph only reads them.
+    const Pattern::Attention& sizes = attention->attention;
+    if (!graph.tensor(*trail.input).is_state && sizes.keys <= sizes.visibility.tokens) continue;
+    const auto mask = std::find_if(attention->inputs.begin() + 3, attention->inputs.end(),
+                                   [&](TensorId id) { return !graph.tensor(id).is_constant(); });
+    if (mask != attention->inputs.end()) return *mask;
+  }
+  return std::nullopt;
 }
 
 }  // namespace npusim

@@ -15,25 +15,35 @@ bool is_variable_product(const Graph& graph, const Node& node) {
          !graph.tensor(node.inputs[0]).is_constant() && !graph.tensor(node.inputs[1]).is_constant();
 }
 
-/// Walks back from the scores, over scales, masks and biases, to the product that made them.
-const Node* find_scores(const Graph& graph, TensorId scores, int steps_left, Pattern& pattern) {
+const Node* walk_to_product(const Graph& graph, TensorId scores, bool is_private, int steps_left,
+                            std::vector<ScoreStep>& steps) {
   const Node* node = graph.producer(scores);
-  if (node == nullptr || steps_left == 0 || graph.sole_consumer(scores) == nullptr) return nullptr;
+  if (node == nullptr || steps_left == 0 || (is_private && graph.sole_consumer(scores) == nullptr))
+    return nullptr;
   if (is_variable_product(graph, *node)) return node;
   if (!node->is(Family::elementwise) && !node->is(Family::reshape)) return nullptr;
   for (const TensorId input : graph.variable_inputs(*node)) {
     if (graph.elements(input) != graph.elements(scores)) continue;
-    const Node* product = find_scores(graph, input, steps_left - 1, pattern);
+    const Node* product = walk_to_product(graph, input, is_private, steps_left - 1, steps);
     if (product == nullptr) continue;
-    pattern.nodes.push_back(graph.id_of(*node));
-    for (const TensorId other : node->inputs) {
-      if (other != input && (graph.elements(other) > 1 || !graph.tensor(other).is_constant())) {
-        pattern.inputs.push_back(other);
-      }
-    }
+    steps.push_back({node, input});
     return product;
   }
   return nullptr;
+}
+
+/// Takes in the scales, masks and biases before a softmax, and gives the product before them.
+const Node* take_scores(const Graph& graph, TensorId scores, Pattern& pattern) {
+  std::vector<ScoreStep> steps;
+  const Node* product = find_scores(graph, scores, true, steps);
+  for (const ScoreStep& step : steps) {
+    pattern.nodes.push_back(graph.id_of(*step.node));
+    for (const TensorId other : step.node->inputs) {
+      if (other != step.scores && (graph.elements(other) > 1 || !graph.tensor(other).is_constant()))
+        pattern.inputs.push_back(other);
+    }
+  }
+  return product;
 }
 
 /// PyTorch guards fully masked rows with Where(IsNaN(weights), 0, weights).
@@ -80,6 +90,11 @@ TensorId before_scaling(const Graph& graph, TensorId operand, Pattern& pattern) 
 
 }  // namespace
 
+const Node* find_scores(const Graph& graph, TensorId scores, bool is_private,
+                        std::vector<ScoreStep>& steps) {
+  return walk_to_product(graph, scores, is_private, kMostSteps, steps);
+}
+
 std::optional<Pattern> match_attention(const Graph& graph, const Node& softmax) {
   if (!softmax.is("Softmax")) return std::nullopt;
   const Shape& scores_shape = graph.shape(softmax.inputs[0]);
@@ -89,7 +104,7 @@ std::optional<Pattern> match_attention(const Graph& graph, const Node& softmax) 
   Pattern pattern;
   pattern.kind = Pattern::Kind::attention;
   TensorId weights = softmax.outputs[0];
-  const Node* scoring = find_scores(graph, softmax.inputs[0], kMostSteps, pattern);
+  const Node* scoring = take_scores(graph, softmax.inputs[0], pattern);
   const Node* weighing = scoring == nullptr ? nullptr : find_weighing(graph, weights, pattern);
   if (weighing == nullptr) return std::nullopt;
 
@@ -125,8 +140,7 @@ std::vector<int64_t> masked_macs_of(const Graph& graph) {
   for (const Node& node : graph.nodes()) {
     const std::optional<Pattern> pattern = match_attention(graph, node);
     if (!pattern) continue;
-    const Visibility& visibility = pattern->attention.visibility;
-    const double hidden = 1 - visibility.mean_keys(1) / real(visibility.keys);
+    const double hidden = pattern->attention.visibility.hidden_share();
     for (const NodeId id : pattern->nodes)
       masked[id] = std::llround(real(macs_of(graph, graph.node(id))) * hidden);
   }

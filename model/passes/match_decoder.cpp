@@ -2,6 +2,7 @@
 // embedding and a causal mask.
 #include "core/containers.hpp"
 #include "passes/caches.hpp"
+#include "passes/masks.hpp"
 #include "passes/matchers.hpp"
 
 namespace npusim {
@@ -36,23 +37,6 @@ CompactOperand compact(const Graph& graph, TensorId operand, int64_t keys, int64
   return found;
 }
 
-/// Whether `test` holds for a tensor or one of the few from which it is computed, elementwise or by
-/// moving elements.
-template <typename Test>
-bool comes_from(const Graph& graph, TensorId start, Test test) {
-  constexpr size_t most_followed = 48;
-  std::vector<TensorId> reached{start};
-  for (size_t next = 0; next < std::min(reached.size(), most_followed); ++next) {
-    if (test(reached[next])) return true;
-    const Node* node = graph.producer(reached[next]);
-    if (node == nullptr ||
-        !(node->is(Family::elementwise) || node->is(Family::reshape) || node->is(Family::movement)))
-      continue;
-    for (const TensorId input : node->inputs) append_once(reached, input);
-  }
-  return false;
-}
-
 /// Whether a tensor is state, itself or under another name.
 bool is_kept(const Graph& graph, TensorId id) {
   return graph.tensor(id).is_state || any_of(graph.tensor(id).consumers, [&](NodeId reader) {
@@ -62,63 +46,10 @@ bool is_kept(const Graph& graph, TensorId id) {
 }
 
 bool is_rotated(const Graph& graph, TensorId query) {
-  return comes_from(graph, query, [&](TensorId id) {
+  return any_of(near_sources(graph, query), [&](TensorId id) {
     return graph.producer(id) != nullptr && match_rotary(graph, *graph.producer(id));
   });
 }
-
-class MaskReader {
- public:
-  MaskReader(const Graph& graph, Visibility& visibility) : graph_(graph), visibility_(visibility) {}
-
-  void read_trilu(const Node& node) {
-    const int64_t diagonal = node.attributes.integer("k", 0);
-    const int64_t past = visibility_.keys - visibility_.tokens;
-    if (!node.attributes.flag("upper", true)) {
-      visibility_.is_causal = visibility_.is_causal || diagonal <= past;
-    } else if (diagonal <= past) {
-      visibility_.window = checked_add(past + 1, -std::max(diagonal, -visibility_.keys));
-    }
-  }
-
-  /// A row for each token, and the same for all heads.
-  bool has_a_masks_shape(TensorId id) const {
-    const Shape& shape = graph_.shape(id);
-    const size_t rank = shape.size();
-    return rank >= 2 && shape[rank - 1] == visibility_.keys &&
-           shape[rank - 2] == visibility_.tokens && (rank == 2 || shape[rank - 3] == 1);
-  }
-
-  bool is_causal(TensorId mask, bool if_values_are_unknown) {
-    return comes_from(graph_, mask, [&](TensorId id) {
-      const Tensor& tensor = graph_.tensor(id);
-      if (graph_.producer(id) != nullptr) return graph_.producer(id)->is("Trilu");
-      if (!tensor.is_constant() || !has_a_masks_shape(id)) return false;
-      return tensor.has_values() ? read_values(tensor.values) : if_values_are_unknown;
-    });
-  }
-
- private:
-  /// Whether a mask is causal; also finds its window. The value for "hidden" is taken from the
-  /// first token's entry for the last key.
-  bool read_values(const std::vector<double>& values) {
-    const int64_t keys = visibility_.keys;
-    const double hidden = values[keys - 1];
-    int64_t seen = 0;
-    for (int64_t token = 0; token < visibility_.tokens; ++token) {
-      const auto row = values.begin() + token * keys;
-      const int64_t own = keys - visibility_.tokens + token;
-      if (row[own] == hidden || std::count(row + own, row + keys, hidden) != keys - own - 1)
-        return false;
-      seen = keys - std::count(row, row + keys, hidden);
-    }
-    if (seen < keys) visibility_.window = seen;
-    return true;
-  }
-
-  const Graph& graph_;
-  Visibility& visibility_;
-};
 
 /// Which masks with a row for each token count as causal, where their values are not known.
 struct Presumption {
@@ -128,23 +59,84 @@ struct Presumption {
   bool all = false;
 };
 
-/// A constant causal mask need not be read, so it leaves the pattern's inputs.
-void find_mask(const Graph& graph, Presumption presumes, Pattern& pattern) {
-  Visibility& visibility = pattern.attention.visibility;
-  if (visibility.tokens == 1 || visibility.tokens > visibility.keys) return;
-  MaskReader reader(graph, visibility);
+/// The rows of the scores where they are masked, or else at the softmax.
+int64_t rows_of_scores(const Graph& graph, const Pattern& pattern) {
+  const auto masking = std::find_if(pattern.nodes.begin(), pattern.nodes.end(), [&](NodeId id) {
+    return graph.node(id).is("Trilu") || graph.node(id).attributes.has("diagonals");
+  });
+  const Node& node =
+      graph.node(masking == pattern.nodes.end() ? pattern.attention.softmax : *masking);
+  return tokens_of(graph.shape(node.outputs[0]));
+}
+
+/// `node` applies `mask`.
+bool may_be_causal(const Graph& graph, const Node& node, TensorId mask, Presumption presumes,
+                   const Visibility& all) {
+  const auto is_shaped = [&](TensorId id) {
+    return is_shaped_like_a_mask(graph.shape(id), all.tokens, all.keys);
+  };
+  if (all.tokens == 1 || all.tokens > all.keys || !is_shaped(mask) ||
+      node.attributes.has("diagonals"))
+    return false;
+  // Only these operators get a note where the file holds the values.
+  const bool is_unread = node.is_any({"Add", "Sub", "Where"}) && !node.attributes.has("columns");
+  if (graph.tensor(mask).is_constant()) return is_unread && (presumes.constants || presumes.all);
+  return presumes.all || any_of(near_sources(graph, mask), [&](TensorId id) {
+           if (graph.producer(id) != nullptr) return graph.producer(id)->is("Trilu");
+           return is_unread && presumes.constants && graph.tensor(id).is_constant() &&
+                  is_shaped(id);
+         });
+}
+
+/// A constant mask that is only a band need not be read, so it leaves the pattern's inputs.
+void find_masks(const Graph& graph, Presumption presumes, Pattern& pattern) {
+  const Visibility all = pattern.attention.visibility;
+  KeyBand known;
+  KeyBand presumed;
   for (const NodeId id : pattern.nodes) {
-    if (graph.node(id).is("Trilu")) reader.read_trilu(graph.node(id));
+    const Node& node = graph.node(id);
+    const Shape& scores = graph.shape(node.outputs[0]);
+    const std::optional<MaskValues> noted = mask_noted_on(node);
+    const bool is_aligned =
+        tokens_of(scores) == all.tokens || !(node.is("Trilu") || node.attributes.has("diagonals"));
+    const bool counts = noted && !scores.empty() && scores.back() == all.keys && is_aligned;
+    if (counts) known = known & noted->band;
+    for (const TensorId input : node.inputs) {
+      const auto mask = std::find(pattern.inputs.begin() + 3, pattern.inputs.end(), input);
+      if (mask == pattern.inputs.end()) continue;
+      const bool is_presumed = may_be_causal(graph, node, input, presumes, all);
+      if (is_presumed) presumed.highest = all.keys - all.tokens;
+      if (graph.tensor(input).is_constant() && (is_presumed || (counts && noted->is_exact)))
+        pattern.inputs.erase(mask);
+    }
   }
-  for (auto mask = pattern.inputs.begin() + 3; mask != pattern.inputs.end();) {
-    const bool is_causal = reader.has_a_masks_shape(*mask) &&
-                           (reader.is_causal(*mask, presumes.constants) || presumes.all);
-    visibility.is_causal = visibility.is_causal || is_causal;
-    mask = is_causal && graph.tensor(*mask).is_constant() ? pattern.inputs.erase(mask) : mask + 1;
-  }
+  Pattern::Attention& attention = pattern.attention;
+  attention.visibility = visibility_of(known & presumed, all.tokens, all.keys);
+  attention.presumes_causal = attention.visibility.hidden_share() >
+                              visibility_of(known, all.tokens, all.keys).hidden_share();
 }
 
 }  // namespace
+
+std::vector<TensorId> near_sources(const Graph& graph, TensorId start) {
+  constexpr size_t most_followed = 48;
+  std::vector<TensorId> reached{start};
+  for (size_t next = 0; next < reached.size() && reached.size() < most_followed; ++next) {
+    const Node* node = graph.producer(reached[next]);
+    if (node == nullptr ||
+        !(node->is(Family::elementwise) || node->is(Family::reshape) || node->is(Family::movement)))
+      continue;
+    for (const TensorId input : node->inputs) append_once(reached, input);
+  }
+  reached.resize(std::min(reached.size(), most_followed));
+  return reached;
+}
+
+bool is_shaped_like_a_mask(const Shape& shape, int64_t tokens, int64_t keys) {
+  const size_t rank = shape.size();
+  return rank >= 2 && shape[rank - 1] == keys && shape[rank - 2] == tokens &&
+         (rank == 2 || shape[rank - 3] == 1);
+}
 
 void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& pattern) {
   Pattern::Attention& attention = pattern.attention;
@@ -158,8 +150,7 @@ void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& pattern
     std::tie(key, value) = operands(false);
 
   // A MatMul also shares keys where it broadcasts them over the heads.
-  const Shape& scores = graph.shape(graph.node(attention.softmax).inputs[0]);
-  const int64_t rows = scores.size() > 1 ? scores[scores.size() - 2] : 1;
+  const int64_t rows = rows_of_scores(graph, pattern);
   const int64_t tokens =
       scoring.is("MatMul") && attention.queries % rows == 0 ? rows : attention.queries;
   attention.visibility = {tokens, attention.keys};
@@ -168,10 +159,10 @@ void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& pattern
   const bool has_cache = any_of(trail.tensors, [&](TensorId id) { return is_kept(graph, id); });
   const bool shares_keys = key.copies > 1 || tokens < attention.queries;
   attention.is_of_a_decoder = has_cache || trail.input || is_rotated(graph, pattern.inputs[0]);
-  find_mask(graph,
-            {attention.is_of_a_decoder || shares_keys,
-             has_cache && (trail.new_elements > 0 || !trail.input)},
-            pattern);
+  find_masks(graph,
+             {attention.is_of_a_decoder || shares_keys,
+              has_cache && (trail.new_elements > 0 || !trail.input)},
+             pattern);
   attention.is_of_a_decoder = attention.is_of_a_decoder || attention.visibility.is_causal;
   if (!attention.is_of_a_decoder && !shares_keys) return;
 

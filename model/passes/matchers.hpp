@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "passes/patterns.hpp"
+#include "passes/rewriter.hpp"
 
 namespace npusim {
 
@@ -15,6 +16,21 @@ std::optional<Pattern> match_axis_norm(const Graph& graph, const Node& anchor);
 std::optional<Pattern> match_activation(const Graph& graph, const Node& anchor);
 /// `first` is the first node that reads the tensor to be rotated.
 std::optional<Pattern> match_rotary(const Graph& graph, const Node& first);
+
+/// A scale, a mask or a reshape between an attention's product and its softmax.
+struct ScoreStep {
+  const Node* node = nullptr;
+  TensorId scores = 0;  ///< The input that holds the scores.
+};
+/// Walks back from `scores` to the product that made them, or gives null. `steps` are then in the
+/// graph's order. With `is_private`, nothing else may read a tensor on the way.
+const Node* find_scores(const Graph& graph, TensorId scores, bool is_private,
+                        std::vector<ScoreStep>& steps);
+
+/// A tensor, and the few from which it is computed elementwise or by moving elements.
+std::vector<TensorId> near_sources(const Graph& graph, TensorId start);
+/// A row for each token, and the same for all heads.
+bool is_shaped_like_a_mask(const Shape& shape, int64_t tokens, int64_t keys);
 
 /// Adds a decoder's cache, shared key heads and causal mask to an attention's `pattern`. `scoring`
 /// is the product of queries and keys.
@@ -30,5 +46,8 @@ std::optional<TensorId> only_variable(const Graph& graph, const Node& node);
 
 /// A multiplication or a division by one constant number.
 bool is_scaling(const Graph& graph, const Node& node);
+
+/// Replaces the nodes for which `choose` has a rewrite. Copies the graph only if there are any.
+void rewrite_where_chosen(Graph& graph, const std::function<Rewrite(const Node&)>& choose);
 
 }  // namespace npusim

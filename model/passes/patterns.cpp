@@ -69,4 +69,9 @@ bool is_scaling(const Graph& graph, const Node& node) {
          (node.is("Div") && is_number(node.inputs[1]));
 }
 
+void rewrite_where_chosen(Graph& graph, const std::function<Rewrite(const Node&)>& choose) {
+  if (any_of(graph.nodes(), [&](const Node& node) { return choose(node) != nullptr; }))
+    graph = rewritten(graph, choose, [](const Node&, const std::string&) {});
+}
+
 }  // namespace npusim

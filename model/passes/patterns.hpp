@@ -35,6 +35,8 @@ struct Pattern {
     /// the pattern's keys and values are the tensors before any Expand, Slice, Cast or Transpose.
     bool is_of_a_decoder = false;
     Visibility visibility = {};
+    /// Whether a mask whose values are not known was taken to be causal.
+    bool presumes_causal = false;
     int64_t caps = 0;  ///< Nonlinear functions of each score, before its softmax.
   } attention;
 
@@ -53,7 +55,7 @@ std::string_view name_of(Pattern::Kind kind);
 /// Whether a node is a TopK over scores from flattened maps, as a detector's decode has.
 bool selects_among_maps(const Graph& graph, const Node& node);
 
-/// For each node, the MACs of one run that go into scores which a causal mask hides.
+/// For each node, the MACs of one run that go into scores which a mask hides.
 std::vector<int64_t> masked_macs_of(const Graph& graph);
 
 /// All of a graph's patterns. No node is in two.

@@ -64,7 +64,9 @@ TEST(Decoders, AMaskIsCausalByItsValues) {
   EXPECT_TRUE(visibility("{0,-9,-9, 0,0,-9, 0,0,0}").is_causal);
   EXPECT_EQ(visibility("{0,-9,-9, 0,0,-9, 0,0,0}").window, 0);
   EXPECT_EQ(visibility("{0,-9,-9, 0,0,-9, -9,0,0}").window, 2);
-  EXPECT_FALSE(visibility("{0,0,-9, 0,0,0, -9,0,0}").is_causal);
+  // A window to both sides leaves 2, 3 and 2 keys.
+  EXPECT_DOUBLE_EQ(visibility("{0,0,-9, 0,0,0, -9,0,0}").mean_keys(1), 7.0 / 3);
+  EXPECT_FALSE(visibility("{0,-9,0, 0,0,0, 0,-9,0}").is_causal);
   EXPECT_FALSE(visibility("{0,0,0, 0,0,0, 0,0,0}").is_causal);
 }
 

@@ -3,8 +3,12 @@
 // decoder has few queries for its keys, so there they come over the broadcast.
 #include "machines/gpnpu/compiler/attention_region.hpp"
 
+#include "graph/counts.hpp"
+#include "graph/state.hpp"
 #include "machines/gpnpu/compiler/region_parts.hpp"
 #include "machines/gpnpu/compiler/tiling.hpp"
+#include "passes/caches.hpp"
+#include "passes/matchers.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -58,8 +62,11 @@ void add_attention_load(const Conditions& conditions, const Group& group, const 
                (role == kQuery ? real(kernel.grid.width) : walk.seen * real(tiling.tiles));
   // A mask has either one entry for each key, which travels with it, or a row for each query. A
   // causal mask follows from the positions, so only its padding is loaded, one entry for each key.
-  const bool by_query = role > kValue && visibility.tokens > 1 && !visibility.is_causal &&
-                        load.operand->depth % (visibility.keys * visibility.tokens) == 0;
+  // A constant that is still an operand says more than the positions do.
+  const bool is_constant = conditions.graph.pieces[load.part->piece].home == Piece::Home::constant;
+  const int64_t scores = (visibility.keys + visibility.unseen) * visibility.tokens;
+  const bool by_query = role > kValue && visibility.tokens > 1 &&
+                        (!visibility.is_causal || is_constant) && load.operand->depth % scores == 0;
   if (role > kValue) {
     tile.elements = by_query ? real(walk.in_chunk) : 1;
     tile.total = real(walk.heads) * walk.seen * real(by_query ? kernel.grid.width : tiling.tiles);
@@ -100,14 +107,45 @@ int64_t fewest_key_chunks(const Conditions& conditions, const Kernel& kernel, in
                   conditions.chip.pes() / partitions);
 }
 
-Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks,
-                          const Parameters& chip) {
+AttentionShape attention_shape(const Pattern& attention) {
+  const Pattern::Attention& sizes = attention.attention;
+  return {sizes.heads,          sizes.queries / sizes.visibility.tokens,
+          sizes.visibility,     sizes.key_size,
+          sizes.value_size,     sizes.caps,
+          sizes.is_of_a_decoder};
+}
+
+bool attention_fits(const Pattern& attention, Precision precision, const Parameters& chip) {
+  const AttentionShape shape = attention_shape(attention);
+  const int64_t masks = count_of(attention.inputs) - kValue - 1;
   // Operands may arrive as 32-bit inputs, and in several pieces.
   constexpr int64_t slack = 64;
   // A query and its result, and on the mesh also a key and its value.
   const int64_t held = (shape.key_size + shape.value_size) * (shape.broadcasts_keys ? 1 : 2);
-  return chip.reserved_lrm + Bytes(held * activation_bytes(precision) +
+  return chip.lrm >=
+         chip.reserved_lrm + Bytes(held * activation_bytes(precision) +
                                    (shape.value_size + 1 + masks) * kAccumulatorBytes + slack);
+}
+
+Bytes unread_state(const Graph& graph, const Parameters& chip) {
+  Bytes unread;
+  for (const Node& node : graph.nodes()) {
+    const std::optional<Pattern> attention = match_attention(graph, node);
+    if (!attention) continue;
+    // Operators that run one by one go through the keys that a mask hides.
+    if (attention->attention.visibility.unseen > 0 &&
+        !attention_fits(*attention, precision_of(graph, node, chip.precision), chip))
+      continue;
+    for (const auto& [input, share] : partly_read_inputs(graph, *attention)) {
+      const Tensor& tensor = graph.tensor(input);
+      if (!tensor.is_state) continue;
+      const Node& reader = graph.node(tensor.consumers.back());
+      unread += Bytes(graph.elements(input) - ceil_to_int(share * real(graph.elements(input)))) *
+                private_bytes(tensor, precision_of(graph, reader, chip.precision)) *
+                reader.block.times;
+    }
+  }
+  return unread;
 }
 
 bool build_attention_region(const Conditions& conditions, const Group& group,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "machines/gpnpu/compiler/mapping.hpp"
+#include "passes/patterns.hpp"
 
 namespace npusim::gpnpu {
 
@@ -14,8 +15,10 @@ std::vector<int64_t> attention_partitions(const Conditions& conditions, const Ke
 /// On the mesh, a partition holds at most one key on each of its PEs.
 int64_t fewest_key_chunks(const Conditions& conditions, const Kernel& kernel, int64_t partitions);
 
-/// Enough LRM for attention with one key at a time.
-Bytes least_attention_lrm(const AttentionShape& shape, Precision precision, int64_t masks,
-                          const Parameters& chip);
+AttentionShape attention_shape(const Pattern& attention);
+/// Whether the LRM has room for the hand-written kernel. If not, the operators run one by one.
+bool attention_fits(const Pattern& attention, Precision precision, const Parameters& chip);
+/// The bytes of caches that no attention reads, as they are not yet filled.
+Bytes unread_state(const Graph& graph, const Parameters& chip);
 
 }  // namespace npusim::gpnpu

@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "machines/gpnpu/compiler/attention_region.hpp"
 #include "machines/gpnpu/compiler/lowering/families.hpp"
+#include "passes/caches.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -47,12 +48,8 @@ View merge(KernelBuilder& builder, const View& candidates, int64_t frames, int64
 
 bool lower_attention(KernelBuilder& builder, const Pattern& pattern) {
   const Pattern::Attention& sizes = pattern.attention;
-  const int64_t group = sizes.queries / sizes.visibility.tokens;
-  const AttentionShape shape{sizes.heads,      group,      sizes.visibility,     sizes.key_size,
-                             sizes.value_size, sizes.caps, sizes.is_of_a_decoder};
-  if (least_attention_lrm(shape, builder.precision(), count_of(pattern.inputs) - 3, builder.chip) >
-      builder.chip.lrm)
-    return false;
+  if (!attention_fits(pattern, builder.precision(), builder.chip)) return false;
+  const AttentionShape shape = attention_shape(pattern);
 
   Kernel kernel =
       builder.kernel(Form::attention, Grid::list(sizes.queries), shape.heads * sizes.value_size);
@@ -62,11 +59,19 @@ bool lower_attention(KernelBuilder& builder, const Pattern& pattern) {
   const Shape& output = builder.graph.shape(pattern.outputs[0]);
   const Layout layout = layout_of(output, sequence<int64_t>(0, count_of(output))) &
                         ~Layout().set(std::max<int64_t>(sizes.query_axis, 0));
-  const bool lies_by_query = group == 1 && positions_of(output, layout) == sizes.queries;
-  builder.add(kernel,
-              mapped(pattern.inputs,
-                     [&](TensorId input) { return from_ocm(builder.read(input, ~Layout(), 1)); }),
-              pattern.outputs[0], lies_by_query ? std::optional(layout) : std::nullopt);
+  const bool lies_by_query = shape.group == 1 && positions_of(output, layout) == sizes.queries;
+  for (const auto& [input, share] : partly_read_inputs(builder.graph, pattern))
+    builder.narrow(input, share);
+  std::vector<Reading> readings = mapped(
+      pattern.inputs, [&](TensorId input) { return from_ocm(builder.read(input, ~Layout(), 1)); });
+  // Where one tensor holds both keys and values, they are two groups, and share no load.
+  const double both =
+      real(sizes.heads) * real(sizes.keys) * real(sizes.key_size + sizes.value_size);
+  if (pattern.inputs[1] == pattern.inputs[2] &&
+      real(builder.graph.elements(pattern.inputs[2])) >= both)
+    readings[2].operand.groups = 2;
+  builder.add(kernel, std::move(readings), pattern.outputs[0],
+              lies_by_query ? std::optional(layout) : std::nullopt);
   return true;
 }
 
