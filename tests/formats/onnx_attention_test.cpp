@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "formats/onnx_model.hpp"
 #include "formats/trace/trace.hpp"
+#include "graph/storage.hpp"
 #include "passes/patterns.hpp"
 
 namespace npusim {
@@ -88,6 +89,99 @@ TEST(FusedAttention, RefusesLengthsThatDoNotAddUp) {
   EXPECT_THAT(grouped_step(1, 63, 70).problem(),
               HasSubstr("is 70, but the cache holds 63 tokens and the step adds 1"));
   EXPECT_THAT(grouped_step(1, 299, 300).problem(), HasSubstr("256 rows, too few for 300 tokens"));
+}
+
+/// 4 query heads and 2 key heads of 8. `past` gives the last two sizes of the cache.
+FusedModel grouped_with(int64_t tokens, const std::string& past, int64_t valid, int64_t total,
+                        Attributes attributes = {}, const std::string& more_inputs = "") {
+  FusedModel model;
+  model.input("x", fmt::format("1,{},64", tokens));
+  model.input("pk", "1,2," + past);
+  model.input("pv", "1,2," + past);
+  model.integers("last", {valid - 1});
+  model.integers("total", {total}, true);
+  model.weights("gain", {8});
+  attributes.set({"num_heads", 4});
+  attributes.set({"kv_num_heads", 2});
+  model.fused("y k v", "GroupQueryAttention", "x   pk pv last total" + more_inputs, attributes);
+  return model;
+}
+
+TEST(FusedAttention, KnownLengthsCountBelowTheTotal) {
+  EXPECT_EQ(grouped_with(1, "512,8", 20, 512).read().macs(), 2 * 4 * 20 * 8);
+  EXPECT_THAT(matched_attention(grouped_with(3, "512,8", 20, 512).read()),
+              ElementsAre(2, 6, 20, 0));
+  EXPECT_THAT(grouped_with(1, "512,8", 41, 40).problem(), HasSubstr("stands for 41 tokens"));
+}
+
+TEST(FusedAttention, GroupedHeadsMayBeNormedOrBidirectional) {
+  const Workload normed =
+      grouped_with(1, "9,8", 10, 10, {}, std::string(8, ' ') + "gain gain").read();
+  EXPECT_EQ(nodes_of_type(normed, "RMSNormalization"), 2);
+  EXPECT_EQ(nodes_of_type(grouped_with(6, "0,8", 6, 6).read(), "Trilu"), 1);
+
+  FusedModel open = grouped_with(6, "4,8", 10, 10, {{"causal", 0}}, "    bias");
+  open.input("bias", "1,1,6,10");
+  EXPECT_THAT(masked_macs_of(open.read().graph), testing::Each(0));
+}
+
+TEST(FusedAttention, ASlidingCacheKeepsItsLength) {
+  const Attributes sliding{{"local_window_size", 16}, {"sliding_window_cache", 1}};
+  for (const auto& [tokens, total, keys] : {std::tuple(1, 300, 16), std::tuple(1, 5, 5),
+                                            std::tuple(40, 300, 55), std::tuple(40, 40, 40)}) {
+    const Workload step = grouped_with(tokens, "16,8", total, total, sliding).read();
+    EXPECT_THAT(matched_attention(step), ElementsAre(2, 2 * tokens, keys, 0));
+    EXPECT_EQ(shape_named(step, "k"), "1x2x16x8");
+  }
+  EXPECT_THAT(grouped_with(1, "8,8", 30, 30, sliding).problem(), HasSubstr("'local_window_size'"));
+}
+
+TEST(FusedAttention, ACachesOpenHeadSizeIsThatOfTheQueries) {
+  for (const int64_t past : {0, 9}) {
+    const auto read = [&](const std::string& size) {
+      return grouped_with(1, fmt::format("{},{}", past, size), past + 1, past + 1).read();
+    };
+    EXPECT_EQ(read("head_size").hash, read("8").hash);
+  }
+}
+
+TEST(FusedExperts, EachTokenRunsThroughItsChosenExperts) {
+  FusedModel plain;
+  plain.input("x", "1,3,32");
+  plain.input("routes", "3,8");
+  plain.weights("up", {8, 48, 32});
+  plain.weights("bias", {8, 48});
+  plain.weights("down", {8, 32, 48});
+  FusedModel gated = plain;
+  FusedModel greedy = plain;
+  plain.fused("y", "MoE", "x routes up bias down", {{"k", 2}});
+  EXPECT_EQ(plain.read().macs(), 3 * 2 * 2 * 32 * 48);
+  EXPECT_EQ(shape_named(plain.read(), "y"), "1x3x32");
+  gated.fused("y", "MoE", "x routes up  down  up", {{"activation_type", std::string("silu")}});
+  EXPECT_EQ(gated.read().macs(), 3 * 3 * 32 * 48);
+  greedy.fused("y", "MoE", "x routes up  down", {{"k", 9}});
+  EXPECT_THAT(greedy.problem(), HasSubstr("'k' is 9, but must be from 1 to its 8 experts"));
+}
+
+TEST(FusedExperts, QuantizedWeightsKeepTheirWidthAndBlocks) {
+  for (const int64_t bits : {2, 4, 8}) {
+    FusedModel model;
+    model.input("x", "1,64");
+    model.input("routes", "1,4");
+    model.weights("up", {4, 64, 64 * bits / 8}, OnnxModel::Proto::UINT8);
+    model.weights("down", {4, 64, 32 * bits / 8}, OnnxModel::Proto::UINT8);
+    model.fused("y", "QMoE", "x routes up   down",
+                {{"k", 2},
+                 {"expert_weight_bits", bits},
+                 {"block_size", 16},
+                 {"activation_type", std::string("swiglu")},
+                 {"swiglu_fusion", 1}});
+    const Workload workload = model.read();
+    constexpr int64_t each = 64 * 64 + 32 * 64;
+    EXPECT_EQ(workload.macs(), 2 * each);
+    EXPECT_EQ(storage_of(workload.graph, Precision::int8).weights,
+              Bytes(4 * (each * bits / 8 + each / 16 * 2)));
+  }
 }
 
 TEST(FusedAttention, MultiHeadTakesEveryPacking) {
@@ -189,7 +283,7 @@ TEST(FusedAttention, AStandardMaskMayBeShorterThanTheKeys) {
   model.input("k", "1,2,6,8");
   model.input("mask", "4,4");
   model.node("y", "Attention", "q k k mask");
-  EXPECT_THAT(matched_attention(model.read()), ElementsAre(2, 4, 6, 1));
+  EXPECT_THAT(matched_attention(model.read()), ElementsAre(2, 4, 4, 1));
 }
 
 TEST(FusedProducts, TransposeTheirBatchesAndMatrices) {

@@ -19,15 +19,23 @@ TensorId in_form_of(HeadParts& add, TensorId input, TensorId result) {
 }
 
 /// A mask may stop short of the last keys, which it then hides.
-TensorId padded_to_keys(HeadParts& add, TensorId mask, int64_t keys) {
+void add_mask(HeadParts& add, TensorId mask, AttentionOperands& operands) {
   const Shape shape = add.shape(mask);
-  if (shape.empty() || shape.back() == 1 || shape.back() >= keys) return mask;
-  Shape pads(2 * shape.size());
-  pads.back() = keys - shape.back();
-  return add("Pad", {mask}, {{"pads", pads}});
+  const int64_t keys = add.shape(operands.key)[2];
+  const bool is_short = !shape.empty() && shape.back() > 1 && shape.back() < keys;
+  if (is_short && operands.keeps_all_keys) {
+    Shape pads(2 * shape.size());
+    pads.back() = keys - shape.back();
+    mask = add("Pad", {mask}, {{"pads", pads}});
+  } else if (is_short) {
+    operands.key = add.slice(operands.key, 2, 0, shape.back());
+    operands.value = add.slice(operands.value, 2, 0, shape.back());
+  }
+  operands.masks.push_back(mask);
 }
 
 Tensors convert_attention(Builder& builder, const SourceNode& node) {
+  constexpr size_t past_key = 4;
   constexpr size_t valid_lengths = 6;
   HeadParts add(builder, node);
   const TensorId query = heads_first(add, node.input(0), "q_num_heads");
@@ -38,10 +46,18 @@ Tensors convert_attention(Builder& builder, const SourceNode& node) {
     present.push_back(data);
   }
   AttentionOperands operands{query, present[0], present[1]};
-  const int64_t keys = add.shape(operands.key)[2];
-  if (node.has(3)) operands.masks.push_back(padded_to_keys(add, node.input(3), keys));
-  if (node.has(valid_lengths))
+  operands.keeps_all_keys = node.output_count > 3;
+  if (node.has(3)) add_mask(add, node.input(3), operands);
+  // The queries follow the past, or else end with the valid keys, or else start with the first key.
+  operands.past = node.has(past_key) ? add.shape(node.input(past_key))[2] : 0;
+  if (node.has(valid_lengths)) {
+    const int64_t keys = add.shape(operands.key)[2];
+    const int64_t valid = add.longest(node.input(valid_lengths)).value_or(keys);
+    if (valid < 0 || valid > add.shape(present[0])[2])
+      fail("its 'nonpad_kv_seqlen' is {}, but it has {} keys", valid, add.shape(present[0])[2]);
     operands.masks.push_back(add.mask_of_lengths(node.input(valid_lengths), keys));
+    if (!node.has(past_key)) operands.past = std::max<int64_t>(valid - add.shape(query)[2], 0);
+  }
   operands.is_causal = node.attributes.flag("is_causal");
   const Attended attended = add.attend(operands);
   return {in_form_of(add, node.input(0), attended.result), present[0], present[1], attended.scores};

@@ -1,55 +1,13 @@
-// ONNX Runtime's fused attention, in the domain com.microsoft.
+// ONNX Runtime's Attention and MultiHeadAttention, in the domain com.microsoft.
 #include <optional>
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "formats/onnx/converters.hpp"
-#include "formats/onnx/head_parts.hpp"
+#include "formats/onnx/runtime_cache.hpp"
 
 namespace npusim {
 namespace {
-
-/// How a step's keys or values join those of earlier steps.
-struct CacheUse {
-  /// Where the new rows are written, if past and present are one buffer. If absent, they append.
-  TensorId position = kAbsent;
-  /// The tokens that count after this step, where that is known.
-  std::optional<int64_t> total = {};
-};
-
-struct Cache {
-  TensorId present = kAbsent;
-  TensorId valid = kAbsent;  ///< The part of `present` that the queries see.
-};
-
-/// Tokens lie along the last axis but one.
-int64_t tokens_in(const Shape& shape) { return shape[shape.size() - 2]; }
-
-Cache extended(Builder& builder, const SourceNode& node, size_t past_input, TensorId fresh,
-               const CacheUse& use) {
-  if (!node.has(past_input)) return {fresh, fresh};
-  HeadParts add(builder, node);
-  TensorId past = node.input(past_input);
-  const TensorType stored = builder.type(past);
-  Shape wanted = add.shape(fresh);
-  const int64_t added = tokens_in(wanted);
-  const int64_t held = tokens_in(add.shape(past, count_of(wanted), "past"));
-  wanted[wanted.size() - 2] = held;
-  if (stored.shape != wanted)
-    fail("its 'past' is {}, but must be {}", to_text(stored.shape), to_text(wanted));
-  if (!is_float(stored.data)) fresh = add.cast(fresh, stored.data);
-
-  if (use.position != kAbsent) {
-    if (use.total > held) fail("its cache has room for {} tokens, not {}", held, *use.total);
-    const TensorId present = add("TensorScatter", {past, fresh, use.position}, {{"axis", -2}});
-    return {present, add.slice(present, -2, 0, use.total.value_or(held))};
-  }
-  const int64_t kept = use.total ? *use.total - added : held;
-  if (kept == 0) return {fresh, fresh};
-  past = add.slice(past, -2, 0, kept);
-  const TensorId present = added == 0 ? past : add("Concat", {past, fresh}, {{"axis", -2}});
-  return {present, present};
-}
 
 /// One buffer for past and present, of which `past_length` tokens are filled.
 CacheUse shared_buffer(Builder& builder, TensorId past_length, int64_t added) {
@@ -61,18 +19,11 @@ CacheUse shared_buffer(Builder& builder, TensorId past_length, int64_t added) {
   return {past_length, checked_add(saturate(*filled), added)};
 }
 
-/// A mask or a bias may span all of a shared buffer.
-TensorId over_valid_keys(HeadParts& add, TensorId mask, const Cache& keys) {
-  const Shape shape = add.shape(mask);
-  if (shape.empty() || shape.back() != tokens_in(add.shape(keys.present))) return mask;
-  return add.slice(mask, -1, 0, tokens_in(add.shape(keys.valid)));
-}
-
 /// ONNX Runtime tells the kinds of padding masks apart by their shapes.
 TensorId padding_mask(HeadParts& add, TensorId mask, const Shape& query, const Cache& cache) {
   const Shape shape = add.shape(mask);
   const int64_t batch = query[0];
-  const int64_t keys = tokens_in(add.shape(cache.valid));
+  const int64_t keys = tokens_of(add.shape(cache.valid));
   if (shape.size() == 1 && contains(Shape{batch, 2 * batch, 3 * batch + 2}, shape[0]))
     return add.mask_of_lengths(add.slice(mask, 0, 0, batch), keys);
   if (shape.size() == 2 || shape.size() == 3) {
@@ -92,7 +43,9 @@ void add_masks(HeadParts& add, const SourceNode& node, size_t padding, const Cac
   constexpr size_t bias = 5;
   const Shape query = add.shape(operands.query);
   if (node.has(padding)) {
-    operands.masks.push_back(padding_mask(add, node.input(padding), query, keys));
+    const TensorId mask = padding_mask(add, node.input(padding), query, keys);
+    // Its integers are flags, and no bias.
+    operands.masks.push_back(add.is_constant(mask) ? add.cast(mask, DataType::boolean) : mask);
   } else if (use.position != kAbsent && !use.total) {
     operands.masks.push_back(add.mask_of_lengths(use.position, add.shape(operands.key)[2]));
   }
@@ -141,9 +94,8 @@ Tensors convert_self_attention(Builder& builder, const SourceNode& node) {
     cache = extended(builder, node, kPast, fresh, use);
     present = cache.present;
     if (cache.valid != fresh) {
-      const Tensors halves = add.split(cache.valid, {1, 1}, 0);
-      operands.key = add("Squeeze", {halves[0]}, {{"axes", 0}});
-      operands.value = add("Squeeze", {halves[1]}, {{"axes", 0}});
+      operands.key = add("Squeeze", {add.slice(cache.valid, 0, 0, 1)}, {{"axes", 0}});
+      operands.value = add("Squeeze", {add.slice(cache.valid, 0, 1, 2)}, {{"axes", 0}});
     }
   }
   add_masks(add, node, kMask, use, cache, operands);
@@ -200,122 +152,10 @@ Tensors convert_multi_head_attention(Builder& builder, const SourceNode& node) {
   const Cache keys = extended(builder, node, kPastKey, qkv[1], use);
   const Cache values = extended(builder, node, kPastValue, qkv[2], use);
   AttentionOperands operands{qkv[0], keys.valid, values.valid};
+  operands.keeps_all_keys = node.output_count > 3;
   add_masks(add, node, kMask, use, keys, operands);
   const Attended attended = add.attend(operands);
   return {add.by_token(attended.result), keys.present, values.present, attended.scores};
-}
-
-/// The inputs of GroupQueryAttention.
-struct Grouped {
-  enum : size_t {
-    kQuery,
-    kKey,
-    kValue,
-    kPastKey,
-    kPastValue,
-    kLengths,
-    kTotal,
-    kCos,
-    kSin,
-    kPositions,
-    kBias
-  };
-};
-
-/// No attribute says that the cache is a shared buffer: it is one if the total fits in it.
-CacheUse grouped_cache_use(Builder& builder, const SourceNode& node, const Shape& fresh) {
-  const HeadParts add(builder, node);
-  const int64_t held =
-      node.has(Grouped::kPastKey) ? add.shape(node.input(Grouped::kPastKey), 4, "past_key")[2] : 0;
-  const std::optional<double> stated = builder.graph().scalar(node.input(Grouped::kTotal));
-  if (!stated) {
-    if (held > 0) {
-      builder.notice({"cache-length",
-                      "GroupQueryAttention's total_sequence_length is known only at run time, so "
-                      "its cache is taken to be full and to grow; for a shared buffer, give that "
-                      "input with --value"});
-    }
-    return {};
-  }
-  const int64_t total = saturate(*stated);
-  if (total < std::max<int64_t>(fresh[2], 1) || total > held + fresh[2])
-    fail("its 'total_sequence_length' is {}, but the cache holds {} tokens and the step adds {}",
-         total, held, fresh[2]);
-  if (total > held) return {kAbsent, total};
-  return {builder.constant({DataType::i64, {fresh[0]}}), total};
-}
-
-/// Applies the rotary embedding to the query and the key. Without position ids, the tokens take the
-/// tables' last rows before row `total`.
-void rotate_grouped(HeadParts& add, const SourceNode& node, int64_t total, Tensors& qkv) {
-  const Shape size = add.shape(node.input(Grouped::kCos), 2, "cos_cache");
-  if (add.shape(node.input(Grouped::kSin)) != size) fail("its two tables differ in shape");
-  if (size[0] < total) fail("its 'cos_cache' has {} rows, too few for {} tokens", size[0], total);
-  const int64_t tokens = add.shape(qkv[0])[2];
-  const auto table = [&](size_t input) {
-    if (!node.has(Grouped::kPositions))
-      return add.slice(node.input(input), 0, std::max<int64_t>(total - tokens, 0), total);
-    add.shape(node.input(Grouped::kPositions), 2, "position_ids");
-    const TensorId rows = add("Gather", {node.input(input), node.input(Grouped::kPositions)});
-    return add("Unsqueeze", {rows}, {{"axes", 1}});
-  };
-  const TensorId cos = table(Grouped::kCos);
-  const TensorId sin = table(Grouped::kSin);
-  for (const size_t i : {0U, 1U}) {
-    if (add.shape(qkv[i])[2] > 0) qkv[i] = add.rotate(qkv[i], cos, sin, size[1]);
-  }
-}
-
-Tensors grouped_operands(HeadParts& add, const SourceNode& node) {
-  const int64_t heads = add.heads("num_heads");
-  const int64_t key_heads = add.heads("kv_num_heads");
-  if (heads % key_heads != 0) fail("{} key heads do not divide {} query heads", key_heads, heads);
-  Tensors qkv;
-  if (node.has(Grouped::kKey)) {
-    qkv = {node.input(Grouped::kQuery), node.input(Grouped::kKey), node.input(Grouped::kValue)};
-  } else {
-    const int64_t features = add.shape(node.input(Grouped::kQuery), 3, "query")[2];
-    const int64_t all = checked_add(heads, checked_mul(2, key_heads));
-    if (features % all != 0)
-      fail("{} heads in all do not divide {} packed features", all, features);
-    const int64_t size = features / all;
-    qkv =
-        add.split(node.input(Grouped::kQuery), {heads * size, key_heads * size, key_heads * size});
-  }
-  return {add.by_head(qkv[0], heads), add.by_head(qkv[1], key_heads),
-          add.by_head(qkv[2], key_heads)};
-}
-
-/// A head's sink or a smooth softmax adds one term to each row's sum, which is left out.
-Tensors convert_group_query_attention(Builder& builder, const SourceNode& node) {
-  if (node.attributes.integer("kv_cache_bit_width", 0) == 4)
-    fail("a cache of packed 4-bit numbers is not supported");
-  HeadParts add(builder, node);
-  Tensors qkv = grouped_operands(add, node);
-  const Shape query = add.shape(qkv[0]);
-  const Shape fresh = add.shape(qkv[1]);
-  const CacheUse use = grouped_cache_use(builder, node, fresh);
-  if (node.attributes.flag("do_rotary"))
-    rotate_grouped(add, node, use.total.value_or(query[2]), qkv);
-  const Cache keys = extended(builder, node, Grouped::kPastKey, qkv[1], use);
-  const Cache values = extended(builder, node, Grouped::kPastValue, qkv[2], use);
-
-  AttentionOperands operands{qkv[0], keys.valid, values.valid};
-  // A lone sample is as long as the total, so only a batch has padding.
-  if (query[0] > 1)
-    operands.masks.push_back(
-        add.mask_of_lengths(node.input(Grouped::kLengths), add.shape(keys.valid)[2]));
-  if (node.has(Grouped::kBias))
-    operands.masks.push_back(over_valid_keys(add, node.input(Grouped::kBias), keys));
-  operands.is_causal = query[2] > 1;
-  // Scores that are an output span all keys, whatever the window.
-  constexpr int64_t after_softmax = 2;
-  const int64_t scores_wanted = node.attributes.integer("qk_output", 0);
-  if (scores_wanted == 0)
-    operands.window = std::max<int64_t>(node.attributes.integer("local_window_size", 0), 0);
-  const Attended attended = add.attend(operands);
-  return {add.by_token(attended.result), keys.present, values.present,
-          scores_wanted == after_softmax ? attended.weights : attended.scores};
 }
 
 /// The same node with the inputs at `order`.
@@ -346,7 +186,6 @@ void add_runtime_attention_converters(Converters& converters) {
   converters["com.microsoft.QAttention"] = convert_quantized_attention;
   converters["com.microsoft.MultiHeadAttention"] = convert_multi_head_attention;
   converters["com.microsoft.DecoderMaskedMultiHeadAttention"] = convert_decoder_attention;
-  converters["com.microsoft.GroupQueryAttention"] = convert_group_query_attention;
 }
 
 }  // namespace npusim

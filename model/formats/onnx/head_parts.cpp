@@ -52,8 +52,17 @@ TensorId HeadParts::rotate(TensorId data, TensorId cos, TensorId sin, int64_t pa
 }
 
 TensorId HeadParts::mask_of_lengths(TensorId lengths, int64_t keys) {
-  const TensorId positions = builder_.constant({builder_.type(lengths).data, {keys}});
+  const TensorId positions = builder_.constant(
+      {builder_.type(lengths).data, {keys}}, {}, "", [](int64_t first, int64_t count) {
+        return mapped(sequence(first, first + count), [](int64_t key) { return real(key); });
+      });
   return (*this)("Less", {positions, reshape(lengths, {-1, 1, 1, 1})});
+}
+
+std::optional<int64_t> HeadParts::longest(TensorId lengths) const {
+  const Values& values = builder_.graph().tensor(lengths).values;
+  if (values.empty()) return std::nullopt;
+  return saturate(*std::max_element(values.begin(), values.end()));
 }
 
 void HeadParts::check_fit(const AttentionOperands& operands) const {
@@ -72,22 +81,37 @@ void HeadParts::check_fit(const AttentionOperands& operands) const {
   }
 }
 
-/// Leaves out the keys that no query sees.
-void HeadParts::keep_window(AttentionOperands& operands) {
+/// Leaves out the keys that no query sees, and the masks that then hide nothing. Gives the first
+/// key that is left.
+int64_t HeadParts::keep_seen_keys(AttentionOperands& operands, KeyBand band) {
   const int64_t keys = shape(operands.key)[2];
-  const int64_t first = keys - std::min(operands.window, keys) - (shape(operands.query)[2] - 1);
-  if (first <= 0) return;
-  operands.key = slice(operands.key, 2, first, keys);
-  operands.value = slice(operands.value, 2, first, keys);
-  for (TensorId& mask : operands.masks) {
-    if (!shape(mask).empty() && shape(mask).back() == keys) mask = slice(mask, -1, first, keys);
+  const int64_t tokens = shape(operands.query)[2];
+  for (const TensorId mask : operands.masks) {
+    if (const auto values = builder_.masks().read_added(mask)) band = band & values->band;
   }
+  band = band.within(tokens, keys);
+  operands.key = slice(operands.key, 2, band.first, band.last + 1);
+  operands.value = slice(operands.value, 2, band.first, band.last + 1);
+  for (TensorId mask : std::exchange(operands.masks, {})) {
+    const bool spans_keys = !shape(mask).empty() && shape(mask).back() == keys;
+    if (spans_keys) mask = slice(mask, -1, band.first, band.last + 1);
+    const auto values = builder_.masks().read_added(mask);
+    if (!values || !values->is_open({tokens, band.last + 1 - band.first}))
+      operands.masks.push_back(mask);
+  }
+  return band.first;
 }
 
 Attended HeadParts::attend(AttentionOperands operands) {
   Parts& add = *this;
   check_fit(operands);
-  if (operands.window > 0) keep_window(operands);
+  const int64_t tokens = shape(operands.query)[2];
+  const int64_t past =
+      operands.past.value_or(std::max<int64_t>(shape(operands.key)[2] - tokens, 0));
+  KeyBand band;
+  if (operands.is_causal) band.highest = past;
+  if (operands.window > 0) band.lowest = past + 1 - std::min(operands.window, KeyBand::kOpen);
+  const int64_t first = operands.keeps_all_keys ? 0 : keep_seen_keys(operands, band);
   const TensorType query = builder_.type(operands.query);
   const Shape key = shape(operands.key);
   // The heads that share a key head become one head with all their queries, so that any machine
@@ -105,11 +129,13 @@ Attended HeadParts::attend(AttentionOperands operands) {
   scores =
       add("Mul", {scores, builder_.constant({query.data, {}}, {as_element(scale, query.data)})});
   if (node_.attributes.number("softcap", 0) > 0) scores = add("Tanh", {scores});
-  for (const TensorId mask : operands.masks) scores = add("Add", {apart(scores), mask});
-  const int64_t past = std::max<int64_t>(key[2] - query.shape[2], 0);
-  if (operands.is_causal) scores = add("Trilu", {apart(scores)}, {{"upper", 0}, {"k", past}});
-  if (operands.window > 0 && key[2] > operands.window)
-    scores = add("Trilu", {apart(scores)}, {{"upper", 1}, {"k", past - operands.window + 1}});
+  Attributes note;
+  if (operands.is_bidirectional) note.set({"diagonals", Shape{1 - tokens, key[2] - 1}});
+  for (const TensorId mask : operands.masks) scores = add("Add", {apart(scores), mask}, note);
+  if (operands.is_causal)
+    scores = add("Trilu", {apart(scores)}, {{"upper", 0}, {"k", band.highest - first}});
+  if (band.lowest - first > 1 - tokens)
+    scores = add("Trilu", {apart(scores)}, {{"upper", 1}, {"k", band.lowest - first}});
   const TensorId weights = add("Softmax", {scores}, {{"axis", -1}});
   return {apart(add("MatMul", {grouped(weights), operands.value})), apart(scores), apart(weights)};
 }

@@ -1,6 +1,7 @@
 // The steps that all fused forms of attention share.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "formats/builder.hpp"
@@ -17,6 +18,12 @@ struct AttentionOperands {
   bool is_causal = false;
   /// The latest keys that a query sees, its own included, or 0 for all.
   int64_t window = 0;
+  /// The keys before the first query's own. If unset, the last query's own key is the last.
+  std::optional<int64_t> past = std::nullopt;
+  /// Set where the file says that no mask is causal.
+  bool is_bidirectional = false;
+  /// Set where the scores are an output. Otherwise the keys that no query sees are left out.
+  bool keeps_all_keys = false;
 };
 
 /// Each is [batch, query heads, queries, ...].
@@ -32,6 +39,7 @@ class HeadParts : public Parts {
   using Parts::Parts;
 
   Shape shape(TensorId id) const { return builder_.type(id).shape; }
+  bool is_constant(TensorId id) const { return builder_.graph().tensor(id).is_constant(); }
   /// The shape of a tensor that must have `rank` dimensions. `role` names it in the refusal.
   Shape shape(TensorId id, int64_t rank, std::string_view role) const;
   /// Reads an attribute that counts heads. Refuses a count below 1.
@@ -48,12 +56,14 @@ class HeadParts : public Parts {
   TensorId rotate(TensorId data, TensorId cos, TensorId sin, int64_t pairs);
   /// The mask that leaves each sample its first `lengths` keys.
   TensorId mask_of_lengths(TensorId lengths, int64_t keys);
+  /// The largest of `lengths`, if they are known.
+  std::optional<int64_t> longest(TensorId lengths) const;
   /// Emits the nodes that `match_attention` looks for. Reads the attributes `scale` and `softcap`.
   Attended attend(AttentionOperands operands);
 
  private:
   void check_fit(const AttentionOperands& operands) const;
-  void keep_window(AttentionOperands& operands);
+  int64_t keep_seen_keys(AttentionOperands& operands, KeyBand band);
 };
 
 }  // namespace npusim
