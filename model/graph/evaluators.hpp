@@ -21,5 +21,6 @@ Outputs evaluate_elementwise(const Evaluation& call);
 Outputs evaluate_reduction(const Evaluation& call);
 Outputs evaluate_movement(const Evaluation& call);
 Outputs evaluate_indexed(const Evaluation& call);
+Outputs evaluate_product(const Evaluation& call);
 
 }  // namespace npusim
