@@ -76,7 +76,7 @@ void check_runs_blocks(const Config& config, const Workload& workload) {
           node.name,
           quote(node.name) +
               " reads more experts the more tokens it has, so its batch must be in its shapes",
-          "give --batch to the model's config.json");
+          "give the batch with --input or --dim, or --batch to the model's config.json");
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "formats/draft.hpp"
 #include "graph/evaluate.hpp"
+#include "passes/masks.hpp"
 
 namespace npusim {
 
@@ -64,7 +65,10 @@ class Builder {
   int64_t enter_turn(int64_t turn) { return std::exchange(turn_, turn); }
   int64_t turn() const { return turn_; }
 
-  TensorId constant(TensorType type, Values values = {}, std::string name = "");
+  /// `reader` supplies values that are too many to hold, in case the constant is a mask.
+  TensorId constant(TensorType type, Values values = {}, std::string name = "",
+                    ValueReader reader = nullptr);
+  MaskReader& masks() { return masks_; }
   /// Whether a constant of this type is small enough to evaluate.
   bool can_hold(const TensorType& type) const;
   /// The values of an operand that fixes a shape. Refuses one that depends on the data.
@@ -88,7 +92,7 @@ class Builder {
   TensorId channels_last(TensorId data);
 
   /// Drops constants' values, except scalars and short index lists. Timing needs no others, and a
-  /// trace should not hold weights.
+  /// trace should not hold weights. What the values of masks say is noted first.
   void forget_weights();
 
   TensorId make_sequence(Tensors elements);
@@ -112,6 +116,7 @@ class Builder {
 
   Draft& draft_;
   const ReadOptions& options_;
+  MaskReader masks_{draft_.graph()};
   int64_t turn_ = 0;
   int64_t held_values_ = 0;
   std::unordered_map<TensorId, Precision> quantized_;

@@ -11,6 +11,7 @@
 #include "io/text.hpp"
 #include "passes/caches.hpp"
 #include "passes/detector_heads.hpp"
+#include "passes/masks.hpp"
 
 namespace npusim {
 namespace {
@@ -269,8 +270,18 @@ Workload Draft::finish(const ReadOptions& options) && {
   refuse_problems(graph());
   if (!options.kernels.by_name().empty()) apply_kernels(options.kernels);
   keep_stored_widths(graph());
+  simplify_masks(graph());
+  simplify_stacked_caches(graph());
   mark_caches(graph());
   simplify_cache_updates(graph());
+  if (const auto mask = unknown_fill_of_a_cache(graph())) {
+    add_notice(Diagnostic{
+        "cache-length",
+        "a cache of fixed length is read whole, as its filled length is known only at run "
+        "time" +
+            value_advice(*mask)}
+                   .as_warning());
+  }
   if (graph().nodes().empty() && workload.unread.empty())
     fail("no output depends on an operator, so there is nothing to run");
   return std::move(workload);

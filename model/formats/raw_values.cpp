@@ -1,8 +1,7 @@
 #include "formats/raw_values.hpp"
 
+#include <cmath>
 #include <cstring>
-
-#include "formats/half.hpp"
 
 namespace npusim {
 namespace {
@@ -12,6 +11,16 @@ To from_bits(From bits) {
   To value;
   std::memcpy(&value, &bits, sizeof value);
   return value;
+}
+
+/// The value of an IEEE 754 binary16. A NaN comes out as an infinity.
+double from_half(uint64_t bits) {
+  const auto exponent = static_cast<int>((bits >> 10U) & 0x1FU);
+  const auto fraction = static_cast<double>(bits & 0x3FFU);
+  double size =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+  if (exponent == 0x1F) size = HUGE_VAL;
+  return (bits & 0x8000U) != 0 ? -size : size;
 }
 
 }  // namespace

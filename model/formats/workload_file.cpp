@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
@@ -258,9 +257,7 @@ std::optional<std::string> large_model_without_weights(const std::string& path) 
 Workload parse_workload(std::string_view bytes, WorkloadFormat format, const std::string& path,
                         const ReadOptions& options) {
   if (format != WorkloadFormat::onnx) return workload_in(bytes, format, path, options);
-  std::stringbuf model(std::string{bytes});
-  return workload_in(at_place(path, [&] { return strip_weights(model, count_of(bytes)); }), format,
-                     path, options);
+  return workload_in(at_place(path, [&] { return strip_weights(bytes); }), format, path, options);
 }
 
 Workload load_workload(const std::string& name, const ReadOptions& options) {

@@ -107,6 +107,10 @@ class Graph {
   void set_group_size(NodeId node, int64_t size) { nodes_[node].group_size = size; }
   void set_stored_bits(NodeId node, int64_t bits) { nodes_[node].stored_bits = bits; }
   void set_block(NodeId node, Block block) { nodes_[node].block = block; }
+  /// Only for an attribute that changes no shape.
+  void set_attribute(NodeId node, Attribute value) {
+    nodes_[node].attributes.set(std::move(value));
+  }
   void mark_state(TensorId tensor) { tensors_[tensor].is_state = true; }
   void mark_handed_on(TensorId tensor) { tensors_[tensor].is_handed_on = true; }
   /// Leaves the types of later tensors stale. A copy made by `keeping` infers them again.

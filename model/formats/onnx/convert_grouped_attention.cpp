@@ -48,10 +48,12 @@ CacheUse grouped_cache_use(Builder& builder, const SourceNode& node, const Shape
   if (!stated && valid) stated = std::max(*valid, fresh[2]);
   if (!stated) {
     if (held > 0 && !slides) {
-      builder.notice({"cache-length",
-                      "GroupQueryAttention's total_sequence_length is known only at run time, so "
-                      "its cache is taken to be full and to grow; for a shared buffer, give that "
-                      "input with --value"});
+      builder.notice(
+          Diagnostic{"cache-length",
+                     "GroupQueryAttention's total_sequence_length is known only at run time, so "
+                     "its cache is taken to be full and to grow; for a shared buffer, give that "
+                     "input with --value"}
+              .as_warning());
     }
     return {kAbsent, std::nullopt, slides};
   }

@@ -100,8 +100,13 @@ Tensors convert_trilu(Builder& builder, const SourceNode& node) {
     return with_attributes(builder, node, "Trilu", {"k"}, node.attributes);
   const TensorId data = node.input(0);
   const bool is_fixed = builder.graph().tensor(data).is_constant();
+  // On an attention's scores, it is taken to hide no more than a causal mask.
+  const Shape shape = builder.type(data).shape;
+  Attributes attributes = node.attributes;
+  if (!shape.empty())
+    attributes.set({"k", (attributes.flag("upper", true) ? 0 : shape.back()) - tokens_of(shape)});
   return {builder.emit(node.name, "Trilu", {is_fixed ? builder.constant(builder.type(data)) : data},
-                       node.attributes)};
+                       attributes)};
 }
 
 /// A vector is a batch of samples with one channel.

@@ -37,6 +37,18 @@ std::set<std::string> with_batch_second(const onnx::GraphProto& graph) {
   return tensors;
 }
 
+/// Whether an input is only a cache of GroupQueryAttention, whose converter finds its head size.
+bool is_a_grouped_cache(const onnx::GraphProto& graph, const std::string& input) {
+  constexpr int past_key = 3, past_value = 4;
+  const auto caches = [&](const onnx::NodeProto& node) {
+    return node.op_type() == "GroupQueryAttention" && node.input_size() > past_value &&
+           (node.input(past_key) == input || node.input(past_value) == input);
+  };
+  return any_of(graph.node(), caches) && all_of(graph.node(), [&](const onnx::NodeProto& node) {
+           return caches(node) || node.op_type() == "Shape" || !contains(node.input(), input);
+         });
+}
+
 }  // namespace
 
 ModelInputs::ModelInputs(const onnx::GraphProto& graph, const std::set<std::string>& inner,
@@ -174,6 +186,7 @@ int64_t ModelInputs::size_of(Input input, int axis) {
   const std::string& symbol = dimension.dim_param();
   if (bound_.count(symbol) > 0) return bound_.at(symbol);
   if (const auto size = unbound_.empty() ? worked_out(symbol) : std::nullopt) return *size;
+  if (axis == 3 && is_a_grouped_cache(graph_, input->name())) return 0;
   if (is_batch(symbol, axis == batch_axis_of(input))) {
     if (!options_.batch) {
       builder_.notice({"batch-assumed",

@@ -127,7 +127,8 @@ int64_t ModelWalker::checked_opset() {
 
 TensorId ModelWalker::add_constant(const onnx::TensorProto& tensor, const std::string& name) {
   try {
-    return builder_.constant(type_of(tensor), values_of(tensor, file_), name);
+    return builder_.constant(type_of(tensor), values_of(tensor, file_), name,
+                             reader_of(tensor, file_));
   } catch (const InputError& error) {
     fail("constant {}: {}", quote(name), error.what());
   }
@@ -249,6 +250,16 @@ Tensors ModelWalker::convert_known(Visit visit) {
       is_standard && (node.type == "If" || node.type == "Loop" || node.type == "Scan");
   if (converter == nullptr && !has_body) {
     if (const auto problem = precompiled_problem(node.type)) return unresolved(visit, *problem);
+    // An operator of constants is a constant, so only the types of its results matter.
+    const auto is_constant = [&](TensorId id) {
+      return id != kAbsent && draft_.graph().tensor(id).is_constant();
+    };
+    if (!node.inputs.empty() && all_of(node.inputs, is_constant) && !inputs_.are_resized()) {
+      if (const auto types = recorded_outputs(visit);
+          types && count_of(*types) == node.output_count)
+        return mapped(
+            *types, [&](const TensorType& type) { return builder_.constant(type, {}, node.name); });
+    }
     return unresolved(visit,
                       fmt::format("this operator is not supported, in the domain {}",
                                   quote(is_standard ? "ai.onnx" : node.domain)),

@@ -1,11 +1,9 @@
 #include "formats/tflite/model_file.hpp"
 
-#include <cstring>
-
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
-#include "formats/half.hpp"
+#include "formats/raw_values.hpp"
 #include "formats/tflite/tflite_reader.hpp"
 #include "io/text.hpp"
 
@@ -30,18 +28,6 @@ std::optional<DataType> find_graph_type(schema::TensorType stored) {
     if (code == stored) return type;
   }
   return std::nullopt;
-}
-
-/// Data past the FlatBuffer need not be aligned, so each element is copied out.
-template <typename Element>
-Values unpacked(std::string_view bytes, int64_t count) {
-  Values values;
-  for (int64_t i = 0; i < count; ++i) {
-    Element element;
-    std::memcpy(&element, bytes.data() + i * sizeof element, sizeof element);
-    values.push_back(static_cast<double>(element));
-  }
-  return values;
 }
 
 /// Old files have the code only in the deprecated byte, which new files cap at 127.
@@ -229,40 +215,11 @@ Values ModelFile::values_of(const schema::Tensor& tensor) const {
   const std::string_view bytes = bytes_of(tensor);
   if (bytes.empty() || tensor.sparsity() != nullptr || is_quantized(tensor)) return {};
   const TensorType type = stored_type_of(tensor);
-  const int64_t count = type.elements();
-  switch (type.data) {
-    case DataType::f16:
-      return mapped(unpacked<uint16_t>(bytes, count),
-                    [](double bits) { return from_half(saturate(bits)); });
-    case DataType::bf16:
-      return mapped(unpacked<uint16_t>(bytes, count),
-                    [](double bits) { return from_bfloat(saturate(bits)); });
-    case DataType::f32:
-      return unpacked<float>(bytes, count);
-    case DataType::f64:
-      return unpacked<double>(bytes, count);
-    case DataType::i8:
-      return unpacked<int8_t>(bytes, count);
-    case DataType::i16:
-      return unpacked<int16_t>(bytes, count);
-    case DataType::i32:
-      return unpacked<int32_t>(bytes, count);
-    case DataType::i64:
-      return unpacked<int64_t>(bytes, count);
-    case DataType::u8:
-      return unpacked<uint8_t>(bytes, count);
-    case DataType::u16:
-      return unpacked<uint16_t>(bytes, count);
-    case DataType::u32:
-      return unpacked<uint32_t>(bytes, count);
-    case DataType::u64:
-      return unpacked<uint64_t>(bytes, count);
-    case DataType::boolean:
-      return mapped(unpacked<uint8_t>(bytes, count),
-                    [](double byte) { return std::min(byte, 1.0); });
-    default:
-      return {};
-  }
+  Values values = from_raw(bytes.substr(0, type.elements() * bits_of(type.data) / 8), type.data);
+  // Any byte but 0 is true.
+  if (type.data == DataType::boolean)
+    return mapped(values, [](double byte) { return std::min(byte, 1.0); });
+  return values;
 }
 
 }  // namespace npusim::tflite

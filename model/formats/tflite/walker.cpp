@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "formats/raw_values.hpp"
 #include "formats/unresolved.hpp"
 #include "graph/counts.hpp"
 #include "io/text.hpp"
@@ -112,7 +113,9 @@ Held Walker::find(const Frame& frame, int64_t index) {
                      "tensors that have neither data nor a source are taken as weights"});
   }
   const Values values = builder_.can_hold(type) ? file_.values_of(tensor) : Values{};
-  const TensorId constant = builder_.constant(type, values, name);
+  const ValueReader reader =
+      tensor.sparsity() == nullptr ? raw_reader(file_.bytes_of(tensor), type.data) : nullptr;
+  const TensorId constant = builder_.constant(type, values, name, reader);
   if (block_size_of(tensor) != 0) builder_.mark_grouped(constant, block_size_of(tensor));
   return stored_[&tensor] = {constant, file_order(type.rank())};
 }

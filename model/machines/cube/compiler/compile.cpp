@@ -190,7 +190,8 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
   };
   if (first.kind == Op::Kind::attention) {
     const Pattern::Attention& sizes = first.attention;
-    const Bytes each_element(gemm.groups * sizes.keys * graph.buffers[first.inputs[1]].width);
+    const Bytes each_element(gemm.groups * sizes.visibility.keys *
+                             graph.buffers[first.inputs[1]].width);
     Footprint cache = operand(1, each_element * sizes.key_size);
     cache += operand(2, each_element * sizes.value_size);
     return tiled(first, gemm, l2.footprint(first.inputs[0]), cache, side, l2.spare(), tiler);

@@ -2,6 +2,7 @@
 
 #include "graph/language_model.hpp"
 #include "graph/state.hpp"
+#include "machines/gpnpu/compiler/attention_region.hpp"
 #include "machines/gpnpu/compiler/ocm_plan.hpp"
 
 namespace npusim::gpnpu {
@@ -40,7 +41,8 @@ Parameters with_kept_memory(Parameters chip, const Workload& workload, const Job
   if (time == KeptFor::no_time || !has_anything_to_keep(workload)) return chip;
   const Storage all = workload.generation ? workload.generation->storage(chip.precision)
                                           : storage_of(workload.graph, chip.precision);
-  const Bytes state = all.state * workload.copies;
+  const Bytes unread = workload.generation ? Bytes() : unread_state(workload.graph, chip);
+  const Bytes state = (all.state - unread) * workload.copies;
   // A language model's cache begins and ends with its request.
   const bool state_lasts = time == KeptFor::ever || workload.generation;
   chip.kept.holds_state = state_lasts && !state.zero() && state <= chip.ocm / 4;

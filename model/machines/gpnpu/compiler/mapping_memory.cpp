@@ -65,8 +65,9 @@ class Fingerprint {
           loop.gate_weights.count());
     if (kernel.form == Kernel::Form::attention)
       add(attention.heads, attention.group, attention.visibility.tokens, attention.visibility.keys,
-          attention.visibility.is_causal, attention.visibility.window, attention.key_size,
-          attention.value_size, attention.caps, attention.broadcasts_keys);
+          attention.visibility.is_causal, attention.visibility.window, attention.visibility.ahead,
+          attention.visibility.unseen, attention.key_size, attention.value_size, attention.caps,
+          attention.broadcasts_keys);
     for (const Instructions* block : {&kernel.per_input, &kernel.per_output, &kernel.per_tile})
       add(block->mac, block->drain, block->simple, block->requantize, block->nonlinear,
           block->divide, block->gather, block->hop, block->crossing);

@@ -52,6 +52,11 @@ class KernelBuilder {
 
   const View& view(TensorId tensor);
   void set_view(TensorId tensor, View view) { views_[tensor] = std::move(view); }
+  /// Says that only this share of a graph input is ever read, so that no more of it is fetched.
+  void narrow(TensorId input, double share) {
+    values_[view(input).slices[0].value].whole.elements =
+        ceil_to_int(share * real(graph.elements(input)));
+  }
   /// Whether nothing but the current nodes can see the result behind a tensor.
   bool owns(TensorId tensor);
   /// The kernel whose whole result is `tensor`, if the current nodes may add to its instructions.
