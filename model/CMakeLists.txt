@@ -40,7 +40,8 @@ add_model_library(io io PUBLIC npusim_core PRIVATE ICU::uc)
 target_compile_definitions(npusim_io PRIVATE GPNPU_DATA_FOLDER="${data_folder}"
                                              GPNPU_INSTALL_PREFIX="${CMAKE_INSTALL_PREFIX}")
 add_model_library(graph graph PUBLIC npusim_io)
-add_model_library(passes passes PUBLIC npusim_graph)
+add_model_library(workloads workloads PUBLIC npusim_graph)
+add_model_library(patterns patterns PUBLIC npusim_graph)
 add_model_library(config config RARELY_RUN PUBLIC npusim_io PRIVATE quick_yaml-cpp)
 
 # Debian's ONNX library is slow to load too, so the classes are generated from ONNX's own schema. The
@@ -72,8 +73,8 @@ add_library(tflite_schema INTERFACE)
 target_include_directories(tflite_schema SYSTEM INTERFACE ${generated} ${FLATBUFFERS_HEADERS})
 target_link_libraries(tflite_schema INTERFACE quick_flatbuffers)
 
-add_model_library(formats formats PUBLIC npusim_graph
-                  PRIVATE npusim_config npusim_passes onnx_proto tflite_schema nlohmann_json::nlohmann_json)
+add_model_library(formats formats PUBLIC npusim_workloads npusim_patterns
+                  PRIVATE npusim_config onnx_proto tflite_schema nlohmann_json::nlohmann_json)
 
 add_model_library(results results PUBLIC npusim_io PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(npusim_results PRIVATE GPNPU_VERSION="${PROJECT_VERSION}")
@@ -93,14 +94,16 @@ add_model_library(fabric fabric PUBLIC npusim_planning npusim_results PkgConfig:
 
 file(GLOB shared_by_machines CONFIGURE_DEPENDS machines/*.cpp)
 add_library(npusim_machines STATIC ${shared_by_machines})
-target_link_libraries(npusim_machines PUBLIC npusim_config npusim_passes npusim_planning npusim_results)
+target_link_libraries(npusim_machines
+                      PUBLIC npusim_config npusim_patterns npusim_planning npusim_results npusim_workloads)
 # A machine's compiler is plain C++, and apart from its hardware so that it builds without SystemC.
 function(add_machine name)
   set(folder machines/${name})
   add_model_library(${name}_compiler ${folder}/compiler PUBLIC npusim_machines)
-  target_sources(npusim_${name}_compiler PRIVATE ${folder}/parameters.cpp)
+  file(GLOB_RECURSE program CONFIGURE_DEPENDS ${folder}/program/*.cpp)
+  target_sources(npusim_${name}_compiler PRIVATE ${folder}/parameters.cpp ${program})
   add_model_library(${name} ${folder}/hardware PUBLIC npusim_${name}_compiler PRIVATE npusim_fabric)
-  file(GLOB front CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB front CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/report/*.cpp)
   list(FILTER front EXCLUDE REGEX "parameters.cpp$")
   target_sources(npusim_${name} PRIVATE ${front})
 endfunction()

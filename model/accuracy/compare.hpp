@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "config/config.hpp"
-#include "formats/post_iss_report.hpp"
+#include "formats/post_iss/post_iss_report.hpp"
 #include "results/result.hpp"
 
 namespace npusim {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/measurement_table.hpp"
+#include "formats/measurements/measurement_table.hpp"
 
 namespace npusim {
 

@@ -3,7 +3,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/log.hpp"
-#include "formats/post_iss_report.hpp"
+#include "formats/post_iss/post_iss_report.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "driver/simulator.hpp"
 #include "explore/workers.hpp"
-#include "formats/measurement_table.hpp"
+#include "formats/measurements/measurement_table.hpp"
 
 namespace npusim {
 

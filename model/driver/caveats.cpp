@@ -8,7 +8,7 @@
 #include "graph/geometry.hpp"
 #include "io/text.hpp"
 #include "machines/reporting.hpp"
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
 
 namespace npusim {
 namespace {

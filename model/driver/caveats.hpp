@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graph/scenario.hpp"
 #include "results/result.hpp"
+#include "workloads/scenario.hpp"
 
 namespace npusim {
 

@@ -8,7 +8,7 @@
 #include "driver/request_report.hpp"
 #include "io/text.hpp"
 #include "machines/reporting.hpp"
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {

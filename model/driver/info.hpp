@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "graph/workload.hpp"
+#include "workloads/workload.hpp"
 
 // The output of `info`, which describes a workload without any machine.
 namespace npusim {

@@ -5,8 +5,8 @@
 #include "core/errors.hpp"
 #include "core/log.hpp"
 #include "driver/simulator.hpp"
-#include "graph/language_model.hpp"
 #include "io/text.hpp"
+#include "workloads/language_model.hpp"
 
 namespace npusim {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graph/language_model.hpp"
 #include "machines/machine.hpp"
+#include "workloads/language_model.hpp"
 
 namespace npusim {
 

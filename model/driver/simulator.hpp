@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "config/config.hpp"
-#include "formats/scenario_file.hpp"
+#include "formats/scenario/scenario_file.hpp"
 #include "formats/workload_file.hpp"
 #include "machines/machine.hpp"
 #include "results/result.hpp"

@@ -3,10 +3,10 @@
 #include <set>
 
 #include "driver/simulator.hpp"
-#include "graph/language_model.hpp"
 #include "io/text.hpp"
 #include "machines/reporting.hpp"
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
+#include "workloads/language_model.hpp"
 
 namespace npusim {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/kernel_file.hpp"
+#include "formats/kernels/kernel_file.hpp"
 #include "graph/types.hpp"
 
 namespace npusim {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "formats/read_options.hpp"
-#include "graph/workload.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim {
 

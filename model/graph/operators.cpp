@@ -5,7 +5,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
-#include "graph/shape_rules.hpp"
+#include "graph/shapes/shape_rules.hpp"
 #include "io/text.hpp"
 
 namespace npusim {

@@ -5,9 +5,9 @@
 
 #include "core/log.hpp"
 #include "fabric/harness.hpp"
-#include "graph/workload.hpp"
 #include "io/text.hpp"
 #include "results/result.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim {
 

@@ -5,9 +5,9 @@
 
 #include "config/config.hpp"
 #include "fabric/harness.hpp"
-#include "graph/scenario.hpp"
 #include "results/check_report.hpp"
 #include "results/explanation.hpp"
+#include "workloads/scenario.hpp"
 
 namespace npusim {
 

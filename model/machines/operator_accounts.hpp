@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graph/workload.hpp"
 #include "results/statistics.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim {
 

@@ -8,7 +8,7 @@
 #include "graph/storage.hpp"
 #include "graph/weight_format.hpp"
 #include "io/text.hpp"
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
 
 namespace npusim {
 namespace {

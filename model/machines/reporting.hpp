@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "graph/workload.hpp"
 #include "results/result.hpp"
+#include "workloads/workload.hpp"
 
 // What the reports of all machines share.
 namespace npusim {

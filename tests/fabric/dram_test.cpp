@@ -4,7 +4,7 @@
 #include "driver/simulator.hpp"
 #include "fabric/tlm/memory_port.hpp"
 #include "fabric/toy_chip.hpp"
-#include "formats/address_trace.hpp"
+#include "formats/address_trace/address_trace.hpp"
 #include "io/files.hpp"
 #include "machines/dram_device_file.hpp"
 

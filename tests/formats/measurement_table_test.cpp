@@ -1,4 +1,4 @@
-#include "formats/measurement_table.hpp"
+#include "formats/measurements/measurement_table.hpp"
 
 #include "support/helpers.hpp"
 

@@ -1,11 +1,11 @@
-#include "formats/model_config.hpp"
+#include "formats/model_config/model_config.hpp"
 
 #include "formats/trace/trace.hpp"
-#include "graph/language_model.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"
 #include "support/decoders.hpp"
 #include "support/helpers.hpp"
+#include "workloads/language_model.hpp"
 
 namespace npusim {
 namespace {

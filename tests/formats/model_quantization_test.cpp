@@ -1,8 +1,8 @@
-#include "formats/model_config.hpp"
+#include "formats/model_config/model_config.hpp"
 #include "formats/trace/trace.hpp"
-#include "graph/language_model.hpp"
 #include "support/decoders.hpp"
 #include "support/helpers.hpp"
+#include "workloads/language_model.hpp"
 
 namespace npusim {
 namespace {

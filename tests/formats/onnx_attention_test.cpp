@@ -4,7 +4,7 @@
 #include "formats/onnx_model.hpp"
 #include "formats/trace/trace.hpp"
 #include "graph/storage.hpp"
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
 
 namespace npusim {
 namespace {

@@ -6,7 +6,7 @@
 #include "formats/onnx_model.hpp"
 #include "formats/tflite_model.hpp"
 #include "formats/trace/trace.hpp"
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
 
 namespace npusim {
 namespace {

@@ -2,7 +2,7 @@
 #include "formats/onnx/strip_weights.hpp"
 #include "formats/onnx_model.hpp"
 #include "formats/trace/trace.hpp"
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
 
 namespace npusim {
 namespace {

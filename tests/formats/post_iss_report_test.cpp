@@ -1,4 +1,4 @@
-#include "formats/post_iss_report.hpp"
+#include "formats/post_iss/post_iss_report.hpp"
 
 #include "support/helpers.hpp"
 

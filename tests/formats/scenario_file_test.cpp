@@ -1,4 +1,4 @@
-#include "formats/scenario_file.hpp"
+#include "formats/scenario/scenario_file.hpp"
 
 #include "support/helpers.hpp"
 

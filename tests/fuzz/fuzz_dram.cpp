@@ -1,4 +1,4 @@
-#include "formats/address_trace.hpp"
+#include "formats/address_trace/address_trace.hpp"
 #include "fuzzing.hpp"
 #include "machines/dram_device_file.hpp"
 

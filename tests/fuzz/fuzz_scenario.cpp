@@ -1,4 +1,4 @@
-#include "formats/scenario_file.hpp"
+#include "formats/scenario/scenario_file.hpp"
 #include "fuzzing.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

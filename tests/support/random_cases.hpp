@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/workload.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim {
 

@@ -2,7 +2,7 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
-#include "graph/coordinates.hpp"
+#include "graph/evaluate/coordinates.hpp"
 #include "graph/geometry.hpp"
 
 namespace npusim {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "graph/evaluate.hpp"
+#include "graph/evaluate/evaluate.hpp"
 #include "graph/graph.hpp"
 
 namespace npusim {

@@ -8,7 +8,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "driver/replay.hpp"
-#include "formats/address_trace.hpp"
+#include "formats/address_trace/address_trace.hpp"
 #include "inputs.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"

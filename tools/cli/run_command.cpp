@@ -7,7 +7,7 @@
 #include "driver/request.hpp"
 #include "explore/sensitivity.hpp"
 #include "explore/uncertainty.hpp"
-#include "formats/address_trace.hpp"
+#include "formats/address_trace/address_trace.hpp"
 #include "inputs.hpp"
 #include "io/files.hpp"
 #include "outputs.hpp"

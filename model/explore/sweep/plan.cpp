@@ -5,7 +5,7 @@
 #include "core/log.hpp"
 #include "driver/checking.hpp"
 #include "driver/request.hpp"
-#include "formats/model_config.hpp"
+#include "formats/model_config/model_config.hpp"
 #include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/model_config/keys.hpp"
-#include "graph/language_model.hpp"
+#include "workloads/language_model.hpp"
 
 namespace npusim::model_config {
 

@@ -5,7 +5,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "formats/onnx/converters.hpp"
-#include "graph/einsum.hpp"
+#include "graph/shapes/einsum.hpp"
 
 namespace npusim {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/limits.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
-#include "graph/coordinates.hpp"
+#include "graph/evaluate/coordinates.hpp"
 
 namespace npusim {
 namespace {

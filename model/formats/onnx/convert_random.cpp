@@ -1,7 +1,7 @@
 // Random operators. Means, ranges and seeds change no cost, and are dropped.
+#include "formats/builder/random_numbers.hpp"
 #include "formats/onnx/converters.hpp"
 #include "formats/onnx/element_types.hpp"
-#include "formats/random_numbers.hpp"
 
 namespace npusim {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "formats/builder.hpp"
+#include "formats/builder/builder.hpp"
 
 namespace npusim {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "formats/builder.hpp"
+#include "formats/builder/builder.hpp"
 
 namespace npusim::onnx {
 class GraphProto;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "formats/builder.hpp"
+#include "formats/builder/builder.hpp"
 
 namespace npusim {
 

@@ -2,10 +2,10 @@
 
 #include "core/containers.hpp"
 #include "core/limits.hpp"
+#include "formats/builder/unresolved.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "formats/onnx/model_walker.hpp"
 #include "formats/onnx/tensor_proto.hpp"
-#include "formats/unresolved.hpp"
 #include "graph/dependency_order.hpp"
 #include "io/text.hpp"
 

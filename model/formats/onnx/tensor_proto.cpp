@@ -6,10 +6,10 @@
 #include <memory>
 
 #include "core/containers.hpp"
-#include "formats/builder.hpp"
+#include "formats/builder/builder.hpp"
+#include "formats/builder/raw_values.hpp"
 #include "formats/onnx/element_types.hpp"
 #include "formats/onnx/strip_weights.hpp"
-#include "formats/raw_values.hpp"
 #include "graph/graph.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/constant_values.hpp"
+#include "graph/evaluate/constant_values.hpp"
 
 namespace npusim::onnx {
 class TensorProto;

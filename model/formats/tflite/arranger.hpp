@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "formats/builder.hpp"
+#include "formats/builder/builder.hpp"
 
 namespace npusim::tflite {
 

@@ -2,7 +2,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "formats/tflite/call.hpp"
-#include "graph/coordinates.hpp"
+#include "graph/evaluate/coordinates.hpp"
 
 namespace npusim::tflite {
 namespace {

@@ -2,7 +2,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
-#include "formats/random_numbers.hpp"
+#include "formats/builder/random_numbers.hpp"
 #include "formats/tflite/call.hpp"
 
 namespace npusim::tflite {

@@ -3,7 +3,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
-#include "formats/raw_values.hpp"
+#include "formats/builder/raw_values.hpp"
 #include "formats/tflite/tflite_reader.hpp"
 #include "io/text.hpp"
 

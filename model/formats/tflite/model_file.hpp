@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/evaluate.hpp"
+#include "graph/evaluate/evaluate.hpp"
 
 namespace npusim::tflite {
 

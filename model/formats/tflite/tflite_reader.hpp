@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/draft.hpp"
+#include "formats/builder/draft.hpp"
 
 namespace npusim {
 

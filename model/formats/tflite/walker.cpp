@@ -3,8 +3,8 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
-#include "formats/raw_values.hpp"
-#include "formats/unresolved.hpp"
+#include "formats/builder/raw_values.hpp"
+#include "formats/builder/unresolved.hpp"
 #include "graph/counts.hpp"
 #include "io/text.hpp"
 

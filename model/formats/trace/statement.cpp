@@ -4,7 +4,7 @@
 #include "core/limits.hpp"
 #include "formats/trace/line_scanner.hpp"
 #include "formats/trace/trace.hpp"
-#include "graph/evaluate.hpp"
+#include "graph/evaluate/evaluate.hpp"
 #include "io/text.hpp"
 
 namespace npusim {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/draft.hpp"
+#include "formats/builder/draft.hpp"
 
 // The .trace format, which docs/formats.md describes.
 namespace npusim {

@@ -10,7 +10,7 @@
 #include "machines/dataflow/hardware/simulation.hpp"
 #include "machines/dataflow/report.hpp"
 #include "machines/reporting.hpp"
-#include "passes/detector_heads.hpp"
+#include "patterns/detector_heads.hpp"
 
 namespace npusim::dataflow {
 namespace {

@@ -1,8 +1,8 @@
 // What a result says of the operators that the chip leaves to its host.
 #pragma once
 
-#include "graph/workload.hpp"
 #include "results/result.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim::dataflow {
 

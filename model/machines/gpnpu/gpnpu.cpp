@@ -1,10 +1,10 @@
 #include "machines/gpnpu/gpnpu.hpp"
 
 #include "machines/gpnpu/compiler/explain.hpp"
-#include "machines/gpnpu/compiler/kept_memory.hpp"
+#include "machines/gpnpu/compiler/memory/kept_memory.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
-#include "machines/gpnpu/report.hpp"
+#include "machines/gpnpu/report/report.hpp"
 #include "machines/gpnpu/scenario_run.hpp"
 #include "machines/gpnpu/trials.hpp"
 

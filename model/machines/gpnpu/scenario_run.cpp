@@ -3,12 +3,12 @@
 #include <map>
 
 #include "machines/gpnpu/compiler/compile.hpp"
-#include "machines/gpnpu/compiler/kept_memory.hpp"
-#include "machines/gpnpu/core_report.hpp"
+#include "machines/gpnpu/compiler/memory/kept_memory.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
-#include "machines/gpnpu/report.hpp"
+#include "machines/gpnpu/report/core_report.hpp"
+#include "machines/gpnpu/report/report.hpp"
+#include "machines/gpnpu/report/scenario_report.hpp"
 #include "machines/gpnpu/scenario_horizon.hpp"
-#include "machines/gpnpu/scenario_report.hpp"
 #include "machines/gpnpu/trials.hpp"
 
 namespace npusim::gpnpu {

@@ -2,8 +2,8 @@
 
 #include "config/config.hpp"
 #include "fabric/harness.hpp"
-#include "graph/scenario.hpp"
 #include "results/result.hpp"
+#include "workloads/scenario.hpp"
 
 namespace npusim::gpnpu {
 

@@ -1,9 +1,9 @@
 // A scenario as the chip's scheduler is given it, and the schedule that comes of it.
 #pragma once
 
-#include "graph/scenario.hpp"
-#include "machines/gpnpu/compiler/weight_residency.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
+#include "machines/gpnpu/hardware/weight_residency.hpp"
+#include "workloads/scenario.hpp"
 
 namespace npusim::gpnpu {
 

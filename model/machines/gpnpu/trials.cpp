@@ -4,6 +4,7 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 #include "machines/gpnpu/compiler/explain.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
+#include "machines/gpnpu/program/events.hpp"
 
 namespace npusim::gpnpu {
 namespace {

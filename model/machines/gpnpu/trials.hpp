@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fabric/harness.hpp"
-#include "machines/gpnpu/compiler/plan.hpp"
+#include "machines/gpnpu/compiler/search/plan.hpp"
 
 namespace npusim::gpnpu {
 

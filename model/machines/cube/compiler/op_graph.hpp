@@ -1,9 +1,9 @@
 // A workload as the vendor's compiler sees it: with layouts, and the operators that convert them.
 #pragma once
 
-#include "graph/workload.hpp"
 #include "machines/cube/parameters.hpp"
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim::cube {
 

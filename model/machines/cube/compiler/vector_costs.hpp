@@ -1,7 +1,7 @@
 #pragma once
 
 #include "machines/cube/parameters.hpp"
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
 
 namespace npusim::cube {
 

@@ -8,8 +8,8 @@
 #include "machines/dataflow/compiler/gate.hpp"
 #include "machines/dataflow/compiler/layers.hpp"
 #include "machines/dataflow/compiler/origins.hpp"
-#include "passes/detector_heads.hpp"
-#include "passes/rewrites.hpp"
+#include "machines/dataflow/compiler/rewrites.hpp"
+#include "patterns/detector_heads.hpp"
 
 namespace npusim::dataflow {
 namespace {

@@ -1,10 +1,10 @@
 // What Hailo's compiler refuses, or compiles into a program that computes wrong results.
 #pragma once
 
-#include "graph/workload.hpp"
 #include "machines/dataflow/parameters.hpp"
-#include "passes/rewriter.hpp"
+#include "patterns/rewriter.hpp"
 #include "results/check_report.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim::dataflow {
 

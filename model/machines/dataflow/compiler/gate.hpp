@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/patterns.hpp"
+#include "patterns/patterns.hpp"
 
 namespace npusim::dataflow {
 

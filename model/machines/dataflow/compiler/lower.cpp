@@ -2,7 +2,7 @@
 
 #include "machines/dataflow/compiler/layers.hpp"
 #include "machines/reporting.hpp"
-#include "passes/activation_chain.hpp"
+#include "patterns/activation_chain.hpp"
 
 namespace npusim::dataflow {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "fabric/event_budget.hpp"
-#include "graph/workload.hpp"
 #include "machines/dataflow/network.hpp"
 #include "machines/dataflow/parameters.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim::dataflow {
 

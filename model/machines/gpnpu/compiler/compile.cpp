@@ -1,9 +1,9 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 
-#include "machines/gpnpu/compiler/addresses.hpp"
-#include "machines/gpnpu/compiler/labels.hpp"
-#include "machines/gpnpu/compiler/link_traffic.hpp"
-#include "machines/gpnpu/compiler/team_program.hpp"
+#include "machines/gpnpu/compiler/memory/addresses.hpp"
+#include "machines/gpnpu/compiler/multicore/link_traffic.hpp"
+#include "machines/gpnpu/compiler/multicore/team_program.hpp"
+#include "machines/gpnpu/compiler/regions/labels.hpp"
 
 namespace npusim::gpnpu {
 
@@ -32,26 +32,6 @@ Program compile(const Workload& workload, const Parameters& chip) {
 }
 
 namespace {
-
-double events_of_one_core(const Program& program, const Parameters& chip) {
-  // A burst or a transfer is one event at the OCM, and another at its other end.
-  const auto bursts = [&](const Stream& stream) {
-    return 2 * stream.bytes.real() / std::max(burst_of(stream, chip).real(), 1.0);
-  };
-  double events = 0;
-  for (const Region& region : program.regions) {
-    double once =
-        real(region.loops.steps()) *
-        real(2 * (count_of(region.loads) + count_of(region.stores)) + count_of(region.stages));
-    once += region.weights.real() * real(region.loops.tiles) / kMiB;
-    for (const Stream& stream : region.streams) once += bursts(stream);
-    for (const auto* transfers : {&region.loads, &region.broadcasts, &region.stores}) {
-      for (const Transfer& transfer : *transfers) once += transfer.bytes.real() / kMiB;
-    }
-    events += once * real(region.branch.slices);
-  }
-  return events * real(program.repeats) + bursts(program.weights);
-}
 
 /// A region's launch, and then its instructions or its edge's work, whichever is longer.
 double least_cycles_of(const Region& region, const Parameters& chip) {
@@ -89,13 +69,6 @@ double least_cycles(const Program& program, const Parameters& chip) {
     if (region.weight_sharers > 1) shared_weights += program.weight_traffic(region);
   }
   return std::max(on_first_core, shared_weights.real() / chip.link_bytes_per_cycle());
-}
-
-double count_events(const Program& program, const Parameters& chip) {
-  double events = 0;
-  for (int64_t rank = 0; rank < program.team_size(); ++rank)
-    events += events_of_one_core(program.of_rank(rank), chip);
-  return events;
 }
 
 }  // namespace npusim::gpnpu

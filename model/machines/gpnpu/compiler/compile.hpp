@@ -1,6 +1,6 @@
 #pragma once
 
-#include "machines/gpnpu/compiler/plan.hpp"
+#include "machines/gpnpu/compiler/search/plan.hpp"
 
 namespace npusim::gpnpu {
 
@@ -10,9 +10,6 @@ Program program_of(const Plan& plan, const Workload& workload);
 /// The program of the plan with the best estimate. Refuses with CannotRun where a memory is too
 /// small.
 Program compile(const Workload& workload, const Parameters& chip);
-
-/// About how many transfers and instruction blocks one job of a program takes to simulate.
-double count_events(const Program& program, const Parameters& chip);
 
 /// A lower bound on the program's cycles, by which a trial run that cannot win is left out.
 double least_cycles(const Program& program, const Parameters& chip);

@@ -3,8 +3,8 @@
 #include "core/errors.hpp"
 #include "core/log.hpp"
 #include "io/text.hpp"
-#include "machines/gpnpu/compiler/labels.hpp"
-#include "machines/gpnpu/compiler/mapping_search.hpp"
+#include "machines/gpnpu/compiler/regions/labels.hpp"
+#include "machines/gpnpu/compiler/search/mapping_search.hpp"
 #include "machines/reporting.hpp"
 
 namespace npusim::gpnpu {

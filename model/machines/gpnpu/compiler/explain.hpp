@@ -1,7 +1,7 @@
 // The compiler's reasons, for --explain and -vv.
 #pragma once
 
-#include "machines/gpnpu/compiler/plan.hpp"
+#include "machines/gpnpu/compiler/search/plan.hpp"
 #include "results/explanation.hpp"
 
 namespace npusim::gpnpu {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "machines/gpnpu/program.hpp"
+#include "machines/gpnpu/program/program.hpp"
 #include "results/statistics.hpp"
 
 namespace npusim::gpnpu {

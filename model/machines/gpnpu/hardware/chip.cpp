@@ -1,9 +1,9 @@
 #include "machines/gpnpu/hardware/chip.hpp"
 
 #include "core/containers.hpp"
-#include "machines/gpnpu/compiler/compile.hpp"
 #include "machines/gpnpu/hardware/core.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
+#include "machines/gpnpu/program/events.hpp"
 
 namespace npusim::gpnpu {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <systemc>
 
-#include "machines/gpnpu/program.hpp"
+#include "machines/gpnpu/program/program.hpp"
 
 namespace npusim::gpnpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fabric/counter.hpp"
-#include "machines/gpnpu/program.hpp"
+#include "machines/gpnpu/program/program.hpp"
 
 namespace npusim::gpnpu {
 

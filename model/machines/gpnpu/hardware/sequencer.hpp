@@ -1,8 +1,8 @@
 #pragma once
 
 #include "machines/gpnpu/hardware/link_dma.hpp"
+#include "machines/gpnpu/hardware/skip_cache.hpp"
 #include "machines/gpnpu/hardware/stall_tracker.hpp"
-#include "machines/gpnpu/hardware/stretch_memory.hpp"
 
 namespace npusim::gpnpu {
 
@@ -71,7 +71,7 @@ class Sequencer : public sc_core::sc_module {
   int64_t loads_ = 0;
   int64_t steps_ = 0;
   int64_t stores_ = 0;
-  std::optional<StretchMemory> stretches_;
+  std::optional<SkipCache> stretches_;
 };
 
 }  // namespace npusim::gpnpu

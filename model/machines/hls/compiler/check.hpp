@@ -1,8 +1,8 @@
 #pragma once
 
 #include "config/config.hpp"
-#include "graph/workload.hpp"
 #include "results/check_report.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim::hls {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "graph/workload.hpp"
 #include "machines/hls/compiler/settings.hpp"
 #include "machines/hls/design.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim::hls {
 

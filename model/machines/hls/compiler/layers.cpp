@@ -5,7 +5,7 @@
 #include "io/text.hpp"
 #include "machines/hls/compiler/layout.hpp"
 #include "machines/hls/compiler/recurrent.hpp"
-#include "passes/activation_chain.hpp"
+#include "patterns/activation_chain.hpp"
 
 namespace npusim::hls {
 namespace {

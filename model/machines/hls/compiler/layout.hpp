@@ -1,7 +1,7 @@
 // Which axes of a tensor are the batch, the channels and the pixels.
 #pragma once
 
-#include "graph/workload.hpp"
+#include "workloads/workload.hpp"
 
 namespace npusim::hls {
 

@@ -1,7 +1,7 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 
 #include "core/containers.hpp"
-#include "machines/gpnpu/compiler/lowering/lower.hpp"
+#include "machines/gpnpu/compiler/lower/lower.hpp"
 #include "support/chips.hpp"
 #include "support/helpers.hpp"
 #include "support/random_cases.hpp"
@@ -33,7 +33,7 @@ TEST(GpnpuCompiler, ChoosesAMappingByTheSizeOfTheMap) {
 
 TEST(GpnpuCompiler, ARememberedMappingCostsWhatAFreshSearchFinds) {
   const Parameters chip = chip_with({"array.lrm=1KiB"});
-  MappingMemory memory;
+  MappingCache memory;
   Group group;
   Region scratch;
   for (int seed = 0; seed < 60; ++seed) {

@@ -1,0 +1,205 @@
+#include "formats/measurements/measurement_table.hpp"
+
+#include "core/containers.hpp"
+#include "core/errors.hpp"
+#include "core/log.hpp"
+#include "io/csv.hpp"
+#include "io/files.hpp"
+#include "io/shipped.hpp"
+#include "io/text.hpp"
+
+namespace npusim {
+namespace {
+
+constexpr std::string_view kVersionLine = "# gpnpu-measurements ";
+constexpr int64_t kMostMeasurements = 10'000;
+
+const std::vector<std::string>& table_columns() {
+  static const std::vector<std::string> columns{
+      "workload",  "config",       "set",    "batch",   "input", "dim",         "end_nodes",
+      "precision", "label",        "kind",   "source",  "note",  "start_nodes", "value",
+      "kernels",   "max_selected", "family", "weights", "frames"};
+  return columns;
+}
+
+const std::vector<std::string>& figure_columns() {
+  static const std::vector<std::string> columns{"fps", "latency_ms", "cycles", "mac_utilization",
+                                                "ii",  "contexts"};
+  return columns;
+}
+
+/// Whether a heading is one that pandas gives to a saved index column.
+bool is_index(std::string_view title) {
+  const std::string word = letters_and_digits(title);
+  return title == "#" || word == "index" || word == "level0" || starts_with(word, "unnamed");
+}
+
+bool is_for_people(const std::string& column) { return column == "note" || column == "source"; }
+
+bool is_a_share(const std::string& column) { return column == "mac_utilization"; }
+
+std::string column_named(std::string_view title) {
+  if (letters_and_digits(title) == "model") return "workload";
+  if (contains(split("notes remark remarks comment comments", ' '), letters_and_digits(title)))
+    return "note";
+  std::vector<std::string> known = table_columns();
+  append(known, figure_columns());
+  for (const std::string& column : known) {
+    if (letters_and_digits(column) == letters_and_digits(title)) return column;
+  }
+  if (has_part(title, ".")) return lower(title);
+  const std::string hint = did_you_mean(title, known);
+  fail("unknown column {}{}", quote(title),
+       hint.empty() ? "; use " + join(known, ", ") + ", or a dotted key of a run's JSON" : hint);
+}
+
+std::vector<std::string> words_of(std::string_view cell) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split(cell, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  return words;
+}
+
+void describe_run(Measurement& run, const std::string& column, const std::string& cell,
+                  const std::string& file) {
+  if (column == "workload") run.workload = or_shipped(beside(file, cell), cell, kWorkloads);
+  if (column == "config") run.config = or_shipped(beside(file, cell), cell, kConfigs);
+  if (column == "set") run.overrides = words_of(cell);
+
+  if (column == "input") run.options.inputs = words_of(cell);
+  if (column == "dim") run.options.dimensions = words_of(cell);
+  if (column == "end_nodes") run.options.end_nodes = {cell};
+  if (column == "precision") run.options.precisions = words_of(cell);
+  if (column == "start_nodes") run.options.start_nodes = {cell};
+  if (column == "value") run.options.values = words_of(cell);
+  if (column == "kernels") run.options.kernels = {or_shipped(beside(file, cell), cell, kKernels)};
+  if (column == "weights") run.options.weights = words_of(cell);
+  if (column == "frames") run.options.frames = cell;
+  if (column == "max_selected") run.options.max_selected = cell;
+  if (column == "label") run.label = cell;
+  if (column == "kind") run.kind = cell;
+  if (column == "family") run.family = cell;
+}
+
+struct Columns {
+  std::vector<std::string> names;  ///< "" for one that has no heading.
+  std::vector<std::string> titles;
+};
+
+Measurement with_figure(Measurement run, const Columns& columns, CsvRow row, size_t index) {
+  const std::string& column = columns.names[index];
+  const std::string typed(row.cell(index));
+  const bool has_percent = is_a_share(column) && ends_with(typed, "%");
+  if (has_percent) row.cells[index] = trim(typed.substr(0, typed.size() - 1));
+  const std::string_view cell = row.cell(index);
+  run.figure = column == "contexts" ? "allocation.contexts" : column;
+  run.one_or_many = column == "contexts" && (lower(cell) == "one" || lower(cell) == "many");
+  const std::optional<double> value =
+      run.one_or_many ? (lower(cell) == "one" ? 1 : 2) : row.number(index);
+  if (!value || *value <= 0) fail_at(column, "expected a positive number, not {}", quote(typed));
+  if (parse_grouped_real(cell).value_or(*value) != *value)
+    fail_at(column, "{} may be {} or {}; write one of those", quote(cell), *value,
+            *parse_grouped_real(cell));
+  const bool in_percent =
+      has_percent || (is_a_share(column) && has_part(columns.titles[index], "%"));
+  run.value = in_percent ? *value / 100 : *value;
+  if (is_a_share(column) && run.value > 1)
+    fail_at(column, "{} would be {:g}%; write a share such as 0.081, or 8.1%", quote(typed),
+            100 * run.value);
+  return run;
+}
+
+Columns read_header(const CsvRow& row) {
+  Columns columns{{}, row.cells};
+  for (const std::string& title : row.cells) {
+    const bool holds_the_index = title.empty() ? columns.names.empty() : is_index(title);
+    const std::string name = holds_the_index ? "note" : (title.empty() ? "" : column_named(title));
+    if (contains(columns.names, name) && !is_for_people(name) && !name.empty())
+      fail("the column {} is there twice", quote(title));
+    columns.names.push_back(name);
+  }
+  return columns;
+}
+
+std::vector<Measurement> read_row(const CsvRow& row, const Columns& all, const std::string& file) {
+  const std::vector<std::string>& columns = all.names;
+  if (row.cells.size() > columns.size())
+    fail("{} cells under {} columns", row.cells.size(), columns.size());
+  Measurement run;
+  run.place = line_of(file, row.line);
+  std::vector<size_t> figures;
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    if (row.cells[i].empty()) continue;
+    if (columns[i].empty())
+      fail("{} stands in column {}, which has no heading", quote(row.cells[i]), i + 1);
+    const bool follows_a_figure = !figures.empty() && figures.back() + 1 == i;
+    if (follows_a_figure && row.may_end_a_number(i) &&
+        (row.cells[i][0] == '0' ||
+         contains(split("note source label kind family", ' '), columns[i])))
+      fail("'{},{}' may be one number; write it without the comma, or put a column between the two",
+           row.cells[i - 1], row.cells[i]);
+    if (!contains(table_columns(), columns[i])) figures.push_back(i);
+    describe_run(run, columns[i], row.cells[i], file);
+    if (columns[i] != "batch") continue;
+    // pandas saves a column of whole numbers that has an empty cell as 1.0, 8.0 and so on.
+    const std::string& cell = row.cells[i];
+    const bool has_no_fraction = ends_with(cell, ".0") || ends_with(cell, ",0") ||
+                                 ends_with(cell, ".00") || ends_with(cell, ",00");
+    run.options.batch = has_no_fraction ? cell.substr(0, cell.find_last_of(".,")) : cell;
+  }
+  if (run.workload.empty()) fail("the row names no workload");
+  if (figures.empty()) fail("the row has no measured figure, such as fps or latency_ms");
+  parse_read_options(run.options);
+  return mapped(figures, [&](size_t i) { return with_figure(run, all, row, i); });
+}
+
+}  // namespace
+
+std::vector<Measurement> parse_measurement_table(std::string_view text, const std::string& file) {
+  if (starts_with(text, kVersionLine)) {
+    const std::string_view rest = text.substr(kVersionLine.size());
+    const std::string_view version = rest.substr(0, rest.find_first_of(" ,;\t\n"));
+    if (parse_integer(version) != kMeasurementsVersion) {
+      fail_at(line_of(file, 1), "this table is of version {}, and this release reads version {}",
+              quote(version), kMeasurementsVersion);
+    }
+  }
+  const auto names_the_workload = [](const std::string& title) {
+    return letters_and_digits(title) == "workload" || letters_and_digits(title) == "model";
+  };
+  std::optional<Columns> columns;
+  std::vector<Measurement> measurements;
+  std::vector<Diagnostic> left_out;
+  int64_t rows = 0;
+  for_each_csv_row(text, file, [&](const CsvRow& row) {
+    const auto leave_out = [&](const char* what) {
+      left_out.push_back(
+          Diagnostic{"row-left-out",
+                     fmt::format("this row is left out as {}, although it holds a number", what)}
+              .at(line_of(file, row.line)));
+    };
+    if (++rows > kMostMeasurements + 1)
+      fail("more rows than the limit of {}", with_commas(kMostMeasurements));
+    if (!columns && !row.is_comment && any_of(row.cells, names_the_workload)) {
+      columns = read_header(row);
+    } else if (row.is_comment || !columns) {
+      if (row.holds_a_number())
+        leave_out(row.is_comment ? "a comment" : "a title above the column names");
+    } else if (const size_t name =
+                   std::find(columns->names.begin(), columns->names.end(), "workload") -
+                   columns->names.begin();
+               names_a_total(row.cell(name)) || names_a_total(row.cell(0))) {
+      leave_out("a total");
+    } else {
+      append(measurements, read_row(row, *columns, file));
+    }
+  });
+  if (measurements.empty())
+    fail_at(file,
+            "expected a row of column names, as in 'workload,batch,fps', and a row for each run");
+  log_warnings(left_out);
+  return measurements;
+}
+
+}  // namespace npusim

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "machines/gpnpu/compiler/multicore/split.hpp"
+#include "machines/gpnpu/compiler/search/mapping_cache.hpp"
+
+namespace npusim::gpnpu {
+
+struct FusedGroup {
+  Group group;
+  Mapping mapping;  ///< Of the largest share, where it is split.
+  Split split = {};
+};
+
+/// Gives a group's cheapest mapping, as choose_plain_mapping does with that limit.
+using GroupPricer = std::function<std::optional<Choice>(const Group&, double limit)>;
+
+inline GroupPricer on_one_core(const Conditions& conditions, MappingCache& memory) {
+  return [&](const Group& group, double limit) { return memory.choose(conditions, group, limit); };
+}
+
+/// Cuts the kernels into the regions with the least estimated cost. Refuses a kernel that fits the
+/// LRM in no mapping; `source` names its operator.
+std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source,
+                             const GroupPricer& price);
+
+/// The cost of the best regions on one core for the kernels from `begin` up to `end`, or infinity
+/// where a kernel does not fit.
+double fused_cost(const Conditions& conditions, int64_t begin, int64_t end, MappingCache& memory);
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,336 @@
+// Branch and bound. Covers are tried in the order of the least that each could cost, and each is
+// cut into passes and chunks until it fits the LRM and finer cuts stop paying.
+#include "machines/gpnpu/compiler/search/mapping_search.hpp"
+
+#include "machines/gpnpu/compiler/regions/attention_region.hpp"
+#include "machines/gpnpu/compiler/regions/recurrent_region.hpp"
+#include "machines/gpnpu/compiler/search/packing.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+using Form = Kernel::Form;
+
+/// A gain below this share is not worth the search.
+constexpr double kLeastGain = 0.002;
+
+class Search {
+ public:
+  /// With a `log`, it skips no cover, and adds every mapping that fits.
+  Search(const Conditions& conditions, const Group& group, SearchSpace space,
+         std::vector<Choice>* log = nullptr)
+      : conditions_(conditions),
+        chip_(conditions.chip),
+        group_(group),
+        lead_(conditions.graph.kernels[group.first]),
+        attends_(lead_.form == Form::attention),
+        region_(space.region),
+        bounds_(space.bounds),
+        log_(log) {}
+
+  std::optional<Choice> run_plain(double limit) {
+    limit_ = limit;
+    if (lead_.form == Form::recurrent) {
+      for (const Choice& choice : recurrent_choices(conditions_, group_, region_)) offer(choice);
+      return best_;
+    }
+    add_plain_covers(TapRoute::mesh);
+    if (has_wide_halo()) add_plain_covers(TapRoute::border_in_steps);
+    try_covers();
+    if (has_window() && could_win(least_cycles_to_load_taps())) {
+      add_plain_covers(TapRoute::taps_by_dma);
+      try_covers();
+    }
+    // Idle rows only add instructions to a cover that is too costly at its best.
+    if (best_ && some_cover_could_win_) try_leaving_rows_idle(best_->mapping);
+    return best_;
+  }
+
+  std::optional<Choice> run_packed(const std::optional<Choice>& plain, double limit) {
+    if (!conditions_.packs || attends_ || lead_.form == Form::recurrent) return plain;
+    best_ = plain;
+    rival_ = best_cost();
+    limit_ = limit;
+    const double to_beat = best_ && log_ == nullptr ? std::min(rival_, limit) : HUGE_VAL;
+    covers_ = packed_covers(conditions_, group_, to_beat);
+    try_covers();
+    return best_;
+  }
+
+  Mapping finest() const {
+    if (lead_.form == Form::recurrent) return leanest_recurrent_mapping(conditions_, group_);
+    Mapping mapping =
+        plain_cover(1, has_window() ? TapRoute::taps_by_dma : TapRoute::mesh).value_or(Mapping());
+    mapping.passes = most_passes(mapping);
+    mapping.chunks = most_input_cuts(mapping);
+    mapping.buffering = {1, 1};
+    return mapping;
+  }
+
+ private:
+  bool has_window() const {
+    return !lead_.operands.empty() && lead_.operands[0].stencil.gathers > 0;
+  }
+
+  double least_cycles_to_load_taps() const {
+    const Operand& operand = lead_.operands[0];
+    const double elements = real(operand.depth) * operand.stencil.taps *
+                            real(lead_.grid.positions()) * real(conditions_.frames);
+    return chip_.launch_cycles + edge_cycles({elements / real(chip_.cols), 1, 0}, chip_);
+  }
+
+  bool has_wide_halo() const {
+    return any_of(group_.loads, [&](const Group::Load& load) {
+      return std::max(load.halo.rows - group_.margin.rows, load.halo.cols - group_.margin.cols) >
+             2 * chip_.border;
+    });
+  }
+
+  std::optional<Mapping> plain_cover(int64_t partitions, TapRoute window,
+                                     int64_t least_tiles = 1) const {
+    if (window == TapRoute::border_in_steps && chip_.border == 0) return std::nullopt;
+    const auto tiling = tile(lead_.grid, attends_ ? 1 : conditions_.frames, partitions,
+                             overlap_of(conditions_, group_, window), chip_, least_tiles);
+    if (!tiling) return std::nullopt;
+    Mapping cover{Packing::none, *tiling, std::nullopt, window};
+    if (attends_) cover.chunks = fewest_key_chunks(conditions_, lead_, tiling->partitions);
+    return cover;
+  }
+
+  void add_plain_covers(TapRoute window) {
+    const auto has_window = [&](const CoverBound& bound) { return bound.window == window; };
+    if (!any_of(bounds_, has_window)) bound_plain_covers(window);
+    for (const CoverBound& bound : bounds_) {
+      if (has_window(bound))
+        covers_.push_back(
+            {*plain_cover(bound.partitions, window), bound.at_best.cost(conditions_)});
+    }
+  }
+
+  void bound_plain_covers(TapRoute window) {
+    for (const int64_t partitions :
+         attends_ ? attention_partitions(conditions_, lead_)
+                  : partition_choices(lead_.grid, conditions_.frames, group_.depth, chip_)) {
+      const auto cover = plain_cover(partitions, window);
+      if (const auto least = cover ? at_best(*cover) : std::nullopt)
+        bounds_.push_back({window, partitions, *least});
+    }
+  }
+
+  /// Nothing where the cover is impossible.
+  std::optional<Estimate> at_best(const Mapping& cover) {
+    if (!build_region(conditions_, group_, cover, region_)) return std::nullopt;
+    return RegionEstimator(conditions_, region_).at_best();
+  }
+
+  void try_covers() {
+    std::vector<const Choice*> order = mapped(covers_, [](const Choice& cover) { return &cover; });
+    std::sort(order.begin(), order.end(), [](const Choice* a, const Choice* b) {
+      return std::pair(a->cost, a) < std::pair(b->cost, b);
+    });
+    for (const Choice* cover : order) {
+      if (log_ != nullptr) rival_ = HUGE_VAL;
+      // Past the limit it no longer matters whether a mapping fits.
+      if (!best_ && cover->cost > limit_ + 1) best_ = *cover;
+      if (!could_win(cover->cost)) break;
+      some_cover_could_win_ = true;
+      try_passes(cover->mapping);
+    }
+    covers_.clear();
+  }
+
+  /// More and lower tiles cost more instructions, but their loads and stores overlap better.
+  void try_leaving_rows_idle(Mapping chosen) {
+    int spare_tries = 2;
+    for (int64_t tiles = chosen.tiling.tiles; spare_tries > 0;) {
+      const auto cover =
+          plain_cover(chosen.tiling.partitions, chosen.window, tiles + 1 + tiles / 3);
+      if (!cover || cover->tiling.tiles <= tiles) return;
+      tiles = cover->tiling.tiles;
+      const double before = best_cost();
+      const std::optional<Estimate> least = at_best(*cover);
+      if (!least) return;
+      covers_.push_back({*cover, least->cost(conditions_)});
+      if (!could_win(covers_[0].cost)) return;
+      try_covers();
+      if (best_cost() >= before) --spare_tries;
+    }
+  }
+
+  int64_t most_passes(const Mapping& mapping) const {
+    return group_.divisible && !attends_ ? ceil_div(lead_.depth, mapping.tiling.partitions) : 1;
+  }
+
+  int64_t most_input_cuts(const Mapping& mapping) const {
+    if (attends_) return lead_.attention.visibility.keys;
+    if (!group_.divisible || lead_.operands.empty()) return 1;
+    const Operand& operand = lead_.operands[0];
+    return ceil_to_int(ratio(operand.depth, operand.groups) *
+                       operand.stencil.through(mapping.window).copies /
+                       real(mapping.tiling.partitions));
+  }
+
+  double best_cost() const { return best_ ? best_->cost : HUGE_VAL; }
+  /// Until some mapping fits, any is worth finding.
+  bool could_win(double least_cost) const {
+    return !best_ || least_cost < (1 - kLeastGain) * std::min(rival_, limit_);
+  }
+
+  enum class Outcome { too_large, fits, fits_double_buffered, hopeless };
+
+  /// Tries a mapping with the most buffering that fits.
+  Outcome attempt(Mapping mapping) {
+    constexpr Buffering bufferings[] = {{2, 2}, {2, 1}, {1, 2}, {1, 1}};
+    if (!build_region(conditions_, group_, mapping, region_)) return Outcome::too_large;
+    const RegionEstimator estimator(conditions_, region_);
+    if (!could_win(estimator.at_best().cost(conditions_))) return Outcome::hopeless;
+    Outcome outcome = Outcome::too_large;
+    for (const Buffering buffering : bufferings) {
+      if (outcome == Outcome::fits && buffering.stores == 1) break;
+      change_buffering(region_, buffering);
+      const std::optional<double> cost = cost_if_it_fits(estimator);
+      if (!cost) {
+        if (region_.loops.steps() == 1) break;
+        continue;
+      }
+      mapping.buffering = buffering;
+      offer({mapping, *cost});
+      if (buffering.loads == 2 && buffering.stores == 2) {
+        // Less buffering fits too, and may be the only runner-up.
+        mapping.buffering = {1, 1};
+        if (log_ != nullptr)
+          log_->push_back({mapping, estimator.with(mapping.buffering).cost(conditions_)});
+        return Outcome::fits_double_buffered;
+      }
+      outcome = Outcome::fits;
+    }
+    return outcome;
+  }
+
+  /// The exact LRM allocation is slow, so it is run only for a mapping that may be chosen.
+  std::optional<double> cost_if_it_fits(const RegionEstimator& estimator) {
+    const LrmFit fit = fit_to_lrm(region_, chip_);
+    if (fit == LrmFit::never) return std::nullopt;
+    const double cost = estimator.with(region_.buffering).cost(conditions_);
+    const bool may_be_used = log_ != nullptr || cost < std::min(best_cost(), limit_ + 1);
+    if (fit == LrmFit::unless_fragmented && may_be_used && allocate_lrm(region_, chip_) > chip_.lrm)
+      return std::nullopt;
+    return cost;
+  }
+
+  void offer(const Choice& choice) {
+    if (log_ != nullptr) log_->push_back(choice);
+    rival_ = std::min(rival_, choice.cost);
+    cover_cost_ = std::min(cover_cost_, choice.cost);
+    if (choice.cost < best_cost()) best_ = choice;
+  }
+
+  /// Cuts finer until the buffers fit, and a little further, as smaller steps overlap better. False
+  /// where even the first cut cannot win.
+  bool try_chunks(Mapping mapping, int64_t most) {
+    const int64_t first = mapping.chunks;
+    int spare_tries = 2;
+    for (; mapping.chunks > 0 && spare_tries > 0;
+         mapping.chunks = next_count(mapping.chunks, most)) {
+      const double before = cover_cost_;
+      const Outcome outcome = attempt(mapping);
+      if (outcome == Outcome::hopeless) return mapping.chunks > first;
+      if (outcome == Outcome::fits_double_buffered && cover_cost_ >= before * (1 - kLeastGain))
+        --spare_tries;
+    }
+    return true;
+  }
+
+  void try_passes(Mapping mapping) {
+    cover_cost_ = HUGE_VAL;
+    const int64_t most = most_passes(mapping);
+    int spare_tries = 3;
+    for (; mapping.passes > 0 && spare_tries > 0;
+         mapping.passes = next_count(mapping.passes, most)) {
+      const double before = cover_cost_;
+      if (!try_chunks(mapping, most_input_cuts(mapping))) return;
+      const bool weights_fit = region_.weight_source != WeightSource::fetched_per_tile;
+      if (lead_.form == Form::dense && most / mapping.passes > 1) {
+        Mapping by_output = mapping;
+        by_output.chunks = 2;
+        by_output.chunks_cut_input = false;
+        try_chunks(by_output, most / mapping.passes);
+      }
+      const bool sums_fit =
+          Bytes(ceil_div(lead_.depth, mapping.tiling.partitions * mapping.passes) * 8) <= chip_.lrm;
+      if (best_ && cover_cost_ >= before * (1 - kLeastGain) && weights_fit && sums_fit)
+        --spare_tries;
+    }
+  }
+
+  const Conditions& conditions_;
+  const Parameters& chip_;
+  const Group& group_;
+  const Kernel& lead_;
+  bool attends_;
+  Region& region_;
+  std::vector<CoverBound>& bounds_;
+  std::vector<Choice>* log_;
+  std::vector<Choice> covers_;  ///< Not yet tried, each with the least that it could cost.
+  std::optional<Choice> best_;
+  bool some_cover_could_win_ = false;
+  double limit_ = HUGE_VAL;
+  double rival_ = HUGE_VAL;       ///< The cost to beat.
+  double cover_cost_ = HUGE_VAL;  ///< The least so far with the present cover.
+};
+
+auto identity_of(const Mapping& mapping) {
+  return std::tuple(mapping.packing, mapping.window, mapping.tiling.tiles,
+                    mapping.tiling.partitions, mapping.leftover ? mapping.leftover->partitions : 0,
+                    mapping.passes, mapping.chunks, mapping.chunks_cut_input,
+                    mapping.buffering.loads, mapping.buffering.stores);
+}
+
+}  // namespace
+
+std::optional<Choice> choose_plain_mapping(const Conditions& conditions, const Group& group,
+                                           SearchSpace space, double limit) {
+  return Search(conditions, group, space).run_plain(limit);
+}
+
+std::optional<Choice> improve_by_packing(const Conditions& conditions, const Group& group,
+                                         SearchSpace space, const std::optional<Choice>& plain,
+                                         double limit) {
+  return Search(conditions, group, space).run_packed(plain, limit);
+}
+
+std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
+                                     Region& scratch) {
+  std::vector<CoverBound> bounds;
+  const SearchSpace space{scratch, bounds};
+  return improve_by_packing(conditions, group, space,
+                            choose_plain_mapping(conditions, group, space, HUGE_VAL), HUGE_VAL);
+}
+
+std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count) {
+  Region region;
+  std::vector<CoverBound> bounds;
+  std::vector<Choice> all;
+  Search search(conditions, group, {region, bounds}, &all);
+  search.run_packed(search.run_plain(HUGE_VAL), HUGE_VAL);
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Choice& a, const Choice& b) { return a.cost < b.cost; });
+  std::vector<Choice> best;
+  if (const auto chosen = choose_mapping(conditions, group, region)) best.push_back(*chosen);
+  for (const Choice& choice : all) {
+    const auto is_alike = [&](const Choice& other) {
+      return identity_of(other.mapping) == identity_of(choice.mapping);
+    };
+    if (best.size() < count && !any_of(best, is_alike)) best.push_back(choice);
+  }
+  return best;
+}
+
+Bytes least_lrm(const Conditions& conditions, const Group& group) {
+  Region region;
+  std::vector<CoverBound> bounds;
+  build_region(conditions, group, Search(conditions, group, {region, bounds}).finest(), region);
+  return allocate_lrm(region, conditions.chip);
+}
+
+}  // namespace npusim::gpnpu

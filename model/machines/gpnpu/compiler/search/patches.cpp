@@ -1,0 +1,58 @@
+#include "machines/gpnpu/compiler/search/patches.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+/// Along one axis.
+struct Cut {
+  int64_t cell = 1;   ///< PEs that hold the same pixels.
+  int64_t patch = 1;  ///< Pixels that they hold.
+  int64_t count = 1;
+};
+
+std::vector<Cut> cuts_along(int64_t length, int64_t room) {
+  constexpr int64_t largest_cell = 16;
+  constexpr double least_gain = 1.03;
+  std::vector<Cut> cuts;
+  double densest = 0;
+  const int64_t most = std::min(room, largest_cell);
+  for (int64_t cell = 1; cell <= most; ++cell) {
+    const int64_t patch = ceil_div(length, room / cell);
+    const bool next_is_as_good = cell < most && ceil_div(length, room / (cell + 1)) == patch;
+    if (next_is_as_good || ratio(cell, patch) < least_gain * densest) continue;
+    densest = ratio(cell, patch);
+    cuts.push_back({cell, patch, ceil_div(length, patch)});
+  }
+  return cuts;
+}
+
+}  // namespace
+
+std::vector<Tiling> patch_tilings(const Grid& grid, int64_t frames, int64_t bands, int64_t overlap,
+                                  int64_t depth, const Parameters& chip) {
+  std::vector<Tiling> tilings;
+  const int64_t height = ceil_div(grid.height + (bands - 1) * overlap, bands);
+  const std::vector<Cut> acrosses = cuts_along(grid.width, chip.cols);
+  for (const Cut& down : cuts_along(height, chip.rows)) {
+    for (const Cut& across : acrosses) {
+      const int64_t pixels = checked_mul(down.patch, across.patch);
+      if (pixels > chip.lrm.count() || pixels * std::min(down.cell * across.cell, depth) == 1)
+        continue;
+      Tiling& tiling = tilings.emplace_back();
+      tiling.tiles = checked_mul(checked_mul(grid.images, frames), bands);
+      tiling.partitions = std::min(down.cell * across.cell, depth);
+      tiling.partition_rows = down.count;
+      tiling.partition_cols = across.count;
+      tiling.patch_rows = down.patch;
+      tiling.patch_cols = across.patch;
+      tiling.patch_hops = real(down.cell + across.cell) / 2;
+      tiling.occupied = ratio(height * grid.width, pixels);
+      tiling.row_cuts = ratio(bands - 1, grid.height);
+      tiling.blocks = 1;
+      tiling.edge_rows = real(down.count * ceil_div(tiling.partitions, across.cell));
+    }
+  }
+  return tilings;
+}
+
+}  // namespace npusim::gpnpu

@@ -1,0 +1,219 @@
+#include "machines/gpnpu/report/report.hpp"
+
+#include "core/errors.hpp"
+#include "machines/dram_report.hpp"
+#include "machines/gpnpu/compiler/ir/kernel.hpp"
+#include "machines/gpnpu/report/core_report.hpp"
+#include "machines/gpnpu/report/layers.hpp"
+#include "machines/gpnpu/report/power.hpp"
+#include "machines/reporting.hpp"
+#include "patterns/patterns.hpp"
+
+namespace npusim::gpnpu {
+namespace {
+
+using Run = JobRun<Program>;
+
+std::string description_of(const Parameters& chip) {
+  const auto rate = [](double bandwidth) { return format_quantity(bandwidth, Unit::rate); };
+  std::string ddr =
+      chip.shared_bandwidth > 0
+          ? rate(chip.shared_bandwidth) + " shared"
+          : fmt::format("{} read, {} write", rate(chip.read_bandwidth), rate(chip.write_bandwidth));
+  if (chip.device) ddr = "on " + describe_dram(chip);
+  if (chip.background > 0) ddr += fmt::format(", {} taken by others", rate(chip.background));
+  if (chip.splits_frames() && chip.cores > 1)
+    ddr += "; frames split over a link of " + rate(chip.link_bandwidth);
+  return fmt::format("{}{}x{} PEs with {} MACs and {} LRM each, {} OCM, {}; DDR {}",
+                     chip.cores > 1 ? fmt::format("{} cores of ", chip.cores) : "", chip.rows,
+                     chip.cols, chip.macs_per_pe, to_text(chip.lrm), to_text(chip.ocm),
+                     to_text(chip.clock), ddr);
+}
+
+}  // namespace
+
+std::vector<std::string> region_names(const Program& program, const Graph& graph) {
+  return mapped(program.labels,
+                [&](const RegionLabel& label) { return leading_name(graph, label.named_after()); });
+}
+
+void describe_machine(Result& result, const Parameters& chip) {
+  result.machine.clock = chip.clock;
+  result.machine.peak_macs_per_cycle = chip.cores * chip.pes() * chip.macs_per_pe;
+  result.machine.description = description_of(chip);
+  const bool shares_a_bus = chip.shared_bandwidth > 0 && chip.shared_left() <= chip.read_left();
+  result.machine.external_rate = shares_a_bus ? chip.shared_left() : chip.read_left();
+  result.machine.external_write_rate = shares_a_bus ? 0 : chip.write_bandwidth;
+  result.machine.independent_cores = chip.batches_at_once();
+  result.machine.memory_name = "OCM";
+  result.machine.memory = chip.ocm;
+  result.machine.roofs = {{"the ALU", true}, {"the array's edge"}};
+}
+
+namespace {
+
+std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& runs,
+                                  const std::string& precision) {
+  std::vector<std::string> notes;
+  std::vector<std::string> by_hand;
+  for (const Run& run : runs) {
+    for (const RegionLabel& label : run.program.labels) {
+      if (!label.hand_written.empty()) append_once(by_hand, label.hand_written);
+    }
+  }
+  if (const auto own = std::find(by_hand.begin(), by_hand.end(), kDecoderAttention);
+      own != by_hand.end()) {
+    by_hand.erase(own);
+    notes.emplace_back(
+        "Assumes a hand-written kernel for a decoder's attention, which broadcasts its keys and "
+        "skips masked ones. The vendor publishes none.");
+  }
+  if (!by_hand.empty()) {
+    notes.push_back(fmt::format("Assumes a hand-written kernel, as the vendor used, for: {}.",
+                                join(by_hand, ", ")));
+  }
+  for (const std::string format : {"int16", "fp16"}) {
+    if (!has_part(precision, format) && !(format == "fp16" && has_part(precision, "a16"))) continue;
+    const std::string key = fmt::format("cost.{}_mac", format);
+    notes.push_back(fmt::format(
+        "The {} rate is {}: {} a MAC instruction ({}). Utilization is against the int8 peak.",
+        format, name_of(config.setting(key).origin), config.text(key), key));
+  }
+  if (config.count("cores") > 1 && config.text("multicore.mode") == "frames")
+    notes.emplace_back(
+        "Each core runs a batch of its own. FPS and traffic count all cores. With "
+        "multicore.mode=split they work on one batch together.");
+  return notes;
+}
+
+/// A statistic of the core that finished a job last.
+double of_last_core(const Run& run, const Parameters& chip, std::string_view name) {
+  const auto read = [&](int64_t core, std::string_view statistic) {
+    return run.statistics.number(fmt::format("chip.core{}.{}", core, statistic));
+  };
+  int64_t core = 0;
+  while (core + 1 < chip.batches_at_once() &&
+         read(core, "sequencer.finished_at") < run.statistics.number("cycles"))
+    ++core;
+  return read(core, name);
+}
+
+/// Summed over the jobs.
+int64_t of_last_core(const std::vector<Run>& runs, const Parameters& chip, std::string_view name) {
+  double sum = 0;
+  for (const Run& run : runs) sum += of_last_core(run, chip, name);
+  return saturate(sum);
+}
+
+CycleCounts units_of(const Statistics& all, const std::vector<Run>& runs, const Parameters& chip) {
+  CycleCounts units{{"array", all.cycles("breakdown.compute") + all.cycles("breakdown.data_array") +
+                                  all.cycles("breakdown.mac")},
+                    {"tile_dma", Cycles(of_last_core(runs, chip, "array.edge_busy"))},
+                    {"broadcast", Cycles(of_last_core(runs, chip, "array.broadcast_busy"))},
+                    {"ocm", Cycles(of_last_core(runs, chip, "ocm.busy"))},
+                    {"ddr_read", all.cycles("memory.read_busy")},
+                    {"ddr_write", all.cycles("memory.write_busy")}};
+  if (chip.splits_frames()) units.emplace_back("link", all.cycles("chip.link.busy"));
+  return units;
+}
+
+/// Where the chip misses power.fps, power is at full speed, and the result has a shortfall.
+void add_power(Result& result, const Workload& workload, const Switching& switching,
+               const Parameters& chip) {
+  if (chip.frame_rate > result.fps) {
+    result.shortfall = {kTooSlow,
+                        fmt::format("it reaches {} FPS, and not the {:g} of --fps",
+                                    to_text(result.fps, Style::number), chip.frame_rate),
+                        "", "ask for fewer, or use a faster chip"};
+  }
+  Consumption consumption;
+  consumption.switching = switching_energy_of(switching, chip);
+  consumption.dram = dram_energy_of(result.statistics, chip) / real(chip.batches_at_once());
+  consumption.frames = real(workload.batch());
+  consumption.fps = chip.frame_rate > 0 && !result.shortfall ? chip.frame_rate : result.fps;
+  consumption.is_at_a_set_rate = chip.frame_rate > 0;
+  add_power_and_area(result, consumption, chip);
+}
+
+/// A detector's tail that runs as plain operators costs far more than the hand-written kernel.
+void warn_of_lost_decodes(Result& result, const Graph& graph) {
+  std::optional<Patterns> patterns;
+  for (const Node& node : graph.nodes()) {
+    if (!selects_among_maps(graph, node)) continue;
+    if (!patterns) patterns.emplace(graph);
+    if (patterns->containing(graph.id_of(node)) != nullptr) continue;
+    result.warnings.push_back(
+        {"decode-not-recognized",
+         quote(node.name) + " looks like a detector's decode, but the hand-written kernel does not "
+                            "fit it, so every box is decoded operator by operator",
+         node.name,
+         "the kernel needs sigmoid scores, and nothing else may read the boxes before they are "
+         "selected"});
+    return;
+  }
+}
+
+}  // namespace
+
+Switching switching_of(const Run& run, const Activity& activity, const Parameters& chip) {
+  const auto of_cores = [&](std::string_view name) {
+    if (!chip.splits_frames()) return Bytes(saturate(of_last_core(run, chip, name)));
+    Bytes all;
+    for (int64_t core = 0; core < run.program.team_size(); ++core)
+      all += run.statistics.bytes(fmt::format("chip.core{}.{}", core, name));
+    return all;
+  };
+  Switching switching{activity, run.statistics.number("cycles") * real(run.program.team_size()),
+                      of_cores("ocm.moved_bytes"), of_cores("array.edge_bytes"),
+                      of_cores("array.broadcast_bytes")};
+  if (chip.splits_frames()) switching.link = link_bytes_in(run.statistics);
+  const Graph& graph = run.job.workload.graph;
+  const std::vector<int64_t> macs = executed_macs_of(run.job.workload);
+  for (const Node& node : graph.nodes()) {
+    const bool is_narrow = activation_bytes(precision_of(graph, node, chip.precision)) == 1;
+    (is_narrow ? switching.narrow_macs : switching.wide_macs) +=
+        real(macs[graph.id_of(node)]) * real(run.job.block.times);
+  }
+  return switching;
+}
+
+Result report(const Workload& workload, const Config& config, const Parameters& chip,
+              const std::vector<JobRun<Program>>& runs) {
+  Result result = summed(runs);
+  describe_machine(result, chip);
+  result.workload.independent = workload.independent;
+  result.workload.is_a_request = workload.generation != nullptr;
+  result.phase_name = "Regions";
+  result.workload.precision = precisions_of(workload.graph, chip.precision);
+  result.workload.weight_formats = weight_formats_of(workload.graph, chip.precision);
+  result.fps = real(workload.batch() * chip.batches_at_once()) / result.latency_seconds();
+  result.units = units_of(result.statistics, runs, chip);
+  add_external_traffic(result);
+  result.masked_macs = masked_macs_of(workload);
+  const std::vector<Activity> activities = add_layers(result, workload, chip, runs);
+  Switching switching;
+  for (const Run& run : runs) {
+    const Switching own = switching_of(run, activities[&run - runs.data()], chip);
+    switching += own;
+    BlockRun& block = result.blocks[run.job.block.number] = once(run);
+    block.millijoules = millijoules_of(own, run.statistics, chip) / real(run.job.block.times);
+  }
+  add_parts_of_waits(result, chip);
+  result.tables.push_back(
+      utilization_walk(cycles_of_a_batch(result.statistics, chip), switching.array,
+                       ratio(workload.macs() - result.masked_macs, chip.pes() * chip.macs_per_pe)));
+  result.notes = notes_on(config, runs, result.workload.precision);
+  if (chip.splits_frames()) {
+    add_cores(result, chip);
+    add_link(result, config);
+  }
+  warn_of_lost_decodes(result, workload.graph);
+  std::vector<NodeId> absorbed;
+  for (const Run& run : runs) append(absorbed, run.job.in_source(run.program.absorbed_nodes));
+  add_absorbed(result, workload.graph, absorbed);
+  add_dram(result, config, chip);
+  add_power(result, workload, switching, chip);
+  return result;
+}
+
+}  // namespace npusim::gpnpu
