@@ -35,12 +35,26 @@ Workload read_once(std::string_view bytes, WorkloadFormat format, const std::str
   return at_place(path, [&] { return std::move(draft).finish(options); });
 }
 
+/// The weights that the graph itself shows, so that --weights adds to them.
+std::set<std::string> weights_found_without_help(std::string_view bytes, WorkloadFormat format,
+                                                 const std::string& path, ReadOptions options) {
+  options.weights.clear();
+  try {
+    return weights_among_inputs(read_once(bytes, format, path, options).graph);
+  } catch (const InputError&) {
+    return {};  // An operator needs the named inputs as constants.
+  }
+}
+
 /// A file whose weights are among its inputs is read again, so that what follows from them folds.
 Workload read_graph(std::string_view bytes, WorkloadFormat format, const std::string& path,
                     ReadOptions options) {
   Workload workload = read_once(bytes, format, path, options);
-  if (format == WorkloadFormat::onnx || format == WorkloadFormat::tflite) {
-    if (options.weights.empty()) options.found_weights = weights_among_inputs(workload.graph);
+  if ((format == WorkloadFormat::onnx || format == WorkloadFormat::tflite) &&
+      !contains(options.weights, kNoWeights)) {
+    options.found_weights = options.weights.empty()
+                                ? weights_among_inputs(workload.graph)
+                                : weights_found_without_help(bytes, format, path, options);
     if (!options.found_weights.empty()) workload = read_once(bytes, format, path, options);
     note_weights(workload, options);
   }

@@ -16,14 +16,6 @@ bool is_weights(const Graph& graph, const Node& node, size_t operand) {
   return multiplies(node) && (operand == 1 || (operand == 2 && node.is(Family::recurrent)));
 }
 
-/// How many of a node's weights belong to one output channel.
-int64_t weights_per_channel(const Graph& graph, const Node& node, TensorId weights) {
-  if (node.is(Family::convolution))
-    return graph.elements(weights) / graph.shape(node.outputs[0])[1];
-  if (node.is("Gather") || node.is(Family::recurrent)) return graph.shape(weights).back();
-  return macs_of(graph, node) / graph.elements(node.outputs[0]);
-}
-
 /// The width of a node's weights if their type is an integer, or else 0.
 int64_t integer_bits_of(const Graph& graph, const Node& node) {
   const std::optional<TensorId> weights = weights_of(graph, node);
@@ -51,6 +43,16 @@ std::optional<TensorId> weights_of(const Graph& graph, const Node& node) {
     if (is_weights(graph, node, operand)) return node.inputs[operand];
   }
   return std::nullopt;
+}
+
+int64_t weights_per_output(const Graph& graph, const Node& node, TensorId weights) {
+  const Shape& shape = graph.shape(weights);
+  if (node.is(Family::matrix_product)) return contraction_of(graph.signature(node)).k;
+  if (node.is(Family::experts)) return shape[1];
+  if (!node.is(Family::convolution)) return shape.back();
+  const int64_t filters =
+      node.is("Conv") ? shape[0] : shape[1] * node.attributes.integer("group", 1);
+  return graph.elements(weights) / filters;
 }
 
 void keep_stored_widths(Graph& graph) {
@@ -96,7 +98,7 @@ Bytes stored_size(const Graph& graph, const Node& node, TensorId constant, Preci
   if (!is_weights(graph, node, operand - node.inputs.begin()))
     return Bytes(count) * activation_bytes(precision);
   return stored_size(node, precision, count,
-                     std::max<int64_t>(weights_per_channel(graph, node, constant), 1));
+                     std::max<int64_t>(weights_per_output(graph, node, constant), 1));
 }
 
 Bytes stored_constants(const Graph& graph, const Node& node, Precision precision) {

@@ -10,6 +10,8 @@ constexpr int64_t kScaleBytes = 2;
 
 /// The constant that a node multiplies by, or looks rows up in. Of several, the first.
 std::optional<TensorId> weights_of(const Graph& graph, const Node& node);
+/// How many of these weights of a node belong to one output channel.
+int64_t weights_per_output(const Graph& graph, const Node& node, TensorId weights);
 
 /// Sets `stored_bits` where the weights' type is narrower than the node's precision would make
 /// them.

@@ -75,7 +75,7 @@ TEST_F(NotCompared, AFigureThatADesignLacksIsNamed) {
     ASSERT_THAT(configs_in(found["not_compared"]), ElementsAre("ascend310p")) << criteria;
     EXPECT_EQ(found["not_compared"][0]["reason"], "there is no energy_mj");
     for (const std::string form : {"", " --html -"})
-      EXPECT_THAT(call(sweep + criteria + form).out,
+      EXPECT_THAT(call(fmt::format("{}{}{}", sweep, criteria, form)).out,
                   AllOf(HasSubstr("Not compared: ascend310p"),
                         HasSubstr("; 1 of 2 designs not compared): qc_u")));
   }

@@ -47,11 +47,27 @@ TEST(InputRoles, WeightsThatWereLeftAsInputsReadLikeStoredOnes) {
 
   const Workload stated = small_classifier(false).read(with_weights({"conv.*", "fc.?"}));
   EXPECT_EQ(stated.hash, found.hash);
-  EXPECT_THAT(stated.notices, ElementsAre());
+  // A glob adds to the weights that were found.
+  EXPECT_EQ(small_classifier(false).read(with_weights({"fc.b"})).hash, found.hash);
 
   const Workload kept = small_classifier(false).read(with_weights({"none"}));
   EXPECT_EQ(input_names(kept).size(), 5);
   EXPECT_THAT(kept.notices, ElementsAre());
+}
+
+TEST(InputRoles, LayersWithoutBiasesAreToldFromAttention) {
+  const auto inputs_left = [](const std::string& between) {
+    OnnxModel model;
+    model.input("a", "4,8");
+    model.input("b", "8,6");
+    model.input("c", "6,8");
+    model.node("first", "MatMul", "a b");
+    model.node("second", between, "first");
+    model.node("y", "MatMul", "second c");
+    return input_names(model.read());
+  };
+  EXPECT_THAT(inputs_left("Relu"), ElementsAre("a"));
+  EXPECT_THAT(inputs_left("Softmax"), ElementsAre("a", "b", "c"));
 }
 
 TEST(InputRoles, ATrackersTemplateStaysAnInputWithAWarning) {

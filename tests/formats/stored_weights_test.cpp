@@ -60,7 +60,7 @@ OnnxModel dequantized_layer(int activations, int weights, int64_t block) {
   OnnxModel model(21);
   model.input("x", "1,4,128", activations);
   model.weights("w", {64, 128}, weights);
-  model.weights("scales", {64, 4}, activations);
+  model.weights("scales", block > 0 ? Shape{64, 128 / block} : Shape{64}, activations);
   model.node("real", "DequantizeLinear", "w scales");
   if (block > 0) {
     auto& attribute = *model.proto.mutable_graph()->mutable_node(0)->add_attribute();
@@ -77,6 +77,23 @@ TEST(StoredWeights, ABlockSizeSurvivesTheWeightsTransposition) {
   EXPECT_EQ(weight_bytes_of(dequantized_layer(half, kOnnxInt4, 32).read()), 4096 + 256 * 2);
   EXPECT_EQ(weight_bytes_of(dequantized_layer(half, kOnnxInt2, 16).read()), 2048 + 512 * 2);
   EXPECT_EQ(weight_bytes_of(dequantized_layer(half, kOnnxInt4, 0).read()), 4096 + 64 * 2);
+}
+
+TEST(StoredWeights, ADequantizerMayBeSpelledOut) {
+  for (const bool has_operator : {true, false}) {
+    OnnxModel model(21);
+    model.input("x", "1,128");
+    model.weights("w", {512, 16}, kOnnxInt4);
+    model.weights("scales", has_operator ? Shape{512} : Shape{512, 1});
+    model.integers("shape", {128, 64});
+    model.node("first", has_operator ? "DequantizeLinear" : "Cast", has_operator ? "w scales" : "w",
+               {{"to", OnnxModel::Proto::FLOAT}});
+    model.node("real", has_operator ? "Cast" : "Mul", has_operator ? "first" : "first scales",
+               {{"to", OnnxModel::Proto::FLOAT}});
+    model.node("matrix", "Reshape", "real shape");
+    model.node("y", "MatMul", "x matrix");
+    EXPECT_EQ(weight_bytes_of(model.read()), 4096 + 512 * 2) << has_operator;
+  }
 }
 
 TEST(StoredWeights, IntegersStayIntegersOnAMachineOfFloats) {

@@ -182,6 +182,37 @@ TEST(NormalForms, ConvolutionsOfAMapsPartsAreOneGroupedConvolution) {
               replaced(replaced(twin, "y = PRelu", "r0 = PRelu"), "output y", "output y = r0"));
 }
 
+TEST(NormalForms, BranchesMayHoldGatesPoolsAndFurtherConvolutions) {
+  std::string lines = "input x f32[1,8,9,9]\ns = Split(x) axis=1 split=[4,4]";
+  for (const int part : {0, 1})
+    lines += fmt::format(R"(
+        p{0} = Pad(s@{0}) pads=[0,0,0,0,0,0,1,1]
+        c{0} = Conv(p{0}, f32[6,4,3,3])
+        g{0} = Sigmoid(c{0})
+        a{0} = Mul(c{0}, g{0})
+        m{0} = MaxPool(a{0}) kernel_shape=2 strides=2
+        d{0} = Conv(m{0}, f32[5,6,1,1]))",
+                         part);
+  lines += "\ny = Concat(d0, d1) axis=1";
+  const Graph normal = network(lines).graph;
+  EXPECT_EQ(types_in(normal), "Pad Conv Sigmoid Mul MaxPool Conv");
+  EXPECT_EQ(macs_of(normal), macs_of(as_written(lines)));
+}
+
+TEST(NormalForms, ADilationInOneDimensionKeepsItsBias) {
+  const Graph normal = network(R"(input x f32[1,4,24]
+      parted = Reshape(x) shape=[4,1,8,3]
+      images = Transpose(parted) perm=[3,0,1,2]
+      layer = Conv(images, f32[5,4,1,3])
+      rows = Reshape(layer) shape=[3,5,6]
+      biased = Add(rows, f32[1,5,1])
+      mixed = Transpose(biased) perm=[1,2,0]
+      y = Reshape(mixed) shape=[1,5,18])")
+                           .graph;
+  ASSERT_EQ(types_in(normal), "Reshape Conv Add Reshape");
+  EXPECT_EQ(normal.node(1).attributes.integers("dilations"), (Shape{1, 3}));
+}
+
 TEST(NormalForms, PartsThatDifferOrOverlapStayApart) {
   for (const std::string& lines :
        {in_three_parts(slices(0, 2, 8)), in_three_parts(slices(4, 0, 8)),
@@ -198,6 +229,11 @@ TEST(NormalForms, APoolOverTheWholeMapIsGlobal) {
   };
   EXPECT_EQ(pooled("AveragePool(x) kernel_shape=[6,5] strides=[6,5]"), "GlobalAveragePool");
   EXPECT_EQ(pooled("MaxPool(x) kernel_shape=7 pads=[0,0,1,2]"), "GlobalMaxPool");
+  for (const char* first : {"ReduceMean(x) axes=3 keepdims=0", "Reshape(x) shape=[1,4,30]"})
+    EXPECT_EQ(pooled(fmt::format("ReduceMean(a) axes=2 keepdims=0\na = {}", first)),
+              "GlobalAveragePool Reshape");
+  EXPECT_EQ(pooled("ReduceMean(a) axes=2 keepdims=0\na = ReduceMax(x) axes=3 keepdims=0"),
+            "ReduceMax ReduceMean");
   EXPECT_EQ(pooled("MaxPool(x) kernel_shape=5 strides=5"), "MaxPool");
   EXPECT_EQ(pooled("MaxPool(x) kernel_shape=[6,5] pads=1"), "MaxPool");
 }

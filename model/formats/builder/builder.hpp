@@ -81,6 +81,8 @@ class Builder {
 
   /// Records how many of a constant's integers share a scale. 0 means a whole channel or more.
   void mark_grouped(TensorId weights, int64_t group_size);
+  /// The same where the file gives only the number of scales.
+  void mark_scaled(TensorId weights, int64_t scales);
 
   /// `data` after a quantizer to `bits`, which sets the widths and the precision of its readers.
   TensorId quantize(const std::string& name, TensorId data, int64_t bits);
@@ -109,7 +111,7 @@ class Builder {
   /// Gives a constant that `node` folds to the quantization of its source.
   void carry_quantization(const Node& node, TensorId result);
   /// Gives a node that is about to be added its precision, its widths and its group size.
-  void set_quantization(Node& node) const;
+  void set_quantization(Node& node);
   bool can_work_channels_first(const Node& node) const;
   TensorId add_channels_first(Node node, int64_t rank);
   TensorId transposed(TensorId data, const Axes& order);
@@ -121,7 +123,14 @@ class Builder {
   int64_t held_values_ = 0;
   std::unordered_map<TensorId, Precision> quantized_;
   std::unordered_map<TensorId, int64_t> widths_;
-  std::unordered_map<TensorId, int64_t> group_sizes_;
+  /// How the file holds a constant of integers, and those that were folded from it.
+  struct StoredForm {
+    DataType data = DataType::i8;
+    int64_t group_size = 0;
+    bool may_be_a_channel = false;  ///< The group's size was worked out from the number of scales.
+    std::optional<TensorId> as_integers = std::nullopt;  ///< Of one that was cast to floats.
+  };
+  std::unordered_map<TensorId, StoredForm> stored_forms_;
   /// For a map with its channels last, the same map with them first.
   std::unordered_map<TensorId, TensorId> channels_first_;
   std::unordered_map<TensorId, Tensors> sequences_;

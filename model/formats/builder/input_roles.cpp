@@ -20,6 +20,22 @@ bool is_input_vector(const Graph& graph, TensorId id) {
   return graph.tensor(id).kind == Tensor::Kind::input && graph.tensor(id).type.rank() == 1;
 }
 
+/// Whether a tensor is the activation of another layer's result. Attention's weights are not.
+bool follows_an_activation(const Graph& graph, TensorId id) {
+  constexpr int longest_activation = 8;
+  bool is_activated = false;
+  for (int step = 0; step < longest_activation; ++step) {
+    const Node* node = graph.producer(id);
+    if (node == nullptr || !node->is(Family::elementwise))
+      return node != nullptr && multiplies(*node) && is_activated;
+    is_activated = is_activated || (node->inputs.size() == 1 && !node->is("Cast"));
+    id = node->inputs[graph.tensor(node->inputs[0]).is_constant() ? node->inputs.size() - 1 : 0];
+    // A gate multiplies by a curve of the same result.
+    is_activated = is_activated || (node->is("Mul") && graph.variable_inputs(*node).size() > 1);
+  }
+  return false;
+}
+
 Use use_in_product(const Graph& graph, const Node& node, size_t operand) {
   const int64_t rank = graph.tensor(node.inputs[operand]).type.rank();
   if (operand == 2) return rank < 2 ? Use::weights : Use::data;
@@ -28,7 +44,9 @@ Use use_in_product(const Graph& graph, const Node& node, size_t operand) {
   const bool has_bias =
       any_of(next != nullptr && next->is("Add") ? next->inputs : node.inputs,
              [&](TensorId id) { return id != node.inputs[0] && is_input_vector(graph, id); });
-  return has_bias || node.attributes.flag("transB") ? Use::weights : Use::matrix;
+  return has_bias || node.attributes.flag("transB") || follows_an_activation(graph, node.inputs[0])
+             ? Use::weights
+             : Use::matrix;
 }
 
 Use use_as_operand(const Graph& graph, const Node& node, size_t operand) {
@@ -60,8 +78,8 @@ Use use_of(const Graph& graph, TensorId input) {
     if (tensor.is_output || tensor.is_state || reached.size() > most_followed) return Use::data;
     for (const NodeId id : tensor.consumers) {
       const Node& node = graph.node(id);
-      if ((only_moves(node) && node.inputs.size() == 1) || node.is("Cast")) {
-        append(reached, node.outputs);
+      if (only_moves(node) || node.is("Cast")) {
+        for (const TensorId output : node.outputs) append_once(reached, output);
         continue;
       }
       for (size_t operand = 0; operand < node.inputs.size(); ++operand) {
@@ -86,7 +104,8 @@ std::string listed(const std::vector<std::string>& names) {
 
 std::set<std::string> weights_among_inputs(const Graph& graph) {
   const auto stores_weights = [&](const Node& node) {
-    return multiplies(node) && weights_of(graph, node).has_value();
+    // A constant on the left may be a recurrent cell's first state.
+    return multiplies(node) && graph.tensor(node.inputs[1]).is_constant();
   };
   if (graph.inputs().size() < 2 || any_of(graph.nodes(), stores_weights)) return {};
   const auto uses = mapped(graph.inputs(), [&](TensorId id) { return use_of(graph, id); });
@@ -106,8 +125,8 @@ void note_weights(Workload& workload, const ReadOptions& options) {
         {"weights-as-inputs",
          fmt::format("the file stores no weights, so these inputs are taken for them: {}",
                      listed({found.begin(), found.end()})),
-         "", "--weights GLOB names others, and --weights none keeps all as inputs"});
-  if (contains(options.weights, kNoWeights) || graph.inputs().size() < 2) return;
+         "", "--weights GLOB adds others, and --weights none keeps all as inputs"});
+  if (graph.inputs().size() < 2) return;
   std::vector<std::string> doubtful;
   for (const TensorId id : graph.inputs()) {
     const Tensor& input = graph.tensor(id);

@@ -32,8 +32,10 @@ std::optional<Precision> Builder::quantized_precision(const Node& node) const {
     const auto found = quantized_.find(input);
     if (found != quantized_.end() && widest != Precision::int16) widest = found->second;
   }
-  const bool four_bit = node.inputs.size() > 1 && bits_of(type(node.inputs[1]).data) <= 4;
-  return widest == Precision::int8 && four_bit ? Precision::w4a8 : widest;
+  if (widest != Precision::int8 || node.inputs.size() < 2) return widest;
+  const DataType second = type(node.inputs[1]).data;
+  if (multiplies(node) && !is_float(second) && bits_of(second) == 16) return Precision::int16;
+  return bits_of(second) <= 4 ? Precision::w4a8 : widest;
 }
 
 void Builder::mark_quantized(TensorId id, DataType stored) {
@@ -48,30 +50,56 @@ void Builder::mark_quantized(TensorId id, DataType stored) {
 
 void Builder::mark_grouped(TensorId weights, int64_t group_size) {
   if (group_size < 0) fail("its block size cannot be {}", group_size);
-  group_sizes_[weights] = group_size > limits::kGroupSize ? 0 : group_size;
+  stored_forms_[weights] = {type(weights).data, group_size};
 }
 
+void Builder::mark_scaled(TensorId weights, int64_t scales) {
+  const auto known = stored_forms_.find(weights);
+  const DataType data = known == stored_forms_.end() ? type(weights).data : known->second.data;
+  stored_forms_[weights] = {data, type(weights).elements() / std::max<int64_t>(scales, 1), true};
+}
+
+/// Some exporters spell a dequantizer as a Cast, a Sub of the zero points and a Mul by the scales.
 void Builder::carry_quantization(const Node& node, TensorId result) {
   set_width(result, widths_of(node).output);
-  const auto source = group_sizes_.find(node.inputs[0]);
-  if (source != group_sizes_.end() && only_moves(node)) mark_grouped(result, source->second);
+  const TensorType source = type(node.inputs[0]);
+  const bool is_arithmetic = node.is_any({"Mul", "Sub"}) && source.shape == type(result).shape;
+  if (!only_moves(node) && !node.is("Cast") && !is_arithmetic) return;
+  if (const auto known = stored_forms_.find(node.inputs[0]); known != stored_forms_.end()) {
+    const StoredForm form = known->second;
+    stored_forms_[result] = {form.data, form.group_size, form.may_be_a_channel};
+    if (node.is("Mul") && form.group_size == 0)
+      mark_scaled(result, type(node.inputs[1]).elements());
+  } else if (node.is("Cast") && bits_of(source.data) <= 8 && source.data != DataType::boolean) {
+    stored_forms_[result] = {source.data};
+  }
 }
 
-void Builder::set_quantization(Node& node) const {
+void Builder::set_quantization(Node& node) {
   node.bits = widths_of(node);
+  const std::optional<TensorId> weights = weights_of(graph(), node);
+  const auto stored = weights ? stored_forms_.find(*weights) : stored_forms_.end();
+  if (stored != stored_forms_.end() && multiplies(node) && is_float(type(stored->first).data)) {
+    std::optional<TensorId>& integers = stored->second.as_integers;
+    if (!integers) integers = constant({stored->second.data, type(stored->first).shape});
+    // The first operand gives the result its type.
+    std::replace(node.inputs.begin() + 1, node.inputs.end(), stored->first, integers.value_or(0));
+  }
   node.precision = quantized_precision(node);
-  const std::optional<TensorId> weights = weights_of(draft_.graph(), node);
-  if (!weights) return;
   // A quantizer's width says nothing of packing, so its weights take the next width that is packed.
   for (const int64_t packed : {8, 4, 2}) {
-    if (node.precision && node.bits.weight > 0 && node.bits.weight <= packed &&
+    if (weights && node.precision && node.bits.weight > 0 && node.bits.weight <= packed &&
         packed < weight_bits(*node.precision))
       node.stored_bits = packed;
   }
+  if (stored == stored_forms_.end()) return;
+  int64_t group_size = stored->second.group_size;
+  if (group_size > limits::kGroupSize ||
+      (stored->second.may_be_a_channel &&
+       group_size >= weights_per_output(graph(), node, stored->first)))
+    group_size = 0;
   // Integer activations have a scale for each channel anyway.
-  const auto group = group_sizes_.find(*weights);
-  if (group != group_sizes_.end() && (group->second > 0 || !node.precision))
-    node.group_size = group->second;
+  if (group_size > 0 || !node.precision) node.group_size = group_size;
 }
 
 int64_t Builder::width_of(TensorId id) const {

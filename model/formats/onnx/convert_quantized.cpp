@@ -40,8 +40,12 @@ Tensors convert_dequantize(Builder& builder, const SourceNode& node) {
                              {as_element((*value - *zero) * *scale, DataType::f32)}, node.name)};
   }
   builder.mark_quantized(data, type.data);
-  if (graph.tensor(data).is_constant())
-    builder.mark_grouped(data, node.attributes.integer("block_size", 0));
+  if (!graph.tensor(data).is_constant()) return {data};
+  if (const int64_t block_size = node.attributes.integer("block_size", 0); block_size != 0) {
+    builder.mark_grouped(data, block_size);
+  } else {
+    builder.mark_scaled(data, builder.type(node.input(1)).elements());
+  }
   return {data};
 }
 

@@ -171,10 +171,13 @@ Result report(const Workload& workload, const Settings& settings, const std::vec
                   model.io_type == IoType::io_stream ? "io_stream" : "io_parallel",
                   model.rules == Rules::pr600 ? "pr600" : "current", to_text(model.clock));
   result.workload.precision = precision_text(runs);
-  result.workload.batch = checked_mul(workload.copies, inferences_of(workload));
+  // A frame is one inference, unless the user has said how many frames the input holds.
+  const int64_t inferences = inferences_of(workload);
+  const int64_t frames = workload.graph.stated_frames().value_or(inferences);
+  result.workload.batch = checked_mul(workload.copies, frames);
   result.units = {{"slowest_layer", result.statistics.cycles("breakdown.streaming")}};
   const Cycles ii = result.statistics.cycles(fmt::format("{}chip.ii", kSteady));
-  result.fps = model.clock.real() / ii.real();
+  result.fps = model.clock.real() / ii.real() * ratio(frames, inferences);
   add_traffic(result, workload, model);
   result.figures = {{{"ii", "II", Style::count}, ii.count()},
                     datum("inference_cycles",

@@ -123,7 +123,8 @@ struct Dilated {
   const Node* last = nullptr;
 };
 
-/// Follows the nodes after the layers until they give the whole map again, and any Transposes then.
+/// Follows the nodes after the layers until they give the whole map again, and while it stays
+/// whole.
 void find_way_back(const Graph& graph, Dilated& found) {
   std::optional<ElementOrder> order = order_of_result(graph, found.images, found.whole);
   const Node* node = found.layers.back();
@@ -131,13 +132,15 @@ void find_way_back(const Graph& graph, Dilated& found) {
     node = graph.sole_consumer(node->outputs[0]);
     if (node == nullptr || !reorders(*node) || node->block.number != found.layers[0]->block.number)
       return;
-    if (found.last != nullptr && !node->is("Transpose")) return;
     order = after(graph, *node, *order);
     const auto back =
         order ? transposing_into(*order, graph.shape(node->outputs[0])) : std::nullopt;
-    if (!back || without_ones(back->shape) != without_ones(found.whole)) continue;
-    found.to_the_end = *back;
-    found.last = node;
+    if (back && without_ones(back->shape) == without_ones(found.whole)) {
+      found.to_the_end = *back;
+      found.last = node;
+    } else if (found.last != nullptr) {
+      return;
+    }
   }
 }
 
@@ -200,10 +203,18 @@ std::optional<Dilated> dilated_from(const Graph& graph, const Node& convolution)
   found.whole[0] = found.images.map[0];
   for (size_t axis = 2; axis < found.whole.size(); ++axis)
     found.whole[axis] *= found.images.dilations[axis];
+  // A convolution of one dimension drops its axis of size 1 before its bias.
+  const auto only_drops_axes = [&](const Node& node) {
+    const Shape& from = graph.shape(node.inputs[0]);
+    const Shape& to = graph.shape(node.outputs[0]);
+    return node.is(Family::reshape) && without_ones(from) == without_ones(to) && to.size() > 2 &&
+           from[0] == to[0] && from[1] == to[1];
+  };
   for (const Node* next = graph.sole_consumer(convolution.outputs[0]);
-       next != nullptr && works_by_channel(graph, *next);
-       next = graph.sole_consumer(next->outputs[0]))
-    found.layers.push_back(next);
+       next != nullptr && (works_by_channel(graph, *next) || only_drops_axes(*next));
+       next = graph.sole_consumer(next->outputs[0])) {
+    if (!next->is(Family::reshape)) found.layers.push_back(next);
+  }
   find_way_back(graph, found);
   if (found.last == nullptr) return std::nullopt;
   take_in_padding(graph, found);
@@ -224,7 +235,15 @@ TensorId emit_dilated(Emitter& emit, const Dilated& found) {
                          transposing_source(joined(axes), source).value_or(Transposition{}),
                          images.map, name + "/Transpose");
   for (const Node* layer : found.layers) {
-    Node node = reading(emit, *layer, map);
+    Node node = *layer;
+    const bool has_other_axes = emit.old.shape(layer->outputs[0]).size() != found.whole.size();
+    for (TensorId& input : node.inputs) {
+      const Tensor& tensor = emit.old.tensor(input);
+      input = tensor.is_constant() ? emit.carried(input) : map;
+      if (has_other_axes && tensor.is_constant() && tensor.type.elements() > 1 &&
+          node.is(Family::elementwise))
+        input = emit.reshape(input, per_channel(found.whole));
+    }
     if (layer == found.layers[0]) {
       const auto middle = found.pads.begin() + count_of(found.whole);
       Shape pads(found.pads.begin() + 2, middle);

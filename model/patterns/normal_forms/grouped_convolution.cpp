@@ -1,3 +1,6 @@
+#include <map>
+#include <set>
+
 #include "core/containers.hpp"
 #include "graph/geometry.hpp"
 #include "patterns/normal_forms/normalize.hpp"
@@ -5,24 +8,8 @@
 namespace npusim {
 namespace {
 
-/// A convolution, and the nodes that lead from it to one operand of the Concat.
-using Branch = std::vector<const Node*>;
-
-/// Empty if the operand is no such branch, or if another node reads a part of it.
-Branch branch_to(const Graph& graph, TensorId end) {
-  constexpr size_t longest = 8;
-  Branch branch;
-  while (branch.size() < longest && graph.sole_consumer(end) != nullptr) {
-    const Node* node = graph.producer(end);
-    if (node == nullptr) break;
-    branch.insert(branch.begin(), node);
-    if (node->is(Family::convolution))
-      return graph.variable_inputs(*node) == std::vector{node->inputs[0]} ? branch : Branch{};
-    if (!works_by_channel(graph, *node)) break;
-    end = graph.variable_inputs(*node)[0];
-  }
-  return {};
-}
+/// The nodes that do the same in each branch.
+using Step = std::vector<const Node*>;
 
 /// The map of which `part` is the channels from `first` on, and nothing else is cut.
 std::optional<TensorId> map_behind(const Graph& graph, TensorId part, int64_t first) {
@@ -59,65 +46,130 @@ bool have_one_form(const Graph& graph, const Node& a, const Node& b) {
                     same_operand);
 }
 
-/// The constants that the branches have in one place, side by side.
-TensorId joined_constants(Emitter& emit, const std::vector<Branch>& branches, size_t step,
-                          size_t operand) {
-  const Node& node = *branches[0][step];
-  const Tensor& first = emit.old.tensor(node.inputs[operand]);
-  TensorType type = first.type;
-  const int64_t rank = emit.old.tensor(node.outputs[0]).type.rank();
-  if (node.is(Family::elementwise)) {
-    const bool is_one_number = all_of(branches, [&](const Branch& branch) {
-      const Tensor& own = emit.old.tensor(branch[step]->inputs[operand]);
-      return own.has_values() && own.values == first.values;
-    });
-    if (type.elements() == 1 && is_one_number) return emit.carried(node.inputs[operand]);
-    type.shape.assign(rank - 1, 1);
-    type.shape[0] = emit.old.shape(node.outputs[0])[1];
+/// Whether a node does to a whole map what it does to each part of the map's channels.
+bool keeps_channels_apart(const Graph& graph, const Node& node) {
+  if (node.outputs.size() > 1) return false;
+  if (node.is("Pad")) {
+    const Shape pads = padding_of(graph.signature(node));
+    return pads[1] == 0 && pads[pads.size() / 2 + 1] == 0;
   }
-  if (type.shape.empty()) type.shape = {1};
-  type.shape[0] *= count_of(branches);
-  return emit.constant(type, {}, first.name);
+  const std::vector<TensorId> maps = graph.variable_inputs(node);
+  // Weights that are shared, as by a loop's turns, would be stored again for each use.
+  if (node.is(Family::convolution))
+    return maps == std::vector{node.inputs[0]} &&
+           graph.tensor(node.inputs[1]).consumers.size() == 1;
+  if (node.is(Family::pooling) || works_by_channel(graph, node)) return true;
+  return node.is(Family::elementwise) && maps.size() > 1 && all_of(node.inputs, [&](TensorId id) {
+           return graph.shape(id) == graph.shape(node.outputs[0]) && contains(maps, id);
+         });
 }
+
+/// The branches that lead from the parts of maps to the operands of a Concat.
+class Branches {
+ public:
+  Branches(const Graph& graph, const Node& concat) : graph_(graph), concat_(concat) {}
+
+  /// Whether they are alike, hold a convolution, and feed nothing else.
+  bool match() {
+    if (!follow(concat_.inputs)) return false;
+    std::set<NodeId> members{graph_.id_of(concat_)};
+    for (const auto& [first, step] : steps_) {
+      for (const Node* node : step) {
+        if (!members.insert(graph_.id_of(*node)).second) return false;
+      }
+    }
+    const auto stays_within = [&](const Node* node) {
+      const Tensor& result = graph_.tensor(node->outputs[0]);
+      return !result.is_output &&
+             all_of(result.consumers, [&](NodeId id) { return members.count(id) > 0; });
+    };
+    return all_of(steps_, [&](const auto& step) { return all_of(step.second, stays_within); }) &&
+           any_of(steps_, [](const auto& step) { return step.second[0]->is(Family::convolution); });
+  }
+
+  TensorId emit_as_one(Emitter& emit) const {
+    std::map<TensorId, TensorId> wholes;
+    for (const auto& [part, map] : maps_) wholes[part] = emit.carried(map);
+    for (const auto& [first, step] : steps_) {
+      Node all = *step[0];
+      for (size_t operand = 0; operand < all.inputs.size(); ++operand) {
+        TensorId& input = all.inputs[operand];
+        input = graph_.tensor(input).is_constant() ? joined_constants(emit, step, operand)
+                                                   : wholes.at(input);
+      }
+      if (all.is(Family::convolution))
+        all.attributes.set({"group", all.attributes.integer("group", 1) * count_of(step)});
+      wholes[first] = emit.add(std::move(all));
+    }
+    return wholes.at(concat_.inputs[0]);
+  }
+
+ private:
+  /// `parts` has one tensor of each branch.
+  bool follow(const std::vector<TensorId>& parts) {
+    constexpr size_t most_steps = 32;
+    if (const std::optional<TensorId> map = map_of(parts))
+      return maps_.try_emplace(parts[0], *map).first->second == *map;
+    const Step step = mapped(parts, [&](TensorId id) { return graph_.producer(id); });
+    const auto fits = [&](const Node* node) {
+      return node != nullptr && node->block.number == concat_.block.number &&
+             have_one_form(graph_, *node, *step[0]) && keeps_channels_apart(graph_, *node);
+    };
+    if (!all_of(step, fits) || steps_.size() == most_steps) return false;
+    const auto [known, is_new] = steps_.try_emplace(parts[0], step);
+    if (!is_new) return known->second == step;
+    for (size_t operand = 0; operand < step[0]->inputs.size(); ++operand) {
+      if (!graph_.tensor(step[0]->inputs[operand]).is_constant() &&
+          !follow(mapped(step, [&](const Node* node) { return node->inputs[operand]; })))
+        return false;
+    }
+    return true;
+  }
+
+  /// The map that `parts` make up, in this order.
+  std::optional<TensorId> map_of(const std::vector<TensorId>& parts) const {
+    const std::optional<TensorId> map = map_behind(graph_, parts[0], 0);
+    int64_t channels = 0;
+    for (const TensorId part : parts) {
+      if (!map || map_behind(graph_, part, channels) != map) return std::nullopt;
+      channels += graph_.shape(part)[1];
+    }
+    return map && channels == graph_.shape(*map)[1] ? map : std::nullopt;
+  }
+
+  /// The constants that the branches have in one place, side by side.
+  TensorId joined_constants(Emitter& emit, const Step& step, size_t operand) const {
+    const Node& node = *step[0];
+    const Tensor& first = graph_.tensor(node.inputs[operand]);
+    TensorType type = first.type;
+    if (node.is(Family::elementwise)) {
+      const bool is_one_number = all_of(step, [&](const Node* other) {
+        const Tensor& own = graph_.tensor(other->inputs[operand]);
+        return own.has_values() && own.values == first.values;
+      });
+      if (type.elements() == 1 && is_one_number) return emit.carried(node.inputs[operand]);
+      type.shape = per_channel(graph_.shape(node.outputs[0]));
+    }
+    if (type.shape.empty()) type.shape = {1};
+    type.shape[0] *= count_of(step);
+    return emit.constant(type, {}, first.name);
+  }
+
+  const Graph& graph_;
+  const Node& concat_;
+  std::map<TensorId, Step> steps_;     ///< By the first branch's result, and so in their order.
+  std::map<TensorId, TensorId> maps_;  ///< By the first branch's part.
+};
 
 }  // namespace
 
 Rewrite as_grouped_convolution(const Graph& graph, const Node& node) {
   if (!node.is("Concat") || node.inputs.size() < 2) return nullptr;
   const int64_t rank = graph.tensor(node.outputs[0]).type.rank();
-  if (normalize_axis(node.attributes.integer("axis"), rank) != 1) return nullptr;
-  std::vector<Branch> branches;
-  TensorId map = 0;
-  int64_t channels = 0;
-  for (const TensorId end : node.inputs) {
-    const Branch& branch = branches.emplace_back(branch_to(graph, end));
-    if (branch.empty() || branch[0]->block.number != node.block.number) return nullptr;
-    const std::optional<TensorId> source = map_behind(graph, branch[0]->inputs[0], channels);
-    if (!source || (channels > 0 && source != map) ||
-        !std::equal(branch.begin(), branch.end(), branches[0].begin(), branches[0].end(),
-                    [&](const Node* a, const Node* b) { return have_one_form(graph, *a, *b); }))
-      return nullptr;
-    // Weights that are shared, as by a loop's turns, would be stored again for each use.
-    if (graph.tensor(branch[0]->inputs[1]).consumers.size() > 1) return nullptr;
-    map = *source;
-    channels += graph.shape(branch[0]->inputs[0])[1];
-  }
-  if (channels != graph.shape(map)[1]) return nullptr;
-  return [=](Emitter& emit) {
-    TensorId result = emit.carried(map);
-    for (size_t step = 0; step < branches[0].size(); ++step) {
-      const Node& first = *branches[0][step];
-      Node all = reading(emit, first, result);
-      for (size_t operand = 0; operand < first.inputs.size(); ++operand) {
-        if (emit.old.tensor(first.inputs[operand]).is_constant())
-          all.inputs[operand] = joined_constants(emit, branches, step, operand);
-      }
-      if (step == 0)
-        all.attributes.set({"group", first.attributes.integer("group", 1) * count_of(branches)});
-      result = emit.add(std::move(all));
-    }
-    return std::vector{result};
-  };
+  if (rank < 3 || normalize_axis(node.attributes.integer("axis"), rank) != 1) return nullptr;
+  Branches branches(graph, node);
+  if (!branches.match()) return nullptr;
+  return [branches](Emitter& emit) { return std::vector{branches.emit_as_one(emit)}; };
 }
 
 }  // namespace npusim

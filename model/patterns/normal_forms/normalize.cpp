@@ -7,8 +7,8 @@ namespace npusim {
 
 void normalize(Graph& graph) {
   // Transpositions come last, as the other spellings hold some and leave some.
-  for (const auto form :
-       {as_global_pool, as_grouped_convolution, as_dilated_convolution, as_plainest_transpose}) {
+  for (const auto form : {as_global_pool, as_global_reduction, as_grouped_convolution,
+                          as_dilated_convolution, as_plainest_transpose}) {
     const auto choose = [&](const Node& node) { return form(graph, node); };
     if (any_of(graph.nodes(), [&](const Node& node) { return choose(node) != nullptr; }))
       graph = rewritten(graph, choose, [](const Node&, const std::string&) {});
@@ -32,6 +32,29 @@ Rewrite as_global_pool(const Graph& graph, const Node& node) {
   };
 }
 
+Rewrite as_global_reduction(const Graph& graph, const Node& node) {
+  const auto keeps_channels = [&](const Node& one) {
+    const Shape& from = graph.shape(one.inputs[0]);
+    const Shape& to = graph.shape(one.outputs[0]);
+    return from.size() > 2 && to.size() > 1 && from[0] == to[0] && from[1] == to[1];
+  };
+  if (!node.is_any({"ReduceMean", "ReduceMax"}) || !keeps_channels(node)) return nullptr;
+  const Shape& result = graph.shape(node.outputs[0]);
+  const Node* before = graph.producer(node.inputs[0]);
+  if (product(result) != result[0] * result[1] || before == nullptr ||
+      graph.sole_consumer(node.inputs[0]) == nullptr || before->block.number != node.block.number ||
+      (before->op != node.op && !before->is("Reshape")) || !keeps_channels(*before) ||
+      graph.shape(before->inputs[0]).size() != 4)
+    return nullptr;
+  return [=](Emitter& emit) {
+    Node pool = emit.node;
+    pool.op = &operator_named(pool.is("ReduceMean") ? "GlobalAveragePool" : "GlobalMaxPool");
+    pool.inputs = {emit.carried(before->inputs[0])};
+    pool.attributes = {};
+    return std::vector{emit.reshape(emit.add(std::move(pool)), result)};
+  };
+}
+
 bool works_by_channel(const Graph& graph, const Node& node) {
   const std::vector<TensorId> maps = graph.variable_inputs(node);
   if (maps.size() != 1 || graph.shape(maps[0]) != graph.shape(node.outputs[0])) return false;
@@ -45,10 +68,10 @@ bool works_by_channel(const Graph& graph, const Node& node) {
          });
 }
 
-Node reading(const Emitter& emit, Node node, TensorId map) {
-  for (TensorId& input : node.inputs)
-    input = emit.old.tensor(input).is_constant() ? emit.carried(input) : map;
-  return node;
+Shape per_channel(const Shape& map) {
+  Shape shape(map.size() - 1, 1);
+  shape[0] = map[1];
+  return shape;
 }
 
 }  // namespace npusim

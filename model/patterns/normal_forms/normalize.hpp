@@ -12,16 +12,18 @@ void normalize(Graph& graph);
 
 /// A pool whose one window is the whole map becomes a global pool.
 Rewrite as_global_pool(const Graph& graph, const Node& node);
+/// So does a mean or a maximum of a flattened map, or of its rows and then of its column.
+Rewrite as_global_reduction(const Graph& graph, const Node& node);
 /// A Transpose among reshapes moves to the side that has fewer axes, as between tokens and a map.
 Rewrite as_plainest_transpose(const Graph& graph, const Node& node);
 /// A convolution between a space-to-batch and a batch-to-space becomes a dilated one.
 Rewrite as_dilated_convolution(const Graph& graph, const Node& node);
-/// Equal convolutions of the parts of a map, which a Concat joins again, become a grouped one.
+/// Equal branches on the parts of a map, which a Concat joins again, become one with groups.
 Rewrite as_grouped_convolution(const Graph& graph, const Node& node);
 
 /// Whether a node changes each element of a map by itself, with constants for the channels at most.
 bool works_by_channel(const Graph& graph, const Node& node);
-/// A copy of `node` that reads `map` in the place of its variable operand.
-Node reading(const Emitter& emit, Node node, TensorId map);
+/// The shape of a constant that has one number for each channel of `map`.
+Shape per_channel(const Shape& map);
 
 }  // namespace npusim

@@ -43,8 +43,19 @@ TEST(Reading, WithOneFrameTheFpsIsOneOverTheLatency) {
   for (const char* name : {"qc_u", "ascend310", "hailo8", "hls4ml"}) {
     const Result result = run(load_config(name), network(points, one));
     EXPECT_EQ(result.workload.batch, 1) << name;
+    EXPECT_LE(result.mac_utilization(), 1) << name;
     EXPECT_LT(result.fps, run(load_config(name), network(points)).fps / 20) << name;
   }
+}
+
+TEST(Reading, AnFpgaTakesAFramesImagesInTurn) {
+  const std::string images = "input x f32[4,3,16,16]\ny = Conv(x, f32[4,3,3,3])";
+  ReadOptions one;
+  one.frames = 1;
+  const Result whole = run(load_config("hls4ml"), network(images, one));
+  const Result apart = run(load_config("hls4ml"), network(images));
+  EXPECT_EQ(whole.cycles, apart.cycles);
+  EXPECT_DOUBLE_EQ(whole.fps, apart.fps / 4);
 }
 
 TEST(Reading, RandomNumbersTakeTime) {

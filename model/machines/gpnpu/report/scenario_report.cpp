@@ -147,7 +147,7 @@ class ScenarioReporter {
   }
 
   std::string summary_of_misses() const {
-    const std::string seen = with_commas(missed_of(all_));
+    std::string seen = with_commas(missed_of(all_));
     if (!may_miss_more()) return seen;
     return all_.missed > 0 ? seen + " within the horizon, and perhaps more after it"
                            : "unknown: none within the horizon, but a later job may be late";

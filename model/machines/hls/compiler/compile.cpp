@@ -134,14 +134,14 @@ void warn_of_missing_template(const Layer& layer, const Settings& settings, Desi
 }
 
 void warn_of_batch(const Workload& workload, Design& design) {
-  if (workload.graph.stated_frames()) return;
   const int64_t leading = leading_size(workload.graph);
   if (!workload.independent && leading != design.inferences) {
     design.warnings.push_back(
         {kBatchAxis, fmt::format("hls4ml takes dimension 0 for a batch of {}, but this network "
                                  "mixes values along it, so it is timed as one inference",
                                  with_commas(leading))});
-  } else if (workload.copies > 1 && design.inferences != frames_of(workload.graph)) {
+  } else if (workload.copies > 1 && !workload.graph.stated_frames() &&
+             design.inferences != frames_of(workload.graph)) {
     design.warnings.push_back(
         {kBatchAxis,
          fmt::format("hls4ml takes dimension 0 for the batch, so each of the {} frames "

@@ -58,7 +58,6 @@ int64_t leading_size(const Graph& graph) {
 
 int64_t inferences_of(const Workload& workload) {
   const Graph& graph = workload.graph;
-  if (const auto frames = graph.stated_frames()) return *frames;
   const int64_t size = leading_size(graph);
   // Around a recurrent layer, the first axis counts steps or directions.
   if (const std::optional<Recurrence> sizes = first_recurrence(graph))
