@@ -4,7 +4,7 @@ install(TARGETS gpnpu-sim)
 install(PROGRAMS tools/gpnpu-sim-slurm TYPE BIN)
 install(DIRECTORY ${data_parts} DESTINATION ${data_folder})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 
 # Chart.js is compiled into the program and the library, so its licence goes with them. Its banners
 # name a bundled library that Debian's copyright file leaves out.

@@ -19,8 +19,8 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SOURCES = "CMakeLists.txt LICENSE README.md pyproject.toml cmake configs docs examples include"
-SOURCES += " model reports tools workloads"
+SOURCES = "CHANGELOG.md CMakeLists.txt LICENSE README.md pyproject.toml cmake configs docs"
+SOURCES += " examples include model reports tools workloads"
 
 
 def _version() -> str:
