@@ -78,8 +78,8 @@ double unexplained(Column column, std::vector<Column> others) {
   return std::sqrt(dot(column, column));
 }
 
-/// Simulations are dear and a linear model of them is not. So each round takes slopes, lets NLopt
-/// minimise the loss of that model nearby, and keeps the move if the simulations agree.
+/// Trust-region method: fit a linear model of the residuals, minimise its loss nearby with NLopt,
+/// keep the step if the simulations agree, and repeat.
 class Descent {
  public:
   Descent(const Residuals& residuals, const Point& anchor, int64_t evaluations)

@@ -26,8 +26,8 @@ class RunContext {
   RequestLog* requests = nullptr;  ///< Null unless they are recorded.
   /// Whether anything looks at where in DDR a request's bytes lie. Otherwise a DMA need not say.
   bool follows_addresses = false;
-  /// Whether the chip may skip a stretch of its job that repeats one which it has simulated. It
-  /// then lets that stretch's time pass in one wait, and adds to `totals` and `skipped`.
+  /// Whether the chip may skip a segment of its job that repeats one which it has simulated. It
+  /// then lets that segment's time pass in one wait, and adds to `totals` and `skipped`.
   bool may_skip = false;
   Totals totals;
   Cycles skipped;

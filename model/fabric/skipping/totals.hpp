@@ -9,11 +9,11 @@
 
 namespace npusim {
 
-/// The modules' running totals, such as bytes moved and time busy. A chip that skips a stretch of
-/// its job adds to them what that stretch would have added.
+/// The modules' running totals, such as bytes moved and time busy. A chip that skips a segment of
+/// its job adds to them what that segment would have added.
 class Totals {
  public:
-  /// The totals' values at one time, or what a stretch added to them.
+  /// The totals' values at one time, or what a segment added to them.
   struct Counts {
     struct Traffic {
       Bytes bytes;
@@ -23,7 +23,7 @@ class Totals {
     std::vector<int64_t> others;
 
     Counts since(const Counts& earlier) const;
-    /// The memory's counts for `times` repeats of this stretch, which together move exactly `read`
+    /// The memory's counts for `times` repeats of this segment, which together move exactly `read`
     /// and `written`. Busy times are scaled by the bytes.
     Counts memory_repeated(int64_t times, Bytes read, Bytes written) const;
   };
