@@ -43,7 +43,7 @@ struct WorkloadOptions {
   std::vector<std::string> values = {};
   std::vector<std::string> kernels = {};
   std::int64_t max_selected = 0;  ///< 0 keeps the usual bounds.
-  /// Any other option that takes one value, by its key in a scenario: {{"prompt", "2048"}}.
+  /// One value for any option, by its key in a scenario: {{"prompt", "2048"}}.
   std::map<std::string, std::string> others = {};
   std::vector<std::string> weights = {};
   std::int64_t frames = 0;  ///< 0 leaves it to the file.

@@ -31,10 +31,14 @@ std::vector<Measurement> measurements_in_report(const std::string& report,
 }
 
 std::string label_of(const Measurement& measurement) {
-  const std::string name =
-      measurement.label.empty() ? stem_of(measurement.workload) : measurement.label;
-  return measurement.options.batch ? fmt::format("{}, batch {}", name, *measurement.options.batch)
-                                   : name;
+  std::string name = measurement.label.empty() ? stem_of(measurement.workload) : measurement.label;
+  // Rows of one workload are told apart by the numbers that a sweep would vary.
+  for (const WorkloadOption& option : workload_options()) {
+    const std::optional<std::string> value = measurement.options.value(option.key);
+    if (value && option.is_a_number() && option.sweep == WorkloadOption::Sweep::varies)
+      name += fmt::format(", {} {}", option.key, *value);
+  }
+  return name;
 }
 
 double error_of(const Measurement& measurement, double predicted) {

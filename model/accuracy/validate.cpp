@@ -4,6 +4,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/log.hpp"
+#include "formats/named_files.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
@@ -20,13 +21,13 @@ std::string file_of(const YamlNode& suite, const std::string& index) {
     if (suite.find(other) != nullptr) key = other;
   }
   const std::string& name = suite.required(key).scalar();
-  return or_shipped(beside(index, name), name, kReports);
+  return file_meant_in(index, name, {kReports});
 }
 
 std::vector<Measurement> measurements_of(const YamlNode& suite, const std::string& index) {
-  const auto path = [&](std::string_view key, const Shelf& shelf) {
+  const auto path = [&](std::string_view key, const ShippedFolder& folder) {
     const std::string& name = suite.required(key).scalar();
-    return or_shipped(beside(index, name), name, shelf);
+    return file_meant_in(index, name, {folder});
   };
   std::vector<Measurement> all;
   if (suite.find("report") == nullptr) {

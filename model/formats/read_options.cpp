@@ -4,12 +4,33 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
-#include "core/limits.hpp"
 #include "graph/graph.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
 namespace {
+
+/// Visits the key of each workload option, with the member that holds its value.
+template <typename Options, typename Visit>
+void for_each_member(Options& options, Visit visit) {
+  visit("batch", options.batch);
+  visit("input", options.input_shapes);
+  visit("dim", options.dimensions);
+  visit("value", options.values);
+  visit("weights", options.weights);
+  visit("frames", options.frames);
+  visit("start_nodes", options.start_nodes);
+  visit("end_nodes", options.end_nodes);
+  visit("precision", options.precisions);
+  visit("kernels", options.kernels);
+  visit("max_selected", options.max_selected);
+  visit("group_size", options.group_size);
+  visit("cache_precision", options.cache);
+  visit("prompt", options.prompt);
+  visit("generate", options.generate);
+  visit("prefill_chunk", options.prefill_chunk);
+  visit("family", options.family);
+}
 
 /// Names may hold '=', and values never do.
 std::pair<std::string, std::string> name_and_value(const std::string& text, std::string_view form) {
@@ -26,40 +47,74 @@ double number_or_truth(std::string_view text) {
   return *number;
 }
 
-std::vector<std::string> node_names(const std::vector<std::string>& lists,
-                                    std::string_view option) {
-  std::vector<std::string> names;
-  for (const std::string& list : lists) {
-    for (const std::string_view name : split(list, has_part(list, ",") ? ',' : ';')) {
-      if (!trim(name).empty()) names.emplace_back(trim(name));
-    }
-    if (names.empty()) fail("{}: expected the names of operators", option);
+// Each of these parses one value of an option into a member of its type.
+
+void parse_into(std::optional<int64_t>& number, const WorkloadOption& option,
+                const std::string& text) {
+  number = option.number_in(text);
+}
+
+void parse_into(std::optional<std::string>& word, const WorkloadOption& option,
+                const std::string& text) {
+  word = option.word_in(text);
+}
+
+void parse_into(std::optional<DataType>& type, const WorkloadOption& option,
+                const std::string& text) {
+  type = option.word_in(text) == "int8" ? DataType::i8 : DataType::f16;
+}
+
+void parse_into(std::vector<std::string>& names, const WorkloadOption& option,
+                const std::string& text) {
+  if (option.kind != WorkloadOption::Kind::operators) {
+    names.push_back(text);
+    return;
   }
-  return names;
+  for (const std::string_view name : split(text, has_part(text, ",") ? ',' : ';')) {
+    if (!trim(name).empty()) names.emplace_back(trim(name));
+  }
+  if (names.empty()) fail("expected the names of operators");
 }
 
-std::optional<int64_t> count_in(const std::optional<std::string>& text, std::string_view option,
-                                int64_t least, int64_t most) {
-  if (!text) return std::nullopt;
-  const std::optional<double> number = parse_grouped_real(trim(*text));
-  if (!number || *number != std::floor(*number) || *number < real(least) || *number > real(most))
-    fail_at(option, "expected a whole number from {} to {}, not {}", least, with_commas(most),
-            quote(*text));
-  return saturate(*number);
+void parse_into(std::map<std::string, Shape>& shapes, const WorkloadOption& option,
+                const std::string& text) {
+  const auto [name, shape] = name_and_value(text, option.form);
+  check_tensor({DataType::f32, shapes[name] = parse_shape(shape)}, true);
 }
 
-void parse_model_options(const TypedOptions& typed, ReadOptions& options) {
-  options.prompt = count_in(typed.prompt, "--prompt", 1, limits::kTokens);
-  options.generate = count_in(typed.generate, "--generate", 0, limits::kTokens);
-  options.prefill_chunk = count_in(typed.prefill_chunk, "--prefill-chunk", 1, limits::kTokens);
-  options.group_size = count_in(typed.group_size, "--group-size", 0, limits::kGroupSize);
-  options.family = typed.family;
-  if (!typed.cache_precision) return;
-  const std::string name = lower(trim(*typed.cache_precision));
-  if (name != "int8" && name != "fp16")
-    fail_at("--cache-precision", "expected int8 or fp16, not {}", quote(*typed.cache_precision));
-  options.cache = name == "int8" ? DataType::i8 : DataType::f16;
+void parse_into(std::map<std::string, int64_t>& sizes, const WorkloadOption& option,
+                const std::string& text) {
+  const auto [name, size] = name_and_value(text, option.form);
+  sizes[name] = option.number_in(size);
 }
+
+void parse_into(std::map<std::string, std::vector<double>>& values, const WorkloadOption& option,
+                const std::string& text) {
+  const auto [name, numbers] = name_and_value(text, option.form);
+  values[name] = mapped(split(numbers, ','), number_or_truth);
+}
+
+void parse_into(std::vector<PrecisionRule>& rules, const WorkloadOption& option,
+                const std::string& text) {
+  const auto [pattern, name] =
+      name_and_value(has_part(text, "=") ? text : "*=" + text, option.form);
+  rules.push_back({pattern, parse_precision(name)});
+  // A rule for all operators is the base for the others, wherever it stands.
+  std::stable_partition(rules.begin(), rules.end(),
+                        [](const PrecisionRule& rule) { return rule.pattern == "*"; });
+}
+
+template <typename Value>
+bool holds_a_value(const std::optional<Value>& member) {
+  return member.has_value();
+}
+
+template <typename Container>
+bool holds_a_value(const Container& member) {
+  return !member.empty();
+}
+
+bool holds_a_value(const KernelLibrary& member) { return !member.by_name().empty(); }
 
 }  // namespace
 
@@ -70,79 +125,27 @@ bool ReadOptions::is_weights(const std::string& input) const {
 
 ReadOptions parse_read_options(const TypedOptions& typed) {
   ReadOptions options;
-  if (typed.batch)
-    options.batch = at_place("--batch", [&] { return positive_integer(*typed.batch); });
-  for (const std::string& text : typed.inputs) {
-    at_place("--input", [&] {
-      const auto [name, shape] = name_and_value(text, "NAME=1x3x320x320");
-      check_tensor({DataType::f32, options.input_shapes[name] = parse_shape(shape)}, true);
-    });
-  }
-  for (const std::string& text : typed.dimensions) {
-    at_place("--dim", [&] {
-      const auto [name, size] = name_and_value(text, "NAME=N");
-      const auto number = parse_integer(size);
-      if (!number || *number < 0) fail("expected a whole number from 0 on, not {}", quote(size));
-      options.dimensions[name] = *number;
-    });
-  }
-  for (const std::string& text : typed.values) {
-    at_place("--value", [&] {
-      const auto [name, numbers] = name_and_value(text, "INPUT=V");
-      options.values[name] = mapped(split(numbers, ','), number_or_truth);
-    });
-  }
-  options.end_nodes = node_names(typed.end_nodes, "--end-nodes");
-  options.start_nodes = node_names(typed.start_nodes, "--start-nodes");
-  for (const std::string& file : typed.kernels) options.kernels.add_file(file);
-  options.weights = typed.weights;
-  options.frames = count_in(typed.frames, "--frames", 1, limits::kBatch);
-  if (typed.max_selected)
-    options.max_selected =
-        at_place("--max-selected", [&] { return positive_integer(*typed.max_selected); });
-  for (const std::string& text : typed.precisions) {
-    const auto [pattern, name] = name_and_value(has_part(text, "=") ? text : "*=" + text, "");
-    options.precisions.push_back(
-        {pattern, at_place("--precision", [&name = name] { return parse_precision(name); })});
-  }
-  parse_model_options(typed, options);
-  // A rule for all operators is the base for the others, wherever it stands.
-  std::stable_partition(options.precisions.begin(), options.precisions.end(),
-                        [](const PrecisionRule& rule) { return rule.pattern == "*"; });
+  for_each_member(options, [&](std::string_view key, auto& member) {
+    const WorkloadOption& option = workload_option(key);
+    for (const std::string& text : typed.values(key)) {
+      // An error in a file is placed in that file, and not at the option.
+      if constexpr (std::is_same_v<decltype(member), KernelLibrary&>) {
+        member.add_file(text);
+      } else {
+        at_place(option.flag(), [&] { parse_into(member, option, text); });
+      }
+    }
+  });
   return options;
 }
 
-void TypedOptions::set(std::string_view key, std::string value) {
-  std::vector<std::string> keys;
-  for (const auto& [known, field] : kSingleOptions) {
-    keys.emplace_back(known);
-    if (known != key) continue;
-    this->*field = std::move(value);
-    return;
-  }
-  for (const auto& [known, field] : kListOptions) {
-    keys.emplace_back(known);
-    if (known != key) continue;
-    (this->*field).push_back(std::move(value));
-    return;
-  }
-  fail("unknown option {}{}", quote(key), did_you_mean(key, keys));
-}
-
-std::string TypedOptions::to_text() const {
-  std::string text;
-  const auto add = [&](std::string_view key, const std::string& value) {
-    std::string name(key);
-    std::replace(name.begin(), name.end(), '_', '-');
-    text += fmt::format(" --{} {}", name, shell_word(value));
-  };
-  for (const auto& [key, field] : kSingleOptions) {
-    if (const auto& value = this->*field) add(key, *value);
-  }
-  for (const auto& [key, field] : kListOptions) {
-    for (const std::string& value : this->*field) add(key, value);
-  }
-  return text;
+const WorkloadOption* first_option_for(WorkloadOption::Scope scope, const ReadOptions& options) {
+  const WorkloadOption* first = nullptr;
+  for_each_member(options, [&](std::string_view key, const auto& member) {
+    if (first == nullptr && holds_a_value(member) && workload_option(key).scope == scope)
+      first = &workload_option(key);
+  });
+  return first;
 }
 
 }  // namespace npusim

@@ -8,6 +8,7 @@
 
 #include "formats/kernels/kernel_file.hpp"
 #include "graph/types.hpp"
+#include "workloads/options.hpp"
 
 namespace npusim {
 
@@ -46,55 +47,9 @@ struct ReadOptions {
 /// As the only glob of --weights, it says that all inputs arrive with each frame.
 constexpr std::string_view kNoWeights = "none";
 
-/// ReadOptions before parsing, as a user types them on the command line or in a table.
-struct TypedOptions {
-  std::optional<std::string> batch;
-  std::vector<std::string> inputs;
-  std::vector<std::string> dimensions;
-  std::vector<std::string> end_nodes;
-  std::vector<std::string> precisions;
-  std::vector<std::string> start_nodes = {};
-  std::vector<std::string> values = {};
-  std::vector<std::string> kernels = {};
-  std::vector<std::string> weights = {};
-  std::optional<std::string> frames = {};
-  std::optional<std::string> max_selected = {};
-  std::optional<std::string> prompt = {};
-  std::optional<std::string> generate = {};
-  std::optional<std::string> prefill_chunk = {};
-  std::optional<std::string> group_size = {};
-  std::optional<std::string> cache_precision = {};
-  std::optional<std::string> family = {};
-
-  /// Sets one of kSingleOptions, or adds to one of kListOptions. Refuses any other key.
-  void set(std::string_view key, std::string value);
-  /// As options of a command, each after a space.
-  std::string to_text() const;
-};
-
-/// The options that take one value, by their keys in a file. On the command line `_` is `-`.
-constexpr std::pair<std::string_view, std::optional<std::string> TypedOptions::*> kSingleOptions[] =
-    {{"batch", &TypedOptions::batch},
-     {"frames", &TypedOptions::frames},
-     {"max_selected", &TypedOptions::max_selected},
-     {"prompt", &TypedOptions::prompt},
-     {"generate", &TypedOptions::generate},
-     {"prefill_chunk", &TypedOptions::prefill_chunk},
-     {"group_size", &TypedOptions::group_size},
-     {"cache_precision", &TypedOptions::cache_precision},
-     {"family", &TypedOptions::family}};
-
-/// The options that may be given several times, likewise.
-constexpr std::pair<std::string_view, std::vector<std::string> TypedOptions::*> kListOptions[] = {
-    {"input", &TypedOptions::inputs},
-    {"dim", &TypedOptions::dimensions},
-    {"end_nodes", &TypedOptions::end_nodes},
-    {"precision", &TypedOptions::precisions},
-    {"start_nodes", &TypedOptions::start_nodes},
-    {"value", &TypedOptions::values},
-    {"kernels", &TypedOptions::kernels},
-    {"weights", &TypedOptions::weights}};
-
 ReadOptions parse_read_options(const TypedOptions& typed);
+
+/// The first option that is given and has this scope, or null.
+const WorkloadOption* first_option_for(WorkloadOption::Scope scope, const ReadOptions& options);
 
 }  // namespace npusim

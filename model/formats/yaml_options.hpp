@@ -12,12 +12,12 @@ std::vector<std::string> with_option_keys(std::vector<std::string> keys);
 /// The options of the command line, as a section of the file at `path` spells them.
 TypedOptions read_options_in(const YamlNode& section, const std::string& path);
 
-/// Finds the file `name` that the YAML file at `path` refers to: beside `path`, or shipped on one
-/// of `shelves`. Refuses a name that is neither, at the place of `entry`.
+/// As `file_meant_in`, and refuses a name that means no file, at the place of `entry`.
 std::string file_named_in(const YamlNode& entry, const std::string& name, const std::string& path,
-                          const std::vector<Shelf>& shelves);
+                          const std::vector<ShippedFolder>& folders);
 /// The same for each name under `key`, if the section has it.
 std::vector<std::string> files_under(const YamlNode& section, std::string_view key,
-                                     const std::string& path, const std::vector<Shelf>& shelves);
+                                     const std::string& path,
+                                     const std::vector<ShippedFolder>& folders);
 
 }  // namespace npusim

@@ -52,40 +52,36 @@ std::string shipped_path(std::string_view relative) {
   return std::filesystem::weakly_canonical(data_folder() / relative, ignored).string();
 }
 
-std::string or_shipped(const std::string& path, const std::string& name, const Shelf& shelf) {
+std::string or_shipped(const std::string& path, const std::string& name,
+                       const ShippedFolder& folder) {
   if (is_there(path)) return path;
-  std::error_code ignored;
   std::string file = std::filesystem::path(name).filename().string();
-  if (!ends_with(file, shelf.extension)) file += shelf.extension;
-  // Release 0.1.0 kept the annex's files on the shelf itself, and users' files name them there.
-  const std::string on_shelf = fmt::format("{}/{}", shelf.folder, file);
-  for (const std::string_view folder : {shelf.folder, shelf.annex}) {
-    const std::string relative = fmt::format("{}/{}", folder, file);
-    if (folder.empty() || !is_there((data_folder() / relative).string())) continue;
-    if (!has_part(name, "/") || name == relative || name == on_shelf ||
-        std::filesystem::weakly_canonical(path, ignored) == shipped_path(on_shelf))
-      return shipped_path(relative);
+  if (!ends_with(file, folder.extension)) file += folder.extension;
+  for (const std::string_view place : {folder.path, folder.unlisted}) {
+    const std::string relative = fmt::format("{}/{}", place, file);
+    if (place.empty() || !is_there((data_folder() / relative).string())) continue;
+    if (!has_part(name, "/") || name == relative) return shipped_path(relative);
   }
   return path;
 }
 
-std::string find_file(const std::string& name, const Shelf& shelf) {
-  std::string path = or_shipped(name, name, shelf);
+std::string find_file(const std::string& name, const ShippedFolder& folder) {
+  std::string path = or_shipped(name, name, folder);
   std::error_code ignored;
   if (std::filesystem::exists(path, ignored) || name == "-" ||
       name.find_first_of("./") != std::string::npos)
     return path;
-  const std::string hint = did_you_mean(name, shipped_names(shelf));
-  fail("{} is neither a file nor one of the shipped {}{}", quote(name), shelf.folder,
+  const std::string hint = did_you_mean(name, shipped_names(folder));
+  fail("{} is neither a file nor one of the shipped {}{}", quote(name), folder.path,
        hint.empty() ? "; 'gpnpu-sim list' shows them" : hint);
 }
 
-std::vector<std::string> shipped_names(const Shelf& shelf) {
+std::vector<std::string> shipped_names(const ShippedFolder& folder) {
   std::vector<std::string> names;
   std::error_code ignored;
   for (const auto& entry :
-       std::filesystem::directory_iterator(shipped_path(shelf.folder), ignored)) {
-    if (entry.path().extension() == shelf.extension) names.push_back(entry.path().stem().string());
+       std::filesystem::directory_iterator(shipped_path(folder.path), ignored)) {
+    if (entry.path().extension() == folder.extension) names.push_back(entry.path().stem().string());
   }
   std::sort(names.begin(), names.end());
   return names;

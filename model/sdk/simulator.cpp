@@ -8,6 +8,25 @@ Diagnostic public_form(const npusim::Diagnostic& own) {
   return {own.is_warning, own.kind, own.place(), own.operator_name, own.message, own.advice};
 }
 
+/// A few options have a field of their own, and `others` reaches all of them.
+npusim::TypedOptions typed_form(const WorkloadOptions& options) {
+  npusim::TypedOptions typed;
+  for (const auto& [key, number] :
+       {std::pair("batch", options.batch), std::pair("frames", options.frames),
+        std::pair("max_selected", options.max_selected)}) {
+    if (number != 0) typed.set(key, std::to_string(number));
+  }
+  for (const auto& [key, values] :
+       {std::pair("input", options.inputs), std::pair("dim", options.dims),
+        std::pair("end_nodes", options.end_nodes), std::pair("precision", options.precisions),
+        std::pair("start_nodes", options.start_nodes), std::pair("value", options.values),
+        std::pair("kernels", options.kernels), std::pair("weights", options.weights)}) {
+    for (const std::string& value : values) typed.set(key, value);
+  }
+  for (const auto& [key, value] : options.others) typed.set(key, value);
+  return typed;
+}
+
 }  // namespace
 
 Config load_config(const std::string& name, const std::vector<std::string>& overrides) {
@@ -18,14 +37,8 @@ Config load_config(const std::string& name, const std::vector<std::string>& over
 }
 
 Workload load_workload(const std::string& name, const WorkloadOptions& options) {
-  npusim::TypedOptions typed{std::nullopt,      options.inputs,     options.dims,
-                             options.end_nodes, options.precisions, options.start_nodes,
-                             options.values,    options.kernels,    options.weights};
-  if (options.frames != 0) typed.frames = std::to_string(options.frames);
-  if (options.max_selected != 0) typed.max_selected = std::to_string(options.max_selected);
-  if (options.batch != 0) typed.batch = std::to_string(options.batch);
   return with_public_errors([&] {
-    for (const auto& [key, value] : options.others) typed.set(key, value);
+    const npusim::TypedOptions typed = typed_form(options);
     return Workload{std::make_shared<Workload::Data>(
         Workload::Data{npusim::load_workload(name, npusim::parse_read_options(typed))})};
   });

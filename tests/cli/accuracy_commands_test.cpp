@@ -123,12 +123,12 @@ TEST_F(Program, NoSectionOfAConfigMakesItAScenario) {
   }
 }
 
-TEST_F(Program, TheNetworksOfValidateKeepTheirNamesAndPaths) {
+TEST_F(Program, TheNetworksOfValidateGoByTheirNamesAndTheirOwnPaths) {
   EXPECT_THAT(call("list").out,
               AllOf(Not(HasSubstr("alexnet")), HasSubstr("workloads/validation")));
-  for (const std::string& name : {std::string("alexnet"), std::string("workloads/alexnet.trace"),
-                                  shipped("workloads/alexnet.trace")})
+  for (const std::string name : {"alexnet", "workloads/validation/alexnet.trace"})
     EXPECT_EQ(call("info " + name).status, 0) << name;
+  expect_refusal("info workloads/alexnet.trace", 2, "workloads/alexnet.trace");
 }
 
 TEST_F(Program, CalibrateWritesAConfigThatInherits) {

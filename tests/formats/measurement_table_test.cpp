@@ -15,7 +15,7 @@ TEST(MeasurementTable, ReadsWhatPandasSaves) {
         index +
         ",workload,batch,fps,note,Remarks\n0,resnet18,8.0,12.5,a,b\n1,resnet50,,3,,\n2,Sum,,15.5");
     ASSERT_EQ(rows.size(), 2);
-    EXPECT_EQ(rows[0].options.batch, "8");
+    EXPECT_EQ(rows[0].options.value("batch"), "8");
     EXPECT_EQ(rows[0].value, 12.5);
   }
   EXPECT_THAT(refusal([] { table("workload,batch,fps\nresnet18,1.5,3"); }), HasSubstr("t.csv:2"));

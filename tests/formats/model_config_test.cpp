@@ -17,8 +17,7 @@ Workload model_from(const std::string& text, const TypedOptions& typed = {}) {
 
 TypedOptions asking(const std::map<std::string, std::string>& values) {
   TypedOptions typed;
-  for (const auto& [key, value] : values)
-    key == "precision" ? typed.precisions.push_back(value) : typed.set(key, value);
+  for (const auto& [key, value] : values) typed.set(key, value);
   return typed;
 }
 

@@ -125,6 +125,13 @@ class Commands(InAFolder):
         self.assertIn(html.escape(result.to_html()), result._repr_html_())
         self.assertEqual(pickle.loads(pickle.dumps(result)).to_dict(), result.to_dict())
 
+    def test_a_workload_that_release_0_2_0_pickled_opens(self):
+        stored = b"cgpnpu_sim\n_load_again\np0\n(Vjet_mlp\np1\n(dp2\nVbatch\np3\nI4\nstp4\nRp5\n."
+        self.assertEqual(
+            gpnpu_sim.info(pickle.loads(stored)).to_dict(),
+            gpnpu_sim.info("jet_mlp", batch=4).to_dict(),
+        )
+
 
 class Notices(InAFolder):
     def test_every_result_has_its_workloads(self):

@@ -46,37 +46,19 @@ class Options {
         "A .trace, an .onnx, a .tflite, a SCALE-Sim .csv, a config.json or a shipped name");
   }
   void reading() {
-    TypedOptions& options = typed.reading;
-    value("--batch", options.batch, "N",
-          "Frames, or sequences of a language model, in one invocation");
-    value("--input", options.inputs, "NAME=1x3x320x320", "Change an input's shape");
-    value("--dim", options.dimensions, "NAME=N", "Bind a symbolic dimension");
-    value("--value", options.values, "INPUT=V",
-          "Give an input's value, where a branch or a length depends on it");
-    value("--weights", options.weights, "GLOB",
-          "These inputs are weights, which do not arrive with each frame");
-    value("--frames", options.frames, "N",
-          "The inputs, as they stand, are N frames; 1 where the first axis is no batch");
-    value("--start-nodes", options.start_nodes, "A,B",
-          "Leave out what comes before these operators");
-    value("--end-nodes", options.end_nodes, "A,B",
-          "Keep only what these operators need; auto cuts a detector at its heads");
-    value("--precision", options.precisions, "[GLOB=]P",
-          "int8, int16, fp16, w4a8, w4a16 or w8a16, for all operators or those that match");
-    value("--kernels", options.kernels, "FILE",
-          "Describe operators that are unknown, or replace their cost");
-    value("--max-selected", options.max_selected, "N",
-          "Bound the boxes that an NMS keeps, and the elements that a NonZero finds");
-    value("--group-size", options.group_size, "N",
-          "Integer weights that share a scale; 0 for a whole channel's");
-    value("--cache-precision", options.cache_precision, "P",
-          "int8 or fp16, for a cache of keys and values");
-    value("--prompt", options.prompt, "N",
-          "Tokens that a language model reads first, 512 by default");
-    value("--generate", options.generate, "N", "Its decoding steps, 128 by default");
-    value("--prefill-chunk", options.prefill_chunk, "N",
-          "Tokens of the prompt in one step, in place of the compiler's choice");
-    value("--family", options.family, "NAME", "The model_type that an unknown one follows");
+    for (const WorkloadOption& option : workload_options()) {
+      const auto set = [&options = typed.reading, &option](const std::string& text) {
+        options.set(option.key, text);
+      };
+      const auto set_each = [set](const std::vector<std::string>& texts) {
+        for (const std::string& text : texts) set(text);
+      };
+      CLI::Option* added =
+          option.repeats() ? app.add_option_function<std::vector<std::string>>(
+                                 option.flag(), set_each, option.help)
+                           : app.add_option_function<std::string>(option.flag(), set, option.help);
+      added->type_name(option.form)->allow_extra_args(false);
+    }
   }
   void data_files() {
     file("--json", typed.json, "JSON");
@@ -98,8 +80,7 @@ class Options {
     jobs();
   }
   void criteria() {
-    value("--require,--constraint,--where", typed.constraints, "'fps>=500'",
-          "What a design must do on every workload");
+    value("--require", typed.constraints, "'fps>=500'", "What a design must do on every workload");
     CLI::Option* minimize =
         value("--minimize", typed.minimize, "FIGURE",
               "What makes one best; by default area, or with no constraint speed");

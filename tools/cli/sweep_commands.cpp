@@ -93,11 +93,7 @@ SweepRequest request_of(const Arguments& arguments) {
     request.set_frame_rate({arguments.fps, "--fps"});
   }
   request.rewrite = arguments.rewrite;
-  for (const auto& [key, field] : kSingleOptions) {
-    if (arguments.reading.*field) request.reading.*field = arguments.reading.*field;
-  }
-  for (const auto& [key, list] : kListOptions)
-    append(request.reading.*list, arguments.reading.*list);
+  request.reading.add(arguments.reading);
   for (const std::string& text : arguments.axes) request.axes.push_back({text, "--vary"});
   add_criteria(request, arguments);
   return request;

@@ -71,20 +71,20 @@ Status diff_command(const Arguments& arguments) {
 
 Status list_command(const Arguments& /*arguments*/) {
   std::vector<std::string> blocks;
-  for (const auto& [title, shelf] :
+  for (const auto& [title, folder] :
        {std::pair("Configs", kConfigs), std::pair("Workloads", kWorkloads),
         std::pair("Language models", kModels), std::pair("Scenarios", kScenarios),
         std::pair("Sweeps", kSweeps), std::pair("Kernels", kKernels),
         std::pair("DRAM devices", kDevices)}) {
-    Table table{"", {{"", title}, {"", "in " + shipped_path(shelf.folder)}}, {}};
-    for (const std::string& name : shipped_names(shelf))
+    Table table{"", {{"", title}, {"", "in " + shipped_path(folder.path)}}, {}};
+    for (const std::string& name : shipped_names(folder))
       table.rows.push_back({name, description_of(shipped_path(fmt::format(
-                                      "{}/{}{}", shelf.folder, name, shelf.extension)))});
+                                      "{}/{}{}", folder.path, name, folder.extension)))});
     blocks.push_back(to_text(table));
-    if (shelf.annex.empty()) continue;
+    if (folder.unlisted.empty()) continue;
     blocks.back() += fmt::format(
         "The {} networks of 'validate' go by their names too. They are in {}\n",
-        shipped_names({shelf.annex, shelf.extension}).size(), shipped_path(shelf.annex));
+        shipped_names({folder.unlisted, folder.extension}).size(), shipped_path(folder.unlisted));
   }
   write_files({{"-", join(blocks, "\n")}});
   return done;

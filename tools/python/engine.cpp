@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "commands.hpp"
+#include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "driver/info.hpp"
 #include "fabric/kernel_scope.hpp"
@@ -137,6 +138,8 @@ PYBIND11_MODULE(_engine, engine) {
     return names_a_config(name) && !npusim::names_a_scenario(name);
   });
   make_forks_wait_for_the_kernel();
+  engine.attr("workload_options") = npusim::mapped(
+      npusim::workload_options(), [](const npusim::WorkloadOption& option) { return option.key; });
   engine.attr("version") = std::string(npusim::version());
   engine.attr("data_folder") = py::bytes(npusim::shipped_path(""));
 }

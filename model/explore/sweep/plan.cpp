@@ -12,6 +12,30 @@
 #include "io/text.hpp"
 
 namespace npusim {
+namespace {
+
+TypedOptions without_options_of_models(TypedOptions typed) {
+  for (const WorkloadOption& option : workload_options()) {
+    if (option.is_for_models()) typed.erase(option.key);
+  }
+  return typed;
+}
+
+bool applies_to_every_workload(const std::string& key) {
+  const WorkloadOption* option = find_workload_option(key);
+  return option != nullptr && option->scope == WorkloadOption::Scope::all;
+}
+
+int64_t batch_in(const std::string& text) { return workload_option("batch").number_in(text); }
+
+/// Copies of a graph make a batch that is a multiple of its own. Any other change needs its file.
+bool needs_its_file(const Workload& workload, TypedOptions varied) {
+  const std::optional<std::string> batch = varied.value("batch");
+  varied.erase("batch");
+  return !varied.to_text().empty() || (batch && batch_in(*batch) % frames_of(workload.graph) != 0);
+}
+
+}  // namespace
 
 SweepPlan::SweepPlan(const SweepRequest& request)
     : files_(request.files), rewrite_(request.rewrite) {
@@ -36,8 +60,8 @@ SweepPlan::SweepPlan(const SweepRequest& request)
   std::vector<std::string> given = mapped(request.overrides, [](const SweepRequest::Text& stated) {
     return parse_override(stated.text).key;
   });
-  for (const auto& [key, field] : kSingleOptions) {
-    if (request.reading.*field) given.emplace_back(key);
+  for (const WorkloadOption& option : workload_options()) {
+    if (!option.repeats() && request.reading.value(option.key)) given.push_back(option.key);
   }
   for (const std::string& key : keys()) {
     if (contains(given, key))
@@ -74,27 +98,29 @@ void SweepPlan::load_configs(const SweepRequest& request) {
 }
 
 void SweepPlan::load_workloads(const SweepRequest& request) {
-  ReadOptions options = parse_read_options(request.reading);
-  options.has_host =
+  const bool has_host =
       all_of(configs_, [](const Config& config) { return machine_of(config).has_host; });
+  const auto parsed = [&](const TypedOptions& typed) {
+    ReadOptions read = parse_read_options(typed);
+    read.has_host = has_host;
+    return read;
+  };
+  const ReadOptions options = parsed(request.reading);
   append(files_, options.kernels.files());
   const auto is_model = [](const std::string& name) {
     return workload_format_of(workload_path(name)) == WorkloadFormat::model_config;
   };
   // Options of a request, such as --prompt, apply only to the language models among the workloads.
-  ReadOptions of_graphs = options;
-  if (any_of(request.workloads, is_model)) {
-    of_graphs.prompt = of_graphs.generate = of_graphs.prefill_chunk = std::nullopt;
-    of_graphs.family.reset();
-    of_graphs.cache.reset();
-  }
+  const bool has_a_model = any_of(request.workloads, is_model);
+  const TypedOptions of_graphs =
+      has_a_model ? without_options_of_models(request.reading) : request.reading;
   for (const std::string& name : request.workloads) {
     if (names_a_scenario(name)) {
       add_scenario(name, request);
       continue;
     }
     files_.push_back(workload_path(name));
-    Workload workload = load_workload(name, is_model(name) ? options : of_graphs);
+    Workload workload = load_workload(name, is_model(name) ? options : parsed(of_graphs));
     if (all_of(configs_,
                [](const Config& config) { return machine_of(config).decoder_facts == nullptr; }))
       check_runs_blocks(configs_[0], workload);
@@ -111,31 +137,37 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
       names_[i] = name_of(workloads_[i]) = request.workloads[i];
   }
   for (const std::string& key : keys()) {
-    if (key != "batch" && workload_parameter(key) != nullptr &&
-        !any_of(request.workloads, is_model))
-      fail("{} can be varied only for a language model's config.json{}", quote(key),
-           key == "precision" ? "; for other workloads, vary compiler.precision" : "");
+    const WorkloadOption* option = find_workload_option(key);
+    if (option != nullptr && option->is_for_models() && !has_a_model)
+      fail("{} can be varied only for a language model's config.json", quote(key));
   }
-  for (const Axis& axis : axes_) {
-    const auto key = std::find(axis.keys.begin(), axis.keys.end(), "batch");
-    for (size_t step = 0; key != axis.keys.end() && step < axis.steps.size(); ++step) {
-      const std::string& batch = axis.steps[step][key - axis.keys.begin()];
-      ReadOptions rebatched = of_graphs;
-      rebatched.batch = saturate(parse_quantity(batch, Unit::count));
-      for (size_t i = 0; i < workloads_.size(); ++i) {
-        // Only a file with a batch of its own has to be read again.
-        const Workload& workload = std::get<Workload>(workloads_[i]);
-        if (!workload.generation && *rebatched.batch % frames_of(workload.graph) != 0)
-          reread_.try_emplace({batch, i}, load_workload(request.workloads[i], rebatched));
-      }
+  reread_graphs([&](size_t index, const TypedOptions& varied) {
+    TypedOptions typed = of_graphs;
+    typed.add(varied);
+    return load_workload(request.workloads[index], parsed(typed));
+  });
+}
+
+void SweepPlan::reread_graphs(const std::function<Workload(size_t, const TypedOptions&)>& read) {
+  if (!any_of(keys(), applies_to_every_workload)) return;
+  for (int64_t design = 0; design < designs_ / count_of(configs_); ++design) {
+    const TypedOptions varied = without_options_of_models(varied_options(design));
+    for (size_t i = 0; i < workloads_.size(); ++i) {
+      const Workload& workload = std::get<Workload>(workloads_[i]);
+      const std::pair key(varied.to_text(), i);
+      if (!workload.generation && reread_.count(key) == 0 && needs_its_file(workload, varied))
+        reread_.emplace(key, read(i, varied));
     }
   }
 }
 
 void SweepPlan::add_scenario(const std::string& name, const SweepRequest& request) {
   refuse_options_for_a_scenario(name, request.reading);
-  if (contains(keys(), "batch"))
-    fail_at(name, "each stream of a scenario has its own batch, so 'batch' cannot be varied");
+  for (const std::string& key : keys()) {
+    if (applies_to_every_workload(key))
+      fail_at(name, "each stream of a scenario has its own {}, so {} cannot be varied", key,
+              quote(key));
+  }
   if (request.sets_frame_rate)
     fail_at(
         name,
@@ -253,24 +285,22 @@ TypedOptions SweepPlan::varied_options(int64_t design) const {
   for (size_t i = 0; i < all.size(); ++i) {
     const Parameter* parameter = workload_parameter(all[i]);
     if (parameter == nullptr) continue;
-    const std::string plain = parameter->format(parameter->parse(values[i]));
-    all[i] == "precision" ? options.precisions.push_back(plain) : options.set(all[i], plain);
+    options.set(all[i], parameter->format(parameter->parse(values[i])));
   }
   return options;
 }
 
 Application SweepPlan::workload_of(int64_t point) const {
   const size_t index = point % workloads();
-  if (const auto* model = std::get_if<Workload>(&workloads_[index]);
-      model != nullptr && model->generation)
-    return with_request(*model, parse_read_options(varied_options(point / workloads())));
-  const std::vector<std::string> all = keys();
-  const auto key = std::find(all.begin(), all.end(), "batch");
-  if (key == all.end()) return workloads_[index];
-  const std::string batch = values_of(point / workloads())[key - all.begin()];
-  if (const auto found = reread_.find({batch, index}); found != reread_.end()) return found->second;
-  Workload workload = std::get<Workload>(workloads_[index]);
-  workload.copies = saturate(parse_quantity(batch, Unit::count)) / frames_of(workload.graph);
+  const auto* read = std::get_if<Workload>(&workloads_[index]);
+  if (read == nullptr) return workloads_[index];
+  const TypedOptions varied = varied_options(point / workloads());
+  if (read->generation) return with_request(*read, parse_read_options(varied));
+  const auto reread = reread_.find({without_options_of_models(varied).to_text(), index});
+  if (reread != reread_.end()) return reread->second;
+  Workload workload = *read;
+  if (const std::optional<std::string> batch = varied.value("batch"))
+    workload.copies = batch_in(*batch) / frames_of(workload.graph);
   return workload;
 }
 

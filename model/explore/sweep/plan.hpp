@@ -42,7 +42,7 @@ struct Axis {
   std::vector<std::vector<std::string>> steps;
 };
 
-/// `batch`, or a key of a language model's request such as `prompt`. Null for a config's key.
+/// A workload option that a sweep can vary, such as `batch` or `prompt`. Null for any other key.
 const Parameter* workload_parameter(std::string_view key);
 
 /// Reads "a=1,2", "a+b=8..64:x2", "a=1..9:2" or "a+b=1+2,3+4". A key is a config's, or one that
@@ -83,6 +83,8 @@ class SweepPlan {
  private:
   void load_configs(const SweepRequest& request);
   void load_workloads(const SweepRequest& request);
+  /// Fills `reread_`. `read` takes a workload's index and the varied options.
+  void reread_graphs(const std::function<Workload(size_t, const TypedOptions&)>& read);
   /// The options that the varied keys of workloads stand for.
   TypedOptions varied_options(int64_t design) const;
   void add_scenario(const std::string& name, const SweepRequest& request);
@@ -94,7 +96,7 @@ class SweepPlan {
   std::vector<Axis> axes_;
   std::vector<Application> workloads_;
   std::vector<std::string> names_;
-  /// Workloads read again for a varied batch, keyed by the batch as typed and the workload's index.
+  /// Graphs read again for varied options, keyed by those options' text and the workload's index.
   std::map<std::pair<std::string, size_t>, Workload> reread_;
   std::vector<std::string> files_;
   std::vector<Diagnostic> warnings_;

@@ -1,7 +1,6 @@
 // Reads what a user asks to sweep.
 #include "config/yaml_file.hpp"
 #include "core/errors.hpp"
-#include "core/limits.hpp"
 #include "explore/sweep/plan.hpp"
 #include "formats/yaml_options.hpp"
 #include "io/text.hpp"
@@ -13,6 +12,8 @@ constexpr int64_t kMostSteps = 100'000;
 
 const Parameter& parameter_of(const std::string& key, const Config& config) {
   const Parameter* own = workload_parameter(key);
+  if (own == nullptr && find_workload_option(key) != nullptr)
+    fail("{} cannot be varied; give it one value for the whole sweep", quote(key));
   return own != nullptr ? *own : *config.known(key, config.name).parameter;
 }
 
@@ -57,17 +58,18 @@ std::vector<std::string> keys_in(std::string_view axis) {
 }  // namespace
 
 const Parameter* workload_parameter(std::string_view key) {
-  const auto count = [](const char* name, const char* least, int64_t most) {
-    return quantity(name, Unit::count, "1", {least, std::to_string(most)}, Origin::chosen, "");
-  };
-  static const std::vector<Parameter> all{
-      count("batch", "1", limits::kBatch),
-      count("prompt", "1", limits::kTokens),
-      count("generate", "0", limits::kTokens),
-      count("prefill_chunk", "1", limits::kTokens),
-      count("group_size", "0", limits::kGroupSize),
-      choice("precision", {"int8", "int16", "fp16", "w4a8", "w4a16", "w8a16"}, Origin::chosen, ""),
-      choice("cache_precision", {"int8", "fp16"}, Origin::chosen, "")};
+  static const std::vector<Parameter> all = [] {
+    std::vector<Parameter> varied;
+    for (const WorkloadOption& option : workload_options()) {
+      if (option.sweep == WorkloadOption::Sweep::fixed) continue;
+      const std::string least = std::to_string(option.least);
+      varied.push_back(option.is_a_number()
+                           ? quantity(option.key, Unit::count, least,
+                                      {least, std::to_string(option.most)}, Origin::chosen, "")
+                           : choice(option.key, option.choices, Origin::chosen, ""));
+    }
+    return varied;
+  }();
   const auto found =
       std::find_if(all.begin(), all.end(), [&](const Parameter& one) { return one.key == key; });
   return found == all.end() ? nullptr : &*found;

@@ -3,6 +3,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/log.hpp"
+#include "formats/named_files.hpp"
 #include "io/csv.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
@@ -14,11 +15,19 @@ namespace {
 constexpr std::string_view kVersionLine = "# gpnpu-measurements ";
 constexpr int64_t kMostMeasurements = 10'000;
 
+/// The column `family` groups networks for a fit, so the option of that name has another heading.
+std::string column_of(const WorkloadOption& option) {
+  return option.key == "family" ? "model_family" : option.key;
+}
+
+/// The columns that describe a run.
 const std::vector<std::string>& table_columns() {
-  static const std::vector<std::string> columns{
-      "workload",  "config",       "set",    "batch",   "input", "dim",         "end_nodes",
-      "precision", "label",        "kind",   "source",  "note",  "start_nodes", "value",
-      "kernels",   "max_selected", "family", "weights", "frames"};
+  static const std::vector<std::string> columns = [] {
+    std::vector<std::string> all{"workload", "config", "set"};
+    append(all, mapped(workload_options(), column_of));
+    append(all, {"label", "kind", "family", "source", "note"});
+    return all;
+  }();
   return columns;
 }
 
@@ -61,22 +70,35 @@ std::vector<std::string> words_of(std::string_view cell) {
   return words;
 }
 
+/// pandas saves a column of whole numbers that has an empty cell as 1.0, 8.0 and so on.
+std::string without_zero_fraction(const std::string& cell) {
+  const bool has_one = any_of(split(".0 ,0 .00 ,00", ' '),
+                              [&](std::string_view zeros) { return ends_with(cell, zeros); });
+  return has_one ? cell.substr(0, cell.find_last_of(".,")) : cell;
+}
+
+std::vector<std::string> values_in_cell(const WorkloadOption& option, const std::string& cell,
+                                        const std::string& file) {
+  if (option.is_a_number()) return {without_zero_fraction(cell)};
+  if (option.kind == WorkloadOption::Kind::words) return words_of(cell);
+  if (option.kind != WorkloadOption::Kind::kernel_files) return {cell};
+  const auto path_of = [&](const std::string& name) {
+    return file_meant_in(file, name, {kKernels});
+  };
+  // One file's name may hold spaces.
+  return mapped(is_file(path_of(cell)) ? std::vector{cell} : words_of(cell), path_of);
+}
+
 void describe_run(Measurement& run, const std::string& column, const std::string& cell,
                   const std::string& file) {
-  if (column == "workload") run.workload = or_shipped(beside(file, cell), cell, kWorkloads);
-  if (column == "config") run.config = or_shipped(beside(file, cell), cell, kConfigs);
+  for (const WorkloadOption& option : workload_options()) {
+    if (column != column_of(option)) continue;
+    for (const std::string& value : values_in_cell(option, cell, file))
+      run.options.set(option.key, value);
+  }
+  if (column == "workload") run.workload = file_meant_in(file, cell, {kWorkloads, kModels});
+  if (column == "config") run.config = file_meant_in(file, cell, {kConfigs});
   if (column == "set") run.overrides = words_of(cell);
-
-  if (column == "input") run.options.inputs = words_of(cell);
-  if (column == "dim") run.options.dimensions = words_of(cell);
-  if (column == "end_nodes") run.options.end_nodes = {cell};
-  if (column == "precision") run.options.precisions = words_of(cell);
-  if (column == "start_nodes") run.options.start_nodes = {cell};
-  if (column == "value") run.options.values = words_of(cell);
-  if (column == "kernels") run.options.kernels = {or_shipped(beside(file, cell), cell, kKernels)};
-  if (column == "weights") run.options.weights = words_of(cell);
-  if (column == "frames") run.options.frames = cell;
-  if (column == "max_selected") run.options.max_selected = cell;
   if (column == "label") run.label = cell;
   if (column == "kind") run.kind = cell;
   if (column == "family") run.family = cell;
@@ -141,12 +163,6 @@ std::vector<Measurement> read_row(const CsvRow& row, const Columns& all, const s
            row.cells[i - 1], row.cells[i]);
     if (!contains(table_columns(), columns[i])) figures.push_back(i);
     describe_run(run, columns[i], row.cells[i], file);
-    if (columns[i] != "batch") continue;
-    // pandas saves a column of whole numbers that has an empty cell as 1.0, 8.0 and so on.
-    const std::string& cell = row.cells[i];
-    const bool has_no_fraction = ends_with(cell, ".0") || ends_with(cell, ",0") ||
-                                 ends_with(cell, ".00") || ends_with(cell, ",00");
-    run.options.batch = has_no_fraction ? cell.substr(0, cell.find_last_of(".,")) : cell;
   }
   if (run.workload.empty()) fail("the row names no workload");
   if (figures.empty()) fail("the row has no measured figure, such as fps or latency_ms");

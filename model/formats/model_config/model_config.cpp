@@ -9,22 +9,11 @@ namespace npusim {
 namespace {
 
 void refuse_options_of_graphs(const ReadOptions& options) {
-  for (const auto& [option, is_given] :
-       {std::pair("--input", !options.input_shapes.empty()),
-        std::pair("--dim", !options.dimensions.empty()),
-        std::pair("--value", !options.values.empty()),
-        std::pair("--weights", !options.weights.empty()),
-        std::pair("--frames", options.frames.has_value()),
-        std::pair("--start-nodes", !options.start_nodes.empty()),
-        std::pair("--end-nodes", !options.end_nodes.empty()),
-        std::pair("--kernels", !options.kernels.by_name().empty()),
-        std::pair("--max-selected", options.max_selected.has_value())}) {
-    if (is_given)
-      fail(
-          "{} is for a graph; a language model takes --prompt and --generate, and 'gpnpu-sim "
-          "import' makes a graph of it",
-          option);
-  }
+  if (const WorkloadOption* option = first_option_for(WorkloadOption::Scope::graphs, options))
+    fail(
+        "{} is for a graph; a language model takes --prompt and --generate, and 'gpnpu-sim "
+        "import' makes a graph of it",
+        option->flag());
 }
 
 /// A file named config.json is known by its folder.

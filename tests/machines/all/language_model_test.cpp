@@ -11,8 +11,7 @@ ReadOptions options_of(const std::string& words) {
   TypedOptions typed;
   for (const std::string_view word : split(words, ' ')) {
     const std::vector<std::string_view> sides = split(word, '=');
-    sides[0] == "precision" ? append(typed.precisions, {std::string(sides[1])})
-                            : typed.set(sides[0], std::string(sides[1]));
+    typed.set(sides[0], std::string(sides[1]));
   }
   return parse_read_options(typed);
 }

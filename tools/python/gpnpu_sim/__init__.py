@@ -45,33 +45,13 @@ DATA_FOLDER = Path(os.fsdecode(_engine.data_folder))
 Name = Union[str, "os.PathLike[str]"]
 """A file, or the name of a shipped one."""
 
-_READING = [
-    "batch",
-    "input",
-    "dim",
-    "value",
-    "weights",
-    "frames",
-    "start_nodes",
-    "end_nodes",
-    "precision",
-    "kernels",
-    "max_selected",
-    "group_size",
-    "cache_precision",
-    "prompt",
-    "generate",
-    "prefill_chunk",
-    "family",
-]
-
 
 class Workload:
     """A workload or a scenario that is read once, for many runs on any machine."""
 
     def __init__(self, name: Name, **reading: Any) -> None:
         """`reading` takes the options that shape a workload, such as `batch` and `end_nodes`."""
-        if others := [option for option in reading if option not in _READING]:
+        if others := [key for key in reading if key not in _engine.workload_options]:
             raise TypeError(f"{others[0]!r} is no option for reading a workload")
         self.name = os.fspath(name)
         self._reading = reading
@@ -113,7 +93,7 @@ def load(name: Name, **reading: Any) -> Workload:
 
 
 def _refuse_reading(options: Mapping[str, Any]) -> None:
-    if given := [name for name in _READING if options.get(name) is not None]:
+    if given := [name for name in _engine.workload_options if options.get(name) is not None]:
         raise InputError(f"{given[0]}: this workload is already read, so give it to load()")
 
 

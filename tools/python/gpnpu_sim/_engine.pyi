@@ -6,6 +6,7 @@ class Results:
 
 version: str
 data_folder: bytes
+workload_options: list[str]
 
 def call(words: list[bytes], loaded: Loaded | None) -> Results: ...
 def load(words: list[bytes]) -> Loaded: ...
