@@ -48,9 +48,12 @@ if(NOT GPNPU_SANITIZE)
   add_test(NAME Slurm.JobArray COMMAND ${scripts}/slurm ${PROJECT_BINARY_DIR})
   set_tests_properties(Slurm.JobArray PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 
+  add_executable(run_with_option sdk/run_with_option.cpp)
+  target_link_libraries(run_with_option PRIVATE npusim_sdk)
   add_test(NAME Python.Api COMMAND ${Python3_EXECUTABLE} -B -m unittest discover ${CMAKE_CURRENT_SOURCE_DIR}/python)
-  set_tests_properties(Python.Api PROPERTIES TIMEOUT 600 ENVIRONMENT
-                       "PYTHONPATH=${PROJECT_BINARY_DIR}/python;GPNPU_PROGRAM=$<TARGET_FILE:gpnpu-sim>")
+  set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python GPNPU_PROGRAM=$<TARGET_FILE:gpnpu-sim>
+                         GPNPU_LIBRARY_PROGRAM=$<TARGET_FILE:run_with_option>)
+  set_tests_properties(Python.Api PROPERTIES TIMEOUT 600 ENVIRONMENT "${python_environment}")
   add_test(NAME Python.InstallsOffline
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/install ${Python3_EXECUTABLE} ${PROJECT_BINARY_DIR})
   # pip configures the build folder again.

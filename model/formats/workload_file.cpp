@@ -183,15 +183,9 @@ Workload model_in(std::string_view bytes, const std::string& path, const ReadOpt
 }
 
 void refuse_options_of_models(const ReadOptions& options) {
-  for (const auto& [option, is_given] :
-       {std::pair("--prompt", options.prompt.has_value()),
-        std::pair("--generate", options.generate.has_value()),
-        std::pair("--prefill-chunk", options.prefill_chunk.has_value()),
-        std::pair("--family", options.family.has_value())}) {
-    if (is_given)
-      fail("{} is for a language model's config.json, and this is a graph with its own sizes",
-           option);
-  }
+  if (const auto* option = first_option_for(WorkloadOption::Scope::language_models, options))
+    fail("{} is for a language model's config.json, and this is a graph with its own sizes",
+         option->flag());
 }
 
 void apply_storage(Graph& graph, const ReadOptions& options) {

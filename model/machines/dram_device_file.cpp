@@ -126,7 +126,7 @@ DramDevice dram_device_of(const Config& config) {
   const std::string name = config.text("ddr.device");
   const std::string path =
       contains(shipped_names(kDevices), name)
-          ? shipped_path(fmt::format("{}/{}{}", kDevices.folder, name, kDevices.extension))
+          ? shipped_path(fmt::format("{}/{}{}", kDevices.path, name, kDevices.extension))
           : or_shipped(name, name, kDevices);
   return parse_dram_device(config.named_file(path, limits::kConfigFileBytes), path);
 }

@@ -73,7 +73,7 @@ struct ConfigEntry {
   std::string text;
 };
 
-/// A stretch of the run, such as a region, a kernel or a context, for the charts.
+/// An interval of the run, such as a region, a kernel or a context, for the charts.
 struct Phase {
   std::string name;
   Cycles cycles;

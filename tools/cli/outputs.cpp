@@ -38,7 +38,7 @@ std::vector<std::string> outputs_of(const Arguments& arguments) {
 void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) {
   append(inputs, {workload_path(arguments.workload), arguments.report});
   append(inputs, arguments.files);
-  for (const std::string& name : arguments.reading.kernels)
+  for (const std::string& name : arguments.reading.values("kernels"))
     inputs.push_back(or_shipped(name, name, kKernels));
   append(inputs, arguments.shards);
   npusim::check_outputs(outputs_of(arguments), inputs);

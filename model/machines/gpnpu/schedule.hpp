@@ -64,7 +64,7 @@ struct CompiledScenario {
 };
 
 struct ScheduledJob {
-  /// A stretch in which the job has cores. A pre-empted job has several.
+  /// An interval in which the job has cores. A pre-empted job has several.
   struct Stint {
     std::vector<int64_t> cores;
     Cycles start;

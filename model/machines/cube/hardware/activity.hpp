@@ -5,7 +5,7 @@
 
 namespace npusim::cube {
 
-/// What a core did in a stretch of time.
+/// What a core did in an interval of time.
 struct Activity {
   std::array<Cycles, kCategories.size()> owned{};  ///< Each cycle is in exactly one category.
   std::array<double, kPipes> busy{};

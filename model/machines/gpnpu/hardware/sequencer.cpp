@@ -81,7 +81,7 @@ void Sequencer::begin_job() {
   const bool needs_earlier_weights = program.weights_stay && at_.repeat + 1 < program.repeats;
   streams->begin_job(job_, needs_earlier_weights ? 0 : weights_end_);
   if (context_.may_skip)
-    stretches_.emplace(context_, program, first_steps_, *streams[0], *stalls[0]);
+    skip_cache_.emplace(context_, program, first_steps_, *streams[0], *stalls[0]);
   if (at_.region == 0) return;
   move_carried_tensors(Direction::read, at_.region);
   signal();
@@ -92,14 +92,14 @@ void Sequencer::begin_job() {
 size_t Sequencer::run_or_skip_regions() {
   const Program& program = *job_.program;
   const size_t first = at_.region;
-  if (const size_t end = stretches_ ? stretches_->skip_from(first) : first; end > first) {
+  if (const size_t end = skip_cache_ ? skip_cache_->skip_from(first) : first; end > first) {
     for (size_t index = first; index < end; ++index) pass_over(program.regions[index]);
     return end;
   }
   const size_t end = program.end_of_run(first);
-  if (stretches_) stretches_->before(first, end);
+  if (skip_cache_) skip_cache_->before(first, end);
   run_branch(first, end);
-  if (stretches_) stretches_->after(first, end);
+  if (skip_cache_) skip_cache_->after(first, end);
   return end;
 }
 

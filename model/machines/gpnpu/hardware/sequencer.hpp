@@ -71,7 +71,7 @@ class Sequencer : public sc_core::sc_module {
   int64_t loads_ = 0;
   int64_t steps_ = 0;
   int64_t stores_ = 0;
-  std::optional<SkipCache> stretches_;
+  std::optional<SkipCache> skip_cache_;
 };
 
 }  // namespace npusim::gpnpu

@@ -37,7 +37,7 @@ NumberKey work_of(const Region& region) {
   return work;
 }
 
-/// A region's kind also says whether a stretch may end after it, as none does inside a branch.
+/// A region's kind also says whether a segment may end after it, as none does inside a branch.
 std::vector<size_t> kinds_of(const Program& program) {
   std::map<std::pair<bool, NumberKey>, size_t> numbers;
   std::vector<size_t> kinds;
@@ -70,27 +70,27 @@ SkipCache::Rest SkipCache::present_rest() const {
   return weights_.issued == weights_.total() ? Rest::all_are_fetched : Rest::buffer_is_full;
 }
 
-bool SkipCache::can_replace(const Stretch& stretch, size_t first) const {
-  return stretch.rest == present_rest() &&
-         weights_.issued + stretch.fetched_weights <= weights_.total() &&
-         stretch.kinds.size() <= kinds_.size() - first &&
-         std::equal(stretch.kinds.begin(), stretch.kinds.end(),
+bool SkipCache::can_replace(const Segment& segment, size_t first) const {
+  return segment.rest == present_rest() &&
+         weights_.issued + segment.fetched_weights <= weights_.total() &&
+         segment.kinds.size() <= kinds_.size() - first &&
+         std::equal(segment.kinds.begin(), segment.kinds.end(),
                     kinds_.begin() + static_cast<int64_t>(first));
 }
 
 size_t SkipCache::skip_from(size_t first) {
-  for (const Stretch& stretch : by_first_kind_[kinds_[first]]) {
-    if (!can_replace(stretch, first)) continue;
+  for (const Segment& segment : by_first_kind_[kinds_[first]]) {
+    if (!can_replace(segment, first)) continue;
     const Cycles start = context_.clock.now();
-    sc_core::wait(stalls_.book_again(stretch.ledger, first_steps_[first]));
+    sc_core::wait(stalls_.book_again(segment.ledger, first_steps_[first]));
     context_.skipped += context_.clock.now() - start;
-    context_.totals.add(stretch.counts);
-    for (size_t i = 0; i < stretch.ddr_bytes.size(); ++i)
-      ddr_bytes_[first + i] += stretch.ddr_bytes[i];
-    weights_.issued += stretch.fetched_weights;
-    weights_.filled.add(stretch.fetched_weights);
-    weights_.emptied.add(stretch.used_weights);
-    return first + stretch.kinds.size();
+    context_.totals.add(segment.counts);
+    for (size_t i = 0; i < segment.ddr_bytes.size(); ++i)
+      ddr_bytes_[first + i] += segment.ddr_bytes[i];
+    weights_.issued += segment.fetched_weights;
+    weights_.filled.add(segment.fetched_weights);
+    weights_.emptied.add(segment.used_weights);
+    return first + segment.kinds.size();
   }
   return first;
 }
@@ -122,15 +122,15 @@ void SkipCache::after(size_t first, size_t end) {
   }
   const Rest rest = present_rest();
   if (rest == Rest::none) return;
-  Stretch stretch = *std::exchange(open_, std::nullopt);
+  Segment segment = *std::exchange(open_, std::nullopt);
   // Few are kept for each region, so that looking for one takes no longer in a longer program.
   constexpr size_t most_kept = 32;
-  std::vector<Stretch>& known = by_first_kind_[stretch.kinds[0]];
-  if (rest != stretch.rest || known.size() == most_kept) return;
-  stretch.counts = context_.totals.read().since(stretch.counts);
-  stretch.fetched_weights = weights_.issued - stretch.fetched_weights;
-  stretch.used_weights = weights_.emptied.value() - stretch.used_weights;
-  known.push_back(std::move(stretch));
+  std::vector<Segment>& known = by_first_kind_[segment.kinds[0]];
+  if (rest != segment.rest || known.size() == most_kept) return;
+  segment.counts = context_.totals.read().since(segment.counts);
+  segment.fetched_weights = weights_.issued - segment.fetched_weights;
+  segment.used_weights = weights_.emptied.value() - segment.used_weights;
+  known.push_back(std::move(segment));
 }
 
 }  // namespace npusim::gpnpu

@@ -10,7 +10,7 @@ namespace npusim::gpnpu {
 
 /// Lets a core that has the chip to itself skip regions that it has simulated before. Between two
 /// regions only the fetching of weights can be under way, and the core is at rest when no weights
-/// are being fetched either. A stretch is the regions from one rest to the next. Equal regions from
+/// are being fetched either. A segment is the regions from one rest to the next. Equal regions from
 /// the same kind of rest take the same time, but for where their buffers lie among the OCM's banks.
 class SkipCache {
  public:
@@ -18,7 +18,7 @@ class SkipCache {
   SkipCache(RunContext& context, const Program& program, const std::vector<size_t>& first_steps,
             StreamTable& streams, StallTracker& stalls);
 
-  /// Lets the time of a known stretch pass, if one begins with region `first`. Gives the region
+  /// Lets the time of a known segment pass, if one begins with region `first`. Gives the region
   /// after it, or else `first`.
   size_t skip_from(size_t first);
   /// Call these around the regions that are simulated, from `first` up to `end`.
@@ -28,7 +28,7 @@ class SkipCache {
  private:
   enum class Rest { none, buffer_is_full, all_are_fetched };
 
-  struct Stretch {
+  struct Segment {
     Rest rest = Rest::none;
     std::vector<size_t> kinds;     ///< Of its regions.
     std::vector<Owned> ledger;     ///< Of their steps.
@@ -39,7 +39,7 @@ class SkipCache {
   };
 
   Rest present_rest() const;
-  bool can_replace(const Stretch& stretch, size_t first) const;
+  bool can_replace(const Segment& segment, size_t first) const;
   std::vector<Owned> ledger_of(size_t first, size_t end) const;
 
   RunContext& context_;
@@ -49,10 +49,10 @@ class SkipCache {
   std::vector<Bytes>& ddr_bytes_;
   StallTracker& stalls_;
   std::vector<size_t> kinds_;  ///< Regions that do the same work have the same number.
-  std::map<size_t, std::vector<Stretch>> by_first_kind_;
-  /// The stretch being simulated. Until it ends, its counts and weights are the totals at its
+  std::map<size_t, std::vector<Segment>> by_first_kind_;
+  /// The segment being simulated. Until it ends, its counts and weights are the totals at its
   /// start.
-  std::optional<Stretch> open_;
+  std::optional<Segment> open_;
   std::vector<Owned> ledger_before_;
   std::vector<Bytes> ddr_bytes_before_;
 };

@@ -12,7 +12,7 @@ namespace npusim::gpnpu {
 /// how far each end has come. The sequencer opens and closes them.
 class StreamTable : public sc_core::sc_interface {
  public:
-  /// A stretch of the weights' flow that `sharers` cores share. Its `number` is the same on each.
+  /// A segment of the weights' flow that `sharers` cores share. Its `number` is the same on each.
   struct WeightPart {
     int64_t number = 0;
     int64_t end = 0;
