@@ -87,8 +87,11 @@ class Options {
     value("--maximize", typed.maximize, "FIGURE", "Likewise")->excludes(minimize);
   }
   void logging() {
-    CLI::Option* verbose = app.add_flag("-v,--verbose", typed.verbose,
-                                        "Tell the phases; -vv also the compilers' decisions");
+    // CLI11 2.4 takes a flag that is bound to an integer as always given.
+    CLI::Option* verbose = app.add_flag_function(
+        "-v,--verbose",
+        [&level = typed.verbose](int64_t times) { level = static_cast<int>(times); },
+        "Tell the phases; -vv also the compilers' decisions");
     app.add_flag("-q,--quiet", typed.quiet, "Leave only errors on standard error")
         ->excludes(verbose);
   }

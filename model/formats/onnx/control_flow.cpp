@@ -8,10 +8,10 @@
 namespace npusim {
 namespace {
 
-/// The values of a field that is newer than Debian's ONNX classes.
+/// The values of a field that the ONNX schema has on Debian 13, but not yet on Debian 12.
 std::vector<std::string> newer_field(const google::protobuf::Message& message, int number) {
-  const google::protobuf::UnknownFieldSet& fields =
-      message.GetReflection()->GetUnknownFields(message);
+  google::protobuf::UnknownFieldSet fields;
+  fields.ParseFromString(message.SerializeAsString());
   std::vector<std::string> values;
   for (int i = 0; i < fields.field_count(); ++i) {
     const auto& field = fields.field(i);
