@@ -6,6 +6,7 @@
 
 #include "machines/gpnpu/program/instructions.hpp"
 #include "machines/gpnpu/program/label.hpp"
+#include "machines/gpnpu/program/tiles.hpp"
 #include "planning/walk.hpp"
 
 // What the compiler hands to the hardware: work, addresses and loops, but no times.
@@ -127,10 +128,10 @@ struct Stage {
   Cadence cadence = Cadence::every_chunk;
   Precision precision = Precision::int8;
   Instructions instructions;
-  Bytes weights;  ///< Broadcast for one tile, over all passes and chunks.
-  // For the compiler alone: its kernel, and the outputs that each PE finishes in it.
-  int64_t kernel = 0;
-  double outputs = 0;
+  Bytes weights;         ///< Broadcast for one tile, over all passes and chunks.
+  int64_t kernel = 0;    ///< Kernels are numbered in the order in which they run.
+  double outputs = 0;    ///< That each PE finishes in it.
+  int64_t channels = 0;  ///< Of its kernel on this core, in the stage that finishes them.
 
   IssueCycles issue_cycles(const Parameters& chip) const {
     IssueCycles cycles = gpnpu::issue_cycles(instructions, precision, chip);
@@ -161,6 +162,7 @@ struct BranchMark {
 
 /// Operators that run together, tile by tile, with their intermediate results in LRM.
 struct Region {
+  Tiles tiles;
   Loops loops;
   Buffering buffering;
   BranchMark branch;

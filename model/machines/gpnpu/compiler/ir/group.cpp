@@ -20,11 +20,13 @@ bool follows_by_channel(const KernelGraph& graph, int64_t first, int64_t index) 
          });
 }
 
-/// A piece that several kernels read alike is loaded once.
-void add_load(Group& group, const Group::Load& load) {
+/// A piece that several kernels read alike is loaded once. An attention's `query` stays on its PE
+/// while the keys travel, so it shares no load with them.
+void add_load(Group& group, const Group::Load& load, const Operand* query) {
   const Operand& operand = *load.operand;
   for (Group::Load& other : group.loads) {
     const bool alike = other.part->piece == load.part->piece && other.operand != &operand &&
+                       other.operand != query && other.operand->touched <= operand.touched &&
                        std::abs(other.part->share * real(other.operand->depth) -
                                 load.part->share * real(operand.depth)) < 1e-6 &&
                        other.operand->in_place == operand.in_place && !other.operand->broadcast &&
@@ -76,6 +78,9 @@ void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group
     }
   }
 
+  const Kernel& lead = graph.kernels[first];
+  const Operand* const query =
+      lead.form == Kernel::Form::attention ? lead.operands.data() : nullptr;
   // Backwards, as each window widens what must be computed before it.
   std::vector<Halo> margins(last - first + 1);
   for (int64_t index = last; index >= first; --index) {
@@ -86,7 +91,7 @@ void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group
       for (const Part& part : operand.parts) {
         const int64_t producer = graph.pieces[part.piece].producer;
         if (producer < first) {
-          add_load(group, {&operand, &part, index, index, needed});
+          add_load(group, {&operand, &part, index, index, needed}, query);
           continue;
         }
         margins[producer - first].cover(needed);

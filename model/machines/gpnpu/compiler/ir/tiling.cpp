@@ -7,8 +7,69 @@
 namespace npusim::gpnpu {
 namespace {
 
-double mean_length(double length, int64_t tiles, int64_t margin) {
-  return (length + real(tiles - 1) * real(margin)) / real(tiles);
+double mean_extent(const AxisCut& cut) { return ratio(cut.held(), cut.count); }
+
+/// A halo is read again at each cut. Where other tiles take over, these have one side of a cut.
+double cuts_of(const AxisCut& cut) {
+  return real(cut.count - 1) + (cut.begin > 0 ? 0.5 : 0) + (cut.end < cut.size ? 0.5 : 0);
+}
+
+void average_maps(Tiling& tiling) {
+  const AxisCut& rows = tiling.rows;
+  const AxisCut& cols = tiling.cols;
+  const int64_t images = tiling.batch.size;
+  const int64_t rounds = tiling.batch.count;
+  // A tile pays only for the rows that it occupies.
+  const auto stacked = [&](int64_t maps) {
+    return real(ceil_div(maps * tiling.partitions, tiling.side_by_side));
+  };
+  const int64_t fuller_rounds = images % rounds;
+  const double stacks = (stacked(images / rounds + 1) * real(fuller_rounds) +
+                         stacked(images / rounds) * real(rounds - fuller_rounds)) /
+                        real(rounds);
+  tiling.share = ratio(rows.length(), rows.size) * ratio(cols.length(), cols.size);
+  tiling.images = ratio(images, rounds);
+  tiling.occupied = tiling.images * mean_extent(rows) * mean_extent(cols);
+  tiling.edge_rows = stacks * ratio(rows.length(), rows.count);
+  tiling.edge_rows_per_halo = stacks * (cuts_of(rows) / real(rows.count));
+  tiling.row_cuts = cuts_of(rows) / real(rows.length());
+  tiling.col_cuts = cuts_of(cols) / real(cols.length());
+}
+
+void average_list(Tiling& tiling, const Grid& grid, const Parameters& chip) {
+  const AxisCut& positions = tiling.cols;
+  tiling.share = ratio(positions.length(), positions.size);
+  tiling.occupied = mean_extent(positions);
+  tiling.images = std::ceil(tiling.occupied / real(grid.height * grid.width));
+  tiling.blocks = grid.is_list() ? 0 : 1;
+  // Partitions are squares, or bands along the array's longer side where those are thinner.
+  tiling.ring_hops = std::min(tiling.partition_cols,
+                              ceil_to_int(tiling.occupied / real(std::max(chip.rows, chip.cols))));
+  tiling.edge_rows = std::ceil(tiling.occupied * real(tiling.partitions) / real(chip.cols) - 1e-9);
+  tiling.col_cuts = cuts_of(positions) / real(positions.length());
+}
+
+void average_patches(Tiling& tiling) {
+  tiling.ring_hops = 1;
+  tiling.occupied = ratio(tiling.rows.extent() * tiling.cols.size, tiling.pixels_per_pe());
+  tiling.blocks = 1;
+  tiling.edge_rows = real(tiling.partition_rows * ceil_div(tiling.partitions, tiling.side_by_side));
+  tiling.row_cuts = cuts_of(tiling.rows) / real(tiling.rows.size);
+}
+
+void average_blocks(Tiling& tiling, const Grid& grid) {
+  const Lanes& lanes = tiling.lanes;
+  const AxisCut& rows = tiling.rows;
+  const double stacks = real(ceil_div(tiling.partitions, tiling.side_by_side));
+  tiling.share = ratio(lanes.pixels, grid.height * grid.width);
+  tiling.occupied = real(tiling.partition_rows * tiling.partition_cols);
+  tiling.images = std::ceil(ratio(tiling.batch.size, tiling.tiles));
+  tiling.blocks =
+      (ratio(lanes.blocks, tiling.tiles) + real(lanes.per_partition)) * real(tiling.partitions);
+  tiling.edge_rows = stacks * real(ceil_div(rows.size, rows.count));
+  tiling.edge_rows_per_halo = stacks;
+  tiling.row_cuts = ratio(rows.count + lanes.blocks / 2, rows.size);
+  tiling.col_cuts = lanes.block_width < grid.width ? ratio(1, lanes.block_width) : 0;
 }
 
 /// Whole maps that fit side by side along an axis. An axis that is tiled holds one.
@@ -25,30 +86,10 @@ std::optional<Tiling> tile_maps(const Grid& grid, int64_t frames, int64_t partit
   const int64_t rounds =
       std::max(ceil_div(images, room), std::min(ceil_div(least_tiles, down * across), images));
   down = std::max(down, std::min(ceil_div(least_tiles, rounds * across), grid.height));
-
-  const double height = mean_length(real(grid.height), down, margin.rows);
-  const double width = mean_length(real(grid.width), across, margin.cols);
-  // A tile pays only for the rows that it occupies.
-  const auto stacked = [&](int64_t maps) {
-    return real(ceil_div(maps * partitions, slots_across));
-  };
-  const int64_t fuller_rounds = images % rounds;
-  const double stacks = (stacked(images / rounds + 1) * real(fuller_rounds) +
-                         stacked(images / rounds) * real(rounds - fuller_rounds)) /
-                        real(rounds);
-  Tiling tiling;
-  tiling.tiles = checked_mul(rounds, down * across);
-  tiling.partitions = partitions;
-  tiling.partition_rows = ceil_to_int(height);
-  tiling.partition_cols = ceil_to_int(width);
-  tiling.ring_hops = std::min(tiling.partition_rows, tiling.partition_cols);
-  tiling.images = ratio(images, rounds);
-  tiling.occupied = tiling.images * height * width;
-  tiling.edge_rows = stacks * ratio(grid.height, down);
-  tiling.edge_rows_per_halo = stacks * ratio(down - 1, down);
-  tiling.row_cuts = ratio(down - 1, grid.height);
-  tiling.col_cuts = ratio(across - 1, grid.width);
-  return tiling;
+  return averaged(
+      map_tiles(AxisCut::whole(images, rounds), AxisCut::whole(grid.height, down, margin.rows),
+                AxisCut::whole(grid.width, across, margin.cols), partitions, slots_across),
+      grid, chip);
 }
 
 }  // namespace
@@ -58,20 +99,39 @@ int64_t tiles_along(int64_t length, int64_t room, int64_t margin) {
   return margin < room ? ceil_div(length - margin, room - margin) : 0;
 }
 
-Tiling tile_list(double length, int64_t tiles, int64_t partitions, int64_t margin,
-                 const Parameters& chip) {
-  Tiling tiling;
-  tiling.tiles = tiles;
-  tiling.partitions = partitions;
-  tiling.occupied = mean_length(length, tiles, margin);
-  tiling.partition_rows = ceil_to_int(std::sqrt(tiling.occupied));
-  tiling.partition_cols = ceil_to_int(tiling.occupied / real(tiling.partition_rows));
-  // Partitions are squares, or bands along the array's longer side where those are thinner.
-  tiling.ring_hops = std::min(tiling.partition_cols,
-                              ceil_to_int(tiling.occupied / real(std::max(chip.rows, chip.cols))));
-  tiling.edge_rows = std::ceil(tiling.occupied * real(partitions) / real(chip.cols) - 1e-9);
-  tiling.col_cuts = real(tiles - 1) / length;
+Tiling averaged(const TileSet& set, const Grid& grid, const Parameters& chip) {
+  Tiling tiling{set, set.count(), std::min(set.partition_rows, set.partition_cols)};
+  switch (set.layout) {
+    case TileLayout::maps:
+      average_maps(tiling);
+      break;
+    case TileLayout::list:
+      average_list(tiling, grid, chip);
+      break;
+    case TileLayout::patches:
+      average_patches(tiling);
+      break;
+    case TileLayout::blocks:
+      average_blocks(tiling, grid);
+      break;
+    case TileLayout::recurrence:
+      tiling.occupied = real(set.partition_rows * set.partition_cols);
+      break;
+  }
   return tiling;
+}
+
+TileSet map_tiles(const AxisCut& batch, const AxisCut& rows, const AxisCut& cols,
+                  int64_t partitions, int64_t side_by_side) {
+  return {TileLayout::maps, batch,         rows,          cols,
+          partitions,       rows.extent(), cols.extent(), side_by_side};
+}
+
+TileSet list_tiles(const AxisCut& positions, int64_t partitions) {
+  const double occupied = mean_extent(positions);
+  const int64_t side = ceil_to_int(std::sqrt(occupied));
+  return {
+      TileLayout::list, {}, {}, positions, partitions, side, ceil_to_int(occupied / real(side))};
 }
 
 std::optional<Tiling> tile(const Grid& grid, int64_t frames, int64_t partitions, Halo margin,
@@ -80,10 +140,9 @@ std::optional<Tiling> tile(const Grid& grid, int64_t frames, int64_t partitions,
   const int64_t length = checked_mul(grid.width, frames);
   const int64_t tiles = tiles_along(length, chip.pes() / partitions, margin.cols);
   if (tiles == 0) return std::nullopt;
-  Tiling tiling = tile_list(real(length), std::max(tiles, std::min(least_tiles, length)),
-                            partitions, margin.cols, chip);
-  tiling.images = std::ceil(tiling.occupied / real(grid.width));
-  return tiling;
+  const AxisCut positions =
+      AxisCut::whole(length, std::max(tiles, std::min(least_tiles, length)), margin.cols);
+  return averaged(list_tiles(positions, partitions), grid, chip);
 }
 
 std::vector<int64_t> partition_choices(const Grid& grid, int64_t frames, int64_t depth,

@@ -1,4 +1,4 @@
-// How positions cover the array. A tile is what the array holds at one time. A partition is a part
+// How positions lie on the array. A tile is what the array holds at one time. A partition is a part
 // of the array; all partitions hold the same positions, and share out the channels.
 #pragma once
 
@@ -9,19 +9,12 @@
 
 namespace npusim::gpnpu {
 
-/// A run of tiles that are all alike. Nothing in it depends on PEs that stay idle, so a larger
-/// array can do whatever a smaller one can at no greater cost.
-struct Tiling {
+/// Tiles, with the averages that `averaged` derives from their coordinates. Nothing in it depends
+/// on PEs that stay idle, so a larger array can do whatever a smaller one can at no greater cost.
+struct Tiling : TileSet {
   int64_t tiles = 1;
-  int64_t partitions = 1;
-  int64_t partition_rows = 1;
-  int64_t partition_cols = 1;
   int64_t ring_hops = 1;  ///< From a PE to its counterpart in the next partition.
-
-  /// The patch of a map that each PE holds, and the hops from one patch to the next.
-  int64_t patch_rows = 1;
-  int64_t patch_cols = 1;
-  double patch_hops = 1;
+  double patch_hops = 1;  ///< From one patch to the next.
 
   double share = 1;     ///< Of all positions, those that these tiles finish.
   double occupied = 1;  ///< PEs of one partition that hold a position, recomputed ones included.
@@ -36,7 +29,7 @@ struct Tiling {
   double row_cuts = 0;
   double col_cuts = 0;
 
-  int64_t pixels_per_pe() const { return patch_rows * patch_cols; }
+  const TileSet& coordinates() const { return *this; }
   double rows_for(Halo halo) const { return edge_rows + edge_rows_per_halo * real(halo.rows); }
   /// How many times an element is read on average.
   double reads_for(Halo halo) const {
@@ -44,15 +37,20 @@ struct Tiling {
   }
 };
 
+/// The mean tile of a set that lies on `grid`.
+Tiling averaged(const TileSet& set, const Grid& grid, const Parameters& chip);
+
+/// Whole maps or parts of them, with `side_by_side` images or partitions across the array.
+TileSet map_tiles(const AxisCut& batch, const AxisCut& rows, const AxisCut& cols,
+                  int64_t partitions, int64_t side_by_side);
+/// Positions that wind through the array.
+TileSet list_tiles(const AxisCut& positions, int64_t partitions);
+
 /// Plain tiling of `frames` runs of the graph. Maps keep their shape, and lie side by side where
 /// they fit whole. Neighbouring tiles overlap by `margin`. A `least_tiles` above what the array
 /// needs leaves some of its rows idle. Nothing where the margin or the partitions leave no room.
 std::optional<Tiling> tile(const Grid& grid, int64_t frames, int64_t partitions, Halo margin,
                            const Parameters& chip, int64_t least_tiles = 1);
-
-/// `length` positions that wind through the array, in so many tiles.
-Tiling tile_list(double length, int64_t tiles, int64_t partitions, int64_t margin,
-                 const Parameters& chip);
 
 /// The numbers of partitions worth trying, rising, for work that has `depth` to share out.
 std::vector<int64_t> partition_choices(const Grid& grid, int64_t frames, int64_t depth,

@@ -7,7 +7,7 @@
 
 namespace npusim::gpnpu {
 
-/// A stretch of some axis, in shares of it.
+/// A part of some axis, in shares of it.
 struct Interval {
   double begin = 0;
   double end = 1;
@@ -18,19 +18,22 @@ struct Interval {
   }
 };
 
-/// The first `ways` cores each take a stretch of one axis, the larger ones first.
+/// The first `ways` cores each take a part of one axis, the larger ones first.
 struct Split {
-  /// The rows of a list are its positions, and the channels of an attention are its heads.
-  enum class Axis { none, frames, images, rows, channels };
+  using Axis = CoreShare::Axis;
 
   Axis axis = Axis::none;
   int64_t ways = 1;
   int64_t extent = 1;
 
   int64_t size_of(int64_t rank) const { return extent / ways + (rank < extent % ways ? 1 : 0); }
-  Interval stretch_of(int64_t rank) const {
+  CoreShare share_of(int64_t rank) const {
     const int64_t begin = rank * (extent / ways) + std::min(rank, extent % ways);
-    return {ratio(begin, extent), ratio(begin + size_of(rank), extent)};
+    return {axis, extent, begin, begin + size_of(rank)};
+  }
+  Interval stretch_of(int64_t rank) const {
+    const CoreShare share = share_of(rank);
+    return {ratio(share.begin, extent), ratio(share.end, extent)};
   }
   bool shares_weights() const { return axis != Axis::none && axis != Axis::channels; }
 };

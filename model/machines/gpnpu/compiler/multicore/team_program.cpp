@@ -65,6 +65,7 @@ class TeamBuilder {
     const FusedGroup& fused = plan_.groups[index];
     const KernelGraph& graph = plan_.conditions.graph;
     Region& region = program_.of_rank(rank).regions[index];
+    region.tiles.share = fused.split.share_of(rank);
     for (auto* transfers : {&region.loads, &region.broadcasts, &region.stores}) {
       for (Transfer& transfer : *transfers) {
         const bool is_result = graph.pieces[transfer.piece].producer >= fused.group.first;

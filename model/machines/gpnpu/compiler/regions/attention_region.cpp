@@ -73,7 +73,7 @@ void add_attention_load(const Conditions& conditions, const Group& group, const 
   }
   tile.elements *= load.part->share;
   tile.total *= load.part->share;
-  if (shape.broadcasts_keys && by_query) tile.rows = tiling.edge_rows;
+  if (by_query) tile.rows = tiling.edge_rows;
   if (shape.broadcasts_keys && role != kQuery && !by_query) {
     add_transfer(conditions, tile, region.broadcasts);
   } else {
@@ -161,6 +161,9 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
   if (!shape.broadcasts_keys && keys > chip.pes() / tiling.partitions) return false;
   start_region(region, {ceil_div(heads, tiling.partitions), tiling.tiles, mapping.chunks},
                mapping.buffering, kernel.branch);
+  region.tiles.chunks = ChunkAxis::keys;
+  region.tiles.heads = shape.heads;
+  region.tiles.keys_per_chunk = keys;
 
   for (const Group::Load& load : group.loads)
     add_attention_load(conditions, group, load, tiling, {heads, seen, keys}, region);
@@ -186,6 +189,7 @@ bool build_attention_region(const Conditions& conditions, const Group& group,
   // Partitions that shared a head's keys combine their maxima, sums and weighted values.
   finish.instructions.add(fold_partitions(key_splits, tiling, real(shape.value_size + 2)), 2);
   finish.outputs = real(shape.value_size);
+  finish.channels = kernel.depth;
   finish.kernel = region.stages[0].kernel = group.first;
   region.stages.push_back(finish);
   region.weights = kernel.weights;

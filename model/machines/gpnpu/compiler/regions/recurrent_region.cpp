@@ -40,20 +40,22 @@ double weights_of(const Kernel& kernel, int64_t unit_pes, int64_t splits) {
 /// `chunks` of 0 keeps the weights in the LRM.
 Mapping spread(const Conditions& conditions, const RecurrenceShape& shape, int64_t unit_pes,
                int64_t splits, int64_t samples, int64_t chunks) {
-  const int64_t lanes =
-      shape.directions * ceil_div(checked_mul(shape.samples, conditions.frames), samples);
+  const int64_t sequences = checked_mul(shape.samples, conditions.frames);
+  const int64_t lanes = shape.directions * ceil_div(sequences, samples);
   Mapping mapping;
   mapping.passes = ceil_div(lanes, conditions.chip.pes() / (unit_pes * splits));
   mapping.chunks = chunks == 0 ? shape.steps : chunks;
   mapping.chunks_cut_input = chunks > 0;
   mapping.buffering = kStepByStep;
-  Tiling& tiling = mapping.tiling;
-  tiling.tiles = chunks == 0 ? 1 : shape.steps;
-  tiling.partitions = ceil_div(lanes, mapping.passes);
-  tiling.partition_rows = unit_pes;
-  tiling.partition_cols = splits;
-  tiling.patch_rows = samples;
-  tiling.occupied = real(unit_pes * splits);
+  TileSet set{TileLayout::recurrence,
+              AxisCut::whole(shape.directions * sequences, lanes),
+              AxisCut::whole(shape.steps, chunks == 0 ? 1 : shape.steps),
+              AxisCut::whole(shape.hidden, unit_pes),
+              ceil_div(lanes, mapping.passes),
+              unit_pes,
+              splits};
+  set.patch_rows = samples;
+  mapping.tiling = averaged(set, {}, conditions.chip);
   return mapping;
 }
 
@@ -76,6 +78,7 @@ class RecurrentRegionBuilder {
   void build() {
     start_region(region_, {mapping_.passes, tiling_.tiles, mapping_.chunks}, mapping_.buffering,
                  kernel_.branch);
+    region_.tiles.chunks = streams_weights(mapping_) ? ChunkAxis::inputs : ChunkAxis::time;
     for (const Group::Load& load : group_.loads) add_load(load);
     if (!mapping_.kept_weights.zero()) add_lrm(region_, mapping_.kept_weights.real(), 0, 0);
     add_state();
@@ -151,6 +154,7 @@ class RecurrentRegionBuilder {
     // One PE needs all gates of a unit, so the sums are not shared out as they fold.
     cells.instructions.add(fold_across(ceil_div(tiling_.partition_cols, across), across, 1), sums);
     cells.instructions.add(kernel_.per_output, own_values());
+    cells.channels = kernel_.depth;
     region_.stages = {products, cells};
   }
 
@@ -182,9 +186,10 @@ std::optional<Choice> priced(const Conditions& conditions, const Group& group, M
 
 }  // namespace
 
-void build_recurrent_region(const Conditions& conditions, const Group& group,
+bool build_recurrent_region(const Conditions& conditions, const Group& group,
                             const Mapping& mapping, Region& region) {
   RecurrentRegionBuilder(conditions, group, mapping, region).build();
+  return true;
 }
 
 std::vector<Choice> recurrent_choices(const Conditions& conditions, const Group& group,

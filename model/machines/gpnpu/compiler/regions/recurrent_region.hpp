@@ -12,7 +12,7 @@ std::vector<Choice> recurrent_choices(const Conditions& conditions, const Group&
 /// The recurrent mapping that needs the least LRM, whether or not it fits.
 Mapping leanest_recurrent_mapping(const Conditions& conditions, const Group& group);
 
-void build_recurrent_region(const Conditions& conditions, const Group& group,
+bool build_recurrent_region(const Conditions& conditions, const Group& group,
                             const Mapping& mapping, Region& region);
 
 /// As in "128 units on 256 PEs, weights in LRM, 100 steps".

@@ -48,6 +48,7 @@ struct TileTransfer {
   int64_t last_use = 0;
   int64_t stage = 0;
   int64_t reader = kNoKernel;  ///< The first kernel that needs a load.
+  bool is_thinned = false;     ///< The DMA reads more of the `total` than it hands to the PEs.
   double lrm_copies = 1;       ///< Copies of each element that a cell of the border holds.
 };
 
@@ -79,7 +80,13 @@ inline Transfer& add_transfer(const Conditions& conditions, const TileTransfer& 
 /// The DMA works beside the array, so in a loop its buffers are live throughout.
 inline void add_tile_transfer(const Conditions& conditions, const TileTransfer& tile, bool store,
                               int64_t last_slot, Region& region) {
-  const Transfer& transfer = add_transfer(conditions, tile, store ? region.stores : region.loads);
+  Transfer& transfer = add_transfer(conditions, tile, store ? region.stores : region.loads);
+  // Elements that find no free column in the tile's rows, as the columns of a halo around a tile
+  // of the array's full width, cross the edge in rows of their own.
+  if (!tile.is_thinned)
+    transfer.edge.rows = std::max(
+        transfer.edge.rows,
+        tile.total / (real(region.loops.occurrences(tile.cadence)) * real(conditions.chip.cols)));
   const int64_t buffers = store ? region.buffering.stores : region.buffering.loads;
   const bool loops = region.loops.steps() > 1;
   add_lrm(region, buffered_bytes(transfer, buffers, region.loops),

@@ -1,7 +1,7 @@
 // From a group and a mapping to loops, transfers and instructions.
+#include "machines/gpnpu/compiler/regions/tiled_region.hpp"
+
 #include "machines/gpnpu/compiler/memory/ddr_runs.hpp"
-#include "machines/gpnpu/compiler/regions/attention_region.hpp"
-#include "machines/gpnpu/compiler/regions/recurrent_region.hpp"
 #include "machines/gpnpu/compiler/regions/region_parts.hpp"
 
 namespace npusim::gpnpu {
@@ -19,10 +19,10 @@ struct Demand {
 };
 
 /// Builds the region of one kind of tile.
-class RegionBuilder {
+class TiledRegionBuilder {
  public:
-  RegionBuilder(const Conditions& conditions, const Group& group, const Mapping& mapping,
-                const Tiling& tiling, Region& region)
+  TiledRegionBuilder(const Conditions& conditions, const Group& group, const Mapping& mapping,
+                     const Tiling& tiling, Region& region)
       : conditions_(conditions),
         chip_(conditions.chip),
         group_(group),
@@ -109,6 +109,16 @@ class RegionBuilder {
     return demand;
   }
 
+  /// Of one frame, before any is copied. Where each tap arrives as a channel, the pixels around an
+  /// unpadded window's outputs are among those copies.
+  double elements_of(const Group::Load& load) const {
+    const Operand& operand = *load.operand;
+    if (operand.touched == 0 || mapping_.window != TapRoute::taps_by_dma || !is_main(operand))
+      return load.part->elements;
+    return std::min(load.part->elements,
+                    load.part->share * real(operand.depth) * real(lead_.grid.positions()));
+  }
+
   void add_load(const Group::Load& load) {
     const Demand demand = demand_of(*load.operand);
     const Halo halo = halo_of(load);
@@ -123,8 +133,9 @@ class RegionBuilder {
       tile.rows += std::ceil(tile.rows * ratio(late_cols, chip_.cols));
       tile.lrm_copies = real(steps);
     }
-    tile.total = load.part->elements * real(conditions_.frames) * tiling_.share * demand.copies *
+    tile.total = elements_of(load) * real(conditions_.frames) * tiling_.share * demand.copies *
                  real(demand.sweeps) * tiling_.reads_for(halo);
+    tile.is_thinned = load.operand->touched > 0 && load.operand->stencil.halo.is_none();
     tile.stage = first_stage_of(load.first_reader);
     tile.sweeps = demand.sweeps;
     tile.addresses = tiling_.blocks + load.operand->addresses / real(load.operand->depth) *
@@ -286,6 +297,7 @@ class RegionBuilder {
     block.hop += std::exchange(block.crossing, 0) *
                  real(tiling_.partition_rows + tiling_.partition_cols) / 2;
     stage.outputs = outputs;
+    stage.channels = current.depth;
   }
 
   const Conditions& conditions_;
@@ -326,19 +338,13 @@ void append_leftover(Region& region, const Region& leftover) {
 
 }  // namespace
 
-bool build_region(const Conditions& conditions, const Group& group, const Mapping& mapping,
-                  Region& region) {
-  if (conditions.graph.kernels[group.first].form == Form::attention) {
-    return build_attention_region(conditions, group, mapping, region);
-  }
-  if (conditions.graph.kernels[group.first].form == Form::recurrent) {
-    build_recurrent_region(conditions, group, mapping, region);
-    return true;
-  }
-  RegionBuilder(conditions, group, mapping, mapping.tiling, region).build();
+bool build_tiled_region(const Conditions& conditions, const Group& group, const Mapping& mapping,
+                        Region& region) {
+  region.tiles.chunks = mapping.chunks_cut_input ? ChunkAxis::inputs : ChunkAxis::outputs;
+  TiledRegionBuilder(conditions, group, mapping, mapping.tiling, region).build();
   if (mapping.leftover) {
     thread_local Region leftover;  // Kept only so that the search need not allocate it each time.
-    RegionBuilder(conditions, group, mapping, *mapping.leftover, leftover).build();
+    TiledRegionBuilder(conditions, group, mapping, *mapping.leftover, leftover).build();
     append_leftover(region, leftover);
   }
   region.weights = group.weights;

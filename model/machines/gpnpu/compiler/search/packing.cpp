@@ -9,32 +9,30 @@ namespace {
 /// More tiles of leftovers fit more partitions, but each broadcasts all the weights again.
 constexpr int64_t kMostExtraTiles = 3;
 
-/// How the main tiles cover one axis of a map.
-struct AxisCover {
-  int64_t covered = 0;
-  int64_t tiles = 1;
-  int64_t copies = 1;  ///< Partitions along this axis.
-  double extent = 0;   ///< PEs of one tile and copy.
+/// How the main tiles cut one axis of a map.
+struct MainAxis {
+  AxisCut cut;
+  int64_t copies = 0;  ///< Partitions along this axis, or 0 where no tile fits.
+
+  bool is_possible() const { return copies > 0 && cut.end > 0; }
 };
 
-AxisCover whole_axis(int64_t length, int64_t room, int64_t margin) {
+MainAxis whole_axis(int64_t length, int64_t room, int64_t margin) {
   const int64_t tiles = tiles_along(length, room, margin);
   if (tiles == 0) return {};
-  return {length, tiles, std::max<int64_t>(room / length, 1),
-          ratio(length + (tiles - 1) * margin, tiles)};
+  return {AxisCut::whole(length, tiles, margin), std::max<int64_t>(room / length, 1)};
 }
 
 /// Stops short of the end, to save a tile or to fit one more copy. `margin` is the overlap of
 /// tiles that span the array, and `halo` that of tiles that cannot lean on its border.
-AxisCover short_axis(int64_t length, int64_t room, int64_t margin, int64_t halo) {
+MainAxis short_axis(int64_t length, int64_t room, int64_t margin, int64_t halo) {
   if (length <= room) {
     const int64_t copies = room / length + 1;
-    const int64_t extent = room / copies;
-    return {extent - ceil_div(halo, 2), 1, copies, real(extent)};
+    return {{length, 0, room / copies - ceil_div(halo, 2), 1, halo}, copies};
   }
   const int64_t tiles = tiles_along(length, room, margin) - 1;
   if (tiles < 1) return {};
-  return {tiles * (room - margin) + margin / 2, tiles, 1, real(room)};
+  return {{length, 0, tiles * (room - margin) + margin / 2, tiles, margin}, 1};
 }
 
 struct Strip {
@@ -79,27 +77,26 @@ class Packer {
     if (side_halo_.is_none()) flatten(TapRoute::taps_by_dma, 0);
     offer_patches();
     pack_strips(std::nullopt, {grid_.height, grid_.width}, {});
-    const AxisCover downs[] = {whole_axis(grid_.height, chip_.rows, margin_.rows),
-                               short_axis(grid_.height, chip_.rows, margin_.rows, halo_.rows)};
-    const AxisCover acrosses[] = {whole_axis(grid_.width, chip_.cols, margin_.cols),
-                                  short_axis(grid_.width, chip_.cols, margin_.cols, halo_.cols)};
-    for (const AxisCover& down : downs) {
-      for (const AxisCover& across : acrosses) {
-        if (down.covered < 1 || across.covered < 1 || (&down == downs && &across == acrosses))
+    const MainAxis downs[] = {whole_axis(grid_.height, chip_.rows, margin_.rows),
+                              short_axis(grid_.height, chip_.rows, margin_.rows, halo_.rows)};
+    const MainAxis acrosses[] = {whole_axis(grid_.width, chip_.cols, margin_.cols),
+                                 short_axis(grid_.width, chip_.cols, margin_.cols, halo_.cols)};
+    for (const MainAxis& down : downs) {
+      for (const MainAxis& across : acrosses) {
+        if (!down.is_possible() || !across.is_possible() || (&down == downs && &across == acrosses))
           continue;
-        pack_strips(main_tiles(down, across), {grid_.height, grid_.width - across.covered},
-                    {grid_.height - down.covered, across.covered});
+        pack_strips(main_tiles(down, across), {grid_.height, grid_.width - across.cut.end},
+                    {grid_.height - down.cut.end, across.cut.end});
       }
     }
     return std::move(ranking_).best();
   }
 
  private:
-  Tiling flat_tiles(int64_t length, int64_t tiles, int64_t partitions, int64_t margin) const {
-    Tiling tiling = tile_list(real(length), tiles, partitions, margin, chip_);
-    tiling.share = ratio(length, positions_);
-    tiling.images = std::ceil(tiling.occupied * ratio(images_, positions_));
-    tiling.blocks = grid_.is_list() ? 0 : 1;
+  Tiling flat_tiles(int64_t begin, int64_t end, int64_t tiles, int64_t partitions,
+                    int64_t margin) const {
+    Tiling tiling =
+        averaged(list_tiles({positions_, begin, end, tiles, margin}, partitions), grid_, chip_);
     // Positions that need no neighbours can be interleaved, which puts the partitions one hop
     // apart.
     if (margin == 0) tiling.ring_hops = 1;
@@ -110,15 +107,16 @@ class Packer {
   void flatten(TapRoute window, int64_t margin) {
     const int64_t all = tiles_along(positions_, chip_.pes(), margin);
     if (all == 0) return;
-    ranking_.offer(Packing::flat, window, std::nullopt, flat_tiles(positions_, all, 1, margin));
+    ranking_.offer(Packing::flat, window, std::nullopt, flat_tiles(0, positions_, all, 1, margin));
     const int64_t in_full = (all - 1) * (chip_.pes() - margin);
     const std::optional<Tiling> main =
-        all > 1 ? std::optional(flat_tiles(in_full, all - 1, 1, margin)) : std::nullopt;
+        all > 1 ? std::optional(flat_tiles(0, in_full, all - 1, 1, margin)) : std::nullopt;
     const int64_t rest = positions_ - in_full;
     for (int64_t tiles = 1; tiles <= std::min(1 + kMostExtraTiles, rest); ++tiles) {
       const int64_t most = std::min(chip_.pes() / (ceil_div(rest, tiles) + margin), group_.depth);
       if (most > tiles)
-        ranking_.offer(Packing::flat, window, main, flat_tiles(rest, tiles, most, margin));
+        ranking_.offer(Packing::flat, window, main,
+                       flat_tiles(in_full, positions_, tiles, most, margin));
     }
   }
 
@@ -130,33 +128,17 @@ class Packer {
       ranking_.offer(Packing::patches, TapRoute::mesh, std::nullopt, tiling);
   }
 
-  Tiling main_tiles(const AxisCover& down, const AxisCover& across) const {
-    Tiling tiling;
-    tiling.tiles = checked_mul(images_, down.tiles * across.tiles);
-    tiling.partitions = std::min(down.copies * across.copies, group_.depth);
-    tiling.partition_rows = ceil_to_int(down.extent);
-    tiling.partition_cols = ceil_to_int(across.extent);
-    tiling.ring_hops = std::min(tiling.partition_rows, tiling.partition_cols);
-    tiling.share = ratio(down.covered, grid_.height) * ratio(across.covered, grid_.width);
-    tiling.occupied = down.extent * across.extent;
-    // An axis that stops short has one more cut, with a halo on one side.
-    const double cuts_down = real(down.tiles - 1) + (down.covered < grid_.height ? 0.5 : 0);
-    const double cuts_across = real(across.tiles - 1) + (across.covered < grid_.width ? 0.5 : 0);
-    const double stacks = real(ceil_div(tiling.partitions, across.copies));
-    tiling.edge_rows = stacks * ratio(down.covered, down.tiles);
-    tiling.edge_rows_per_halo = stacks * cuts_down / real(down.tiles);
-    tiling.row_cuts = cuts_down / real(down.covered);
-    tiling.col_cuts = cuts_across / real(across.covered);
-    return tiling;
+  Tiling main_tiles(const MainAxis& down, const MainAxis& across) const {
+    return averaged(map_tiles(AxisCut::whole(images_, images_), down.cut, across.cut,
+                              std::min(down.copies * across.copies, group_.depth), across.copies),
+                    grid_, chip_);
   }
 
   /// Lanes of one width, and the blocks in them laid end to end.
-  struct Lanes {
+  struct LaneSupply {
     int64_t count = 0;
-    int64_t width = 0;   ///< With the halo.
-    int64_t inner = 0;   ///< Without it.
     int64_t length = 0;  ///< Rows of all blocks together, with their halos.
-    int64_t blocks = 0;
+    Lanes lanes;
   };
 
   /// `beside` is as high as the map, and `below` lies under the main tiles. Either may be empty.
@@ -174,10 +156,11 @@ class Packer {
       const int64_t tall = ceil_div(beside.width, inner);
       const int64_t flat = below.height > 0 ? ceil_div(below.width, inner) : 0;
       const int64_t room = chip_.cols + (at_edges ? 0 : std::min(halo, 2 * chip_.border));
-      fill_lanes(main, {room / (inner + halo), inner + halo, inner,
-                        checked_mul(images_, tall * beside.height +
-                                                 flat * (below.height + ceil_div(halo_.rows, 2))),
-                        checked_mul(images_, tall + flat)});
+      const int64_t length = tall * beside.height + flat * (below.height + ceil_div(halo_.rows, 2));
+      fill_lanes(main, {room / (inner + halo),
+                        checked_mul(images_, length),
+                        {inner, inner + halo, 1, checked_mul(images_, tall + flat),
+                         beside.height * beside.width + below.height * below.width}});
     };
     const int64_t fewest = ceil_div(widest, chip_.cols);
     for (int64_t pieces = fewest; pieces < fewest + 4; ++pieces)
@@ -190,7 +173,7 @@ class Packer {
     }
   }
 
-  void fill_lanes(const std::optional<Tiling>& main, const Lanes& lanes) {
+  void fill_lanes(const std::optional<Tiling>& main, const LaneSupply& lanes) {
     const int64_t usable = chip_.rows - halo_.rows;
     if (lanes.count < 1 || usable < 1) return;
     const int64_t fewest = ceil_div(lanes.length, lanes.count * usable);
@@ -198,8 +181,8 @@ class Packer {
     for (int64_t tiles = fewest; tiles <= fewest + kMostExtraTiles; ++tiles) {
       const int64_t length = ceil_div(lanes.length, tiles);
       // A partition takes as few lanes as it can, or a band across all of them.
-      const Tiling narrow = in_lanes(lanes, tiles, ceil_div(length, usable), main);
-      const Tiling wide = in_lanes(lanes, tiles, lanes.count, main);
+      const Tiling narrow = in_lanes(lanes, tiles, ceil_div(length, usable));
+      const Tiling wide = in_lanes(lanes, tiles, lanes.count);
       // More tiles pay only if they fit more partitions.
       const int64_t most = std::max(narrow.partitions, wide.partitions);
       if (most <= std::exchange(partitions, most)) continue;
@@ -209,26 +192,18 @@ class Packer {
     }
   }
 
-  Tiling in_lanes(const Lanes& lanes, int64_t tiles, int64_t each,
-                  const std::optional<Tiling>& main) const {
-    const int64_t rows = ceil_div(lanes.length, tiles * each);
-    const int64_t across = lanes.count / each;
-    Tiling tiling;
-    tiling.tiles = tiles;
-    tiling.partition_rows = rows + halo_.rows;
-    tiling.partition_cols = std::min(each * lanes.width, chip_.cols);
-    tiling.partitions = std::min(across * (chip_.rows / tiling.partition_rows), group_.depth);
-    tiling.ring_hops = std::min(tiling.partition_rows, tiling.partition_cols);
-    tiling.share = 1 - (main ? main->share : 0);
-    tiling.occupied = real(tiling.partition_rows * tiling.partition_cols);
-    tiling.images = std::ceil(ratio(images_, tiles));
-    tiling.blocks = (ratio(lanes.blocks, tiles) + real(each)) * real(tiling.partitions);
-    const double stacks = real(ceil_div(tiling.partitions, across));
-    tiling.edge_rows = stacks * real(rows);
-    tiling.edge_rows_per_halo = stacks;
-    tiling.row_cuts = ratio(tiles * each + lanes.blocks / 2, lanes.length);
-    tiling.col_cuts = lanes.inner < grid_.width ? ratio(1, lanes.inner) : 0;
-    return tiling;
+  /// Each partition takes `each` of the lanes.
+  Tiling in_lanes(const LaneSupply& supply, int64_t tiles, int64_t each) const {
+    TileSet set{TileLayout::blocks, AxisCut::whole(images_),
+                AxisCut::whole(supply.length, tiles * each),
+                AxisCut::whole(supply.lanes.block_width)};
+    set.lanes = supply.lanes;
+    set.lanes.per_partition = each;
+    set.side_by_side = supply.count / each;
+    set.partition_rows = set.rows.extent() + halo_.rows;
+    set.partition_cols = std::min(each * set.lanes.width, chip_.cols);
+    set.partitions = std::min(set.side_by_side * (chip_.rows / set.partition_rows), group_.depth);
+    return averaged(set, grid_, chip_);
   }
 
   const Parameters& chip_;

@@ -31,25 +31,26 @@ std::vector<Cut> cuts_along(int64_t length, int64_t room) {
 std::vector<Tiling> patch_tilings(const Grid& grid, int64_t frames, int64_t bands, int64_t overlap,
                                   int64_t depth, const Parameters& chip) {
   std::vector<Tiling> tilings;
-  const int64_t height = ceil_div(grid.height + (bands - 1) * overlap, bands);
+  const int64_t images = checked_mul(grid.images, frames);
+  const AxisCut rows = AxisCut::whole(grid.height, bands, overlap);
   const std::vector<Cut> acrosses = cuts_along(grid.width, chip.cols);
-  for (const Cut& down : cuts_along(height, chip.rows)) {
+  for (const Cut& down : cuts_along(rows.extent(), chip.rows)) {
     for (const Cut& across : acrosses) {
       const int64_t pixels = checked_mul(down.patch, across.patch);
       if (pixels > chip.lrm.count() || pixels * std::min(down.cell * across.cell, depth) == 1)
         continue;
-      Tiling& tiling = tilings.emplace_back();
-      tiling.tiles = checked_mul(checked_mul(grid.images, frames), bands);
-      tiling.partitions = std::min(down.cell * across.cell, depth);
-      tiling.partition_rows = down.count;
-      tiling.partition_cols = across.count;
-      tiling.patch_rows = down.patch;
-      tiling.patch_cols = across.patch;
-      tiling.patch_hops = real(down.cell + across.cell) / 2;
-      tiling.occupied = ratio(height * grid.width, pixels);
-      tiling.row_cuts = ratio(bands - 1, grid.height);
-      tiling.blocks = 1;
-      tiling.edge_rows = real(down.count * ceil_div(tiling.partitions, across.cell));
+      const TileSet set{TileLayout::patches,
+                        AxisCut::whole(images, images),
+                        rows,
+                        AxisCut::whole(grid.width),
+                        std::min(down.cell * across.cell, depth),
+                        down.count,
+                        across.count,
+                        across.cell,
+                        down.patch,
+                        across.patch};
+      tilings.push_back(averaged(set, grid, chip));
+      tilings.back().patch_hops = real(down.cell + across.cell) / 2;
     }
   }
   return tilings;

@@ -1,0 +1,99 @@
+// The rules of the regions whose chunks go through a sequence: attention and recurrent layers.
+#include "graph/geometry.hpp"
+#include "machines/gpnpu/program/verify/coverage_rules.hpp"
+#include "patterns/matchers.hpp"
+
+namespace npusim::gpnpu::coverage {
+namespace {
+
+Pattern attention_at(const Site& site) {
+  const Graph& graph = site.job.graph;
+  for (const NodeId node : site.owners(0)) {
+    if (auto pattern = match_attention(graph, graph.node(node))) return std::move(*pattern);
+  }
+  site.refuse("attention", "its operators are no attention");
+}
+
+double elements_at(const std::vector<Transfer>& transfers, Cadence cadence) {
+  double sum = 0;
+  for (const Transfer& transfer : transfers)
+    sum += transfer.cadence == cadence ? elements_moved(transfer) : 0;
+  return sum;
+}
+
+}  // namespace
+
+void check_attention(const Site& site) {
+  const Region& region = site.region();
+  const Tiles& tiles = region.tiles;
+  const TileSet& set = tiles.main;
+  const Pattern::Attention sizes = attention_at(site).attention;
+  const CoreShare& share = tiles.share;
+  const int64_t all_heads = share.axis == CoreShare::Axis::channels ? share.size : tiles.heads;
+  const int64_t all_queries = share.axis == CoreShare::Axis::rows ? share.size : tiles.width;
+  site.require(all_heads == sizes.heads && all_queries == sizes.queries &&
+                   region.stages.back().outputs >= real(sizes.value_size),
+               "outputs", "it has {} heads of {} queries, and the graph {} of {}", all_heads,
+               all_queries, sizes.heads, sizes.queries);
+  const int64_t heads = tiles.heads * tiles.frames;
+  site.require(region.loops.passes * set.partitions >= heads, "channels",
+               "{} passes of {} partitions do not reach {} heads", region.loops.passes,
+               set.partitions, heads);
+
+  // A tile skips the keys that its mask hides from all of its tokens.
+  const double seen = sizes.visibility.mean_keys(ratio(set.cols.held(), set.cols.count) /
+                                                 ratio(sizes.queries, sizes.visibility.tokens));
+  const int64_t keys =
+      tiles.keys_per_chunk * region.loops.chunks * std::max<int64_t>(set.partitions / heads, 1);
+  site.require(keys >= ceil_to_int(seen), "keys", "a tile goes through {} keys, and sees {}", keys,
+               seen);
+  site.require(sizes.is_of_a_decoder || tiles.keys_per_chunk * set.partitions <= site.chip.pes(),
+               "array", "{} keys in each of {} partitions do not fit the array",
+               tiles.keys_per_chunk, set.partitions);
+
+  site.require(elements_at(region.loads, Cadence::first_chunk) >=
+                   real(heads) * real(tiles.width) * real(sizes.key_size),
+               "inputs", "it does not load all queries");
+  // One tensor may serve as both keys and values.
+  const double passing =
+      real(heads) * real(set.count()) * seen * real(std::max(sizes.key_size, sizes.value_size));
+  site.require(elements_at(region.loads, Cadence::every_chunk) +
+                       elements_at(region.broadcasts, Cadence::every_chunk) >=
+                   passing,
+               "inputs", "it does not load the keys and values that each tile sees");
+}
+
+void check_recurrence(const Site& site) {
+  const Region& region = site.region();
+  const TileSet& set = region.tiles.main;
+  const Node& node = site.job.graph.node(site.owners(0).at(0));
+  site.require(node.is(Family::recurrent), "outputs", "'{}' is not recurrent", node.name);
+  const Recurrence sizes = recurrence_of(site.job.graph.signature(node));
+  const int64_t steps =
+      region.loops.tiles * (region.tiles.chunks == ChunkAxis::time ? region.loops.chunks : 1);
+  site.require(steps == sizes.steps, "steps", "it takes {} of {} time steps", steps, sizes.steps);
+
+  // A partition runs sequences of one direction.
+  const int64_t sequences = ceil_div(sizes.batch * region.tiles.frames, region.branch.slices);
+  site.require(region.loops.passes * set.partitions >=
+                   sizes.directions * ceil_div(sequences, set.patch_rows),
+               "positions", "its passes and partitions do not reach {} sequences in {} directions",
+               sequences, sizes.directions);
+  const double units =
+      region.stages.back().outputs / real(set.patch_rows) * real(set.partition_rows);
+  site.require(units >= real(sizes.hidden), "channels", "its PEs finish {} of {} hidden units",
+               units, sizes.hidden);
+
+  const double states = real(sizes.steps * sizes.directions) * real(sequences * sizes.hidden);
+  site.require(any_of(region.loads,
+                      [&](const Transfer& load) {
+                        return load.cadence == Cadence::every_chunk &&
+                               elements_moved(load) >= states * real(sizes.gates);
+                      }) &&
+                   region.loads.size() > 1,
+               "inputs", "it does not load both its weights and the input terms of each gate");
+  site.require(!region.stores.empty() && !region.broadcasts.empty(), "steps",
+               "a step does not hand its state to the next");
+}
+
+}  // namespace npusim::gpnpu::coverage
