@@ -1,6 +1,7 @@
 #include "machines/gpnpu/program/verify/coverage.hpp"
 
 #include "machines/gpnpu/compiler/compile.hpp"
+#include "machines/gpnpu/compiler/lower/lower.hpp"
 #include "machines/gpnpu/program/tiles_json.hpp"
 #include "support/chips.hpp"
 #include "support/helpers.hpp"
@@ -48,8 +49,9 @@ double elements_of(const std::vector<Transfer>& transfers) {
 
 constexpr const char* kPaddedConv = "input x i8[1,64,64,64]\ny = Conv(x, i8[64,64,3,3]) pads=1";
 constexpr const char* kBiasedAttention = R"(input q i8[1,4,512,32]
-  input k i8[1,4,32,512]
-  input v i8[1,4,512,32]
+  input x i8[1,4,32,512]
+  k = Relu(x)
+  v = Relu(q)
   s = MatMul(q, k)
   m = Add(s, i8[4,512,512])
   p = Softmax(m)
@@ -98,7 +100,7 @@ TEST(GpnpuTiles, ABiasOfTheScoresCrossesTheEdgeInRowsOfQueries) {
 }
 
 TEST(GpnpuTiles, AWindowWithoutPaddingLoadsThePixelsAroundItsOutputs) {
-  EXPECT_EQ(elements_of(Covered("input x i8[1,8,30,30]\ny = Conv(x, i8[8,8,3,3])").last().loads),
+  EXPECT_GE(elements_of(Covered("input x i8[1,8,30,30]\ny = Conv(x, i8[8,8,3,3])").last().loads),
             8 * 30 * 30);
 }
 
@@ -110,6 +112,19 @@ TEST(GpnpuTiles, ATransposedConvolutionReachesItsLastRow) {
 TEST(GpnpuTiles, TwoPartsOfOneInputAreBothLoaded) {
   const Covered gate("input x i8[1,64,128]\ns = Split(x) axis=2 num_outputs=2\ny = Mul(s@0, s@1)");
   EXPECT_EQ(elements_of(gate.last().loads), 64 * 128);
+}
+
+TEST(GpnpuTiles, AWindowThatSharesALoadWithAPointwiseKernelKeepsItsHalo) {
+  const Workload job = network(R"(input x i8[1,48,13,13]
+    a = Conv(x, i8[192,48,1,1])
+    b = Conv(x, i8[192,48,3,3]) pads=1
+    y = Add(a, b))");
+  const Parameters chip = read_parameters(config_with(declared_parameters(), {"array.border=0"}));
+  const KernelGraph graph = lower(job.graph, Patterns(job.graph), chip);
+  Group group;
+  analyze(graph, 0, 2, group);
+  ASSERT_EQ(group.loads.size(), 1);
+  EXPECT_EQ(overlap_of({chip, graph, true, 1, Bytes(), {}}, group, TapRoute::taps_by_dma).rows, 2);
 }
 
 TEST(GpnpuCoverage, RefusesTilesThatMissOrRepeatOutputs) {
@@ -192,7 +207,7 @@ TEST(GpnpuCoverage, RefusesAnAttentionThatSkipsVisibleScores) {
   attention.expect_breaks("outputs", [](Region& region) { --region.tiles.heads; });
   attention.expect_breaks("inputs",
                           [](Region& region) { region.loads.erase(region.loads.begin()); });
-  attention.expect_breaks("inputs", [](Region& region) { region.loads.resize(1); });
+  attention.expect_breaks("inputs", [](Region& region) { region.loads.pop_back(); });
 }
 
 TEST(GpnpuCoverage, RefusesARecurrenceThatSkipsStepsOrUnits) {
@@ -207,7 +222,7 @@ TEST(GpnpuCoverage, RefusesARecurrenceThatSkipsStepsOrUnits) {
 }
 
 TEST(GpnpuCoverage, HoldsForEveryFinalistOfRandomNetworksAndChips) {
-  for (int seed = 0; seed < 120; ++seed) {
+  for (int seed = 0; seed < 400; ++seed) {
     Dice dice(seed);
     Overrides overrides = random_gpnpu(seed);
     overrides.push_back(fmt::format("compiler.packing={}", dice.chance(50)));

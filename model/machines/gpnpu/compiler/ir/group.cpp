@@ -37,6 +37,7 @@ void add_load(Group& group, const Group::Load& load, const Operand* query) {
     other.part = load.part;
     other.first_reader = load.first_reader;
     other.halo.cover(load.halo);
+    other.side_halo.cover(load.side_halo);
     return;
   }
   group.loads.push_back(load);
@@ -88,10 +89,11 @@ void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group
     group.margin.cover(margin);
     for (const Operand& operand : graph.kernels[index].operands) {
       const Halo needed = operand.broadcast ? Halo() : margin + operand.stencil.halo;
+      const Halo side_halo = &operand == lead.operands.data() ? margin : needed;
       for (const Part& part : operand.parts) {
         const int64_t producer = graph.pieces[part.piece].producer;
         if (producer < first) {
-          add_load(group, {&operand, &part, index, index, needed}, query);
+          add_load(group, {&operand, &part, index, index, needed, side_halo}, query);
           continue;
         }
         margins[producer - first].cover(needed);

@@ -14,6 +14,8 @@ struct Group {
     int64_t first_reader = 0;
     int64_t last_reader = 0;
     Halo halo;  ///< Needed around the tile's finished positions.
+    /// The part of that which remains if the DMA loads the taps of the first kernel's window.
+    Halo side_halo;
   };
 
   struct Result {

@@ -24,12 +24,10 @@ void Conditions::guess_places(Bytes room) {
 Halo overlap_of(const Conditions& conditions, const Group& group, TapRoute window) {
   Halo margin = group.margin;
   if (window == TapRoute::border_in_steps) return margin;
-  const Operand* const main = conditions.graph.kernels[group.first].operands.data();
   const int64_t held = 2 * conditions.chip.border;
-  for (const Group::Load& load : group.loads) {
-    if (window != TapRoute::taps_by_dma || load.operand != main)
-      margin.cover(load.halo + Halo{-held, -held});
-  }
+  for (const Group::Load& load : group.loads)
+    margin.cover((window == TapRoute::taps_by_dma ? load.side_halo : load.halo) +
+                 Halo{-held, -held});
   return margin;
 }
 

@@ -11,7 +11,7 @@ namespace npusim::gpnpu {
 
 enum class Packing { none, flat, blocks, patches };
 
-/// One way to run a group. Its first four members are its cover: where the positions go.
+/// One way to run a group. Its first four members say where the positions go.
 struct Mapping {
   Packing packing = Packing::none;
   Tiling tiling;

@@ -85,7 +85,9 @@ std::optional<Tiling> tile_maps(const Grid& grid, int64_t frames, int64_t partit
   const int64_t images = checked_mul(grid.images, frames);
   const int64_t rounds =
       std::max(ceil_div(images, room), std::min(ceil_div(least_tiles, down * across), images));
-  down = std::max(down, std::min(ceil_div(least_tiles, rounds * across), grid.height));
+  // Tiles that overlap by the whole map would be higher than the map itself.
+  if (margin.rows <= grid.height)
+    down = std::max(down, std::min(ceil_div(least_tiles, rounds * across), grid.height));
   return averaged(
       map_tiles(AxisCut::whole(images, rounds), AxisCut::whole(grid.height, down, margin.rows),
                 AxisCut::whole(grid.width, across, margin.cols), partitions, slots_across),

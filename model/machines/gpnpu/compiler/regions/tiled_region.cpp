@@ -67,7 +67,10 @@ class TiledRegionBuilder {
 
   Halo halo_of(const Group::Load& load) const {
     const bool by_dma = is_main(*load.operand) && stencil_of(*load.operand).copies > 1;
-    return by_dma ? group_.margin + stencil_of(*load.operand).halo : load.halo;
+    if (!by_dma) return load.halo;
+    Halo halo = group_.margin + stencil_of(*load.operand).halo;
+    halo.cover(load.side_halo);
+    return halo;
   }
 
   /// In how many steps the border hands a halo in.

@@ -1,7 +1,7 @@
 #include "machines/gpnpu/compiler/search/packing.hpp"
 
-#include "machines/gpnpu/compiler/search/cover_ranking.hpp"
 #include "machines/gpnpu/compiler/search/patches.hpp"
+#include "machines/gpnpu/compiler/search/tiling_ranking.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -49,10 +49,9 @@ class Packer {
         images_(checked_mul(grid_.images, conditions.frames)),
         positions_(checked_mul(grid_.positions(), conditions.frames)),
         ranking_(conditions, group, to_beat) {
-    const Kernel& lead = conditions.graph.kernels[group.first];
     for (const Group::Load& load : group.loads) {
       halo_.cover(load.halo);
-      if (load.operand != lead.operands.data()) side_halo_.cover(load.halo);
+      side_halo_.cover(load.side_halo);
     }
     halo_.cover(group.margin);
     side_halo_.cover(group.margin);
@@ -211,7 +210,7 @@ class Packer {
   const Grid& grid_;
   int64_t images_;
   int64_t positions_;
-  CoverRanking ranking_;
+  TilingRanking ranking_;
   Halo halo_;       ///< The widest that anything in the group needs.
   Halo side_halo_;  ///< The same, without the first kernel's own window.
   Halo margin_;

@@ -1,4 +1,4 @@
-// The covers that compiler.packing adds to plain tiling.
+// The tilings that compiler.packing adds to plain tiling.
 //
 //     a 40x40 map on 32x32 PEs      plain: 4 tiles      packed: 1 full tile, and 1 of leftovers
 //     +--------------+---+          +------+ +-+        +------+   +-+-+-+--+
@@ -16,8 +16,8 @@
 
 namespace npusim::gpnpu {
 
-/// The few packed covers of a group that promise most, each as a mapping with nothing cut finer and
-/// the least that it could cost. None where even a full array would take `to_beat` cycles.
+/// The few packed tilings of a group that promise most, each as a mapping with nothing cut finer
+/// and the least that it could cost. None where even a full array would take `to_beat` cycles.
 std::vector<Choice> packed_covers(const Conditions& conditions, const Group& group, double to_beat);
 
 }  // namespace npusim::gpnpu

@@ -1,5 +1,5 @@
-// Covers that hold a whole map at once, with a patch of several pixels on each PE. Its windows then
-// need no halo, although the map may be larger than the array.
+// Tilings that hold a whole map at once, with a patch of several pixels on each PE. Its windows
+// then need no halo, although the map may be larger than the array.
 //
 //     a 14x14 map on 27x27 PEs: 5x5 patches of 3x3 pixels, each on a cell of 5x5 PEs
 //     +-----+-----+--
@@ -12,7 +12,7 @@
 
 namespace npusim::gpnpu {
 
-/// The patch covers that fill the array better than any with fewer partitions. `depth` is the
+/// The patch tilings that fill the array better than any with fewer partitions. `depth` is the
 /// channels that partitions can share out.
 /// A map that is too large for the LRMs is cut into `bands` of rows, which `overlap`.
 std::vector<Tiling> patch_tilings(const Grid& grid, int64_t frames, int64_t bands, int64_t overlap,

@@ -199,7 +199,8 @@ void Site::refuse(std::string_view rule, const std::string& breach) const {
 void verify_coverage(const Workload& job, const Parameters& chip, const Program& program) {
   using coverage::Site;
   for (int64_t rank = 0; rank < program.team_size(); ++rank)
-    assert_law(program.of_rank(rank).regions.size() == program.labels.size(),
+    assert_law(program.of_rank(rank).regions.size() == program.labels.size() &&
+                   program.of_rank(rank).labels.size() == program.labels.size(),
                "the program breaks the rule 'cores': core {} has {} of {} regions", rank,
                program.of_rank(rank).regions.size(), program.labels.size());
   coverage::OutputLedger outputs(job.graph);

@@ -15,7 +15,7 @@ struct Site {
   int64_t rank = 0;
 
   const Region& region() const { return program.of_rank(rank).regions[index]; }
-  const RegionLabel& label() const { return program.labels[index]; }
+  const RegionLabel& label() const { return program.of_rank(rank).labels[index]; }
   /// The operators whose own work a stage does.
   const std::vector<NodeId>& owners(size_t stage) const { return label().stages[stage][0].nodes; }
   Site on_core(int64_t other) const { return {job, chip, program, index, other}; }

@@ -1,5 +1,6 @@
 // The rules of the regions whose chunks go through a sequence: attention and recurrent layers.
 #include "graph/geometry.hpp"
+#include "graph/state.hpp"
 #include "machines/gpnpu/program/verify/coverage_rules.hpp"
 #include "patterns/matchers.hpp"
 
@@ -21,13 +22,40 @@ double elements_at(const std::vector<Transfer>& transfers, Cadence cadence) {
   return sum;
 }
 
+/// One tensor may serve as both keys and values, behind any transpositions and reshapes.
+bool may_share_a_load(const Site& site, TensorId keys, TensorId values) {
+  const Graph& graph = site.job.graph;
+  for (TensorId* tensor : {&keys, &values}) {
+    while (const Node* const view = graph.producer(*tensor)) {
+      if (view->is("Concat") || append_of(graph, *view)) return true;
+      if (!contains(site.program.absorbed_nodes, graph.id_of(*view))) break;
+      *tensor = view->inputs[0];
+    }
+  }
+  return keys == values;
+}
+
+/// Whether a mask or a bias differs from token to token in a way that their positions do not tell.
+bool has_a_row_for_each_token(const Graph& graph, const Pattern& attention) {
+  const Visibility& visibility = attention.attention.visibility;
+  constexpr int64_t first_mask = 3;
+  return !visibility.is_causal &&
+         std::any_of(attention.inputs.begin() + first_mask, attention.inputs.end(),
+                     [&](TensorId mask) {
+                       return graph.elements(mask) %
+                                  (visibility.tokens * (visibility.keys + visibility.unseen)) ==
+                              0;
+                     });
+}
+
 }  // namespace
 
 void check_attention(const Site& site) {
   const Region& region = site.region();
   const Tiles& tiles = region.tiles;
   const TileSet& set = tiles.main;
-  const Pattern::Attention sizes = attention_at(site).attention;
+  const Pattern pattern = attention_at(site);
+  const Pattern::Attention& sizes = pattern.attention;
   const CoreShare& share = tiles.share;
   const int64_t all_heads = share.axis == CoreShare::Axis::channels ? share.size : tiles.heads;
   const int64_t all_queries = share.axis == CoreShare::Axis::rows ? share.size : tiles.width;
@@ -54,13 +82,18 @@ void check_attention(const Site& site) {
   site.require(elements_at(region.loads, Cadence::first_chunk) >=
                    real(heads) * real(tiles.width) * real(sizes.key_size),
                "inputs", "it does not load all queries");
-  // One tensor may serve as both keys and values.
+  const int64_t of_a_key = may_share_a_load(site, pattern.inputs[1], pattern.inputs[2])
+                               ? std::max(sizes.key_size, sizes.value_size)
+                               : sizes.key_size + sizes.value_size;
   const double passing =
-      real(heads) * real(set.count()) * seen * real(std::max(sizes.key_size, sizes.value_size));
+      seen * (real(heads) * real(set.count()) * real(of_a_key) +
+              (has_a_row_for_each_token(site.job.graph, pattern)
+                   ? real(tiles.width) / ratio(sizes.queries, sizes.visibility.tokens)
+                   : 0));
   site.require(elements_at(region.loads, Cadence::every_chunk) +
                        elements_at(region.broadcasts, Cadence::every_chunk) >=
                    passing,
-               "inputs", "it does not load the keys and values that each tile sees");
+               "inputs", "it does not load the keys, values and masks that each tile sees");
 }
 
 void check_recurrence(const Site& site) {

@@ -74,6 +74,13 @@ bool fits_array(const TileSet& set, const Parameters& chip) {
          set.side_by_side * set.partition_cols <= chip.cols;
 }
 
+void check_fit(const Site& site, const TileSet& set) {
+  site.require(fits_array(set, site.chip), "array",
+               "{} partitions of {}x{} PEs, with tiles of {}x{}x{}, do not fit {}x{} PEs",
+               set.partitions, set.partition_rows, set.partition_cols, set.batch.extent(),
+               set.rows.extent(), set.cols.extent(), site.chip.rows, site.chip.cols);
+}
+
 void check_overlap(const Site& site, const char* axis, const AxisCut& cut, int64_t needed) {
   const bool is_cut = cut.count > 1 || cut.length() < cut.size;
   site.require(!is_cut || cut.overlap >= needed, "halo",
@@ -111,10 +118,8 @@ void check_tiles(const Site& site) {
                "loops", "it loops over {} tiles, and its coordinates have {}", region.loops.tiles,
                tiles.main.count() + leftovers);
   site.require(region.loops.passes > 0 && region.loops.chunks > 0, "loops", "a loop has no turn");
-  site.require(fits_array(tiles.main, site.chip) &&
-                   (!tiles.leftover || fits_array(*tiles.leftover, site.chip)),
-               "array", "a tile with its partitions does not fit {}x{} PEs", site.chip.rows,
-               site.chip.cols);
+  check_fit(site, tiles.main);
+  if (tiles.leftover) check_fit(site, *tiles.leftover);
 }
 
 void check_halos(const Site& site, const Demands& demands) {

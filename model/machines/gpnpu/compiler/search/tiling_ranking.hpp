@@ -4,17 +4,17 @@
 
 namespace npusim::gpnpu {
 
-/// Keeps the best few of many covers of a group, by a guess that is far quicker than building a
+/// Keeps the best few of many tilings of a group, by a guess that is far quicker than building a
 /// region for each.
-class CoverRanking {
+class TilingRanking {
  public:
-  /// Covers that are sure to take `to_beat` cycles are dropped.
-  CoverRanking(const Conditions& conditions, const Group& group, double to_beat);
+  /// Tilings that are sure to take `to_beat` cycles are dropped.
+  TilingRanking(const Conditions& conditions, const Group& group, double to_beat);
 
-  /// Whether a cover with the `main` tiles could win, even if the rest of the `positions` filled
+  /// Whether a tiling with the `main` tiles could win, even if the rest of the `positions` filled
   /// the array perfectly.
   bool could_win(const std::optional<Tiling>& main, int64_t positions) const;
-  /// A cover of the `main` tiles, if any, and then the `rest`.
+  /// A tiling of the `main` tiles, if any, and then the `rest`.
   void offer(Packing packing, TapRoute window, const std::optional<Tiling>& main,
              const Tiling& rest);
   std::vector<Choice> best() &&;

@@ -1,10 +1,10 @@
-#include "machines/gpnpu/compiler/search/cover_ranking.hpp"
+#include "machines/gpnpu/compiler/search/tiling_ranking.hpp"
 
 #include "machines/gpnpu/compiler/regions/region_parts.hpp"
 
 namespace npusim::gpnpu {
 
-CoverRanking::CoverRanking(const Conditions& conditions, const Group& group, double to_beat)
+TilingRanking::TilingRanking(const Conditions& conditions, const Group& group, double to_beat)
     : conditions_(conditions),
       group_(group),
       to_beat_(to_beat - conditions.chip.launch_cycles),
@@ -20,7 +20,7 @@ CoverRanking::CoverRanking(const Conditions& conditions, const Group& group, dou
   for (const Group::Load& load : group.loads) halo_.cover(load.halo);
 }
 
-CoverRanking::TileCost CoverRanking::cost_with(TapRoute window) const {
+TilingRanking::TileCost TilingRanking::cost_with(TapRoute window) const {
   const Parameters& chip = conditions_.chip;
   const KernelGraph& graph = conditions_.graph;
   const Operand* const main = graph.kernels[group_.first].operands.data();
@@ -71,7 +71,7 @@ CoverRanking::TileCost CoverRanking::cost_with(TapRoute window) const {
   return cost;
 }
 
-void CoverRanking::add_work(const Tiling& tiling, TapRoute window, Work& work) const {
+void TilingRanking::add_work(const Tiling& tiling, TapRoute window, Work& work) const {
   const TileCost& cost =
       window == TapRoute::mesh ? by_mesh_ : (window == TapRoute::taps_by_dma ? by_taps_ : by_rows_);
   const double part =
@@ -87,7 +87,7 @@ void CoverRanking::add_work(const Tiling& tiling, TapRoute window, Work& work) c
                  (cost.loads * tiling.rows_for(halo_) + cost.stores * tiling.edge_rows);
 }
 
-bool CoverRanking::could_win(const std::optional<Tiling>& main, int64_t positions) const {
+bool TilingRanking::could_win(const std::optional<Tiling>& main, int64_t positions) const {
   const Parameters& chip = conditions_.chip;
   const double rest = real(positions) * (1 - (main ? main->share : 0));
   Work work{(by_taps_.shared_out + by_taps_.repeated) * rest / real(chip.pes()),
@@ -96,8 +96,8 @@ bool CoverRanking::could_win(const std::optional<Tiling>& main, int64_t position
   return std::max(work.issuing, work.moving) < to_beat_;
 }
 
-void CoverRanking::offer(Packing packing, TapRoute window, const std::optional<Tiling>& main,
-                         const Tiling& rest) {
+void TilingRanking::offer(Packing packing, TapRoute window, const std::optional<Tiling>& main,
+                          const Tiling& rest) {
   Work work;
   if (main) add_work(*main, window, work);
   add_work(rest, window, work);
@@ -106,20 +106,20 @@ void CoverRanking::offer(Packing packing, TapRoute window, const std::optional<T
   const double at_best = longer + shorter / 10;
   const double likely = longer + shorter / 3;
   if (at_best >= to_beat_) return;
-  // The guess errs alike for covers of one kind, so each kind keeps its own best.
+  // The guess errs alike for tilings of one kind, so each kind keeps its own best.
   const bool in_patches = packing == Packing::patches;
   auto& kept = in_patches ? in_patches_ : others_;
   const size_t most_kept = in_patches ? 4 : 8;
   const auto place = std::find_if(kept.begin(), kept.end(),
                                   [&](const auto& other) { return likely <= other.first; });
   if (place == kept.end() ? kept.size() == most_kept : place->first == likely) return;
-  const Mapping cover{packing, main.value_or(rest), main ? std::optional(rest) : std::nullopt,
+  const Mapping uncut{packing, main.value_or(rest), main ? std::optional(rest) : std::nullopt,
                       window};
-  kept.insert(place, {likely, {cover, at_best + conditions_.chip.launch_cycles}});
+  kept.insert(place, {likely, {uncut, at_best + conditions_.chip.launch_cycles}});
   if (kept.size() > most_kept) kept.pop_back();
 }
 
-std::vector<Choice> CoverRanking::best() && {
+std::vector<Choice> TilingRanking::best() && {
   append(others_, in_patches_);
   return mapped(others_, [](const auto& entry) { return entry.second; });
 }
