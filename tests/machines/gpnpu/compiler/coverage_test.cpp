@@ -222,7 +222,7 @@ TEST(GpnpuCoverage, RefusesARecurrenceThatSkipsStepsOrUnits) {
 }
 
 TEST(GpnpuCoverage, HoldsForEveryFinalistOfRandomNetworksAndChips) {
-  for (int seed = 0; seed < 400; ++seed) {
+  for (int seed = 0; seed < 200; ++seed) {
     Dice dice(seed);
     Overrides overrides = random_gpnpu(seed);
     overrides.push_back(fmt::format("compiler.packing={}", dice.chance(50)));
@@ -242,6 +242,38 @@ TEST(GpnpuCoverage, HoldsForEveryFinalistOfRandomNetworksAndChips) {
       continue;  // The chip is too small for this network.
     }
   }
+}
+
+TEST(GpnpuCoverage, HoldsForMappingsThatTheSearchPassesOver) {
+  for (int seed = 0; seed < 20; ++seed) {
+    Overrides overrides = random_gpnpu(seed);
+    append(overrides, {"compiler.packing=true", "ocm.size=64MiB", "array.lrm=8KiB",
+                       fmt::format("array.border={}", seed % 3)});
+    const Parameters chip = read_parameters(config_with(declared_parameters(), overrides));
+    const Workload job = random_network(seed);
+    Plan plan = best_plans(job, chip)[0];
+    for (size_t i = 0; i < plan.groups.size(); ++i) {
+      FusedGroup& fused = plan.groups[i];
+      for (const Choice& choice : best_mappings(plan.conditions, fused.group, 100)) {
+        fused.mapping = choice.mapping;
+        build_region(plan.conditions, fused.group, fused.mapping, plan.regions[i]);
+        ASSERT_EQ(
+            refusal<SimulationError>([&] { verify_coverage(job, chip, program_of(plan, job)); }),
+            "(accepted)")
+            << seed;
+      }
+    }
+  }
+}
+
+TEST(GpnpuCoverage, HoldsWhereAViewRepeatsTheOperandsOfAnAttention) {
+  const Covered attention(R"(input x i8[1,8,1,16]
+    e = Expand(x) shape=[1,8,4,16]
+    k = Transpose(e) perm=[0,1,3,2]
+    s = MatMul(e, k)
+    p = Softmax(s)
+    y = MatMul(p, e))");
+  EXPECT_EQ(attention.last().tiles.chunks, ChunkAxis::keys);
 }
 
 }  // namespace

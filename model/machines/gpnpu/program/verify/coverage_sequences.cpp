@@ -22,17 +22,35 @@ double elements_at(const std::vector<Transfer>& transfers, Cadence cadence) {
   return sum;
 }
 
-/// One tensor may serve as both keys and values, behind any transpositions and reshapes.
-bool may_share_a_load(const Site& site, TensorId keys, TensorId values) {
+/// The tensor that holds an operand's elements, behind any transpositions, reshapes and repeats.
+struct Origin {
+  TensorId tensor = 0;
+  /// The share of the operand that is no repeat. The DMA reads a repeated element once.
+  double distinct = 1;
+  bool is_joined = false;  ///< From several tensors.
+};
+
+Origin origin_of(const Site& site, TensorId operand) {
   const Graph& graph = site.job.graph;
-  for (TensorId* tensor : {&keys, &values}) {
-    while (const Node* const view = graph.producer(*tensor)) {
-      if (view->is("Concat") || append_of(graph, *view)) return true;
-      if (!contains(site.program.absorbed_nodes, graph.id_of(*view))) break;
-      *tensor = view->inputs[0];
-    }
+  Origin origin{operand};
+  while (const Node* const view = graph.producer(origin.tensor)) {
+    origin.is_joined = view->is("Concat") || append_of(graph, *view);
+    if (origin.is_joined || !contains(site.program.absorbed_nodes, graph.id_of(*view))) break;
+    origin.distinct *=
+        std::min(ratio(graph.elements(view->inputs[0]), graph.elements(origin.tensor)), 1.0);
+    origin.tensor = view->inputs[0];
   }
-  return keys == values;
+  return origin;
+}
+
+/// The elements of one key and its value. One tensor may serve as both.
+double elements_of_a_key(const Site& site, const Pattern& attention) {
+  const Origin keys = origin_of(site, attention.inputs[1]);
+  const Origin values = origin_of(site, attention.inputs[2]);
+  const double key = real(attention.attention.key_size) * keys.distinct;
+  const double value = real(attention.attention.value_size) * values.distinct;
+  if (keys.tensor == values.tensor) return std::min(key, value);
+  return keys.is_joined || values.is_joined ? std::max(key, value) : key + value;
 }
 
 /// Whether a mask or a bias differs from token to token in a way that their positions do not tell.
@@ -69,8 +87,8 @@ void check_attention(const Site& site) {
                set.partitions, heads);
 
   // A tile skips the keys that its mask hides from all of its tokens.
-  const double seen = sizes.visibility.mean_keys(ratio(set.cols.held(), set.cols.count) /
-                                                 ratio(sizes.queries, sizes.visibility.tokens));
+  const double group = ratio(sizes.queries, sizes.visibility.tokens);
+  const double seen = sizes.visibility.mean_keys(ratio(set.cols.held(), set.cols.count) / group);
   const int64_t keys =
       tiles.keys_per_chunk * region.loops.chunks * std::max<int64_t>(set.partitions / heads, 1);
   site.require(keys >= ceil_to_int(seen), "keys", "a tile goes through {} keys, and sees {}", keys,
@@ -80,16 +98,13 @@ void check_attention(const Site& site) {
                tiles.keys_per_chunk, set.partitions);
 
   site.require(elements_at(region.loads, Cadence::first_chunk) >=
-                   real(heads) * real(tiles.width) * real(sizes.key_size),
+                   real(heads) * real(tiles.width) * real(sizes.key_size) *
+                       origin_of(site, pattern.inputs[0]).distinct,
                "inputs", "it does not load all queries");
-  const int64_t of_a_key = may_share_a_load(site, pattern.inputs[1], pattern.inputs[2])
-                               ? std::max(sizes.key_size, sizes.value_size)
-                               : sizes.key_size + sizes.value_size;
+  const double mask_rows =
+      has_a_row_for_each_token(site.job.graph, pattern) ? real(tiles.width) / group : 0;
   const double passing =
-      seen * (real(heads) * real(set.count()) * real(of_a_key) +
-              (has_a_row_for_each_token(site.job.graph, pattern)
-                   ? real(tiles.width) / ratio(sizes.queries, sizes.visibility.tokens)
-                   : 0));
+      seen * (real(heads) * real(set.count()) * elements_of_a_key(site, pattern) + mask_rows);
   site.require(elements_at(region.loads, Cadence::every_chunk) +
                        elements_at(region.broadcasts, Cadence::every_chunk) >=
                    passing,
