@@ -25,7 +25,8 @@ bool follows_by_channel(const KernelGraph& graph, int64_t first, int64_t index) 
 void add_load(Group& group, const Group::Load& load, const Operand* query) {
   const Operand& operand = *load.operand;
   for (Group::Load& other : group.loads) {
-    const bool alike = other.part->piece == load.part->piece && other.operand != &operand &&
+    const bool alike = other.part->piece == load.part->piece &&
+                       other.part->crop == load.part->crop && other.operand != &operand &&
                        other.operand != query && other.operand->touched <= operand.touched &&
                        std::abs(other.part->share * real(other.operand->depth) -
                                 load.part->share * real(operand.depth)) < 1e-6 &&

@@ -72,10 +72,14 @@ struct Piece {
   }
 };
 
+/// A crop is a tensor that shows only some elements of a piece. Two crops share no load.
+constexpr TensorId kNoCrop = -1;
+
 struct Part {
   PieceId piece = 0;
   double share = 1;     ///< Of the operand's depth.
   double elements = 0;  ///< Elements read from the piece, not counting halos.
+  TensorId crop = kNoCrop;
 };
 
 /// How the taps of the windows that read a region's loads reach each PE.

@@ -37,7 +37,8 @@ void lower_reshape(KernelBuilder& builder, const Node& node);
 void lower_movement(KernelBuilder& builder, const Node& node);
 void lower_resize(KernelBuilder& builder, const Node& node);
 /// The elements `begin` to `end` along one axis of a tensor of this shape.
-View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin, int64_t end);
+View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin, int64_t end,
+             TensorId crop);
 /// A kernel that loads its operand in the result's arrangement.
 Kernel rearranging(KernelBuilder& builder, TensorId output, Layout layout);
 

@@ -48,8 +48,8 @@ void lower_indexed(KernelBuilder& builder, const Node& node) {
     const Shape& shape = graph.shape(node.inputs[0]);
     const int64_t axis = normalize_axis(node.attributes.integer("axis", 0), count_of(shape));
     return builder.set_view(
-        output,
-        part_of({builder.view(node.inputs[0]).slices, std::nullopt, false}, shape, axis, 0, 1));
+        output, part_of({builder.view(node.inputs[0]).slices, std::nullopt, false}, shape, axis, 0,
+                        1, output));
   }
   const Layout layout = node.is_any({"GridSample", "RoiAlign"})
                             ? channel_layout(graph.shape(output))

@@ -244,7 +244,7 @@ Operand KernelBuilder::resolve(const Reading& reading, int64_t kernel) {
     for (; *cut < slice.end; ++cut) {
       const PieceId piece = value.first_piece + (cut - value.cuts.begin());
       const double share = slice.elements / shown * ratio(cut[1] - cut[0], slice.end - slice.begin);
-      operand.parts.push_back({piece, share, share * read});
+      operand.parts.push_back({piece, share, share * read, slice.crop});
       Piece& read_piece = result_.pieces[piece];
       if (read_piece.first_reader == kNoKernel) read_piece.first_reader = kernel;
       read_piece.last_reader = kernel;

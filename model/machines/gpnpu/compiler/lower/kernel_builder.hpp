@@ -18,6 +18,7 @@ struct Slice {
   int64_t begin = 0;
   int64_t end = 1;
   double elements = 0;  ///< Elements of the range that the view shows.
+  TensorId crop = kNoCrop;
 };
 
 /// Where a graph tensor's elements are. Views cost nothing.

@@ -16,6 +16,20 @@ Grid output_grid(const Window& window, int64_t batch) {
   return Grid::maps(images, window.from_last(1).output, window.from_last(0).output);
 }
 
+/// Windows without padding also read the pixels around those that lie under their outputs.
+void add_unpadded_rim(const Window& window, int64_t maps, const Grid& grid, Reading& reading) {
+  double needed = real(maps);
+  for (const WindowAxis& axis : window.axes) {
+    const int64_t last = (axis.output - 1) * axis.stride + axis.extent() - axis.pad_before;
+    needed *= real(std::min({axis.input, last, axis.output * axis.kernel}));
+  }
+  double shown = 0;
+  for (const Slice& slice : reading.view.slices) shown += slice.elements;
+  needed = std::min(needed, shown);
+  if (needed > real(reading.operand.depth) * real(grid.positions()) + 0.5)
+    reading.operand.touched = needed / shown;
+}
+
 /// The DMA loads a stride's phases as channels, and the mesh supplies the window's other taps.
 /// Along an axis that does not lie across the PEs, the DMA loads every tap.
 Reading read_through(KernelBuilder& builder, TensorId input, const Window& window,
@@ -42,6 +56,8 @@ Reading read_through(KernelBuilder& builder, TensorId input, const Window& windo
   operand.stencil.taps = ratio(window.taps(), phases);
   operand.stencil.gathers = operand.stencil.taps - 1;
   operand.stencil.hops = operand.stencil.gathers * real(dilation - 1);
+  const Shape& shape = builder.graph.shape(input);
+  add_unpadded_rim(window, shape[0] * shape[1], grid, reading);
   return reading;
 }
 
@@ -51,7 +67,7 @@ Window as_convolution(Window window, int64_t& blocks) {
   for (WindowAxis& axis : window.axes) {
     blocks = checked_mul(blocks, axis.stride);
     axis.kernel = std::min(axis.kernel, ceil_div(axis.extent(), axis.stride));
-    axis.output = axis.input;
+    axis.output = std::max(axis.input, ceil_div(axis.output, axis.stride));
     axis.stride = 1;
   }
   return window;

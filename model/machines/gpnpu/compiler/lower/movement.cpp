@@ -86,7 +86,8 @@ void lower_split(KernelBuilder& builder, const Node& node) {
   int64_t begin = 0;
   for (const TensorId output : node.outputs) {
     const int64_t end = begin + builder.graph.shape(output)[axis];
-    builder.set_view(output, part_of(builder.view(node.inputs[0]), shape, axis, begin, end));
+    builder.set_view(output,
+                     part_of(builder.view(node.inputs[0]), shape, axis, begin, end, output));
     begin = end;
   }
 }
@@ -100,7 +101,7 @@ void lower_slice(KernelBuilder& builder, const Node& node) {
     const int64_t size = axes[axis].size;
     if (size == shape[axis] && axes[axis].step > 0) continue;
     const int64_t begin = std::min(axes[axis].start, shape[axis] - size);
-    view = part_of(view, shape, axis, begin, begin + size);
+    view = part_of(view, shape, axis, begin, begin + size, node.outputs[0]);
     shape[axis] = size;
   }
   builder.set_view(node.outputs[0], view);
@@ -147,13 +148,17 @@ void lower_repeat(KernelBuilder& builder, const Node& node) {
 
 }  // namespace
 
-View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin, int64_t end) {
+View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin, int64_t end,
+             TensorId crop) {
   View part;
   part.is_shuffled = whole.is_shuffled;
   if (!whole.layout || !(*whole.layout)[axis]) {
     part.is_shuffled = true;
     part.slices = whole.slices;
-    for (Slice& slice : part.slices) slice.elements *= ratio(end - begin, shape[axis]);
+    for (Slice& slice : part.slices) {
+      slice.elements *= ratio(end - begin, shape[axis]);
+      slice.crop = crop;
+    }
     return part;
   }
   // Equal shares of the depth cost the same, so a slice of an inner depth axis is modelled as one
@@ -166,7 +171,7 @@ View part_of(const View& whole, const Shape& shape, int64_t axis, int64_t begin,
     const int64_t to = std::clamp<int64_t>(end * run - offset, 0, length);
     if (from < to) {
       part.slices.push_back({slice.value, slice.begin + from, slice.begin + to,
-                             slice.elements * ratio(to - from, length)});
+                             slice.elements * ratio(to - from, length), slice.crop});
     }
     offset += length;
   }
