@@ -112,6 +112,7 @@ add_machine(gpnpu)
 add_machine(dataflow)
 add_machine(cube)
 add_machine(hls)
+target_link_libraries(npusim_gpnpu_compiler PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(npusim_cube_compiler PRIVATE nlohmann_json::nlohmann_json)
 
 add_model_library(driver driver RARELY_RUN PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)

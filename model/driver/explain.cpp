@@ -77,21 +77,8 @@ void add_layer(Explanation& explanation, const Table& layers, size_t row, const 
 
 }  // namespace
 
-NodeId node_named(const Workload& workload, const std::string& name) {
-  const Names names = mapped(workload.graph.nodes(), [](const Node& node) { return node.name; });
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found != names.end()) return found - names.begin();
-  const auto holder = std::find_if(names.begin(), names.end(), [&](const std::string& whole) {
-    return !name.empty() && has_part(whole, name);
-  });
-  const std::string hint = holder != names.end() ? fmt::format("; did you mean {}?", quote(*holder))
-                                                 : did_you_mean(name, names);
-  fail("no operator is named {}{}", quote(name),
-       hint.empty() ? "; 'gpnpu-sim info WORKLOAD --layers' lists them" : hint);
-}
-
 Explanation explain(const Config& config, const Workload& workload, const Result& result,
-                    NodeId node) {
+                    NodeId node, const Explanation& reasons) {
   const Machine& machine = machine_of(config);
   const Node& op = workload.graph.node(node);
   const Names inputs = mapped(workload.graph.variable_inputs(op), [&](TensorId id) {
@@ -109,7 +96,8 @@ Explanation explain(const Config& config, const Workload& workload, const Result
   } else {
     explanation.add("layer", "Layer", "none: it is absorbed");
   }
-  if (machine.explain != nullptr) machine.explain(config, workload, node, explanation);
+  append(explanation.facts, reasons.facts);
+  explanation.mappings = reasons.mappings;
   return explanation;
 }
 

@@ -4,11 +4,9 @@
 
 namespace npusim {
 
-/// Refuses a name that no operator has, with a suggestion.
-NodeId node_named(const Workload& workload, const std::string& name);
-
-/// What became of an operator in `result`, which is that of this config and workload.
+/// What became of an operator in `result`, which is that of this config and workload. The
+/// compiler's `reasons` come last.
 Explanation explain(const Config& config, const Workload& workload, const Result& result,
-                    NodeId node);
+                    NodeId node, const Explanation& reasons);
 
 }  // namespace npusim

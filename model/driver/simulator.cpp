@@ -50,9 +50,13 @@ void finish_result(Result& result, const Config& config) {
   result.config = mapped(resolved(config).settings(), entry_of);
 }
 
-Result run_as_it_is(const Config& config, const Workload& workload, Harness& harness) {
+Result run_as_it_is(const Config& config, const Workload& workload, Harness& harness,
+                    Steering& steering) {
   const Machine& machine = machine_of(config);
-  Result result = at_place(workload.name, [&] { return machine.run(config, workload, harness); });
+  Result result = at_place(workload.name, [&] {
+    return machine.run_steered != nullptr ? machine.run_steered(config, workload, harness, steering)
+                                          : machine.run(config, workload, harness);
+  });
   add_caveats(result, workload);
   finish_result(result, config);
   if (config.spread && result.timed_share() >= kLeastTimedShare)
@@ -68,6 +72,14 @@ Result run_as_it_is(const Config& config, const Workload& workload, Harness& har
   add_standing(result, config, workload);
   if (workload.generation) add_request(result, workload, machine.decoder_facts(config));
   return result;
+}
+
+Result plan_and_run(const Config& config, const Workload& workload, Harness& harness,
+                    Steering& steering) {
+  check_runs_blocks(config, workload);
+  if (!workload.generation) return run_as_it_is(config, workload, harness, steering);
+  return run_as_it_is(config, at_place(workload.name, [&] { return planned(config, workload); }),
+                      harness, steering);
 }
 
 }  // namespace
@@ -122,16 +134,26 @@ Result run(const Config& config, const Workload& workload) {
 }
 
 Result run(const Config& config, const Workload& workload, Harness& harness) {
-  Result result = run_at_any_rate(config, workload, harness);
+  Steering none;
+  return run(config, workload, harness, none);
+}
+
+void check_is_steerable(const Config& config) {
+  if (machine_of(config).run_steered == nullptr)
+    fail("{} is a {} machine, and only a gpnpu has programs of regions and mappings", config.name,
+         config.machine);
+}
+
+Result run(const Config& config, const Workload& workload, Harness& harness, Steering& steering) {
+  if (steering.wants_dump || !steering.mapping.empty()) check_is_steerable(config);
+  Result result = plan_and_run(config, workload, harness, steering);
   if (result.shortfall) throw CannotRun(*result.shortfall);
   return result;
 }
 
 Result run_at_any_rate(const Config& config, const Workload& workload, Harness& harness) {
-  check_runs_blocks(config, workload);
-  if (!workload.generation) return run_as_it_is(config, workload, harness);
-  return run_as_it_is(config, at_place(workload.name, [&] { return planned(config, workload); }),
-                      harness);
+  Steering none;
+  return plan_and_run(config, workload, harness, none);
 }
 
 void check_runs_scenarios(const Config& config) {

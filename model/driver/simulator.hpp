@@ -34,6 +34,11 @@ std::vector<Diagnostic> notices_of(const Scenario& scenario);
 Result run(const Config& config, const Workload& workload);
 /// The harness serves this one run, and afterwards holds its timeline.
 Result run(const Config& config, const Workload& workload, Harness& harness);
+/// Refuses with InputError a machine whose compiler takes no mapping and prints no program.
+void check_is_steerable(const Config& config);
+/// The steering's nodes are those of the `planned` workload. Its answers are filled in, as far as
+/// the machine has any.
+Result run(const Config& config, const Workload& workload, Harness& harness, Steering& steering);
 /// Where `run` would refuse a chip that misses power.fps, this gives its result with a shortfall.
 Result run_at_any_rate(const Config& config, const Workload& workload, Harness& harness);
 

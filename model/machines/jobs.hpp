@@ -35,12 +35,14 @@ Recording recording_of(const Workload& workload, const std::vector<RecordedBlock
 /// Compiles every job before it simulates any, so that a refusal comes at once. `compile(job)`
 /// gives a program, which may point into the job, and `simulate(job, program)` its statistics. Each
 /// repetition of a block finds the chip idle and leaves it so, so one of them stands for all. Where
-/// the harness may skip, a job also reuses the statistics of its twin, an equal earlier job.
+/// the harness may skip and `twins_run_alike`, a job also reuses the statistics of its twin, an
+/// equal earlier job.
 template <typename Compile, typename Simulate>
-auto run_jobs(const Workload& workload, Harness& harness, Compile compile, Simulate simulate) {
+auto run_jobs(const Workload& workload, Harness& harness, Compile compile, Simulate simulate,
+              bool twins_run_alike = true) {
   std::vector<JobRun<std::invoke_result_t<Compile, const Job&>>> runs;
   for (Job& job : jobs_of(workload)) {
-    if (!harness.may_skip()) job.twin.reset();
+    if (!harness.may_skip() || !twins_run_alike) job.twin.reset();
     runs.push_back({std::move(job)});
   }
   log_phase("compiling " + counted(count_of(runs), "job"));

@@ -7,6 +7,7 @@
 #include "fabric/harness.hpp"
 #include "results/check_report.hpp"
 #include "results/explanation.hpp"
+#include "workloads/forced_mapping.hpp"
 #include "workloads/scenario.hpp"
 
 namespace npusim {
@@ -32,8 +33,21 @@ struct DecoderFacts {
   std::function<double(Precision)> macs_a_second;  ///< Of all cores, at their peak.
 };
 
+/// What a user asks of the compiler in one run, and its answers.
+struct Steering {
+  ForcedMapping mapping;
+  bool wants_dump = false;
+  std::optional<NodeId> explained;
+
+  std::string dump;
+  Explanation reasons;  ///< For what became of `explained`.
+};
+
 /// What one kind of machine offers. driver/machines.cpp lists them.
 struct Machine {
+  Machine(std::string_view kind, const std::vector<Parameter>& parameters)
+      : kind(kind), parameters(parameters) {}
+
   std::string_view kind;
   const std::vector<Parameter>& parameters;
   /// The categories that its breakdown can have.
@@ -42,9 +56,10 @@ struct Machine {
   /// change.
   std::vector<std::string_view> resources;
   /// Refuses values that are in range one by one, but do not fit together.
-  void (*check_config)(const Config&);
-  /// Fills in what depends on the machine; the caller adds the names and the config.
-  Result (*run)(const Config&, const Workload&, Harness&);
+  void (*check_config)(const Config&) = nullptr;
+  /// Makes three calls: it compiles and simulates each job through `run_jobs`, and then reports.
+  /// The caller adds the names and the config.
+  Result (*run)(const Config&, const Workload&, Harness&) = nullptr;
   /// `check` is null where a run already shows every problem, and `rewrite` where no operator needs
   /// a workaround.
   CheckReport (*check)(const Config&, const Workload&) = nullptr;
@@ -53,8 +68,8 @@ struct Machine {
   bool has_host = false;
   /// Adds the values of files that the config names. Null where there are none.
   Config (*resolve)(Config) = nullptr;
-  /// Adds the compiler's reasons for what it did with an operator. May be null.
-  void (*explain)(const Config&, const Workload&, NodeId, Explanation&) = nullptr;
+  /// As `run`. Null where the compiler takes no mapping, prints no program and gives no reasons.
+  Result (*run_steered)(const Config&, const Workload&, Harness&, Steering&) = nullptr;
   /// As `run`. Null where the machine has no scheduler.
   Result (*run_scenario)(const Config&, const Scenario&, Harness&) = nullptr;
   /// Those of `categories` that a run has. Null where every run has all.

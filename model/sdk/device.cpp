@@ -5,6 +5,7 @@
 #include "fabric/tlm/register_target.hpp"
 #include "machines/gpnpu/compiler/compile.hpp"
 #include "machines/gpnpu/hardware/chip.hpp"
+#include "machines/gpnpu/trials.hpp"
 #include "sdk/handles.hpp"
 
 namespace gpnpu_sim {
@@ -28,7 +29,11 @@ npusim::gpnpu::Program program_for_platform(const npusim::Workload& workload,
     npusim::fail("{} is a list of separate kernels, and a job is one network", workload.name);
   if (workload.has_blocks())
     npusim::fail("{} has blocks that repeat, and a job is one program", workload.name);
-  return npusim::gpnpu::compile(workload, chip);
+  // Trial runs have a SystemC context of their own, so the platform sees nothing of them.
+  npusim::Harness harness;
+  return npusim::gpnpu::compile(workload, npusim::jobs_of(workload).at(0), chip,
+                                {npusim::gpnpu::trials_on(harness)})
+      .program;
 }
 
 }  // namespace

@@ -7,6 +7,9 @@
 #include <tlm_utils/simple_initiator_socket.h>
 #include <tlm_utils/simple_target_socket.h>
 
+#include <filesystem>
+#include <fstream>
+
 namespace gpnpu_sim {
 namespace {
 
@@ -18,11 +21,9 @@ constexpr double kRate = 16e9;
 class Platform : public sc_core::sc_module {
  public:
   SC_HAS_PROCESS(Platform);
-  Platform(const sc_core::sc_module_name& name, const Config& config, Gpnpu::Timed timed,
-           bool blocking_target)
-      : sc_module(name),
-        npu("npu", config, load_workload("resnet18"), timed),
-        bytes_(npu.memory_size()) {
+  Platform(const sc_core::sc_module_name& name, const Config& config, const Workload& workload,
+           Gpnpu::Timed timed, bool blocking_target)
+      : sc_module(name), npu("npu", config, workload, timed), bytes_(npu.memory_size()) {
     if (blocking_target) {
       memory_.register_b_transport(this, &Platform::copy);
     } else {
@@ -93,13 +94,10 @@ class Platform : public sc_core::sc_module {
   sc_time free_at_;
 };
 
-void expect_jobs_like_a_plain_run(Gpnpu::Timed timed, bool blocking_target, int cores,
-                                  const std::string& mode = "frames") {
-  const Config config = load_config(
-      "qc_u",
-      {"ddr.shared_bandwidth=16GB/s", "cores=" + std::to_string(cores), "multicore.mode=" + mode});
-  const Result alone = run(config, load_workload("resnet18"));
-  Platform platform("platform", config, timed, blocking_target);
+void expect_jobs_like_a_plain_run(const Config& config, const Workload& workload,
+                                  Gpnpu::Timed timed, bool blocking_target) {
+  Platform platform("platform", config, workload, timed, blocking_target);
+  const Result alone = run(config, workload);
   const auto read = [&](std::uint64_t offset) {
     return platform.access(tlm::TLM_READ_COMMAND, offset);
   };
@@ -126,6 +124,38 @@ void expect_jobs_like_a_plain_run(Gpnpu::Timed timed, bool blocking_target, int 
   sc_core::sc_start();
   EXPECT_EQ(read(Gpnpu::kJobs), 3);
   EXPECT_FALSE(platform.interrupt.read());
+}
+
+void expect_jobs_like_a_plain_run(Gpnpu::Timed timed, bool blocking_target, int cores,
+                                  const std::string& mode = "frames") {
+  const Config config = load_config(
+      "qc_u",
+      {"ddr.shared_bandwidth=16GB/s", "cores=" + std::to_string(cores), "multicore.mode=" + mode});
+  expect_jobs_like_a_plain_run(config, load_workload("resnet18"), timed, blocking_target);
+}
+
+TEST(Device, KeepsStateInTheOcm) {
+  const std::string path = testing::TempDir() + "cache" + std::to_string(getpid()) + ".trace";
+  std::ofstream(path) << R"(gpnpu-trace 1
+    input query f32[1,1,64]
+    state cache f32[1,24000,64]
+    longer = Concat(cache, query) axis=1
+    keys = Transpose(longer) perm=[0,2,1]
+    products = MatMul(query, keys)
+    shares = Softmax(products)
+    y = MatMul(shares, longer)
+    keep longer
+    output y)";
+  const Workload workload = load_workload(path);
+  std::filesystem::remove(path);
+  expect_jobs_like_a_plain_run(load_config("qc_u", {"ddr.shared_bandwidth=16GB/s"}), workload,
+                               Gpnpu::Timed::approximately, false);
+}
+
+TEST(Device, RunsThePlanThatTrialRunsChoose) {
+  expect_jobs_like_a_plain_run(
+      load_config("qc_u", {"ddr.shared_bandwidth=16GB/s", "ocm.size=1MiB"}),
+      load_workload("yolo26n"), Gpnpu::Timed::approximately, false);
 }
 
 TEST(Device, WithAnApproximatelyTimedTarget) {

@@ -45,6 +45,8 @@ struct Arguments {
   std::string timeline;
   std::string dram_trace;
   std::string dram_trace_form = "ramulator";
+  std::string dump_program;
+  std::string mapping;
   std::string fps;
   bool sensitivity = false;
   bool uncertainty = false;

@@ -11,9 +11,13 @@ namespace npusim::cli {
 namespace {
 
 constexpr std::pair<std::string Arguments::*, Renderers::Renderer Renderers::*> kOutputs[] = {
-    {&Arguments::json, &Renderers::json},         {&Arguments::csv, &Renderers::csv},
-    {&Arguments::output, &Renderers::output},     {&Arguments::html, &Renderers::html},
-    {&Arguments::timeline, &Renderers::timeline}, {&Arguments::dram_trace, &Renderers::dram_trace}};
+    {&Arguments::json, &Renderers::json},
+    {&Arguments::csv, &Renderers::csv},
+    {&Arguments::output, &Renderers::output},
+    {&Arguments::html, &Renderers::html},
+    {&Arguments::timeline, &Renderers::timeline},
+    {&Arguments::dram_trace, &Renderers::dram_trace},
+    {&Arguments::dump_program, &Renderers::dump_program}};
 
 std::vector<OutputFile> asked_files(const Arguments& arguments, const Renderers& renderers) {
   std::vector<OutputFile> files;
@@ -36,7 +40,7 @@ std::vector<std::string> outputs_of(const Arguments& arguments) {
 }
 
 void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) {
-  append(inputs, {workload_path(arguments.workload), arguments.report});
+  append(inputs, {workload_path(arguments.workload), arguments.report, arguments.mapping});
   append(inputs, arguments.files);
   for (const std::string& name : arguments.reading.values("kernels"))
     inputs.push_back(or_shipped(name, name, kKernels));

@@ -17,6 +17,7 @@ struct Renderers {
   Renderer html = nullptr;
   Renderer timeline = nullptr;
   Renderer dram_trace = nullptr;
+  Renderer dump_program = nullptr;
   // For Python: a run's single figures as JSON, which is quick, and a sweep's rows.
   Renderer figures = nullptr;
   Renderer rows = nullptr;

@@ -8,10 +8,12 @@
 #include "explore/sensitivity.hpp"
 #include "explore/uncertainty.hpp"
 #include "formats/address_trace/address_trace.hpp"
+#include "formats/mapping/mapping_file.hpp"
 #include "inputs.hpp"
 #include "io/files.hpp"
 #include "outputs.hpp"
 #include "results/writers.hpp"
+#include "workloads/operator_names.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -37,6 +39,7 @@ void log_profile(const Arguments& arguments, double reading, double whole, const
 struct Finished {
   Candidate candidate;
   Harness harness;
+  Steering steering = {};
   Result result = {};
   Explanation explanation = {};
 };
@@ -66,6 +69,8 @@ Renderers renderers_of(const std::shared_ptr<const Finished>& run, const Argumen
   show.json = [=] { return to_json(run->result, run->explanation); };
   show.csv = [=] { return to_csv(run->result, arguments.operators); };
   show.html = [=] {
+    // Reruns on other chips would not follow the mapping.
+    if (!arguments.mapping.empty()) return to_html(run->result, Table());
     const Table* const known = run->result.table("sensitivity");
     return to_html(run->result, known != nullptr
                                     ? *known
@@ -77,22 +82,45 @@ Renderers renderers_of(const std::shared_ptr<const Finished>& run, const Argumen
                                                             ? AddressTraceForm::dramsim3
                                                             : AddressTraceForm::ramulator);
   };
+  show.dump_program = [=] { return run->steering.dump; };
   show.figures = [=] { return to_json(run->result.all_figures(), {}); };
   return show;
 }
 
+void check_steering(const Arguments& arguments, const Config& config) {
+  if (!arguments.dump_program.empty())
+    at_place("--dump-program", [&] { check_is_steerable(config); });
+  if (arguments.mapping.empty()) return;
+  at_place("--mapping", [&] { check_is_steerable(config); });
+  if (arguments.sensitivity || arguments.uncertainty)
+    fail_at("--mapping",
+            "a mapping is made for one chip, and {} reruns on others; change the chip with --set",
+            arguments.sensitivity ? "--sensitivity" : "--uncertainty");
+}
+
+Steering steering_of(const Arguments& arguments, const Graph& graph) {
+  Steering steering;
+  if (!arguments.mapping.empty()) steering.mapping = read_mapping_file(arguments.mapping, graph);
+  steering.wants_dump = !arguments.dump_program.empty();
+  if (const auto& name = arguments.explain)
+    steering.explained =
+        at_place("--explain", [&] { return OperatorNames(graph).node_named(*name); });
+  return steering;
+}
+
 Finished run_workload(const Arguments& arguments, const Config& config,
                       const Stopwatch& stopwatch) {
+  check_steering(arguments, config);
   check_outputs(arguments, config.files);
   Rewritten job = as_asked(arguments, config);
   // The operators that a report names are those of the planned steps.
-  if (arguments.explain) job.workload = planned(job.config, std::move(job.workload));
+  if (arguments.explain || !arguments.mapping.empty())
+    job.workload = planned(job.config, std::move(job.workload));
+  Finished done{{job.config.name, job.config, {}},
+                harness_for(arguments),
+                steering_of(arguments, job.workload.graph)};
   const double reading = stopwatch.seconds();
-  std::optional<NodeId> explained;
-  if (const auto& name = arguments.explain)
-    explained = at_place("--explain", [&] { return node_named(job.workload, *name); });
-  Finished done{{job.config.name, job.config, {}}, harness_for(arguments)};
-  done.result = run(job.config, job.workload, done.harness);
+  done.result = run(job.config, job.workload, done.harness, done.steering);
   log_profile(arguments, reading, stopwatch.seconds(), done.harness);
   if (arguments.operators && done.result.operators.rows.empty())
     fail_at(
@@ -102,7 +130,8 @@ Finished run_workload(const Arguments& arguments, const Config& config,
         config.machine);
   if (!arguments.dram_trace.empty() && done.harness.requests().period == 0)
     fail_at("--dram-trace", "a {} machine has no DRAM", config.machine);
-  if (explained) done.explanation = explain(job.config, job.workload, done.result, *explained);
+  if (const std::optional<NodeId> node = done.steering.explained)
+    done.explanation = explain(job.config, job.workload, done.result, *node, done.steering.reasons);
   done.candidate.workloads.emplace_back(std::move(job.workload));
   add_studies(done, arguments);
   append(done.result.tables, job.tables);
@@ -116,7 +145,9 @@ Finished run_scenario(const Arguments& arguments, const Config& config,
     fail_at("--fps", "a scenario's streams have their own rates, and its power is at those");
   for (const auto& [option, is_given] :
        {std::pair("--operators", arguments.operators), std::pair("--rewrite", arguments.rewrite),
-        std::pair("--explain", arguments.explain.has_value())}) {
+        std::pair("--explain", arguments.explain.has_value()),
+        std::pair("--dump-program", !arguments.dump_program.empty()),
+        std::pair("--mapping", !arguments.mapping.empty())}) {
     if (is_given) fail_at(option, "this takes one workload, so run one of the scenario's alone");
   }
   Scenario scenario = scenario_of(arguments);

@@ -127,14 +127,21 @@ DecoderFacts decoder_facts(const Config& config) {
 }
 
 Machine cube_machine() {
-  Machine cube{"cube",
-               declared_parameters(),
-               {kCategories.begin(), kCategories.end()},
-               {"clock", "cores", "l1.size", "l0a.size+l0b.size", "l0c.size", "ub.size",
-                "vector.lanes", "l2.size", "l2.read_width+l2.write_width+ub.width+l2.shared_width",
-                "ddr.bandwidth", "ddr.channels"},
-               check_config,
-               run};
+  Machine cube("cube", declared_parameters());
+  cube.categories = {kCategories.begin(), kCategories.end()};
+  cube.resources = {"clock",
+                    "cores",
+                    "l1.size",
+                    "l0a.size+l0b.size",
+                    "l0c.size",
+                    "ub.size",
+                    "vector.lanes",
+                    "l2.size",
+                    "l2.read_width+l2.write_width+ub.width+l2.shared_width",
+                    "ddr.bandwidth",
+                    "ddr.channels"};
+  cube.check_config = check_config;
+  cube.run = run;
   cube.decoder_facts = decoder_facts;
   return cube;
 }

@@ -185,19 +185,28 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   return result;
 }
 
+Machine dataflow_machine() {
+  Machine dataflow("dataflow", declared_parameters());
+  dataflow.categories = {kCategories.begin(), kCategories.end()};
+  dataflow.resources = {"clock",
+                        "clusters",
+                        "cluster.controllers",
+                        "cluster.subclusters",
+                        "cluster.memory_units",
+                        "stream.width",
+                        "link.lanes"};
+  dataflow.check_config = [](const Config& config) { read_parameters(config); };
+  dataflow.run = run;
+  dataflow.check = check;
+  dataflow.rewrite = rewrite;
+  dataflow.has_host = true;
+  return dataflow;
+}
+
 }  // namespace
 
 const Machine& machine() {
-  static const Machine dataflow{"dataflow",
-                                declared_parameters(),
-                                {kCategories.begin(), kCategories.end()},
-                                {"clock", "clusters", "cluster.controllers", "cluster.subclusters",
-                                 "cluster.memory_units", "stream.width", "link.lanes"},
-                                [](const Config& config) { read_parameters(config); },
-                                run,
-                                check,
-                                rewrite,
-                                true};
+  static const Machine dataflow = dataflow_machine();
   return dataflow;
 }
 

@@ -1,7 +1,7 @@
 #include "machines/gpnpu/gpnpu.hpp"
 
+#include "machines/gpnpu/compiler/dump.hpp"
 #include "machines/gpnpu/compiler/explain.hpp"
-#include "machines/gpnpu/compiler/memory/kept_memory.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
 #include "machines/gpnpu/report/report.hpp"
@@ -11,37 +11,70 @@
 namespace npusim::gpnpu {
 namespace {
 
-void explain(const Config& config, const Workload& workload, NodeId node,
-             Explanation& explanation) {
-  const Parameters chip = read_parameters(config);
-  for (const Job& job : jobs_of(workload)) {
-    const auto own = std::find(job.source_nodes.begin(), job.source_nodes.end(), node);
-    if (own == job.source_nodes.end()) continue;
-    Harness harness;
-    const Parameters found = with_kept_memory(chip, workload, job);
-    explain_region(compile_and_choose(job.workload, found, harness).plan, job.workload.graph,
-                   own - job.source_nodes.begin(), explanation);
-  }
-}
+/// Compiles a workload's jobs in their order, as the steering asks.
+class JobCompiler {
+ public:
+  JobCompiler(const Workload& workload, const Parameters& chip, Harness& harness,
+              Steering& steering)
+      : workload_(workload),
+        chip_(chip),
+        harness_(harness),
+        steering_(steering),
+        forced_(by_job(steering.mapping, workload)) {}
 
-Result run(const Config& config, const Workload& workload, Harness& harness) {
+  Program program_for(const Job& job) {
+    const auto explained =
+        std::find(job.source_nodes.begin(), job.source_nodes.end(), steering_.explained);
+    const bool is_explained = explained != job.source_nodes.end();
+    // A twin's program is reused, unless the job must tell of its own.
+    if (job.twin && !is_explained && !steering_.wants_dump && !is_logged(Verbosity::decisions))
+      return of_kernels_.emplace_back(Program(of_kernels_[*job.twin]));
+    CompileOptions options{trials_on(harness_)};
+    if (!forced_.empty()) options.forced = std::move(forced_.at(job.source_nodes[0]));
+    Compiled compiled = compile(workload_, job, chip_, options);
+    if (steering_.wants_dump) dump.add(compiled, job, workload_.graph);
+    if (is_explained)
+      explain_region(compiled.plan, options.forced, job.workload.graph,
+                     explained - job.source_nodes.begin(), steering_.reasons);
+    if (workload_.independent) of_kernels_.push_back(compiled.program);
+    return std::move(compiled.program);
+  }
+
+  ProgramDump dump;
+
+ private:
+  const Workload& workload_;
+  const Parameters& chip_;
+  Harness& harness_;
+  Steering& steering_;
+  std::map<NodeId, ForcedMapping> forced_;
+  std::vector<Program> of_kernels_;
+};
+
+Result run_steered(const Config& config, const Workload& workload, Harness& harness,
+                   Steering& steering) {
   const Parameters chip = read_parameters(config);
-  std::vector<Program> of_kernels;
-  const auto compile_job = [&](const Job& job) {
-    // A twin's program is reused, unless decisions are logged: each job must then log its own.
-    if (job.twin && !is_logged(Verbosity::decisions))
-      return of_kernels.emplace_back(Program(of_kernels[*job.twin]));
-    const Parameters found = with_kept_memory(chip, workload, job);
-    Finalist chosen = compile_and_choose(job.workload, found, harness);
-    log_mappings(chosen.plan, job.workload.graph);
-    if (workload.independent) of_kernels.push_back(chosen.program);
-    return std::move(chosen.program);
-  };
+  const ForcedMapping& forced = steering.mapping;
+  JobCompiler compiler(workload, chip, harness, steering);
+  const auto compile_job = [&](const Job& job) { return compiler.program_for(job); };
   const auto simulate_job = [&](const Job& job, const Program& program) {
     harness.name_steps(region_names(program, job.workload.graph));
     return harness.simulate(simulation_of(chip, program));
   };
-  return report(workload, config, chip, run_jobs(workload, harness, compile_job, simulate_job));
+  Result result = report(workload, config, chip,
+                         run_jobs(workload, harness, compile_job, simulate_job, forced.empty()));
+  if (steering.wants_dump) steering.dump = compiler.dump.text();
+  if (!forced.empty())
+    result.notes.push_back(fmt::format(
+        "The mapping file {} forces {}, {} and {}.", quote(forced.path),
+        counted(count_of(forced.cut_after), "cut"), counted(count_of(forced.regions), "region"),
+        counted(count_of(forced.plans), "plan")));
+  return result;
+}
+
+Result run(const Config& config, const Workload& workload, Harness& harness) {
+  Steering none;
+  return run_steered(config, workload, harness, none);
 }
 
 std::vector<CategoryName> categories_of(const Config& config, bool is_scenario) {
@@ -59,27 +92,37 @@ DecoderFacts decoder_facts(const Config& config) {
           }};
 }
 
+Machine gpnpu_machine() {
+  Machine gpnpu("gpnpu", declared_parameters());
+  gpnpu.categories = {kCategories.begin(), kCategories.end()};
+  gpnpu.resources = {"clock",
+                     "cores",
+                     "array.rows",
+                     "array.cols",
+                     "array.macs_per_pe",
+                     "array.lrm",
+                     "ocm.size",
+                     "ocm.banks",
+                     "tile_dma.width",
+                     "tile_dma.word=1",
+                     "broadcast.width",
+                     "ddr.read_bandwidth+ddr.write_bandwidth",
+                     "ddr.shared_bandwidth",
+                     "ddr.channels",
+                     "multicore.link_bandwidth"};
+  gpnpu.check_config = [](const Config& config) { read_parameters(config); };
+  gpnpu.run = run;
+  gpnpu.run_steered = run_steered;
+  gpnpu.run_scenario = run_scenario;
+  gpnpu.categories_of = categories_of;
+  gpnpu.decoder_facts = decoder_facts;
+  return gpnpu;
+}
+
 }  // namespace
 
 const Machine& machine() {
-  static const Machine gpnpu{
-      "gpnpu",
-      declared_parameters(),
-      {kCategories.begin(), kCategories.end()},
-      {"clock", "cores", "array.rows", "array.cols", "array.macs_per_pe", "array.lrm", "ocm.size",
-       "ocm.banks", "tile_dma.width", "tile_dma.word=1", "broadcast.width",
-       "ddr.read_bandwidth+ddr.write_bandwidth", "ddr.shared_bandwidth", "ddr.channels",
-       "multicore.link_bandwidth"},
-      [](const Config& config) { read_parameters(config); },
-      run,
-      nullptr,
-      nullptr,
-      false,
-      nullptr,
-      explain,
-      run_scenario,
-      categories_of,
-      decoder_facts};
+  static const Machine gpnpu = gpnpu_machine();
   return gpnpu;
 }
 

@@ -113,11 +113,11 @@ class ScenarioCompiler {
     std::vector<Block> blocks;
     for (Job& job : jobs_of(stream.workload)) {
       blocks.push_back(job.block);
-      const Parameters found = with_kept_memory(own, stream.workload, job, time);
-      network.kept = std::max(network.kept, found.kept.size);
       JobRun<Program> run{std::move(job)};
       try {
-        run.program = compile_and_choose(run.job.workload, found, harness_).program;
+        Compiled part = compile(stream.workload, run.job, own, {trials_on(harness_), time});
+        network.kept = std::max(network.kept, part.chip->kept.size);
+        run.program = std::move(part.program);
       } catch (const CannotRun& refusal) {
         throw CannotRun(refusal.diagnostic().at(stream.place));
       }

@@ -1,17 +1,11 @@
 #pragma once
 
 #include "fabric/harness.hpp"
-#include "machines/gpnpu/compiler/search/plan.hpp"
+#include "machines/gpnpu/compiler/search/finalists.hpp"
 
 namespace npusim::gpnpu {
 
-struct Finalist {
-  Plan plan;
-  Program program;
-};
-
-/// The best plan. Where estimates are too close to call, trial runs decide, as an autotuner's
-/// would. `chip` must outlive the plan.
-Finalist compile_and_choose(const Workload& workload, const Parameters& chip, Harness& harness);
+/// The compiler's trial runs, on a harness that must outlive them.
+Trials trials_on(Harness& harness);
 
 }  // namespace npusim::gpnpu

@@ -26,19 +26,21 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   return report(workload, settings, run_jobs(workload, harness, compile_job, simulate_job));
 }
 
+Machine hls_machine() {
+  Machine hls("hls", declared_parameters());
+  hls.categories = {kCategories.begin(), kCategories.end()};
+  hls.resources = {"clock", "hls.parallelization_factor", "hls.reuse_factor"};
+  hls.check_config = [](const Config& config) { read_settings(config); };
+  hls.run = run;
+  hls.check = check;
+  hls.resolve = with_hls4ml_file;
+  return hls;
+}
+
 }  // namespace
 
 const Machine& machine() {
-  static const Machine hls{"hls",
-                           declared_parameters(),
-                           {kCategories.begin(), kCategories.end()},
-                           {"clock", "hls.parallelization_factor", "hls.reuse_factor"},
-                           [](const Config& config) { read_settings(config); },
-                           run,
-                           check,
-                           nullptr,
-                           false,
-                           with_hls4ml_file};
+  static const Machine hls = hls_machine();
   return hls;
 }
 

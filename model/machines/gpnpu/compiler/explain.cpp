@@ -3,21 +3,13 @@
 #include "core/errors.hpp"
 #include "core/log.hpp"
 #include "io/text.hpp"
+#include "machines/gpnpu/compiler/dump.hpp"
+#include "machines/gpnpu/compiler/ir/mapping_values.hpp"
 #include "machines/gpnpu/compiler/regions/labels.hpp"
 #include "machines/gpnpu/compiler/search/mapping_search.hpp"
-#include "machines/reporting.hpp"
 
 namespace npusim::gpnpu {
 namespace {
-
-std::string kernel_name(const Kernel& kernel, const Graph& source) {
-  return quote(leading_name(source, kernel.owners));
-}
-
-std::string grid_text(const Grid& grid) {
-  if (grid.is_list()) return "a list of " + counted(grid.width, "position");
-  return fmt::format("{} of {}x{}", counted(grid.images, "map"), grid.height, grid.width);
-}
 
 double cost_of(ShareCutter& cutter, const Group& group, const Split& split) {
   Region scratch;
@@ -36,32 +28,20 @@ std::string cycles_text(double cycles) { return with_commas(std::llround(cycles)
 
 /// Why the first kernel of `after` is not part of `before`.
 std::string reason_for_cut(const Conditions& conditions, const Graph& source,
-                           const FusedGroup& earlier, const FusedGroup& later) {
+                           const ForcedRegions& forced, const FusedGroup& earlier,
+                           const FusedGroup& later) {
   const Group& before = earlier.group;
   const Group& after = later.group;
   const KernelGraph& graph = conditions.graph;
   const Kernel& lead = graph.kernels[before.first];
   const Kernel& next = graph.kernels[after.first];
   const std::string name = kernel_name(next, source);
+  if (const std::string place = forced.place_of_cut(after.first); !place.empty())
+    return place + " asks for this cut";
   if (!conditions.chip.fusion) return "compiler.fusion is off";
-  switch (obstacle_to_joining(graph, before.first, after.first)) {
-    case Obstacle::hand_written:
-      return fmt::format(
-          "the hand-written {} kernel takes its operands from the OCM and leaves its results there",
-          lead.hand_written.empty() ? next.hand_written : lead.hand_written);
-    case Obstacle::recurrence:
-      return "a recurrent layer's loop over time is a region of its own";
-    case Obstacle::branch:
-      return "one of the two runs in slices of its batch, to fit the OCM";
-    case Obstacle::grid:
-      return fmt::format("{} works on {}, and {} on {}", kernel_name(lead, source),
-                         grid_text(lead.grid), name, grid_text(next.grid));
-    case Obstacle::arrangement:
-      return name +
-             " needs a result in another arrangement across the PEs, which only the DMA can make";
-    case Obstacle::none:
-      break;
-  }
+  if (std::string obstacle = describe_obstacle(graph, source, before.first, after.first);
+      !obstacle.empty())
+    return obstacle;
   if (after.first - before.first >= conditions.chip.region_kernels)
     return fmt::format("a region holds at most {} kernels (compiler.region_kernels)",
                        conditions.chip.region_kernels);
@@ -109,23 +89,32 @@ std::string reason_for_split(const Conditions& conditions, const FusedGroup& fus
                      describe(fused.split, lead), join(costs, "; "));
 }
 
-std::vector<Alternative> alternatives_for(const Share& share, size_t count) {
-  const Conditions& conditions = share.conditions;
-  const Group& group = share.group;
+/// The region's own mapping and then the best others, up to `count` in all.
+std::vector<Choice> with_runners_up(const Share& share, const Mapping& own, size_t count) {
   Region region;
-  return mapped(best_mappings(conditions, group, count), [&](const Choice& choice) {
-    build_region(conditions, group, choice.mapping, region);
-    const auto word = [](int64_t buffers) { return buffers > 1 ? "double" : "single"; };
-    return Alternative{fmt::format("{}; {} load and {} store buffers",
-                                   describe(conditions, group, choice.mapping, region),
-                                   word(region.buffering.loads), word(region.buffering.stores)),
-                       choice.cost};
-  });
+  build_region(share.conditions, share.group, own, region);
+  std::vector<Choice> choices{{own, estimate(share.conditions, region).cost(share.conditions)}};
+  for (const Choice& choice : best_mappings(share.conditions, share.group, count)) {
+    if (choices.size() < count && !values_of(own).agrees_with(values_of(choice.mapping)))
+      choices.push_back(choice);
+  }
+  return choices;
+}
+
+Alternative in_words(const Share& share, const Choice& choice) {
+  Region region;
+  build_region(share.conditions, share.group, choice.mapping, region);
+  const auto word = [](int64_t buffers) { return buffers > 1 ? "double" : "single"; };
+  return {fmt::format("{}; {} load and {} store buffers",
+                      describe(share.conditions, share.group, choice.mapping, region),
+                      word(region.buffering.loads), word(region.buffering.stores)),
+          choice.cost};
 }
 
 }  // namespace
 
-void explain_region(const Plan& plan, const Graph& source, NodeId node, Explanation& explanation) {
+void explain_region(const Plan& plan, const ForcedMapping& forced, const Graph& source, NodeId node,
+                    Explanation& explanation) {
   const Conditions& conditions = plan.conditions;
   const std::vector<Kernel>& kernels = conditions.graph.kernels;
   const int64_t kernel = std::find_if(kernels.begin(), kernels.end(),
@@ -134,26 +123,33 @@ void explain_region(const Plan& plan, const Graph& source, NodeId node, Explanat
   const auto fused = std::find_if(plan.groups.begin(), plan.groups.end(),
                                   [&](const FusedGroup& g) { return g.group.last >= kernel; });
   if (fused == plan.groups.end()) return;
+  const ForcedRegions cuts(forced, conditions.graph, source);
   explanation.add("begins", "Begins because",
                   fused == plan.groups.begin()
                       ? "it is the first"
-                      : reason_for_cut(conditions, source, fused[-1], *fused));
+                      : reason_for_cut(conditions, source, cuts, fused[-1], *fused));
   explanation.add("ends", "Ends because",
                   fused + 1 == plan.groups.end()
                       ? "it is the last"
-                      : reason_for_cut(conditions, source, *fused, fused[1]));
+                      : reason_for_cut(conditions, source, cuts, *fused, fused[1]));
   constexpr size_t most_shown = 4;
   if (conditions.chip.cores_of_a_batch() > 1)
     explanation.add("split", "Split", reason_for_split(conditions, *fused));
+  explanation.add("region", "As an entry", region_yaml(plan, *fused, source));
   ShareCutter cutter(conditions);
-  explanation.mappings = alternatives_for(cutter.cut(fused->group, fused->split), most_shown);
+  for (const Choice& choice :
+       with_runners_up(cutter.cut(fused->group, fused->split), fused->mapping, most_shown))
+    explanation.mappings.push_back({mapping_yaml(plan, *fused, choice.mapping), choice.cost});
 }
 
 void log_mappings(const Plan& plan, const Graph& source) {
   if (!is_logged(Verbosity::decisions)) return;
   ShareCutter cutter(plan.conditions);
   for (const FusedGroup& fused : plan.groups) {
-    const std::vector<Alternative> best = alternatives_for(cutter.cut(fused.group, fused.split), 2);
+    const Share share = cutter.cut(fused.group, fused.split);
+    const std::vector<Alternative> best =
+        mapped(with_runners_up(share, fused.mapping, 2),
+               [&](const Choice& choice) { return in_words(share, choice); });
     log_decision(
         "mapping of " + kernel_name(plan.conditions.graph.kernels[fused.group.first], source),
         best.at(0), best.size() > 1 ? std::optional(best[1]) : std::nullopt);

@@ -7,8 +7,9 @@
 namespace npusim::gpnpu {
 
 /// Adds why the operator's region begins and ends where it does, and its mapping with the
-/// runners-up.
-void explain_region(const Plan& plan, const Graph& source, NodeId node, Explanation& explanation);
+/// runners-up. The plan was made with `forced`.
+void explain_region(const Plan& plan, const ForcedMapping& forced, const Graph& source, NodeId node,
+                    Explanation& explanation);
 
 void log_mappings(const Plan& plan, const Graph& source);
 

@@ -4,7 +4,9 @@
 
 #include <set>
 
+#include "machines/gpnpu/compiler/cost/thresholds.hpp"
 #include "machines/gpnpu/compiler/multicore/link_traffic.hpp"
+#include "machines/gpnpu/compiler/search/forced_choice.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -30,7 +32,7 @@ class SplitSearch {
     }
   }
 
-  void find_options(const Graph& source) {
+  void find_options(const Graph& source, const ForcedRegions& forced) {
     std::set<std::pair<int64_t, int64_t>> candidates;
     // Also fuse without splits by channel. Those allow little fusion, so leaving them out finds
     // longer regions that need fewer gathers.
@@ -38,13 +40,19 @@ class SplitSearch {
       const GroupPricer price = [&](const Group& group, double limit) {
         return cheapest(group, by_channels, limit);
       };
-      for (const FusedGroup& fused : fuse(conditions_, source, price))
+      for (const FusedGroup& fused : fuse(conditions_, source, forced, price))
         candidates.emplace(fused.group.first, fused.group.last);
     }
     Group group;
     for (const auto& [first, last] : candidates) {
       analyze(conditions_.graph, first, last, group);
-      add_options(group);
+      if (const ForcedRegion* region = forced.region_at(first)) {
+        for (const auto& [split, choice] :
+             forced_choices(conditions_, cutter_, group, cores_, *region, memory_))
+          add_option(group, split, cutter_.cut(group, split), choice);
+      } else {
+        add_options(group);
+      }
     }
   }
 
@@ -111,7 +119,6 @@ class SplitSearch {
   /// Cores that all need the same input each fetch it from DDR. However quick such a split is, it
   /// may add only a small part to the workload's external reads.
   bool repeats_too_many_reads(const Share& share, const Split& split) const {
-    constexpr double most = 0.1;
     double repeated = 0;
     for (const Need& need : cutter_.needs_of(share, split)) {
       const Piece& piece = conditions_.graph.pieces[need.piece];
@@ -119,7 +126,7 @@ class SplitSearch {
           piece.first_reader >= share.group.first)
         repeated += need.bytes * (need.of(split, 0).length() * real(split.ways) - 1);
     }
-    return repeated > most * least_reads_.real();
+    return repeated > thresholds::kMostRepeatedReads * least_reads_.real();
   }
 
   /// On all the cores that each axis allows, on half of them, a quarter and so on, and on one.
@@ -135,11 +142,15 @@ class SplitSearch {
   void add_option(const Group& group, const Split& split) {
     const Share share = cutter_.cut(group, split);
     if (split.axis == Split::Axis::channels && repeats_too_many_reads(share, split)) return;
-    const std::optional<Choice> choice = memory_.choose(share.conditions, share.group);
-    if (!choice) return;
-    build_region(share.conditions, share.group, choice->mapping, region_);
+    if (const std::optional<Choice> choice = memory_.choose(share.conditions, share.group))
+      add_option(group, split, share, *choice);
+  }
+
+  void add_option(const Group& group, const Split& split, const Share& share,
+                  const Choice& choice) {
+    build_region(share.conditions, share.group, choice.mapping, region_);
     options_.push_back(
-        {{group, choice->mapping, split}, choice->cost, LinkUse(cutter_, share, split, region_)});
+        {{group, choice.mapping, split}, choice.cost, LinkUse(cutter_, share, split, region_)});
   }
 
   const Conditions& conditions_;
@@ -154,9 +165,11 @@ class SplitSearch {
 }  // namespace
 
 std::vector<std::vector<FusedGroup>> fuse_and_split(const Conditions& conditions, int64_t cores,
-                                                    const Graph& source, MappingCache& memory) {
+                                                    const Graph& source,
+                                                    const ForcedRegions& forced,
+                                                    MappingCache& memory) {
   SplitSearch search(conditions, cores, memory);
-  search.find_options(source);
+  search.find_options(source, forced);
   std::vector<Route> routes;
   for (const LinkSpeed link : kReferenceLinks) append_once(routes, search.best_route(link));
   return mapped(routes, [](const Route& route) {

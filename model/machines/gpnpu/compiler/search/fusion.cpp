@@ -5,6 +5,7 @@
 #include "core/log.hpp"
 #include "io/text.hpp"
 #include "machines/gpnpu/compiler/search/mapping_search.hpp"
+#include "machines/reporting.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -68,6 +69,11 @@ std::vector<Prefix> best_prefixes(const Conditions& conditions, int64_t begin, i
   return best;
 }
 
+std::string grid_text(const Grid& grid) {
+  if (grid.is_list()) return "a list of " + counted(grid.width, "position");
+  return fmt::format("{} of {}x{}", counted(grid.images, "map"), grid.height, grid.width);
+}
+
 }  // namespace
 
 double fused_cost(const Conditions& conditions, int64_t begin, int64_t end, MappingCache& memory) {
@@ -77,18 +83,57 @@ double fused_cost(const Conditions& conditions, int64_t begin, int64_t end, Mapp
 }
 
 std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source,
-                             const GroupPricer& price) {
+                             const ForcedRegions& forced, const GroupPricer& price) {
   const KernelGraph& graph = conditions.graph;
   const int64_t count = count_of(graph.kernels);
-  const std::vector<Prefix> best = best_prefixes(conditions, 0, count, price);
-  if (count_of(best) <= count) refuse(conditions, count_of(best) - 1, source);
   std::vector<FusedGroup> groups;
-  for (int64_t end = count; end > 0; end = best[end].last_cut) {
-    groups.push_back({{}, best[end].mapping});
-    analyze(graph, best[end].last_cut, end - 1, groups.back().group);
+  for (int64_t begin = 0, end = 0; begin < count; begin = end) {
+    end = forced.next_cut(begin, count);
+    if (forced.region_at(begin) != nullptr) {
+      analyze(graph, begin, end - 1, groups.emplace_back().group);
+      continue;
+    }
+    const std::vector<Prefix> best = best_prefixes(conditions, begin, end, price);
+    if (count_of(best) <= end - begin) refuse(conditions, begin + count_of(best) - 1, source);
+    const int64_t earlier = count_of(groups);
+    for (int64_t cut = end; cut > begin; cut = best[cut - begin].last_cut) {
+      groups.push_back({{}, best[cut - begin].mapping});
+      analyze(graph, best[cut - begin].last_cut, cut - 1, groups.back().group);
+    }
+    std::reverse(groups.begin() + earlier, groups.end());
   }
-  std::reverse(groups.begin(), groups.end());
   return groups;
+}
+
+std::string kernel_name(const Kernel& kernel, const Graph& source) {
+  const std::vector<NodeId>& nodes = kernel.owners.empty() ? kernel.nodes : kernel.owners;
+  return nodes.empty() ? "the copy of an output" : quote(leading_name(source, nodes));
+}
+
+std::string describe_obstacle(const KernelGraph& graph, const Graph& source, int64_t first,
+                              int64_t next) {
+  const Kernel& lead = graph.kernels[first];
+  const Kernel& joiner = graph.kernels[next];
+  const std::string name = kernel_name(joiner, source);
+  switch (obstacle_to_joining(graph, first, next)) {
+    case Obstacle::hand_written:
+      return fmt::format(
+          "the hand-written {} kernel takes its operands from the OCM and leaves its results there",
+          lead.hand_written.empty() ? joiner.hand_written : lead.hand_written);
+    case Obstacle::recurrence:
+      return "a recurrent layer's loop over time is a region of its own";
+    case Obstacle::branch:
+      return "one of the two runs in slices of its batch, to fit the OCM";
+    case Obstacle::grid:
+      return fmt::format("{} works on {}, and {} on {}", kernel_name(lead, source),
+                         grid_text(lead.grid), name, grid_text(joiner.grid));
+    case Obstacle::arrangement:
+      return name +
+             " needs a result in another arrangement across the PEs, which only the DMA can make";
+    case Obstacle::none:
+      break;
+  }
+  return "";
 }
 
 }  // namespace npusim::gpnpu

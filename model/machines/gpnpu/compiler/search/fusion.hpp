@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "machines/gpnpu/compiler/multicore/split.hpp"
+#include "machines/gpnpu/compiler/search/forced_regions.hpp"
 #include "machines/gpnpu/compiler/search/mapping_cache.hpp"
 
 namespace npusim::gpnpu {
@@ -21,10 +22,17 @@ inline GroupPricer on_one_core(const Conditions& conditions, MappingCache& memor
   return [&](const Group& group, double limit) { return memory.choose(conditions, group, limit); };
 }
 
-/// Cuts the kernels into the regions with the least estimated cost. Refuses a kernel that fits the
-/// LRM in no mapping; `source` names its operator.
+/// Cuts the kernels into the regions with the least estimated cost. Those that are `forced` come
+/// without a mapping. Refuses a kernel that fits the LRM in no mapping; `source` names its
+/// operator.
 std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source,
-                             const GroupPricer& price);
+                             const ForcedRegions& forced, const GroupPricer& price);
+
+/// In quotes, for a message.
+std::string kernel_name(const Kernel& kernel, const Graph& source);
+/// `obstacle_to_joining` in words, or "" where there is none.
+std::string describe_obstacle(const KernelGraph& graph, const Graph& source, int64_t first,
+                              int64_t next);
 
 /// The cost of the best regions on one core for the kernels from `begin` up to `end`, or infinity
 /// where a kernel does not fit.

@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "io/text.hpp"
+#include "machines/gpnpu/compiler/cost/thresholds.hpp"
 #include "machines/gpnpu/compiler/lower/lower.hpp"
 #include "machines/gpnpu/compiler/search/fusion.hpp"
 
@@ -27,8 +29,9 @@ Attentions attentions_in(const KernelGraph& graph) {
 /// The estimated cycles of each attention in this form of the graph, for one frame.
 std::map<int64_t, double> costs_of(const Attentions& attentions, const KernelGraph& graph,
                                    const Parameters& chip, MappingCache& memory) {
-  Conditions conditions{chip, graph, chip.packing, 1, chip.working_ocm() / 4, {}};
-  conditions.guess_places(chip.working_ocm() / 2);
+  Conditions conditions{
+      chip, graph, chip.packing, 1, chip.working_ocm() / thresholds::kComparedWeightDivisor, {}};
+  conditions.guess_places(chip.working_ocm() / thresholds::kComparedTensorDivisor);
   const auto attention_of = [&](int64_t index) {
     const std::vector<NodeId>& owners = graph.kernels[index].owners;
     const auto found = owners.empty() ? attentions.end() : attentions.find(owners[0]);
@@ -43,38 +46,76 @@ std::map<int64_t, double> costs_of(const Attentions& attentions, const KernelGra
   return costs;
 }
 
+/// For each attention on which a mapping file decides, whether it runs as separate operators. It
+/// does where the file cuts it, and does not where one region names its first and last operator.
+std::map<int64_t, bool> forced_separate(const ForcedMapping& forced, const Attentions& attentions,
+                                        const KernelGraph& joined, const Graph& source) {
+  std::map<int64_t, bool> separate;
+  if (const auto listed = forced.plan().separate) {
+    for (const auto& [node, attention] : attentions) separate[attention] = false;
+    for (const auto& [node, place] : *listed) {
+      if (attentions.count(node) == 0)
+        refuse_forced(place, quote(source.node(node).name) +
+                                 " is in no attention that can run both as one kernel and as "
+                                 "separate operators");
+      separate[attentions.at(node)] = true;
+    }
+    return separate;
+  }
+  std::map<NodeId, const ForcedRegion*> holders;
+  for (const ForcedRegion& region : forced.regions) {
+    for (const NamedOperator& named : region.operators) holders[named.node] = &region;
+  }
+  for (const auto& [node, attention] : attentions) {
+    const auto first = holders.find(node);
+    const auto last = holders.find(joined.kernels[attention].owners.back());
+    if (first == holders.end() || last == holders.end() || first == last) continue;
+    separate[attention] = separate[attention] || first->second != last->second;
+  }
+  for (const NamedOperator& cut : forced.cut_after) {
+    const auto found = attentions.find(cut.node);
+    if (found != attentions.end() && cut.node != joined.kernels[found->second].owners.back())
+      separate[found->second] = true;
+  }
+  return separate;
+}
+
 }  // namespace
 
-std::vector<KernelGraph> promising_lowerings(const Workload& workload, const Parameters& chip,
-                                             MappingCache& memory) {
+std::vector<Lowering> promising_lowerings(const Workload& workload, const Parameters& chip,
+                                          const ForcedMapping& forced, MappingCache& memory) {
   const Patterns patterns(workload.graph);
-  KernelGraph all_joined = lower(workload.graph, patterns, chip);
-  const Attentions attentions = attentions_in(all_joined);
+  const auto lowered = [&](const std::set<NodeId>& separate) {
+    return Lowering{separate,
+                    std::make_shared<KernelGraph>(lower(workload.graph, patterns, chip, separate))};
+  };
+  const Lowering all_joined = lowered({});
+  const Attentions attentions = attentions_in(*all_joined.kernels);
+  const std::map<int64_t, bool> decided =
+      forced_separate(forced, attentions, *all_joined.kernels, workload.graph);
+  if (attentions.empty()) return {all_joined};
+
   std::set<NodeId> all;
   for (const auto& [node, attention] : attentions) all.insert(node);
-  std::vector<KernelGraph> forms;
-  if (all.empty()) {
-    forms.push_back(std::move(all_joined));
-    return forms;
-  }
-
-  KernelGraph all_apart = lower(workload.graph, patterns, chip, all);
-  std::map<int64_t, double> joined = costs_of(attentions, all_joined, chip, memory);
-  std::map<int64_t, double> apart = costs_of(attentions, all_apart, chip, memory);
+  const Lowering all_apart = lowered(all);
+  std::map<int64_t, double> joined = costs_of(attentions, *all_joined.kernels, chip, memory);
+  std::map<int64_t, double> apart = costs_of(attentions, *all_apart.kernels, chip, memory);
   std::set<NodeId> surely_apart;
   std::set<NodeId> perhaps_apart;
   for (const auto& [node, attention] : attentions) {
-    if (apart[attention] * 1.15 < joined[attention] && workload.copies == 1)
-      surely_apart.insert(node);
-    // Separate operators may fuse with their neighbours, which gains more than these costs show.
-    if (apart[attention] < 2 * joined[attention]) perhaps_apart.insert(node);
+    bool surely =
+        apart[attention] * thresholds::kSurelySeparate < joined[attention] && workload.copies == 1;
+    bool perhaps = apart[attention] < thresholds::kPerhapsSeparate * joined[attention];
+    if (decided.count(attention) > 0) surely = perhaps = decided.at(attention);
+    if (surely) surely_apart.insert(node);
+    if (perhaps) perhaps_apart.insert(node);
   }
-  if (surely_apart.empty()) forms.push_back(std::move(all_joined));
+  std::vector<Lowering> forms;
+  if (surely_apart.empty()) forms.push_back(all_joined);
   for (const std::set<NodeId>& nodes : std::set{surely_apart, perhaps_apart}) {
-    if (!nodes.empty() && nodes != all)
-      forms.push_back(lower(workload.graph, patterns, chip, nodes));
+    if (!nodes.empty() && nodes != all) forms.push_back(lowered(nodes));
   }
-  if (perhaps_apart == all) forms.push_back(std::move(all_apart));
+  if (perhaps_apart == all) forms.push_back(all_apart);
   return forms;
 }
 
