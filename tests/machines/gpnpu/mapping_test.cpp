@@ -50,8 +50,10 @@ Workload three_convolutions() {
 
 Workload one_attention() {
   return network(R"(input q i8[1,4,64,32]
-    input k i8[1,4,32,64]
-    input v i8[1,4,64,32]
+    input x i8[1,4,64,32]
+    v = Relu(x)
+    w = Sigmoid(x)
+    k = Transpose(w) perm=[0,1,3,2]
     scores = MatMul(q, k)
     weights = Softmax(scores)
     y = MatMul(weights, v))");
@@ -90,7 +92,9 @@ TEST(Mappings, ADumpReproducesRandomCases) {
     std::vector<std::string> chip = random_gpnpu(seed);
     chip.emplace_back(seed % 2 == 0 ? "compiler.packing=true" : "compiler.packing=false");
     if (seed % 3 == 0) append(chip, {"cores=3", "multicore.mode=split"});
-    expect_round_trip(seed % 5 == 0 ? traced(random_trace_of_blocks(seed)) : random_network(seed),
+    expect_round_trip(seed % 5 == 0 ? parse_workload(random_trace_of_blocks(seed),
+                                                     WorkloadFormat::trace, "blocks")
+                                    : random_network(seed),
                       chip);
   }
 }
@@ -136,11 +140,13 @@ TEST(Mappings, PartitionsOfAMapLargerThanTheArrayArePacked) {
 
 TEST(Mappings, RegionsDecideWhetherAnAttentionIsOneKernel) {
   const Workload workload = one_attention();
-  EXPECT_EQ(run_mapped(workload, "regions: [{operators: [scores, weights, y]}]").regions().size(),
-            1);
-  EXPECT_EQ(run_mapped(workload, "cut_after: [scores, weights]").regions().size(), 3);
+  EXPECT_THAT(expect_round_trip(workload, {}, "regions: [{operators: [scores, weights, y]}]"),
+              HasSubstr(R"("separate": [])"));
   EXPECT_THAT(expect_round_trip(workload, {}, "cut_after: scores"),
-              HasSubstr(R"("separate": ["scores","weights","y"])"));
+              AllOf(HasSubstr(R"("scores","weights","y"])"), Not(HasSubstr(R"("separate": [])"))));
+  EXPECT_THAT(refusal<CannotRun>(
+                  [&] { run_mapped(workload, "{cut_after: scores, plans: {separate: []}}"); }),
+              HasSubstr("inside an attention that runs as one kernel"));
 }
 
 TEST(Mappings, EqualIndependentKernelsKeepTheirOwnMappings) {

@@ -31,6 +31,8 @@ constexpr double kSpillPenalty = 1.008;
 constexpr size_t kFinalists = 4;
 /// The split plans kept for the fastest reference link. Each other link keeps one.
 constexpr int kSplitFinalists = 3;
+/// A sliced branch gets at least this part of the tensors' room, whatever outlives it.
+constexpr int64_t kBranchRoomDivisor = 2;
 /// The share of a workload's external reads that a split by channels may repeat.
 constexpr double kMostRepeatedReads = 0.1;
 
@@ -46,9 +48,9 @@ constexpr double kLongTrialRivals = 1.7;
 
 // Forced mappings.
 
-/// The search's best mappings whose covers are tried for a forced one, beside the plain covers.
-constexpr size_t kCoversFromTheSearch = 16;
-/// Packed covers are asked for under a bound that falls by this factor, as each answer holds few.
+/// The search's best mappings whose tiles are tried too, where no others have the forced values.
+constexpr size_t kMappingsFromTheSearch = 16;
+/// Packed tiles are asked for under a bound that falls by this factor, as each answer holds few.
 constexpr double kFallingBound = 0.99;
 
 }  // namespace npusim::gpnpu::thresholds

@@ -7,7 +7,7 @@ static_assert(static_cast<int>(Split::Axis::channels) == 4 &&
               static_cast<int>(Packing::patches) == 3 &&
               static_cast<int>(TapRoute::taps_by_dma) == 3);
 
-MappingValues cover_values(const Mapping& mapping) {
+MappingValues spatial_values(const Mapping& mapping) {
   const Tiling& tiling = mapping.tiling;
   const std::optional<Tiling>& leftover = mapping.leftover;
   MappingValues values;
@@ -27,7 +27,7 @@ MappingValues cover_values(const Mapping& mapping) {
 }
 
 MappingValues values_of(const Mapping& mapping) {
-  MappingValues values = cover_values(mapping);
+  MappingValues values = spatial_values(mapping);
   values[MappingKey::passes] = mapping.passes;
   values[MappingKey::chunks] = mapping.chunks;
   values[MappingKey::chunks_cut] = mapping.chunks_cut_input ? 1 : 0;

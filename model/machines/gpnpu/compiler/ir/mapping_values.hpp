@@ -7,7 +7,7 @@
 namespace npusim::gpnpu {
 
 /// The keys that say where the positions go.
-MappingValues cover_values(const Mapping& mapping);
+MappingValues spatial_values(const Mapping& mapping);
 /// All keys but those of the split.
 MappingValues values_of(const Mapping& mapping);
 MappingValues values_of(const Split& split);

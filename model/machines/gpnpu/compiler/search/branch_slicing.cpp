@@ -2,6 +2,7 @@
 
 #include "core/containers.hpp"
 #include "graph/counts.hpp"
+#include "machines/gpnpu/compiler/cost/thresholds.hpp"
 #include "machines/gpnpu/compiler/ir/group.hpp"
 
 namespace npusim::gpnpu {
@@ -64,7 +65,7 @@ int64_t slices_for(const KernelGraph& graph, Branch branch, int64_t samples, Byt
       live_bytes(graph, [&](const Piece& piece) { return branch.holds(piece); });
   const Bytes peak = *std::max_element(own.begin(), own.end());
   // What outlives the branch crosses DDR once at most, so it gives way first.
-  const Bytes left = std::max(room - outliving, room / 2);
+  const Bytes left = std::max(room - outliving, room / thresholds::kBranchRoomDivisor);
   int64_t slices = 2;
   while (slices < samples && (samples % slices != 0 || peak / slices > left)) ++slices;
   return slices;

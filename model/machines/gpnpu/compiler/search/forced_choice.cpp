@@ -31,16 +31,16 @@ class ForcedSearch {
       return;
     }
     if (!wanted_.allows(MappingKey::kept_weights, 0)) return;
-    try_plain_covers();
-    // Where no plain cover has what is asked for, the file overrides compiler.packing.
+    try_plain_tiles();
+    // Where no plain tiling has what is asked for, the file overrides compiler.packing.
     const bool needs_packing =
         !least_need && (wanted_[MappingKey::packing] || wanted_[MappingKey::partitions]);
     if ((chip_.packing || needs_packing) && !attends_ && wanted_[MappingKey::packing] != 0)
-      try_packed_covers();
+      try_packed_tiles();
     if (best) return;
     for (const Choice& choice :
-         best_mappings(conditions_, group_, thresholds::kCoversFromTheSearch))
-      try_cover(choice.mapping);
+         best_mappings(conditions_, group_, thresholds::kMappingsFromTheSearch))
+      try_spatial(choice.mapping);
   }
 
   std::optional<Choice> best;
@@ -65,7 +65,7 @@ class ForcedSearch {
     return counts;
   }
 
-  void try_plain_covers() {
+  void try_plain_tiles() {
     std::vector<TapRoute> windows{TapRoute::mesh};
     if (chip_.border > 0 && has_halo()) windows.push_back(TapRoute::border_in_steps);
     if (!lead_.operands.empty() && lead_.operands[0].stencil.gathers > 0)
@@ -75,22 +75,22 @@ class ForcedSearch {
         if (const auto tiling = tile(lead_.grid, attends_ ? 1 : conditions_.frames, partitions,
                                      overlap_of(conditions_, group_, window), chip_,
                                      wanted_[MappingKey::tiles].value_or(1)))
-          try_cover({Packing::none, *tiling, std::nullopt, window});
+          try_spatial({Packing::none, *tiling, std::nullopt, window});
       }
     }
   }
 
-  void try_packed_covers() {
+  void try_packed_tiles() {
     if (!lead_.grid.is_list() && has_halo()) {
       for (const Tiling& tiling :
            patch_tilings(lead_.grid, conditions_.frames, 1, 0, group_.depth, chip_))
-        try_cover({Packing::patches, tiling, std::nullopt, TapRoute::mesh});
+        try_spatial({Packing::patches, tiling, std::nullopt, TapRoute::mesh});
     }
     for (double bound = HUGE_VAL;;) {
       double highest = 0;
-      for (const Choice& cover : packed_covers(conditions_, group_, bound)) {
-        highest = std::max(highest, cover.cost);
-        try_cover(cover.mapping);
+      for (const Choice& spatial : packed_covers(conditions_, group_, bound)) {
+        highest = std::max(highest, spatial.cost);
+        try_spatial(spatial.mapping);
       }
       bound = std::min(bound, highest) * thresholds::kFallingBound;
       if (bound < 1) return;
@@ -107,22 +107,22 @@ class ForcedSearch {
     return counts;
   }
 
-  std::vector<int64_t> input_chunks(const Mapping& cover) const {
-    const int64_t partitions = cover.tiling.partitions;
+  std::vector<int64_t> input_chunks(const Mapping& spatial) const {
+    const int64_t partitions = spatial.tiling.partitions;
     if (attends_)
       return counts_for(MappingKey::chunks, fewest_key_chunks(conditions_, lead_, partitions),
                         lead_.attention.visibility.keys);
     double most = 1;
     if (group_.divisible && !lead_.operands.empty()) {
       const Operand& input = lead_.operands[0];
-      most = ratio(input.depth, input.groups) * input.stencil.through(cover.window).copies /
+      most = ratio(input.depth, input.groups) * input.stencil.through(spatial.window).copies /
              real(partitions);
     }
     return counts_for(MappingKey::chunks, 1, std::max<int64_t>(ceil_to_int(most), 1));
   }
 
-  void try_cover(Mapping mapping) {
-    if (!wanted_.agrees_with(cover_values(mapping))) return;
+  void try_spatial(Mapping mapping) {
+    if (!wanted_.agrees_with(spatial_values(mapping))) return;
     const int64_t outputs =
         group_.divisible && !attends_ ? ceil_div(lead_.depth, mapping.tiling.partitions) : 1;
     for (const int64_t passes : counts_for(MappingKey::passes, 1, outputs)) {

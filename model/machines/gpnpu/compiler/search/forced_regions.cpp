@@ -110,6 +110,12 @@ ForcedRegions::ForcedRegions(const ForcedMapping& forced, const KernelGraph& gra
     cuts_[range.first] = cuts_[range.last + 1] = region.place;
   }
   for (const auto& [node, place] : forced.cut_after) {
+    const Kernel& kernel = graph.kernels[finder.kernel_of(node)];
+    if (kernel.form == Kernel::Form::attention && contains(kernel.owners, node) &&
+        node != kernel.owners.back())
+      refuse_forced(place,
+                    fmt::format("the cut after {} lies inside an attention that runs as one kernel",
+                                quote(source.node(node).name)));
     const int64_t next = finder.end_of(node);
     if (holders[next] != nullptr && region_at(next) == nullptr)
       refuse_forced(place, fmt::format("the cut after {} lies inside the region at {}",
