@@ -101,6 +101,10 @@ struct ForcedRegion {
   MappingValues mapping = {};
   /// The mapping whose traffic decides which tensors get the OCM, if that is not `mapping`.
   std::optional<MappingValues> placed_as = {};
+
+  std::vector<NodeId> nodes() const {
+    return mapped(operators, [](const NamedOperator& named) { return named.node; });
+  }
 };
 
 /// The choices that hold for a whole job.

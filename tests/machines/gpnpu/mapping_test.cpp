@@ -71,6 +71,10 @@ TEST(Mappings, ADumpReproducesShippedNetworks) {
   expect_round_trip(load_workload("yolo26n"), {"ocm.size=512KiB"});
 }
 
+TEST(Mappings, ADumpReproducesPlacesThatEarlierMappingsDecided) {
+  EXPECT_THAT(expect_round_trip(load_workload("sdxl_unet")), HasSubstr("placed_as"));
+}
+
 TEST(Mappings, ADumpReproducesSlicesRecurrenceAndLanguageModels) {
   EXPECT_THAT(expect_round_trip(network(R"(input x u8[1,3,270,480]
     input boxes f32[25,4]
@@ -147,6 +151,18 @@ TEST(Mappings, RegionsDecideWhetherAnAttentionIsOneKernel) {
   EXPECT_THAT(refusal<CannotRun>(
                   [&] { run_mapped(workload, "{cut_after: scores, plans: {separate: []}}"); }),
               HasSubstr("inside an attention that runs as one kernel"));
+}
+
+TEST(Mappings, EachRegionOfADumpCanBeForcedAlone) {
+  const Workload workload = load_workload("minilm_l6", batch_of(2));
+  const nlohmann::json regions = run_mapped(workload, "version: 1").regions();
+  for (size_t i = 0; i < 8; ++i) {
+    const nlohmann::json file{{"regions", nlohmann::json::array({regions.at(i)})}};
+    EXPECT_TRUE(any_of(run_mapped(workload, file.dump()).regions(), [&](const auto& region) {
+      return region["operators"] == regions[i]["operators"] &&
+             region["mapping"] == regions[i]["mapping"];
+    })) << i;
+  }
 }
 
 TEST(Mappings, EqualIndependentKernelsKeepTheirOwnMappings) {

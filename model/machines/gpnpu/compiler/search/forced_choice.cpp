@@ -81,11 +81,6 @@ class ForcedSearch {
   }
 
   void try_packed_tiles() {
-    if (!lead_.grid.is_list() && has_halo()) {
-      for (const Tiling& tiling :
-           patch_tilings(lead_.grid, conditions_.frames, 1, 0, group_.depth, chip_))
-        try_spatial({Packing::patches, tiling, std::nullopt, TapRoute::mesh});
-    }
     for (double bound = HUGE_VAL;;) {
       double highest = 0;
       for (const Choice& spatial : packed_covers(conditions_, group_, bound)) {
@@ -93,8 +88,12 @@ class ForcedSearch {
         try_spatial(spatial.mapping);
       }
       bound = std::min(bound, highest) * thresholds::kFallingBound;
-      if (bound < 1) return;
+      if (bound < 1) break;
     }
+    if (best || lead_.grid.is_list() || !has_halo()) return;
+    for (const Tiling& tiling :
+         patch_tilings(lead_.grid, conditions_.frames, 1, 0, group_.depth, chip_))
+      try_spatial({Packing::patches, tiling, std::nullopt, TapRoute::mesh});
   }
 
   /// The key's value if it lies from `least` to `most`, or without a value the search's counts.

@@ -11,9 +11,7 @@ namespace {
 
 KernelRange forced_range(const ForcedRegion& region, const KernelFinder& finder,
                          const KernelGraph& graph, const Graph& source) {
-  if (!region.kernels)
-    return finder.range_of(
-        mapped(region.operators, [](const NamedOperator& named) { return named.node; }));
+  if (!region.kernels) return finder.range_of(region.nodes());
   const auto& [from, skip, count] = *region.kernels;
   const int64_t first = finder.kernel_of(from.node) + skip;
   if (first + count > count_of(graph.kernels))

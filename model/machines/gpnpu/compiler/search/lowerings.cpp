@@ -46,8 +46,8 @@ std::map<int64_t, double> costs_of(const Attentions& attentions, const KernelGra
   return costs;
 }
 
-/// For each attention on which a mapping file decides, whether it runs as separate operators. It
-/// does where the file cuts it, and does not where one region names its first and last operator.
+/// For each attention that a mapping file touches, whether it runs as separate operators. It is one
+/// kernel where a region names both its products and no other work.
 std::map<int64_t, bool> forced_separate(const ForcedMapping& forced, const Attentions& attentions,
                                         const KernelGraph& joined, const Graph& source) {
   std::map<int64_t, bool> separate;
@@ -62,15 +62,20 @@ std::map<int64_t, bool> forced_separate(const ForcedMapping& forced, const Atten
     }
     return separate;
   }
-  std::map<NodeId, const ForcedRegion*> holders;
+  if (forced.empty()) return separate;
+  const KernelFinder finder(joined, source);
   for (const ForcedRegion& region : forced.regions) {
-    for (const NamedOperator& named : region.operators) holders[named.node] = &region;
-  }
-  for (const auto& [node, attention] : attentions) {
-    const auto first = holders.find(node);
-    const auto last = holders.find(joined.kernels[attention].owners.back());
-    if (first == holders.end() || last == holders.end() || first == last) continue;
-    separate[attention] = separate[attention] || first->second != last->second;
+    const std::vector<NodeId> nodes = region.nodes();
+    const KernelRange range = finder.range_of(nodes);
+    const auto is_named_if_needed = [&](NodeId node) {
+      return !source.node(node).is(Family::matrix_product) || contains(nodes, node);
+    };
+    for (const NodeId node : nodes) {
+      if (attentions.count(node) == 0) continue;
+      const int64_t attention = attentions.at(node);
+      separate[attention] = separate[attention] || range.first != range.last ||
+                            !all_of(joined.kernels[attention].owners, is_named_if_needed);
+    }
   }
   for (const NamedOperator& cut : forced.cut_after) {
     const auto found = attentions.find(cut.node);
