@@ -1,5 +1,7 @@
 #include "machines/gpnpu/compiler/dump.hpp"
 
+#include <fmt/format.h>
+
 #include "io/encoding.hpp"
 #include "io/text.hpp"
 #include "machines/gpnpu/compiler/ir/mapping_values.hpp"
