@@ -17,8 +17,8 @@ struct Explanation {
   }
   Table mapping_table() const {
     Table table{"explain.mappings",
-                {{"mapping", "Mappings, the chosen one first"},
-                 {"estimate", "Estimated cycles", Style::count}}};
+                {{"estimate", "Estimated cycles", Style::count},
+                 {"mapping", "Mappings, the chosen one first"}}};
     for (const Alternative& mapping : mappings)
       table.add_row({{"mapping", mapping.name}, {"estimate", mapping.estimate}});
     return table;

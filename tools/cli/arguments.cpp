@@ -108,6 +108,9 @@ void run_options(Options& add) {
   add.app.add_flag("--operators", add.typed.operators,
                    "Show each operator's cycles; --csv then has a row for each");
   add.value("--explain", add.typed.explain, "NAME", "Tell what became of this operator, and why");
+  add.file("--dump-program", add.typed.dump_program, "the GPNPU's program as JSON");
+  add.value("--mapping", add.typed.mapping, "FILE",
+            "Force the GPNPU's cuts and mappings; a dump fixes them all");
   add.rewrite();
   add.html();
   add.file("--timeline", add.typed.timeline, "a trace for Perfetto");

@@ -118,7 +118,7 @@ std::string to_html(const Result& result, const Table& changes) {
                                     result.workload.batch, result.workload.number_formats());
   page.add_text(fmt::format("{}. Chip: {}.", work, result.machine.description));
   if (!result.machine.accuracy.empty()) page.add_text("Accuracy: " + result.machine.accuracy + '.');
-  add_best_changes(page, result, changes);
+  if (!changes.rows.empty()) add_best_changes(page, result, changes);
   std::vector<Figure> figures = headline_of(result);
   append(figures, result.figures);
   page.add_figures(with_whole_titles(figures));
@@ -129,7 +129,8 @@ std::string to_html(const Result& result, const Table& changes) {
     add_workload(page, result);
   }
   for (const Table& table : result.tables) page.add_table(title_of(table.key), table);
-  if (result.table(changes.key) == nullptr) page.add_table(title_of(changes.key), changes);
+  if (!changes.rows.empty() && result.table(changes.key) == nullptr)
+    page.add_table(title_of(changes.key), changes);
   page.add_table("Operators", result.operators);
   page.add_table("Config", config_table(result));
   page.add_diagnostics(result.diagnostics());

@@ -9,7 +9,7 @@ from typing import Any
 from . import _engine
 from ._messages import InputError
 
-_FILES = ("json", "csv", "html", "timeline", "dram_trace")
+_FILES = ("json", "csv", "html", "timeline", "dram_trace", "dump_program")
 
 
 def _is_list(value: object) -> bool:

@@ -1,20 +1,13 @@
 #include "machines/gpnpu/program/print.hpp"
 
+#include "machines/gpnpu/program/tiles_json.hpp"
+
 #include "core/containers.hpp"
 
 namespace npusim::gpnpu {
 namespace {
 
 using PrintedJson = nlohmann::ordered_json;
-
-PrintedJson loops_json(const Region& region) {
-  const Loops& loops = region.loops;
-  return {{"passes", loops.passes},
-          {"tiles", loops.tiles},
-          {"leftover_tiles", loops.leftover_tiles},
-          {"chunks", loops.chunks},
-          {"slices", region.branch.slices}};
-}
 
 PrintedJson buffer_json(const char* memory, const char* role, Span span) {
   return {{"memory", memory},
@@ -72,7 +65,7 @@ PrintedJson share_json(const Program& program, const Region& region) {
   std::vector<PrintedJson> stages = mapped(region.stages, stage_json);
   for (const Stage& stage : region.leftover_stages)
     stages.emplace_back(stage_json(stage))["leftover"] = true;
-  return {{"tiles", loops_json(region)},
+  return {{"tiles", tiles_json(region)},
           {"buffers", buffers_json(program, region)},
           {"stages", stages}};
 }

@@ -92,7 +92,7 @@ class ForcedSearch {
     }
     if (best || lead_.grid.is_list() || !has_halo()) return;
     for (const Tiling& tiling :
-         patch_tilings(lead_.grid, conditions_.frames, 1, 0, group_.depth, chip_))
+         patch_tilings(lead_.grid, conditions_.frames, 1, 0, group_.depth, chip_, false))
       try_spatial({Packing::patches, tiling, std::nullopt, TapRoute::mesh});
   }
 

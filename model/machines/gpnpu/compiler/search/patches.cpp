@@ -10,7 +10,7 @@ struct Cut {
   int64_t count = 1;
 };
 
-std::vector<Cut> cuts_along(int64_t length, int64_t room) {
+std::vector<Cut> cuts_along(int64_t length, int64_t room, bool only_denser) {
   constexpr int64_t largest_cell = 16;
   constexpr double least_gain = 1.03;
   std::vector<Cut> cuts;
@@ -19,7 +19,7 @@ std::vector<Cut> cuts_along(int64_t length, int64_t room) {
   for (int64_t cell = 1; cell <= most; ++cell) {
     const int64_t patch = ceil_div(length, room / cell);
     const bool next_is_as_good = cell < most && ceil_div(length, room / (cell + 1)) == patch;
-    if (next_is_as_good || ratio(cell, patch) < least_gain * densest) continue;
+    if (only_denser && (next_is_as_good || ratio(cell, patch) < least_gain * densest)) continue;
     densest = ratio(cell, patch);
     cuts.push_back({cell, patch, ceil_div(length, patch)});
   }
@@ -29,12 +29,12 @@ std::vector<Cut> cuts_along(int64_t length, int64_t room) {
 }  // namespace
 
 std::vector<Tiling> patch_tilings(const Grid& grid, int64_t frames, int64_t bands, int64_t overlap,
-                                  int64_t depth, const Parameters& chip) {
+                                  int64_t depth, const Parameters& chip, bool only_denser) {
   std::vector<Tiling> tilings;
   const int64_t images = checked_mul(grid.images, frames);
   const AxisCut rows = AxisCut::whole(grid.height, bands, overlap);
-  const std::vector<Cut> acrosses = cuts_along(grid.width, chip.cols);
-  for (const Cut& down : cuts_along(rows.extent(), chip.rows)) {
+  const std::vector<Cut> acrosses = cuts_along(grid.width, chip.cols, only_denser);
+  for (const Cut& down : cuts_along(rows.extent(), chip.rows, only_denser)) {
     for (const Cut& across : acrosses) {
       const int64_t pixels = checked_mul(down.patch, across.patch);
       if (pixels > chip.lrm.count() || pixels * std::min(down.cell * across.cell, depth) == 1)

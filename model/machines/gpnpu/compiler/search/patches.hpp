@@ -15,7 +15,8 @@ namespace npusim::gpnpu {
 /// The patch tilings that fill the array better than any with fewer partitions. `depth` is the
 /// channels that partitions can share out.
 /// A map that is too large for the LRMs is cut into `bands` of rows, which `overlap`.
+/// Without `only_denser` it gives the others too, as a mapping file may ask for any.
 std::vector<Tiling> patch_tilings(const Grid& grid, int64_t frames, int64_t bands, int64_t overlap,
-                                  int64_t depth, const Parameters& chip);
+                                  int64_t depth, const Parameters& chip, bool only_denser = true);
 
 }  // namespace npusim::gpnpu
