@@ -8,7 +8,8 @@ namespace {
 
 class NetworkMaker {
  public:
-  NetworkMaker(int seed, std::string prefix) : dice_(seed), prefix_(std::move(prefix)) {}
+  NetworkMaker(int seed, std::string prefix, bool of_any_kind)
+      : dice_(seed), prefix_(std::move(prefix)), of_any_kind_(of_any_kind) {}
 
   Workload make() {
     const int64_t frames = dice_.chance(15) ? 2 : 1;
@@ -17,7 +18,7 @@ class NetworkMaker {
         {DataType::f32, {frames, dice_.between(1, 8), dice_.between(8, 96), dice_.between(8, 96)}});
     x = convolve(x, dice_.between(1, 8) * 4, dice_.between(1, 2));
     for (int64_t blocks = dice_.between(2, 8); blocks > 0; --blocks) {
-      x = block(x);
+      x = of_any_kind_ && dice_.chance(45) ? general_block(x) : block(x);
       if (dice_.chance(10)) graph_.add_output(graph_.producer(x)->name, x);
     }
     if (dice_.chance(50)) {
@@ -55,6 +56,79 @@ class NetworkMaker {
     return dice_.chance(70) ? add("Relu", {x}) : x;
   }
 
+  TensorId input(DataType data, Shape shape) {
+    return graph_.add_input("in" + std::to_string(graph_.inputs().size()),
+                            {data, std::move(shape)});
+  }
+
+  TensorId masked(TensorId scores) {
+    const int64_t tokens = graph_.shape(scores).back();
+    if (dice_.chance(30))
+      scores = add(dice_.pick<std::string>({"Tanh", "Gelu", "Softsign"}), {scores});
+    if (dice_.chance(25)) return add("Add", {scores, input(DataType::f32, {1, 1, 1, tokens})});
+    if (dice_.chance(25)) return add("Add", {scores, weights({2, tokens, tokens})});
+    const int64_t window = dice_.chance(50) ? tokens : dice_.between(1, tokens);
+    return add("Add", {scores, weights({tokens, tokens})}, {{"diagonals", Shape{1 - window, 0}}});
+  }
+
+  TensorId with_state(TensorId x) {
+    const TensorId last = input(DataType::f32, graph_.shape(x));
+    const TensorId next = add("Add", {last, x});
+    graph_.add_output(graph_.producer(next)->name, next);
+    graph_.mark_state(last);
+    graph_.mark_state(next);
+    return add("Tanh", {next});
+  }
+
+  /// Each row of the map is a time step, and each column a sample.
+  TensorId recur(TensorId x) {
+    const Shape shape = graph_.shape(x);
+    const auto [type, gates] =
+        dice_.pick<std::pair<std::string, int64_t>>({{"RNN", 1}, {"GRU", 3}, {"LSTM", 4}});
+    const int64_t hidden = dice_.between(1, 24) * 4;
+    x = add("Reshape", {add("Transpose", {x}, {{"perm", Axes{2, 0, 3, 1}}})},
+            {{"shape", Shape{shape[2], -1, shape[1]}}});
+    x = add(type, {x, weights({1, gates * hidden, shape[1]}), weights({1, gates * hidden, hidden})},
+            {{"hidden_size", hidden}});
+    x = add("Reshape", {x}, {{"shape", Shape{shape[2], shape[0], shape[3], hidden}}});
+    return add("Transpose", {x}, {{"perm", Axes{1, 3, 0, 2}}});
+  }
+
+  TensorId users_kernel(TensorId x) {
+    KernelDescription description;
+    description.type = "Filter";
+    description.outputs.emplace_back();
+    description.per_output = {{"alu", std::to_string(dice_.between(1, 20))}};
+    for (const char* work : {"macs", "nonlinear", "divides"}) {
+      if (dice_.chance(30)) description.per_output[work] = std::to_string(dice_.between(1, 9));
+    }
+    if (dice_.chance(50)) description.window = {"3", "3"};
+    Node node;
+    node.name = prefix_ + std::to_string(graph_.nodes().size());
+    node.kernel = std::make_shared<const CustomKernel>(std::move(description));
+    node.op = &node.kernel->op();
+    node.inputs = {x};
+    return graph_.node(graph_.add_node(std::move(node))).outputs[0];
+  }
+
+  TensorId general_block(TensorId x) {
+    const Shape shape = graph_.shape(x);
+    switch (dice_.between(0, 4)) {
+      case 0:
+        return with_state(x);
+      case 1:
+        return recur(x);
+      case 2: {
+        const TensorId indices = input(DataType::i64, {dice_.between(1, 8) * 4});
+        return add("Gather", {x, indices}, {{"axis", dice_.between(1, 3)}});
+      }
+      case 3:
+        return users_kernel(x);
+      default:
+        return shape[2] * shape[3] <= 900 ? attend(x) : convolve(x, shape[1], 2);
+    }
+  }
+
   TensorId attend(TensorId x) {
     const Shape shape = graph_.shape(x);
     TensorId tokens = add("Transpose", {add("Reshape", {x}, {{"shape", Shape{0, 0, -1}}})},
@@ -67,7 +141,8 @@ class NetworkMaker {
       return add("Transpose", {heads}, {{"perm", order}});
     };
     const TensorId query = project({0, 2, 1, 3});
-    const TensorId scores = add("Softmax", {add("MatMul", {query, project({0, 2, 3, 1})})});
+    TensorId scores = add("MatMul", {query, project({0, 2, 3, 1})});
+    scores = add("Softmax", {of_any_kind_ ? masked(scores) : scores});
     const TensorId weighed = add("MatMul", {scores, project({0, 2, 1, 3})});
     return add("Reshape", {add("Transpose", {weighed}, {{"perm", Axes{0, 1, 3, 2}}})},
                {{"shape", shape}});
@@ -110,14 +185,17 @@ class NetworkMaker {
 
   Dice dice_;
   std::string prefix_;
+  bool of_any_kind_;
   Graph graph_;
 };
 
 }  // namespace
 
 Workload random_network(int seed, const std::string& prefix) {
-  return NetworkMaker(seed, prefix).make();
+  return NetworkMaker(seed, prefix, false).make();
 }
+
+Workload random_network_of_any_kind(int seed) { return NetworkMaker(seed, "n", true).make(); }
 
 std::string random_trace_of_blocks(int seed) {
   Dice dice(seed + 2'000'000);
@@ -166,6 +244,15 @@ std::vector<std::string> random_gpnpu(int seed) {
           fmt::format("io.overlap={}", dice.chance(50)),
           fmt::format("compiler.fusion={}", dice.chance(90)),
           fmt::format("compiler.resident_weights={}", dice.chance(20))};
+}
+
+std::vector<std::string> random_gpnpu_of_any_kind(int seed) {
+  Dice dice(seed + 3'000'000);
+  std::vector<std::string> overrides = random_gpnpu(seed);
+  overrides.push_back(fmt::format("compiler.packing={}", dice.chance(50)));
+  if (dice.chance(35))
+    append(overrides, {"multicore.mode=split", fmt::format("cores={}", dice.between(2, 8))});
+  return overrides;
 }
 
 std::vector<std::string> random_dataflow(int seed) {
