@@ -32,16 +32,22 @@ const Node* walk_to_product(const Graph& graph, TensorId scores, bool is_private
   return nullptr;
 }
 
-/// Takes in the scales, masks and biases before a softmax, and gives the product before them.
-const Node* take_scores(const Graph& graph, TensorId scores, Pattern& pattern) {
+/// Takes in the operators before a softmax, and gives the product before them. Adds to `work` what
+/// they do to each score, beside scaling it and applying a mask or a bias.
+const Node* take_scores(const Graph& graph, TensorId scores, Pattern& pattern, Arithmetic& work) {
   std::vector<ScoreStep> steps;
   const Node* product = find_scores(graph, scores, true, steps);
   for (const ScoreStep& step : steps) {
     pattern.nodes.push_back(graph.id_of(*step.node));
+    const int64_t masks_before = count_of(pattern.inputs);
     for (const TensorId other : step.node->inputs) {
       if (other != step.scores && (graph.elements(other) > 1 || !graph.tensor(other).is_constant()))
         pattern.inputs.push_back(other);
     }
+    if (is_scaling(graph, *step.node) || step.node->is_any({"Cast", "Trilu"})) continue;
+    Arithmetic own = arithmetic_of(graph, *step.node);
+    own.simple = std::max<int64_t>(own.simple - (count_of(pattern.inputs) - masks_before), 0);
+    work += own;
   }
   return product;
 }
@@ -104,7 +110,8 @@ std::optional<Pattern> match_attention(const Graph& graph, const Node& softmax) 
   Pattern pattern;
   pattern.kind = Pattern::Kind::attention;
   TensorId weights = softmax.outputs[0];
-  const Node* scoring = take_scores(graph, softmax.inputs[0], pattern);
+  Arithmetic work;
+  const Node* scoring = take_scores(graph, softmax.inputs[0], pattern, work);
   const Node* weighing = scoring == nullptr ? nullptr : find_weighing(graph, weights, pattern);
   if (weighing == nullptr) return std::nullopt;
 
@@ -125,6 +132,9 @@ std::optional<Pattern> match_attention(const Graph& graph, const Node& softmax) 
                        weights_left ? second.n : second.m,
                        second.result.rend() - query_role - 1,
                        graph.id_of(softmax)};
+  pattern.attention.caps = work.nonlinear;
+  pattern.attention.score_steps = work.simple;
+  pattern.attention.score_divisions = work.divisions;
   const TensorId query = before_scaling(graph, scoring->inputs[0], pattern);
   const TensorId key = before_scaling(graph, scoring->inputs[1], pattern);
   pattern.inputs.insert(pattern.inputs.begin(),

@@ -158,9 +158,10 @@ void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& pattern
   const CacheTrail trail = trail_of(graph, key.tensor);
   const bool has_cache = any_of(trail.tensors, [&](TensorId id) { return is_kept(graph, id); });
   const bool shares_keys = key.copies > 1 || tokens < attention.queries;
-  attention.is_of_a_decoder = has_cache || trail.input || is_rotated(graph, pattern.inputs[0]);
+  attention.is_of_a_decoder = has_cache || trail.input;
+  // Encoders have rotary embeddings too, so one only hints at what an unknown mask hides.
   find_masks(graph,
-             {attention.is_of_a_decoder || shares_keys,
+             {attention.is_of_a_decoder || shares_keys || is_rotated(graph, pattern.inputs[0]),
               has_cache && (trail.new_elements > 0 || !trail.input)},
              pattern);
   attention.is_of_a_decoder = attention.is_of_a_decoder || attention.visibility.is_causal;
@@ -168,7 +169,6 @@ void recognize_decoder(const Graph& graph, const Node& scoring, Pattern& pattern
 
   attention.heads /= key.copies;
   attention.queries *= key.copies;
-  for (const NodeId id : pattern.nodes) attention.caps += graph.node(id).op->arithmetic.nonlinear;
   pattern.inputs[1] = key.tensor;
   pattern.inputs[2] = value.tensor;
   append(pattern.nodes, key.nodes);

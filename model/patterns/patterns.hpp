@@ -31,13 +31,16 @@ struct Pattern {
     int64_t value_size = 1;
     int64_t query_axis = 0;  ///< Of the output.
     NodeId softmax = kNoNode;
-    /// Whether it has a cache, a rotary embedding or a causal mask. If so, or if heads share keys,
+    /// Whether it has a cache or a causal mask. If so, or if heads share keys,
     /// the pattern's keys and values are the tensors before any Expand, Slice, Cast or Transpose.
     bool is_of_a_decoder = false;
     Visibility visibility = {};
     /// Whether a mask whose values are not known was taken to be causal.
     bool presumes_causal = false;
     int64_t caps = 0;  ///< Nonlinear functions of each score, before its softmax.
+    /// Further arithmetic on each score, beside its scale and one step for each mask or bias.
+    int64_t score_steps = 0;
+    int64_t score_divisions = 0;
   } attention;
 
   struct Decode {

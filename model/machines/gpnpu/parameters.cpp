@@ -96,6 +96,30 @@ void declare_hand_written_kernels(Bindings<P>& table) {
       "to find a winner's class, row and column, beside three divisions");
 }
 
+void declare_operator_kernels(Bindings<P>& table) {
+  const auto add = [&](double KernelCosts::*field, const char* key, const char* fallback,
+                       std::string_view what) {
+    table.add(field, cost(key, fallback, "1", "64", fmt::format("ALU work {}", what)));
+  };
+  add(&P::copy, "cost.copy", "1", "to move one value within a PE");
+  add(&P::rescale, "cost.rescale", "2",
+      "to give one value another zero point and scale, or to turn an integer into a float");
+  add(&P::address, "cost.address", "4",
+      "to turn a position's index into an address, in a gather, a scatter or a cache");
+  add(&P::filter_tap, "cost.filter_tap", "2", "on one tap of an interpolation");
+  add(&P::reduce_step, "cost.reduce_step", "1",
+      "to take one value into a maximum, a sum or a count, in a softmax, a norm or a selection");
+  add(&P::sort_step, "cost.sort_step", "3", "on one winner of a top-k in each round of sorting");
+  add(&P::softmax_element, "cost.softmax_element", "3",
+      "to prepare one value of a softmax for its exponential");
+  add(&P::norm_statistic, "cost.norm_statistic", "4",
+      "to turn a norm's sums into a mean and a variance, beside the root");
+  add(&P::norm_element, "cost.norm_element", "4",
+      "to centre, normalize, scale and shift one value; an RMS norm takes half");
+  add(&P::response_norm, "cost.response_norm", "6", "on one value of an LRN, beside its power");
+  add(&P::rotary, "cost.rotary", "3", "on one value of a rotary embedding");
+}
+
 void declare_on_chip_transfers(Bindings<P>& table) {
   table.add(
       &P::port_width,
@@ -218,6 +242,7 @@ const Bindings<P>& bindings() {
     declare_multicore(table);
     declare_instructions(table);
     declare_hand_written_kernels(table);
+    declare_operator_kernels(table);
     declare_on_chip_transfers(table);
     declare_external(table);
     declare_compiler(table);

@@ -32,7 +32,7 @@ struct Technology {
   double link_area = 0;
 };
 
-/// ALU instructions in the hand-written kernels.
+/// ALU instructions in the kernels.
 struct KernelCosts {
   double softmax_score = 0;
   double select_round = 0;
@@ -42,6 +42,17 @@ struct KernelCosts {
   double decode_bin = 0;
   double decode_output = 0;
   double decode_winner = 0;
+  double copy = 0;
+  double rescale = 0;
+  double address = 0;
+  double filter_tap = 0;
+  double reduce_step = 0;
+  double sort_step = 0;
+  double softmax_element = 0;
+  double norm_statistic = 0;
+  double norm_element = 0;
+  double response_norm = 0;
+  double rotary = 0;
 };
 
 enum class MulticoreMode { frames, split };

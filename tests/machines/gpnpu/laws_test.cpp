@@ -52,6 +52,14 @@ TEST(GpnpuLaws, HoldForRandomNetworksOnRandomChips) {
   }
 }
 
+TEST(GpnpuLaws, HoldForNetworksAndChipsOfAnyKind) {
+  for (int seed = 1000; seed < 1060; ++seed) {
+    SCOPED_TRACE(seed);
+    expect_common_laws(run_monitored(default_config("gpnpu", random_gpnpu_of_any_kind(seed)),
+                                     random_network_of_any_kind(seed)));
+  }
+}
+
 TEST(GpnpuLaws, RunsRepeatToTheByteAndNamesChangeNothing) {
   for (int seed = 0; seed < 30; ++seed) {
     const Config config = default_config("gpnpu", random_gpnpu(seed));
@@ -67,14 +75,31 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
   const Workload workload = load_workload(shipped("workloads/yolo26n.trace"), mixed);
   const Workload with_bins = load_workload("yolov10s");
   const Workload transformer = load_workload("vit_tiny");
+  const Workload other_kernels = network(R"(input x i8[1,16,32,32]
+    input rows i64[32]
+    a = LRN(x) size=3
+    b = Resize(a) scales=[1,1,2,2] mode=linear
+    c = Gather(b, rows) axis=2
+    halves = Split(c) axis=3 num_outputs=2
+    negated = Neg(halves@1)
+    turned = Concat(negated, halves) axis=3
+    by_cosine = Mul(c, i8[32,64])
+    by_sine = Mul(turned, i8[32,64])
+    d = Add(by_cosine, by_sine)
+    e = LayerNormalization(d, i8[64])
+    f = Softmax(e)
+    y = TopK(f) k=8)");
   expect_every_key_matters(
       default_config("gpnpu", {"ddr.shared_bandwidth=100GB/s", "ddr.background=40GB/s",
                                "ddr.read_bandwidth=80GB/s", "ddr.write_bandwidth=80GB/s"}),
       [&](const Config& config) {
         const Result result = run(config, workload);
-        return std::array{result.fps, result.number("power.average_mw"),
-                          result.number("power.dram_mw"), run(config, with_bins).fps,
-                          run(with_overrides(config, {"ocm.banks=2"}), transformer).fps};
+        return std::array{result.fps,
+                          result.number("power.average_mw"),
+                          result.number("power.dram_mw"),
+                          run(config, with_bins).fps,
+                          run(with_overrides(config, {"ocm.banks=2"}), transformer).fps,
+                          run(config, other_kernels).fps};
       },
       {"multicore.mode"});
 }

@@ -13,6 +13,78 @@ TEST(GpnpuOperators, ADownscalingResizeReadsEveryRowThatItsFilterTouches) {
   EXPECT_GE(result.ext_read, Bytes(3) * 1080 * 1920);
 }
 
+/// An attention whose scores `s` pass through `steps` and become `e`.
+std::string attention_with(const std::string& steps, const std::string& query = "q = Relu(x)") {
+  return "input x i8[1,4,512,32]\nv = Abs(x)\nk = Transpose(v) perm=[0,1,3,2]\n" + query +
+         "\ns = MatMul(q, k)\n" + steps + "\np = Softmax(e)\ny = MatMul(p, v)";
+}
+
+TEST(GpnpuOperators, OperatorsOnAnAttentionsScoresCostTheirWork) {
+  const auto compute = [](const std::string& steps) {
+    return run_lines(attention_with(steps)).category("compute").count();
+  };
+  constexpr int64_t scores_per_pe = 4 * 512 * 512 / 1024;
+  const int64_t plain = compute("e = Identity(s)");
+  EXPECT_GE(compute("e = Tanh(s)") - plain, 12 * scores_per_pe);
+  EXPECT_GE(compute("t = Erf(s)\ne = Tanh(t)") - plain, 2 * 12 * scores_per_pe);
+  EXPECT_GE(compute("e = HardSwish(s)") - plain, 5 * scores_per_pe);
+  EXPECT_GE(compute("e = Reciprocal(s)") - plain, 16 * scores_per_pe);
+}
+
+TEST(GpnpuOperators, ARotaryEmbeddingMakesNoEncoderFaster) {
+  const std::string rotary = R"(r = Relu(x)
+    halves = Split(r) axis=3 num_outputs=2
+    negated = Neg(halves@1)
+    turned = Concat(negated, halves) axis=3
+    by_cosine = Mul(r, i8[512,32])
+    by_sine = Mul(turned, i8[512,32])
+    q = Add(by_cosine, by_sine))";
+  EXPECT_LT(run_lines(attention_with("e = Identity(s)")).cycles,
+            run_lines(attention_with("e = Identity(s)", rotary)).cycles);
+}
+
+TEST(GpnpuOperators, AChangeOfPrecisionPaysForEachElement) {
+  const auto compute = [](const std::string& type, const std::string& first,
+                          const std::string& second) {
+    const std::string lines =
+        fmt::format("input x {}[1,64,32,32]\na = Abs(x) precision={}\ny = Neg(a) precision={}",
+                    type, first, second);
+    return run_lines(lines, {"compiler.fusion=false"}).category("compute").real();
+  };
+  // Each PE has 64 elements. Widening one takes 2 cycles, and narrowing it 7. An output that does
+  // not have its operator's precision takes 2 more.
+  const double narrow = compute("i8", "int8", "int8");
+  const double wide = compute("f16", "fp16", "fp16");
+  EXPECT_NEAR(compute("i8", "fp16", "fp16") - wide, (2 + 2) * 64, 2);
+  EXPECT_NEAR(compute("i8", "int8", "fp16") + compute("f16", "fp16", "int8") - narrow - wide,
+              (2 + 2 + 7 + 2) * 64, 2);
+  EXPECT_EQ(compute("i8", "w4a8", "int8"), narrow);
+}
+
+TEST(GpnpuOperators, ElementwiseWorkJoinsATransposedConvolution) {
+  const std::string layer =
+      "input x i8[1,32,62,54]\nd = ConvTranspose(x, i8[32,32,2,2]) strides=2\n";
+  const Cycles alone = run_lines(layer + "y = Identity(d)").cycles;
+  EXPECT_EQ(run_lines(layer + "y = Relu(d)").cycles, alone);
+  EXPECT_EQ(
+      run_lines(layer + "b = Add(d, i8[32,1,1])\nn = BatchNormalization(b)\ny = Relu(n)").cycles,
+      alone);
+  EXPECT_GT(run_lines(layer + "y = Add(d, i8[124,108])").cycles, alone);
+}
+
+TEST(GpnpuOperators, ANormLoadsParametersThatAreComputedAtRunTime) {
+  const std::string inputs = "input x i8[1,512,8,8]\ninput scale i8[512]\n";
+  EXPECT_EQ(run_lines(inputs + "y = BatchNormalization(x, scale)").ext_read,
+            run_lines("input x i8[1,512,8,8]\ny = BatchNormalization(x)").ext_read + Bytes(512));
+}
+
+TEST(GpnpuOperators, TheNotesSayWhatIsSkipped) {
+  EXPECT_THAT(run_lines(attention_with("e = Add(s, i8[512,512]) diagonals=[-511,0]")).notes,
+              testing::Contains(HasSubstr("Skips up to 49.9% of an attention's scores")));
+  EXPECT_THAT(run_lines(attention_with("e = Tanh(s)")).notes,
+              Not(testing::Contains(HasSubstr("Skips"))));
+}
+
 TEST(GpnpuOperators, BoxesAreNoBatch) {
   const Result result = run_lines(R"(input x u8[1,3,270,480]
     input boxes f32[10,4]

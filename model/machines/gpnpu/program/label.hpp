@@ -19,7 +19,28 @@ struct Work {
   double occupied = 0;
 };
 
-/// What a region stands for, for the report.
+/// Work of the graph that a region leaves out on purpose.
+struct Skip {
+  enum class Kind {
+    masked_scores,
+    undecoded_boxes,
+    unchosen_experts,
+    requantized,  ///< A scale, a bias or a clamp that the stage's requantization does anyway.
+  };
+
+  Kind kind = Kind::masked_scores;
+  std::vector<int64_t> nodes;
+  double share = 1;   ///< Of the scores, the candidate boxes or the experts' weights.
+  int64_t stage = 0;  ///< The one that finishes the kernel.
+};
+
+/// Says which input, constant or output of the graph a transfer's `piece` is part of.
+struct ExternalPiece {
+  int64_t piece = 0;
+  int64_t tensor = 0;
+};
+
+/// What a region stands for, for the report and the verifier.
 struct RegionLabel {
   std::vector<int64_t> nodes;
   std::string split;  ///< Over the cores, where frames are split.
@@ -29,6 +50,8 @@ struct RegionLabel {
   bool is_recurrence = false;
   /// Each stage's work, with that of the stage's own kernel first.
   std::vector<std::vector<Work>> stages;
+  std::vector<Skip> skips;
+  std::vector<ExternalPiece> externals;
 
   /// An operator's later regions have no `nodes`, so that it counts once, but still bear its name.
   const std::vector<int64_t>& named_after() const {

@@ -52,6 +52,26 @@ void describe_machine(Result& result, const Parameters& chip) {
 
 namespace {
 
+/// What the regions leave out on purpose. Work that a requantization does anyway is not left out.
+void add_note_on_skips(const std::vector<Run>& runs, std::vector<std::string>& notes) {
+  std::vector<std::string> parts;
+  for (const auto& [kind, what] :
+       {std::pair(Skip::Kind::masked_scores, "an attention's scores, which its mask hides"),
+        std::pair(Skip::Kind::undecoded_boxes,
+                  "a detector's boxes, which are not selected and so not decoded"),
+        std::pair(Skip::Kind::unchosen_experts, "a layer's experts, which no token chooses")}) {
+    double most = 0;
+    for (const Run& run : runs) {
+      for (const RegionLabel& label : run.program.labels) {
+        for (const Skip& skip : label.skips)
+          most = std::max(most, skip.kind == kind ? skip.share : 0);
+      }
+    }
+    if (most > 0) parts.push_back(fmt::format("up to {:.1f}% of {}", 100 * most, what));
+  }
+  if (!parts.empty()) notes.push_back(fmt::format("Skips {}.", join(parts, "; ")));
+}
+
 std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& runs,
                                   const std::string& precision) {
   std::vector<std::string> notes;
@@ -72,6 +92,7 @@ std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& 
     notes.push_back(fmt::format("Assumes a hand-written kernel, as the vendor used, for: {}.",
                                 join(by_hand, ", ")));
   }
+  add_note_on_skips(runs, notes);
   for (const std::string format : {"int16", "fp16"}) {
     if (!has_part(precision, format) && !(format == "fp16" && has_part(precision, "a16"))) continue;
     const std::string key = fmt::format("cost.{}_mac", format);

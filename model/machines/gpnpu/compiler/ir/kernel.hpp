@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/graph.hpp"
@@ -47,6 +48,7 @@ struct Piece {
   enum class Home { on_chip, input, constant, output };
 
   Home home = Home::on_chip;
+  std::optional<TensorId> external;  ///< The input, constant or output that it is part of.
   int64_t elements = 0;
   int64_t element_bytes = 1;
   bool float_input = false;  ///< Must be converted as it is loaded.
@@ -171,6 +173,7 @@ struct Kernel {
   /// The nodes whose work it does, epilogues apart. A node may own several kernels.
   std::vector<NodeId> owners;
   std::vector<Epilogue> epilogues;
+  std::vector<Skip> skips;
   BranchMark branch;
   Precision precision = Precision::int8;
   Grid grid;
@@ -183,7 +186,7 @@ struct Kernel {
   int64_t macs_per_output = 0;
   /// Groups of an output's MACs that are summed and scaled separately.
   int64_t scales_per_output = 0;
-  Instructions per_input;  ///< For each element of the first operand.
+  Instructions per_input;  ///< For each element of the first operand, or each attention score.
   Instructions per_output;
   Instructions per_tile;
   bool clamps = false;           ///< Its requantization also does a ReLU.

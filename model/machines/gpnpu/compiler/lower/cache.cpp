@@ -15,8 +15,8 @@ View placed_rows(KernelBuilder& builder, const Node& node, TensorId rows) {
   const Layout layout = builder.natural_layout(rows);
   Kernel kernel = builder.kernel(Kernel::Form::channelwise, builder.grid_of(rows, layout),
                                  depth_of(graph.shape(rows), layout));
-  kernel.per_output = alu(1);
-  kernel.per_tile = alu(4);
+  kernel.per_output = alu(builder.chip.copy);
+  kernel.per_tile = alu(builder.chip.address);
   std::vector readings{builder.read(rows, layout, 0)};
   if (positions != rows) {
     readings.push_back(builder.read(positions, ~Layout(), 1));
@@ -36,7 +36,8 @@ void lower_append(KernelBuilder& builder, const Node& node, TensorId rows) {
     const TensorId cache = append_of(graph, node).value().cache;
     Kernel& kernel = builder.export_result(written, cache);
     // A cache of another width has a scale for each head.
-    if (builder.external_bytes(cache) != builder.element_bytes(rows)) kernel.per_output.simple += 2;
+    if (builder.external_bytes(cache) != builder.element_bytes(rows))
+      kernel.per_output.simple += builder.chip.rescale;
   }
   View all{builder.view(node.inputs[0]).slices, std::nullopt, false};
   if (!node.is("Concat")) {

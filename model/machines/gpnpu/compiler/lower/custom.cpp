@@ -85,8 +85,7 @@ void lower_custom(KernelBuilder& builder, const Node& node) {
   const Graph& graph = builder.graph;
   const KernelCost cost = graph.kernel_cost(node);
   const TensorId output = node.outputs[0];
-  // A float result is quantized on the chip, which the user's count cannot know.
-  const bool is_exact = cost.is_measured || !is_float(graph.tensor(output).type.data);
+  const bool is_exact = states_its_whole_cost(graph, node);
   if (is_pointwise_kernel(graph, node)) {
     Instructions work = alu_of(cost.per_output);
     work.add(alu_of(cost.per_input));

@@ -20,6 +20,8 @@ struct Function {
   int64_t parameters = 0;
   bool is_exact = false;  ///< Its work includes any change of scale.
   Bytes scratch{};
+  /// Values for each channel that are computed at run time. They come over the broadcast.
+  std::vector<TensorId> variable_parameters = {};
 };
 
 /// Whether a kernel's result is still a scale and a bias away from its accumulator.
@@ -35,7 +37,11 @@ bool join_producer(KernelBuilder& builder, const Function& function, TensorId op
   Kernel* const kernel = graph.shape(operand) == shape ? builder.extendable(operand) : nullptr;
   if (kernel == nullptr || builder.element_bytes(operand) != builder.element_bytes(function.output))
     return false;
-  const Layout layout = builder.natural_layout(operand);
+  // Of a result without a layout, only a convolution's channels are known to lie along the LRM.
+  const Node& owner = graph.node(kernel->owners[0]);
+  const bool has_channels = owner.is(Family::convolution) && graph.shape(owner.outputs[0]) == shape;
+  const Layout layout =
+      builder.view(operand).layout.value_or(has_channels ? channel_layout(shape) : Layout());
   int64_t parameters = function.parameters;
   for (const TensorId input : function.inputs) {
     if (input == operand || graph.elements(input) == 1) continue;
@@ -47,7 +53,9 @@ bool join_producer(KernelBuilder& builder, const Function& function, TensorId op
   const bool free = function.effect == Effect::affine
                         ? ends_in_accumulator(*kernel)
                         : function.effect == Effect::clamp && kernel->per_output.requantize > 0;
-  if (!free) {
+  if (free) {
+    kernel->skips.push_back({Skip::Kind::requantized, builder.nodes()});
+  } else {
     const bool exact = kernel->per_output.requantize > 0 || is_float(kernel->precision);
     builder.add_epilogue(*kernel, exact || function.is_exact || function.effect == Effect::clamp
                                       ? function.work
@@ -76,7 +84,9 @@ void lower_function(KernelBuilder& builder, const Function& function) {
       newest = input;
     }
   }
-  if (variables.size() == 1 && join_producer(builder, function, variables[0])) return;
+  if (variables.size() == 1 && function.variable_parameters.empty() &&
+      join_producer(builder, function, variables[0]))
+    return;
 
   const Layout layout =
       newest ? builder.natural_layout(*newest) : wanted_layout(graph, function.output);
@@ -96,6 +106,10 @@ void lower_function(KernelBuilder& builder, const Function& function) {
   std::vector<Reading> readings;
   for (const TensorId input : distinct)
     add_broadcast_operand(builder, input, shape, layout, kernel, readings);
+  for (const TensorId parameter : function.variable_parameters) {
+    readings.push_back(builder.read(parameter, ~Layout(), 0));
+    readings.back().operand.broadcast = true;
+  }
   builder.add(kernel, readings, function.output, layout);
 }
 
@@ -161,7 +175,7 @@ void lower_rotary(KernelBuilder& builder, const Pattern& pattern) {
   const Layout layout = builder.natural_layout(operand);
   Kernel kernel = builder.kernel(Form::channelwise, builder.grid_of(operand, layout),
                                  depth_of(builder.graph.shape(operand), layout));
-  kernel.per_output = rounded(alu(3), kernel.precision);
+  kernel.per_output = rounded(alu(builder.chip.rotary), kernel.precision);
   std::vector readings{builder.read(operand, layout, 0)};
   for (size_t i = 1; i < pattern.inputs.size(); ++i) {
     const int64_t elements = builder.graph.elements(pattern.inputs[i]);
@@ -183,10 +197,14 @@ void lower_channel_norm(KernelBuilder& builder, const Node& node) {
   Function function{{node.inputs[0]}, node.outputs[0], alu(node.op->arithmetic), Effect::affine};
   if (node.is("LRN")) {
     // A running sum of squares along the channels, and a power.
-    function.work = alu(6, 2);
+    function.work = alu(builder.chip.response_norm, 2);
     function.effect = Effect::other;
   } else {
     function.parameters = 2 * graph.shape(node.inputs[0])[1];
+    for (size_t i = 1; i < node.inputs.size(); ++i) {
+      if (!graph.tensor(node.inputs[i]).is_constant())
+        function.variable_parameters.push_back(node.inputs[i]);
+    }
   }
   lower_function(builder, function);
 }
@@ -201,14 +219,14 @@ void lower_output(KernelBuilder& builder, TensorId tensor) {
     const Layout layout = builder.natural_layout(tensor);
     Kernel copy = builder.kernel(Form::channelwise, builder.grid_of(tensor, layout),
                                  depth_of(graph.shape(tensor), layout));
-    copy.per_output = alu(1);
+    copy.per_output = alu(builder.chip.copy);
     if (const NodeId producer = graph.tensor(tensor).producer; producer != kNoNode)
       copy.owners = {producer};
     result = builder.add(copy, {builder.read(tensor, layout, 0)}, bytes);
   }
   Kernel& kernel = builder.export_result(result, tensor);
   // Widening takes off the zero point and applies the scale.
-  if (bytes != builder.element_bytes(tensor)) kernel.per_output.simple += 2;
+  if (bytes != builder.element_bytes(tensor)) kernel.per_output.simple += builder.chip.rescale;
 }
 
 }  // namespace npusim::gpnpu

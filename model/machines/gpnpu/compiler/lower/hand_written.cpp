@@ -55,7 +55,10 @@ bool lower_attention(KernelBuilder& builder, const Pattern& pattern) {
       builder.kernel(Form::attention, Grid::list(sizes.queries), shape.heads * sizes.value_size);
   kernel.attention = shape;
   kernel.hand_written = sizes.is_of_a_decoder ? kDecoderAttention : name_of(pattern.kind);
+  kernel.per_input = alu(real(sizes.score_steps), 0, real(sizes.score_divisions));
   kernel.per_output = rounded({}, kernel.precision);
+  if (const double hidden = sizes.visibility.hidden_share(); hidden > 0)
+    kernel.skips.push_back({Skip::Kind::masked_scores, pattern.nodes, hidden});
   const Shape& output = builder.graph.shape(pattern.outputs[0]);
   const Layout layout = layout_of(output, sequence<int64_t>(0, count_of(output))) &
                         ~Layout().set(std::max<int64_t>(sizes.query_axis, 0));
@@ -82,10 +85,12 @@ void lower_decode(KernelBuilder& builder, const Pattern& pattern) {
   View candidates;
   View boxes;
   int64_t box_channels = 1;
+  int64_t places = 0;
   for (int64_t i = 0; i < count_of(pattern.inputs); ++i) {
     const TensorId map = pattern.inputs[i];
     if (i < pattern.decode.score_maps) {
       append(candidates.slices, select_from(builder, map, selected).slices);
+      places += graph.shape(map)[2] * graph.shape(map)[3];
     } else {
       append(boxes.slices, builder.view(map).slices);
       box_channels = std::max(box_channels, graph.shape(map)[1]);
@@ -98,6 +103,8 @@ void lower_decode(KernelBuilder& builder, const Pattern& pattern) {
   for (const TensorId output : pattern.outputs) elements += graph.elements(output);
   Kernel kernel = decode_kernel(builder, Form::channelwise, Grid::list(frames * selected),
                                 ceil_div(elements, frames * selected));
+  kernel.skips.push_back(
+      {Skip::Kind::undecoded_boxes, pattern.nodes, std::max(1 - ratio(selected, places), 0.0)});
   std::vector<Reading> readings{{{}, winners}};
   if (!boxes.slices.empty()) {
     readings.insert(readings.begin(), Reading{{}, boxes});

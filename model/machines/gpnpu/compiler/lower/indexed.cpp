@@ -79,8 +79,9 @@ void lower_indexed(KernelBuilder& builder, const Node& node) {
   if (!node.is("OneHot")) readings.push_back(spread(node.inputs[1]));
   if (node.is("RoiAlign")) readings.push_back(spread(node.inputs[2]));
   if (indexing.samples > 1)
-    kernel.per_output = rounded(alu(2 * real(indexing.samples)), kernel.precision);
-  kernel.per_tile = alu(4 * real(indexing.samples));
+    kernel.per_output =
+        rounded(alu(builder.chip.filter_tap * real(indexing.samples)), kernel.precision);
+  kernel.per_tile = alu(builder.chip.address * real(indexing.samples));
   builder.add(kernel, readings, output, layout);
 }
 

@@ -4,11 +4,52 @@
 #include "graph/state.hpp"
 
 namespace npusim::gpnpu {
+namespace {
+
+/// Whether elements of this type take a kernel's precision. Flags and indices keep their own.
+bool follows_precision(DataType data) {
+  return data != DataType::boolean && (is_float(data) || bits_of(data) < 32);
+}
+
+/// Float32 has none: a region converts it as it arrives.
+std::optional<Precision> format_of_input(const Tensor& input) {
+  const DataType data = input.type.data;
+  if (input.is_constant() || input.is_private() || !follows_precision(data) || bits_of(data) > 16)
+    return std::nullopt;
+  if (bits_of(data) < 16) return Precision::int8;
+  return is_float(data) ? Precision::fp16 : Precision::int16;
+}
+
+/// An operator that gives flags or indices works on its operands as they are.
+bool converts_operands(const Graph& graph, const Node& node) {
+  return follows_precision(graph.tensor(node.outputs[0]).type.data) &&
+         !states_its_whole_cost(graph, node);
+}
+
+/// Shares out work for the whole kernel among its elements.
+void add_spread(Kernel& kernel, const Instructions& work) {
+  const bool by_input = kernel.form == Kernel::Form::depth_reduction;
+  const int64_t depth = by_input ? kernel.operands[0].depth : kernel.depth;
+  (by_input ? kernel.per_input : kernel.per_output)
+      .add(work, 1 / (real(kernel.grid.positions()) * real(depth)));
+}
+
+bool have_one_format(Precision a, Precision b) {
+  return activation_bytes(a) == activation_bytes(b) && is_float(a) == is_float(b);
+}
+
+}  // namespace
+
+bool states_its_whole_cost(const Graph& graph, const Node& node) {
+  return node.is(Family::custom) && (graph.kernel_cost(node).is_measured ||
+                                     !is_float(graph.tensor(node.outputs[0]).type.data));
+}
 
 void KernelBuilder::begin(std::vector<NodeId> nodes, Precision precision) {
   nodes_ = std::move(nodes);
   nodes_placed_ = false;
   precision_ = precision;
+  converted_.clear();
 }
 
 void KernelBuilder::end() {
@@ -30,8 +71,8 @@ void KernelBuilder::add_epilogue(Kernel& kernel, const Instructions& per_output)
 
 int64_t KernelBuilder::element_bytes(TensorId tensor) const {
   const DataType data = graph.tensor(tensor).type.data;
-  if (data == DataType::boolean) return 1;
-  return !is_float(data) && bits_of(data) >= 32 ? 4 : activation_bytes(precision_);
+  if (follows_precision(data)) return activation_bytes(precision_);
+  return data == DataType::boolean ? 1 : kWordBytes;
 }
 
 int64_t KernelBuilder::external_bytes(TensorId tensor) const {
@@ -71,7 +112,10 @@ const View& KernelBuilder::view(TensorId tensor) {
       !source.is_constant() && !source.is_private() && source.type.data == DataType::f32;
   piece.is_state = source.is_state;
   piece.is_kept = is_kept(tensor);
-  return views_[tensor] = add_value(piece, 1);
+  piece.external = tensor;
+  views_[tensor] = add_value(piece, 1);
+  values_.back().format = format_of_input(source);
+  return views_[tensor];
 }
 
 const Kernel* KernelBuilder::producer(const Slice& slice) const {
@@ -86,9 +130,12 @@ bool KernelBuilder::owns(TensorId tensor) {
 }
 
 Kernel* KernelBuilder::extendable(TensorId tensor) {
-  if (!owns(tensor) || !view(tensor).layout || !chip.fusion) return nullptr;
+  if (!owns(tensor) || !chip.fusion) return nullptr;
   Kernel& kernel = result_.kernels[age_of(tensor)];
-  return kernel.precision == precision_ ? &kernel : nullptr;
+  // The DMA rearranges such a result as it stores it, so each element is still finished in a PE.
+  const bool is_scattered = kernel.form == Kernel::Form::dense && !kernel.result_in_place;
+  return kernel.precision == precision_ && (view(tensor).layout || is_scattered) ? &kernel
+                                                                                 : nullptr;
 }
 
 int64_t KernelBuilder::age_of(TensorId tensor) {
@@ -139,8 +186,10 @@ Reading KernelBuilder::read(const View& result, int64_t groups) const {
 
 Reading KernelBuilder::read_held_weights(TensorId weights, Bytes size) {
   const auto [entry, is_new] = held_weights_.try_emplace(weights);
-  if (is_new) {
+  // A reader with a wider precision needs a copy of its own.
+  if (is_new || entry->second.slices[0].elements * kWordBytes < size.real()) {
     Piece piece;
+    piece.external = weights;
     piece.home = Piece::Home::input;
     piece.is_weights = true;
     piece.element_bytes = kWordBytes;
@@ -150,6 +199,35 @@ Reading KernelBuilder::read_held_weights(TensorId weights, Bytes size) {
   Reading reading{{}, entry->second};
   reading.operand.depth = saturate(reading.view.slices[0].elements);
   return reading;
+}
+
+Instructions KernelBuilder::conversions_for(const Kernel& kernel,
+                                            const std::vector<Reading>& readings) {
+  if (nodes_.empty() || !converts_operands(graph, graph.node(nodes_.back()))) return {};
+  const std::vector<int64_t> by_earlier_kernels = converted_;
+  double elements = 0;
+  for (const Reading& reading : readings) {
+    double shown = 0;
+    double foreign = 0;
+    for (const Slice& slice : reading.view.slices) {
+      shown += slice.elements;
+      const std::optional<Precision> format = values_[slice.value].format;
+      if (!format || have_one_format(*format, precision_) ||
+          contains(by_earlier_kernels, slice.value))
+        continue;
+      foreign += slice.elements;
+      converted_.push_back(slice.value);
+    }
+    const double wanted = real(reading.operand.depth) * real(kernel.grid.positions());
+    if (foreign > 0) elements += foreign * std::min(wanted / shown, 1.0);
+  }
+  Instructions work;
+  if (is_float(precision_)) {
+    work.simple = elements * chip.rescale;
+  } else {
+    work.requantize = elements;
+  }
+  return work;
 }
 
 View KernelBuilder::add(Kernel kernel, std::vector<Reading> readings, int64_t element_bytes,
@@ -163,6 +241,7 @@ View KernelBuilder::add(Kernel kernel, std::vector<Reading> readings, int64_t el
   piece.producer = count_of(result_.kernels);
   View result = add_value(piece, kernel.depth);
   result.sole = true;
+  conversions_.push_back(conversions_for(kernel, readings));
   result_.kernels.push_back(std::move(kernel));
   readings_.push_back(std::move(readings));
   return result;
@@ -174,6 +253,7 @@ void KernelBuilder::add(Kernel kernel, std::vector<Reading> readings, TensorId t
   View result =
       add(std::move(kernel), std::move(readings), element_bytes(tensor), graph.elements(tensor));
   result.layout = layout;
+  if (follows_precision(graph.tensor(tensor).type.data)) values_.back().format = precision_;
   views_[tensor] = std::move(result);
 }
 
@@ -183,6 +263,8 @@ void KernelBuilder::share_result(const std::vector<TensorId>& tensors) {
 }
 
 void KernelBuilder::show_parts(const View& result, const std::vector<TensorId>& tensors) {
+  if (follows_precision(graph.tensor(tensors[0]).type.data))
+    values_[result.slices[0].value].format = precision_;
   for (const TensorId tensor : tensors) {
     views_[tensor] = {result.slices, std::nullopt, result.sole && tensors.size() == 1};
     views_[tensor].slices[0].elements = real(graph.elements(tensor));
@@ -192,6 +274,7 @@ void KernelBuilder::show_parts(const View& result, const std::vector<TensorId>& 
 Kernel& KernelBuilder::export_result(const View& view, TensorId output) {
   Piece& piece = values_[view.slices[0].value].whole;
   piece.home = Piece::Home::output;
+  piece.external = output;
   piece.element_bytes = external_bytes(output);
   piece.last_axis = last_axis_of(output);
   piece.is_kept = is_kept(output);
@@ -259,6 +342,7 @@ KernelGraph KernelBuilder::finish() && {
   for (int64_t kernel = 0; kernel < count_of(result_.kernels); ++kernel) {
     result_.kernels[kernel].operands =
         mapped(readings_[kernel], [&](const Reading& reading) { return resolve(reading, kernel); });
+    add_spread(result_.kernels[kernel], conversions_[kernel]);
   }
   return std::move(result_);
 }

@@ -38,6 +38,10 @@ struct Reading {
   View view;
 };
 
+/// Whether a node has a user's kernel whose count includes any change of scale or format. A float
+/// result is quantized on the chip, which only a measurement can include.
+bool states_its_whole_cost(const Graph& graph, const Node& node);
+
 /// Collects the kernels of one graph, one operator or pattern at a time.
 class KernelBuilder {
  public:
@@ -49,6 +53,7 @@ class KernelBuilder {
   void begin(std::vector<NodeId> nodes, Precision precision);
   void end();
 
+  const std::vector<NodeId>& nodes() const { return nodes_; }
   Precision precision() const { return precision_; }
 
   const View& view(TensorId tensor);
@@ -120,10 +125,14 @@ class KernelBuilder {
     int64_t depth = 1;
     std::vector<int64_t> cuts;
     PieceId first_piece = 0;
+    /// The number format of its elements, unless they are indices, flags or statistics.
+    std::optional<Precision> format = std::nullopt;
   };
 
   View add_value(const Piece& whole, int64_t depth);
   const Kernel* producer(const Slice& slice) const;
+  /// The instructions that bring a kernel's operands from other precisions to its own, in all.
+  Instructions conversions_for(const Kernel& kernel, const std::vector<Reading>& readings);
   void cut_into_pieces();
   Operand resolve(const Reading& reading, int64_t kernel);
 
@@ -131,6 +140,8 @@ class KernelBuilder {
   std::map<TensorId, View> held_weights_;
   std::vector<Value> values_;
   std::vector<std::vector<Reading>> readings_;
+  std::vector<Instructions> conversions_;  ///< Of each kernel.
+  std::vector<int64_t> converted_;         ///< The values that the current nodes have converted.
   KernelGraph result_;
   std::vector<NodeId> nodes_;
   bool nodes_placed_ = false;

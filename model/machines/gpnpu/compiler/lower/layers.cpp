@@ -171,7 +171,7 @@ void lower_matrix_product(KernelBuilder& builder, const Node& node) {
     const TensorId bias = node.inputs[2];
     if (!graph.tensor(bias).is_constant() || graph.elements(bias) > kernel.depth) {
       add_broadcast_operand(builder, bias, product.result_shape, result, kernel, readings);
-      kernel.per_output.simple += 2;
+      kernel.per_output.simple += builder.chip.rescale;
     }
   }
   builder.add(kernel, readings, node.outputs[0], result);
@@ -191,6 +191,9 @@ void lower_expert_product(KernelBuilder& builder, const Node& node) {
   readings[0].operand.keeps_order = false;
   kernel.weights = stored_size(node, kernel.precision, kernel.depth * routing.k, routing.k);
   kernel.scales_per_output = scales_of(node, kernel.precision, routing.k);
+  const double chosen = ratio(routing.experts, builder.graph.shape(node.inputs[1])[0]);
+  if (chosen < 1)
+    kernel.skips.push_back({Skip::Kind::unchosen_experts, builder.nodes(), 1 - chosen});
   builder.add(kernel, readings, node.outputs[0], std::nullopt);
 }
 

@@ -142,7 +142,7 @@ void lower_repeat(KernelBuilder& builder, const Node& node) {
   const Layout own = resized(*layout, from);
   Kernel kernel =
       builder.kernel(Form::channelwise, builder.grid_of(input, own), depth_of(to, *layout));
-  kernel.per_output = alu(1);
+  kernel.per_output = alu(builder.chip.copy);
   builder.add(kernel, {builder.read(input, own, 0)}, node.outputs[0], layout);
 }
 
@@ -187,7 +187,7 @@ Kernel rearranging(KernelBuilder& builder, TensorId output, Layout layout) {
       Form::channelwise,
       map ? Grid::maps(shape[0], shape[2], shape[3]) : Grid::list(positions_of(shape, layout)),
       depth_of(shape, layout));
-  kernel.per_output = alu(1);
+  kernel.per_output = alu(builder.chip.copy);
   return kernel;
 }
 
@@ -244,7 +244,7 @@ void lower_resize(KernelBuilder& builder, const Node& node) {
     if (axis + 1 < to.size()) rows_touched *= std::min(along / step, 1.0);
   }
   if (taps > 1) {
-    kernel.per_output = rounded(alu(2 * taps), kernel.precision);
+    kernel.per_output = rounded(alu(builder.chip.filter_tap * taps), kernel.precision);
     kernel.per_output.gather = taps - own_taps;
   }
   Reading reading = from_memory(builder.view(node.inputs[0]),

@@ -59,8 +59,16 @@ void add_affine(KernelBuilder& builder, const Pattern& pattern, Kernel& kernel,
   }
 }
 
-Instructions finishing_work(const Node& node, Precision precision) {
-  if (node.is_any({"ArgMax", "ArgMin", "ReduceMax", "ReduceMin", "GlobalMaxPool"})) return alu(1);
+/// A norm squares each value and sums the squares. One that `centres` sums the values too.
+Instructions summing_work(const KernelCosts& costs, bool centres) {
+  Instructions work = alu(operator_named("Mul").arithmetic);
+  work.simple += costs.reduce_step * (centres ? 2 : 1);
+  return work;
+}
+
+Instructions finishing_work(const Node& node, Precision precision, const KernelCosts& costs) {
+  if (node.is_any({"ArgMax", "ArgMin", "ReduceMax", "ReduceMin", "GlobalMaxPool"}))
+    return alu(costs.copy);
   const bool root_or_log =
       node.is_any({"ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "GlobalLpPool"});
   return rounded(alu(0, root_or_log ? 1 : 0), precision);
@@ -93,7 +101,7 @@ void lower_reduction(KernelBuilder& builder, const Node& node) {
     Kernel kernel = builder.kernel(Form::position_reduction, builder.grid_of(input, *present),
                                    depth_of(shape, *present));
     kernel.per_input = alu(node.op->arithmetic);
-    kernel.per_tile = finishing_work(node, kernel.precision);
+    kernel.per_tile = finishing_work(node, kernel.precision, builder.chip);
     kernel.folded_positions = depth_of(shape, reduced);
     builder.add(kernel, {builder.read(input, *present, 0)}, node.outputs[0], std::nullopt);
     return;
@@ -102,14 +110,14 @@ void lower_reduction(KernelBuilder& builder, const Node& node) {
   const Layout layout = after_reducing(shape, lines.layout, axes, output);
   Kernel kernel = builder.kernel(Form::depth_reduction, lines.grid, depth_of(output, layout));
   kernel.per_input = alu(node.op->arithmetic);
-  kernel.per_output = finishing_work(node, kernel.precision);
+  kernel.per_output = finishing_work(node, kernel.precision, builder.chip);
   if (node.is("CumSum")) kernel.form = Form::channelwise;
   if (node.is("TopK")) {
     const int64_t k = node.attributes.integer("k");
     // A few winners are cheaper to find one after another, each as a running maximum.
     kernel.per_input = alu(std::min(selection_work(kernel.precision, builder.chip).simple,
                                     real(k) * builder.chip.select_round));
-    kernel.per_output = alu(2 + 3 * std::log2(real(k)));
+    kernel.per_output = alu(2 * builder.chip.copy + builder.chip.sort_step * std::log2(real(k)));
     kernel.ranked = k;
   }
   builder.add(kernel, {builder.read(input, lines.layout, node.is("CumSum") ? 0 : lines.groups)},
@@ -121,28 +129,32 @@ void lower_softmax(KernelBuilder& builder, const Node& node) {
   const Lines lines =
       lines_along(builder, node.inputs[0], reduced_axes(builder.graph.signature(node)));
   const Reading input = builder.read(lines.tensor, lines.layout, 0);
-  const View largest = add_statistic(builder, lines, input, alu(1), {}, 1);
+  const KernelCosts& costs = builder.chip;
+  const View largest = add_statistic(builder, lines, input, alu(costs.reduce_step), {}, 1);
   if (node.is("Hardmax")) {
-    builder.add(applying(builder, lines, alu(2)), {input, builder.read(largest, 0)},
-                node.outputs[0], lines.layout);
+    builder.add(applying(builder, lines, alu(2 * costs.reduce_step)),
+                {input, builder.read(largest, 0)}, node.outputs[0], lines.layout);
     return;
   }
-  const View powers = builder.add(applying(builder, lines, alu(3, 1)),
+  const View powers = builder.add(applying(builder, lines, alu(costs.softmax_element, 1)),
                                   {input, builder.read(largest, 0)}, kWordBytes);
-  const View scale =
-      add_statistic(builder, lines, builder.read(powers, 0), alu(1), alu(0, 0, 1), 1);
-  builder.add(applying(builder, lines, rounded(alu(1), builder.precision())),
-              {builder.read(powers, 0), builder.read(scale, 0)}, node.outputs[0], lines.layout);
+  const View scale = add_statistic(builder, lines, builder.read(powers, 0), alu(costs.reduce_step),
+                                   alu(0, 0, 1), 1);
+  builder.add(
+      applying(builder, lines, rounded(alu(operator_named("Mul").arithmetic), builder.precision())),
+      {builder.read(powers, 0), builder.read(scale, 0)}, node.outputs[0], lines.layout);
 }
 
 void lower_axis_norm(KernelBuilder& builder, const Pattern& pattern) {
   const bool centres = pattern.kind == Pattern::Kind::layer_norm;
   const Lines lines = lines_along(builder, pattern.inputs[0], pattern.axes);
   const Reading input = builder.read(lines.tensor, lines.layout, 0);
+  const KernelCosts& costs = builder.chip;
   // One pass sums the values and their squares; a second centres, scales and adds the bias.
-  const View statistics =
-      add_statistic(builder, lines, input, alu(centres ? 3 : 2), alu(4, 1), centres ? 2 : 1);
-  Kernel kernel = applying(builder, lines, rounded(alu(centres ? 4 : 2), builder.precision()));
+  const View statistics = add_statistic(builder, lines, input, summing_work(costs, centres),
+                                        alu(costs.norm_statistic, 1), centres ? 2 : 1);
+  Kernel kernel = applying(
+      builder, lines, rounded(alu(costs.norm_element / (centres ? 1 : 2)), builder.precision()));
   std::vector readings{input, builder.read(statistics, 0)};
   add_affine(builder, pattern, kernel, readings);
   builder.add(kernel, readings, pattern.outputs[0], lines.layout);
@@ -156,14 +168,14 @@ void lower_group_norm(KernelBuilder& builder, const Pattern& pattern) {
       shape.size() == 4 ? Grid::maps(shape[0], shape[2], shape[3]) : builder.grid_of(input, layout);
 
   Kernel sums = builder.kernel(Form::position_reduction, grid, pattern.groups);
-  sums.per_input = alu(3);
-  sums.per_tile = alu(4, 1);
+  sums.per_input = summing_work(builder.chip, true);
+  sums.per_tile = alu(builder.chip.norm_statistic, 1);
   sums.folded_positions = span_of(shape, 2, count_of(shape));
   const View statistics = builder.add(sums, {builder.read(input, layout, pattern.groups)},
                                       2 * kWordBytes, shape[0] * pattern.groups);
 
   Kernel kernel = builder.kernel(Form::channelwise, grid, shape[1]);
-  kernel.per_output = rounded(alu(4), kernel.precision);
+  kernel.per_output = rounded(alu(builder.chip.norm_element), kernel.precision);
   std::vector readings{builder.read(input, layout, 0), builder.read(statistics, 0)};
   readings[1].operand.broadcast = true;
   add_affine(builder, pattern, kernel, readings);

@@ -14,7 +14,8 @@ void lower_non_zero(KernelBuilder& builder, const Node& node) {
   const Shape& result = builder.graph.shape(node.outputs[0]);
   Kernel kernel = builder.kernel(Kernel::Form::position_reduction, Grid::list(elements), 1);
   kernel.folded_positions = elements;
-  kernel.per_input = alu(1 + builder.chip.select_compact, 0, real(result[0] - 1));
+  kernel.per_input =
+      alu(builder.chip.reduce_step + builder.chip.select_compact, 0, real(result[0] - 1));
   Reading reading = from_memory(builder.view(node.inputs[0]), 1, 1);
   reading.operand.addresses = ratio(result[1], elements);
   builder.add(kernel, {reading}, node.outputs[0], std::nullopt);
@@ -78,7 +79,7 @@ void lower_suppression(KernelBuilder& builder, const Node& node) {
   const int64_t positions = sizes.images * block.positions;
   Kernel kernel = builder.kernel(Kernel::Form::depth_reduction, Grid::list(positions), 1);
   // Each score is held against the threshold, and joins its class's running maximum.
-  kernel.per_input = alu(2);
+  kernel.per_input = alu(2 * builder.chip.reduce_step);
   kernel.per_tile.add(block.round, real(sizes.kept + sizes.classes));
   kernel.result_in_place = false;
   std::vector<Reading> readings;

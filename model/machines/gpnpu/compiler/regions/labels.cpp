@@ -67,6 +67,24 @@ void add_work(const Share& share, const Stage& stage, const Tiling& tiling, cons
   }
 }
 
+void add_skips(const KernelGraph& graph, const Region& region, RegionLabel& label) {
+  for (int64_t stage = 0; stage < count_of(region.stages); ++stage) {
+    const int64_t kernel = region.stages[stage].kernel;
+    if (stage + 1 < count_of(region.stages) && region.stages[stage + 1].kernel == kernel) continue;
+    for (const Skip& skip : graph.kernels[kernel].skips)
+      label.skips.emplace_back(skip).stage = stage;
+  }
+}
+
+void add_externals(const KernelGraph& graph, const Group& group, RegionLabel& label) {
+  const auto add = [&](PieceId piece) {
+    if (const auto tensor = graph.pieces[piece].external)
+      label.externals.push_back({piece, *tensor});
+  };
+  for (const Group::Load& load : group.loads) add(load.part->piece);
+  for (const Group::Result& result : group.results) add(result.piece);
+}
+
 }  // namespace
 
 std::string describe(const Conditions& conditions, const Group& group, const Mapping& mapping,
@@ -108,6 +126,8 @@ RegionLabel label_of(const Share& share, const Mapping& mapping, const Region& r
     if (mapping.leftover)
       add_work(share, region.leftover_stages[stage], *mapping.leftover, region.loops, works);
   }
+  add_skips(conditions.graph, region, label);
+  add_externals(conditions.graph, group, label);
   return label;
 }
 
