@@ -6,6 +6,13 @@
 #include "patterns/matchers.hpp"
 
 namespace npusim {
+namespace {
+
+/// Larger patterns first, as they may hold smaller ones.
+constexpr std::array kMatchers{match_decode,    match_attention,  match_group_norm,
+                               match_axis_norm, match_activation, match_rotary};
+
+}  // namespace
 
 std::string_view name_of(Pattern::Kind kind) {
   constexpr std::array<std::string_view, 8> names{
@@ -14,13 +21,23 @@ std::string_view name_of(Pattern::Kind kind) {
   return names.at(static_cast<size_t>(kind));
 }
 
+std::optional<Pattern> pattern_made_of(const Graph& graph, const std::vector<NodeId>& nodes) {
+  for (const auto match : kMatchers) {
+    for (const NodeId id : nodes) {
+      std::optional<Pattern> pattern = match(graph, graph.node(id));
+      if (!pattern) continue;
+      std::sort(pattern->nodes.begin(), pattern->nodes.end());
+      if (pattern->nodes == nodes) return pattern;
+    }
+  }
+  return std::nullopt;
+}
+
 Patterns::Patterns(const Graph& graph) : owners_(graph.nodes().size(), -1) {
   const auto is_free = [&](NodeId node) {
     return owners_[node] < 0 && !graph.node(node).is(Family::custom);
   };
-  // Larger patterns first, as they may hold smaller ones.
-  for (const auto match : {match_decode, match_attention, match_group_norm, match_axis_norm,
-                           match_activation, match_rotary}) {
+  for (const auto match : kMatchers) {
     for (const Node& node : graph.nodes()) {
       if (!is_free(graph.id_of(node))) continue;
       std::optional<Pattern> pattern = match(graph, node);

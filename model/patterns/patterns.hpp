@@ -61,6 +61,9 @@ bool selects_among_maps(const Graph& graph, const Node& node);
 /// For each node, the MACs of one run that go into scores which a mask hides.
 std::vector<int64_t> masked_macs_of(const Graph& graph);
 
+/// The pattern that consists of just these nodes, which are in the graph's order.
+std::optional<Pattern> pattern_made_of(const Graph& graph, const std::vector<NodeId>& nodes);
+
 /// All of a graph's patterns. No node is in two.
 class Patterns {
  public:

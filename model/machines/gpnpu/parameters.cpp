@@ -76,11 +76,16 @@ void declare_instructions(Bindings<P>& table) {
                                     "Setting up a region's loops and DMA descriptors"));
 }
 
-void declare_hand_written_kernels(Bindings<P>& table) {
-  const auto add = [&](double KernelCosts::*field, const char* key, const char* fallback,
-                       std::string_view what) {
-    table.add(field, cost(key, fallback, "0", "64", fmt::format("ALU work {}", what)));
+/// Gives a function that declares a count of ALU instructions, of `least` or more.
+auto alu_work_in(Bindings<P>& table, std::string_view least) {
+  return [&table, least](double KernelCosts::*field, const char* key, const char* fallback,
+                         std::string_view what) {
+    table.add(field, cost(key, fallback, least, "64", fmt::format("ALU work {}", what)));
   };
+}
+
+void declare_hand_written_kernels(Bindings<P>& table) {
+  const auto add = alu_work_in(table, "0");
   add(&P::softmax_score, "cost.attention_score", "8",
       "on one attention score: maximum, subtraction, scale, clamp, sum and rounding");
   add(&P::select_round, "cost.select_round", "2",
@@ -97,10 +102,7 @@ void declare_hand_written_kernels(Bindings<P>& table) {
 }
 
 void declare_operator_kernels(Bindings<P>& table) {
-  const auto add = [&](double KernelCosts::*field, const char* key, const char* fallback,
-                       std::string_view what) {
-    table.add(field, cost(key, fallback, "1", "64", fmt::format("ALU work {}", what)));
-  };
+  const auto add = alu_work_in(table, "1");
   add(&P::copy, "cost.copy", "1", "to move one value within a PE");
   add(&P::rescale, "cost.rescale", "2",
       "to give one value another zero point and scale, or to turn an integer into a float");

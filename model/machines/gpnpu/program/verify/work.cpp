@@ -48,10 +48,7 @@ bool requantization_does(const Graph& graph, const Node& node, const Region& reg
 class Accounts {
  public:
   explicit Accounts(const Audit& audit)
-      : audit_(audit),
-        graph_(audit.graph),
-        patterns_(audit.graph),
-        is_counted_(graph_.nodes().size()) {}
+      : audit_(audit), graph_(audit.graph), is_counted_(graph_.nodes().size()) {}
 
   void add(const Site& site, const Region& region, const RegionLabel& label) {
     for (const Skip& skip : label.skips) require_allowed(site, region, skip);
@@ -79,15 +76,18 @@ class Accounts {
   }
 
  private:
-  /// The pattern that consists of these nodes, or null.
-  const Pattern* pattern_of(const std::vector<NodeId>& nodes) const {
-    const Pattern* pattern = nodes.empty() ? nullptr : patterns_.containing(nodes[0]);
-    return pattern != nullptr && pattern->nodes == nodes ? pattern : nullptr;
+  const std::optional<Pattern>& pattern_of(const std::vector<NodeId>& nodes) {
+    const auto [entry, is_new] = patterns_.try_emplace(nodes);
+    // Of single operators, only a norm has its count as a pattern.
+    if (is_new && (nodes.size() != 1 || graph_.node(nodes[0]).is(Family::normalization)))
+      entry->second = pattern_made_of(graph_, nodes);
+    return entry->second;
   }
 
   void add_needs(const std::vector<NodeId>& nodes, Slots& needed) {
-    const Pattern* pattern = pattern_of(nodes);
-    if (pattern != nullptr && !is_counted_[nodes[0]]) {
+    if (all_of(nodes, [&](NodeId id) { return bool{is_counted_[id]}; })) return;
+    const std::optional<Pattern>& pattern = pattern_of(nodes);
+    if (pattern) {
       const Skip* masked = declared_skip(audit_, nodes[0], Skip::Kind::masked_scores);
       needed.add(own_count(graph_, *pattern, audit_.chip),
                  masked != nullptr ? 1 - masked->share : 1);
@@ -97,15 +97,15 @@ class Accounts {
                      "it does not declare the boxes that it leaves undecoded");
     }
     for (const NodeId id : nodes) {
-      if (pattern == nullptr && !is_counted_[id])
+      if (!pattern && !is_counted_[id])
         needed.add(own_count(graph_, graph_.node(id), audit_.chip), 1);
       is_counted_[id] = true;
     }
   }
 
   void require_allowed(const Site& site, const Region& region, const Skip& skip) {
-    const Pattern* pattern = pattern_of(skip.nodes);
-    const auto is = [&](Pattern::Kind kind) { return pattern != nullptr && pattern->kind == kind; };
+    const std::optional<Pattern>& pattern = pattern_of(skip.nodes);
+    const auto is = [&](Pattern::Kind kind) { return pattern && pattern->kind == kind; };
     switch (skip.kind) {
       case Skip::Kind::masked_scores:
         return audit_.require(is(Pattern::Kind::attention) &&
@@ -129,7 +129,7 @@ class Accounts {
 
   const Audit& audit_;
   const Graph& graph_;
-  const Patterns patterns_;
+  std::map<std::vector<NodeId>, std::optional<Pattern>> patterns_;
   std::vector<bool> is_counted_;
   std::map<NodeId, Account> accounts_;  ///< By the first node of a kernel's own work.
 };
