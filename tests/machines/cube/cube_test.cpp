@@ -17,6 +17,17 @@ TEST(Cube, OneConvolutionWorkedOutByHand) {
   EXPECT_EQ(result.number("fusion_gain.bytes"), 2 * 2 * 32 * 256);
 }
 
+TEST(Cube, ARecurrentLayerReadsItsWeightsAtTheirStoredWidth) {
+  const auto read = [](const std::string& precision) {
+    return run(default_config("cube"), network("input x f32[4,1,512]\ny = LSTM(x, f32[1,2048,512], "
+                                               "f32[1,2048,512]) hidden_size=512 precision=" +
+                                               precision))
+        .ext_read.real();
+  };
+  // Four bits in place of sixteen, and a scale for each 128 weights.
+  EXPECT_NEAR(read("w4a16") / read("fp16"), 0.25 + 1.0 / 128, 0.02);
+}
+
 TEST(Cube, AllListedShapesFuseAndWithoutFusionAllIsDearer) {
   const Result fused = run_shipped("ascend310p", "sdxl_convs");
   const Result unfused = run_shipped("ascend310p", "sdxl_convs", {"fusion.enabled=false"});

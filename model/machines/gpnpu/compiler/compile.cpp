@@ -1,6 +1,7 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 
 #include "machines/gpnpu/compiler/explain.hpp"
+#include "machines/gpnpu/program/verify/verify.hpp"
 
 namespace npusim::gpnpu {
 
@@ -20,6 +21,8 @@ Compiled compile(const Workload& workload, const Job& job, const Parameters& chi
   std::vector<Finalist> finalists = finalists_of(std::move(plans), own, options.trials);
   // Let trial runs decide among close estimates.
   Finalist chosen = fastest_of(std::move(finalists), options.trials);
+  // Hold the program against the graph, by code that shares nothing with the stages above.
+  verify(own, *found, chosen.program);
 
   log_mappings(chosen.plan, own.graph);
   return {std::move(found), std::move(chosen.plan), std::move(chosen.program)};

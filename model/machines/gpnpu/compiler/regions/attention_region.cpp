@@ -31,6 +31,7 @@ Stage scoring_stage(const Kernel& kernel, const Parameters& chip, int64_t keys, 
   block.drain = real(keys + shape.value_size);
   block.simple = real(keys) * (chip.softmax_score + masks) + real(shape.value_size);
   block.nonlinear = real(keys * (1 + shape.caps));
+  block.add(kernel.per_input, real(keys));
   if (rescales) {
     // A new maximum rescales the sums so far.
     block.simple += real(shape.value_size);

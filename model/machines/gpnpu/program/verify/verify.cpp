@@ -1,6 +1,7 @@
 #include "machines/gpnpu/program/verify/verify.hpp"
 
 #include "machines/gpnpu/program/verify/audit.hpp"
+#include "machines/gpnpu/program/verify/coverage.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -81,6 +82,7 @@ void verify(const Workload& job, const Parameters& chip, const Program& program)
   verify_contents(audit);
   verify_work(audit);
   verify_weights(audit);
+  verify_coverage(job, chip, program);
 }
 
 }  // namespace npusim::gpnpu
