@@ -4,6 +4,7 @@
 #include <array>
 
 #include "graph/state.hpp"
+#include "machines/gpnpu/program/verify/audit.hpp"
 #include "machines/gpnpu/program/verify/coverage_rules.hpp"
 
 namespace npusim::gpnpu {
@@ -188,10 +189,7 @@ void check_loops(const Site& site) {
 }  // namespace
 
 void Site::refuse(std::string_view rule, const std::string& breach) const {
-  const std::vector<NodeId>& nodes = label().named_after();
-  fail_simulation("region {}{}{} breaks the rule '{}': {}", index,
-                  nodes.empty() ? "" : " ('" + job.graph.node(nodes[0]).name + "')",
-                  rank > 0 ? fmt::format(" on core {}", rank) : "", rule, breach);
+  Audit{job, job.graph, chip, program}.breach({rank, index}, rule, breach);
 }
 
 }  // namespace coverage
