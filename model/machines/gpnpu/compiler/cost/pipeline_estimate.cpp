@@ -1,10 +1,12 @@
 #include "machines/gpnpu/compiler/cost/pipeline_estimate.hpp"
 
+#include "machines/gpnpu/compiler/cost/search_thresholds.hpp"
+
 namespace npusim::gpnpu {
 namespace {
 
-constexpr int64_t kPlayedChunks = 4;
-constexpr int64_t kPlayedTiles = 4;
+using thresholds::kPlayedChunks;
+using thresholds::kPlayedTiles;
 
 /// The hardware's dependencies, for a few steps, with each command as one transfer.
 class Playthrough {

@@ -1,39 +1,46 @@
 #include "machines/gpnpu/compiler/cost/plan_estimate.hpp"
 
+#include "machines/gpnpu/compiler/cost/weight_prefetch.hpp"
 #include "machines/gpnpu/compiler/multicore/link_traffic.hpp"
 
 namespace npusim::gpnpu {
 namespace {
 
-/// DDR works beside the array, and fetches weights ahead in whatever time is left.
+/// Of each region, when it fetches its weights.
+std::vector<double> first_runs(const Plan& plan, const std::vector<Estimate>& estimates) {
+  WeightPrefetch prefetch(plan.conditions);
+  return mapped(estimates, [&](const Estimate& guess) { return prefetch.pass(guess); });
+}
+
 double total_of(const Plan& plan, const std::vector<Estimate>& estimates, int64_t repeats) {
-  const Parameters& chip = plan.conditions.chip;
-  const double most_ahead = ddr_cycles(plan.conditions.weight_room.real(), 0, chip);
+  const std::vector<double> firsts = first_runs(plan, estimates);
   double first_run = 0;
   double later_run = 0;
-  double ahead = 0;
   Bytes weights;
   for (size_t i = 0; i < estimates.size(); ++i) {
     const Region& region = plan.regions[i];
     const Estimate& guess = estimates[i];
-    const double fetching = guess.ddr + guess.first_fetch;
-    // The later tiles of the last pass still remain when the last weight has arrived.
-    const Loops& loops = region.loops;
-    const bool reuses = region.weight_source == WeightSource::fetched_once && fetching > ahead;
-    const double tail =
-        reuses ? guess.on_chip * ratio(loops.tiles - 1, loops.tiles * loops.passes) : 0;
-    const double time =
-        std::max({guess.on_chip, guess.ddr, guess.first_fetch - ahead + tail, fetching - ahead});
-    ahead = std::min(ahead + time - fetching, most_ahead);
-    const double with_weights_there = std::max(guess.on_chip, guess.ddr) + guess.hidden_traffic();
-    const double fetches = real(region.weight_fetches());
-    first_run += (time + guess.hidden_traffic()) * fetches +
-                 with_weights_there * (real(region.branch.slices) - fetches);
-    later_run += with_weights_there * real(region.branch.slices);
+    const double slices =
+        (guess.with_weights_there() + guess.hidden_traffic()) * real(region.branch.slices);
+    first_run += slices + (firsts[i] - guess.with_weights_there()) * real(region.weight_fetches());
+    later_run += slices;
     weights += region.fetched_weights();
   }
   if (weights > plan.conditions.weight_room) return first_run * real(repeats);
-  return (chip.resident_weights ? later_run : first_run) + later_run * real(repeats - 1);
+  return (plan.conditions.chip.resident_weights ? later_run : first_run) +
+         later_run * real(repeats - 1);
+}
+
+/// Without the link.
+std::vector<Estimate> estimates_of(const Plan& plan) {
+  ShareCutter cutter(plan.conditions);
+  std::vector<Estimate> estimates;
+  estimates.reserve(plan.groups.size());
+  for (size_t i = 0; i < plan.groups.size(); ++i) {
+    const Share share = cutter.cut(plan.groups[i].group, plan.groups[i].split);
+    estimates.push_back(estimate(share.conditions, plan.regions[i]));
+  }
+  return estimates;
 }
 
 std::vector<Estimate> with_link(std::vector<Estimate> estimates, const std::vector<LinkUse>& uses,
@@ -52,24 +59,34 @@ std::vector<Estimate> with_link(std::vector<Estimate> estimates, const std::vect
 }  // namespace
 
 void estimate_costs(Plan& plan, int64_t repeats) {
-  const bool is_split = plan.is_split();
-  ShareCutter cutter(plan.conditions);
-  std::vector<Estimate> estimates;
-  std::vector<LinkUse> uses;
-  for (size_t i = 0; i < plan.groups.size(); ++i) {
-    const Share share = cutter.cut(plan.groups[i].group, plan.groups[i].split);
-    estimates.push_back(estimate(share.conditions, plan.regions[i]));
-    if (is_split) uses.emplace_back(cutter, share, plan.groups[i].split, plan.regions[i]);
-  }
-  if (!is_split) {
+  const std::vector<Estimate> estimates = estimates_of(plan);
+  if (!plan.is_split()) {
     plan.cost = plan.cost_of(total_of(plan, estimates, repeats));
     return;
+  }
+  ShareCutter cutter(plan.conditions);
+  std::vector<LinkUse> uses;
+  for (size_t i = 0; i < plan.groups.size(); ++i) {
+    const Split& split = plan.groups[i].split;
+    uses.emplace_back(cutter, cutter.cut(plan.groups[i].group, split), split, plan.regions[i]);
   }
   const auto cost_with = [&](LinkSpeed link) {
     return plan.cost_of(total_of(plan, with_link(estimates, uses, plan, link), repeats));
   };
   plan.cost = cost_with(LinkSpeed::of(plan.conditions.chip));
   plan.reference_costs = mapped(kReferenceLinks, cost_with);
+}
+
+std::vector<double> estimated_region_cycles(const Plan& plan) {
+  return first_runs(plan, estimates_of(plan));
+}
+
+bool may_starve_of_weights(const Plan& plan) {
+  return any_of(plan.regions, [&](const Region& region) {
+    const auto has_weights = [](const Stage& stage) { return !stage.weights.zero(); };
+    return region.weights > plan.conditions.weight_room &&
+           std::count_if(region.stages.begin(), region.stages.end(), has_weights) > 1;
+  });
 }
 
 }  // namespace npusim::gpnpu

@@ -5,53 +5,66 @@
 namespace npusim::gpnpu {
 namespace {
 
-/// A hash of all that a mapping's cost depends on, apart from the chip, compiler.packing and
-/// `ddr_hides`.
-class Fingerprint {
+/// Writes down all that a mapping's cost depends on, apart from the chip, compiler.packing and
+/// `ddr_hides`. A field that the regions or the estimates come to read must be added here.
+class KeyWriter {
  public:
-  Fingerprint(const Conditions& conditions, const Group& group)
-      : conditions_(conditions), first_(group.first) {
+  KeyWriter(const Conditions& conditions, MappingKey& key) : conditions_(conditions), key_(key) {}
+
+  void write(const Group& group) {
+    key_.hash = 0;
+    add(group.last - group.first, group.loads.size(), group.results.size(), conditions_.ways,
+        conditions_.awaits_weights);
     // Any room that holds the weights twice over is as good as any other.
     const Bytes ample = (group.weights + Bytes(group.last - group.first + 2)) * 2;
-    add(conditions.frames, std::min(conditions.weight_room, ample).count(), group.divisible,
+    add(conditions_.frames, std::min(conditions_.weight_room, ample).count(), group.divisible,
         group.margin.rows, group.margin.cols);
-    const Band& band = conditions.band;
-    if (conditions.ways > 1)
-      add(conditions.ways, conditions.shares_weights, band.rows, band.map_halos, band.list_halos);
+    const Band& band = conditions_.band;
+    if (conditions_.ways > 1)
+      add(conditions_.shares_weights, band.rows, band.map_halos, band.list_halos);
     for (int64_t index = group.first; index <= group.last; ++index)
-      add_kernel(conditions.graph.kernels[index]);
-    const Operand* const main = conditions.graph.kernels[group.first].operands.data();
+      add_kernel(conditions_.graph.kernels[index]);
     for (const Group::Load& load : group.loads) {
       add_operand(*load.operand);
       add_piece(load.part->piece);
-      add(load.operand == main, load.part->share, load.part->elements, load.first_reader - first_,
-          load.last_reader - first_, load.halo.rows, load.halo.cols,
-          conditions.graph.pieces[load.part->piece].first_reader == load.first_reader);
+      const auto same_piece = std::find_if(
+          group.loads.begin(), group.loads.end(),
+          [&](const Group::Load& other) { return other.part->piece == load.part->piece; });
+      const ptrdiff_t role =
+          load.operand - conditions_.graph.kernels[load.first_reader].operands.data();
+      add(role, same_piece - group.loads.begin(), load.part->share, load.part->elements,
+          load.first_reader - group.first, load.last_reader - group.first, load.halo.rows,
+          load.halo.cols,
+          conditions_.graph.pieces[load.part->piece].first_reader == load.first_reader);
     }
     for (const Group::Result& result : group.results) {
       add_piece(result.piece);
-      add(result.producer - first_, result.last_reader - first_, result.stored);
+      add(result.producer - group.first, result.last_reader - group.first, result.stored);
     }
+    key_.numbers.resize(size_);
   }
-
-  uint64_t value() const { return hash_; }
 
  private:
-  template <typename... Numbers>
-  void add(Numbers... numbers) {
-    // Each number gets a factor of its own, so that the multiplications need not wait for each
-    // other.
-    constexpr uint64_t odd = 0x9e3779b97f4a7c15;
-    uint64_t factor = 1;
-    uint64_t sum = hash_;
-    ((sum += bits_of(static_cast<double>(numbers)) * (factor *= odd)), ...);
-    hash_ = (sum ^ (sum >> 29)) * odd + 1;
+  /// For plain numbers without padding between them. It leaves the hash as it is.
+  template <typename Plain>
+  void add_whole(const Plain& plain) {
+    constexpr size_t spare = 1024;  // Growing seldom is far quicker than appending each time.
+    if (size_ + sizeof plain > key_.numbers.size())
+      key_.numbers.resize(size_ + sizeof plain + spare);
+    std::memcpy(key_.numbers.data() + size_, &plain, sizeof plain);
+    size_ += sizeof plain;
   }
 
-  static uint64_t bits_of(double number) {
+  template <typename... Numbers>
+  void add(Numbers... numbers) {
+    const double values[] = {static_cast<double>(numbers)...};
+    add_whole(values);
+    // The sum makes a weak hash, but a quick one.
+    const double sum = (static_cast<double>(numbers) + ...);
     uint64_t bits = 0;
-    std::memcpy(&bits, &number, sizeof bits);
-    return bits ^ (bits >> 37);  // The low bits of a round number are all zero.
+    std::memcpy(&bits, &sum, sizeof bits);
+    constexpr uint64_t odd = 0x9e3779b97f4a7c15;
+    key_.hash = (key_.hash ^ bits ^ (bits >> 37)) * odd + 1;
   }
 
   void add_kernel(const Kernel& kernel) {
@@ -68,17 +81,15 @@ class Fingerprint {
           attention.visibility.is_causal, attention.visibility.window, attention.visibility.ahead,
           attention.visibility.unseen, attention.key_size, attention.value_size, attention.caps,
           attention.broadcasts_keys);
-    for (const Instructions* block : {&kernel.per_input, &kernel.per_output, &kernel.per_tile})
-      add(block->mac, block->drain, block->simple, block->requantize, block->nonlinear,
-          block->divide, block->gather, block->hop, block->crossing);
+    add_whole(kernel.per_input);
+    add_whole(kernel.per_output);
+    add_whole(kernel.per_tile);
     if (!kernel.operands.empty()) add_operand(kernel.operands[0]);
   }
 
   void add_operand(const Operand& operand) {
-    const Stencil& stencil = operand.stencil;
-    add(operand.depth, operand.groups, operand.broadcast, operand.addresses, stencil.halo.rows,
-        stencil.halo.cols, stencil.taps, stencil.row_taps, stencil.gathers, stencil.hops,
-        stencil.copies);
+    add(operand.depth, operand.groups, operand.broadcast, operand.addresses);
+    add_whole(operand.stencil);
   }
 
   void add_piece(PieceId id) {
@@ -88,8 +99,8 @@ class Fingerprint {
   }
 
   const Conditions& conditions_;
-  int64_t first_;
-  uint64_t hash_ = 0;
+  MappingKey& key_;
+  size_t size_ = 0;  ///< Of what is written so far.
 };
 
 }  // namespace
@@ -102,9 +113,9 @@ bool MappingCache::Answer::holds_for(double new_limit) const {
 
 std::optional<Choice> MappingCache::choose(const Conditions& conditions, const Group& group,
                                            double limit) {
-  constexpr size_t most_kept = 8192;
-  if (by_fingerprint_.size() > most_kept) by_fingerprint_.clear();
-  Searches& searches = by_fingerprint_[Fingerprint(conditions, group).value()];
+  if (by_key_.size() > thresholds::kMostCachedGroups) by_key_.clear();
+  KeyWriter(conditions, key_).write(group);
+  Searches& searches = by_key_[key_];
   const SearchSpace space{scratch_, searches.bounds};
   auto& [plain, packed] = conditions.ddr_hides ? searches.where_ddr_hides : searches.otherwise;
   if (!plain || !plain->holds_for(limit))

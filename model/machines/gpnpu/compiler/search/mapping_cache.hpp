@@ -1,11 +1,25 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <unordered_map>
 
 #include "machines/gpnpu/compiler/search/mapping_search.hpp"
 
 namespace npusim::gpnpu {
+
+/// The numbers that a group's mappings depend on. The hash only finds the keys to compare.
+struct MappingKey {
+  std::string numbers;  ///< As bytes.
+  uint64_t hash = 0;
+
+  friend bool operator==(const MappingKey& a, const MappingKey& b) {
+    return a.hash == b.hash && a.numbers == b.numbers;
+  }
+  struct Hash {
+    size_t operator()(const MappingKey& key) const noexcept { return key.hash; }
+  };
+};
 
 /// Remembers searches on one chip, since networks repeat their blocks and plans share their groups.
 class MappingCache {
@@ -29,10 +43,11 @@ class MappingCache {
   struct Searches {
     Answers where_ddr_hides;
     Answers otherwise;
-    std::vector<CoverBound> bounds;
+    std::vector<SpatialBound> bounds;
   };
 
-  std::unordered_map<uint64_t, Searches> by_fingerprint_;
+  std::unordered_map<MappingKey, Searches, MappingKey::Hash> by_key_;
+  MappingKey key_;  ///< Kept so that a look-up allocates nothing.
   Region scratch_;
 };
 

@@ -1,5 +1,6 @@
-// Branch and bound. Covers are tried in the order of the least that each could cost, and each is
-// cut into passes and chunks until it fits the LRM and finer cuts stop paying.
+// Branch and bound. A spatial mapping says where the positions go: its tiles, its partitions and
+// the route of its taps. These are tried in the order of the least that each could cost, and each
+// is cut into passes and chunks until it fits the LRM and finer cuts stop paying.
 #include "machines/gpnpu/compiler/search/mapping_search.hpp"
 
 #include "machines/gpnpu/compiler/regions/attention_region.hpp"
@@ -10,13 +11,11 @@ namespace npusim::gpnpu {
 namespace {
 
 using Form = Kernel::Form;
-
-/// A gain below this share is not worth the search.
-constexpr double kLeastGain = 0.002;
+using thresholds::kLeastMappingGain;
 
 class Search {
  public:
-  /// With a `log`, it skips no cover, and adds every mapping that fits.
+  /// With a `log`, it skips no spatial mapping, and adds every mapping that fits.
   Search(const Conditions& conditions, const Group& group, SearchSpace space,
          std::vector<Choice>* log = nullptr)
       : conditions_(conditions),
@@ -34,15 +33,18 @@ class Search {
       for (const Choice& choice : recurrent_choices(conditions_, group_, region_)) offer(choice);
       return best_;
     }
-    add_plain_covers(TapRoute::mesh);
-    if (has_wide_halo()) add_plain_covers(TapRoute::border_in_steps);
-    try_covers();
+    add_plain_candidates(TapRoute::mesh);
+    if (has_wide_halo()) add_plain_candidates(TapRoute::border_in_steps);
+    try_candidates();
     if (has_window() && could_win(least_cycles_to_load_taps())) {
-      add_plain_covers(TapRoute::taps_by_dma);
-      try_covers();
+      add_plain_candidates(TapRoute::taps_by_dma);
+      try_candidates();
     }
-    // Idle rows only add instructions to a cover that is too costly at its best.
-    if (best_ && some_cover_could_win_) try_leaving_rows_idle(best_->mapping);
+    // Idle rows only add instructions to a mapping that is too costly at its best.
+    if (!best_ || !some_candidate_could_win_) return best_;
+    const Mapping chosen = best_->mapping;
+    try_leaving_rows_idle(chosen);
+    if (chosen.tiling.tiles == 1 && writes_to_ddr()) try_idle_rows_of_rivals(chosen);
     return best_;
   }
 
@@ -52,15 +54,15 @@ class Search {
     rival_ = best_cost();
     limit_ = limit;
     const double to_beat = best_ && log_ == nullptr ? std::min(rival_, limit) : HUGE_VAL;
-    covers_ = packed_covers(conditions_, group_, to_beat);
-    try_covers();
+    candidates_ = packed_covers(conditions_, group_, to_beat);
+    try_candidates();
     return best_;
   }
 
   Mapping finest() const {
     if (lead_.form == Form::recurrent) return leanest_recurrent_mapping(conditions_, group_);
     Mapping mapping =
-        plain_cover(1, has_window() ? TapRoute::taps_by_dma : TapRoute::mesh).value_or(Mapping());
+        plain_spatial(1, has_window() ? TapRoute::taps_by_dma : TapRoute::mesh).value_or(Mapping());
     mapping.passes = most_passes(mapping);
     mapping.chunks = most_input_cuts(mapping);
     mapping.buffering = {1, 1};
@@ -79,6 +81,12 @@ class Search {
     return chip_.launch_cycles + edge_cycles({elements / real(chip_.cols), 1, 0}, chip_);
   }
 
+  bool writes_to_ddr() const {
+    return any_of(group_.results, [&](const Group::Result& result) {
+      return result.stored && conditions_.in_ddr[result.piece];
+    });
+  }
+
   bool has_wide_halo() const {
     return any_of(group_.loads, [&](const Group::Load& load) {
       return std::max(load.halo.rows - group_.margin.rows, load.halo.cols - group_.margin.cols) >
@@ -86,73 +94,106 @@ class Search {
     });
   }
 
-  std::optional<Mapping> plain_cover(int64_t partitions, TapRoute window,
-                                     int64_t least_tiles = 1) const {
-    if (window == TapRoute::border_in_steps && chip_.border == 0) return std::nullopt;
-    const auto tiling = tile(lead_.grid, attends_ ? 1 : conditions_.frames, partitions,
-                             overlap_of(conditions_, group_, window), chip_, least_tiles);
-    if (!tiling) return std::nullopt;
-    Mapping cover{Packing::none, *tiling, std::nullopt, window};
-    if (attends_) cover.chunks = fewest_key_chunks(conditions_, lead_, tiling->partitions);
-    return cover;
+  std::optional<Mapping> plain_spatial(int64_t partitions, TapRoute window,
+                                       int64_t least_tiles = 1) const {
+    return plain_spatial_on(chip_, partitions, window, least_tiles);
   }
 
-  void add_plain_covers(TapRoute window) {
-    const auto has_window = [&](const CoverBound& bound) { return bound.window == window; };
-    if (!any_of(bounds_, has_window)) bound_plain_covers(window);
-    for (const CoverBound& bound : bounds_) {
+  /// `array` is the chip, or a part of it.
+  std::optional<Mapping> plain_spatial_on(const Parameters& array, int64_t partitions,
+                                          TapRoute window, int64_t least_tiles) const {
+    if (window == TapRoute::border_in_steps && chip_.border == 0) return std::nullopt;
+    const auto tiling = tile(lead_.grid, attends_ ? 1 : conditions_.frames, partitions,
+                             overlap_of(conditions_, group_, window), array, least_tiles);
+    if (!tiling) return std::nullopt;
+    Mapping spatial{Packing::none, *tiling, std::nullopt, window};
+    if (attends_) spatial.chunks = fewest_key_chunks(conditions_, lead_, tiling->partitions);
+    return spatial;
+  }
+
+  void add_plain_candidates(TapRoute window) {
+    const auto has_window = [&](const SpatialBound& bound) { return bound.window == window; };
+    if (!any_of(bounds_, has_window)) bound_plain_candidates(window);
+    for (const SpatialBound& bound : bounds_) {
       if (has_window(bound))
-        covers_.push_back(
-            {*plain_cover(bound.partitions, window), bound.at_best.cost(conditions_)});
+        candidates_.push_back(
+            {*plain_spatial(bound.partitions, window), bound.at_best.cost(conditions_)});
     }
   }
 
-  void bound_plain_covers(TapRoute window) {
+  void bound_plain_candidates(TapRoute window) {
     for (const int64_t partitions :
          attends_ ? attention_partitions(conditions_, lead_)
                   : partition_choices(lead_.grid, conditions_.frames, group_.depth, chip_)) {
-      const auto cover = plain_cover(partitions, window);
-      if (const auto least = cover ? at_best(*cover) : std::nullopt)
+      const auto spatial = plain_spatial(partitions, window);
+      if (const auto least = spatial ? at_best(*spatial) : std::nullopt)
         bounds_.push_back({window, partitions, *least});
     }
   }
 
-  /// Nothing where the cover is impossible.
-  std::optional<Estimate> at_best(const Mapping& cover) {
-    if (!build_region(conditions_, group_, cover, region_)) return std::nullopt;
+  /// Nothing where the mapping is impossible.
+  std::optional<Estimate> at_best(const Mapping& spatial) {
+    if (!build_region(conditions_, group_, spatial, region_)) return std::nullopt;
     return RegionEstimator(conditions_, region_).at_best();
   }
 
-  void try_covers() {
-    std::vector<const Choice*> order = mapped(covers_, [](const Choice& cover) { return &cover; });
+  void try_candidates() {
+    std::vector<const Choice*> order =
+        mapped(candidates_, [](const Choice& spatial) { return &spatial; });
     std::sort(order.begin(), order.end(), [](const Choice* a, const Choice* b) {
       return std::pair(a->cost, a) < std::pair(b->cost, b);
     });
-    for (const Choice* cover : order) {
+    for (const Choice* spatial : order) {
       if (log_ != nullptr) rival_ = HUGE_VAL;
       // Past the limit it no longer matters whether a mapping fits.
-      if (!best_ && cover->cost > limit_ + 1) best_ = *cover;
-      if (!could_win(cover->cost)) break;
-      some_cover_could_win_ = true;
-      try_passes(cover->mapping);
+      if (!best_ && spatial->cost > limit_ + 1) best_ = *spatial;
+      if (!could_win(spatial->cost)) break;
+      some_candidate_could_win_ = true;
+      try_passes(spatial->mapping);
     }
-    covers_.clear();
+    candidates_.clear();
   }
 
   /// More and lower tiles cost more instructions, but their loads and stores overlap better.
-  void try_leaving_rows_idle(Mapping chosen) {
-    int spare_tries = 2;
+  void try_leaving_rows_idle(const Mapping& chosen) {
+    const int64_t partitions = chosen.tiling.partitions;
+    try_ever_more_tiles(chosen, [&](int64_t tiles) {
+      return plain_spatial(partitions, chosen.window, tiles + 1 + tiles / 3);
+    });
+    // That gave each tile fewer maps. An array with fewer rows would cut each map instead.
+    if (lead_.grid.is_list() || lead_.grid.images * conditions_.frames == 1) return;
+    Parameters lower = chip_;
+    const int64_t overlap = overlap_of(conditions_, group_, chosen.window).rows;
+    int64_t cuts = tiles_along(lead_.grid.height, chip_.rows, overlap);
+    try_ever_more_tiles(chosen, [&](int64_t) -> std::optional<Mapping> {
+      cuts += 1 + cuts / 3;
+      lower.rows = std::min(ceil_div(lead_.grid.height - overlap, cuts) + overlap, chip_.rows);
+      return lower.rows > 0 ? plain_spatial_on(lower, partitions, chosen.window, 1) : std::nullopt;
+    });
+  }
+
+  /// DDR waits long for the result of a single tile, so other partitions may win in more tiles.
+  void try_idle_rows_of_rivals(const Mapping& chosen) {
+    for (const SpatialBound& bound : bounds_) {
+      if (bound.window == chosen.window && bound.partitions != chosen.tiling.partitions &&
+          could_win(bound.at_best.cost(conditions_)))
+        try_leaving_rows_idle(*plain_spatial(bound.partitions, bound.window));
+    }
+  }
+
+  /// `after(tiles)` gives the next spatial mapping, which should have more tiles than that.
+  template <typename After>
+  void try_ever_more_tiles(const Mapping& chosen, After after) {
+    int spare_tries = thresholds::kFruitlessTileCounts;
     for (int64_t tiles = chosen.tiling.tiles; spare_tries > 0;) {
-      const auto cover =
-          plain_cover(chosen.tiling.partitions, chosen.window, tiles + 1 + tiles / 3);
-      if (!cover || cover->tiling.tiles <= tiles) return;
-      tiles = cover->tiling.tiles;
+      const std::optional<Mapping> spatial = after(tiles);
+      if (!spatial || spatial->tiling.tiles <= tiles) return;
+      tiles = spatial->tiling.tiles;
       const double before = best_cost();
-      const std::optional<Estimate> least = at_best(*cover);
-      if (!least) return;
-      covers_.push_back({*cover, least->cost(conditions_)});
-      if (!could_win(covers_[0].cost)) return;
-      try_covers();
+      const std::optional<Estimate> least = at_best(*spatial);
+      if (!least || !could_win(least->cost(conditions_))) return;
+      candidates_.push_back({*spatial, least->cost(conditions_)});
+      try_candidates();
       if (best_cost() >= before) --spare_tries;
     }
   }
@@ -173,7 +214,7 @@ class Search {
   double best_cost() const { return best_ ? best_->cost : HUGE_VAL; }
   /// Until some mapping fits, any is worth finding.
   bool could_win(double least_cost) const {
-    return !best_ || least_cost < (1 - kLeastGain) * std::min(rival_, limit_);
+    return !best_ || least_cost < (1 - kLeastMappingGain) * std::min(rival_, limit_);
   }
 
   enum class Outcome { too_large, fits, fits_double_buffered, hopeless };
@@ -221,7 +262,7 @@ class Search {
   void offer(const Choice& choice) {
     if (log_ != nullptr) log_->push_back(choice);
     rival_ = std::min(rival_, choice.cost);
-    cover_cost_ = std::min(cover_cost_, choice.cost);
+    spatial_cost_ = std::min(spatial_cost_, choice.cost);
     if (choice.cost < best_cost()) best_ = choice;
   }
 
@@ -229,25 +270,26 @@ class Search {
   /// where even the first cut cannot win.
   bool try_chunks(Mapping mapping, int64_t most) {
     const int64_t first = mapping.chunks;
-    int spare_tries = 2;
+    int spare_tries = thresholds::kFruitlessChunkCounts;
     for (; mapping.chunks > 0 && spare_tries > 0;
          mapping.chunks = next_count(mapping.chunks, most)) {
-      const double before = cover_cost_;
+      const double before = spatial_cost_;
       const Outcome outcome = attempt(mapping);
       if (outcome == Outcome::hopeless) return mapping.chunks > first;
-      if (outcome == Outcome::fits_double_buffered && cover_cost_ >= before * (1 - kLeastGain))
+      if (outcome == Outcome::fits_double_buffered &&
+          spatial_cost_ >= before * (1 - kLeastMappingGain))
         --spare_tries;
     }
     return true;
   }
 
   void try_passes(Mapping mapping) {
-    cover_cost_ = HUGE_VAL;
+    spatial_cost_ = HUGE_VAL;
     const int64_t most = most_passes(mapping);
-    int spare_tries = 3;
+    int spare_tries = thresholds::kFruitlessPassCounts;
     for (; mapping.passes > 0 && spare_tries > 0;
          mapping.passes = next_count(mapping.passes, most)) {
-      const double before = cover_cost_;
+      const double before = spatial_cost_;
       if (!try_chunks(mapping, most_input_cuts(mapping))) return;
       const bool weights_fit = region_.weight_source != WeightSource::fetched_per_tile;
       if (lead_.form == Form::dense && most / mapping.passes > 1) {
@@ -258,7 +300,7 @@ class Search {
       }
       const bool sums_fit =
           Bytes(ceil_div(lead_.depth, mapping.tiling.partitions * mapping.passes) * 8) <= chip_.lrm;
-      if (best_ && cover_cost_ >= before * (1 - kLeastGain) && weights_fit && sums_fit)
+      if (best_ && spatial_cost_ >= before * (1 - kLeastMappingGain) && weights_fit && sums_fit)
         --spare_tries;
     }
   }
@@ -269,14 +311,14 @@ class Search {
   const Kernel& lead_;
   bool attends_;
   Region& region_;
-  std::vector<CoverBound>& bounds_;
+  std::vector<SpatialBound>& bounds_;
   std::vector<Choice>* log_;
-  std::vector<Choice> covers_;  ///< Not yet tried, each with the least that it could cost.
+  std::vector<Choice> candidates_;  ///< Not yet tried, each with the least that it could cost.
   std::optional<Choice> best_;
-  bool some_cover_could_win_ = false;
+  bool some_candidate_could_win_ = false;
   double limit_ = HUGE_VAL;
-  double rival_ = HUGE_VAL;       ///< The cost to beat.
-  double cover_cost_ = HUGE_VAL;  ///< The least so far with the present cover.
+  double rival_ = HUGE_VAL;         ///< The cost to beat.
+  double spatial_cost_ = HUGE_VAL;  ///< The least so far with the present spatial mapping.
 };
 
 auto identity_of(const Mapping& mapping) {
@@ -301,7 +343,7 @@ std::optional<Choice> improve_by_packing(const Conditions& conditions, const Gro
 
 std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& group,
                                      Region& scratch) {
-  std::vector<CoverBound> bounds;
+  std::vector<SpatialBound> bounds;
   const SearchSpace space{scratch, bounds};
   return improve_by_packing(conditions, group, space,
                             choose_plain_mapping(conditions, group, space, HUGE_VAL), HUGE_VAL);
@@ -309,7 +351,7 @@ std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& 
 
 std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count) {
   Region region;
-  std::vector<CoverBound> bounds;
+  std::vector<SpatialBound> bounds;
   std::vector<Choice> all;
   Search search(conditions, group, {region, bounds}, &all);
   search.run_packed(search.run_plain(HUGE_VAL), HUGE_VAL);
@@ -328,7 +370,7 @@ std::vector<Choice> best_mappings(const Conditions& conditions, const Group& gro
 
 Bytes least_lrm(const Conditions& conditions, const Group& group) {
   Region region;
-  std::vector<CoverBound> bounds;
+  std::vector<SpatialBound> bounds;
   build_region(conditions, group, Search(conditions, group, {region, bounds}).finest(), region);
   return allocate_lrm(region, conditions.chip);
 }

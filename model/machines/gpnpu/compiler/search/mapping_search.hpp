@@ -6,9 +6,9 @@
 
 namespace npusim::gpnpu {
 
-/// The least that a group's plain covers could cost, for each route of its taps and each number of
+/// The least that a plain spatial mapping could cost, with one route of its taps and one number of
 /// partitions. Searches that differ only in `ddr_hides` or in their limit can share them.
-struct CoverBound {
+struct SpatialBound {
   TapRoute window;
   int64_t partitions;
   Estimate at_best;
@@ -17,7 +17,7 @@ struct CoverBound {
 /// A search's working memory.
 struct SearchSpace {
   Region& region;
-  std::vector<CoverBound>& bounds;
+  std::vector<SpatialBound>& bounds;
 };
 
 /// The cheapest mapping of a group that fits the LRM, if any does. A result that costs more than
@@ -34,7 +34,7 @@ std::optional<Choice> choose_mapping(const Conditions& conditions, const Group& 
                                      Region& scratch);
 
 /// Up to `count` mappings: that of `choose_mapping`, and then the cheapest that differ from it and
-/// from each other in their cover, loops or buffering.
+/// from each other in their tiles, loops or buffering.
 std::vector<Choice> best_mappings(const Conditions& conditions, const Group& group, size_t count);
 
 /// The LRM that a group needs when it is cut as finely as it can be.

@@ -1,0 +1,33 @@
+#include "machines/gpnpu/compiler/cost/weight_prefetch.hpp"
+
+namespace npusim::gpnpu {
+
+WeightPrefetch::WeightPrefetch(const Conditions& conditions) {
+  const Parameters& chip = conditions.chip;
+  room_ = ddr_cycles(conditions.weight_room.real(), 0, chip);
+  burst_ = ddr_cycles(chip.ddr_burst.real(), 0, chip);
+  in_flight_ = burst_ * real(chip.ddr_outstanding);
+  for (const Kernel& kernel : conditions.graph.kernels)
+    unused_ += ddr_cycles(kernel.weights.real(), 0, chip);
+}
+
+double WeightPrefetch::cycles_of(const Estimate& next) const {
+  // A region's first read waits behind the bursts of weights that are under way. As a job begins,
+  // the two take turns.
+  using FirstRead = Estimate::FirstRead;
+  const bool takes_turns = !has_begun_ && next.first_read == FirstRead::at_launch;
+  const double most = next.first_read == FirstRead::never ? 0 : (takes_turns ? burst_ : in_flight_);
+  const double queued = std::clamp(std::min(unused_, room_) - ahead_, 0.0, most);
+  return std::max({next.on_chip + queued, next.ddr,
+                   next.first_fetch - ahead_ + std::max(next.ddr_reads, next.after_weights)});
+}
+
+double WeightPrefetch::pass(const Estimate& next) {
+  const double cycles = cycles_of(next);
+  ahead_ = std::min(ahead_ + cycles - next.ddr_reads - next.first_fetch, room_);
+  unused_ -= next.first_fetch;
+  has_begun_ = true;
+  return cycles;
+}
+
+}  // namespace npusim::gpnpu
