@@ -25,21 +25,21 @@ double tokens_to_hide_weights(const Generation& asked, const DecoderFacts& facts
          (real(macs_of(step)) / facts.macs_a_second(precision));
 }
 
-/// The tokens in a prefill chunk: the largest power of two whose activations fit on the chip. Every
-/// chunk fetches all weights, so where that would hold the chip up, the chunk is larger and its
-/// activations spill.
-int64_t chunk_for(const Generation& asked, const DecoderFacts& facts) {
-  constexpr double margin = 4;
-  constexpr int64_t largest = 4096;
+/// The tokens in a prefill chunk: the least chunk, doubled while its activations fit on the chip.
+/// Every chunk fetches all weights, so where that would hold the chip up, the chunk is larger and
+/// its activations spill.
+int64_t chunk_for(const Generation& asked, const Config& config) {
+  const DecoderFacts facts = machine_of(config).decoder_facts(config);
+  const double margin = config.number("compiler.prefill_margin");
+  const int64_t largest = config.count("compiler.largest_prefill_chunk");
   const Precision precision = asked.main_precision(facts.precision);
   const Bytes each_token =
       Bytes(asked.batch * live_elements(asked.model)) * activation_bytes(precision);
   const double least = margin * tokens_to_hide_weights(asked, facts, precision);
-  // Chunks have a least size, as each also reads the whole cache before it.
-  int64_t tokens = 32;
+  int64_t tokens = config.count("compiler.least_prefill_chunk");
   while (tokens < largest && (real(tokens) < least || each_token * (2 * tokens) <= facts.on_chip))
     tokens *= 2;
-  return tokens;
+  return std::min(tokens, largest);
 }
 
 std::vector<Step> steps_of(const Generation& asked, int64_t chunk) {
@@ -110,8 +110,7 @@ Workload planned(const Config& config, Workload workload) {
   check_runs_blocks(config, workload);
   if (!workload.generation) return workload;
   const Generation& asked = *workload.generation;
-  const DecoderFacts facts = machine_of(config).decoder_facts(config);
-  workload.steps = steps_of(asked, asked.chunk.value_or(chunk_for(asked, facts)));
+  workload.steps = steps_of(asked, asked.chunk.value_or(chunk_for(asked, config)));
   workload.graph = graph_of(asked, workload.steps);
   return workload;
 }

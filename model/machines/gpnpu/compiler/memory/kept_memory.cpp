@@ -8,11 +8,17 @@
 namespace npusim::gpnpu {
 namespace {
 
+/// Whether `size` can be kept within its `share`, and leave the rings and more to work in.
+bool can_keep(const Parameters& chip, Bytes size, double share) {
+  return size <= ocm_share(chip, share) && size + ring_budget(chip) < chip.working_ocm();
+}
+
 /// Keeps the tensors that pass between blocks in the OCM. Not where cores split a frame, since a
 /// block's result is then spread over them differently from how the next block needs it.
 void keep_handed_on(Parameters& chip, const Workload& job) {
   if (chip.cores_of_a_batch() > 1) return;
-  const Bytes largest = chip.ocm / 16;
+  // A block takes one such tensor and gives one.
+  const Bytes largest = ocm_share(chip, chip.handed_on_share) / 2;
   Bytes all;
   for (const Tensor& tensor : job.graph.tensors()) {
     if (!tensor.is_handed_on) continue;
@@ -22,7 +28,7 @@ void keep_handed_on(Parameters& chip, const Workload& job) {
                        private_bytes(tensor, precision_of(job.graph, user, chip.precision));
     if (size <= largest) all += aligned(size);
   }
-  if (all.zero() || all > chip.ocm / 8) return;
+  if (all.zero() || !can_keep(chip, all, chip.handed_on_share)) return;
   chip.kept.size += all;
   chip.kept.largest_handed_on = largest / job.copies;
 }
@@ -45,12 +51,12 @@ Parameters with_kept_memory(Parameters chip, const Workload& workload, const Job
   const Bytes state = (all.state - unread) * workload.copies;
   // A language model's cache begins and ends with its request.
   const bool state_lasts = time == KeptFor::ever || workload.generation;
-  chip.kept.holds_state = state_lasts && !state.zero() && state <= chip.ocm / 4;
+  chip.kept.holds_state = state_lasts && !state.zero() && can_keep(chip, state, chip.state_share);
   if (chip.kept.holds_state) chip.kept.size = aligned(state);
   keep_handed_on(chip, job.workload);
   if (!chip.resident_weights || !workload.has_blocks()) return chip;
   // A block's repetitions share one program, so either all their weights are resident or none are.
-  chip.resident_weights = all.weights <= chip.ocm / 2;
+  chip.resident_weights = can_keep(chip, all.weights, chip.resident_share);
   const Bytes own = storage_of(job.workload.graph, chip.precision).weights;
   if (chip.resident_weights) chip.kept.size += aligned(all.weights - std::min(own, all.weights));
   return chip;

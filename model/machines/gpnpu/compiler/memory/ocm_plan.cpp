@@ -1,6 +1,7 @@
 #include "machines/gpnpu/compiler/memory/ocm_plan.hpp"
 
 #include "core/containers.hpp"
+#include "machines/gpnpu/compiler/cost/search_thresholds.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -16,6 +17,20 @@ struct Lifetime {
 
   double saving() const { return traffic / (size.real() * real(last - first + 1)); }
 };
+
+/// An input that is read only in part, such as a table or one whose pixels a stride skips, is not
+/// worth fetching whole. Nor is state that is read only once.
+bool is_better_streamed(const Lifetime& life, const Conditions& conditions) {
+  const Piece& piece = conditions.graph.pieces[life.piece];
+  const double reads = life.traffic / life.size.real();
+  if (piece.is_state) return reads < thresholds::kLeastReadsOfState;
+  if (piece.home != Home::input || piece.is_weights) return false;
+  if (conditions.chip.device)
+    return reads < thresholds::kLeastReadOfAnInputOnADevice &&
+           life.size > thresholds::kSmallInputOnADevice;
+  // Its size is rounded up, and that is no part of it.
+  return life.traffic < thresholds::kLeastReadOfAnInput * (life.size.real() - kAlignment);
+}
 
 std::vector<Lifetime> lifetimes_of(const Conditions& conditions, const std::vector<Region>& regions,
                                    const std::vector<double>& held) {
@@ -44,13 +59,8 @@ std::vector<Lifetime> lifetimes_of(const Conditions& conditions, const std::vect
       if (life.last > ends && life.first <= ends) life.first = std::min(life.first, begins);
     }
   }
-  // An input that is only sampled, such as a table, is not worth fetching whole. Nor is state that
-  // is read only once.
   const auto is_idle = [&](const Lifetime& life) {
-    const Piece& piece = conditions.graph.pieces[life.piece];
-    if (piece.is_state && life.traffic < 1.5 * life.size.real()) return true;
-    return life.first < 0 || (piece.home == Home::input && 8 * life.traffic < life.size.real() &&
-                              life.size > Bytes(kMiB));
+    return life.first < 0 || is_better_streamed(life, conditions);
   };
   all.erase(std::remove_if(all.begin(), all.end(), is_idle), all.end());
   return all;
@@ -103,7 +113,9 @@ void hold_branch_weights(std::vector<Region>& regions, Bytes room) {
   }
 }
 
-Bytes ring_budget(const Parameters& chip) { return std::min(chip.ocm / 4, Bytes(kMiB / 2)); }
+Bytes ring_budget(const Parameters& chip) {
+  return std::min(ocm_share(chip, chip.ring_share), chip.largest_rings);
+}
 
 Bytes ring_share(const Conditions& conditions, const Region& region) {
   int64_t rings = 0;

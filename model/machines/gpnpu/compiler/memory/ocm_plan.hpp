@@ -27,6 +27,10 @@ TensorPlacement place_tensors(const Conditions& conditions, const std::vector<Re
 /// Marks the regions of each branch whose weights all fit in `room`.
 void hold_branch_weights(std::vector<Region>& regions, Bytes room);
 
+inline Bytes ocm_share(const Parameters& chip, double share) {
+  return Bytes(saturate(std::floor(chip.ocm.real() * share)));
+}
+
 /// The most that rings may take.
 Bytes ring_budget(const Parameters& chip);
 /// An equal share of `ring_budget` for each of a region's transfers through DDR or the link.
