@@ -1,4 +1,6 @@
 // What a sweep's curve may and may not do.
+#include <cstdlib>
+
 #include "support/laws.hpp"
 #include "support/random_cases.hpp"
 
@@ -18,9 +20,12 @@ double cycles_of(const Workload& workload, const std::vector<std::string>& overr
 void expect_never_slower(const Workload& workload,
                          const std::vector<std::vector<std::string>>& chips) {
   double least = HUGE_VAL;
+  std::string fastest;
   for (const auto& chip : chips) {
     const double cycles = cycles_of(workload, chip);
-    EXPECT_LE(cycles, 1.03 * least) << chip[0];
+    EXPECT_LE(cycles, 1.03 * least) << fmt::format("{} is {:.1f}% slower than {}", chip[0],
+                                                   100 * (cycles / least - 1), fastest);
+    if (cycles < least) fastest = chip[0];
     least = std::min(least, cycles);
   }
 }
@@ -29,6 +34,12 @@ std::vector<std::vector<std::string>> squares(int step) {
   std::vector<std::vector<std::string>> chips;
   for (int side = 16; side <= 96; side += step) chips.push_back(square(side));
   return chips;
+}
+
+std::vector<std::vector<std::string>> teams() {
+  return mapped(std::vector{1, 2, 3, 4, 6, 8}, [](int cores) {
+    return std::vector<std::string>{fmt::format("cores={}", cores), "multicore.mode=split"};
+  });
 }
 
 /// Each other resource in turn, with all else as shipped.
@@ -71,11 +82,72 @@ INSTANTIATE_TEST_SUITE_P(Gpnpu, Curves,
                                          "vit_tiny", "minilm_l6"),
                          [](const auto& test) { return test.param; });
 
+/// GPNPU_SEEDS=1000:1200 gives the seeds from 1000 up to 1200. The compiler was tuned on the
+/// default ones, so with those this is a regression test.
+std::vector<int> seeds() {
+  const char* const asked = std::getenv("GPNPU_SEEDS");
+  if (asked == nullptr) {
+    // Each of these stands for a cause that was found.
+    std::vector<int> usual{153, 174, 286, 292, 313, 560, 709, 5158};
+    append(usual, sequence<int>(0, 40));
+    return usual;
+  }
+  const std::vector<std::string_view> ends = split(asked, ':');
+  return sequence<int>(std::stoi(std::string(ends.at(0))), std::stoi(std::string(ends.at(1))));
+}
+
 TEST(GpnpuCurves, MoreHardwareIsNeverSlowerOnRandomNetworks) {
-  for (int seed = 0; seed < 40; ++seed) {
-    SCOPED_TRACE(seed);
+  ASSERT_FALSE(seeds().empty());
+  for (const int seed : seeds()) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    expect_never_slower(random_network(seed), teams());
     expect_never_slower(random_network(seed), squares(5));
     expect_no_resource_slows(random_network(seed));
+  }
+}
+
+std::vector<std::vector<std::string>> lrms(const std::vector<int>& kibibytes) {
+  return mapped(kibibytes,
+                [](int size) { return std::vector{fmt::format("array.lrm={}KiB", size)}; });
+}
+
+TEST(GpnpuCurves, ARecurrentLayerIsNoSlowerOnceItsWeightsFitTheLrm) {
+  expect_never_slower(network("input x f32[80,8,256]\ny = GRU(x, f32[2,3072,256], "
+                              "f32[2,3072,1024]) hidden_size=1024 direction=bidirectional"),
+                      lrms({4, 6, 8, 12, 16}));
+}
+
+/// One token of 512 floats attends to a cache, in each of so many layers.
+Workload decoder_step(int layers) {
+  return network(fmt::format(
+      "input x f32[1,1,512]\nstate past f32[1,1000,512]\nrepeat {}\nk = MatMul(x, f32[512,512])\n"
+      "all = Concat(past, k) axis=1\nt = Transpose(all) perm=[0,2,1]\ns = MatMul(x, t)\n"
+      "p = Softmax(s)\ny = MatMul(p, all)\nend\nkeep all",
+      layers));
+}
+
+TEST(GpnpuCurves, AnAttentionWhoseWideOperandsOverflowTheLrmRunsAsSeparateOperators) {
+  expect_never_slower(decoder_step(2), lrms({3, 4, 5, 6, 7, 8}));
+}
+
+TEST(GpnpuCurves, AnAttentionThatStreamsItsCacheIsNoSlowerOnALargerArray) {
+  expect_never_slower(decoder_step(12), squares(8));
+}
+
+TEST(GpnpuCurves, AnInputWhosePixelsAStrideSkipsIsNotFetchedWhole) {
+  const Result result =
+      run(load_config("qc_u"),
+          network("input x i8[1,8,128,128]\ny = MaxPool(x) kernel_shape=1 strides=2"));
+  EXPECT_EQ(result.ext_read, Bytes(8 * 64 * 64));
+}
+
+TEST(GpnpuCurves, MoreCoresAreNeverSlowerOnASlowDram) {
+  const Workload workload = load_workload("levit128");
+  double least = HUGE_VAL;
+  for (const std::vector<std::string>& team : teams()) {
+    const double cycles = run(load_config("camera_lpddr4", team), workload).cycles.real();
+    EXPECT_LE(cycles, least) << team[0];
+    least = cycles;
   }
 }
 

@@ -74,9 +74,10 @@ TEST(Split, ChannelsGatherTheWholeInputAndShareNoWeights) {
 }
 
 TEST(Split, TheFramesOfABatchNeedNoBarrierAndAnOddOneIsImbalance) {
+  // Dear loops keep either core from cutting its tiles into chunks.
   const Result result = run_split(
       "input x i8[1,32,32,32]\na = Conv(x, f32[64,32,5,5]) pads=2\ny = GlobalAveragePool(a)", 2,
-      {"compiler.fusion=false", "multicore.link_latency=2us"}, batch_of(5));
+      {"compiler.fusion=false", "multicore.link_latency=2us", "cost.loop=256"}, batch_of(5));
   EXPECT_EQ(split_of(result, 0), "frames on 2 cores");
   // One signal from each core, at the job's end.
   EXPECT_EQ(result.statistics.number("chip.link.signal_bytes"), 2 * 64);
