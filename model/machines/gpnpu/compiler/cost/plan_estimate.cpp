@@ -84,7 +84,7 @@ std::vector<double> estimated_region_cycles(const Plan& plan) {
 bool needs_a_trial_of_its_weights(const Plan& plan) {
   Bytes all;
   for (const Region& region : plan.regions) all += region.weights;
-  if (all > thresholds::kMostWeightsOfATrial) return false;
+  if (all > thresholds::kMostWeightsOfASmallGraph) return false;
   return any_of(plan.regions, [&](const Region& region) {
     const auto has_weights = [](const Stage& stage) { return !stage.weights.zero(); };
     return region.weights > plan.conditions.weight_room &&

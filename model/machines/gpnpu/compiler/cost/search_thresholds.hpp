@@ -20,8 +20,9 @@ constexpr int64_t kPlayedTiles = 4;
 constexpr int64_t kPlayedChunks = 4;
 /// A region is mapped again if the work after its last weight's arrival delays it by this share.
 constexpr double kNotableWorkAfterWeights = 0.02;
-/// A plan with more weights gets no trial run merely because they may flow unevenly.
-constexpr Bytes kMostWeightsOfATrial(8 * kMiB);
+/// A graph with more weights is slow to plan, and so goes without the plans and trials that seldom
+/// win.
+constexpr Bytes kMostWeightsOfASmallGraph(8 * kMiB);
 
 // The mapping search.
 

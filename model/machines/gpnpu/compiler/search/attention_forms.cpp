@@ -22,6 +22,9 @@ std::set<NodeId> unfit_attentions(const KernelGraph& graph, const Parameters& ch
 std::set<NodeId> attentions_that_inherit_a_map(const KernelGraph& joined,
                                                const KernelGraph& separate) {
   std::set<NodeId> nodes;
+  Bytes weights;
+  for (const Kernel& kernel : joined.kernels) weights += kernel.weights;
+  if (weights > thresholds::kMostWeightsOfASmallGraph) return nodes;
   for (const Kernel& kernel : joined.kernels) {
     if (kernel.form != Kernel::Form::attention || kernel.attention.broadcasts_keys) continue;
     const int64_t source = joined.pieces[kernel.operands[0].parts[0].piece].producer;

@@ -12,7 +12,8 @@ std::set<NodeId> unfit_attentions(const KernelGraph& graph, const Parameters& ch
 
 /// The nodes of the attentions whose queries come from a list in `joined`, but that work on a map
 /// in `separate`, where they inherit it from the attention before. A list can be partitioned more
-/// freely, so their cost in `separate` says nothing of running them apart alone.
+/// freely, so their cost in `separate` says nothing of running them apart alone. None in a
+/// large graph, which would take too long to plan once more.
 std::set<NodeId> attentions_that_inherit_a_map(const KernelGraph& joined,
                                                const KernelGraph& separate);
 
