@@ -124,4 +124,4 @@ target_include_directories(npusim_sdk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(npusim_sdk PUBLIC PkgConfig::SystemC PRIVATE npusim_driver npusim_gpnpu npusim_fabric)
 target_compile_features(npusim_sdk PUBLIC cxx_std_17)
-set_target_properties(npusim_sdk PROPERTIES OUTPUT_NAME gpnpu-sim EXPORT_NAME gpnpu-sim SOVERSION 0)
+set_target_properties(npusim_sdk PROPERTIES OUTPUT_NAME gpnpu-sim EXPORT_NAME gpnpu-sim SOVERSION 1)

@@ -7,6 +7,14 @@
 #include "machines/dram_device_file.hpp"
 
 namespace npusim {
+namespace {
+
+Parameter chosen(const char* key, Unit unit, const char* fallback, const char* least,
+                 const char* most, const char* description) {
+  return by_design(quantity(key, unit, fallback, {least, most}, Origin::assumed, description));
+}
+
+}  // namespace
 
 Parameter queue_depth(std::string key, std::string fallback, std::string description) {
   return quantity(std::move(key), Unit::count, std::move(fallback), {"1", "1024"}, Origin::assumed,
@@ -14,10 +22,6 @@ Parameter queue_depth(std::string key, std::string fallback, std::string descrip
 }
 
 std::vector<Parameter> shared_ddr_parameters() {
-  const auto chosen = [](const char* key, Unit unit, const char* fallback, const char* least,
-                         const char* most, const char* description) {
-    return by_design(quantity(key, unit, fallback, {least, most}, Origin::assumed, description));
-  };
   std::vector<std::string> devices{"flat"};
   append(devices, shipped_names(kDevices));
   return {queue_depth("ddr.queue", "64", "Requests that the DDR takes before it holds one back"),
@@ -35,6 +39,16 @@ std::vector<Parameter> shared_ddr_parameters() {
                  "What another master moves at a time on a channel"),
           chosen("ddr.background_streams", Unit::count, "4", "1", "64",
                  "Buffers that other masters go through; every second one is written")};
+}
+
+std::vector<Parameter> prefill_parameters() {
+  return {
+      chosen("compiler.least_prefill_chunk", Unit::count, "32", "1", "65536",
+             "Tokens of a prompt in one step, at least; each step reads the whole cache"),
+      chosen("compiler.largest_prefill_chunk", Unit::count, "4096", "1", "65536",
+             "And at most. Where the two disagree, this one holds"),
+      chosen("compiler.prefill_margin", Unit::number, "4", "0", "64",
+             "A chunk grows until its MACs take this many times as long as its weights' fetch")};
 }
 
 void read_shared_ddr(const Config& config, DdrParameters& ddr) {

@@ -10,6 +10,8 @@ namespace npusim {
 Parameter queue_depth(std::string key, std::string fallback, std::string description);
 /// The keys under `ddr.` that the machines with a DDR share.
 std::vector<Parameter> shared_ddr_parameters();
+/// The limits of a prefill chunk, on the machines that run language models.
+std::vector<Parameter> prefill_parameters();
 /// Reads the shared `ddr.` keys into `ddr`, whose flat rates must already be set. With a device,
 /// those rates are replaced by the rate that one long stream gets from it.
 void read_shared_ddr(const Config& config, DdrParameters& ddr);

@@ -117,6 +117,7 @@ struct ForcedPlan {
   std::optional<bool> packs = {};
   std::optional<bool> ddr_hides = {};
   std::optional<bool> sliced = {};
+  std::optional<bool> refetches = {};
   std::optional<std::vector<NamedOperator>> separate = {};  ///< Attentions that are no one kernel.
 };
 

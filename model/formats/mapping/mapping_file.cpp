@@ -119,8 +119,8 @@ class MappingReader {
   }
 
   ForcedPlan plan(const YamlNode& section) const {
-    section.allow_only(
-        {"of", "frames", "cores", "weight_room", "packs", "ddr_hides", "sliced", "separate"});
+    section.allow_only({"of", "frames", "cores", "weight_room", "packs", "ddr_hides", "sliced",
+                        "refetches", "separate"});
     ForcedPlan plan{section.place};
     if (const YamlNode* job = section.find("of")) plan.job = named(*job);
     plan.frames = value_in(section, {"frames"});
@@ -129,6 +129,7 @@ class MappingReader {
     plan.packs = flag_in(section, "packs");
     plan.ddr_hides = flag_in(section, "ddr_hides");
     plan.sliced = flag_in(section, "sliced");
+    plan.refetches = flag_in(section, "refetches");
     if (section.find("separate") != nullptr) plan.separate = operators_in(section, "separate");
     return plan;
   }

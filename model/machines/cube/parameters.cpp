@@ -94,6 +94,7 @@ void declare_memory(Bindings<P>& table) {
             quantity("ddr.latency", Unit::time, "100ns", {"0ns", "10us"}, kAssumed,
                      "Added by a miss in the L2. A device adds its own time to it"));
   for (Parameter& parameter : shared_ddr_parameters()) table.declare(std::move(parameter));
+  for (Parameter& parameter : prefill_parameters()) table.declare(std::move(parameter));
   table.add(&P::io_bits,
             by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kAssumed,
                                "Width in memory of float32 inputs and outputs: 8, 16 or 32")));

@@ -237,6 +237,26 @@ void declare_compiler(Bindings<P>& table) {
                                        "Keep as many weights as fit in the OCM between frames"));
 }
 
+/// How the compiler divides the OCM. These are its choices, and no unknowns of the hardware.
+void declare_ocm_shares(Bindings<P>& table) {
+  const auto add = [&](double P::*field, const char* key, const char* fallback, const char* least,
+                       const char* most, std::string_view what) {
+    table.add(field, by_design(quantity(key, Unit::number, fallback, {least, most}, kAssumed,
+                                        fmt::format("The most of the OCM for {}", what))));
+  };
+  add(&P::ring_share, "compiler.ring_share", "0.25", "0.01", "0.5",
+      "the rings through which tensors flow to and from DDR");
+  table.add(&P::largest_rings,
+            by_design(quantity("compiler.largest_rings", Unit::capacity, "512KiB", {"4KiB", "1GiB"},
+                               kAssumed, "The most for those rings together, in any OCM")));
+  add(&P::state_share, "compiler.state_share", "0.25", "0", "0.75",
+      "state that stays between invocations");
+  add(&P::handed_on_share, "compiler.handed_on_share", "0.125", "0", "0.75",
+      "tensors that pass between blocks; one of them may take half of that");
+  add(&P::resident_share, "compiler.resident_share", "0.5", "0", "0.75",
+      "the resident weights of a workload with blocks");
+}
+
 const Bindings<P>& bindings() {
   static const Bindings<P> all = [] {
     Bindings<P> table;
@@ -248,6 +268,8 @@ const Bindings<P>& bindings() {
     declare_on_chip_transfers(table);
     declare_external(table);
     declare_compiler(table);
+    declare_ocm_shares(table);
+    for (Parameter& parameter : prefill_parameters()) table.declare(std::move(parameter));
     declare_technology(table);
     return table;
   }();

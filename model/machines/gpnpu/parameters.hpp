@@ -113,6 +113,11 @@ struct Parameters : DdrParameters, Technology, KernelCosts {
   bool packing = false;
   int64_t region_kernels = 0;
   bool resident_weights = false;
+  double ring_share = 0;
+  Bytes largest_rings;
+  double state_share = 0;
+  double handed_on_share = 0;
+  double resident_share = 0;
   KeptMemory kept;  ///< No key sets it: `with_kept_memory` does, for one job.
 
   Bytes working_ocm() const { return ocm - kept.size; }

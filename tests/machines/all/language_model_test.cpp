@@ -190,7 +190,8 @@ TEST(LanguageModels, ABatchSharesTheWeights) {
 TEST(LanguageModels, EachGroupOfWeightsHasItsBytesAndItsInstructions) {
   const auto product = [](const std::string& group) {
     return run(
-        load_config("qc_u", {"cost.mac_drain=3"}),
+        // Dear loops keep both products in one step, and so mapped alike.
+        load_config("qc_u", {"cost.mac_drain=3", "cost.loop=256"}),
         network("input x f16[1,1024,256]\ny = MatMul(x, f16[256,8]) precision=w4a16 group_size=" +
                 group));
   };

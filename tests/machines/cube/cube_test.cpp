@@ -169,7 +169,8 @@ TEST(CubeLaws, EveryKeyMovesSomeOutput) {
       batch_of(4));
   expect_every_key_matters(default_config("cube", {"ddr.background=40GB/s"}),
                            [&](const Config& config) { return run(config, workload).cycles; },
-                           {"compiler.resident_weights"});
+                           {"compiler.resident_weights", "compiler.least_prefill_chunk",
+                            "compiler.largest_prefill_chunk", "compiler.prefill_margin"});
 }
 
 TEST(Cube, TheStartUpIsARowOfItsOwn) {

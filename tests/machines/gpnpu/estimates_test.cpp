@@ -1,4 +1,5 @@
 // The compiler chooses by estimates, so they must be near what the simulation then takes.
+#include "machines/gpnpu/compiler/compile.hpp"
 #include "machines/gpnpu/compiler/cost/plan_estimate.hpp"
 #include "machines/gpnpu/trials.hpp"
 #include "support/laws.hpp"
@@ -12,7 +13,8 @@ namespace {
 std::vector<double> estimate_ratios(const Config& config, const Workload& workload) {
   const Parameters chip = read_parameters(config);
   Harness harness;
-  const Finalist chosen = compile_and_choose(workload, chip, harness);
+  const Compiled chosen =
+      compile(workload, jobs_of(workload).at(0), chip, {trials_on(harness), KeptFor::no_time});
   const std::vector<double> estimates = estimated_region_cycles(chosen.plan);
   const Result result = run(config, workload);
   std::vector<double> ratios;

@@ -101,7 +101,10 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
                           run(with_overrides(config, {"ocm.banks=2"}), transformer).fps,
                           run(config, other_kernels).fps};
       },
-      {"multicore.mode"});
+      // ocm_plan_test.cpp tries the compiler's keys, which need other workloads.
+      {"multicore.mode", "compiler.ring_share", "compiler.state_share", "compiler.handed_on_share",
+       "compiler.resident_share", "compiler.least_prefill_chunk", "compiler.largest_prefill_chunk",
+       "compiler.prefill_margin"});
 }
 
 class Doubling : public testing::TestWithParam<std::string> {};

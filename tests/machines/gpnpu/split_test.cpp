@@ -21,7 +21,7 @@ std::string split_of(const Result& result, size_t layer) {
   return std::get<std::string>(result.layers.at(layer, "split"));
 }
 
-const Table& table_named(const Result& result, const std::string& key) {
+const Table& table_named(const Result& result, std::string_view key) {
   return *std::find_if(result.tables.begin(), result.tables.end(),
                        [&](const Table& table) { return table.key == key; });
 }

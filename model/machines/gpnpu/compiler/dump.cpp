@@ -99,6 +99,7 @@ void ProgramDump::add(const Compiled& compiled, const Job& job, const Graph& sou
                                 {"packs", plan.conditions.packs},
                                 {"ddr_hides", plan.conditions.ddr_hides},
                                 {"sliced", origin.sliced},
+                                {"refetches", plan.kernels->refetches_shared_weights},
                                 {"separate", mapped(origin.separate, name_of)}}));
   const KernelFinder finder(*plan.kernels, job.workload.graph);
   const bool is_placed_alike = is_placed_as_mapped(plan);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "machines/gpnpu/compiler/cost/pipeline_estimate.hpp"
-#include "machines/gpnpu/compiler/cost/search_thresholds.hpp"
+#include "machines/gpnpu/compiler/cost/thresholds.hpp"
 #include "machines/gpnpu/compiler/ir/mapping.hpp"
 
 namespace npusim::gpnpu {

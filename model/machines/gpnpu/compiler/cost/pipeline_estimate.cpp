@@ -1,6 +1,6 @@
 #include "machines/gpnpu/compiler/cost/pipeline_estimate.hpp"
 
-#include "machines/gpnpu/compiler/cost/search_thresholds.hpp"
+#include "machines/gpnpu/compiler/cost/thresholds.hpp"
 
 namespace npusim::gpnpu {
 namespace {

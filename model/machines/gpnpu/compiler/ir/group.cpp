@@ -37,8 +37,8 @@ void add_load(Group& group, const Group::Load& load, const Operand* query) {
     other.operand = load.operand;
     other.part = load.part;
     other.first_reader = load.first_reader;
-    other.halo.cover(load.halo);
-    other.side_halo.cover(load.side_halo);
+    other.halo.widen(load.halo);
+    other.side_halo.widen(load.side_halo);
     return;
   }
   group.loads.push_back(load);
@@ -87,7 +87,7 @@ void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group
   std::vector<Halo> margins(last - first + 1);
   for (int64_t index = last; index >= first; --index) {
     const Halo margin = margins[index - first];
-    group.margin.cover(margin);
+    group.margin.widen(margin);
     for (const Operand& operand : graph.kernels[index].operands) {
       const Halo needed = operand.broadcast ? Halo() : margin + operand.stencil.halo;
       const Halo side_halo = &operand == lead.operands.data() ? margin : needed;
@@ -97,7 +97,7 @@ void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group
           add_load(group, {&operand, &part, index, index, needed, side_halo}, query);
           continue;
         }
-        margins[producer - first].cover(needed);
+        margins[producer - first].widen(needed);
         Group::Result& result =
             *std::lower_bound(group.results.begin(), group.results.end(), part.piece,
                               [](const Group::Result& r, PieceId id) { return r.piece < id; });

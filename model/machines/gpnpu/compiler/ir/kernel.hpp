@@ -36,7 +36,7 @@ struct Halo {
 
   friend Halo operator+(Halo a, Halo b) { return {a.rows + b.rows, a.cols + b.cols}; }
   bool is_none() const { return rows == 0 && cols == 0; }
-  void cover(Halo other) { *this = {std::max(rows, other.rows), std::max(cols, other.cols)}; }
+  void widen(Halo other) { *this = {std::max(rows, other.rows), std::max(cols, other.cols)}; }
 };
 
 using PieceId = int64_t;
@@ -204,6 +204,7 @@ struct KernelGraph {
   std::vector<Kernel> kernels;  ///< In the order in which they run.
   std::vector<Piece> pieces;
   std::vector<NodeId> absorbed;
+  bool refetches_shared_weights = false;  ///< Although the OCM could hold them.
 };
 
 }  // namespace npusim::gpnpu

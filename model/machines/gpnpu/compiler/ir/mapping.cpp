@@ -26,7 +26,7 @@ Halo overlap_of(const Conditions& conditions, const Group& group, TapRoute windo
   if (window == TapRoute::border_in_steps) return margin;
   const int64_t held = 2 * conditions.chip.border;
   for (const Group::Load& load : group.loads)
-    margin.cover((window == TapRoute::taps_by_dma ? load.side_halo : load.halo) +
+    margin.widen((window == TapRoute::taps_by_dma ? load.side_halo : load.halo) +
                  Halo{-held, -held});
   return margin;
 }

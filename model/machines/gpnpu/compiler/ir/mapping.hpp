@@ -46,7 +46,7 @@ struct Band {
   }
   /// The band's size with `halo`, relative to the group's grid, which is the band with the group's
   /// margin.
-  double stretch(Halo halo, const Group& group) const {
+  double relative_size(Halo halo, const Group& group) const {
     return rows_with(halo) / rows_with(group.margin);
   }
 };
@@ -68,6 +68,8 @@ struct Conditions {
   int64_t ways = 1;
   bool shares_weights = false;
   Band band = {};
+  /// With `ddr_hides`: the work that is left when the last weight arrives is not hidden.
+  bool awaits_weights = false;
 
   /// Guesses `in_ddr` before tensors are placed. Constants, outputs, state and pieces larger than
   /// half of `room` go through DDR, unless they lie in the kept memory.

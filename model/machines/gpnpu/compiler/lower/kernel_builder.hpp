@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "machines/gpnpu/compiler/ir/kernel.hpp"
@@ -114,6 +115,7 @@ class KernelBuilder {
 
   const Graph& graph;
   const Parameters& chip;
+  std::set<TensorId> weights_to_hold;  ///< Beside those that the turns of a loop share.
 
  private:
   /// The size of the last axis that is larger than 1.

@@ -90,7 +90,8 @@ void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Ker
     kernel.weights += stored_size(builder.graph, node, weights, kernel.precision);
     if (kernel.macs_per_output > 0)
       kernel.scales_per_output = scales_of(node, kernel.precision, kernel.macs_per_output);
-    if (node.turn == 0 || tensor.consumers.size() == 1) return;
+    const bool turns_share = node.turn > 0 && tensor.consumers.size() > 1;
+    if (!turns_share && builder.weights_to_hold.count(weights) == 0) return;
     readings.push_back(builder.read_held_weights(weights, std::exchange(kernel.weights, Bytes())));
   } else {
     readings.push_back(builder.read(weights, ~Layout(), kernel.depth));

@@ -124,8 +124,9 @@ Precision precision_for(const Graph& graph, const std::vector<NodeId>& nodes,
 }  // namespace
 
 KernelGraph lower(const Graph& graph, const Patterns& patterns, const Parameters& chip,
-                  const std::set<NodeId>& apart) {
+                  const std::set<NodeId>& apart, const std::set<TensorId>& held) {
   KernelBuilder builder(graph, chip);
+  builder.weights_to_hold = held;
   const auto lower_step = [&](const std::vector<NodeId>& nodes, const Pattern* pattern) {
     builder.begin(nodes, precision_for(graph, nodes, chip));
     if (pattern == nullptr) lower_node(builder, graph.node(nodes[0]));

@@ -1,7 +1,7 @@
 #include "machines/gpnpu/compiler/memory/ocm_plan.hpp"
 
 #include "core/containers.hpp"
-#include "machines/gpnpu/compiler/cost/search_thresholds.hpp"
+#include "machines/gpnpu/compiler/cost/thresholds.hpp"
 
 namespace npusim::gpnpu {
 namespace {

@@ -12,7 +12,7 @@ constexpr double kLeastBytes = 0.01;
 double share_held(const Need& need, const Split& reader, Interval wanted, const Split& holder,
                   int64_t rank) {
   if (rank >= holder.ways) return 0;
-  const Interval held = holder.stretch_of(rank);
+  const Interval held = holder.interval_of(rank);
   return need.is_aligned && holder.axis == reader.axis ? wanted.overlap(held)
                                                        : wanted.length() * held.length();
 }

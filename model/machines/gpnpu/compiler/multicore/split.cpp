@@ -106,7 +106,7 @@ std::string describe(const Split& split, const Kernel& lead) {
 }
 
 Interval Need::of(const Split& split, int64_t rank) const {
-  const Interval own = split.stretch_of(rank);
+  const Interval own = split.interval_of(rank);
   if (parts == 0) return {std::max(own.begin - halo / 2, 0.0), std::min(own.end + halo / 2, 1.0)};
   const double length = ratio(part_of(parts, own.length()), parts);
   const double begin = std::min(std::floor(own.begin * real(parts)) / real(parts), 1 - length);
@@ -147,7 +147,7 @@ Share ShareCutter::cut(const Group& group, const Split& split, int64_t rank) {
 void ShareCutter::cut_kernel(int64_t index, const Split& split, int64_t rank) {
   const Kernel& whole = whole_.graph.kernels[index];
   Kernel& kernel = graph_.kernels[index];
-  const double share = split.axis == SplitAxis::frames ? 1 : split.stretch_of(rank).length();
+  const double share = split.axis == SplitAxis::frames ? 1 : split.interval_of(rank).length();
   const double channels = split.axis == SplitAxis::channels ? share : 1;
   kernel.depth = part_of(whole.depth, channels);
   kernel.attention.heads = part_of(whole.attention.heads, channels);

@@ -31,7 +31,7 @@ struct Split {
     const int64_t begin = rank * (extent / ways) + std::min(rank, extent % ways);
     return {axis, extent, begin, begin + size_of(rank)};
   }
-  Interval stretch_of(int64_t rank) const {
+  Interval interval_of(int64_t rank) const {
     const CoreShare share = share_of(rank);
     return {ratio(share.begin, extent), ratio(share.end, extent)};
   }

@@ -70,7 +70,7 @@ class TeamBuilder {
       for (Transfer& transfer : *transfers) {
         const bool is_result = graph.pieces[transfer.piece].producer >= fused.group.first;
         transfer.share =
-            (is_result ? fused.split.stretch_of(rank) : needs[transfer.load].of(fused.split, rank))
+            (is_result ? fused.split.interval_of(rank) : needs[transfer.load].of(fused.split, rank))
                 .length();
       }
     }

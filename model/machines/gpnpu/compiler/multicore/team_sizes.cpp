@@ -1,6 +1,6 @@
 #include "machines/gpnpu/compiler/multicore/team_sizes.hpp"
 
-#include "machines/gpnpu/compiler/cost/search_thresholds.hpp"
+#include "machines/gpnpu/compiler/cost/thresholds.hpp"
 
 namespace npusim::gpnpu {
 

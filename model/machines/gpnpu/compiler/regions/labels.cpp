@@ -44,7 +44,7 @@ void add_work(const Share& share, const Stage& stage, const Tiling& tiling, cons
   const double pes = real(conditions.chip.pes());
   const bool attends = kernel.form == Kernel::Form::attention;
   const double positions = real(kernel.grid.positions()) * real(attends ? 1 : conditions.frames) *
-                           conditions.band.stretch({}, share.group);
+                           conditions.band.relative_size({}, share.group);
   const double times = real(loops.passes * tiling.tiles * loops.per_tile(stage.cadence));
   Work work{kernel.owners,
             kernel.precision,

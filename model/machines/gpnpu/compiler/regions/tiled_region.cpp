@@ -69,7 +69,7 @@ class TiledRegionBuilder {
     const bool by_dma = is_main(*load.operand) && stencil_of(*load.operand).copies > 1;
     if (!by_dma) return load.halo;
     Halo halo = group_.margin + stencil_of(*load.operand).halo;
-    halo.cover(load.side_halo);
+    halo.widen(load.side_halo);
     return halo;
   }
 
@@ -128,7 +128,7 @@ class TiledRegionBuilder {
     TileTransfer tile = tile_for(group_, load);
     tile.cadence = demand.cadence;
     tile.elements = demand.held * load.part->share;
-    tile.rows = tiling_.rows_for(halo) * conditions_.band.stretch(halo, group_);
+    tile.rows = tiling_.rows_for(halo) * conditions_.band.relative_size(halo, group_);
     if (const int64_t steps = border_steps(halo); steps > 1) {
       // The columns that the border does not hold at first cross the edge in rows of their own.
       const int64_t late_cols =
@@ -167,7 +167,7 @@ class TiledRegionBuilder {
     tile.elements = held_of(result);
     tile.total = real(conditions_.graph.pieces[result.piece].elements_at_once()) *
                  real(conditions_.frames) * tiling_.share;
-    tile.rows = tiling_.edge_rows * conditions_.band.stretch({}, group_);
+    tile.rows = tiling_.edge_rows * conditions_.band.relative_size({}, group_);
     tile.addresses = tiling_.blocks;
     tile.stage = last_stage_of(result.producer);
     if (kernel(result.producer).form == Form::position_reduction) {

@@ -83,7 +83,7 @@ class ForcedSearch {
   void try_packed_tiles() {
     for (double bound = HUGE_VAL;;) {
       double highest = 0;
-      for (const Choice& spatial : packed_covers(conditions_, group_, bound)) {
+      for (const Choice& spatial : packed_tilings(conditions_, group_, bound)) {
         highest = std::max(highest, spatial.cost);
         try_spatial(spatial.mapping);
       }

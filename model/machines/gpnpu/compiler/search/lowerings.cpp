@@ -6,6 +6,8 @@
 #include "io/text.hpp"
 #include "machines/gpnpu/compiler/cost/thresholds.hpp"
 #include "machines/gpnpu/compiler/lower/lower.hpp"
+#include "machines/gpnpu/compiler/memory/shared_weights.hpp"
+#include "machines/gpnpu/compiler/search/attention_forms.hpp"
 #include "machines/gpnpu/compiler/search/fusion.hpp"
 
 namespace npusim::gpnpu {
@@ -85,16 +87,22 @@ std::map<int64_t, bool> forced_separate(const ForcedMapping& forced, const Atten
   return separate;
 }
 
-}  // namespace
-
-std::vector<Lowering> promising_lowerings(const Workload& workload, const Parameters& chip,
-                                          const ForcedMapping& forced, MappingCache& memory) {
-  const Patterns patterns(workload.graph);
+std::vector<Lowering> forms_of_attention(const Workload& workload, const Patterns& patterns,
+                                         const Parameters& chip, bool refetches,
+                                         const std::set<TensorId>& shared,
+                                         const ForcedMapping& forced, MappingCache& memory) {
+  std::set<NodeId> unfit;
   const auto lowered = [&](const std::set<NodeId>& separate) {
-    return Lowering{separate,
-                    std::make_shared<KernelGraph>(lower(workload.graph, patterns, chip, separate))};
+    std::set<NodeId> apart = separate;
+    apart.insert(unfit.begin(), unfit.end());
+    auto kernels = std::make_shared<KernelGraph>(
+        lower(workload.graph, patterns, chip, apart, refetches ? std::set<TensorId>() : shared));
+    kernels->refetches_shared_weights = refetches;
+    return Lowering{separate, kernels};
   };
-  const Lowering all_joined = lowered({});
+  Lowering all_joined = lowered({});
+  unfit = unfit_attentions(*all_joined.kernels, chip);
+  if (!unfit.empty()) all_joined = lowered({});
   const Attentions attentions = attentions_in(*all_joined.kernels);
   const std::map<int64_t, bool> decided =
       forced_separate(forced, attentions, *all_joined.kernels, workload.graph);
@@ -115,12 +123,30 @@ std::vector<Lowering> promising_lowerings(const Workload& workload, const Parame
     if (surely) surely_apart.insert(node);
     if (perhaps) perhaps_apart.insert(node);
   }
+  const std::set<NodeId> on_lists =
+      decided.empty() ? attentions_that_inherit_a_map(*all_joined.kernels, *all_apart.kernels)
+                      : std::set<NodeId>();
   std::vector<Lowering> forms;
   if (surely_apart.empty()) forms.push_back(all_joined);
-  for (const std::set<NodeId>& nodes : std::set{surely_apart, perhaps_apart}) {
+  for (const std::set<NodeId>& nodes : std::set{surely_apart, perhaps_apart, on_lists}) {
     if (!nodes.empty() && nodes != all) forms.push_back(lowered(nodes));
   }
   if (perhaps_apart == all) forms.push_back(all_apart);
+  return forms;
+}
+
+}  // namespace
+
+std::vector<Lowering> promising_lowerings(const Workload& workload, const Parameters& chip,
+                                          const ForcedMapping& forced, MappingCache& memory) {
+  const Patterns patterns(workload.graph);
+  const std::set<TensorId> shared = shared_weights(workload.graph, chip);
+  // Held weights are not fetched ahead, and take room from other tensors.
+  std::vector<Lowering> forms;
+  for (const bool refetches : {false, true}) {
+    if (shared.empty() ? refetches : forced.plan().refetches == !refetches) continue;
+    append(forms, forms_of_attention(workload, patterns, chip, refetches, shared, forced, memory));
+  }
   return forms;
 }
 

@@ -9,7 +9,7 @@ namespace {
 /// `ddr_hides`. A field that the regions or the estimates come to read must be added here.
 class KeyWriter {
  public:
-  KeyWriter(const Conditions& conditions, MappingKey& key) : conditions_(conditions), key_(key) {}
+  KeyWriter(const Conditions& conditions, CacheKey& key) : conditions_(conditions), key_(key) {}
 
   void write(const Group& group) {
     key_.hash = 0;
@@ -99,7 +99,7 @@ class KeyWriter {
   }
 
   const Conditions& conditions_;
-  MappingKey& key_;
+  CacheKey& key_;
   size_t size_ = 0;  ///< Of what is written so far.
 };
 

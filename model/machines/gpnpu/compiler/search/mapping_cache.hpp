@@ -9,15 +9,15 @@
 namespace npusim::gpnpu {
 
 /// The numbers that a group's mappings depend on. The hash only finds the keys to compare.
-struct MappingKey {
+struct CacheKey {
   std::string numbers;  ///< As bytes.
   uint64_t hash = 0;
 
-  friend bool operator==(const MappingKey& a, const MappingKey& b) {
+  friend bool operator==(const CacheKey& a, const CacheKey& b) {
     return a.hash == b.hash && a.numbers == b.numbers;
   }
   struct Hash {
-    size_t operator()(const MappingKey& key) const noexcept { return key.hash; }
+    size_t operator()(const CacheKey& key) const noexcept { return key.hash; }
   };
 };
 
@@ -46,8 +46,8 @@ class MappingCache {
     std::vector<SpatialBound> bounds;
   };
 
-  std::unordered_map<MappingKey, Searches, MappingKey::Hash> by_key_;
-  MappingKey key_;  ///< Kept so that a look-up allocates nothing.
+  std::unordered_map<CacheKey, Searches, CacheKey::Hash> by_key_;
+  CacheKey key_;  ///< Kept so that a look-up allocates nothing.
   Region scratch_;
 };
 

@@ -54,7 +54,7 @@ class Search {
     rival_ = best_cost();
     limit_ = limit;
     const double to_beat = best_ && log_ == nullptr ? std::min(rival_, limit) : HUGE_VAL;
-    candidates_ = packed_covers(conditions_, group_, to_beat);
+    candidates_ = packed_tilings(conditions_, group_, to_beat);
     try_candidates();
     return best_;
   }

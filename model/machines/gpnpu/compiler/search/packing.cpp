@@ -50,11 +50,11 @@ class Packer {
         positions_(checked_mul(grid_.positions(), conditions.frames)),
         ranking_(conditions, group, to_beat) {
     for (const Group::Load& load : group.loads) {
-      halo_.cover(load.halo);
-      side_halo_.cover(load.side_halo);
+      halo_.widen(load.halo);
+      side_halo_.widen(load.side_halo);
     }
-    halo_.cover(group.margin);
-    side_halo_.cover(group.margin);
+    halo_.widen(group.margin);
+    side_halo_.widen(group.margin);
     margin_ = overlap_of(conditions, group, TapRoute::mesh);
     // The deepest tensor as 32-bit sums and as results, and others as large that are live beside
     // it.
@@ -219,8 +219,8 @@ class Packer {
 
 }  // namespace
 
-std::vector<Choice> packed_covers(const Conditions& conditions, const Group& group,
-                                  double to_beat) {
+std::vector<Choice> packed_tilings(const Conditions& conditions, const Group& group,
+                                   double to_beat) {
   return Packer(conditions, group, to_beat).run();
 }
 

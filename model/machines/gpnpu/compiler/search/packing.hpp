@@ -18,6 +18,7 @@ namespace npusim::gpnpu {
 
 /// The few packed tilings of a group that promise most, each as a mapping with nothing cut finer
 /// and the least that it could cost. None where even a full array would take `to_beat` cycles.
-std::vector<Choice> packed_covers(const Conditions& conditions, const Group& group, double to_beat);
+std::vector<Choice> packed_tilings(const Conditions& conditions, const Group& group,
+                                   double to_beat);
 
 }  // namespace npusim::gpnpu

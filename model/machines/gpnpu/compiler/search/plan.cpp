@@ -5,10 +5,13 @@
 
 #include "core/errors.hpp"
 #include "machines/gpnpu/compiler/cost/plan_estimate.hpp"
+#include "machines/gpnpu/compiler/ir/mapping_values.hpp"
 #include "machines/gpnpu/compiler/multicore/split_search.hpp"
+#include "machines/gpnpu/compiler/multicore/team_sizes.hpp"
 #include "machines/gpnpu/compiler/search/branch_slicing.hpp"
 #include "machines/gpnpu/compiler/search/forced_choice.hpp"
 #include "machines/gpnpu/compiler/search/forced_plan.hpp"
+#include "machines/gpnpu/compiler/search/mapping_in_order.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -38,7 +41,7 @@ std::vector<double> held_shares(const Plan& plan) {
   ShareCutter cutter(plan.conditions);
   for (const auto& [group, mapping, split] : plan.groups) {
     for (const Group::Result& result : group.results)
-      held[result.piece] = split.stretch_of(0).length();
+      held[result.piece] = split.interval_of(0).length();
     for (const Need& need : cutter.needs_of(cutter.cut(group, split), split)) {
       if (holder_of(graph.pieces[need.piece]) < group.first) continue;
       for (int64_t rank = 0; rank < split.ways; ++rank)
@@ -135,8 +138,9 @@ class Planner {
     double steps = 0;
     for (const Region& region : best.regions)
       steps += real(region.loops.steps()) * real(region.branch.slices);
-    const bool alone = is_ideal(best) || steps * real(workload_.copies / best.conditions.frames) >
-                                             thresholds::kMostStepsOfATrial;
+    const bool alone =
+        (is_ideal(best) && !needs_a_trial_of_its_weights(best)) ||
+        steps * real(workload_.copies / best.conditions.frames) > thresholds::kMostStepsOfATrial;
     for (auto& [cost, plan] : by_cost_) {
       plans.push_back(std::move(plan));
       if (alone) break;
@@ -244,13 +248,13 @@ class Planner {
     conditions.weight_room = chip_.working_ocm() - ring_budget(chip_) - plan.placement.high_water;
 
     ShareCutter cutter(conditions);
+    InOrderMapper mapper(conditions, workload_.copies / conditions.frames, memory_);
     for (FusedGroup& fused : plan.groups) {
       const Share share = cutter.cut(fused.group, fused.split);
-      if (const ForcedRegion* region = forced.region_at(fused.group.first)) {
+      if (const auto choice = mapper.choose_next(share)) fused.mapping = choice->mapping;
+      const ForcedRegion* region = forced.region_at(fused.group.first);
+      if (region != nullptr && !region->mapping.agrees_with(values_of(fused.mapping)))
         fused.mapping = forced_choice(share, region->mapping, region->place, memory_).mapping;
-      } else if (const auto choice = memory_.choose(share.conditions, share.group)) {
-        fused.mapping = choice->mapping;
-      }
     }
     build_regions(plan);
     estimate_costs(plan, workload_.copies / conditions.frames);
@@ -287,12 +291,8 @@ std::vector<Plan> finalists_among(std::vector<Plan> plans, double sure_gain) {
 /// The numbers of cores to plan for.
 std::vector<int64_t> teams_to_plan(const PlanSearch& search) {
   if (search.fixed.cores) return {*search.fixed.cores};
-  const int64_t cores = search.chip.cores_of_a_batch();
   std::vector<int64_t> teams{1};
-  if (cores == 1) return teams;
-  teams.push_back(cores);
-  // Maps and channels often divide better by a power of two.
-  if (const int64_t fewer = power_of_two_below(cores); 2 * fewer != cores) teams.push_back(fewer);
+  append(teams, team_sizes(search.chip.cores_of_a_batch()));
   return teams;
 }
 
@@ -312,9 +312,10 @@ std::vector<Plan> best_plans(const Workload& workload, const Parameters& chip,
       if (search.fixed.packs != false && chip.packing)
         Planner(search, team, lowering, true).add_best(plans);
     }
-    for (Plan& plan : team == 1 ? finalists_among(std::move(plans), thresholds::kSureGain)
-                                : best_for_reference_links(std::move(plans)))
-      finalists.push_back(std::move(plan));
+    plans = team == 1 ? finalists_among(std::move(plans), thresholds::kSureGain)
+                      : best_for_reference_links(std::move(plans));
+    if (team > 1 && is_too_small_a_team(plans, finalists)) break;
+    for (Plan& plan : plans) finalists.push_back(std::move(plan));
   }
   if (finalists.empty() && search.refusal) throw CannotRun(*search.refusal);
   if (finalists.empty())

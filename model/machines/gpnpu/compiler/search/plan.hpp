@@ -35,6 +35,7 @@ struct Plan {
     return any_of(groups, [](const FusedGroup& fused) { return fused.split.ways > 1; });
   }
   double cost_of(double cycles) const {
+    if (kernels->refetches_shared_weights) return cycles * thresholds::kRefetchPenalty;
     return placement.complete ? cycles : cycles * thresholds::kSpillPenalty;
   }
 };

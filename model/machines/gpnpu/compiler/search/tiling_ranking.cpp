@@ -17,7 +17,7 @@ TilingRanking::TilingRanking(const Conditions& conditions, const Group& group, d
     by_rows_ = cost_with(TapRoute::rows_by_dma);
     by_taps_ = cost_with(TapRoute::taps_by_dma);
   }
-  for (const Group::Load& load : group.loads) halo_.cover(load.halo);
+  for (const Group::Load& load : group.loads) halo_.widen(load.halo);
 }
 
 TilingRanking::TileCost TilingRanking::cost_with(TapRoute window) const {
@@ -51,7 +51,7 @@ TilingRanking::TileCost TilingRanking::cost_with(TapRoute window) const {
         inputs * ratio(activation_bytes(kernel.precision), kAccumulatorBytes) * chip.hop_cycles;
     if (passes_round) cost.per_hop += one_hop;
     if (stencil.gathers > 0) (passes_round ? cost.windowed_by_all : cost.windowed) += one_hop;
-    cost.window.cover(stencil.halo);
+    cost.window.widen(stencil.halo);
   }
   const auto at_edge = [&](double elements, PieceId piece) {
     return edge_cycles({elements, graph.pieces[piece].element_bytes, 0}, chip);
