@@ -26,10 +26,10 @@ io:
 # From: gpnpu-sim calibrate qc_u yolo26n reports/qc_u_yolo26n.txt --from-defaults --evaluations 500
 cost:
   mac_drain: 3.12
-  nonlinear: 17.9
+  nonlinear: 17.8
   gather: 2.11
 tile_dma:
-  width: 2.26
+  width: 2.27
 energy:
   clock: 1.4
 
