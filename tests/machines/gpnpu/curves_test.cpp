@@ -88,7 +88,7 @@ std::vector<int> seeds() {
   const char* const asked = std::getenv("GPNPU_SEEDS");
   if (asked == nullptr) {
     // Each of these stands for a cause that was found.
-    std::vector<int> usual{153, 174, 286, 292, 313, 560, 709, 5158};
+    std::vector<int> usual{153, 174, 286, 292, 313, 560, 709, 5158, 8003, 8054, 8181};
     append(usual, sequence<int>(0, 40));
     return usual;
   }

@@ -157,7 +157,7 @@ std::vector<int64_t> partition_choices(const Grid& grid, int64_t frames, int64_t
   const auto add = [&](int64_t count) {
     if (count >= 1 && count < most) choices.push_back(count);
   };
-  for (int64_t count = 1; count < most; count *= 2) add(count);
+  for (int64_t count = 1; count < most; count = next_count(count, most)) add(count);
   for (const int64_t tiles : {1, 2, 3}) add(slots / ceil_div(units, tiles));
   // Whole rows of slots waste nothing at the edge.
   if (!grid.is_list()) append(choices, {std::min(across, most), most / across * across});
