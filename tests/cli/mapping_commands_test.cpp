@@ -29,7 +29,8 @@ TEST_F(Program, ExplainedMappingsCanBePasted) {
     const std::string file = folder.write(
         "map.yaml",
         "regions:\n  - " + replaced(entry, own["mappings"][0]["mapping"], row["mapping"]));
-    const nlohmann::json forced = call(command + " --mapping " + file).json()["explain"];
+    const nlohmann::json forced =
+        call(fmt::format("{} --mapping {}", command, file)).json()["explain"];
     EXPECT_EQ(forced["mappings"][0]["mapping"], row["mapping"]);
     EXPECT_EQ(forced["ends"], file + ":2 asks for this cut");
   }
