@@ -7,6 +7,7 @@ namespace npusim {
 std::optional<Span> SpaceAllocator::place(Bytes size, int64_t first, int64_t last) {
   if (size > capacity_) return std::nullopt;
   std::vector<Span> taken;
+  taken.reserve(live_[first].size() + (last - first));
   for (int64_t slot = first; slot <= last; ++slot) {
     for (const Block& block : live_[slot]) {
       if (slot == first || block.first == slot) taken.push_back(block.span);

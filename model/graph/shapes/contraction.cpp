@@ -1,5 +1,5 @@
 // MatMul, Gemm and Einsum, all as labelled axes.
-#include <map>
+#include <array>
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
@@ -16,8 +16,8 @@ Equation matmul_equation(const Signature& node) {
   rules::require_rank(node, 0, 1);
   rules::require_rank(node, 1, 1);
   const auto batch = [](int64_t rank) {
-    const std::string labels = "ABCDEFGHIJKL";
-    return labels.substr(labels.size() - std::max<int64_t>(rank - 2, 0));
+    constexpr std::string_view labels = "ABCDEFGHIJKL";
+    return std::string(labels.substr(labels.size() - std::max<int64_t>(rank - 2, 0)));
   };
   const std::string m = node.rank(0) > 1 ? "m" : "";
   const std::string n = node.rank(1) > 1 ? "n" : "";
@@ -57,17 +57,19 @@ struct Label {
 
 Contraction contraction_of(const Signature& node) {
   const Equation equation = equation_of(node);
-  std::map<char, Label> labels;
+  std::array<Label, 'z' - 'A' + 1> labels;
+  const auto label_of = [&](char letter) -> Label& { return labels.at(letter - 'A'); };
   for (size_t axis = 0; axis < node.shape(0).size(); ++axis) {
-    labels[equation.operands[0][axis]].left = node.shape(0)[axis];
+    label_of(equation.operands[0][axis]).left = node.shape(0)[axis];
   }
   for (size_t axis = 0; axis < node.shape(1).size(); ++axis) {
-    labels[equation.operands[1][axis]].right = node.shape(1)[axis];
+    label_of(equation.operands[1][axis]).right = node.shape(1)[axis];
   }
-  for (const char name : equation.result) labels[name].kept = true;
+  for (const char name : equation.result) label_of(name).kept = true;
 
   Contraction product;
-  for (const auto& [name, label] : labels) {
+  for (const Label& label : labels) {
+    if (label.size() == 0) continue;
     const int64_t smaller = std::min(label.left, label.right);
     const bool may_broadcast = label.kept || node.op.name == "Einsum";
     if (label.left != label.right && smaller > (may_broadcast ? 1 : 0)) {
@@ -78,11 +80,11 @@ Contraction contraction_of(const Signature& node) {
     int64_t& size = *sizes[static_cast<size_t>(label.role())];
     size = checked_mul(size, label.size());
   }
-  const auto role = [&](char name) { return labels[name].role(); };
+  const auto role = [&](char name) { return label_of(name).role(); };
   product.left = mapped(equation.operands[0], role);
   product.right = mapped(equation.operands[1], role);
   product.result = mapped(equation.result, role);
-  product.result_shape = mapped(equation.result, [&](char name) { return labels[name].size(); });
+  product.result_shape = mapped(equation.result, [&](char name) { return label_of(name).size(); });
   return product;
 }
 

@@ -87,6 +87,7 @@ std::vector<FusedGroup> fuse(const Conditions& conditions, const Graph& source,
   const KernelGraph& graph = conditions.graph;
   const int64_t count = count_of(graph.kernels);
   std::vector<FusedGroup> groups;
+  groups.reserve(count);
   for (int64_t begin = 0, end = 0; begin < count; begin = end) {
     end = forced.next_cut(begin, count);
     if (forced.region_at(begin) != nullptr) {

@@ -33,13 +33,13 @@ class Search {
       for (const Choice& choice : recurrent_choices(conditions_, group_, region_)) offer(choice);
       return best_;
     }
-    add_plain_candidates(TapRoute::mesh);
-    if (has_wide_halo()) add_plain_candidates(TapRoute::border_in_steps);
-    try_candidates();
-    if (has_window() && could_win(least_cycles_to_load_taps())) {
-      add_plain_candidates(TapRoute::taps_by_dma);
-      try_candidates();
+    if (has_wide_halo()) {
+      try_plain_candidates({TapRoute::mesh, TapRoute::border_in_steps});
+    } else {
+      try_plain_candidates({TapRoute::mesh});
     }
+    if (has_window() && could_win(least_cycles_to_load_taps()))
+      try_plain_candidates({TapRoute::taps_by_dma});
     // Idle rows only add instructions to a mapping that is too costly at its best.
     if (!best_ || !some_candidate_could_win_) return best_;
     const Mapping chosen = best_->mapping;
@@ -54,8 +54,11 @@ class Search {
     rival_ = best_cost();
     limit_ = limit;
     const double to_beat = best_ && log_ == nullptr ? std::min(rival_, limit) : HUGE_VAL;
-    candidates_ = packed_tilings(conditions_, group_, to_beat);
-    try_candidates();
+    const std::vector<Choice> packed = packed_tilings(conditions_, group_, to_beat);
+    std::vector<Candidate> candidates;
+    candidates.reserve(packed.size());
+    for (size_t i = 0; i < packed.size(); ++i) candidates.emplace_back(packed[i].cost, i);
+    try_candidates(std::move(candidates), [&](size_t i) { return packed[i].mapping; });
     return best_;
   }
 
@@ -70,6 +73,9 @@ class Search {
   }
 
  private:
+  /// The least that a spatial mapping could cost, and its number.
+  using Candidate = std::pair<double, size_t>;
+
   bool has_window() const {
     return !lead_.operands.empty() && lead_.operands[0].stencil.gathers > 0;
   }
@@ -111,20 +117,28 @@ class Search {
     return spatial;
   }
 
-  void add_plain_candidates(TapRoute window) {
-    const auto has_window = [&](const SpatialBound& bound) { return bound.window == window; };
-    if (!any_of(bounds_, has_window)) bound_plain_candidates(window);
-    for (const SpatialBound& bound : bounds_) {
-      if (has_window(bound))
-        candidates_.push_back(
-            {*plain_spatial(bound.partitions, window), bound.at_best.cost(conditions_)});
+  void try_plain_candidates(std::initializer_list<TapRoute> windows) {
+    std::vector<Candidate> candidates;
+    for (const TapRoute window : windows) {
+      const auto has_window = [&](const SpatialBound& bound) { return bound.window == window; };
+      if (!any_of(bounds_, has_window)) bound_plain_candidates(window);
+      candidates.reserve(bounds_.size());
+      for (size_t i = 0; i < bounds_.size(); ++i) {
+        if (has_window(bounds_[i]))
+          candidates.emplace_back(bounds_[i].at_best.cost(conditions_), i);
+      }
     }
+    try_candidates(std::move(candidates), [&](size_t i) {
+      return *plain_spatial(bounds_[i].partitions, bounds_[i].window);
+    });
   }
 
   void bound_plain_candidates(TapRoute window) {
-    for (const int64_t partitions :
-         attends_ ? attention_partitions(conditions_, lead_)
-                  : partition_choices(lead_.grid, conditions_.frames, group_.depth, chip_)) {
+    const std::vector<int64_t> counts =
+        attends_ ? attention_partitions(conditions_, lead_)
+                 : partition_choices(lead_.grid, conditions_.frames, group_.depth, chip_);
+    bounds_.reserve(bounds_.size() + counts.size());
+    for (const int64_t partitions : counts) {
       const auto spatial = plain_spatial(partitions, window);
       if (const auto least = spatial ? at_best(*spatial) : std::nullopt)
         bounds_.push_back({window, partitions, *least});
@@ -137,21 +151,18 @@ class Search {
     return RegionEstimator(conditions_, region_).at_best();
   }
 
-  void try_candidates() {
-    std::vector<const Choice*> order =
-        mapped(candidates_, [](const Choice& spatial) { return &spatial; });
-    std::sort(order.begin(), order.end(), [](const Choice* a, const Choice* b) {
-      return std::pair(a->cost, a) < std::pair(b->cost, b);
-    });
-    for (const Choice* spatial : order) {
+  /// Most candidates cannot win, so `mapping_of` makes a mapping only when its turn comes.
+  template <typename MappingOf>
+  void try_candidates(std::vector<Candidate> candidates, MappingOf mapping_of) {
+    std::sort(candidates.begin(), candidates.end());
+    for (const auto& [least_cost, number] : candidates) {
       if (log_ != nullptr) rival_ = HUGE_VAL;
       // Past the limit it no longer matters whether a mapping fits.
-      if (!best_ && spatial->cost > limit_ + 1) best_ = *spatial;
-      if (!could_win(spatial->cost)) break;
+      if (!best_ && least_cost > limit_ + 1) best_ = Choice{mapping_of(number), least_cost};
+      if (!could_win(least_cost)) break;
       some_candidate_could_win_ = true;
-      try_passes(spatial->mapping);
+      try_passes(mapping_of(number));
     }
-    candidates_.clear();
   }
 
   /// More and lower tiles cost more instructions, but their loads and stores overlap better.
@@ -192,8 +203,7 @@ class Search {
       const double before = best_cost();
       const std::optional<Estimate> least = at_best(*spatial);
       if (!least || !could_win(least->cost(conditions_))) return;
-      candidates_.push_back({*spatial, least->cost(conditions_)});
-      try_candidates();
+      try_candidates({{least->cost(conditions_), 0}}, [&](size_t) { return *spatial; });
       if (best_cost() >= before) --spare_tries;
     }
   }
@@ -313,7 +323,6 @@ class Search {
   Region& region_;
   std::vector<SpatialBound>& bounds_;
   std::vector<Choice>* log_;
-  std::vector<Choice> candidates_;  ///< Not yet tried, each with the least that it could cost.
   std::optional<Choice> best_;
   bool some_candidate_could_win_ = false;
   double limit_ = HUGE_VAL;
