@@ -6,7 +6,10 @@ WeightPrefetch::WeightPrefetch(const Conditions& conditions) {
   const Parameters& chip = conditions.chip;
   room_ = ddr_cycles(conditions.weight_room.real(), 0, chip);
   burst_ = ddr_cycles(chip.ddr_burst.real(), 0, chip);
-  in_flight_ = burst_ * real(chip.ddr_outstanding);
+  // A read waits up to one burst for a free slot, and then for the other bursts. DDR's latency,
+  // which the region counts already, passes during the second wait.
+  const double others = burst_ * real(chip.ddr_outstanding - 1);
+  in_flight_ = burst_ + std::max(others - chip.ddr_latency * chip.clock.real(), 0.0);
   for (const Kernel& kernel : conditions.graph.kernels)
     unused_ += ddr_cycles(kernel.weights.real(), 0, chip);
 }

@@ -19,7 +19,7 @@ class WeightPrefetch {
   // All in cycles of DDR.
   double room_;
   double burst_;
-  double in_flight_;   ///< The bursts that the DMA may have asked for.
+  double in_flight_;   ///< A read's wait when all the DMA's slots hold bursts of weights.
   double unused_ = 0;  ///< The weights of the next region and all later ones.
   double ahead_ = 0;   ///< The part of those that has been fetched.
   bool has_begun_ = false;
