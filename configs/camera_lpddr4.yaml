@@ -13,6 +13,7 @@ ddr:
   shared_bandwidth: 9GB/s # 12.8 GB/s at the pins, of which about 70% can be sustained
   background: 2GB/s       # the image pipeline and the video encoder
   latency: 150ns
+  priced_as: lpddr4_3200
 io:
   bits: 8                 # frames come as bytes
   overlap: true

@@ -1,7 +1,7 @@
 # Quadric's Chimera QC-U, as the vendor's YOLO26 demo describes it (reports/README.md).
 # `gpnpu-sim configs/qc_u.yaml --show-config` also lists the keys that keep their defaults.
 version: 1
-base: technology/3nm.yaml
+machine: gpnpu
 name: qc_u
 accuracy: >-
   four costs, one energy and io.overlap are fitted to one published table (YOLO26n on QC-U), which is no
@@ -9,6 +9,8 @@ accuracy: >-
 
 clock: 1.7GHz
 cores: 1
+technology:
+  node: 3nm
 array:
   rows: 32
   cols: 32
@@ -31,7 +33,8 @@ cost:
 tile_dma:
   width: 2.27
 energy:
-  clock: 1.4
+  clock_at_7nm: 2.3
 
 origins:
-  fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width, energy.clock, io.overlap]
+  published: [technology.node]
+  fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width, energy.clock_at_7nm, io.overlap]

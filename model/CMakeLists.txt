@@ -92,15 +92,17 @@ set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -Wno-overleng
 add_model_library(planning planning PUBLIC npusim_core)
 add_model_library(fabric fabric PUBLIC npusim_planning npusim_results PkgConfig::SystemC)
 
+add_model_library(technology technology PUBLIC npusim_config npusim_results)
+
 file(GLOB shared_by_machines CONFIGURE_DEPENDS machines/*.cpp)
 add_library(npusim_machines STATIC ${shared_by_machines})
 target_link_libraries(npusim_machines
-                      PUBLIC npusim_config npusim_patterns npusim_planning npusim_results npusim_workloads)
+                      PUBLIC npusim_patterns npusim_planning npusim_technology npusim_workloads)
 # A machine's compiler is plain C++, and apart from its hardware so that it builds without SystemC.
 function(add_machine name)
   set(folder machines/${name})
   add_model_library(${name}_compiler ${folder}/compiler PUBLIC npusim_machines)
-  file(GLOB_RECURSE program CONFIGURE_DEPENDS ${folder}/program/*.cpp)
+  file(GLOB_RECURSE program CONFIGURE_DEPENDS ${folder}/program/*.cpp ${folder}/silicon/*.cpp)
   target_sources(npusim_${name}_compiler PRIVATE ${folder}/parameters.cpp ${program})
   add_model_library(${name} ${folder}/hardware PUBLIC npusim_${name}_compiler PRIVATE npusim_fabric)
   file(GLOB front CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/report/*.cpp)

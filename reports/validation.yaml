@@ -57,6 +57,33 @@ suites:
       3x3: {worst: 33%}
       5x5: {worst: 19%}
       7x7: {worst: 16%}
+  - title: GPNPU, QB datasheet's transfers
+    use: fitted
+    note: >-
+      No number was fitted to it, but a register is taken as a third of an LRM from it, and the OCM's figure led to
+      counting the registers that a tile shifts through. DRAM does not shrink with the node, and the datasheet is older
+      than 3 nm chips.
+    table: qb_transfers.csv
+    tolerance_by_kind:
+      7 nm: {worst: 12%}
+      3 nm: {median: 4%, worst: 121%}
+  - title: Area of real cores
+    use: cross-validated
+    note: One value, technology.layout_overhead, is fitted to the other cores. None of them is a GPNPU.
+    core_areas: core_areas.csv
+    tolerance: {median_factor: 1.6, worst_factor: 2.5}
+  - title: Energy of real cores
+    use: cross-validated
+    note: >-
+      One value, technology.operand_energy, is fitted to the other cores. This checks a MAC with its operands, and
+      how nodes scale it. It does not check a GPNPU's ALU, instructions and clock.
+    core_energies: core_energies.csv
+    tolerance: {median_factor: 2, worst_factor: 3.5}
+  - title: Clock against voltage
+    use: fitted
+    note: The threshold of 0.47 V is fitted to all tables, and one scale to each.
+    voltage_law: voltage_frequency.csv
+    tolerance: {median: 5.5%, worst: 30%}
   - title: Hailo zoo
     use: fitted
     note: One set of eight values serves both chips and both tables. One of them sets where the cliff lies.

@@ -18,7 +18,7 @@ endfunction()
 # These need no SystemC, whose coroutines the sanitizers cannot follow.
 add_tests(plain_tests
   SOURCES core/*.cpp io/*.cpp planning/*.cpp graph/*.cpp patterns/*.cpp formats/*.cpp config/*.cpp results/*.cpp
-          machines/*/compiler/*.cpp
+          technology/*.cpp machines/*/compiler/*.cpp
   LINKS npusim_gpnpu_compiler npusim_dataflow_compiler npusim_cube_compiler npusim_hls_compiler
         onnx_proto tflite_schema nlohmann_json::nlohmann_json)
 

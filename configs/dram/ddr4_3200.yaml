@@ -30,3 +30,17 @@ timings:
   read_to_write: 12
   write_to_read_S: 24
   write_to_read_L: 32
+
+# Eight parts. Second-hand, from the maximum currents in Micron's MT40A data sheet (table 148) at 2400 Mb/s; the
+# activation and self-refresh from DRAMSys, configs/memspec/MICRON_4Gb_DDR4-2400_8bit_A.json. The interface is the figure
+# for DDR3 and DDR4 in Jouppi et al., ISCA 2021, table 2, which may include some of the device.
+power:
+  data_pins: 64
+  read_pj_per_bit: 6.31
+  write_pj_per_bit: 5.56
+  interface_read_pj_per_bit: 20.3
+  interface_write_pj_per_bit: 20.3
+  activate_nj: 8.1
+  standby_mw: 386
+  power_down_mw: 300
+  self_refresh_mw: 194

@@ -30,3 +30,16 @@ timings:
   read_to_write: 27
   write_to_read_S: 39
   write_to_read_L: 39
+
+# Derived from the currents in DRAMSys, configs/memspec/MICRON_6Gb_LPDDR4-3200_32bit_A.json. The interface is as
+# measured at 65 nm by Kim et al., IEEE TCAS-II 65(12), 2018.
+power:
+  data_pins: 16
+  read_pj_per_bit: 8.54
+  write_pj_per_bit: 5.11
+  interface_read_pj_per_bit: 1.83
+  interface_write_pj_per_bit: 5.68
+  activate_nj: 1.2
+  standby_mw: 34.1
+  power_down_mw: 6.3
+  self_refresh_mw: 1.2

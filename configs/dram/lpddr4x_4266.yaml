@@ -31,3 +31,16 @@ timings:
   read_to_write: 32
   write_to_read_S: 49
   write_to_read_L: 49
+
+# Extrapolated from lpddr4_3200.yaml, with the I/O supply at 0.6 V; we know no data sheet of LPDDR4X. The interface
+# is assumed.
+power:
+  data_pins: 16
+  read_pj_per_bit: 7.09
+  write_pj_per_bit: 4.58
+  interface_read_pj_per_bit: 1.5
+  interface_write_pj_per_bit: 2.5
+  activate_nj: 1.2
+  standby_mw: 33.8
+  power_down_mw: 5.9
+  self_refresh_mw: 1.2

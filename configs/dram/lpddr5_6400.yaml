@@ -29,3 +29,16 @@ timings:
   read_to_write: 12
   write_to_read_S: 16
   write_to_read_L: 23
+
+# Second-hand, from Micron's data sheets of LPDDR5X (Y52P, table 18; Y52Q for the two sleeping states); we know none
+# of LPDDR5. The activation is that of LPDDR4, and the interface is assumed.
+power:
+  data_pins: 16
+  read_pj_per_bit: 3.85
+  write_pj_per_bit: 2.27
+  interface_read_pj_per_bit: 1.5
+  interface_write_pj_per_bit: 2.5
+  activate_nj: 1.2
+  standby_mw: 37.1
+  power_down_mw: 5.4
+  self_refresh_mw: 0.8

@@ -24,14 +24,23 @@ std::vector<Setting> settings_to_fit(const Config& config, const CalibrationOpti
   }
   for (const Setting& setting : config.settings()) {
     if (options.keys.empty() && setting.origin == Origin::fitted &&
+        // A default that is fitted comes from other chips' data, which `validate` holds.
+        setting.parameter->origin != Origin::fitted &&
         setting.parameter->kind == Parameter::Kind::quantity)
       settings.push_back(setting);
   }
   if (settings.empty())
     fail("{} marks no parameter as fitted; name some with --fit KEY,KEY", config.name);
-  for (Setting& setting : settings) {
+  Config start = config;
+  for (const Setting& setting : settings) {
     if (options.from_defaults)
-      setting.value = setting.parameter->parse(setting.parameter->fallback);
+      start.set({setting.parameter->key, setting.parameter->fallback, setting.place});
+  }
+  // A key that is `auto` starts from what it comes to.
+  start = resolved(start);
+  for (Setting& setting : settings) {
+    setting.value = start.number(setting.parameter->key);
+    setting.origin = Origin::fitted;
   }
   return settings;
 }

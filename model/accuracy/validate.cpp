@@ -1,5 +1,6 @@
 #include "accuracy/validate.hpp"
 
+#include "accuracy/real_silicon.hpp"
 #include "config/yaml_file.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
@@ -14,10 +15,18 @@ namespace npusim {
 namespace {
 
 constexpr std::string_view kCalls = "one context or several";
+/// By the key that names a suite's table.
+constexpr std::pair<const char*, SiliconCheck (*)(const std::string&)> kSiliconChecks[] = {
+    {"core_areas", check_core_areas},
+    {"core_energies", check_core_energies},
+    {"voltage_law", check_voltage_law}};
 
 std::string file_of(const YamlNode& suite, const std::string& index) {
   const char* key = "table";
   for (const char* other : {"report", "dram_patterns"}) {
+    if (suite.find(other) != nullptr) key = other;
+  }
+  for (const auto& [other, check] : kSiliconChecks) {
     if (suite.find(other) != nullptr) key = other;
   }
   const std::string& name = suite.required(key).scalar();
@@ -53,10 +62,17 @@ std::vector<Measurement> measurements_of(const YamlNode& suite, const std::strin
 }
 
 Tolerances read_tolerances(const YamlNode& node) {
-  node.allow_only({"median", "p90", "worst", "right"});
+  node.allow_only({"median", "p90", "worst", "right", "median_factor", "worst_factor"});
   Tolerances tolerances;
   for (const YamlNode& limit : node.entries()) {
     const std::string& text = limit.scalar();
+    if (ends_with(lower(limit.key), "_factor")) {
+      const double factor = parse_real(text).value_or(0);
+      if (factor < 1)
+        fail_at(limit.place, "expected a factor of 1 or more, as in 1.5, not {}", quote(text));
+      tolerances[lower(limit.key)] = factor;
+      continue;
+    }
     const auto percent =
         ends_with(text, "%") ? parse_real(trim(text.substr(0, text.size() - 1))) : std::nullopt;
     if (!percent) fail_at(limit.place, "expected a percentage, as in 15%, not {}", quote(text));
@@ -66,8 +82,9 @@ Tolerances read_tolerances(const YamlNode& node) {
 }
 
 Suite read_suite(const YamlNode& node, const std::string& index) {
-  node.allow_only({"title", "use", "note", "table", "report", "dram_patterns", "config", "workload",
-                   "figures", "tolerance", "tolerance_by_kind"});
+  node.allow_only({"title", "use", "note", "table", "report", "dram_patterns", "core_areas",
+                   "core_energies", "voltage_law", "config", "workload", "figures", "tolerance",
+                   "tolerance_by_kind"});
   Suite suite{node.required("title").scalar(),
               node.required("use").scalar(),
               "",
@@ -75,15 +92,21 @@ Suite read_suite(const YamlNode& node, const std::string& index) {
               {},
               {},
               file_of(node, index)};
+  for (const auto& [key, check] : kSiliconChecks) {
+    if (node.find(key) == nullptr) continue;
+    SiliconCheck found = check(suite.file);
+    suite.measurements = std::move(found.measured);
+    suite.worked_out = std::move(found.predicted);
+  }
   if (node.find("dram_patterns") != nullptr) {
     suite.patterns = read_dram_patterns(suite.file);
     suite.measurements = mapped(suite.patterns, [](const DramPattern& p) { return p.reference; });
-  } else {
+  } else if (suite.runs_workloads()) {
     suite.measurements = measurements_of(node, index);
   }
-  if (!contains(split("fitted tested derived", ' '), suite.use))
-    fail_at(node.required("use").place, "use: expected fitted, tested or derived, not {}",
-            quote(suite.use));
+  if (!contains(split("fitted cross-validated tested derived", ' '), suite.use))
+    fail_at(node.required("use").place,
+            "use: expected fitted, cross-validated, tested or derived, not {}", quote(suite.use));
   if (const YamlNode* note = node.find("note")) suite.note = note->scalar();
   if (const YamlNode* tolerance = node.find("tolerance"))
     suite.tolerances = read_tolerances(*tolerance);
@@ -102,19 +125,29 @@ Suite read_suite(const YamlNode& node, const std::string& index) {
 /// The row of one kind of figure. `held` says of each FPS interval whether it holds the
 /// measurement.
 std::vector<Cell> summary_row(const Suite& suite, const std::string& kind,
-                              const ErrorSummary& errors, const std::vector<bool>& held) {
+                              const std::vector<double>& signed_errors,
+                              const std::vector<bool>& held) {
+  const ErrorSummary errors = summarize(signed_errors);
+  const ErrorSummary factors = summarize(
+      mapped(signed_errors, [](double error) { return std::max(1 + error, 1 / (1 + error)); }));
   const bool calls = kind == kCalls;
-  const std::map<std::string, double> found =
+  std::map<std::string, double> found =
       calls ? std::map<std::string, double>{{"right", errors.right}}
             : std::map<std::string, double>{
                   {"median", errors.median}, {"p90", errors.p90}, {"worst", errors.worst}};
+  const std::map<std::string, double> as_factors{{"median_factor", factors.median},
+                                                 {"worst_factor", factors.worst}};
   std::vector<std::string> limits;
   bool within = true;
   const auto own = suite.tolerances_by_kind.find(kind);
   for (const auto& [statistic, limit] :
        own != suite.tolerances_by_kind.end() ? own->second : suite.tolerances) {
+    const bool is_a_factor = !calls && as_factors.count(statistic) > 0;
+    if (is_a_factor) found[statistic] = as_factors.at(statistic);
     if (found.count(statistic) == 0) continue;
-    limits.push_back(fmt::format("{} {} {:g}%", statistic, calls ? ">=" : "<=", 100 * limit));
+    limits.push_back(is_a_factor
+                         ? fmt::format("{} <= {:g}x", split(statistic, '_')[0], limit)
+                         : fmt::format("{} {} {:g}%", statistic, calls ? ">=" : "<=", 100 * limit));
     within = within && (calls ? found.at(statistic) >= limit : found.at(statistic) <= limit);
   }
   std::vector<Cell> cells{{"kind", kind},
@@ -147,6 +180,8 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
                           {"median", "Median", Style::percent},
                           {"p90", "90th pct.", Style::percent},
                           {"worst", "Worst", Style::percent},
+                          {"median_factor", "Median, x", Style::number},
+                          {"worst_factor", "Worst, x", Style::number},
                           {"right", "Right", Style::percent},
                           {"in_interval", "In interval", Style::percent},
                           {"tolerance", "Tolerance"},
@@ -154,11 +189,14 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
                          {}}};
   log_phase("validating " + quote(suite.title));
   std::optional<Predictor> predictor;
-  if (suite.patterns.empty()) predictor.emplace(suite.measurements, std::nullopt, workers);
+  if (suite.runs_workloads()) predictor.emplace(suite.measurements, std::nullopt, workers);
   const std::vector<Prediction> predicted =
-      predictor ? predictor->predict_all() : mapped(suite.patterns, [](const DramPattern& pattern) {
-        return Prediction{efficiency_of(pattern), ""};
-      });
+      predictor ? predictor->predict_all()
+                : mapped(suite.patterns.empty() ? suite.worked_out
+                                                : mapped(suite.patterns, efficiency_of),
+                         [](double value) {
+                           return Prediction{value, ""};
+                         });
   std::map<std::string, std::vector<bool>> held;
   std::vector<std::string> kinds;
   std::map<std::string, std::vector<double>> errors;
@@ -182,7 +220,7 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
          {"use", suite.use}});
   }
   for (const std::string& kind : kinds)
-    part.summary.add_row(summary_row(suite, kind, summarize(errors[kind]), held[kind]));
+    part.summary.add_row(summary_row(suite, kind, errors[kind], held[kind]));
   return part;
 }
 
@@ -221,7 +259,7 @@ std::vector<std::string> files_of(const std::vector<Suite>& suites) {
   for (const Suite& suite : suites) {
     files.push_back(suite.file);
     for (const DramPattern& pattern : suite.patterns) append_once(files, pattern.device);
-    if (!suite.patterns.empty()) continue;
+    if (!suite.runs_workloads()) continue;
     for (const Measurement& measurement : suite.measurements) {
       append_once(files, measurement.workload);
       if (measurement.config.empty()) continue;
@@ -286,7 +324,9 @@ std::string to_markdown(const Validation& validation) {
       "1, and the summary is of their\n"
       "sizes. A *fitted* figure set parameters, so its error is no validation. A *tested* one did "
       "not. A\n"
-      "*derived* one has no free parameter behind it.\n\n" +
+      "*derived* one has no free parameter behind it. A *cross-validated* one is predicted by a "
+      "fit to the others.\n"
+      "Columns marked x give the error as a factor, either way.\n\n" +
       to_markdown(validation.all(&Validation::Part::summary)) + '\n' + verdict_of(validation) +
       '\n';
   for (const Validation::Part& part : validation.parts) {

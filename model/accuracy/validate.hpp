@@ -11,7 +11,7 @@ using Tolerances = std::map<std::string, double>;
 /// A group of published figures that share one `use`, as reports/validation.yaml lists them.
 struct Suite {
   std::string title;
-  std::string use;  ///< "fitted", "tested" or "derived".
+  std::string use;  ///< "fitted", "cross-validated", "tested" or "derived".
   std::string note;
   Tolerances tolerances;
   std::map<std::string, Tolerances> tolerances_by_kind;  ///< Replaces `tolerances` for a kind.
@@ -19,6 +19,10 @@ struct Suite {
   std::string file = "";  ///< The table or the report that they come from.
   /// In a suite of DRAM patterns, the one behind each measurement.
   std::vector<DramPattern> patterns = {};
+  /// In a suite of real silicon, which needs no simulation: the prediction of each measurement.
+  std::vector<double> worked_out = {};
+
+  bool runs_workloads() const { return patterns.empty() && worked_out.empty(); }
 };
 
 struct Validation {

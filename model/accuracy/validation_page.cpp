@@ -105,7 +105,8 @@ std::string to_html(const Validation& validation) {
   Page page("Simulated against measured");
   page.add_text(
       "A fitted figure set parameters, so its error is no validation. A tested one did not, and a "
-      "derived one has no free parameter behind it. An error is simulated / measured - 1.");
+      "derived one has no free parameter behind it. A cross-validated one is predicted by a fit to "
+      "the others. An error is simulated / measured - 1.");
   page.add_text(verdict_of(validation));
   page.add_table("Summary", validation.all(&Validation::Part::summary));
   for (const Validation::Part& part : validation.parts) {

@@ -14,9 +14,16 @@
 namespace npusim {
 
 struct Config::NamedFiles {
-  std::mutex mutex;  ///< Threads may share a config.
+  std::recursive_mutex mutex;  ///< Threads may share a config.
   std::map<std::string, std::string> bytes_by_path;
+  /// By the shipped folder of its kind, and its name.
+  std::map<std::pair<std::string_view, std::string>, std::shared_ptr<const void>> parsed;
 };
+
+std::string Setting::derived_text() const {
+  if (origin != Origin::derived) return "";
+  return parameter->format(parse_real(fmt::format("{:.3g}", value)).value_or(value));
+}
 
 Config::Config(std::string machine, const std::vector<Parameter>& parameters)
     : machine(std::move(machine)), named_files_(std::make_shared<NamedFiles>()) {
@@ -54,10 +61,17 @@ void Config::set(const Assignment& assignment) {
       files.insert(files.begin(), found->words);
   }
   // Restating a value does not change its origin.
-  if (assignment.origin != Origin::chosen || value != found->value || found->words != old_words)
+  if (assignment.origin != Origin::chosen || value != found->value || found->words != old_words ||
+      found->origin == Origin::derived)
     found->origin = assignment.origin;
   found->value = value;
   found->place = assignment.place;
+}
+
+void Config::derive(std::string_view key, double value) {
+  Setting& found = settings_[&setting(key) - settings_.data()];
+  found.value = value;
+  found.origin = Origin::derived;
 }
 
 const Setting& Config::setting(std::string_view key) const {
@@ -75,15 +89,32 @@ std::string Config::named_file(const std::string& path, int64_t limit) const {
   return bytes;
 }
 
+std::shared_ptr<const void> Config::parsed_once(std::string_view key, const ShippedFolder& folder,
+                                                const Parser& parse) const {
+  const Setting& named = setting(key);
+  const std::lock_guard lock(named_files_->mutex);
+  std::shared_ptr<const void>& parsed = named_files_->parsed[{folder.path, named.words}];
+  if (parsed) return parsed;
+  const std::string path =
+      contains(named.parameter->choices, named.words)
+          ? shipped_path(fmt::format("{}/{}{}", folder.path, named.words, folder.extension))
+          : or_shipped(named.words, named.words, folder);
+  return parsed = at_place(named.place, [&] {
+           return at_place(std::string(key),
+                           [&] { return parse(named_file(path, limits::kConfigFileBytes), path); });
+         });
+}
+
 std::string Config::to_yaml() const {
   std::string text = fmt::format("version: {}\nmachine: {}\nname: {}\n", kConfigVersion, machine,
                                  yaml_scalar(name));
   if (!accuracy.empty()) text += fmt::format("accuracy: {}\n", yaml_scalar(accuracy));
   if (spread) text += spread_line(*spread);
   for (const Setting& setting : settings_) {
-    text += fmt::format("{:<44} # {}, {}\n",
-                        setting.parameter->key + ": " + yaml_scalar(setting.text()),
-                        name_of(setting.origin), printable(setting.place));
+    text += fmt::format(
+        "{:<44} # {}, {}\n", setting.parameter->key + ": " + yaml_scalar(setting.text()),
+        name_of(setting.origin),
+        setting.origin == Origin::derived ? setting.derived_text() : printable(setting.place));
   }
   std::string origins;
   for (const Origin origin : {Origin::published, Origin::assumed, Origin::fitted}) {

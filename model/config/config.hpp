@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "config/parameter.hpp"
 #include "core/quantities.hpp"
 #include "core/trust.hpp"
+#include "io/shipped.hpp"
 
 namespace npusim {
 
@@ -22,7 +24,12 @@ struct Setting {
   std::string words = "";  ///< The value, where the parameter is a path or text.
 
   bool is_overridden() const { return place == kOverridePlace; }
-  std::string text() const { return parameter->holds_words() ? words : parameter->format(value); }
+  bool is_auto() const { return value == kAuto || origin == Origin::derived; }
+  std::string text() const {
+    return parameter->holds_words() ? words : parameter->format(is_auto() ? kAuto : value);
+  }
+  /// A derived value for people, or "".
+  std::string derived_text() const;
 };
 
 /// A value for each parameter of one machine.
@@ -33,12 +40,18 @@ class Config {
 
   /// Refuses an unknown key and a bad value, naming the place.
   void set(const Assignment& assignment);
+  /// Records what a key that is `auto` comes to.
+  void derive(std::string_view key, double value);
 
   /// For a key that a user typed at `place`. Refuses an unknown one, with a suggestion.
   const Setting& known(const std::string& key, const std::string& place) const;
   const Setting& setting(std::string_view key) const;
   const std::vector<Setting>& settings() const { return settings_; }
   double number(std::string_view key) const { return setting(key).value; }
+  /// Nothing where the key is `auto`.
+  std::optional<double> given(std::string_view key) const {
+    return setting(key).is_auto() ? std::nullopt : std::optional(number(key));
+  }
   int64_t count(std::string_view key) const { return saturate(number(key)); }
   Bytes bytes(std::string_view key) const { return Bytes(count(key)); }
   bool flag(std::string_view key) const { return number(key) != 0; }
@@ -47,6 +60,16 @@ class Config {
   /// The bytes of a file that a setting names. A config and its copies read each file once, so
   /// their runs and reruns never see a later edit.
   std::string named_file(const std::string& path, int64_t limit) const;
+  /// What `parse(bytes, path)` makes of the file in `folder` that `key` names. It too is made once.
+  template <typename Parsed>
+  std::shared_ptr<const Parsed> parsed_file(std::string_view key, const ShippedFolder& folder,
+                                            Parsed (*parse)(std::string_view,
+                                                            const std::string&)) const {
+    return std::static_pointer_cast<const Parsed>(
+        parsed_once(key, folder, [&](std::string_view bytes, const std::string& path) {
+          return std::make_shared<const Parsed>(parse(bytes, path));
+        }));
+  }
 
   /// A config file that stands alone and gives the same values, with each one's origin.
   std::string to_yaml() const;
@@ -60,6 +83,10 @@ class Config {
 
  private:
   struct NamedFiles;
+  using Parser = std::function<std::shared_ptr<const void>(std::string_view, const std::string&)>;
+
+  std::shared_ptr<const void> parsed_once(std::string_view key, const ShippedFolder& folder,
+                                          const Parser& parse) const;
 
   std::vector<Setting> settings_;
   std::shared_ptr<NamedFiles> named_files_;

@@ -27,11 +27,13 @@ Parameter described(std::string key, std::string fallback, Origin origin, std::s
 }  // namespace
 
 std::string_view name_of(Origin origin) {
-  constexpr std::array<std::string_view, 4> names{"published", "assumed", "fitted", "chosen"};
+  constexpr std::array<std::string_view, 5> names{"published", "assumed", "fitted", "chosen",
+                                                  "derived"};
   return names.at(static_cast<size_t>(origin));
 }
 
 double Parameter::parse(std::string_view text) const {
+  if (may_be_auto() && lower(trim(text)) == "auto") return kAuto;
   if (kind == Kind::quantity) {
     const double value = parse_quantity(text, unit);
     // 100us and 0.1ms differ in their last bit.
@@ -51,13 +53,15 @@ double Parameter::parse(std::string_view text) const {
 
 std::string Parameter::format(double value) const {
   if (holds_words()) return "";
+  if (value == kAuto) return "auto";
   return kind == Kind::quantity ? format_quantity(value, unit) : choices.at(saturate(value));
 }
 
 std::string Parameter::range() const {
   if (kind == Kind::text) return "text";
   if (kind == Kind::path) return choices.empty() ? "a file" : join(choices, ", ") + ", or a file";
-  return kind == Kind::quantity ? format(least) + " to " + format(most) : join(choices, ", ");
+  if (kind != Kind::quantity) return join(choices, ", ");
+  return format(least) + " to " + format(most) + (may_be_auto() ? ", or auto" : "");
 }
 
 std::string Parameter::located(std::string_view text, const std::string& named_in) const {

@@ -14,7 +14,11 @@ enum class Origin {
   assumed,    ///< Unknown; our guess.
   fitted,     ///< To measurements.
   chosen,     ///< By whoever wrote the config or the command.
+  derived,    ///< From other values, as the key is `auto`.
 };
+
+/// The value of a quantity that is `auto`, until the machine has worked it out.
+constexpr double kAuto = -1e300;
 
 std::string_view name_of(Origin origin);
 
@@ -42,6 +46,8 @@ struct Parameter {
   std::string range() const;
   /// Resolves a path relative to the file `named_in`. One of `choices` stays a plain word.
   std::string located(std::string_view text, const std::string& named_in) const;
+  /// A quantity whose default is `auto`. The machine then derives it from other values.
+  bool may_be_auto() const { return kind == Kind::quantity && fallback == "auto"; }
   bool holds_words() const { return kind == Kind::path || kind == Kind::text; }
 
   /// A quantity's position in its range, from 0 to 1. The scale is logarithmic where the range

@@ -53,7 +53,15 @@ const Spelling& spelling_of(Unit unit) {
       {"a time such as 100ns",
        {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}},
        // Microseconds with a micro sign, with a mu, and as Windows-1252 saves them.
-       {{"\u00b5s", 1e-6}, {"\u03bcs", 1e-6}, {"\xb5s", 1e-6}, {"ps", 1e-12}}}};
+       {{"\u00b5s", 1e-6}, {"\u03bcs", 1e-6}, {"\xb5s", 1e-6}, {"ps", 1e-12}}},
+      {"a voltage such as 0.75V", {{"V", 1}}, {{"", 1}, {"mV", 1e-3}}},
+      {"a temperature such as 85C",
+       {{"C", 1}},
+       {{"", 1},
+        {"\u00b0C", 1},
+        {"\xb0"
+         "C",
+         1}}}};
   return spellings.at(static_cast<size_t>(unit));
 }
 

@@ -5,8 +5,20 @@
 
 namespace npusim {
 
-/// What a parameter measures. Values are held in bytes, bytes a second, hertz and seconds.
-enum class Unit { count, number, cycles, bytes_per_cycle, capacity, rate, frequency, time };
+/// What a parameter measures. Values are held in bytes, bytes a second, hertz, seconds, volts and
+/// degrees Celsius.
+enum class Unit {
+  count,
+  number,
+  cycles,
+  bytes_per_cycle,
+  capacity,
+  rate,
+  frequency,
+  time,
+  voltage,
+  temperature
+};
 
 /// Reads "16MB", "16 MiB", "128GBps" or "1.7 GHz". Capacities are binary, as vendors mean them; in
 /// rates GB is 10^9 bytes and GiB is 2^30. A number without a unit is refused where it could mean

@@ -32,7 +32,8 @@ ConfigEntry entry_of(const Setting& setting) {
   } else if (setting.value == std::floor(setting.value)) {
     value = saturate(setting.value);
   }
-  return {parameter.key, value, std::string(name_of(setting.origin)), setting.text()};
+  return {parameter.key, value, std::string(name_of(setting.origin)),
+          setting.is_auto() ? setting.derived_text() : setting.text()};
 }
 
 void assert_no_unit_is_overworked(const Result& result) {
@@ -110,6 +111,11 @@ Config load_config(const std::string& path, const std::vector<std::string>& over
   config.files = source.files;
   for (const Assignment& assignment : source.assignments) config.set(assignment);
   return with_overrides(config, overrides);
+}
+
+std::optional<Diagnostic> why_infeasible(const Config& config) {
+  const Machine& machine = machine_of(config);
+  return machine.why_infeasible != nullptr ? machine.why_infeasible(config) : std::nullopt;
 }
 
 Config resolved(const Config& config) {

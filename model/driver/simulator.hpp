@@ -25,6 +25,8 @@ Config with_overrides(Config config, const std::vector<std::string>& overrides);
 
 /// The config with the values from the files that it names, as a run sees it.
 Config resolved(const Config& config);
+/// Why the chip can be simulated but not built, if its machine can tell.
+std::optional<Diagnostic> why_infeasible(const Config& config);
 
 /// What reading assumed or ignored, each at its workload's name or its stream's.
 std::vector<Diagnostic> notices_of(const Workload& workload);

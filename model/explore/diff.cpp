@@ -165,7 +165,7 @@ void add_config(Diff& diff, const StoredRun& a, const StoredRun& b) {
   for (const auto& [key, value] : a.config) {
     if (b.config.count(key) == 0) continue;
     ++shared;
-    if (value != b.config.at(key))
+    if (value != b.config.at(key) && a.derived.count(key) + b.derived.count(key) < 2)
       diff.config.add_row({{"key", key}, {"a", setting_text(a, key)}, {"b", setting_text(b, key)}});
   }
   if (const int64_t lone = count_of(a.config) + count_of(b.config) - 2 * shared; lone > 0)
@@ -184,7 +184,8 @@ Table figure_table(const StoredRun& a, const StoredRun& b) {
   const auto totals = split(
       "cycles latency_ms fps mac_utilization pe_occupancy traffic.ext_read_bytes "
       "traffic.ext_write_bytes "
-      "memory.spill_bytes power.average_mw power.total_mw area.total_mm2 allocation.contexts ii "
+      "memory.spill_bytes power.average_mw power.total_mw power.peak_mw area.total_mm2 "
+      "area.with_ddr_interface_mm2 allocation.contexts ii "
       "llm.ttft_ms llm.tokens_per_s llm.energy_mj_per_token llm.dram_bytes",
       ' ');
   for (const auto& [key, value] : a.figures) {

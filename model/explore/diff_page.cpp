@@ -12,7 +12,7 @@ std::vector<Page::Card> headline_changes(const Table& figures) {
       {"llm.ttft_ms", "First token, ms"},
       {"llm.tokens_per_s", "Tokens/s"},
       {"power.total_mw", "Power with DRAM, mW"},
-      {"area.total_mm2", "Rough area, mm2"}};
+      {"area.total_mm2", "Area, mm2"}};
   std::vector<Page::Card> cards;
   for (const auto& [key, title] : titles) {
     for (size_t row = 0; row < figures.rows.size(); ++row) {

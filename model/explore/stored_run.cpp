@@ -84,8 +84,10 @@ StoredRun run_of(const Member& root) {
   root["machine"]["clock_hz"].require(run.clock_hz > 0, "a positive number");
   const Member config = root["config"];
   config.require(config.value.is_object(), "keys with their values");
-  for (const auto& [key, entry] : config.value.items())
+  for (const auto& [key, entry] : config.value.items()) {
     run.config[key] = value_of(config[key]["value"]);
+    if (entry.contains("origin") && entry["origin"] == "derived") run.derived.insert(key);
+  }
   add_figures(run, root.value);
   return run;
 }

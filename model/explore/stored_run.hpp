@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "results/table.hpp"
 
@@ -25,6 +26,7 @@ struct StoredRun {
   /// Every single number outside the config, by its dotted key, in the file's order.
   std::vector<std::pair<std::string, double>> figures;
   std::map<std::string, Value> config;
+  std::set<std::string> derived;  ///< The keys that were `auto`.
   /// Empty in files of release 0.1.0, and for machines whose layers all work at once.
   std::vector<Part> operators;
   std::vector<Part> layers;

@@ -27,13 +27,20 @@ std::vector<double> positions_of(const std::string& key) {
   return positions;
 }
 
+/// Of the values that are derived, only times count: an area or an energy follows from parameters
+/// that are sampled themselves.
+bool is_uncertain(const Setting& setting) {
+  const Unit unit = setting.parameter->unit;
+  return setting.origin == Origin::assumed || setting.origin == Origin::fitted ||
+         (setting.origin == Origin::derived && (unit == Unit::cycles || unit == Unit::time));
+}
+
 std::vector<Setting> uncertain_settings(const Config& config) {
   std::vector<Setting> settings;
   std::copy_if(config.settings().begin(), config.settings().end(), std::back_inserter(settings),
                [&](const Setting& s) {
-                 return (s.origin == Origin::assumed || s.origin == Origin::fitted) &&
-                        s.parameter->kind == Parameter::Kind::quantity && s.value > 0 &&
-                        !s.parameter->is_a_choice_of_design && !s.is_overridden() &&
+                 return is_uncertain(s) && s.parameter->kind == Parameter::Kind::quantity &&
+                        s.value > 0 && !s.parameter->is_a_choice_of_design && !s.is_overridden() &&
                         is_in_use(config, s.parameter->key);
                });
   return settings;
@@ -129,7 +136,7 @@ Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Crite
   std::vector<std::optional<std::pair<size_t, Metrics>>> winners(kSamples + 1);
   std::vector<std::string> unjudged;
   for (size_t index = 0; index < candidates.size(); ++index) {
-    const std::vector<Setting> settings = uncertain_settings(candidates[index].config);
+    const std::vector<Setting> settings = uncertain_settings(resolved(candidates[index].config));
     const std::vector<std::vector<Metrics>> figures =
         rerun(candidates[index], samples_of(settings), workers);
     const std::vector<double> fps = samples_of(figures, "fps");

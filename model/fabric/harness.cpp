@@ -84,6 +84,8 @@ Statistics run_to_the_end(const Simulation& simulation, RunContext& context) {
                     context.watchdog.describe());
   }
   Statistics statistics = context.read_statistics();
+  statistics.traffic = context.traffic.profile(context.clock.span(*host.finished_at),
+                                               seconds(*host.finished_at, simulation.clock));
   statistics.add({"cycles",
                   Statistic::Unit::cycles,
                   "The kernel's clock when the job ended",

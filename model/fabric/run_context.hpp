@@ -7,6 +7,7 @@
 #include "core/containers.hpp"
 #include "fabric/probe.hpp"
 #include "fabric/skipping/totals.hpp"
+#include "fabric/traffic_log.hpp"
 #include "fabric/watchdog.hpp"
 #include "results/request_log.hpp"
 #include "results/statistics.hpp"
@@ -31,6 +32,7 @@ class RunContext {
   bool may_skip = false;
   Totals totals;
   Cycles skipped;
+  TrafficLog traffic;  ///< A chip that skips adds to it too.
 
   Probe probe(const std::string& track) const { return {timeline_, track, clock}; }
 

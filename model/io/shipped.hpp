@@ -16,6 +16,7 @@ constexpr ShippedFolder kConfigs{"configs", ".yaml"};
 constexpr ShippedFolder kSweeps{"configs/sweeps", ".yaml"};
 constexpr ShippedFolder kKernels{"configs/kernels", ".yaml"};
 constexpr ShippedFolder kDevices{"configs/dram", ".yaml"};
+constexpr ShippedFolder kNodes{"configs/nodes", ".yaml"};
 constexpr ShippedFolder kWorkloads{"workloads", ".trace", "workloads/validation"};
 constexpr ShippedFolder kModels{"workloads/models", ".json"};
 constexpr ShippedFolder kScenarios{"workloads/scenarios", ".yaml"};

@@ -4,7 +4,7 @@
 #include "core/errors.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
-#include "machines/dram_device_file.hpp"
+#include "technology/dram_device_file.hpp"
 
 namespace npusim {
 namespace {
@@ -56,9 +56,7 @@ void read_shared_ddr(const Config& config, DdrParameters& ddr) {
   ddr.background = config.number("ddr.background");
   const Setting& device = config.setting("ddr.device");
   if (device.words != "flat") {
-    ddr.device = std::make_shared<const DramDevice>(at_place(device.place, [&] {
-      return at_place("ddr.device", [&] { return dram_device_of(config); });
-    }));
+    ddr.device = dram_device_of(config, "ddr.device");
     ddr.channels = config.count("ddr.channels");
     ddr.interleave = config.count("ddr.interleave");
     ddr.scheduler_queue = config.count("ddr.scheduler_queue");
@@ -84,6 +82,7 @@ std::string_view overruled_by(const Config& config, std::string_view key) {
     if (config.text("multicore.mode") != "split") return "multicore.mode";
     return config.count("cores") == 1 ? "cores" : "";
   }
+  if (key == "energy.clock_at_7nm") return config.given("energy.clock") ? "energy.clock" : "";
   if (among("ddr.read_bandwidth ddr.write_bandwidth ddr.shared_bandwidth ddr.bandwidth "
             "ddr.efficiency"))
     return config.text("ddr.device") == "flat" ? "" : "ddr.device";

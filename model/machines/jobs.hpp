@@ -71,6 +71,16 @@ auto run_jobs(const Workload& workload, Harness& harness, Compile compile, Simul
   return runs;
 }
 
+/// Replaces the runs' statistics with what `simulate(program)` gives.
+template <typename Program, typename Simulate>
+void simulate_again(std::vector<JobRun<Program>>& runs, Simulate simulate) {
+  for (auto& run : runs) {
+    run.statistics =
+        run.job.twin ? runs[*run.job.twin].statistics.of_a_twin() : simulate(run.program);
+    if (run.job.block.times > 1) run.statistics = run.statistics.repeated(run.job.block.times);
+  }
+}
+
 /// A result with the statistics, cycles and breakdown of jobs that run one after another.
 template <typename Program>
 Result summed(const std::vector<JobRun<Program>>& runs) {

@@ -57,6 +57,8 @@ struct Machine {
   std::vector<std::string_view> resources;
   /// Refuses values that are in range one by one, but do not fit together.
   void (*check_config)(const Config&) = nullptr;
+  /// Why the chip could be simulated but not built. Null where the machine cannot tell.
+  std::optional<Diagnostic> (*why_infeasible)(const Config&) = nullptr;
   /// Makes three calls: it compiles and simulates each job through `run_jobs`, and then reports.
   /// The caller adds the names and the config.
   Result (*run)(const Config&, const Workload&, Harness&) = nullptr;
@@ -66,7 +68,8 @@ struct Machine {
   Workarounds (*rewrite)(const Config&, const Graph&) = nullptr;
   /// Whether a host takes what the chip cannot run, `Workload::unread` included.
   bool has_host = false;
-  /// Adds the values of files that the config names. Null where there are none.
+  /// Adds the values of files that the config names, and of keys that are `auto`. Null where there
+  /// are none.
   Config (*resolve)(Config) = nullptr;
   /// As `run`. Null where the compiler takes no mapping, prints no program and gives no reasons.
   Result (*run_steered)(const Config&, const Workload&, Harness&, Steering&) = nullptr;

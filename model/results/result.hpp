@@ -82,6 +82,7 @@ struct Phase {
   Bytes memory;
   std::vector<double> busy = {};  ///< Cycles, for each of the machine's roofs.
   /// The external bytes that moved while it ran, where some are fetched ahead for later phases.
+  /// Only for a machine without `Statistics::traffic`.
   std::optional<Bytes> carried = std::nullopt;
   Bytes written{};  ///< The part of those bytes that is writes, where these have their own channel.
 };
@@ -95,6 +96,8 @@ struct BlockRun {
 
 /// The diagnostic kind of `Result::shortfall`.
 constexpr const char* kTooSlow = "too-slow";
+/// The kind of the warning that a chip could be simulated, but not built.
+constexpr const char* kInfeasible = "infeasible";
 
 /// Where less of a network than this was timed, its FPS gets no interval and wins no sweep.
 constexpr double kLeastTimedShare = 0.9;
@@ -144,6 +147,8 @@ struct Result {
   std::vector<Diagnostic> notices;
   /// Set where the chip is slower than the rate that its config asks for.
   std::optional<Diagnostic> shortfall;
+  /// The energy on the chip and outside it, over one period. Empty where a machine has no power.
+  Profile millijoules;
   Statistics statistics;  ///< All that the hardware counted, summed over the jobs.
 
   double latency_seconds() const { return seconds(cycles, machine.clock); }

@@ -39,6 +39,7 @@ void Statistics::accumulate(const Statistics& other) {
     sum = statistic.unit == Statistic::Unit::most_dram_clocks ? std::max(sum, sum_of(statistic))
                                                               : sum + sum_of(statistic);
   }
+  traffic.add(other.traffic, 1);
 }
 
 Statistics Statistics::repeated(int64_t times) const {
@@ -47,6 +48,8 @@ Statistics Statistics::repeated(int64_t times) const {
     if (statistic.unit == Statistic::Unit::most_dram_clocks) continue;
     for (double& value : statistic.values) value *= real(times);
   }
+  all.traffic = {};
+  all.traffic.add(traffic, times);
   return all;
 }
 

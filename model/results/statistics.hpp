@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "results/profile.hpp"
 #include "results/table.hpp"
 
 namespace npusim {
@@ -68,6 +69,9 @@ class Statistics {
 
   /// Every statistic, with its unit and meaning.
   Table table() const;
+
+  /// The bytes that DDR read and wrote over time. Empty on a machine without DDR.
+  Profile traffic;
 
  private:
   const Statistic& at(std::string_view name) const;

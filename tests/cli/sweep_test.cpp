@@ -177,15 +177,13 @@ TEST_F(Sweep, TheBestPointSatisfiesEveryWorkload) {
   };
   EXPECT_EQ(best("resnet18" + sizes + "'fps>=500'")[0]["values"]["array"]["rows"], "16");
   EXPECT_EQ(best("resnet18 yolo26n" + sizes + "'fps>=500'")[0]["values"]["array"]["rows"], "32");
-  EXPECT_EQ(best("resnet18" + sizes + "'area<9' --maximize fps")[0]["values"]["array"]["rows"],
+  EXPECT_EQ(best("resnet18" + sizes + "'area<25' --maximize fps")[0]["values"]["array"]["rows"],
             "32");
   EXPECT_TRUE(best("resnet18" + sizes + "'fps>1e6'").empty());
   // The larger OCM buys nothing, so it is never on the front.
   const nlohmann::json front = call("sweep qc_u yolo26n" + sizes + "'fps>0'").json()["pareto"];
   ASSERT_EQ(front.size(), 4);
   for (const auto& design : front) EXPECT_EQ(design["values"]["ocm"]["size"], "16MiB");
-  EXPECT_THAT(call("sweep qc_u jet_mlp --vary clock=1GHz,2GHz").out,
-              HasSubstr("voltage is held fixed"));
 }
 
 TEST_F(Sweep, AFileSaysWhatTheCommandLineDoes) {

@@ -6,7 +6,7 @@
 #include "fabric/toy_chip.hpp"
 #include "formats/address_trace/address_trace.hpp"
 #include "io/files.hpp"
-#include "machines/dram_device_file.hpp"
+#include "technology/dram_device_file.hpp"
 
 namespace npusim {
 namespace {

@@ -1,6 +1,6 @@
 #include "formats/address_trace/address_trace.hpp"
 #include "fuzzing.hpp"
-#include "machines/dram_device_file.hpp"
+#include "technology/dram_device_file.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   npusim::fuzz(data, size, [](std::string_view bytes) {

@@ -61,7 +61,7 @@ class Pages(unittest.TestCase):
         return found["text"]
 
     def test_a_run_on_each_machine(self):
-        cases = [("qc_u", "Cycles", 9), ("hailo8", "MACs", 4), ("ascend310p", "Cycles", 7)]
+        cases = [("qc_u", "Cycles", 10), ("hailo8", "MACs", 4), ("ascend310p", "Cycles", 7)]
         for config, column, charts in [*cases, ("hls4ml", "II", 2)]:
             with self.subTest(config):
                 self.assertIn(HOSTILE, self.open_page([config, self.trace], column, charts))
@@ -69,8 +69,9 @@ class Pages(unittest.TestCase):
     def test_a_run_opens_with_the_three_best_changes(self):
         command = [PROGRAM, "qc_u", "yolo26n", "--sensitivity", "--json", "-"]
         changes = json.loads(subprocess.check_output(command))["sensitivity"]
-        gains = sorted((change["fps_change"] for change in changes), reverse=True)
-        cards = self.open_page(["qc_u", "yolo26n"], "Cycles", 9).split("Then:")[0]
+        changes.sort(key=lambda change: -change["gain_for_cost"])
+        gains = [change["fps_change"] for change in changes if change["fps_change"] >= 0.005]
+        cards = self.open_page(["qc_u", "yolo26n"], "Cycles", 10).split("Then:")[0]
         self.assertEqual(re.findall(r"(\+[\d.]+%) speed", cards), [f"{g:+.1%}" for g in gains[:3]])
 
     def test_a_full_read_channel_is_drawn_at_its_limit(self):
@@ -89,7 +90,7 @@ class Pages(unittest.TestCase):
 
     def test_a_language_model(self):
         arguments = ["qc_u", "llama3_2_1b", "--prompt", "512", "--generate", "8"]
-        self.assertIn("Decoding as the cache grows", self.open_page(arguments, "Cycles", 10))
+        self.assertIn("Decoding as the cache grows", self.open_page(arguments, "Cycles", 11))
 
     def test_a_sweep_as_curves_and_as_a_heat_map(self):
         for rows, charts in (("4,8", 3), ("1..9", 3)):
@@ -100,7 +101,7 @@ class Pages(unittest.TestCase):
     def test_a_scenario_and_its_sweep(self):
         stream = {"name": HOSTILE, "workload": str(self.trace), "rate": 1000, "count": 3}
         (self.folder / "s.yaml").write_text(json.dumps({"version": 1, "streams": [stream]}))
-        self.assertIn(HOSTILE, self.open_page(["qc_u", "s.yaml", "--set", "cores=2"], "Start", 4))
+        self.assertIn(HOSTILE, self.open_page(["qc_u", "s.yaml", "--set", "cores=2"], "Start", 5))
         self.open_page(["sweep", "qc_u", "s.yaml", "--vary", "cores=1..3"], "Load", 3)
 
     def test_validation(self):

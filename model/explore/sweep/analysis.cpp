@@ -15,7 +15,7 @@ std::vector<int64_t> pareto_front(const Analysis& analysis) {
   const auto costs = [&](int64_t design) {
     const Metrics& m = analysis.designs[design].worst;
     return std::array{-coarse(m.at(fps)), coarse(m.at(analysis.size_metric)),
-                      analysis.size_metric == metric_named("area") ? coarse(m.at(power)) : 0};
+                      analysis.has_area() ? coarse(m.at(power)) : 0};
   };
   std::vector<int64_t> fastest_first = analysis.ranking;
   std::stable_sort(fastest_first.begin(), fastest_first.end(),
@@ -60,6 +60,17 @@ std::optional<int64_t> other_winner_of(const Analysis& analysis) {
   return has_total && winner != analysis.ranking[0] ? std::optional(winner) : std::nullopt;
 }
 
+/// `seen` has every figure that any design has.
+size_t size_metric_of(const Analysis& analysis, const Metrics& seen) {
+  for (const size_t metric : {metric_named("total_area"), metric_named("area")}) {
+    const auto has_it = [&](int64_t design) {
+      return !std::isnan(analysis.designs[design].worst.at(metric));
+    };
+    if (!std::isnan(seen.at(metric)) && all_of(analysis.ranking, has_it)) return metric;
+  }
+  return metric_named("peak_macs_per_cycle");
+}
+
 /// `known` holds the texts of the diagnostics that `analysis` has.
 void add_diagnostics_of(const SweepRow& row, Analysis& analysis, std::set<std::string>& known) {
   const std::vector<Diagnostic> all = row.all_diagnostics();
@@ -67,7 +78,7 @@ void add_diagnostics_of(const SweepRow& row, Analysis& analysis, std::set<std::s
     if (known.insert(diagnostic.text()).second) analysis.diagnostics.push_back(diagnostic);
   }
   const std::vector<Diagnostic> warnings = warnings_among(all);
-  if (!warnings.empty() && analysis.warned++ == 0)
+  if (!warnings.empty() && !row.is_infeasible() && analysis.warned++ == 0)
     analysis.first_warning = join(texts_of(warnings), "; ");
 }
 
@@ -116,8 +127,10 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
   Metrics seen = SweepRow::no_metrics();
   std::vector<Metrics> of_design;
   bool all_ok = true;
+  bool is_infeasible = false;
   const auto end_design = [&] {
     Design design{count_of(analysis.designs), Criteria::worst_of(of_design)};
+    design.is_infeasible = std::exchange(is_infeasible, false);
     if (std::exchange(all_ok, true)) {
       design.meets = criteria.are_met_by(of_design);
       if (!design.meets) design.why_not_compared = criteria.why_not_compared(of_design);
@@ -136,6 +149,8 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
     if (row.point < journal.workloads()) analysis.workloads.push_back(row.workload);
     all_ok = all_ok && row.is_ok();
     if (row.failure == kTooSlow) ++analysis.too_slow;
+    is_infeasible = is_infeasible || row.is_infeasible();
+    if (row.is_infeasible() && analysis.infeasible++ == 0) analysis.first_infeasible = row.status;
     if (!row.has_figures() && analysis.failed++ == 0) analysis.first_failure = row.status;
     add_diagnostics_of(row, analysis, known_diagnostics);
     const double rate =
@@ -153,12 +168,7 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
     if (count_of(of_design) == journal.workloads()) end_design();
   });
   if (!std::isnan(seen[0])) criteria.check_against(seen);
-  const auto has_area = [&](int64_t design) {
-    return !std::isnan(analysis.designs[design].worst.at(metric_named("area")));
-  };
-  const bool all_have_area = analysis.ranking.empty() ? !std::isnan(seen.at(metric_named("area")))
-                                                      : all_of(analysis.ranking, has_area);
-  analysis.size_metric = metric_named(all_have_area ? "area" : "peak_macs_per_cycle");
+  analysis.size_metric = size_metric_of(analysis, seen);
   std::stable_sort(analysis.ranking.begin(), analysis.ranking.end(), [&](int64_t a, int64_t b) {
     return analysis.criteria.prefers(analysis.designs[a].worst, analysis.designs[b].worst);
   });

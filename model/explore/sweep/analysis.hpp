@@ -11,9 +11,12 @@ struct Design {
   Metrics worst{};
   bool meets = false;
   std::string why_not_compared = "";  ///< See `Criteria::why_not_compared`.
+  bool is_infeasible = false;
 
-  /// It ran, and its figures can be set against those of others.
-  bool is_compared() const { return !std::isnan(worst[0]) && why_not_compared.empty(); }
+  /// It ran, it can be built, and its figures can be set against those of others.
+  bool is_compared() const {
+    return !std::isnan(worst[0]) && why_not_compared.empty() && !is_infeasible;
+  }
 };
 
 struct Analysis {
@@ -36,6 +39,8 @@ struct Analysis {
   std::optional<int64_t> winner_by_other_power;
   std::string occupancy_note;
   int64_t too_slow = 0;
+  int64_t infeasible = 0;
+  std::string first_infeasible;
   int64_t failed = 0;
   std::string first_failure;
   int64_t warned = 0;
@@ -47,8 +52,11 @@ struct Analysis {
   bool has_plain_workloads = false;
   std::optional<double> power_rate;  ///< The FPS that power is for, unless it is full speed.
 
-  /// The metric for a design's size: its area, or its MAC units where a design has no area.
+  /// The metric for a design's size: its area with the DDR interface, or else the first of its area
+  /// and its MAC units that all designs have.
   size_t size_metric = 0;
+
+  bool has_area() const { return size_metric != metric_named("peak_macs_per_cycle"); }
 };
 
 /// The best design and its rivals: the runners-up, and the better designs that miss a constraint by

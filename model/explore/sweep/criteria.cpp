@@ -61,7 +61,8 @@ Criteria::Criteria(const SweepRequest& request) : goal_is_given_(request.goal.ha
     goals_.push_back({metric, starts_with(goal->text, "maximize"), goal->place});
   }
   if (constraints_.empty()) goals_.push_back({metric_named("fps"), true});
-  for (const char* name : {"area", "peak_macs_per_cycle", "total_power", "power", "fps"})
+  for (const char* name :
+       {"total_area", "area", "peak_macs_per_cycle", "total_power", "power", "fps"})
     goals_.push_back({metric_named(name), more_is_better(metric_named(name))});
 }
 

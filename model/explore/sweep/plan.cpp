@@ -244,7 +244,9 @@ std::map<std::string, double> SweepPlan::plain_numbers_of(int64_t design) const 
     if (workload_parameter(all[i]) != nullptr) continue;
     const Parameter& parameter = *base_of(design).setting(all[i]).parameter;
     const std::string column = plain_number_column(all[i], parameter.unit);
-    if (!column.empty()) numbers[column] = parameter.parse(values[i]);
+    if (column.empty()) continue;
+    const double number = parameter.parse(values[i]);
+    numbers[column] = number == kAuto ? std::nan("") : number;
   }
   return numbers;
 }

@@ -13,7 +13,8 @@ namespace {
 constexpr std::pair<Unit, std::string_view> kPlainSuffixes[] = {
     {Unit::capacity, "_bytes"}, {Unit::rate, "_bytes_per_second"},
     {Unit::frequency, "_hz"},   {Unit::time, "_seconds"},
-    {Unit::cycles, "_cycles"},  {Unit::bytes_per_cycle, "_bytes_per_cycle"}};
+    {Unit::cycles, "_cycles"},  {Unit::bytes_per_cycle, "_bytes_per_cycle"},
+    {Unit::voltage, "_volts"},  {Unit::temperature, "_celsius"}};
 
 /// All columns after the varied keys.
 std::vector<std::string> columns_around(const std::vector<std::string>& extras) {
@@ -203,7 +204,7 @@ std::optional<SweepRow> SweepColumns::parse(std::string_view line) const {
   if (lower(row.status) == "ok") row.status = "ok";
   row.failure = cell("failure");
   row.extras = mapped(layout_.extras, number);
-  if ((row.is_ok() || row.failure == kTooSlow) != row.has_figures())
+  if ((row.is_ok() || row.failure == kTooSlow || row.is_infeasible()) != row.has_figures())
     fail("the status is {}, but the row has {}", quote(row.status),
          row.has_figures() ? "figures" : "no cycles");
   row.bound = cell("bound");

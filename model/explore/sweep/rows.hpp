@@ -27,7 +27,7 @@ struct Metric {
   std::string_view short_name = "";
   Unit unit = Unit::plain;
 };
-constexpr std::array<Metric, 25> kMetrics{
+constexpr std::array<Metric, 27> kMetrics{
     {{"cycles", "cycles"},
      {"latency_ms", "latency_ms", "latency", Metric::Unit::milliseconds},
      {"fps", "fps"},
@@ -53,7 +53,10 @@ constexpr std::array<Metric, 25> kMetrics{
       Metric::Unit::millijoules},
      {"dram_bytes", "llm.dram_bytes", "", Metric::Unit::bytes},
      {"timed_mac_share", "timed_mac_share", "", Metric::Unit::share},
-     {"whole_period", "whole_period"}}};
+     {"whole_period", "whole_period"},
+     {"peak_power_mw", "power.peak_mw", "peak_power", Metric::Unit::milliwatts},
+     {"total_area_mm2", "area.with_ddr_interface_mm2", "total_area",
+      Metric::Unit::square_millimetres}}};
 /// How many metrics releases 0.1.0 and 0.2.0 had. Later ones come after all of a release's columns,
 /// so that none of those moves.
 constexpr size_t kFirstMetrics = 13;
@@ -85,7 +88,8 @@ bool is_plain_number_column(const std::string& column, const std::string& key);
 struct SweepRow {
   std::vector<std::string> values;  ///< Of the varied keys.
   std::string workload;
-  /// "ok", or why the point failed. A point that is only too slow for --fps still has its figures.
+  /// "ok", or why the point failed. One that is infeasible, or too slow for --fps, still has its
+  /// figures.
   std::string status;
   Metrics metrics = no_metrics();
   std::string bound = "";  ///< The largest part of the breakdown.
@@ -110,6 +114,7 @@ struct SweepRow {
   /// Where only `warning` is filled, as in rows of earlier releases, that is one warning.
   std::vector<Diagnostic> all_diagnostics() const;
   bool is_ok() const { return status == "ok"; }
+  bool is_infeasible() const { return failure == kInfeasible; }
   bool has_figures() const { return !std::isnan(metrics[0]); }
   static Metrics no_metrics();
 };

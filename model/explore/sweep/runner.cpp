@@ -41,9 +41,10 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     plan.rewrite_as_asked(config, application);
     Harness harness;
     const Result result = run_at_any_rate(config, application, harness);
-    SweepRow row =
-        row_of(point, result.shortfall ? result.shortfall->text() : "ok", result.breakdown);
-    if (result.shortfall) row.failure = result.shortfall->kind;
+    std::optional<Diagnostic> failure = why_infeasible(config);
+    if (!failure) failure = result.shortfall;
+    SweepRow row = row_of(point, failure ? failure->text() : "ok", result.breakdown);
+    if (failure) row.failure = failure->kind;
     row.metrics = metrics_of(result);
     row.bound = largest_of(result.breakdown);
     row.scope = result.scope;

@@ -3,6 +3,7 @@
 #include "core/errors.hpp"
 #include "io/text.hpp"
 #include "results/writers.hpp"
+#include "technology/known_error.hpp"
 
 namespace npusim {
 namespace {
@@ -75,7 +76,9 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
       {"ii", {"", "II", Style::count}},
       {"power", {"", "mW", Style::number}},
       {"total_power", {"", "mW with DRAM", Style::number}},
+      {"peak_power", {"", "Peak", Style::number}},
       {"area", {"", "mm2", Style::number}},
+      {"total_area", {"", "with PHY", Style::number}},
       {"peak_macs_per_cycle", {"", "MAC units", Style::count}}};
   Table table{std::move(key), {{"config", "Config"}}, {}};
   for (const std::string& varied : analysis.keys)
@@ -96,8 +99,8 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
                            analysis.criteria.has_constraints() && table.key == "designs"
                                ? Style::text
                                : Style::hidden});
-  const bool explains =
-      table.key == "designs" && (analysis.failed > 0 || !analysis.not_compared.empty());
+  const bool explains = table.key == "designs" && (analysis.failed + analysis.infeasible > 0 ||
+                                                   !analysis.not_compared.empty());
   if (explains) table.columns.push_back({"status", "Status"});
   const bool gives_reasons = table.key == "not_compared";
   if (gives_reasons) table.columns.push_back({"reason", "Reason"});
@@ -112,6 +115,7 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
     std::string status = row.status;
     for (int64_t i = 1; explains && status == "ok" && i < journal.workloads(); ++i)
       status = journal.row(design * journal.workloads() + i).status;
+    if (analysis.designs[design].is_infeasible) status = kInfeasible;
     const std::string& reason = analysis.designs[design].why_not_compared;
     if (explains) cells.push_back({"status", reason.empty() ? status : "not compared"});
     if (gives_reasons) cells.push_back({"reason", reason});
@@ -175,7 +179,10 @@ std::string SweepSummary::figures_of(int64_t design) const {
   return speed +
          with_unit("power", ", ",
                    at_the_rate ? fmt::format(" mW at {:g} FPS", *analysis.power_rate) : " mW") +
-         with_unit("total_power", " (", " mW with DRAM)") + with_unit("area", ", ", " mm2");
+         with_unit("total_power", " (", " mW with DRAM") +
+         with_unit("peak_power", ", ", " at the peak") +
+         (std::isnan(own.worst.at(metric_named("total_power"))) ? "" : ")") +
+         with_unit("area", ", ", " mm2") + with_unit("total_area", " (", " with DDR's PHY)");
 }
 
 std::vector<Diagnostic> SweepSummary::untold() const {
@@ -221,8 +228,13 @@ std::vector<std::string> SweepSummary::all_notes() const {
                               with_commas(analysis.failed), with_commas(journal.points()),
                               analysis.first_failure));
   }
+  if (analysis.infeasible > 0)
+    all.push_back(
+        fmt::format("{} of {} points are infeasible, and are never picked. The first: {}.",
+                    with_commas(analysis.infeasible), with_commas(journal.points()),
+                    analysis.first_infeasible));
   append(all, notes_on_not_compared(*this));
-  if (analysis.size_metric != metric_named("area") && any_of(analysis.ranking, [&](int64_t design) {
+  if (!analysis.has_area() && any_of(analysis.ranking, [&](int64_t design) {
         return !std::isnan(analysis.designs[design].worst.at(metric_named("area")));
       }))
     all.emplace_back("Not every design has an area, so MAC units stand for the size of all.");
@@ -239,26 +251,27 @@ std::vector<std::string> SweepSummary::all_notes() const {
                               with_commas(analysis.warned), with_commas(journal.points()),
                               analysis.first_warning));
   if (analysis.has_power) {
-    all.push_back(fmt::format(
-        "Area is a rough estimate. Power leaves out DRAM, which total_power adds, and is at {}.",
-        analysis.power_rate                    ? fmt::format("{:g} FPS", *analysis.power_rate)
-        : contains(analysis.keys, "power.fps") ? "power.fps"
-        : !analysis.has_plain_workloads        ? "the scenario's rates, with idle time"
-                                        : "each design's full speed; --fps N gives it at N"));
+    all.push_back(fmt::format("Power leaves out DRAM, which total_power adds, and is at {}.",
+                              analysis.power_rate ? fmt::format("{:g} FPS", *analysis.power_rate)
+                              : contains(analysis.keys, "power.fps") ? "power.fps"
+                              : !analysis.has_plain_workloads
+                                  ? "the scenario's rates, with idle time"
+                                  : "each design's full speed; --fps N gives it at N"));
   }
-  if (analysis.has_power && contains(analysis.keys, "clock"))
-    all.emplace_back(
-        "The voltage is held fixed as the clock varies, so fast clocks look cheaper than they "
-        "are.");
+  if (analysis.has_power)
+    all.push_back(fmt::format(
+        "The known error of area is {}, and that of power {}. Trends are surer than levels.",
+        kAreaError.text(), kEnergyError.text()));
   append(all, notes);
   return all;
 }
 
 std::string SweepSummary::verdict() const {
-  const std::string demands =
-      analysis.criteria.has_constraints()
-          ? " with " + analysis.criteria.constraints_text()
-          : (analysis.too_slow > 0 ? " that reaches power.fps" : " that runs");
+  const std::string demands = analysis.criteria.has_constraints()
+                                  ? " with " + analysis.criteria.constraints_text()
+                              : analysis.too_slow > 0   ? " that reaches power.fps"
+                              : analysis.infeasible > 0 ? " that can be built"
+                                                        : " that runs";
   const std::string scope = analysis.workloads.size() > 1 ? " on every workload" : "";
   const std::string left_out =
       analysis.not_compared.empty()
@@ -290,12 +303,11 @@ std::string to_text(const SweepSummary& summary) {
     const auto spread = mapped(sequence<int64_t>(0, shown), [&](int64_t i) {
       return analysis.front[scaled(size - 1, i, std::max<int64_t>(shown - 1, 1))];
     });
-    blocks.push_back(fmt::format("Pareto front of {}{}\n{}",
-                                 analysis.size_metric == metric_named("area")
-                                     ? "speed, power and area"
-                                     : "speed and MAC units",
-                                 shown < size ? fmt::format(", {} of {} designs", shown, size) : "",
-                                 to_text(summary.table_of("pareto", spread))));
+    blocks.push_back(
+        fmt::format("Pareto front of {}{}\n{}",
+                    analysis.has_area() ? "speed, power and area" : "speed and MAC units",
+                    shown < size ? fmt::format(", {} of {} designs", shown, size) : "",
+                    to_text(summary.table_of("pareto", spread))));
   }
   if (const Table best = summary.workloads_of_the_best(); best.rows.size() > 1)
     blocks.push_back(to_text(best));
@@ -318,13 +330,13 @@ std::string to_json(const SweepSummary& summary) {
   append(tables,
          {summary.table_of("not_compared", analysis.not_compared), diagnostic_table(diagnostics)});
   append(tables, summary.tables);
-  return to_json(
-      {datum("schema", kResultSchema), datum("version", std::string(version())),
-       datum("points", summary.journal.points()),
-       datum("failed", analysis.failed + analysis.too_slow), datum("workloads", analysis.workloads),
-       datum("verdict", summary.verdict()), datum("notes", summary.all_notes()),
-       datum("warnings", texts_of(warnings_among(diagnostics)))},
-      tables);
+  return to_json({datum("schema", kResultSchema), datum("version", std::string(version())),
+                  datum("points", summary.journal.points()),
+                  datum("failed", analysis.failed + analysis.too_slow + analysis.infeasible),
+                  datum("workloads", analysis.workloads), datum("verdict", summary.verdict()),
+                  datum("notes", summary.all_notes()),
+                  datum("warnings", texts_of(warnings_among(diagnostics)))},
+                 tables);
 }
 
 }  // namespace npusim

@@ -21,7 +21,7 @@ struct SweepSummary {
   /// A row for each point, with the columns of the CSV that say something of it.
   Table points() const;
   Table workloads_of_the_best() const;
-  /// A design's main figures, as in "823 FPS, 3,300 mW (3,700 mW with DRAM), 8.1 mm2".
+  /// A design's main figures, as in "823 FPS, 3300 mW (4400 mW with DRAM, ...".
   std::string figures_of(int64_t design) const;
   /// What the analysis warns of, and the rows' notices that are not among `told`.
   std::vector<Diagnostic> untold() const;

@@ -106,7 +106,7 @@ Speed speed_of(const SweepSummary& summary, std::optional<int64_t> workload) {
 }
 
 /// A figure by the first two dimensions, at the best of any others. NaN where nothing ran, or
-/// only a part of the workload was timed.
+/// nothing can be built, or only a part of the workload was timed.
 std::vector<std::vector<double>> grid_of(const SweepSummary& summary,
                                          const std::vector<Dimension>& dimensions, int64_t workload,
                                          size_t metric) {
@@ -119,7 +119,8 @@ std::vector<std::vector<double>> grid_of(const SweepSummary& summary,
                        [dimensions[0].position_of[design.number]];
     const Metrics figures =
         figures_in(summary.journal.row(design.number * summary.journal.workloads() + workload));
-    if (!is_partly_timed(figures)) cell = std::fmax(cell, figures.at(metric));
+    if (!is_partly_timed(figures) && !design.is_infeasible)
+      cell = std::fmax(cell, figures.at(metric));
   }
   return grid;
 }
@@ -203,7 +204,8 @@ Chart front_chart(const SweepSummary& summary, const std::vector<Dimension>& dim
   };
   Chart::Series all{"All designs", Mark::points};
   for (const Design& design : analysis.designs) {
-    if (!std::isnan(design.worst.at(cost)) && !is_partly_timed(design.worst))
+    if (!std::isnan(design.worst.at(cost)) && !is_partly_timed(design.worst) &&
+        !design.is_infeasible)
       all.points.push_back(point_of(design.number));
   }
   const Texts keys = mapped(dimensions, [](const Dimension& dimension) { return dimension.title; });
@@ -248,9 +250,12 @@ std::string to_html(const SweepSummary& summary) {
     if (count_of(grid) > kMostCurves) page.add_table(title, heat_map_of(dimensions, grid), true);
   }
   if (!analysis.ranking.empty()) {
-    const bool has_area = analysis.size_metric == metric_named("area");
+    const bool has_area = analysis.has_area();
+    const bool has_interface = analysis.size_metric == metric_named("total_area");
     page.add_chart(front_chart(summary, dimensions, analysis.size_metric,
-                               has_area ? "area, mm2" : "MAC units"));
+                               has_interface ? "area with DDR's PHY, mm2"
+                               : has_area    ? "area, mm2"
+                                             : "MAC units"));
     const size_t power = power_metric_of(analysis);
     if (has_area)
       page.add_chart(

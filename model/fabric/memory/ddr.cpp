@@ -30,6 +30,7 @@ void Ddr::serve(const Request& request, const sc_core::sc_time& arrival) {
   channel.probe.add(done - busy, done, "transfer");
   channel.busy += busy;
   count(access);
+  log_transfer(access, done - busy, done);
   finish(request, done + clock_.of_seconds(parameters_.ddr_latency));
 }
 

@@ -60,6 +60,7 @@ void Dram::finish_answered(Lane& lane) {
     const sc_core::sc_time start = std::max(open.arrival, lane.finished_at);
     lane.finished_at = std::max(time_of(real(open.answered_at)), start);
     lane.probe.add(start, lane.finished_at, "transfer");
+    log_transfer(access_of(*open.request.payload), start, lane.finished_at);
     finish(open.request,
            std::max(lane.finished_at + clock_.of_seconds(parameters_.ddr_latency), time_now()));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <string>
 
 #include "core/arithmetic.hpp"
@@ -39,6 +40,21 @@ struct AddressField {
   int64_t of(int64_t burst) const { return (burst >> shift) & (values - 1); }
 };
 
+/// What one channel and its interface on the chip draw.
+struct DramPower {
+  int64_t data_pins = 0;
+  // Picojoules a bit, above the standby power.
+  double read = 0;
+  double write = 0;
+  double interface_read = 0;
+  double interface_write = 0;
+  double activate = 0;  ///< Nanojoules to open and close a row.
+  // Milliwatts.
+  double standby = 0;
+  double power_down = 0;
+  double self_refresh = 0;
+};
+
 /// One channel with one rank, as a device file describes it.
 struct DramDevice : DramTimings {
   static constexpr int64_t kMostBanks = 64;
@@ -51,6 +67,7 @@ struct DramDevice : DramTimings {
   AddressField bank;  ///< Within its group.
   AddressField group;
   AddressField column;
+  std::optional<DramPower> power;
 
   int64_t banks() const { return group.values * bank.values; }
   int64_t bank_of(int64_t burst) const { return group.of(burst) * bank.values + bank.of(burst); }

@@ -16,6 +16,9 @@ class ExternalMemory : public MemoryTarget {
   /// From now on `count` adds to the run's log of requests, if it keeps one.
   void log_in_bursts_of(int64_t bytes, double period);
   void count(const Access& access);
+  /// Notes when the pins carried a request's bytes.
+  void log_transfer(const Access& access, const sc_core::sc_time& start,
+                    const sc_core::sc_time& end);
   /// Lets a chip that skips ahead add to one direction's bytes, and to its time `busy`.
   void include_in(Totals& totals, Direction direction, sc_core::sc_time& busy) {
     totals.include_memory(direction, moved_[static_cast<size_t>(direction)], busy);
@@ -29,6 +32,7 @@ class ExternalMemory : public MemoryTarget {
 
  private:
   RequestLog* log_;
+  TrafficLog& traffic_;
   std::array<Bytes, 2> moved_;
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fabric/tlm/payload_pool.hpp"
+#include "results/profile.hpp"
 
 namespace npusim {
 
@@ -22,6 +23,7 @@ class Totals {
     std::array<Traffic, 2> memory;  ///< Behind the chip's socket, for each Direction.
     std::vector<int64_t> others;
 
+    Amounts bytes() const { return {memory[0].bytes.real(), memory[1].bytes.real()}; }
     Counts since(const Counts& earlier) const;
     /// The memory's counts for `times` repeats of this segment, which together move exactly `read`
     /// and `written`. Busy times are scaled by the bytes.

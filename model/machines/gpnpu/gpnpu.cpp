@@ -11,6 +11,11 @@
 namespace npusim::gpnpu {
 namespace {
 
+/// At a set frame rate, a chip that is off between frames starts each with an empty OCM.
+bool forgets_between_frames(const Parameters& chip) {
+  return chip.idling().loses_memory() && chip.silicon->die.technology().frame_rate > 0;
+}
+
 /// Compiles a workload's jobs in their order, as the steering asks.
 class JobCompiler {
  public:
@@ -30,6 +35,7 @@ class JobCompiler {
     if (job.twin && !is_explained && !steering_.wants_dump && !is_logged(Verbosity::decisions))
       return of_kernels_.emplace_back(Program(of_kernels_[*job.twin]));
     CompileOptions options{trials_on(harness_)};
+    if (forgets_between_frames(chip_)) options.kept_for = KeptFor::an_invocation;
     if (!forced_.empty()) options.forced = std::move(forced_.at(job.source_nodes[0]));
     Compiled compiled = compile(workload_, job, chip_, options);
     if (steering_.wants_dump) dump.add(compiled, job, workload_.graph);
@@ -53,7 +59,9 @@ class JobCompiler {
 
 Result run_steered(const Config& config, const Workload& workload, Harness& harness,
                    Steering& steering) {
-  const Parameters chip = read_parameters(config);
+  Parameters chip = read_parameters(config);
+  const bool loses_weights = chip.resident_weights && forgets_between_frames(chip);
+  if (loses_weights) chip.resident_weights = false;
   const ForcedMapping& forced = steering.mapping;
   JobCompiler compiler(workload, chip, harness, steering);
   const auto compile_job = [&](const Job& job) { return compiler.program_for(job); };
@@ -61,8 +69,18 @@ Result run_steered(const Config& config, const Workload& workload, Harness& harn
     harness.name_steps(region_names(program, job.workload.graph));
     return harness.simulate(simulation_of(chip, program));
   };
-  Result result = report(workload, config, chip,
-                         run_jobs(workload, harness, compile_job, simulate_job, forced.empty()));
+  std::vector<JobRun<Program>> runs =
+      run_jobs(workload, harness, compile_job, simulate_job, forced.empty());
+  const auto rerun = [&](const Parameters& other) {
+    simulate_again(runs, [&](const Program& program) {
+      return harness.simulate_aside(simulation_of(other, program));
+    });
+  };
+  Result result = report(workload, config, chip, runs, rerun);
+  if (loses_weights)
+    result.notes.emplace_back(
+        "The chip is off between frames, so no weights stay resident, and every frame fetches "
+        "them.");
   if (steering.wants_dump) steering.dump = compiler.dump.text();
   if (!forced.empty())
     result.notes.push_back(fmt::format(
@@ -111,6 +129,10 @@ Machine gpnpu_machine() {
                      "ddr.channels",
                      "multicore.link_bandwidth"};
   gpnpu.check_config = [](const Config& config) { read_parameters(config); };
+  gpnpu.why_infeasible = [](const Config& config) {
+    return read_parameters(config).silicon->infeasible;
+  };
+  gpnpu.resolve = with_derived_values;
   gpnpu.run = run;
   gpnpu.run_steered = run_steered;
   gpnpu.run_scenario = run_scenario;

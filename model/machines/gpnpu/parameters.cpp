@@ -3,6 +3,7 @@
 #include "config/binding.hpp"
 #include "core/errors.hpp"
 #include "machines/common_parameters.hpp"
+#include "machines/gpnpu/silicon/silicon.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -36,6 +37,11 @@ void declare_array(Bindings<P>& table) {
   table.add(&P::command_queue,
             queue_depth("array.command_queue", "16",
                         "Commands that wait for the array, the loader or the storer"));
+  table.add(
+      &P::operand_reuse,
+      quantity(
+          "array.operand_reuse", Unit::count, "16", {"1", "1024"}, kAssumed,
+          "The most MACs that an operand feeds from a register, once it is read from the LRM"));
   table.add(&P::border, quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
                                  "Depth of the ring of cells that holds halos around the array; a "
                                  "wider halo passes in steps"));
@@ -70,8 +76,9 @@ void declare_instructions(Bindings<P>& table) {
                                     "Fetching one element of a window from a neighbour's LRM"));
   table.add(&P::hop_cycles,
             cost("cost.hop", "1", "0.25", "6", "Passing a 32-bit word on to the next PE"));
-  table.add(&P::loop_cycles, cost("cost.loop", "8", "0", "256",
-                                  "Control instructions for one operator on one tile"));
+  table.declare(
+      cost("cost.loop", "auto", "0", "256",
+           "Control of one operator on one tile: 8, or more where the array's wires take longer"));
   table.add(&P::launch_cycles, cost("cost.launch", "200", "1", "100000",
                                     "Setting up a region's loops and DMA descriptors"));
 }
@@ -133,8 +140,9 @@ void declare_on_chip_transfers(Bindings<P>& table) {
       quantity(
           "tile_dma.word", Unit::count, "4", {"1", "4"}, kAssumed,
           "Bytes of that rate that one element takes at least; 1 packs int8 channels into words"));
-  table.add(&P::port_latency, cost("tile_dma.latency", "16", "0", "10000",
-                                   "From a load or store command to its first row"));
+  table.declare(cost("tile_dma.latency", "auto", "0", "10000",
+                     "From a load or store command to its first row: 16, or more where the OCM and "
+                     "the wires take longer"));
   table.add(&P::index_cycles,
             cost("tile_dma.index", "1", "0", "64",
                  "Each run-time address of a gather or scatter, and each block of a packed tile"));
@@ -176,46 +184,6 @@ void declare_external(Bindings<P>& table) {
   table.add(&P::io_overlap,
             flag("io.overlap", false, kAssumed,
                  "Whether the array works while a float32 input is still arriving"));
-}
-
-void declare_technology(Bindings<P>& table) {
-  const auto add = [&](double Technology::*field, const char* key, const char* fallback,
-                       const char* most, const char* description) {
-    table.add(field, quantity(key, Unit::number, fallback, {"0", most}, kAssumed, description));
-  };
-  add(&P::mac_energy, "energy.int8_mac", "0.05", "10", "pJ of an int8 MAC");
-  add(&P::wide_mac_energy, "energy.wide_mac", "0.25", "50", "pJ of a 16-bit MAC");
-  add(&P::alu_energy, "energy.alu", "1", "100", "pJ of a cycle of one PE's ALU and registers");
-  add(&P::lrm_energy, "energy.lrm", "0.44", "50",
-      "pJ a byte of a 4 KiB LRM; it grows with the root of the size");
-  add(&P::ocm_energy, "energy.ocm", "3.5", "500", "pJ a byte of a 16 MiB OCM; likewise");
-  add(&P::dram_energy, "energy.dram", "64", "1000", "pJ a byte of DRAM, which is reported apart");
-  add(&P::activate_energy, "energy.dram_activate", "0.9", "100",
-      "pJ for each byte of a row that a DRAM device opens and closes");
-  add(&P::clock_energy, "energy.clock", "0.2", "4",
-      "pJ of clock and control for one working PE and cycle");
-  add(&P::gated_share, "energy.gated", "0.1", "1",
-      "Share of that for a PE that is idle or stalled while a frame runs");
-  add(&P::edge_energy, "energy.edge", "1.6", "100",
-      "pJ a byte between the OCM and the array's edge at 128 B/cycle in all; it grows with the "
-      "root of that width");
-  add(&P::broadcast_energy, "energy.broadcast", "3.2", "100",
-      "pJ a byte of the broadcast; likewise");
-  add(&P::link_energy, "energy.link", "6", "1000", "pJ a byte of the link between the OCMs");
-  add(&P::leakage, "energy.leakage", "20", "1000", "mW for each square millimetre");
-  add(&P::mac_area, "area.mac", "11", "10000", "Square micrometres of a MAC lane");
-  add(&P::pe_area, "area.pe", "1500", "1000000",
-      "Square micrometres of a PE's ALU, registers and wiring");
-  add(&P::lrm_area, "area.lrm", "0.375", "100", "Square millimetres for each MiB of LRM");
-  add(&P::ocm_area, "area.ocm", "0.25", "100", "Square millimetres for each MiB of OCM");
-  add(&P::edge_area, "area.edge", "1300", "1000000",
-      "Square micrometres for each byte a cycle of the edge port, over all columns");
-  add(&P::broadcast_area, "area.broadcast", "2600", "1000000", "Likewise for the broadcast");
-  add(&P::link_area, "area.link", "1300", "1000000", "Likewise for each core's end of the link");
-  table.add(&P::frame_rate,
-            by_design(quantity(
-                "power.fps", Unit::number, "0", {"0", "100000000"}, kAssumed,
-                "The frame rate at which power is given, as --fps sets it; 0 is full speed")));
 }
 
 void declare_compiler(Bindings<P>& table) {
@@ -270,21 +238,50 @@ const Bindings<P>& bindings() {
     declare_compiler(table);
     declare_ocm_shares(table);
     for (Parameter& parameter : prefill_parameters()) table.declare(std::move(parameter));
-    declare_technology(table);
+    for (Parameter& parameter : silicon_parameters()) table.declare(std::move(parameter));
     return table;
   }();
   return all;
 }
 
+/// Wires take time where the array or a memory is large.
+void add_delays(Parameters& chip, AutoKeys& keys) {
+  constexpr double loop_control = 8;
+  constexpr double least_latency = 16;
+  const Delays& delays = chip.silicon->delays;
+  const auto cycles = [&](double seconds) { return std::ceil(seconds * chip.clock.real()); };
+  chip.loop_cycles = keys.value("cost.loop", std::max(loop_control, cycles(delays.control)));
+  chip.port_latency = keys.value("tile_dma.latency", std::max(least_latency, cycles(delays.tile)));
+  // The costs of a move include its first cycle.
+  const double further = std::max(cycles(delays.neighbour) - 1, 0.0);
+  chip.gather_cycles += further;
+  chip.hop_cycles += further;
+}
+
+Parameters parameters_from(AutoKeys& keys) {
+  Parameters chip = bindings().read(keys.config());
+  check_io_bits(keys.config());
+  read_shared_ddr(keys.config(), chip);
+  chip.silicon = std::make_shared<const Silicon>(silicon_of(chip, keys));
+  add_delays(chip, keys);
+  return chip;
+}
+
 }  // namespace
+
+const Idling& Parameters::idling() const { return silicon->die.technology().idling; }
 
 const std::vector<Parameter>& declared_parameters() { return bindings().parameters(); }
 
 Parameters read_parameters(const Config& config) {
-  Parameters parameters = bindings().read(config);
-  check_io_bits(config);
-  read_shared_ddr(config, parameters);
-  return parameters;
+  AutoKeys keys(config);
+  return parameters_from(keys);
+}
+
+Config with_derived_values(Config config) {
+  AutoKeys keys(config);
+  parameters_from(keys);
+  return keys.resolved();
 }
 
 }  // namespace npusim::gpnpu

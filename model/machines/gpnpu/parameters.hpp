@@ -6,31 +6,13 @@
 #include "fabric/memory/ddr_parameters.hpp"
 #include "graph/types.hpp"
 
+namespace npusim {
+struct Idling;
+}
+
 namespace npusim::gpnpu {
 
-/// Energies are in picojoules.
-struct Technology {
-  double mac_energy = 0;
-  double wide_mac_energy = 0;
-  double alu_energy = 0;
-  double lrm_energy = 0;
-  double ocm_energy = 0;
-  double dram_energy = 0;
-  double activate_energy = 0;
-  double edge_energy = 0;
-  double broadcast_energy = 0;
-  double clock_energy = 0;
-  double gated_share = 0;
-  double link_energy = 0;
-  double leakage = 0;
-  double mac_area = 0;
-  double pe_area = 0;
-  double lrm_area = 0;
-  double ocm_area = 0;
-  double edge_area = 0;
-  double broadcast_area = 0;
-  double link_area = 0;
-};
+struct Silicon;
 
 /// ALU instructions in the kernels.
 struct KernelCosts {
@@ -66,7 +48,7 @@ struct KeptMemory {
 };
 
 /// parameters.cpp declares and describes the config key behind each field.
-struct Parameters : DdrParameters, Technology, KernelCosts {
+struct Parameters : DdrParameters, KernelCosts {
   Hertz clock;
   int64_t cores = 0;
   MulticoreMode mode = MulticoreMode::frames;
@@ -80,6 +62,7 @@ struct Parameters : DdrParameters, Technology, KernelCosts {
   Bytes reserved_lrm;
   int64_t border = 0;
   int64_t command_queue = 0;
+  int64_t operand_reuse = 0;
 
   double drain_cycles = 0;
   double requantize_cycles = 0;
@@ -107,7 +90,6 @@ struct Parameters : DdrParameters, Technology, KernelCosts {
 
   int64_t io_bits = 0;
   bool io_overlap = false;
-  double frame_rate = 0;
   Precision precision = Precision::int8;
   bool fusion = true;
   bool packing = false;
@@ -119,7 +101,10 @@ struct Parameters : DdrParameters, Technology, KernelCosts {
   double handed_on_share = 0;
   double resident_share = 0;
   KeptMemory kept;  ///< No key sets it: `with_kept_memory` does, for one job.
+  std::shared_ptr<const Silicon> silicon;
 
+  /// What a core does between jobs.
+  const Idling& idling() const;
   Bytes working_ocm() const { return ocm - kept.size; }
   bool splits_frames() const { return mode == MulticoreMode::split; }
   /// The batches that the cores work on at one time.
@@ -134,5 +119,7 @@ struct Parameters : DdrParameters, Technology, KernelCosts {
 
 const std::vector<Parameter>& declared_parameters();
 Parameters read_parameters(const Config& config);
+/// The config with the values of the keys that are `auto`.
+Config with_derived_values(Config config);
 
 }  // namespace npusim::gpnpu

@@ -67,7 +67,8 @@ class ScheduleCost {
       job.undisturbed = 1;
       if (!has_the_chip) chain.events_if_disturbed += network.events * real(stream.jobs_a_period);
     }
-    chain.seconds += seconds(network.alone, chip_.clock) * real(stream.jobs_a_period);
+    chain.seconds +=
+        seconds(compiled_.waking + network.alone, chip_.clock) * real(stream.jobs_a_period);
     const bool has_a_sibling = any_of(scenario_.streams, [&](const Scenario::Stream& other) {
       return &other != &stream && stream.after && other.after == stream.after;
     });
@@ -242,7 +243,7 @@ std::optional<double> proved_latency(const CompiledScenario& scenario, const Par
     if (scenario.can_be_preempted(i)) return std::nullopt;
     const CompiledScenario::Network& network = scenario.network_of(i);
     // Each part may start within a cycle. Beside other jobs, its traffic also holds them up.
-    const Cycles longest = network.alone + Cycles(network.length) +
+    const Cycles longest = scenario.waking + network.alone + Cycles(network.length) +
                            (network.team_size < chip.cores ? network.on_shared_buses : Cycles());
     work.push_back(seconds(longest, chip.clock) * real(streams[i].jobs_a_period));
     deadline = std::min(deadline, streams[i].deadline);

@@ -5,6 +5,7 @@
 #include "machines/gpnpu/compiler/compile.hpp"
 #include "machines/gpnpu/compiler/memory/kept_memory.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
+#include "machines/gpnpu/program/events.hpp"
 #include "machines/gpnpu/report/core_report.hpp"
 #include "machines/gpnpu/report/report.hpp"
 #include "machines/gpnpu/report/scenario_report.hpp"
@@ -18,6 +19,8 @@ class ScenarioCompiler {
  public:
   ScenarioCompiler(const Scenario& scenario, const Parameters& chip, Harness& harness)
       : compiled{scenario, chip.clock}, scenario_(scenario), chip_(chip), harness_(harness) {
+    compiled.waking = compiled.cycles_in(chip.idling().wake_seconds);
+    compiled.idle_cores_forget = chip.idling().loses_memory();
     for (const Scenario::Stream& stream : scenario.streams) {
       compiled.streams.push_back({0, cores_of(stream)});
       keeps_.push_back(has_anything_to_keep(stream.workload));
@@ -32,7 +35,7 @@ class ScenarioCompiler {
   }
 
   CompiledScenario compiled;
-  std::vector<Switching> switching;  ///< Of one job of each network.
+  std::vector<JobSwitching> switching;  ///< Of one whole job of each network.
 
  private:
   std::vector<int64_t> cores_of(const Scenario::Stream& stream) const {
@@ -54,7 +57,8 @@ class ScenarioCompiler {
     const std::vector<size_t> neighbours = neighbours_of(index);
     // The weights that blocks keep do not stay beside another stream's buffers.
     if (!neighbours.empty() && stream.workload.has_blocks()) own.resident_weights = false;
-    const KeptFor time = keeps_[index] ? time_kept(index, neighbours, own) : KeptFor::no_time;
+    KeptFor time = keeps_[index] ? time_kept(index, neighbours, own) : KeptFor::no_time;
+    if (compiled.idle_cores_forget) time = std::min(time, KeptFor::an_invocation);
     const auto [known, is_new] = networks_.try_emplace(
         {stream.workload.hash, own.cores, own.resident_weights, time}, compiled.networks.size());
     if (is_new) add_network(stream, own, time);
@@ -109,7 +113,8 @@ class ScenarioCompiler {
   void add_network(const Scenario::Stream& stream, const Parameters& own, KeptFor time) {
     log_phase("compiling the stream " + quote(stream.name));
     CompiledScenario::Network& network = compiled.networks.emplace_back();
-    switching.emplace_back();
+    Switching all;
+    std::map<int64_t, Profile> courses;
     std::vector<Block> blocks;
     for (Job& job : jobs_of(stream.workload)) {
       blocks.push_back(job.block);
@@ -121,9 +126,12 @@ class ScenarioCompiler {
       } catch (const CannotRun& refusal) {
         throw CannotRun(refusal.diagnostic().at(stream.place));
       }
-      add_part(std::move(run), own, network);
+      JobSwitching did = add_part(std::move(run), own, network);
+      all += did.all;
+      courses[blocks.back().number] = std::move(did.course);
     }
     network.route = route_of(stream.workload, std::move(blocks));
+    switching.push_back({all, course_along(network.route, courses)});
     // One refresh more or less then changes a job's time by 0.2% at most.
     constexpr double least_refreshes = 500;
     network.is_steady =
@@ -131,17 +139,14 @@ class ScenarioCompiler {
                              least_refreshes * real(chip_.device->rfc) * chip_.device->period;
   }
 
-  void add_part(JobRun<Program> run, Parameters own, CompiledScenario::Network& network) {
+  JobSwitching add_part(JobRun<Program> run, Parameters own, CompiledScenario::Network& network) {
     own.cores = run.program.team_size();
     const Block block = run.job.block;
     const Statistics alone = harness_.simulate_aside(simulation_of(own, run.program));
     run.statistics = alone.repeated(block.times);
-    Activity activity;
-    for (int64_t rank = 0; rank < own.cores; ++rank) {
-      for (const Activity& region : activities_of(run, rank, own, nullptr)) activity += region;
+    for (int64_t rank = 0; rank < own.cores; ++rank)
       network.steps += run.program.of_rank(rank).steps() * real(block.times);
-    }
-    switching.back() += switching_of(run, activity, own);
+    JobSwitching did = switching_of(run, own);
 
     CompiledScenario::Part& part = network.parts[block.number];
     part.events = count_events(run.program, own) * real(block.times);
@@ -158,6 +163,7 @@ class ScenarioCompiler {
     network.events += part.events;
     for (const char* bus : {"memory.read_busy", "memory.write_busy", "chip.link.busy"})
       network.on_shared_buses += alone.has(bus) ? alone.cycles(bus) * block.times : Cycles();
+    return did;
   }
 
   const Scenario& scenario_;

@@ -1,9 +1,9 @@
 #include "machines/gpnpu/schedule.hpp"
 
-#include "core/errors.hpp"
-
 #include <bitset>
 #include <unordered_set>
+
+#include "core/errors.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -13,16 +13,18 @@ using CoreSet = std::bitset<64>;
 std::vector<TypicalJob> typical_jobs(const CompiledScenario& scenario, const Schedule& schedule) {
   std::vector<TypicalJob> jobs(scenario.streams.size());
   std::vector<double> finished(jobs.size());
-  const Cycles warm_up = schedule.rounds() > 1 ? scenario.cycles_in(scenario.round) : Cycles();
+  const Cycles warm_up = end_of_warm_up(scenario, schedule);
   for (const ScheduledJob& job : schedule.jobs) {
     if (!job.is_finished || job.origin < warm_up) continue;
     jobs[job.stream].cycles += job.busy().real();
     jobs[job.stream].ddr_bytes += job.ddr.real();
+    jobs[job.stream].waking += job.waking().real();
     ++finished[job.stream];
   }
   for (size_t i = 0; i < jobs.size(); ++i) {
     jobs[i] = finished[i] > 0
-                  ? TypicalJob{jobs[i].cycles / finished[i], jobs[i].ddr_bytes / finished[i]}
+                  ? TypicalJob{jobs[i].cycles / finished[i], jobs[i].ddr_bytes / finished[i],
+                               jobs[i].waking / finished[i]}
                   : TypicalJob{scenario.network_of(i).alone.real(), 0};
   }
   return jobs;
@@ -140,12 +142,20 @@ WeightResidency CompiledScenario::residency_on(int64_t core, Bytes ocm) const {
         largest = &part.program;
     }
   }
-  return {programs, ocm - kept};
+  WeightResidency residency(programs, ocm - kept);
+  if (idle_cores_forget) residency.lose_all();
+  return residency;
 }
 
 Cycles ScheduledJob::busy() const {
   Cycles sum;
   for (const Stint& stint : stints) sum += stint.end - stint.start;
+  return sum;
+}
+
+Cycles ScheduledJob::waking() const {
+  Cycles sum;
+  for (const Stint& stint : stints) sum += stint.awake - stint.start;
   return sum;
 }
 
@@ -159,6 +169,10 @@ double Schedule::queue_growth() const {
     if (growth(ago) <= 0) return 0;
   }
   return 2 * growth(0) >= growth(rounds_seen - 1) ? growth(0) : 0;
+}
+
+Cycles end_of_warm_up(const CompiledScenario& scenario, const Schedule& schedule) {
+  return schedule.rounds() > 1 ? scenario.cycles_in(scenario.round) : Cycles();
 }
 
 Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t cores) {

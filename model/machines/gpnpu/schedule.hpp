@@ -53,6 +53,9 @@ struct CompiledScenario {
   /// What is taken from its run alone, where nothing can disturb it.
   bool skips_blocks = false;
   bool skips_jobs = false;
+  /// What an idle core takes before it can start a job. It sleeps only through a longer pause.
+  Cycles waking = {};
+  bool idle_cores_forget = false;  ///< A core that sleeps loses what its OCM holds.
 
   const Network& network_of(size_t stream) const { return networks[streams[stream].network]; }
   Cycles cycles_in(double seconds) const { return Cycles(std::llround(seconds * clock.real())); }
@@ -68,6 +71,7 @@ struct ScheduledJob {
   struct Stint {
     std::vector<int64_t> cores;
     Cycles start;
+    Cycles awake;  ///< When the last of its cores has woken.
     Cycles end = {};
   };
 
@@ -85,6 +89,7 @@ struct ScheduledJob {
 
   Cycles end() const { return stints.back().end; }
   Cycles busy() const;
+  Cycles waking() const;  ///< The part of `busy` before its cores are awake.
 };
 
 struct Schedule {
@@ -106,6 +111,7 @@ struct Schedule {
 struct TypicalJob {
   double cycles = 0;  ///< In which it has its cores.
   double ddr_bytes = 0;
+  double waking = 0;  ///< Of the `cycles`.
 };
 
 /// Shares of time that a scenario's jobs need. They pass 1 in an overload.
@@ -119,8 +125,11 @@ struct Load {
   std::vector<double> share_done;
 };
 
-/// The load that the finished jobs show. The first round starts with the weights out of place, so
-/// it counts only if it is the only one. A stream with no such job counts as when it runs alone.
+/// The first round starts with the weights out of place, so it counts only if it is the only one.
+/// Jobs whose origin lies before this time do not count.
+Cycles end_of_warm_up(const CompiledScenario& scenario, const Schedule& schedule);
+
+/// The load that the finished jobs show. A stream with no such job counts as when it runs alone.
 Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t cores);
 
 }  // namespace npusim::gpnpu

@@ -85,7 +85,7 @@ std::optional<Chart> step_chart(const Result& result, std::string_view phase, st
 }  // namespace
 
 std::vector<Chart> scenario_charts(const Result& result) {
-  return {schedule_chart(result),
+  return {schedule_chart(result), power_chart(result),
           stream_chart("Latency against the deadline", "ms", result.layers, 1,
                        {{"mean_latency_ms", "Mean"},
                         {"worst_latency_ms", "Worst"},

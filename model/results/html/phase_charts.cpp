@@ -56,10 +56,26 @@ Chart::Series over_time(const Result& result, const std::function<double(const P
   return series;
 }
 
-void add_limit(Chart& chart, double limit) {
+constexpr int64_t kSteps = 1000;
+
+/// `value_in(start, end)` in each of kSteps equal parts of so many `seconds`.
+Chart::Series in_steps(std::string name, double seconds,
+                       const std::function<double(double, double)>& value_in) {
+  Chart::Series series{std::move(name), Chart::Series::Mark::area};
+  const double step = seconds / kSteps;
+  for (int64_t i = 0; i < kSteps; ++i) {
+    const double value = value_in(real(i) * step, real(i + 1) * step);
+    const bool goes_on = i > 0 && std::abs(value - series.points.back().y) <= 1e-4 * value;
+    if (!goes_on) series.points.insert(series.points.end(), 2, {1e3 * real(i) * step, value});
+    series.points.back().x = 1e3 * real(i + 1) * step;
+  }
+  return series;
+}
+
+void add_limit(Chart& chart, double limit, std::string name = "Limit") {
   if (limit == 0 || chart.series[0].points.empty()) return;
   const double end = chart.series[0].points.back().x;
-  chart.series.push_back({"Limit", Chart::Series::Mark::guide, {{0, limit}, {end, limit}}});
+  chart.series.push_back({std::move(name), Chart::Series::Mark::guide, {{0, limit}, {end, limit}}});
 }
 
 /// The external traffic that comes nearest to its limit. Where reads and writes have a channel
@@ -75,8 +91,12 @@ struct BusiestChannel {
     if (way == Way::writes) rate = write_rate;
   }
 
+  double part_of(Amounts read_and_written) const {
+    const auto [read, written] = read_and_written;
+    return way == Way::both ? read + written : (way == Way::reads ? read : written);
+  }
   double part_of(Bytes all, Bytes written) const {
-    return (way == Way::both ? all : (way == Way::reads ? all - written : written)).real();
+    return part_of(Amounts{(all - written).real(), written.real()});
   }
   const char* verb() const {
     return way == Way::both ? "moved" : (way == Way::reads ? "read" : "written");
@@ -89,15 +109,20 @@ struct BusiestChannel {
 Chart bandwidth_chart(const Result& result) {
   const MachineSummary& machine = result.machine;
   const BusiestChannel channel(result);
+  const Profile& transfers = result.statistics.traffic;
+  const auto rate_between = [&](double start, double end) {
+    return channel.part_of(transfers.mean_rate(start, end)) / 1e9;
+  };
+  // PCIe keeps no log of its transfers.
   const auto rate_in = [&](const Phase& phase) {
-    return channel.part_of(phase.carried.value_or(phase.external),
-                           phase.written * machine.independent_cores) /
+    return channel.part_of(phase.carried.value_or(phase.external), phase.written) /
            seconds(phase.cycles, machine.clock) / 1e9;
   };
   Chart chart{fmt::format("Bandwidth of {} over time", machine.external_name),
               {"ms"},
               {fmt::format("GB/s {}", channel.verb())},
-              {over_time(result, rate_in)}};
+              {transfers.empty() ? over_time(result, rate_in)
+                                 : in_steps("Used", transfers.seconds(), rate_between)}};
   add_limit(chart, channel.rate / 1e9);
   return chart;
 }
@@ -140,6 +165,35 @@ std::vector<Chart> charts_over_time(const Result& result) {
   Chart memory{machine.memory_name + " over time", {"ms"}, {"MiB"}, {over_time(result, memory_in)}};
   add_limit(memory, machine.memory.real() / kMiB);
   return {bandwidth_chart(result), memory};
+}
+
+/// Where a step is longer than the peak's window, it shows its highest part, so that bursts stay
+/// in view.
+Chart power_chart(const Result& result) {
+  const Profile& energy = result.millijoules;
+  constexpr int64_t most_parts = 64;
+  const double window_ms = result.number("power.window_ms");
+  const int64_t parts =
+      std::clamp<int64_t>(saturate(1e3 * energy.seconds() / kSteps / window_ms), 1, most_parts);
+  const auto milliwatts_of = [&](const char* name, Amounts counted) {
+    return in_steps(name, energy.seconds(), [&](double start, double end) {
+      const double each = (end - start) / real(parts);
+      double most = 0;
+      for (int64_t i = 0; i < parts; ++i)
+        most = std::max(
+            most,
+            (energy.mean_rate(start + real(i) * each, start + real(i + 1) * each) * counted).sum());
+      return most;
+    });
+  };
+  Chart chart{"Power over time",
+              {"ms"},
+              {"mW"},
+              {milliwatts_of("With DRAM", {1, 1}), milliwatts_of("Chip", {1, 0})},
+              result.scenario.has_value()};
+  add_limit(chart, result.number("power.peak_mw"),
+            fmt::format("Highest mean over {:g} ms", window_ms));
+  return chart;
 }
 
 }  // namespace npusim

@@ -15,6 +15,8 @@ std::optional<Chart> walk_chart(const Result& result);
 std::vector<Chart> roofline_charts(const Result& result);
 /// External bandwidth and on-chip memory.
 std::vector<Chart> charts_over_time(const Result& result);
+/// Over one period. The result must have a power.
+Chart power_chart(const Result& result);
 
 std::vector<Chart> scenario_charts(const Result& result);
 std::vector<Chart> language_model_charts(const Result& result);

@@ -11,10 +11,12 @@ namespace {
 Page::Card card_of(const Result& result, const Table& changes, size_t row) {
   std::vector<std::string> costs;
   for (const auto& [column, name] :
-       {std::pair("area_change", "area"), std::pair("power_change", "chip power")}) {
-    if (number_in(changes.at(row, column)))
-      costs.push_back(
-          fmt::format("{} {}", to_text(changes.at(row, column), Style::signed_percent), name));
+       {std::pair("area_change", "area"), std::pair("full_power_change", "power with DRAM")}) {
+    const std::optional<double> change = number_in(changes.at(row, column));
+    if (!change) continue;
+    // A small price must not read as none.
+    const int decimals = *change != 0 && std::abs(*change) < 0.001 ? 2 : 1;
+    costs.push_back(fmt::format("{:+.{}f}% {}", 100 * *change, decimals, name));
   }
   const char* const gain = result.scenario            ? "capacity"
                            : !result.headline.empty() ? "requests a second"
@@ -24,16 +26,18 @@ Page::Card card_of(const Result& result, const Table& changes, size_t row) {
           join(costs, ", ")};
 }
 
-/// `changes` has the fastest first.
-void add_best_changes(Page& page, const Result& result, const Table& changes) {
+/// `changes` has the fastest first, which is the order where the machine has no area and power.
+void add_best_changes(Page& page, const Result& result, Table changes) {
+  const bool has_prices = !result.millijoules.empty();
+  if (has_prices) changes.sort_falling_by("gain_for_cost");
   constexpr size_t most_cards = 3;
   constexpr double least_gain = 0.005;
   std::vector<Page::Card> cards;
   std::vector<std::string> runners_up;
   for (size_t row = 0; row < changes.rows.size(); ++row) {
-    if (!(changes.number(row, "fps_change") >= least_gain)) break;
+    if (!(changes.number(row, "fps_change") >= least_gain)) continue;
     const Page::Card card = card_of(result, changes, row);
-    if (row < most_cards) {
+    if (cards.size() < most_cards) {
       cards.push_back(card);
     } else {
       runners_up.push_back(fmt::format("{} ({})", card.title, card.headline));
@@ -42,8 +46,10 @@ void add_best_changes(Page& page, const Result& result, const Table& changes) {
   page.add_heading("The changes that would buy most");
   if (cards.empty()) return page.add_text("Doubling any one resource gains less than 0.5%.");
   page.add_cards(cards);
-  page.add_text((runners_up.empty() ? "" : "Then: " + join(runners_up, "; ") + ". ") +
-                "Each is a run of its own with one resource changed, so the gains do not add up.");
+  page.add_text(
+      (runners_up.empty() ? "" : "Then: " + join(runners_up, "; ") + ". ") +
+      (has_prices ? "The order is by the gain for the area and the power that it costs. " : "") +
+      "Each is a run of its own with one resource changed, so the gains do not add up.");
 }
 
 void add_charts(Page& page, const std::vector<Chart>& charts) {
@@ -88,7 +94,7 @@ std::vector<Figure> with_whole_titles(std::vector<Figure> figures) {
     std::string& title = figure.field.title;
     if (starts_with(title, " ")) {
       title = fmt::format("{}, {}", above, trim(title));
-    } else {
+    } else if (!title.empty()) {
       above = title;
     }
   }
@@ -103,6 +109,7 @@ void add_workload(Page& page, const Result& result) {
   add_charts(page, operator_charts(result));
   // A request's blocks stand for many steps each, so their order is not that of time.
   if (!is_a_request) add_charts(page, charts_over_time(result));
+  if (!result.millijoules.empty()) page.add_chart(power_chart(result));
   if (result.workload.macs > result.host_macs) add_charts(page, roofline_charts(result));
   page.add_table("Layers", result.layers);
 }

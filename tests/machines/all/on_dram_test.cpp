@@ -90,7 +90,10 @@ TEST_P(OnDram, RequestsGoToAddressesOfTheirOwn) {
 }
 
 TEST(GpnpuOnDram, EnergyCountsBurstsAndActivates) {
-  const Result result = run_shipped("qc_u", "resnet18", {"ddr.device=lpddr4_3200"});
+  const Result result =
+      run_shipped("qc_u", "resnet18",
+                  {"ddr.device=lpddr4_3200", "energy.dram=64", "energy.dram_activate=0.9",
+                   "energy.dram_standby=0", "area.ddr_interface=0"});
   const double picojoules =
       result.number("dram.bursts") * 32 * 64 + result.number("dram.activates") * 2048 * 0.9;
   EXPECT_NEAR(result.number("power.dram_mj_per_frame") * 1e9 / picojoules, 1, 1e-9);

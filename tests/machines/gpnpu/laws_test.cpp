@@ -97,14 +97,18 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
         return std::array{result.fps,
                           result.number("power.average_mw"),
                           result.number("power.dram_mw"),
+                          result.number("power.peak_mw"),
+                          result.number("area.with_ddr_interface_mm2"),
                           run(config, with_bins).fps,
                           run(with_overrides(config, {"ocm.banks=2"}), transformer).fps,
                           run(config, other_kernels).fps};
       },
-      // ocm_plan_test.cpp tries the compiler's keys, which need other workloads.
+      // ocm_plan_test.cpp tries the compiler's keys, which need other workloads, and
+      // power_test.cpp those of idling and of a config's own energies.
       {"multicore.mode", "compiler.ring_share", "compiler.state_share", "compiler.handed_on_share",
        "compiler.resident_share", "compiler.least_prefill_chunk", "compiler.largest_prefill_chunk",
-       "compiler.prefill_margin"});
+       "compiler.prefill_margin", "power.idle", "power.wake_time", "power.logic_off",
+       "power.sram_retained", "power.sram_off", "energy.voltage"});
 }
 
 class Doubling : public testing::TestWithParam<std::string> {};

@@ -201,9 +201,60 @@ TEST_F(Scheduling, OneStreamIsItsSingleRunAtThatRate) {
     const Result result = run_text("streams: [{workload: yolo26n, rate: 100, count: 2}]", config);
     EXPECT_NEAR(result.number("load"), 200 * single.latency_seconds(), 1e-4);
     EXPECT_EQ(result.ext_read, single.ext_read * 2);
-    EXPECT_NEAR(result.number("power.total_mw") / single.number("power.total_mw"), 1, 1e-4);
+    EXPECT_NEAR(result.number("power.total_mw") / single.number("power.racing_total_mw"), 1, 1e-4);
     EXPECT_NEAR(result.mac_utilization(), result.number("load") * single.mac_utilization(), 1e-4);
   }
+}
+
+TEST_F(Scheduling, OneStreamSleepsAndPeaksAsItsSingleRunDoes) {
+  for (const std::string idle : {"clock_gated", "retention", "off"}) {
+    // At a fixed voltage a single run gains nothing by slowing down.
+    const Config config = load_config("qc_u", {"technology.voltage=0.7V", "power.idle=" + idle});
+    const Result single = run(with_overrides(config, {"power.fps=100"}), load_workload("yolo26n"));
+    const Result result = run_text("streams: [{workload: yolo26n, rate: 100}]", config);
+    EXPECT_NEAR(of_stream(result, 0, "worst_latency_ms"), single.number("power.latency_ms"), 1e-5)
+        << idle;
+    EXPECT_NEAR(result.number("power.total_mw") / single.number("power.total_mw"), 1, 1e-4) << idle;
+    EXPECT_NEAR(result.number("power.peak_mw") / single.number("power.peak_mw"), 1, 0.01) << idle;
+  }
+}
+
+TEST_F(Scheduling, ACoreWakesOnlyAfterAPauseThatIsLongerThanTheWaking) {
+  const auto drawn_with = [&](const char* phase) {
+    return drawn(schedule({"name: a, workload: 2.trace, rate: 100",
+                           fmt::format("name: b, workload: 1.trace, rate: 100, phase: {}", phase)},
+                          "", {"power.idle=retention", "power.wake_time=300us"}));
+  };
+  EXPECT_EQ(drawn_with("0ms"), "a 0-5, b 5-6");
+  EXPECT_EQ(drawn_with("0.7ms"), "a 0-5, b 7-8");
+  EXPECT_EQ(drawn_with("0.9ms"), "a 0-5, b 9-13");
+}
+
+TEST_F(Scheduling, ACoreThatWasOffFetchesItsResidentWeightsAgain) {
+  const auto lost_with = [&](const std::string& idle, int count) {
+    return run_text(fmt::format("streams: [{{workload: small_cnn, rate: 10, count: {}}}]", count),
+                    load_config("qc_u", {"compiler.resident_weights=true", "power.idle=" + idle}))
+        .number("lost_weight_bytes");
+  };
+  EXPECT_EQ(lost_with("retention", 1), 0);
+  EXPECT_GT(lost_with("off", 1), 0);
+  // It does not sleep between jobs that arrive together.
+  EXPECT_EQ(lost_with("off", 3), lost_with("off", 1));
+}
+
+TEST_F(Scheduling, TheStreamsAndTheTimeBetweenJobsDrawAllThePower) {
+  const Result result = run_text(
+      "streams: [{name: a, workload: resnet18, rate: 100}, {name: b, workload: yolo26n, rate: 20}]",
+      load_config("qc_u", {"cores=2", "power.idle=retention"}));
+  EXPECT_NEAR(of_stream(result, 0, "power_mw") + of_stream(result, 1, "power_mw") +
+                  result.number("power.between_jobs_mw"),
+              result.number("power.total_mw"), 1e-6);
+  EXPECT_NEAR(of_stream(result, 1, "energy_mj") * 20, of_stream(result, 1, "power_mw"), 1e-9);
+  EXPECT_NEAR(result.millijoules.total().sum() / result.millijoules.seconds() /
+                  result.number("power.total_mw"),
+              1, 1e-3);
+  // Both cores work at once when the streams arrive.
+  EXPECT_GT(result.number("power.peak_mw"), 5 * result.number("power.total_mw"));
 }
 
 TEST_F(Scheduling, WeightsThatDidNotStayAreFetchedAgain) {
@@ -229,7 +280,9 @@ TEST_F(Scheduling, WeightsThatDidNotStayAreFetchedAgain) {
 }
 
 TEST_F(Scheduling, NetworksThatSettleOnCoresOfTheirOwnDrawWhatTheyDoWhenBoundThere) {
-  const Config config = load_config("qc_u", {"cores=2", "compiler.resident_weights=true"});
+  // Without what it draws by the second, the DRAM's power tells of its bytes alone.
+  const Config config = load_config("qc_u", {"cores=2", "compiler.resident_weights=true",
+                                             "energy.dram_standby=0", "area.ddr_interface=0"});
   const auto dram_power = [&](const char* first, const char* second) {
     return run_text(fmt::format("streams: [{{name: a, workload: resnet18, rate: 100, cores: {}}}, "
                                 "{{name: b, workload: resnet18, batch: 2, rate: 100, cores: {}}}]",

@@ -133,7 +133,8 @@ TEST(Split, TheTimelineHasEveryCoreAndTheLink) {
 TEST(Split, EachKeyOfTheLinkMatters) {
   const auto figures = [](const std::vector<std::string>& overrides) {
     const Result result = run_split(kTwoConvolutions, 2, overrides);
-    return std::array{result.fps, result.number("power.average_mw")};
+    return std::array{result.fps, result.number("power.average_mw"),
+                      result.number("area.total_mm2")};
   };
   for (const char* key : {"multicore.link_bandwidth=1GB/s", "multicore.link_latency=1us",
                           "energy.link=60", "area.link=9000"})

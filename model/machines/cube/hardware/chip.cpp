@@ -116,7 +116,8 @@ class Chip : public ChipModel {
         cores_.begin(), cores_.begin() + kernel.cores,
         [](const auto& a, const auto& b) { return a->finished_at() < b->finished_at(); });
     Activity activity = (*last)->activity().since(before[last - cores_.begin()]);
-    if (const auto& [cycles, skipped] = loop.skipped(); !cycles.zero()) {
+    if (const auto& [cycles, skipped, bytes] = loop.skipped(); !cycles.zero()) {
+      context_.traffic.add(time_now(), time_now() + clock_.span(cycles), bytes);
       wait(clock_.span(cycles));
       context_.skipped += cycles;
       activity += skipped[last - cores_.begin()];
@@ -132,11 +133,12 @@ class Chip : public ChipModel {
     if (is_new) {
       const Totals::Counts before = context_.totals.read();
       const Activity activity = simulate(kernel);
-      known = {time_now() - start, activity, context_.totals.read().since(before)};
+      known = {start, time_now() - start, activity, context_.totals.read().since(before)};
       return activity;
     }
     wait(Clock::checked(known.time));
     context_.totals.add(known.counts);
+    context_.traffic.add_like(known.start, start, time_now(), known.counts.bytes());
     // The repeat may span one cycle more or fewer, as it starts at another point within a cycle.
     const Cycles cycles = clock_.now() - clock_.cycles(start);
     context_.skipped += cycles;
@@ -144,6 +146,7 @@ class Chip : public ChipModel {
   }
 
   struct KnownRun {
+    sc_core::sc_time start;
     sc_core::sc_time time;
     Activity activity;
     Totals::Counts counts;

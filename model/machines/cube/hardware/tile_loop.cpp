@@ -111,10 +111,12 @@ void TileLoop::skip_windows(int64_t first_tile, int64_t windows) {
   Bytes read = ddr_bytes(kernel_.into_ub, first_tile, first_tile + tiles);
   for (const Traffic& operand : kernel_.into_l1)
     read += ddr_bytes(operand, first_tile, first_tile + tiles);
-  context_.totals.add(
+  const Totals::Counts gain =
       context_.totals.read()
           .since(counts_before_)
-          .memory_repeated(windows, read, ddr_bytes(kernel_.out, first_tile, first_tile + tiles)));
+          .memory_repeated(windows, read, ddr_bytes(kernel_.out, first_tile, first_tile + tiles));
+  context_.totals.add(gain);
+  skipped_.bytes += gain.bytes();
 }
 
 }  // namespace npusim::cube

@@ -14,6 +14,7 @@ class TileLoop {
   struct Skipped {
     Cycles cycles;
     std::vector<Activity> activities;
+    Amounts bytes;  ///< Read and written.
   };
   /// Gives all that each core has done so far.
   using ReadActivities = std::function<std::vector<Activity>()>;

@@ -71,7 +71,15 @@ void ScheduledChip::serve(double horizon) {
   if (skip_ && time_now() >= skip_->end) end_skip();
   for (const size_t job : std::exchange(ended_, {})) end_part(job);
   dispatch();
-  for (const size_t job : std::exchange(between_parts_, {})) begin_part(job);
+  for (const size_t job : std::exchange(between_parts_, {})) {
+    const sc_core::sc_time awake = clock_.span(schedule_.jobs[job].stints.back().awake);
+    if (time_now() >= awake) {
+      begin_part(job);
+    } else {
+      between_parts_.push_back(job);
+      part_ended_.notify(awake - time_now());
+    }
+  }
 }
 
 ScheduledChip::Marks ScheduledChip::marks(double horizon) const {
@@ -82,7 +90,9 @@ ScheduledChip::Marks ScheduledChip::marks(double horizon) const {
   }
   for (int64_t number = 0; number < chip_.cores; ++number) {
     marks.steps_left -= real(core(number).array.executed.value());
-    marks.lost_weights.push_back(seats_[number].weights.all_lost());
+    WeightResidency weights = seats_[number].weights;
+    if (scenario_.idle_cores_forget && is_asleep(seats_[number])) weights.lose_all();
+    marks.lost_weights.push_back(weights.all_lost());
   }
   return marks;
 }
@@ -121,6 +131,10 @@ std::optional<double> ScheduledChip::share_done() const {
   const double horizon = scenario_.horizon.value_or(
       scenario_.round * real(std::min(schedule_.rounds() + 1, scenario_.most_rounds)));
   return static_cast<double>(finished_) / scenario_.source.jobs_within(horizon);
+}
+
+bool ScheduledChip::is_asleep(const Seat& seat) const {
+  return !seat.job && (!seat.last_end || clock_.now() - *seat.last_end > scenario_.waking);
 }
 
 /// Goes through the waiting jobs by urgency. One that cannot start claims the cores that it will
@@ -175,11 +189,16 @@ std::vector<int64_t> ScheduledChip::cores_for(size_t job, const std::vector<bool
 }
 
 void ScheduledChip::start(size_t job, std::vector<int64_t> team) {
+  Cycles awake = clock_.now();
   for (const int64_t number : team) {
+    if (is_asleep(seats_[number])) {
+      awake = clock_.now() + scenario_.waking;
+      if (scenario_.idle_cores_forget) seats_[number].weights.lose_all();
+    }
     seats_[number].job = job;
     seats_[number].ddr_before = core(number).ddr_dma.moved();
   }
-  schedule_.jobs[job].stints.push_back({std::move(team), clock_.now()});
+  schedule_.jobs[job].stints.push_back({std::move(team), clock_.now(), awake});
   between_parts_.push_back(job);
 }
 
@@ -305,6 +324,7 @@ void ScheduledChip::end_stint(size_t job) {
   for (int64_t rank = 0; rank < count_of(stint.cores); ++rank) {
     Seat& seat = seats_[stint.cores[rank]];
     seat.job.reset();
+    seat.last_end = stint.end;
     seat.is_stopping = false;
     record.ddr += core(stint.cores[rank]).ddr_dma.moved() - seat.ddr_before;
     if (seat.probe.is_on())

@@ -24,7 +24,8 @@ class ScheduledChip : public Chip {
     Probe probe;
     std::optional<size_t> job = std::nullopt;
     bool is_stopping = false;
-    Bytes ddr_before = {};  ///< What its DMA had moved when the job came.
+    Bytes ddr_before = {};                          ///< What its DMA had moved when the job came.
+    std::optional<Cycles> last_end = std::nullopt;  ///< Of a job on it.
   };
 
   /// The state at the end of a round, which is compared between rounds to see if the schedule has
@@ -49,6 +50,7 @@ class ScheduledChip : public Chip {
   bool has_missed_in_an_overload() const;
   bool keeps_growing() const;
 
+  bool is_asleep(const Seat& seat) const;
   void dispatch();
   std::vector<int64_t> cores_for(size_t job, const std::vector<bool>& claimed) const;
   void start(size_t job, std::vector<int64_t> team);

@@ -82,9 +82,11 @@ size_t SkipCache::skip_from(size_t first) {
   for (const Segment& segment : by_first_kind_[kinds_[first]]) {
     if (!can_replace(segment, first)) continue;
     const Cycles start = context_.clock.now();
+    const sc_core::sc_time began = time_now();
     sc_core::wait(stalls_.book_again(segment.ledger, first_steps_[first]));
     context_.skipped += context_.clock.now() - start;
     context_.totals.add(segment.counts);
+    context_.traffic.add_like(segment.start, began, time_now(), segment.counts.bytes());
     for (size_t i = 0; i < segment.ddr_bytes.size(); ++i)
       ddr_bytes_[first + i] += segment.ddr_bytes[i];
     weights_.issued += segment.fetched_weights;
@@ -103,7 +105,9 @@ std::vector<Owned> SkipCache::ledger_of(size_t first, size_t end) const {
 
 void SkipCache::before(size_t first, size_t end) {
   if (const Rest rest = present_rest(); rest != Rest::none)
-    open_ = {rest, {}, {}, {}, context_.totals.read(), weights_.issued, weights_.emptied.value()};
+    open_ = {
+        rest,      {}, {}, {}, context_.totals.read(), weights_.issued, weights_.emptied.value(),
+        time_now()};
   else if (first == 0)
     open_.reset();
   if (!open_) return;

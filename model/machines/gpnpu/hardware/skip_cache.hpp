@@ -36,6 +36,7 @@ class SkipCache {
     Totals::Counts counts;
     int64_t fetched_weights = 0;
     int64_t used_weights = 0;
+    sc_core::sc_time start;
   };
 
   Rest present_rest() const;

@@ -53,6 +53,10 @@ void WeightResidency::has_run(size_t program, int64_t rank, bool has_lost_weight
   overwrite_others(tenant);
 }
 
+void WeightResidency::lose_all() {
+  for (Tenant& tenant : tenants_) tenant.lost = tenant.weights;
+}
+
 std::vector<Bytes> WeightResidency::all_lost() const {
   return mapped(tenants_, [](const Tenant& tenant) { return tenant.lost; });
 }

@@ -20,6 +20,7 @@ class WeightResidency {
   /// What a program must fetch again to run here with this rank in its team.
   Bytes lost(size_t program, int64_t rank) const;
   void has_run(size_t program, int64_t rank, bool has_lost_weights_back);
+  void lose_all();
   /// By program.
   std::vector<Bytes> all_lost() const;
 

@@ -152,6 +152,15 @@ std::vector<Activity> activities_of(const JobRun<Program>& run, int64_t rank,
   });
 }
 
+std::vector<Activity> with_partners(std::vector<Activity> activities, const JobRun<Program>& run,
+                                    const Parameters& chip) {
+  for (int64_t rank = 1; rank < run.program.team_size(); ++rank) {
+    const std::vector<Activity> own = activities_of(run, rank, chip, nullptr);
+    for (size_t i = 0; i < own.size(); ++i) activities[i] += own[i];
+  }
+  return activities;
+}
+
 Table utilization_walk(const Owned& owned, const Activity& activity, double least_cycles) {
   Table table{"utilization_walk",
               {{"step", "", Style::hidden},

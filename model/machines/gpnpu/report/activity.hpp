@@ -42,6 +42,10 @@ struct Activity {
 std::vector<Activity> activities_of(const JobRun<Program>& run, int64_t rank,
                                     const Parameters& chip, OperatorAccounts* accounts);
 
+/// Adds the other cores of the team to the activities of the first.
+std::vector<Activity> with_partners(std::vector<Activity> activities, const JobRun<Program>& run,
+                                    const Parameters& chip);
+
 /// A table of the losses that lead from 100% down to the MAC utilization. `owned` and `activity`
 /// are summed over the cores that work on one batch, and `least_cycles` is what the MACs would take
 /// on every lane of one core.

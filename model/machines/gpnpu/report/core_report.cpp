@@ -116,4 +116,15 @@ void add_link(Result& result, const Config& config) {
       stated("multicore.link_bandwidth"), stated("multicore.link_latency")));
 }
 
+double of_last_core(const Statistics& job, const Parameters& chip, std::string_view name) {
+  const auto read = [&](int64_t core, std::string_view statistic) {
+    return job.number(fmt::format("chip.core{}.{}", core, statistic));
+  };
+  int64_t core = 0;
+  while (core + 1 < chip.batches_at_once() &&
+         read(core, "sequencer.finished_at") < job.number("cycles"))
+    ++core;
+  return read(core, name);
+}
+
 }  // namespace npusim::gpnpu

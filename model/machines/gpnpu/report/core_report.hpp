@@ -19,4 +19,7 @@ void add_cores(Result& result, const Parameters& chip);
 void add_link(Result& result, const Config& config);
 Bytes link_bytes_in(const Statistics& statistics);
 
+/// A statistic of the core that finished a job last.
+double of_last_core(const Statistics& job, const Parameters& chip, std::string_view name);
+
 }  // namespace npusim::gpnpu

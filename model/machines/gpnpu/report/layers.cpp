@@ -2,45 +2,11 @@
 
 #include "core/errors.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
+#include "machines/gpnpu/report/traffic.hpp"
 #include "machines/reporting.hpp"
 
 namespace npusim::gpnpu {
 namespace {
-
-/// Bytes of one batch, and the peaks of any one core's memories.
-struct Traffic {
-  Bytes ddr_read;
-  Bytes ddr_written;
-  Bytes spilled;
-  Bytes link;
-  Bytes edge;
-  Bytes broadcast;
-  Bytes ocm_peak;
-  Bytes lrm_peak;
-
-  void add(const Program& team, size_t region, int64_t times) {
-    for (int64_t rank = 0; rank < team.team_size(); ++rank)
-      add(team.of_rank(rank), team.of_rank(rank).regions[region], rank, times);
-  }
-
-  void add(const Program& program, const Region& region, int64_t rank, int64_t times) {
-    const int64_t runs = program.runs_of(region) * times;
-    const bool shares_weights = region.weight_sharers > 1;
-    if (rank == 0 || !shares_weights) ddr_read += program.weight_traffic(region) * times;
-    if (rank == 0 && shares_weights) link += program.weight_traffic(region) * times;
-    for (const Stream& stream : region.streams)
-      (stream.crosses_link() ? link
-       : stream.writes       ? ddr_written
-                             : ddr_read) += stream.bytes * runs;
-    spilled += region.spilled * runs;
-    for (const Transfer& load : region.loads) edge += load.bytes * runs;
-    for (const Transfer& store : region.stores) edge += store.bytes * runs;
-    for (const Transfer& operand : region.broadcasts) broadcast += operand.bytes * runs;
-    broadcast += region.weights * region.loops.tiles * runs;
-    ocm_peak = std::max(ocm_peak, region.ocm_in_use);
-    lrm_peak = std::max(lrm_peak, region.lrm_in_use);
-  }
-};
 
 struct Layer {
   const RegionLabel* first = nullptr;
@@ -64,14 +30,6 @@ double edge_cycles_of(const Region& region, const Parameters& chip) {
                  edge_cycles(transfer.leftover_edge, chip) * leftovers);
   }
   return cycles;
-}
-
-/// Bytes that all cores asked of DDR while a region ran.
-Bytes ddr_bytes_during(size_t region, const JobRun<Program>& run, const Parameters& chip) {
-  double bytes = 0;
-  for (int64_t core = 0; core < run.program.team_size() * chip.batches_at_once(); ++core)
-    bytes += run.statistics.number(fmt::format("chip.core{}.ddr_dma.moved_bytes", core), region);
-  return Bytes(saturate(bytes));
 }
 
 Table empty_table(const Result& result, const Workload& workload, const Parameters& chip) {
@@ -151,18 +109,17 @@ std::vector<Cell> cells_of(const Layer& layer, const Workload& workload,
 
 }  // namespace
 
-std::vector<Activity> add_layers(Result& result, const Workload& workload, const Parameters& chip,
-                                 const std::vector<JobRun<Program>>& runs) {
+std::vector<std::vector<Activity>> add_layers(Result& result, const Workload& workload,
+                                              const Parameters& chip,
+                                              const std::vector<JobRun<Program>>& runs) {
   OperatorAccounts accounts(workload, result.breakdown);
   std::vector<Layer> layers;
-  std::vector<Activity> of_jobs(runs.size());
+  std::vector<std::vector<Activity>> of_jobs;
   Traffic all;
   for (const JobRun<Program>& run : runs) {
     const auto& [job, program, statistics] = run;
-    const std::vector<std::vector<Activity>> by_rank =
-        mapped(sequence<int64_t>(0, program.team_size()), [&](int64_t rank) {
-          return activities_of(run, rank, chip, rank == 0 ? &accounts : nullptr);
-        });
+    const std::vector<Activity> of_first = activities_of(run, 0, chip, &accounts);
+    const std::vector<Activity>& of_all = of_jobs.emplace_back(with_partners(of_first, run, chip));
     for (size_t i = 0, step = 0; i < program.regions.size(); ++i) {
       const Region& region = program.regions[i];
       const RegionLabel& label = program.labels[i];
@@ -171,11 +128,8 @@ std::vector<Activity> add_layers(Result& result, const Workload& workload, const
       append(layer.nodes, job.in_source(label.nodes));
       if (!label.hand_written.empty()) layer.hand_written = label.hand_written;
       if (label.is_recurrence) layer.first = &label;
-      layer.activity += by_rank[0][i];
-      for (const std::vector<Activity>& activities : by_rank) {
-        layer.of_team += activities[i];
-        of_jobs[&run - runs.data()] += activities[i];
-      }
+      layer.activity += of_first[i];
+      layer.of_team += of_all[i];
       CycleCounts cycles;
       for (const size_t end = step + steps_of(region); step < end; ++step)
         add_to(cycles, statistics.breakdown(step));
@@ -191,7 +145,7 @@ std::vector<Activity> add_layers(Result& result, const Workload& workload, const
            region.ocm_in_use,
            {cycles.at(static_cast<size_t>(Category::compute)).second.real(),
             edge_cycles_of(region, chip) * real(program.runs_of(region) * job.block.times)},
-           ddr_bytes_during(i, run, chip),
+           std::nullopt,
            own.ddr_written});
     }
   }

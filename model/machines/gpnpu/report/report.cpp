@@ -5,7 +5,6 @@
 #include "machines/gpnpu/compiler/ir/kernel.hpp"
 #include "machines/gpnpu/report/core_report.hpp"
 #include "machines/gpnpu/report/layers.hpp"
-#include "machines/gpnpu/report/power.hpp"
 #include "machines/reporting.hpp"
 #include "patterns/patterns.hpp"
 
@@ -107,53 +106,23 @@ std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& 
   return notes;
 }
 
-/// A statistic of the core that finished a job last.
-double of_last_core(const Run& run, const Parameters& chip, std::string_view name) {
-  const auto read = [&](int64_t core, std::string_view statistic) {
-    return run.statistics.number(fmt::format("chip.core{}.{}", core, statistic));
-  };
-  int64_t core = 0;
-  while (core + 1 < chip.batches_at_once() &&
-         read(core, "sequencer.finished_at") < run.statistics.number("cycles"))
-    ++core;
-  return read(core, name);
-}
-
 /// Summed over the jobs.
-int64_t of_last_core(const std::vector<Run>& runs, const Parameters& chip, std::string_view name) {
+int64_t of_last_cores(const std::vector<Run>& runs, const Parameters& chip, std::string_view name) {
   double sum = 0;
-  for (const Run& run : runs) sum += of_last_core(run, chip, name);
+  for (const Run& run : runs) sum += of_last_core(run.statistics, chip, name);
   return saturate(sum);
 }
 
 CycleCounts units_of(const Statistics& all, const std::vector<Run>& runs, const Parameters& chip) {
   CycleCounts units{{"array", all.cycles("breakdown.compute") + all.cycles("breakdown.data_array") +
                                   all.cycles("breakdown.mac")},
-                    {"tile_dma", Cycles(of_last_core(runs, chip, "array.edge_busy"))},
-                    {"broadcast", Cycles(of_last_core(runs, chip, "array.broadcast_busy"))},
-                    {"ocm", Cycles(of_last_core(runs, chip, "ocm.busy"))},
+                    {"tile_dma", Cycles(of_last_cores(runs, chip, "array.edge_busy"))},
+                    {"broadcast", Cycles(of_last_cores(runs, chip, "array.broadcast_busy"))},
+                    {"ocm", Cycles(of_last_cores(runs, chip, "ocm.busy"))},
                     {"ddr_read", all.cycles("memory.read_busy")},
                     {"ddr_write", all.cycles("memory.write_busy")}};
   if (chip.splits_frames()) units.emplace_back("link", all.cycles("chip.link.busy"));
   return units;
-}
-
-/// Where the chip misses power.fps, power is at full speed, and the result has a shortfall.
-void add_power(Result& result, const Workload& workload, const Switching& switching,
-               const Parameters& chip) {
-  if (chip.frame_rate > result.fps) {
-    result.shortfall = {kTooSlow,
-                        fmt::format("it reaches {} FPS, and not the {:g} of --fps",
-                                    to_text(result.fps, Style::number), chip.frame_rate),
-                        "", "ask for fewer, or use a faster chip"};
-  }
-  Consumption consumption;
-  consumption.switching = switching_energy_of(switching, chip);
-  consumption.dram = dram_energy_of(result.statistics, chip) / real(chip.batches_at_once());
-  consumption.frames = real(workload.batch());
-  consumption.fps = chip.frame_rate > 0 && !result.shortfall ? chip.frame_rate : result.fps;
-  consumption.is_at_a_set_rate = chip.frame_rate > 0;
-  add_power_and_area(result, consumption, chip);
 }
 
 /// A detector's tail that runs as plain operators costs far more than the hand-written kernel.
@@ -176,30 +145,8 @@ void warn_of_lost_decodes(Result& result, const Graph& graph) {
 
 }  // namespace
 
-Switching switching_of(const Run& run, const Activity& activity, const Parameters& chip) {
-  const auto of_cores = [&](std::string_view name) {
-    if (!chip.splits_frames()) return Bytes(saturate(of_last_core(run, chip, name)));
-    Bytes all;
-    for (int64_t core = 0; core < run.program.team_size(); ++core)
-      all += run.statistics.bytes(fmt::format("chip.core{}.{}", core, name));
-    return all;
-  };
-  Switching switching{activity, run.statistics.number("cycles") * real(run.program.team_size()),
-                      of_cores("ocm.moved_bytes"), of_cores("array.edge_bytes"),
-                      of_cores("array.broadcast_bytes")};
-  if (chip.splits_frames()) switching.link = link_bytes_in(run.statistics);
-  const Graph& graph = run.job.workload.graph;
-  const std::vector<int64_t> macs = executed_macs_of(run.job.workload);
-  for (const Node& node : graph.nodes()) {
-    const bool is_narrow = activation_bytes(precision_of(graph, node, chip.precision)) == 1;
-    (is_narrow ? switching.narrow_macs : switching.wide_macs) +=
-        real(macs[graph.id_of(node)]) * real(run.job.block.times);
-  }
-  return switching;
-}
-
 Result report(const Workload& workload, const Config& config, const Parameters& chip,
-              const std::vector<JobRun<Program>>& runs) {
+              const std::vector<JobRun<Program>>& runs, const Rerun& rerun) {
   Result result = summed(runs);
   describe_machine(result, chip);
   result.workload.independent = workload.independent;
@@ -211,17 +158,15 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   result.units = units_of(result.statistics, runs, chip);
   add_external_traffic(result);
   result.masked_macs = masked_macs_of(workload);
-  const std::vector<Activity> activities = add_layers(result, workload, chip, runs);
-  Switching switching;
+  const std::vector<std::vector<Activity>> activities = add_layers(result, workload, chip, runs);
+  Activity activity;
   for (const Run& run : runs) {
-    const Switching own = switching_of(run, activities[&run - runs.data()], chip);
-    switching += own;
-    BlockRun& block = result.blocks[run.job.block.number] = once(run);
-    block.millijoules = millijoules_of(own, run.statistics, chip) / real(run.job.block.times);
+    for (const Activity& region : activities[&run - runs.data()]) activity += region;
+    result.blocks[run.job.block.number] = once(run);
   }
   add_parts_of_waits(result, chip);
   result.tables.push_back(
-      utilization_walk(cycles_of_a_batch(result.statistics, chip), switching.array,
+      utilization_walk(cycles_of_a_batch(result.statistics, chip), activity,
                        ratio(workload.macs() - result.masked_macs, chip.pes() * chip.macs_per_pe)));
   result.notes = notes_on(config, runs, result.workload.precision);
   if (chip.splits_frames()) {
@@ -233,7 +178,8 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   for (const Run& run : runs) append(absorbed, run.job.in_source(run.program.absorbed_nodes));
   add_absorbed(result, workload.graph, absorbed);
   add_dram(result, config, chip);
-  add_power(result, workload, switching, chip);
+  add_power(result, workload, runs, activities, chip, rerun);
+  add_silicon(result, config, chip);
   return result;
 }
 

@@ -5,13 +5,10 @@
 namespace npusim::gpnpu {
 
 Result report(const Workload& workload, const Config& config, const Parameters& chip,
-              const std::vector<JobRun<Program>>& runs);
+              const std::vector<JobRun<Program>>& runs, const Rerun& rerun);
 
 // The parts of `report` that a scenario's report uses too.
 std::vector<std::string> region_names(const Program& program, const Graph& graph);
 void describe_machine(Result& result, const Parameters& chip);
-/// Of one batch, in all the job's repetitions. `activity` is that of all cores that work on it.
-Switching switching_of(const JobRun<Program>& run, const Activity& activity,
-                       const Parameters& chip);
 
 }  // namespace npusim::gpnpu

@@ -3,8 +3,10 @@
 #include "machines/dram_report.hpp"
 #include "machines/gpnpu/report/core_report.hpp"
 #include "machines/gpnpu/report/report.hpp"
+#include "machines/gpnpu/report/scenario_power.hpp"
 #include "machines/gpnpu/scenario_horizon.hpp"
 #include "machines/reporting.hpp"
+#include "technology/power_report.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -54,12 +56,15 @@ class ScenarioReporter {
     add_external_traffic(result_);
     add_parts_of_waits(result_, chip_);
     add_summary();
-    add_streams();
+    ScenarioPower spent = power();
+    add_streams(spent.millijoules_of_a_job);
     add_schedule();
     add_notes();
     if (chip_.splits_frames()) add_link(result_, config);
     add_dram(result_, config, chip_);
-    add_power();
+    const Die& die = chip_.silicon->die;
+    add_power_and_area(result_, die, spent.duty, std::move(spent.millijoules), !is_overload());
+    add_silicon(result_, config, chip_);
     return std::move(result_);
   }
 
@@ -196,7 +201,7 @@ class ScenarioReporter {
           {{"latency_bound_ms", "Latency bound, ms", Style::number}, 1e3 * *proved_latency_});
   }
 
-  void add_streams() {
+  void add_streams(const std::vector<double>& millijoules) {
     Table& table = result_.layers;
     table = {"streams",
              {{"name", "Stream"},
@@ -212,6 +217,8 @@ class ScenarioReporter {
               {"jobs", "Jobs", Style::count},
               {"missed", may_miss_more() ? "Missed so far" : "Missed", Style::count},
               {"preemptions", "Pre-empted", source_.preempts ? Style::count : Style::hidden},
+              {"energy_mj", "mJ a job", Style::number},
+              {"power_mw", "mW", Style::number},
               {"ddr_bytes_per_job", "", Style::hidden}}};
     for (size_t i = 0; i < tallies_.size(); ++i) {
       const Scenario::Stream& stream = source_.streams[i];
@@ -229,6 +236,8 @@ class ScenarioReporter {
                      {"jobs", tally.jobs},
                      {"missed", missed_of(tally)},
                      {"preemptions", tally.preemptions},
+                     {"energy_mj", millijoules[i]},
+                     {"power_mw", millijoules[i] * jobs_done_a_second(i)},
                      {"ddr_bytes_per_job", saturate(load_.jobs[i].ddr_bytes)}});
     }
   }
@@ -328,23 +337,13 @@ class ScenarioReporter {
         "validated.");
   }
 
-  /// Counts the energy of one second.
-  void add_power() {
-    Consumption second;
-    for (size_t i = 0; i < tallies_.size(); ++i) {
-      Switching switching = run_.switching[run_.scenario.streams[i].network];
-      switching.core_cycles = load_.jobs[i].cycles * real(run_.scenario.network_of(i).team_size);
-      const Parts job = switching_energy_of(switching, chip_);
-      second.switching.resize(job.size());
-      for (size_t part = 0; part < job.size(); ++part) {
-        second.switching[part].first = job[part].first;
-        second.switching[part].second += job[part].second * jobs_done_a_second(i);
-      }
-    }
-    second.dram = dram_energy_of(run_.statistics, chip_) * ddr_traffic_a_second(load_.share_done);
-    second.frames = second.fps = frames_done_a_second();
-    second.is_at_a_set_rate = !is_overload();
-    add_power_and_area(result_, second, chip_);
+  ScenarioPower power() const {
+    const Throughput second{
+        mapped(sequence<size_t>(0, tallies_.size()),
+               [&](size_t i) { return jobs_done_a_second(i); }),
+        frames_done_a_second(),
+        dram_use_of(run_.statistics, chip_).times(ddr_traffic_a_second(load_.share_done))};
+    return power_of(run_, load_.jobs, second, chip_);
   }
 
   const Parameters& chip_;

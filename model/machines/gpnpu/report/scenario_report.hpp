@@ -7,7 +7,7 @@ namespace npusim::gpnpu {
 
 struct ScenarioRun {
   const CompiledScenario& scenario;
-  const std::vector<Switching>& switching;  ///< Of one job of each network, when it runs alone.
+  const std::vector<JobSwitching>& switching;  ///< Of one job of each network, when it runs alone.
   const Schedule& schedule;
   const Statistics& statistics;
 };

@@ -1,4 +1,4 @@
-#include "machines/dram_device_file.hpp"
+#include "technology/dram_device_file.hpp"
 
 #include <map>
 
@@ -9,6 +9,7 @@
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
+#include "technology/number_fields.hpp"
 
 namespace npusim {
 namespace {
@@ -95,13 +96,30 @@ void read_mapping(const YamlNode& mapping, DramDevice& device) {
     fail_at(mapping.place, "the mapping must have the row before the column");
 }
 
+DramPower power_in(const YamlNode& section) {
+  using P = DramPower;
+  static const std::vector<NumberField<P>> fields{
+      {"read_pj_per_bit", &P::read, 0, 1000},
+      {"write_pj_per_bit", &P::write, 0, 1000},
+      {"interface_read_pj_per_bit", &P::interface_read, 0, 1000},
+      {"interface_write_pj_per_bit", &P::interface_write, 0, 1000},
+      {"activate_nj", &P::activate, 0, 1000},
+      {"standby_mw", &P::standby, 0, 100'000},
+      {"power_down_mw", &P::power_down, 0, 100'000},
+      {"self_refresh_mw", &P::self_refresh, 0, 100'000}};
+  DramPower power;
+  read_numbers(section, fields, {"data_pins"}, power);
+  power.data_pins = whole_number(section.required("data_pins"), 1, 4096);
+  return power;
+}
+
 }  // namespace
 
 DramDevice parse_dram_device(std::string_view bytes, const std::string& path) {
   const YamlNode root = parse_yaml(bytes, path, "a DRAM device");
   root.check_version(1, "DRAM device");
   root.allow_only({"version", "clock_period", "burst_bytes", "burst_clocks", "bank_groups",
-                   "banks_per_group", "rows", "page_bytes", "mapping", "timings"});
+                   "banks_per_group", "rows", "page_bytes", "mapping", "timings", "power"});
   DramDevice device;
   device.name = stem_of(path);
   const YamlNode& period = root.required("clock_period");
@@ -119,16 +137,12 @@ DramDevice parse_dram_device(std::string_view bytes, const std::string& path) {
                          device.burst_bytes;
   read_mapping(root.required("mapping"), device);
   read_timings(root.required("timings"), device);
+  if (const YamlNode* power = root.find("power")) device.power = power_in(*power);
   return device;
 }
 
-DramDevice dram_device_of(const Config& config) {
-  const std::string name = config.text("ddr.device");
-  const std::string path =
-      contains(shipped_names(kDevices), name)
-          ? shipped_path(fmt::format("{}/{}{}", kDevices.path, name, kDevices.extension))
-          : or_shipped(name, name, kDevices);
-  return parse_dram_device(config.named_file(path, limits::kConfigFileBytes), path);
+std::shared_ptr<const DramDevice> dram_device_of(const Config& config, std::string_view key) {
+  return config.parsed_file(key, kDevices, parse_dram_device);
 }
 
 }  // namespace npusim
