@@ -75,7 +75,7 @@ Status list_command(const Arguments& /*arguments*/) {
        {std::pair("Configs", kConfigs), std::pair("Workloads", kWorkloads),
         std::pair("Language models", kModels), std::pair("Scenarios", kScenarios),
         std::pair("Sweeps", kSweeps), std::pair("Kernels", kKernels),
-        std::pair("DRAM devices", kDevices)}) {
+        std::pair("DRAM devices", kDevices), std::pair("Process nodes", kNodes)}) {
     Table table{"", {{"", title}, {"", "in " + shipped_path(folder.path)}}, {}};
     for (const std::string& name : shipped_names(folder))
       table.rows.push_back({name, description_of(shipped_path(fmt::format(

@@ -161,6 +161,7 @@ class ScenarioCompiler {
     network.team_size = std::max(network.team_size, own.cores);
     network.alone += part.alone * block.times;
     network.events += part.events;
+    network.written += alone.bytes("memory.written_bytes") * block.times;
     for (const char* bus : {"memory.read_busy", "memory.write_busy", "chip.link.busy"})
       network.on_shared_buses += alone.has(bus) ? alone.cycles(bus) * block.times : Cycles();
     return did;

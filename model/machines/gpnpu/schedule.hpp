@@ -29,6 +29,7 @@ struct CompiledScenario {
     double steps = 0;  ///< Of all its cores' loops.
     double events = 0;
     Cycles on_shared_buses = {};  ///< The time that it takes of DDR's channels and the link.
+    Bytes written = {};           ///< To DDR.
     Bytes kept = {};  ///< The top of the OCM, which it keeps for state and between blocks.
     /// Whether an undisturbed job takes its time alone, wherever a DRAM's refreshes fall.
     bool is_steady = true;

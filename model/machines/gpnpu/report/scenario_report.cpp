@@ -337,13 +337,29 @@ class ScenarioReporter {
         "validated.");
   }
 
+  /// The writes are scaled by themselves, since weights that the first round fetches are only
+  /// reads.
+  DramUse dram_use_a_second() const {
+    double of_a_second = 0;
+    double of_the_run = 0;
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      const double written = run_.scenario.network_of(i).written.real();
+      of_a_second += written * jobs_done_a_second(i);
+      of_the_run += written * real(tallies_[i].jobs);
+    }
+    const DramUse all = dram_use_of(run_.statistics, chip_);
+    const DramUse scaled = all.times(ddr_traffic_a_second(load_.share_done));
+    const double bytes = scaled.read + scaled.written;
+    const double written = std::min(all.written * of_a_second / std::max(of_the_run, 1.0), bytes);
+    return {bytes - written, written, scaled.activated};
+  }
+
   ScenarioPower power() const {
-    const Throughput second{
-        mapped(sequence<size_t>(0, tallies_.size()),
-               [&](size_t i) { return jobs_done_a_second(i); }),
-        frames_done_a_second(),
-        dram_use_of(run_.statistics, chip_).times(ddr_traffic_a_second(load_.share_done))};
-    return power_of(run_, load_.jobs, second, chip_);
+    const auto jobs_of_stream = [&](size_t stream) { return jobs_done_a_second(stream); };
+    return power_of(run_, load_.jobs,
+                    {mapped(sequence<size_t>(0, tallies_.size()), jobs_of_stream),
+                     frames_done_a_second(), dram_use_a_second()},
+                    chip_);
   }
 
   const Parameters& chip_;
