@@ -62,9 +62,7 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
   const std::vector<Metrics> figures =
       mapped(rerun(candidate, variants, workers), Criteria::worst_of);
   // At a set frame rate, a faster chip's speed is not used, and so is not paid for.
-  const bool has_a_rate = any_of(candidate.config.settings(), [](const Setting& setting) {
-    return setting.parameter->key == "power.fps" && setting.value > 0;
-  });
+  const bool has_a_rate = has_a_frame_rate(candidate.config);
   Candidate unpaced = candidate;
   if (has_a_rate) unpaced.config = with_overrides(candidate.config, {"power.fps=0"});
   const std::vector<Metrics> at_full_speed =

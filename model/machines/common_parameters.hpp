@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/config.hpp"
+#include "core/containers.hpp"
 #include "fabric/memory/ddr_parameters.hpp"
 
 namespace npusim {
@@ -20,6 +21,13 @@ void read_shared_ddr(const Config& config, DdrParameters& ddr);
 std::string_view overruled_by(const Config& config, std::string_view key);
 inline bool is_in_use(const Config& config, std::string_view key) {
   return overruled_by(config, key).empty();
+}
+
+/// Whether the machine has a power, and the config asks for it at a set frame rate.
+inline bool has_a_frame_rate(const Config& config) {
+  return any_of(config.settings(), [](const Setting& setting) {
+    return setting.parameter->key == "power.fps" && setting.value > 0;
+  });
 }
 
 /// Refuses an io.bits other than 8, 16 or 32.

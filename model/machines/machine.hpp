@@ -70,7 +70,7 @@ struct Machine {
   bool has_host = false;
   /// Adds the values of files that the config names, and of keys that are `auto`. Null where there
   /// are none.
-  Config (*resolve)(Config) = nullptr;
+  Config (*resolve)(const Config&) = nullptr;
   /// As `run`. Null where the compiler takes no mapping, prints no program and gives no reasons.
   Result (*run_steered)(const Config&, const Workload&, Harness&, Steering&) = nullptr;
   /// As `run`. Null where the machine has no scheduler.

@@ -30,6 +30,9 @@ class AutoKeys {
     return config;
   }
 
+  /// The config prices every main component itself, so the finer terms lie within its prices.
+  bool has_complete_prices = false;
+
  private:
   const Config& config_;
   std::vector<std::pair<std::string_view, double>> derived_;

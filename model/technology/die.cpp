@@ -43,7 +43,8 @@ double Die::interface_idle() const {
 }
 
 Amounts Die::draw_awake(double voltage) const {
-  return {leakage_at(voltage).sum(), technology_.dram.standby + technology_.dram.interface_leakage};
+  return {leakage_at(voltage).sum(),
+          technology_.dram.power_down + technology_.dram.interface_leakage};
 }
 
 Amounts Die::draw_idle(double voltage) const {
@@ -59,11 +60,13 @@ Energy Die::energy_of(const Duty& duty) const {
   for (auto& [name, part] : energy.on_chip) part *= switching_at(duty.voltage) / 1e9;
   energy.on_chip.emplace_back("leakage", over_the_period(duty.awake, draw_awake(duty.voltage).first,
                                                          draw_idle(duty.voltage).first));
-  energy.external = {{"dram", dram.in_the_device(duty.dram) / 1e9},
-                     {"dram_standby", over_the_period(duty.dram_awake, dram.standby, dram_idle())},
-                     {"ddr_interface", dram.in_the_interface(duty.dram) / 1e9 +
-                                           over_the_period(duty.dram_awake, dram.interface_leakage,
-                                                           interface_idle())}};
+  energy.external = {
+      {"dram", dram.in_the_device(duty.dram) / 1e9},
+      {"dram_standby", dram.in_standby(duty.dram) / 1e9 +
+                           over_the_period(duty.dram_awake, dram.power_down, dram_idle())},
+      {"ddr_interface",
+       dram.in_the_interface(duty.dram) / 1e9 +
+           over_the_period(duty.dram_awake, dram.interface_leakage, interface_idle())}};
   return energy;
 }
 

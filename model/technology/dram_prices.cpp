@@ -62,17 +62,21 @@ DramPrices dram_prices_of(const DdrParameters& ddr, const Process& process, Auto
   price_transfers(prices, power, real(device->page_bytes()), !ddr.device, keys);
 
   const double slices = prices.data_pins / kPinsOfThatArea;
-  prices.standby = keys.value_in(slices, "energy.dram_standby", channels * power.standby);
+  const bool is_all_in = keys.has_complete_prices && keys.is_given("energy.dram");
+  const double standby =
+      keys.value_in(slices, "energy.dram_standby", is_all_in ? 0 : channels * power.standby);
   const auto asleep = [&](double milliwatts) {
     // Other masters keep the DRAM awake.
-    return prices.standby *
-           (ddr.background > 0 || power.standby == 0 ? 1 : milliwatts / power.standby);
+    return standby * (ddr.background > 0 || power.standby == 0 ? 1 : milliwatts / power.standby);
   };
   prices.power_down = asleep(power.power_down);
   prices.self_refresh = asleep(power.self_refresh);
+  prices.standby_energy = 1e9 * std::max(standby - prices.power_down, 0.0) /
+                          (channels * device->peak_rate() * device->stream_share());
 
   const double controller = kControllerArea * process.node.logic_area;
   prices.interface_area = slices * keys.value("area.ddr_interface", kPhyArea + controller);
+  if (is_all_in) return prices;
   // The DRAM sets the interface's clock, so the core's voltage does not reach it.
   Process nominal = process;
   nominal.voltage = process.node.nominal;

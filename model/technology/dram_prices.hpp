@@ -30,8 +30,9 @@ struct DramPrices {
   Amounts device_energy;
   Amounts interface_energy;
   double activate_energy = 0;
+  /// Between transfers the DRAM powers down, so what it draws beyond that goes with the bytes.
+  double standby_energy = 0;
   // Milliwatts, of all channels.
-  double standby = 0;
   double power_down = 0;
   double self_refresh = 0;
   double interface_leakage = 0;
@@ -48,7 +49,10 @@ struct DramPrices {
   double in_the_interface(const DramUse& use) const {
     return (interface_energy * Amounts{use.read, use.written}).sum();
   }
-  double energy_of(const DramUse& use) const { return in_the_device(use) + in_the_interface(use); }
+  double in_standby(const DramUse& use) const { return (use.read + use.written) * standby_energy; }
+  double energy_of(const DramUse& use) const {
+    return in_the_device(use) + in_the_interface(use) + in_standby(use);
+  }
 };
 
 DramPrices dram_prices_of(const DdrParameters& ddr, const Process& process, AutoKeys& keys);

@@ -138,23 +138,33 @@ void add_power_and_area(Result& result, const Die& die, const Duty& duty, Profil
   result.millijoules = std::move(millijoules);
 }
 
-void add_power_and_area(Result& result, const Die& die, const Batch& at_full_speed,
-                        const std::function<Batch(Hertz)>& simulate) {
+void add_power_and_area(Result& result, const Die& die, const Batches& at_full_speed,
+                        const SimulateBatches& simulate) {
   const Technology& technology = die.technology();
-  if (technology.frame_rate > result.fps)
-    result.shortfall = {kTooSlow,
-                        fmt::format("it reaches {} FPS, and not the {:g} of --fps",
-                                    number_text(result.fps), technology.frame_rate),
-                        "", "ask for fewer, or use a faster chip"};
-  const double fps = result.shortfall ? 0 : technology.frame_rate;
-  const Pace racing = pace_of(die, at_full_speed, fps);
-  const std::optional<Pace> slowed =
-      fps > 0 ? slower_pace_of(die, at_full_speed, fps, simulate) : std::nullopt;
-  const bool slows = slowed && milliwatts_of(die, *slowed) < milliwatts_of(die, racing);
+  const double fps = technology.frame_rate;
+  if (fps > result.fps)
+    result.shortfall = {
+        kTooSlow,
+        fmt::format("it reaches {} FPS, and not the {:g} of --fps", number_text(result.fps), fps),
+        "",
+        technology.idling.loses_memory() ? "ask for fewer, use a faster chip, or keep what is on "
+                                           "the chip with power.idle=retention"
+                                         : "ask for fewer, or use a faster chip"};
+  if (fps == 0 || result.shortfall) {
+    Pace full = full_pace_of(die, at_full_speed);
+    return add_power_and_area(result, die, full.duty, std::move(full.millijoules), false);
+  }
+  const Pace racing = racing_pace_of(die, at_full_speed, fps, simulate);
+  const std::optional<Pace> slowed = technology.pacing == Pacing::race
+                                         ? std::nullopt
+                                         : slower_pace_of(die, at_full_speed, fps, simulate);
+  const bool slows = slowed && (technology.pacing == Pacing::slow ||
+                                milliwatts_of(die, *slowed) < milliwatts_of(die, racing));
   const Pace& best = slows ? *slowed : racing;
-  add_power_and_area(result, die, best.duty, best.millijoules, fps > 0);
-  if (fps == 0) return;
+  add_power_and_area(result, die, best.duty, best.millijoules, true);
   append(result.figures, {{{"power.pace", "Runs at", Style::text}, text_of(die, best)},
+                          datum("power.is_slowed", slows),
+                          datum("power.waking_ms", 1e3 * best.waking),
                           datum("power.clock_hz", best.clock),
                           datum("power.latency_ms", 1e3 * best.latency),
                           datum("power.racing_total_mw", milliwatts_of(die, racing))});
@@ -162,11 +172,11 @@ void add_power_and_area(Result& result, const Die& die, const Batch& at_full_spe
   result.figures.push_back(datum("power.slowed_total_mw", milliwatts_of(die, *slowed)));
   const Pace& other = slows ? racing : *slowed;
   result.notes.push_back(
-      fmt::format("The power is that of the better way to reach {:g} FPS{}. The other way is {}, "
-                  "and takes {} mW "
-                  "with DRAM.",
-                  fps, slows ? ", and all other figures are at the full clock" : "",
-                  text_of(die, other), number_text(milliwatts_of(die, other))));
+      fmt::format("The power is that of the {} way to reach {:g} FPS{}. The other way is {}, and "
+                  "takes {} mW with DRAM.",
+                  technology.pacing == Pacing::slow ? "slower" : "better", fps,
+                  slows ? ", and all other figures are at the full clock" : "", text_of(die, other),
+                  number_text(milliwatts_of(die, other))));
 }
 
 void add_note_on_given_prices(Result& result, const Config& config) {
@@ -181,8 +191,7 @@ void add_note_on_given_prices(Result& result, const Config& config) {
   if (keys.empty()) return;
   result.notes.push_back(
       fmt::format("The config sets {}. What it sets holds as it is, whatever the node{} the wires' "
-                  "lengths; auto "
-                  "follows them.",
+                  "lengths, and the known error does not apply to it; auto follows them.",
                   keys.size() > most_named ? fmt::format("{} areas and energies", keys.size())
                                            : join(keys, ", "),
                   config.given("energy.voltage") ? " and" : ", the clock's voltage and"));

@@ -13,8 +13,8 @@ void add_power_and_area(Result& result, const Die& die, const Duty& duty, Profil
 /// The same for a run of one workload. At a set frame rate it takes the better of running at full
 /// speed and running slower, which `simulate` is for. Where the chip misses that rate, the power is
 /// at full speed, and the result has a shortfall.
-void add_power_and_area(Result& result, const Die& die, const Batch& at_full_speed,
-                        const std::function<Batch(Hertz)>& simulate);
+void add_power_and_area(Result& result, const Die& die, const Batches& at_full_speed,
+                        const SimulateBatches& simulate);
 
 /// Says which of the config's own areas and energies stand in place of the node's.
 void add_note_on_given_prices(Result& result, const Config& config);

@@ -69,7 +69,10 @@ std::vector<Parameter> technology_parameters() {
               "The frame rate at which power is given, as --fps sets it; 0 is full speed"),
       decided("power.window", Unit::time, "1ms", "1us", "1000s",
               "The peak power is the highest mean over so long"),
-      // In the order of the enumeration.
+      // Both in the order of their enumerations.
+      by_design(choice("power.pace", {"best", "race", "slow"}, Origin::assumed,
+                       "At a set frame rate: race at the full clock and idle, slow down to a lower "
+                       "voltage, or whichever draws less")),
       by_design(choice("power.idle", {"clock_gated", "retention", "off"}, Origin::assumed,
                        "What a core does between jobs")),
       quantity("power.wake_time", Unit::time, "auto", {"0", "10s"}, Origin::assumed,
@@ -87,7 +90,8 @@ std::vector<Parameter> technology_parameters() {
                       "pJ a byte of DRAM and its interface, which are reported apart"),
       price_parameter("energy.dram_activate",
                       "pJ for each byte of a row that a DRAM device opens and closes"),
-      price_parameter("energy.dram_standby", "mW of DRAM that is awake, for 16 data pins"),
+      price_parameter("energy.dram_standby",
+                      "mW of DRAM that is in use, beside its transfers, for 16 data pins"),
       price_parameter("area.ddr_interface",
                       "Square millimetres of controller and PHY, for 16 data pins")};
 }
@@ -110,6 +114,7 @@ Technology technology_of(AutoKeys& keys, Hertz clock, const DdrParameters& ddr) 
           idling_of(keys),
           dram_prices_of(ddr, process, keys),
           config.number("power.fps"),
+          static_cast<Pacing>(config.count("power.pace")),
           config.number("power.window"),
           process.voltage / keys.value("energy.voltage", process.voltage)};
 }

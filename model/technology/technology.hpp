@@ -6,6 +6,9 @@
 
 namespace npusim {
 
+/// The MACs that an operand feeds from a register, in the cores that we price. Assumed.
+constexpr double kOperandReuse = 16;
+
 /// What a core does between jobs.
 struct Idling {
   enum class Mode { clock_gated, retention, off };
@@ -22,13 +25,17 @@ struct Idling {
   }
 };
 
+/// How a chip meets a set frame rate.
+enum class Pacing { best, race, slow };
+
 struct Technology {
   Supply supply;
   Process process;  ///< At the voltage of the chip's clock.
   Idling idling = {};
   DramPrices dram = {};
   double frame_rate = 0;  ///< At which power is wanted, or 0 for full speed.
-  double window = 0;      ///< The seconds over which the peak power is a mean.
+  Pacing pacing = Pacing::best;
+  double window = 0;  ///< The seconds over which the peak power is a mean.
   /// The chip's voltage over that at which the config's own energies hold.
   double voltage_over_given = 1;
 

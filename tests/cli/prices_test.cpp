@@ -51,6 +51,29 @@ TEST_F(Prices, APowerBudgetHoldsThePeakAndNotTheMean) {
   EXPECT_EQ(sweep(arrays + "'peak_power<4W'")["best"][0]["values"]["array"]["rows"], "16");
 }
 
+TEST_F(Prices, ALatencyAndAPowerAreJudgedAtOnePace) {
+  const std::string clocks = "--vary clock=1.7GHz,2.8GHz --fps 30 --require 'peak_power<3W' ";
+  const std::string csv = folder.path("slowed.csv");
+  EXPECT_FALSE(sweep(clocks + "--csv " + csv)["best"].empty());
+  EXPECT_TRUE(sweep(clocks + "--require 'latency<1ms'")["best"].empty());
+  const nlohmann::json merged = call("merge --json - --require 'latency<1ms' " + csv).json();
+  EXPECT_TRUE(merged["best"].empty());
+  EXPECT_EQ(merged["not_compared"].size(), 1);
+  EXPECT_TRUE(sweep("--vary power.idle=retention,off --set power.wake_time=5ms --fps 30 --require "
+                    "'latency<2ms'")["best"]
+                  .empty());
+}
+
+TEST_F(Prices, TheBestDesignsWarningIsShown) {
+  EXPECT_THAT(call("sweep qc_u yolo26n --vary array.rows+array.cols=4+256,32+32").out,
+              HasSubstr("Beware of the best design: an array with 4x256 PEs"));
+}
+
+TEST_F(Prices, ThePageOfAnInfeasibleChipSaysSoInPlaceOfAdvice) {
+  EXPECT_THAT(call("qc_u jet_mlp --set clock=8GHz --html -").out,
+              AllOf(HasSubstr("This chip cannot be built"), Not(HasSubstr("would buy most"))));
+}
+
 TEST_F(Prices, NodesAndVoltagesCanBeSwept) {
   const nlohmann::json found = sweep(
       "--vary technology.node=28nm,7nm,3nm --vary technology.voltage=auto,0.8V --set clock=1GHz "

@@ -113,6 +113,8 @@ std::string Criteria::why_not_compared(const std::vector<Metrics>& workloads) co
                              to_text(share, Style::percent));
   }
   if (are_missed_by(workloads)) return "";
+  if (worst.at(metric_named("slowed")) == 1 && ask_for_quick_answers())
+    return "its power is that of a slower clock than its times are; set power.pace=race";
   const auto doubt_on = [&](size_t metric, bool must_be_low) -> std::string {
     const std::string_view name = kMetrics.at(metric).column;
     if (std::isnan(worst.at(metric))) return fmt::format("there is no {}", name);
@@ -124,6 +126,14 @@ std::string Criteria::why_not_compared(const std::vector<Metrics>& workloads) co
     if (std::string doubt = doubt_on(c.metric, c.relation[0] != '>'); !doubt.empty()) return doubt;
   }
   return goal_is_given_ ? doubt_on(goals_[0].metric, !goals_[0].maximize) : "";
+}
+
+bool Criteria::ask_for_quick_answers() const {
+  const auto is_a_time = [](size_t metric) {
+    return contains(split("latency_ms ttft_ms tokens_per_s", ' '), kMetrics.at(metric).column);
+  };
+  return is_a_time(goals_[0].metric) ||
+         any_of(constraints_, [&](const Constraint& c) { return is_a_time(c.metric); });
 }
 
 void Criteria::drop_goals_lacking_in(const Metrics& worst) {

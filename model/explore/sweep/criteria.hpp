@@ -36,6 +36,8 @@ class Criteria {
   /// Refuses a constraint or a goal on a figure that no design has, and so is NaN in `seen`.
   void check_against(const Metrics& seen) const;
 
+  /// Whether a constraint or the goal is on a figure that a slower clock would spoil.
+  bool ask_for_quick_answers() const;
   bool has_constraints() const { return !constraints_.empty(); }
   std::string constraints_text() const;
   /// "fastest", "smallest" or "lowest power_mw".

@@ -5,11 +5,13 @@
 #include "core/log.hpp"
 #include "driver/checking.hpp"
 #include "driver/request.hpp"
+#include "explore/sweep/criteria.hpp"
 #include "formats/model_config/model_config.hpp"
 #include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
+#include "machines/common_parameters.hpp"
 
 namespace npusim {
 namespace {
@@ -87,6 +89,10 @@ void SweepPlan::load_configs(const SweepRequest& request) {
       overrides.push_back(assignment.key + "=" +
                           (setting.parameter->holds_words() ? setting.words : assignment.text));
     }
+    // A slower clock would save the power that one constraint asks for, but miss another's time.
+    if (has_a_frame_rate(config) && config.text("power.pace") == "best" &&
+        Criteria(request).ask_for_quick_answers())
+      overrides.emplace_back("power.pace=race");
     configs_.push_back(with_overrides(config, overrides));
     append(files_, configs_.back().files);
   }

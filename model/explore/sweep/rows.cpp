@@ -122,6 +122,11 @@ Metrics metrics_of(const Result& result) {
     if (figure.field.key == "latency_bound_ms")
       metrics.at(metric_named("latency_ms")) = result.number(figure.field.key);
   }
+  // At a set frame rate, a frame may have to wait for the chip to wake.
+  if (!std::isnan(metrics.at(metric_named("slowed")))) {
+    for (const char* name : {"latency_ms", "ttft_ms"})
+      metrics.at(metric_named(name)) += result.number("power.waking_ms");
+  }
   metrics.at(metric_named("timed_mac_share")) = result.timed_share();
   return metrics;
 }

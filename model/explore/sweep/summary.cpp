@@ -262,6 +262,16 @@ std::vector<std::string> SweepSummary::all_notes() const {
     all.push_back(fmt::format(
         "The known error of area is {}, and that of power {}. Trends are surer than levels.",
         kAreaError.text(), kEnergyError.text()));
+  if (any_of(analysis.designs,
+             [](const Design& d) { return d.worst.at(metric_named("slowed")) == 1; }))
+    all.emplace_back(
+        "Where a slower clock reaches the frame rate for less, the power is at that clock, and the "
+        "times are still at the full one.");
+  if (!analysis.ranking.empty()) {
+    const SweepRow best = journal.row(analysis.ranking[0] * journal.workloads());
+    const std::string warnings = join(texts_of(warnings_among(best.all_diagnostics())), "; ");
+    if (!warnings.empty()) all.push_back(fmt::format("Beware of the best design: {}.", warnings));
+  }
   append(all, notes);
   return all;
 }

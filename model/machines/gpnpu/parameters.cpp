@@ -37,11 +37,9 @@ void declare_array(Bindings<P>& table) {
   table.add(&P::command_queue,
             queue_depth("array.command_queue", "16",
                         "Commands that wait for the array, the loader or the storer"));
-  table.add(
-      &P::operand_reuse,
-      quantity(
-          "array.operand_reuse", Unit::count, "16", {"1", "1024"}, kAssumed,
-          "The most MACs that an operand feeds from a register, once it is read from the LRM"));
+  table.declare(quantity("array.operand_reuse", Unit::count, "auto", {"1", "1024"}, kAssumed,
+                         "The most MACs that an operand feeds from a register, once it is read "
+                         "from the LRM; auto is 16"));
   table.add(&P::border, quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
                                  "Depth of the ring of cells that holds halos around the array; a "
                                  "wider halo passes in steps"));
@@ -278,7 +276,7 @@ Parameters read_parameters(const Config& config) {
   return parameters_from(keys);
 }
 
-Config with_derived_values(Config config) {
+Config with_derived_values(const Config& config) {
   AutoKeys keys(config);
   parameters_from(keys);
   return keys.resolved();

@@ -62,7 +62,6 @@ struct Parameters : DdrParameters, KernelCosts {
   Bytes reserved_lrm;
   int64_t border = 0;
   int64_t command_queue = 0;
-  int64_t operand_reuse = 0;
 
   double drain_cycles = 0;
   double requantize_cycles = 0;
@@ -120,6 +119,6 @@ struct Parameters : DdrParameters, KernelCosts {
 const std::vector<Parameter>& declared_parameters();
 Parameters read_parameters(const Config& config);
 /// The config with the values of the keys that are `auto`.
-Config with_derived_values(Config config);
+Config with_derived_values(const Config& config);
 
 }  // namespace npusim::gpnpu

@@ -125,7 +125,13 @@ std::string to_html(const Result& result, const Table& changes) {
                                     result.workload.batch, result.workload.number_formats());
   page.add_text(fmt::format("{}. Chip: {}.", work, result.machine.description));
   if (!result.machine.accuracy.empty()) page.add_text("Accuracy: " + result.machine.accuracy + '.');
-  if (!changes.rows.empty()) add_best_changes(page, result, changes);
+  const auto infeasible =
+      std::find_if(result.warnings.begin(), result.warnings.end(),
+                   [](const Diagnostic& one) { return one.kind == kInfeasible; });
+  if (infeasible != result.warnings.end()) {
+    page.add_cards({{"This chip cannot be built", infeasible->message, infeasible->advice}});
+  } else if (!changes.rows.empty())
+    add_best_changes(page, result, changes);
   std::vector<Figure> figures = headline_of(result);
   append(figures, result.figures);
   page.add_figures(with_whole_titles(figures));

@@ -107,7 +107,7 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
       // power_test.cpp those of idling and of a config's own energies.
       {"multicore.mode", "compiler.ring_share", "compiler.state_share", "compiler.handed_on_share",
        "compiler.resident_share", "compiler.least_prefill_chunk", "compiler.largest_prefill_chunk",
-       "compiler.prefill_margin", "power.idle", "power.wake_time", "power.logic_off",
+       "compiler.prefill_margin", "power.idle", "power.pace", "power.wake_time", "power.logic_off",
        "power.sram_retained", "power.sram_off", "energy.voltage"});
 }
 

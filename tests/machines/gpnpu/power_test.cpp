@@ -35,6 +35,34 @@ TEST(Power, AStoredConfigKeepsItsAreasAndEnergies) {
   }
 }
 
+TEST(Power, ACompleteListOfPricesIncludesTheFinerTerms) {
+  const Result result =
+      run(default_config("gpnpu", {"energy.int8_mac=0.05", "energy.alu=0", "energy.lrm=1",
+                                   "energy.ocm=0", "energy.clock=0", "energy.edge=0",
+                                   "energy.broadcast=0", "energy.leakage=0", "energy.dram=64"}),
+          network(kPointwise));
+  constexpr double tiles = (16 + 8) * 1024;
+  EXPECT_DOUBLE_EQ(result.number("power.energy_mj_per_frame"),
+                   (1.05 * kPointwiseMacs + tiles) * 1e-9);
+  EXPECT_DOUBLE_EQ(result.number("power.dram_mj_per_frame"),
+                   (result.ext_read + result.ext_write).real() * 64e-9);
+}
+
+TEST(Power, SettingOneKeyToWhatAutoGivesChangesNothing) {
+  const Config config = load_config("qc_u", {"ddr.device=lpddr5_6400"});
+  const Config derived = resolved(config);
+  const Workload workload = load_workload("small_cnn");
+  const Result before = run(config, workload);
+  for (const Setting& setting : derived.settings()) {
+    if (setting.origin != Origin::derived) continue;
+    const std::string pinned =
+        setting.parameter->key + "=" + setting.parameter->format(setting.value);
+    const Result after = run(with_overrides(config, {pinned}), workload);
+    for (const char* figure : {"power.average_mw", "area.with_ddr_interface_mm2"})
+      EXPECT_NEAR(after.number(figure) / before.number(figure), 1, 1e-9) << pinned;
+  }
+}
+
 TEST(Power, AConfigsOwnEnergyFollowsTheVoltageFromTheOneThatItStates) {
   const Result result = run(default_config("gpnpu", {"energy.int8_mac=1", "energy.voltage=0.35V"}),
                             network(kPointwise));
@@ -133,7 +161,8 @@ TEST(Power, AtASetRateTheChipSlowsDownOrRacesAsIsBetter) {
       yolo_with({"power.fps=600", fmt::format("clock={}", slowed.number("power.clock_hz"))});
   EXPECT_NEAR(built.number("power.total_mw") / slowed.number("power.total_mw"), 1, 0.005);
   // A DRAM that draws much while it is awake.
-  const Result raced = yolo_with({"power.fps=30", "energy.dram_standby=500"});
+  const Result raced =
+      yolo_with({"power.fps=30", "energy.dram_standby=5000", "power.idle=retention"});
   EXPECT_EQ(raced.number("power.clock_hz"), 1.7e9);
   EXPECT_LT(raced.number("power.total_mw"), raced.number("power.slowed_total_mw"));
 }
@@ -145,6 +174,42 @@ TEST(Power, SlowingAChipNeverRaisesItsPower) {
         yolo_with({fmt::format("clock={}MHz", megahertz)}).number("power.total_mw");
     EXPECT_LT(power, before) << megahertz;
     before = power;
+  }
+}
+
+TEST(Power, NorDoesItAtASetRate) {
+  double before = HUGE_VAL;
+  for (const int megahertz : {2800, 1700, 850, 400, 100}) {
+    const double power =
+        yolo_with({fmt::format("clock={}MHz", megahertz), "power.fps=30"}).number("power.total_mw");
+    EXPECT_LE(power, 1.001 * before) << megahertz;
+    before = power;
+  }
+}
+
+TEST(Power, ThePaceCanBeChosen) {
+  EXPECT_EQ(yolo_with({"power.fps=600", "power.pace=race"}).number("power.clock_hz"), 1.7e9);
+  EXPECT_EQ(yolo_with({"power.fps=30", "power.pace=slow", "energy.dram_standby=5000",
+                       "power.idle=retention"})
+                .number("power.voltage_v"),
+            0.58);
+}
+
+TEST(Power, AFasterClockNeverShrinksASplitChip) {
+  const auto area_at = [](const char* clock) {
+    return run_shipped("qc_u", "jet_mlp", {"cores=4", "multicore.mode=split", clock})
+        .number("area.total_mm2");
+  };
+  EXPECT_DOUBLE_EQ(area_at("clock=200MHz"), area_at("clock=2.8GHz"));
+}
+
+TEST(Power, StaggeredCoresDrawTheirMeanOverAPeriod) {
+  for (const char* rate : {"power.fps=100", "power.fps=1500", "power.fps=2800"}) {
+    const Result result = yolo_with({"cores=4", "power.idle=retention", "power.pace=race", rate});
+    EXPECT_NEAR(result.millijoules.total().sum() / result.millijoules.seconds() /
+                    result.number("power.total_mw"),
+                1, 1e-9)
+        << rate;
   }
 }
 
@@ -229,7 +294,10 @@ TEST(Power, EachDramHasItsOwnEnergyAndEachChannelItsArea) {
                    4 * one.number("area.ddr_interface_mm2"));
   EXPECT_GT(millijoules_of(on("lpddr4_3200", 1), "dram (apart)"),
             2 * millijoules_of(one, "dram (apart)"));
-  EXPECT_NEAR(millijoules_of(one, "dram_standby (apart)") * one.fps, 37.1, 0.1);
+  // One channel is busy nearly throughout, and powers down where a slow core leaves it idle.
+  EXPECT_NEAR(millijoules_of(one, "dram_standby (apart)") * one.fps, 37.1, 3);
+  const Result slow = run_shipped("qc_u", "resnet18", {"ddr.device=lpddr5_6400", "clock=10MHz"});
+  EXPECT_LT(millijoules_of(slow, "dram_standby (apart)") * slow.fps, 8);
 }
 
 TEST(Power, CoresMultiplyAreaAndKeepTheEnergyOfAFrame) {

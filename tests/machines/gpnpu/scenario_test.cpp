@@ -219,6 +219,22 @@ TEST_F(Scheduling, OneStreamSleepsAndPeaksAsItsSingleRunDoes) {
   }
 }
 
+TEST_F(Scheduling, FramesAtASetRateComeOneAtATimeToSeveralCores) {
+  const Config config = load_config("qc_u", {"cores=8", "power.pace=race", "power.idle=off"});
+  const Result single = run(with_overrides(config, {"power.fps=30"}), load_workload("yolo26n"));
+  const Result result = run_text("streams: [{workload: yolo26n, rate: 30}]", config);
+  EXPECT_NEAR(result.number("power.total_mw") / single.number("power.total_mw"), 1, 1e-3);
+  EXPECT_NEAR(result.number("power.peak_mw") / single.number("power.peak_mw"), 1, 0.01);
+}
+
+TEST_F(Scheduling, ACoreThatNeverHasTimeToSleepDrawsAsIfAwake) {
+  const auto power_with = [&](const std::vector<std::string>& overrides) {
+    return run_text("streams: [{workload: yolo26n, rate: 30}]", load_config("qc_u", overrides))
+        .number("power.total_mw");
+  };
+  EXPECT_NEAR(power_with({"power.idle=off", "power.wake_time=40ms"}) / power_with({}), 1, 1e-3);
+}
+
 TEST_F(Scheduling, ACoreWakesOnlyAfterAPauseThatIsLongerThanTheWaking) {
   const auto drawn_with = [&](const char* phase) {
     return drawn(schedule({"name: a, workload: 2.trace, rate: 100",

@@ -48,9 +48,9 @@ void ScheduledChip::run_rounds() {
     serve_until(std::max(scenario_.cycles_in(horizon), start + Cycles(1)), horizon);
     schedule_.queue_lengths.push_back(queue_length_since(start));
     Marks after = marks(horizon);
-    schedule_.has_settled = after.lost_weights == before.lost_weights &&
-                            after.steps_left <= before.steps_left &&
-                            (before.steps_left == 0 || is_queue_steady());
+    schedule_.has_settled =
+        after.lost_weights == before.lost_weights && after.must_wake == before.must_wake &&
+        after.steps_left <= before.steps_left && (before.steps_left == 0 || is_queue_steady());
     if (schedule_.has_settled || has_missed_in_an_overload() || keeps_growing()) return;
     before = std::move(after);
   }
@@ -83,7 +83,7 @@ void ScheduledChip::serve(double horizon) {
 }
 
 ScheduledChip::Marks ScheduledChip::marks(double horizon) const {
-  Marks marks{-skipped_steps_, {}};
+  Marks marks{-skipped_steps_, {}, {}};
   for (size_t stream = 0; stream < scenario_.streams.size() && horizon > 0; ++stream) {
     marks.steps_left += scenario_.source.jobs_within(horizon, scenario_.source.streams[stream]) *
                         scenario_.network_of(stream).steps;
@@ -93,6 +93,7 @@ ScheduledChip::Marks ScheduledChip::marks(double horizon) const {
     WeightResidency weights = seats_[number].weights;
     if (scenario_.idle_cores_forget && is_asleep(seats_[number])) weights.lose_all();
     marks.lost_weights.push_back(weights.all_lost());
+    marks.must_wake.push_back(!scenario_.waking.zero() && is_asleep(seats_[number]));
   }
   return marks;
 }

@@ -33,6 +33,7 @@ class ScheduledChip : public Chip {
   struct Marks {
     double steps_left = 0;
     std::vector<std::vector<Bytes>> lost_weights;
+    std::vector<bool> must_wake;
   };
 
   /// A part that is not simulated again.

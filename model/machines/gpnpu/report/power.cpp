@@ -18,8 +18,8 @@ double millijoules_of(const JobRun<Program>& run, const Switching& switching,
          real(run.job.block.times);
 }
 
-Batch batch_of(const Workload& workload, const std::vector<JobRun<Program>>& runs,
-               std::vector<JobSwitching> jobs, const Parameters& chip) {
+Batches batches_of(const Workload& workload, const std::vector<JobRun<Program>>& runs,
+                   std::vector<JobSwitching> jobs, const Parameters& chip) {
   Switching switching;
   DramUse dram;
   std::map<int64_t, Profile> courses;
@@ -28,10 +28,12 @@ Batch batch_of(const Workload& workload, const std::vector<JobRun<Program>>& run
     dram += dram_use_of(runs[i].statistics, chip);
     courses[runs[i].job.block.number] = std::move(jobs[i].course);
   }
-  Parts energy = switching_energy_of(switching, chip);
-  for (auto& [name, picojoules] : energy) picojoules *= real(chip.batches_at_once());
   const auto block_of = [](const JobRun<Program>& run) { return run.job.block; };
-  return {chip.clock.real(), real(workload.batch() * chip.batches_at_once()), energy, dram,
+  return {chip.clock.real(),
+          chip.batches_at_once(),
+          real(workload.batch()),
+          switching_energy_of(switching, chip),
+          dram.times(1 / real(chip.batches_at_once())),
           course_along(route_of(workload, mapped(runs, block_of)), courses)};
 }
 
@@ -45,14 +47,15 @@ void add_power(Result& result, const Workload& workload, const std::vector<JobRu
     jobs.push_back(switching_of(run, activities[jobs.size()], chip));
     result.blocks[run.job.block.number].millijoules = millijoules_of(run, jobs.back().all, chip);
   }
-  const auto at_another_clock = [&](Hertz clock) {
+  const auto at_another_clock = [&](Hertz clock, bool alone) {
     Parameters slower = chip;
     slower.clock = clock;
+    if (alone && !chip.splits_frames()) slower.cores = 1;
     rerun(slower);
     const auto switching_in = [&](const JobRun<Program>& run) { return switching_of(run, slower); };
-    return batch_of(workload, runs, mapped(runs, switching_in), slower);
+    return batches_of(workload, runs, mapped(runs, switching_in), slower);
   };
-  add_power_and_area(result, chip.silicon->die, batch_of(workload, runs, std::move(jobs), chip),
+  add_power_and_area(result, chip.silicon->die, batches_of(workload, runs, std::move(jobs), chip),
                      at_another_clock);
 }
 
@@ -63,11 +66,17 @@ void add_silicon(Result& result, const Config& config, const Parameters& chip) {
   // Each to a PE, as a multiple of a read from its registers.
   const double in_a_register = technology.process.register_energy();
   const double from_ocm = byte.ocm + byte.edge + byte.lrm;
-  const double from_ddr = technology.dram.energy_of({1}) + byte.ocm + from_ocm;
+  const double from_ddr = technology.dram.in_the_device({1}) +
+                          technology.dram.in_the_interface({1}) + byte.ocm + from_ocm;
   append(result.figures, {datum("power.transfer_cost.lrm", byte.lrm / in_a_register),
                           datum("power.transfer_cost.ocm", from_ocm / in_a_register),
                           datum("power.transfer_cost.ddr", from_ddr / in_a_register)});
   add_note_on_given_prices(result, config);
+  if (silicon.has_complete_prices)
+    result.notes.emplace_back(
+        "As the config prices every main component, those prices are taken to include the finer "
+        "ones that it leaves auto: operands, mesh, instructions and the DRAM's standby. "
+        "An auto array.operand_reuse is then 1.");
   for (const auto& warning : {silicon.infeasible, warning_on_the_shape(chip)}) {
     if (warning) result.warnings.push_back(*warning);
   }

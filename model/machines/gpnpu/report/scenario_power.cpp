@@ -41,7 +41,13 @@ Awake awake_in(const ScenarioRun& run, int64_t cores, Cycles since) {
   Awake awake;
   for (Spans& own : stints) {
     awake.with_a_job += cycles_of(own);
-    append(awake.cores, joined(std::move(own), run.scenario.waking));
+    own = joined(std::move(own), run.scenario.waking);
+    if (own.empty()) continue;
+    // The schedule repeats, so its last pause lasts until its first job comes again.
+    const Cycles again = own[0].first + run.scenario.cycles_in(run.schedule.horizon) - since;
+    if (again <= own.back().second + run.scenario.waking)
+      own.back().second = std::max(own.back().second, again);
+    append(awake.cores, own);
   }
   awake.dram = joined(awake.cores, {});
   return awake;

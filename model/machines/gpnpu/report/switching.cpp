@@ -30,9 +30,9 @@ void add_macs(Switching& switching, const JobRun<Program>& run, size_t index,
     const double macs = real(executed_macs[id]) * real(run.job.block.times);
     const int64_t bytes = activation_bytes(precision_of(graph, node, chip.precision));
     (bytes == 1 ? switching.narrow_macs : switching.wide_macs) += macs;
-    switching.operand_bytes +=
-        macs * real(bytes) /
-        std::clamp(outputs_fed_by_an_operand(graph, node) / readers, 1.0, real(chip.operand_reuse));
+    switching.operand_bytes += macs * real(bytes) /
+                               std::clamp(outputs_fed_by_an_operand(graph, node) / readers, 1.0,
+                                          chip.silicon->operand_reuse);
   }
 }
 

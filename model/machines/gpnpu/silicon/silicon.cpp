@@ -9,7 +9,8 @@ namespace npusim::gpnpu {
 namespace {
 
 // Assumed, in square micrometres of cells at 7 nm.
-constexpr double kPeCells = 1250;    // A 32-bit ALU with its multiplier, registers and mesh ports.
+constexpr double kAccumulatorCells = 10;  // An operand feeds a sum of its own for each reuse.
+constexpr double kPeCells = 1090;    // A 32-bit ALU with its multiplier, registers and mesh ports.
 constexpr double kPackerCells = 60;  // To regroup one more byte of a column's word.
 constexpr double kInstructionBytes = 8;  // Assumed.
 /// Millimetres: the longer side of the largest die that one exposure makes.
@@ -25,13 +26,15 @@ struct UnitAreas {
 };
 
 /// An LRM feeds every lane a byte in each cycle, and the ALU a word.
-UnitAreas unit_areas_of(const Parameters& chip, const Process& process, AutoKeys& keys) {
+UnitAreas unit_areas_of(const Parameters& chip, double operand_reuse, const Process& process,
+                        AutoKeys& keys) {
   const double lrm_port = std::max(real(chip.macs_per_pe), 4.0);
   const double ocm_macros = process.sram_area(chip.ocm.real(), chip.ocm_bytes_per_cycle());
   // Each bank's port is wired to the OCM's side.
   const double ocm_wires = process.wire_area(chip.ocm_bytes_per_cycle(), std::sqrt(ocm_macros) / 2);
   return {keys.value_in(kSquareMicrometre, "area.mac", process.mac_area()),
-          keys.value_in(kSquareMicrometre, "area.pe", process.logic_area(kPeCells)),
+          keys.value_in(kSquareMicrometre, "area.pe",
+                        process.logic_area(kPeCells + operand_reuse * kAccumulatorCells)),
           keys.value_in(chip.lrm.real() / kMiB, "area.lrm",
                         process.sram_area(chip.lrm.real(), lrm_port)),
           keys.value_in(chip.ocm.real() / kMiB, "area.ocm", ocm_macros + ocm_wires)};
@@ -39,9 +42,10 @@ UnitAreas unit_areas_of(const Parameters& chip, const Process& process, AutoKeys
 
 /// The border's cells have an LRM and no arithmetic.
 std::vector<Component> components_of(const Parameters& chip, const UnitAreas& one,
-                                     const FloorPlan& plan, const Process& process,
+                                     const FloorPlan& plan, const Technology& technology,
                                      AutoKeys& keys) {
   using Material = Component::Material;
+  const Process& process = technology.process;
   const double cores = real(chip.cores);
   const double pes = cores * real(chip.pes());
   const double cells = cores * real((chip.rows + 2 * chip.border) * (chip.cols + 2 * chip.border));
@@ -60,7 +64,11 @@ std::vector<Component> components_of(const Parameters& chip, const UnitAreas& on
        bus("area.edge", chip.edge_bytes_per_cycle(), plan.edge_wire(), packers)},
       {"broadcast", Material::wires,
        bus("area.broadcast", chip.broadcast_bytes_per_cycle(), plan.to_the_farthest_pe())}};
-  const double link = bus("area.link", chip.link_bytes_per_cycle(), plan.link / 2);
+  // The link keeps its rate at any clock of the cores, so it has one of its own: the nominal one.
+  const double link_width = chip.link_bandwidth / technology.supply.clock_at(process.node.nominal);
+  const double link =
+      cores * keys.value_in(chip.link_bytes_per_cycle() * kSquareMicrometre, "area.link",
+                            process.wire_area(link_width, plan.link / 2));
   if (chip.splits_frames() && chip.cores > 1) components.push_back({"link", Material::wires, link});
   return components;
 }
@@ -72,21 +80,21 @@ Energies energies_of(const Parameters& chip, const UnitAreas& one, const FloorPl
   const auto energy = [&](std::string_view key, double derived, double unit = 1) {
     return technology.energy(keys, key, derived, unit);
   };
-  // A config's own energy of the clock includes the control, and so the instructions' wires.
-  const double instruction =
-      keys.is_given("energy.clock") ? 0 : kInstructionBytes * process.wire_energy(plan.pitch);
+  const auto finer = [&](std::string_view key, double derived) {
+    return energy(key, keys.has_complete_prices ? 0 : derived);
+  };
   // A tile shifts in row by row, so each cell on the way writes and reads a register.
   const double shifting = 2 * plan.cells_to_the_mean_pe() * process.register_energy();
   return {
       energy("energy.int8_mac", process.mac_energy()),
       energy("energy.wide_mac", process.wide_mac_energy()),
-      energy("energy.operands", process.operand_energy()),
+      finer("energy.operands", process.operand_energy()),
       energy("energy.alu", process.alu_energy()),
-      energy("energy.instruction", instruction),
+      finer("energy.instruction", kInstructionBytes * process.wire_energy(plan.pitch)),
       energy("energy.clock", process.logic_energy(config.number("energy.clock_at_7nm"))),
       config.number("energy.gated"),
       energy("energy.lrm", process.sram_energy(one.lrm), std::sqrt(chip.lrm.real() / (4 * kKiB))),
-      energy("energy.mesh", process.wire_energy(plan.pitch)),
+      finer("energy.mesh", process.wire_energy(plan.pitch)),
       energy("energy.ocm", process.sram_energy(one.ocm), std::sqrt(chip.ocm.real() / (16 * kMiB))),
       energy("energy.edge", process.wire_energy(plan.to_the_mean_pe()) + shifting,
              std::sqrt(chip.edge_bytes_per_cycle() / 128)),
@@ -154,13 +162,22 @@ std::vector<Parameter> silicon_parameters() {
 }
 
 Silicon silicon_of(const Parameters& chip, AutoKeys& keys) {
+  keys.has_complete_prices = all_of(split("energy.int8_mac energy.alu energy.lrm energy.ocm "
+                                          "energy.edge energy.broadcast energy.clock",
+                                          ' '),
+                                    [&](std::string_view key) { return keys.is_given(key); });
+  const double operand_reuse =
+      keys.value("array.operand_reuse", keys.has_complete_prices ? 1 : kOperandReuse);
   const Technology technology = technology_of(keys, chip.clock, chip);
   const Process& process = technology.process;
-  const UnitAreas one = unit_areas_of(chip, process, keys);
+  const UnitAreas one = unit_areas_of(chip, operand_reuse, process, keys);
   const FloorPlan plan(chip, real(chip.macs_per_pe) * one.lane + one.pe + one.lrm, one.ocm);
-  return {Die(technology, components_of(chip, one, plan, process, keys), keys),
-          energies_of(chip, one, plan, technology, keys), delays_of(one, plan, process),
-          why_infeasible(chip, plan, technology)};
+  return {Die(technology, components_of(chip, one, plan, technology, keys), keys),
+          energies_of(chip, one, plan, technology, keys),
+          delays_of(one, plan, process),
+          why_infeasible(chip, plan, technology),
+          operand_reuse,
+          keys.has_complete_prices};
 }
 
 // Quadric's arrays are squares of 8 to 32 PEs a side, with 8 or 16 lanes and 4 KiB in each PE.

@@ -38,6 +38,8 @@ struct Silicon {
   Energies energies;
   Delays delays;
   std::optional<Diagnostic> infeasible;
+  double operand_reuse = 1;
+  bool has_complete_prices = false;
 };
 
 /// The keys under `technology.`, `power.`, `energy.` and `area.`.

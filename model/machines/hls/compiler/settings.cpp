@@ -61,10 +61,7 @@ std::string flaw_of(const Section& type) {
 
 }  // namespace
 
-Config with_hls4ml_file(Config config) {
-  const UserFile file = file_of(config);
-  return with_assignments(std::move(config), file);
-}
+Config with_hls4ml_file(const Config& config) { return with_assignments(config, file_of(config)); }
 
 Settings read_settings(const Config& config) { return settings_of(config, file_of(config)); }
 

@@ -17,7 +17,7 @@ struct Settings {
 };
 
 /// Takes in the model-wide values of hls.config_file, except where --set gives them.
-Config with_hls4ml_file(Config config);
+Config with_hls4ml_file(const Config& config);
 
 Settings read_settings(const Config& config);
 /// Like `read_settings`, with a file that is already read.
