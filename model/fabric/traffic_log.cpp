@@ -55,8 +55,7 @@ void TrafficLog::add_like(const sc_core::sc_time& model, const sc_core::sc_time&
   reach(ticks_of(end));
   const double earlier = ticks_of(start) - ticks_of(model);
   const Amounts then = within(ticks_of(model), ticks_of(end) - earlier);
-  const Amounts factors{then.first > 0 ? bytes.first / then.first : 0,
-                        then.second > 0 ? bytes.second / then.second : 0};
+  const Amounts factors = bytes.over(then);
   std::vector<std::pair<size_t, Amounts>> copies;
   double at = ticks_of(model);
   for_each_bin(ticks_of(start), ticks_of(end), width_, [&](size_t bin, double ticks) {

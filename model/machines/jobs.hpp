@@ -32,6 +32,17 @@ struct RecordedBlock {
 /// past the limits.
 Recording recording_of(const Workload& workload, const std::vector<RecordedBlock>& blocks);
 
+/// Of all of a job's repetitions: its twin's among the earlier `runs`, or else from
+/// `simulate(job, program)`.
+template <typename Program, typename Simulate>
+Statistics statistics_of(const JobRun<Program>& run, const std::vector<JobRun<Program>>& runs,
+                         Simulate simulate) {
+  Statistics once =
+      run.job.twin ? runs[*run.job.twin].statistics.of_a_twin() : simulate(run.job, run.program);
+  if (run.job.block.times > 1) return once.repeated(run.job.block.times);
+  return once;
+}
+
 /// Compiles every job before it simulates any, so that a refusal comes at once. `compile(job)`
 /// gives a program, which may point into the job, and `simulate(job, program)` its statistics. Each
 /// repetition of a block finds the chip idle and leaves it so, so one of them stands for all. Where
@@ -60,25 +71,13 @@ auto run_jobs(const Workload& workload, Harness& harness, Compile compile, Simul
   const bool records_blocks = harness.records() && workload.has_blocks();
   std::vector<RecordedBlock> recorded;
   for (auto& run : runs) {
-    run.statistics =
-        run.job.twin ? runs[*run.job.twin].statistics.of_a_twin() : simulate(run.job, run.program);
-    if (run.job.block.times > 1) run.statistics = run.statistics.repeated(run.job.block.times);
+    run.statistics = statistics_of(run, runs, simulate);
     if (records_blocks) recorded.push_back({run.job.block, std::exchange(harness.recording(), {})});
     say_done("simulated", run);
   }
   if (records_blocks) harness.recording() = recording_of(workload, recorded);
   check_recording_size(harness.recording(), "use a smaller batch, or --end-nodes");
   return runs;
-}
-
-/// Replaces the runs' statistics with what `simulate(program)` gives.
-template <typename Program, typename Simulate>
-void simulate_again(std::vector<JobRun<Program>>& runs, Simulate simulate) {
-  for (auto& run : runs) {
-    run.statistics =
-        run.job.twin ? runs[*run.job.twin].statistics.of_a_twin() : simulate(run.program);
-    if (run.job.block.times > 1) run.statistics = run.statistics.repeated(run.job.block.times);
-  }
 }
 
 /// A result with the statistics, cycles and breakdown of jobs that run one after another.

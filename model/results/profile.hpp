@@ -12,6 +12,11 @@ struct Amounts {
   double second = 0;
 
   double sum() const { return first + second; }
+  /// The factors that turn `other` into these. Where `other` has none of an amount, 0.
+  Amounts over(Amounts other) const {
+    return {other.first > 0 ? first / other.first : 0,
+            other.second > 0 ? second / other.second : 0};
+  }
   Amounts& operator+=(Amounts other) { return *this = *this + other; }
   friend Amounts operator+(Amounts a, Amounts b) {
     return {a.first + b.first, a.second + b.second};

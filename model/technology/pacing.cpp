@@ -5,12 +5,9 @@ namespace {
 
 /// What turns the units of a batch's course into millijoules.
 Amounts scale_of(const Die& die, const Batches& batches, double voltage) {
-  const Amounts counted = batches.course.total();
   const Amounts picojoules{sum_of(batches.switching) * die.switching_at(voltage),
                            die.technology().dram.energy_of(batches.dram)};
-  return Amounts{counted.first > 0 ? picojoules.first / counted.first : 0,
-                 counted.second > 0 ? picojoules.second / counted.second : 0} *
-         1e-9;
+  return picojoules.over(batches.course.total()) * 1e-9;
 }
 
 /// The sum of `cores` copies of a profile that are evenly staggered, over the time between two.

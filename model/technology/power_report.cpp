@@ -146,10 +146,7 @@ void add_power_and_area(Result& result, const Die& die, const Batches& at_full_s
     result.shortfall = {
         kTooSlow,
         fmt::format("it reaches {} FPS, and not the {:g} of --fps", number_text(result.fps), fps),
-        "",
-        technology.idling.loses_memory() ? "ask for fewer, use a faster chip, or keep what is on "
-                                           "the chip with power.idle=retention"
-                                         : "ask for fewer, or use a faster chip"};
+        "", "ask for fewer, or use a faster chip"};
   if (fps == 0 || result.shortfall) {
     Pace full = full_pace_of(die, at_full_speed);
     return add_power_and_area(result, die, full.duty, std::move(full.millijoules), false);
@@ -164,6 +161,7 @@ void add_power_and_area(Result& result, const Die& die, const Batches& at_full_s
   add_power_and_area(result, die, best.duty, best.millijoules, true);
   append(result.figures, {{{"power.pace", "Runs at", Style::text}, text_of(die, best)},
                           datum("power.is_slowed", slows),
+                          datum("power.sleeping_share", 1 - best.duty.awake),
                           datum("power.waking_ms", 1e3 * best.waking),
                           datum("power.clock_hz", best.clock),
                           datum("power.latency_ms", 1e3 * best.latency),

@@ -21,7 +21,7 @@ struct SweepSummary {
   /// A row for each point, with the columns of the CSV that say something of it.
   Table points() const;
   Table workloads_of_the_best() const;
-  /// A design's main figures, as in "823 FPS, 3300 mW (4400 mW with DRAM, ...".
+  /// A design's main figures, as a line of text: its speed, its power and its area.
   std::string figures_of(int64_t design) const;
   /// What the analysis warns of, and the rows' notices that are not among `told`.
   std::vector<Diagnostic> untold() const;

@@ -57,9 +57,8 @@ class JobCompiler {
   std::vector<Program> of_kernels_;
 };
 
-Result run_steered(const Config& config, const Workload& workload, Harness& harness,
-                   Steering& steering) {
-  Parameters chip = read_parameters(config);
+Result run_on(Parameters chip, const Config& config, const Workload& workload, Harness& harness,
+              Steering& steering) {
   const bool loses_weights = chip.resident_weights && forgets_between_frames(chip);
   if (loses_weights) chip.resident_weights = false;
   const ForcedMapping& forced = steering.mapping;
@@ -72,9 +71,10 @@ Result run_steered(const Config& config, const Workload& workload, Harness& harn
   std::vector<JobRun<Program>> runs =
       run_jobs(workload, harness, compile_job, simulate_job, forced.empty());
   const auto rerun = [&](const Parameters& other) {
-    simulate_again(runs, [&](const Program& program) {
-      return harness.simulate_aside(simulation_of(other, program));
-    });
+    for (JobRun<Program>& run : runs)
+      run.statistics = statistics_of(run, runs, [&](const Job&, const Program& program) {
+        return harness.simulate_aside(simulation_of(other, program));
+      });
   };
   Result result = report(workload, config, chip, runs, rerun);
   if (loses_weights)
@@ -87,6 +87,25 @@ Result run_steered(const Config& config, const Workload& workload, Harness& harn
         "The mapping file {} forces {}, {} and {}.", quote(forced.path),
         counted(count_of(forced.cut_after), "cut"), counted(count_of(forced.regions), "region"),
         counted(count_of(forced.plans), "plan")));
+  return result;
+}
+
+/// A chip that finds no time to be off between frames stays on, and so keeps what its OCM holds.
+Result run_steered(const Config& config, const Workload& workload, Harness& harness,
+                   Steering& steering) {
+  const Parameters chip = read_parameters(config);
+  Result result = run_on(chip, config, workload, harness, steering);
+  if (!forgets_between_frames(chip) ||
+      (!result.shortfall && result.number("power.sleeping_share") > 0))
+    return result;
+  Config staying_on = config;
+  staying_on.set(parse_override("power.idle=clock_gated"));
+  staying_on.set(parse_override("power.wake_time=0"));
+  harness.recording() = {};
+  steering.reasons = {};
+  result = run_on(read_parameters(staying_on), config, workload, harness, steering);
+  result.notes.emplace_back(
+      "This frame rate leaves no time to switch the chip off, so it stays on.");
   return result;
 }
 

@@ -130,8 +130,9 @@ std::string to_html(const Result& result, const Table& changes) {
                    [](const Diagnostic& one) { return one.kind == kInfeasible; });
   if (infeasible != result.warnings.end()) {
     page.add_cards({{"This chip cannot be built", infeasible->message, infeasible->advice}});
-  } else if (!changes.rows.empty())
+  } else if (!changes.rows.empty()) {
     add_best_changes(page, result, changes);
+  }
   std::vector<Figure> figures = headline_of(result);
   append(figures, result.figures);
   page.add_figures(with_whole_titles(figures));

@@ -16,13 +16,13 @@ double cycles_of(const Workload& workload, const std::vector<std::string>& overr
   return run(load_config(shipped("configs/qc_u.yaml"), overrides), workload).cycles.real();
 }
 
-/// `chips` rise in one resource. The times of the wires, which grow with the chip, are held fixed.
+/// `chips` rise in one resource. An OCM's latency, which grows with its size, is held fixed.
 void expect_never_slower(const Workload& workload,
                          const std::vector<std::vector<std::string>>& chips) {
   double least = HUGE_VAL;
   std::string fastest;
   for (std::vector<std::string> chip : chips) {
-    append(chip, {"cost.loop=8", "tile_dma.latency=16"});
+    if (starts_with(chip[0], "ocm.size")) chip.emplace_back("tile_dma.latency=16");
     const double cycles = cycles_of(workload, chip);
     EXPECT_LE(cycles, 1.03 * least) << fmt::format("{} is {:.1f}% slower than {}", chip[0],
                                                    100 * (cycles / least - 1), fastest);

@@ -247,6 +247,20 @@ TEST(Power, EachIdleModeKeepsItsShareOfTheLeakageAndTakesItsTimeToWake) {
   EXPECT_GT(off.ext_read, gated.ext_read);
 }
 
+TEST(Power, AChipWithNoTimeToBeOffKeepsItsWeights) {
+  const auto idling = [](const std::string& mode, const std::string& fps) {
+    return run_shipped("qc_u", "resnet50",
+                       {"ocm.size=64MiB", "compiler.resident_weights=true",
+                        "ddr.read_bandwidth=8GB/s", "power.idle=" + mode, "power.fps=" + fps});
+  };
+  const Result gated = idling("clock_gated", "1000");
+  const Result off = idling("off", "1000");
+  EXPECT_EQ(off.ext_read, gated.ext_read);
+  EXPECT_EQ(off.number("power.total_mw"), gated.number("power.total_mw"));
+  EXPECT_THAT(off.notes, testing::Contains(HasSubstr("so it stays on")));
+  EXPECT_GT(idling("off", "10").ext_read, gated.ext_read * 10);
+}
+
 TEST(Power, ThePeakLiesBetweenTheMeanAndThatOfAShorterWindow) {
   for (int seed = 0; seed < 20; ++seed) {
     const auto over = [&](const std::string& window) {
@@ -270,7 +284,8 @@ TEST(Power, WiresTakeLongerOnALargerChip) {
   };
   EXPECT_EQ(cycles_of("tile_dma.latency", {}), 16);
   EXPECT_EQ(cycles_of("cost.loop", {}), 8);
-  EXPECT_GT(cycles_of("tile_dma.latency", {"ocm.size=256MiB"}), 24);
+  // 14 mm across the OCM and 3 mm along the edge and back, at 636 ps each, and a macro's 0.2 ns.
+  EXPECT_EQ(cycles_of("tile_dma.latency", {"ocm.size=256MiB"}), 19);
   EXPECT_EQ(cycles_of("tile_dma.latency", {"ocm.size=256MiB", "tile_dma.latency=16"}), 16);
   EXPECT_GT(cycles_of("cost.loop", {"array.rows=4", "array.cols=256"}), 20);
   EXPECT_THAT(

@@ -296,9 +296,7 @@ TEST_F(Scheduling, WeightsThatDidNotStayAreFetchedAgain) {
 }
 
 TEST_F(Scheduling, NetworksThatSettleOnCoresOfTheirOwnDrawWhatTheyDoWhenBoundThere) {
-  // Without what it draws by the second, the DRAM's power tells of its bytes alone.
-  const Config config = load_config("qc_u", {"cores=2", "compiler.resident_weights=true",
-                                             "energy.dram_standby=0", "area.ddr_interface=0"});
+  const Config config = load_config("qc_u", {"cores=2", "compiler.resident_weights=true"});
   const auto dram_power = [&](const char* first, const char* second) {
     return run_text(fmt::format("streams: [{{name: a, workload: resnet18, rate: 100, cores: {}}}, "
                                 "{{name: b, workload: resnet18, batch: 2, rate: 100, cores: {}}}]",

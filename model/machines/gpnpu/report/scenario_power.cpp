@@ -66,9 +66,7 @@ Parts picojoules_of_a_job(const ScenarioRun& run, size_t stream, const TypicalJo
 void add_job(std::vector<Profile::Interval>& intervals, const ScheduledJob& job,
              const Profile& alone, Amounts millijoules, double step, Hertz clock) {
   const double working = seconds(job.busy() - job.waking(), clock);
-  const Amounts counted = alone.total();
-  const Amounts scale{counted.first > 0 ? millijoules.first / counted.first : 0,
-                      counted.second > 0 ? millijoules.second / counted.second : 0};
+  const Amounts scale = millijoules.over(alone.total());
   double done = 0;
   Amounts before;
   for (const ScheduledJob::Stint& stint : job.stints) {

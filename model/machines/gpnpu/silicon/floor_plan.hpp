@@ -24,7 +24,8 @@ struct FloorPlan {
 
   /// From the OCM along the edge and up a column, to the mean PE and to the farthest.
   double to_the_mean_pe() const { return width / 4 + height / 2; }
-  double to_the_farthest_pe() const { return width / 2 + height; }
+  double to_the_farthest_pe() const { return to_the_farthest_column() + height; }
+  double to_the_farthest_column() const { return width / 2; }
   /// The cells that a tile's byte passes through on that way to the mean PE.
   double cells_to_the_mean_pe() const { return pitch > 0 ? height / pitch / 2 : 0; }
   /// A column's wires run its whole height.

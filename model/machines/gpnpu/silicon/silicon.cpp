@@ -105,7 +105,7 @@ Energies energies_of(const Parameters& chip, const UnitAreas& one, const FloorPl
 
 Delays delays_of(const UnitAreas& one, const FloorPlan& plan, const Process& process) {
   return {2 * process.wire_delay(plan.sequencer_to_a_corner()),
-          process.sram_delay(one.ocm) + 2 * process.wire_delay(plan.to_the_farthest_pe()),
+          process.sram_delay(one.ocm) + 2 * process.wire_delay(plan.to_the_farthest_column()),
           process.wire_delay(std::sqrt(one.lrm) + plan.pitch)};
 }
 

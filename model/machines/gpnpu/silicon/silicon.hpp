@@ -28,8 +28,8 @@ struct Energies {
 
 /// Seconds.
 struct Delays {
-  double control = 0;    ///< From the sequencer to every PE, and back.
-  double tile = 0;       ///< Through the OCM to every PE, and word of that back.
+  double control = 0;  ///< From the sequencer to every PE, and back.
+  double tile = 0;  ///< A tile's first row, through the OCM to every column, and word of that back.
   double neighbour = 0;  ///< From a neighbour's LRM.
 };
 
