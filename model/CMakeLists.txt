@@ -118,8 +118,9 @@ target_link_libraries(npusim_gpnpu_compiler PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(npusim_cube_compiler PRIVATE nlohmann_json::nlohmann_json)
 
 add_model_library(driver driver RARELY_RUN PUBLIC npusim_formats npusim_machines PRIVATE npusim_gpnpu npusim_dataflow npusim_cube npusim_hls)
-add_model_library(explore explore RARELY_RUN PUBLIC npusim_driver PRIVATE npusim_fabric nlohmann_json::nlohmann_json)
-add_model_library(accuracy accuracy RARELY_RUN PUBLIC npusim_explore PRIVATE PkgConfig::NLopt)
+add_model_library(inference inference PUBLIC npusim_core PRIVATE Eigen3::Eigen)
+add_model_library(explore explore RARELY_RUN PUBLIC npusim_driver npusim_inference PRIVATE npusim_fabric nlohmann_json::nlohmann_json)
+add_model_library(accuracy accuracy RARELY_RUN PUBLIC npusim_explore)
 
 add_library(npusim_sdk SHARED sdk/simulator.cpp sdk/device.cpp)
 target_include_directories(npusim_sdk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

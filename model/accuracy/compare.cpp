@@ -33,6 +33,7 @@ constexpr Row kRows[] = {
     {"memory.ocm_peak_bytes", "Peak OCM", Style::bytes},
     {"memory.lrm_peak_bytes", "Peak LRM", Style::bytes},
     {"memory.spill_bytes", "Spill to DDR", Style::bytes},
+    {"regions", "Fused steps", Style::count},
     {"power.average_mw", "Power (mW)", Style::number},
 };
 

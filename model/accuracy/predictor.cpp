@@ -1,5 +1,8 @@
 #include "accuracy/predictor.hpp"
 
+#include <cstring>
+
+#include "accuracy/parts.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/log.hpp"
@@ -38,7 +41,8 @@ std::string label_of(const Measurement& measurement) {
     if (value && option.is_a_number() && option.sweep == WorkloadOption::Sweep::varies)
       name += fmt::format(", {} {}", option.key, *value);
   }
-  return name;
+  if (!measurement.is_of_a_part()) return name;
+  return fmt::format("{}, {}{}", name, measurement.region, join(measurement.operators, "; "));
 }
 
 double error_of(const Measurement& measurement, double predicted) {
@@ -47,12 +51,20 @@ double error_of(const Measurement& measurement, double predicted) {
   return measurement.value == 0 ? 1 : predicted / measurement.value - 1;
 }
 
-double quantile_of(std::vector<double> values, double part) {
-  std::sort(values.begin(), values.end());
-  const double position = part * real(count_of(values) - 1);
-  const double below = values[saturate(position)];
-  return below +
-         (position - std::floor(position)) * (values[saturate(std::ceil(position))] - below);
+Indices nearest_guesses(const std::vector<Measurement>& measurements,
+                        const std::vector<Prediction>& predictions) {
+  const auto miss = [&](size_t i) { return std::abs(predictions[i].value - measurements[i].value); };
+  Indices kept;
+  std::map<std::pair<std::string, std::string>, size_t> places;
+  for (size_t i = 0; i < measurements.size(); ++i) {
+    const Measurement& m = measurements[i];
+    const size_t place = m.one_of.empty()
+                             ? kept.size()
+                             : places.try_emplace({m.one_of, m.figure}, kept.size()).first->second;
+    if (place == kept.size()) kept.push_back(i);
+    if (miss(i) < miss(kept[place])) kept[place] = i;
+  }
+  return kept;
 }
 
 ErrorSummary summarize(std::vector<double> errors) {
@@ -71,9 +83,8 @@ Predictor::Predictor(std::vector<Measurement> measurements, const std::optional<
     const std::string workload = measurement.workload + measurement.options.to_text();
     const auto [run, is_new] = known.try_emplace(
         {measurement.config, join(measurement.overrides, " "), workload}, runs_.size());
-    run_of_.push_back(run->second);
-    if (!is_new) continue;
-    at_place(measurement.place, [&] {
+    at_place(measurement.place, [&, is_new = is_new] {
+      if (!is_new) return;
       if (measurement.config.empty() && !fallback) fail("the row names no config");
       if (workloads_.count(workload) == 0)
         workloads_[workload] =
@@ -83,6 +94,24 @@ Predictor::Predictor(std::vector<Measurement> measurements, const std::optional<
                           measurement.overrides),
            &workloads_[workload]});
     });
+    Indices& of_run = runs_[run->second].measurements;
+    places_.push_back({run->second, of_run.size(), {}});
+    of_run.push_back(places_.size() - 1);
+  }
+  find_parts();
+}
+
+/// Other costs give other regions, so a region stands for the operators that it has at the start.
+void Predictor::find_parts() {
+  for (const Run& one : runs_) {
+    std::optional<Result> result;
+    for (const size_t i : one.measurements) {
+      if (!measurements_[i].is_of_a_part()) continue;
+      at_place(measurements_[i].place, [&] {
+        if (!result) result = run(one.config, *one.workload);
+        places_[i].operator_rows = operator_rows_of(measurements_[i], *result);
+      });
+    }
   }
 }
 
@@ -95,41 +124,66 @@ std::vector<std::string> Predictor::files() const {
   return files;
 }
 
-std::vector<Prediction> Predictor::predict(const std::vector<size_t>& wanted,
-                                           const std::vector<std::string>& overrides) const {
-  std::map<size_t, std::vector<size_t>> by_run;
-  for (size_t position = 0; position < wanted.size(); ++position)
-    by_run[run_of_[wanted[position]]].push_back(position);
-  const std::vector<std::pair<size_t, std::vector<size_t>>> tasks(by_run.begin(), by_run.end());
-  const std::vector<TaskResult> results =
-      run_in_workers(workers_, count_of(tasks), [&](int64_t task) {
-        const Run& one = runs_[tasks[task].first];
-        const Result result = run(with_overrides(one.config, overrides), *one.workload);
-        std::vector<double> numbers = mapped(tasks[task].second, [&](size_t position) {
-          return result.number(measurements_[wanted[position]].figure);
-        });
-        append(numbers, {result.doubts.factor, result.doubts.other_fps});
-        return fmt::format("{}", fmt::join(numbers, " "));
-      });
-  std::vector<Prediction> predictions(wanted.size());
-  for (size_t task = 0; task < tasks.size(); ++task) {
-    const std::vector<size_t>& positions = tasks[task].second;
-    const std::vector<double> numbers =
-        mapped(split(results[task].text, ' '),
-               [](std::string_view word) { return parse_real(word).value_or(0); });
-    for (size_t i = 0; i < positions.size(); ++i) {
-      predictions[positions[i]] =
-          results[task].failed()
-              ? Prediction{0, results[task].text}
-              : Prediction{numbers[i], "", {numbers[positions.size()], numbers.back()}};
-    }
-  }
-  return predictions;
+Vector Predictor::simulate(const Run& one, const Overrides& overrides) const {
+  const Result result = run(with_overrides(one.config, overrides), *one.workload);
+  const std::vector<Figure> figures = result.all_figures();
+  Vector numbers = mapped(one.measurements, [&](size_t i) {
+    const std::string& key = measurements_[i].figure;
+    const double whole = result.number_among(figures, key);
+    if (!measurements_[i].is_of_a_part()) return whole;
+    double sum = 0;
+    for (const size_t row : places_[i].operator_rows) sum += result.operators.number(row, key);
+    return sum;
+  });
+  append(numbers, {result.doubts.factor, result.doubts.other_fps, result.cycles.real()});
+  return numbers;
 }
 
-std::vector<Prediction> Predictor::predict_all(const std::vector<std::string>& overrides) const {
+std::vector<std::vector<Prediction>> Predictor::predict(
+    const Indices& wanted, const std::vector<Overrides>& variants) const {
+  struct Task {
+    const Overrides* overrides;
+    size_t run;
+    Outcome* outcome;
+  };
+  std::vector<Task> tasks;
+  for (const Overrides& overrides : variants) {
+    std::map<size_t, Outcome>& known = outcomes_[overrides];
+    for (const size_t i : wanted) {
+      const auto [outcome, is_new] = known.try_emplace(run_of(i));
+      if (is_new) tasks.push_back({&overrides, run_of(i), &outcome->second});
+    }
+  }
+  const std::vector<TaskResult> results =
+      run_in_workers(workers_, count_of(tasks), [&](int64_t task) {
+        const Vector numbers = simulate(runs_[tasks[task].run], *tasks[task].overrides);
+        return std::string(reinterpret_cast<const char*>(numbers.data()),
+                           numbers.size() * sizeof(double));
+      });
+  for (size_t task = 0; task < tasks.size(); ++task) {
+    const std::string& text = results[task].text;
+    Outcome& outcome = *tasks[task].outcome;
+    if (results[task].failed()) {
+      outcome.failure = text;
+      continue;
+    }
+    outcome.numbers.resize(text.size() / sizeof(double));
+    std::memcpy(outcome.numbers.data(), text.data(), text.size());
+  }
+  return mapped(variants, [&](const Overrides& overrides) {
+    const std::map<size_t, Outcome>& known = outcomes_.at(overrides);
+    return mapped(wanted, [&](size_t i) {
+      const Outcome& outcome = known.at(run_of(i));
+      if (outcome.numbers.empty()) return Prediction{0, outcome.failure};
+      const auto end = outcome.numbers.end();
+      return Prediction{outcome.numbers[places_[i].position], "", {end[-3], end[-2]}, end[-1]};
+    });
+  });
+}
+
+std::vector<Prediction> Predictor::predict_all(const Overrides& overrides) const {
   std::vector<Prediction> predictions =
-      predict(sequence<size_t>(0, measurements_.size()), overrides);
+      predict(sequence<size_t>(0, measurements_.size()), {overrides})[0];
   for (size_t i = 0; i < predictions.size(); ++i) {
     if (!predictions[i].failure.empty())
       fail_at(measurements_[i].place, "{}", predictions[i].failure);

@@ -2,6 +2,7 @@
 
 #include <yaml-cpp/emitter.h>
 
+#include <filesystem>
 #include <map>
 #include <mutex>
 
@@ -22,7 +23,7 @@ struct Config::NamedFiles {
 
 std::string Setting::derived_text() const {
   if (origin != Origin::derived) return "";
-  return parameter->format(parse_real(fmt::format("{:.3g}", value)).value_or(value));
+  return parameter->format(to_three_digits(value));
 }
 
 Config::Config(std::string machine, const std::vector<Parameter>& parameters)
@@ -60,11 +61,14 @@ void Config::set(const Assignment& assignment) {
     if (!contains(files, found->words) && !contains(found->parameter->choices, found->words))
       files.insert(files.begin(), found->words);
   }
+  const double multiple = found->parameter->multiple_in(assignment.text);
   // Restating a value does not change its origin.
   if (assignment.origin != Origin::chosen || value != found->value || found->words != old_words ||
-      found->origin == Origin::derived)
+      multiple != found->multiple || found->origin == Origin::derived)
     found->origin = assignment.origin;
   found->value = value;
+  found->multiple = multiple;
+  found->is_pinned = assignment.is_pinned;
   found->place = assignment.place;
 }
 
@@ -105,6 +109,36 @@ std::shared_ptr<const void> Config::parsed_once(std::string_view key, const Ship
          });
 }
 
+void Config::check_keys_of(const Ensemble& ensemble) const {
+  for (const Ensemble::Key& key : ensemble.keys) {
+    if (known(key.name, key.place).parameter->holds_words())
+      fail_at(key.place, "{} is a file or a text, which members cannot differ in", key.name);
+  }
+}
+
+void Config::set_ensemble(EnsembleSource source) {
+  ensemble_ = std::move(source);
+  if (ensemble_.members) check_keys_of(*ensemble_.members);
+}
+
+std::shared_ptr<const Ensemble> Config::ensemble() const {
+  if (!ensemble_.named) return ensemble_.members;
+  const Assignment& named = *ensemble_.named;
+  const std::lock_guard lock(named_files_->mutex);
+  std::shared_ptr<const void>& parsed = named_files_->parsed[{kEnsembles.path, named.text}];
+  if (!parsed) {
+    const std::string path = or_shipped(beside(named.file, named.text), named.text, kEnsembles);
+    const YamlNode root = at_place(named.place, [&] { return read_yaml_file(path, "a config"); });
+    const YamlNode* section = root.find("ensemble");
+    if (section == nullptr || section->kind != YamlNode::Kind::section)
+      fail_at(named.place, "{} holds no members; name a config that calibrate wrote", quote(path));
+    const auto members = std::make_shared<const Ensemble>(parse_ensemble(*section));
+    check_keys_of(*members);
+    parsed = members;
+  }
+  return std::static_pointer_cast<const Ensemble>(parsed);
+}
+
 std::string Config::to_yaml() const {
   std::string text = fmt::format("version: {}\nmachine: {}\nname: {}\n", kConfigVersion, machine,
                                  yaml_scalar(name));
@@ -127,7 +161,13 @@ std::string Config::to_yaml() const {
     }
     if (!keys.empty()) origins += fmt::format("  {}: [{}]\n", name_of(origin), join(keys, ", "));
   }
-  return origins.empty() ? text : text + "origins:\n" + origins;
+  if (!origins.empty()) text += "origins:\n" + origins;
+  if (ensemble_.members) return text + ensemble_.members->to_yaml();
+  if (!ensemble_.named) return text;
+  const std::string path = beside(ensemble_.named->file, ensemble_.named->text);
+  return text + fmt::format("ensemble: {}\n",
+                            yaml_scalar(is_file(path) ? std::filesystem::absolute(path).string()
+                                                      : ensemble_.named->text));
 }
 
 std::string spread_line(const Interval& spread) {

@@ -22,11 +22,14 @@ struct Setting {
   std::string place;  ///< "default" where nothing set it.
 
   std::string words = "";  ///< The value, where the parameter is a path or text.
+  double multiple = 1;     ///< Of what `auto` comes to.
+  bool is_pinned = false;  ///< See `Assignment::is_pinned`.
 
   bool is_overridden() const { return place == kOverridePlace; }
   bool is_auto() const { return value == kAuto || origin == Origin::derived; }
   std::string text() const {
-    return parameter->holds_words() ? words : parameter->format(is_auto() ? kAuto : value);
+    if (parameter->holds_words()) return words;
+    return is_auto() ? auto_times(multiple) : parameter->format(value);
   }
   /// A derived value for people, or "".
   std::string derived_text() const;
@@ -71,6 +74,11 @@ class Config {
         }));
   }
 
+  /// Null where the config has none.
+  std::shared_ptr<const Ensemble> ensemble() const;
+  /// Refuses an ensemble with a key that the machine lacks.
+  void set_ensemble(EnsembleSource source);
+
   /// A config file that stands alone and gives the same values, with each one's origin.
   std::string to_yaml() const;
 
@@ -88,7 +96,10 @@ class Config {
   std::shared_ptr<const void> parsed_once(std::string_view key, const ShippedFolder& folder,
                                           const Parser& parse) const;
 
+  void check_keys_of(const Ensemble& ensemble) const;
+
   std::vector<Setting> settings_;
+  EnsembleSource ensemble_;
   std::shared_ptr<NamedFiles> named_files_;
 };
 

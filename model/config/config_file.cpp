@@ -14,9 +14,8 @@ namespace npusim {
 namespace {
 
 constexpr std::string_view kOrigins = "origins.";
-/// Far beyond any machine's parameters. They bound the work that a file can cause.
+/// Far beyond any machine's keys. It bounds the work that a file can cause.
 constexpr size_t kLongestDottedKey = 256;
-constexpr size_t kMostKeys = 1000;
 
 /// One file's scalars under dotted keys, in order.
 class FlatFile {
@@ -51,6 +50,7 @@ class FlatFile {
   }
 
   std::vector<Assignment> assignments;
+  std::shared_ptr<const Ensemble> ensemble;
 
  private:
   void add_marks(const std::string& key, const YamlNode& keys) {
@@ -68,10 +68,12 @@ class FlatFile {
     for (const YamlNode& entry : section.entries()) {
       const std::string key = prefix + lower(entry.key);
       if (key.size() > kLongestDottedKey) fail_at(entry.place, "unknown key {}", quote(key));
-      if (assignments.size() == kMostKeys || marks_.size() > kMostKeys)
-        fail_at(entry.place, "a config has at most {} keys", with_commas(kMostKeys));
+      if (count_of(assignments) == limits::kConfigKeys || count_of(marks_) > limits::kConfigKeys)
+        fail_at(entry.place, "a config has at most {} keys", with_commas(limits::kConfigKeys));
       if (starts_with(key, kOrigins)) {
         add_marks(key, entry);
+      } else if (key == "ensemble" && entry.kind == YamlNode::Kind::section) {
+        ensemble = std::make_shared<const Ensemble>(parse_ensemble(section.required(key)));
       } else if (entry.kind == YamlNode::Kind::section) {
         flatten(entry, key + ".");
       } else if (entry.kind != YamlNode::Kind::scalar) {
@@ -134,7 +136,15 @@ ConfigSource read_with_bases(const std::string& path, std::vector<std::string> h
   if (const auto spread = take_spread(file)) source.spread = spread;
   const auto name = file.take("name");
   source.name = as_utf8(name ? name->text : stem_of(path));
+  const auto named = file.take("ensemble");
   file.apply_origins();
+  if (named && equal_ignoring_case(trim(named->text), "none")) {
+    source.ensemble = {};
+  } else if (named || file.ensemble) {
+    source.ensemble = {file.ensemble, named};
+  } else if (!source.ensemble.empty()) {
+    for (Assignment& own : file.assignments) own.is_pinned = own.origin == Origin::chosen;
+  }
   append(source.assignments, file.assignments);
   source.files.push_back(path);
   return source;
@@ -155,7 +165,7 @@ Assignment parse_override(std::string_view text) {
   if (equals == std::string_view::npos)
     fail_at(kOverridePlace, "expected KEY=VALUE, not {}", quote(text));
   return {lower(trim(text.substr(0, equals))), std::string(text.substr(equals + 1)),
-          kOverridePlace};
+          kOverridePlace, Origin::chosen, "", true};
 }
 
 }  // namespace npusim

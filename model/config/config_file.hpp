@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "config/ensemble.hpp"
 #include "config/parameter.hpp"
 #include "core/trust.hpp"
 
@@ -20,6 +22,17 @@ struct Assignment {
   std::string place;  ///< "configs/qc_u.yaml:12" or "--set".
   Origin origin = Origin::chosen;
   std::string file = "";  ///< The file that sets it. A path in `text` is relative to that.
+  /// An ensemble must keep this value: it is an override, or from an heir of the ensemble's config.
+  bool is_pinned = false;
+};
+
+/// The key `ensemble`: the members themselves, or the config that holds them. That one is read only
+/// by the runs that need it.
+struct EnsembleSource {
+  std::shared_ptr<const Ensemble> members;
+  std::optional<Assignment> named;
+
+  bool empty() const { return !members && !named; }
 };
 
 /// A config file merged with those that it inherits from.
@@ -27,6 +40,7 @@ struct ConfigSource {
   std::string name;
   std::string accuracy;
   std::optional<Interval> spread;
+  EnsembleSource ensemble;
   Assignment machine;
   std::vector<Assignment> assignments;  ///< A base's come first, and a later one wins.
   std::vector<std::string> files;

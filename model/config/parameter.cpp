@@ -11,10 +11,6 @@
 namespace npusim {
 namespace {
 
-bool spans_ratios(const Parameter& parameter) {
-  return parameter.least > 0 && parameter.most >= 16 * parameter.least;
-}
-
 Parameter described(std::string key, std::string fallback, Origin origin, std::string description) {
   Parameter parameter;
   parameter.key = std::move(key);
@@ -32,8 +28,19 @@ std::string_view name_of(Origin origin) {
   return names.at(static_cast<size_t>(origin));
 }
 
+std::string auto_times(double multiple) {
+  return multiple == 1 ? "auto" : fmt::format("{} x auto", multiple);
+}
+
+double to_three_digits(double value) {
+  return parse_real(fmt::format("{:.3g}", value)).value_or(value);
+}
+
 double Parameter::parse(std::string_view text) const {
-  if (may_be_auto() && lower(trim(text)) == "auto") return kAuto;
+  if (may_be_auto() && ends_with(lower(trim(text)), "auto")) {
+    multiple_in(text);
+    return kAuto;
+  }
   if (kind == Kind::quantity) {
     const double value = parse_quantity(text, unit);
     // 100us and 0.1ms differ in their last bit.
@@ -68,19 +75,25 @@ std::string Parameter::located(std::string_view text, const std::string& named_i
   return contains(choices, lower(text)) ? lower(text) : beside(named_in, std::string(text));
 }
 
-double Parameter::position_of(double value) const {
-  return spans_ratios(*this) ? std::log(value / least) / std::log(most / least)
-                             : (value - least) / (most - least);
+double Parameter::multiple_in(std::string_view text) const {
+  const std::string word = lower(trim(text));
+  if (!may_be_auto() || word == "auto" || !ends_with(word, "auto")) return 1;
+  if (is_a_choice_of_design) fail("expected a value or auto, not {}", quote(text));
+  const size_t times = word.find_first_of("x*");
+  const double multiple = times != std::string::npos && trim(word.substr(times + 1)) == "auto"
+                              ? parse_real(trim(word.substr(0, times))).value_or(0)
+                              : 0;
+  if (multiple < kLeastMultiple || multiple > kMostMultiple)
+    fail("expected a multiple from {:g} to {:g}, as in '1.5 x auto', not {}", kLeastMultiple,
+         kMostMultiple, quote(text));
+  return multiple;
 }
 
-double Parameter::value_at(double position) const {
-  const double exact = spans_ratios(*this) ? least * std::pow(most / least, position)
-                                           : least + position * (most - least);
-  const double step = unit == Unit::capacity && exact >= 16 * kKiB ? kKiB : 1;
-  const double rounded = unit == Unit::count || unit == Unit::capacity
-                             ? std::round(exact / step) * step
-                             : parse_real(fmt::format("{:.3g}", exact)).value_or(exact);
-  return std::clamp(rounded, least, most);
+double Parameter::rounded(double value) const {
+  const double step = unit == Unit::capacity && value >= 16 * kKiB ? kKiB : 1;
+  return std::clamp(unit == Unit::count || unit == Unit::capacity ? std::round(value / step) * step
+                                                                  : to_three_digits(value),
+                    least, most);
 }
 
 Parameter file_path(std::string key, std::string description) {

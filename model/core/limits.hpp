@@ -7,6 +7,8 @@ namespace npusim::limits {
 
 constexpr int64_t kTextFileBytes = 64 * kMiB;
 constexpr int64_t kConfigFileBytes = 256 * kKiB;
+/// Far beyond any machine's parameters.
+constexpr int64_t kConfigKeys = 1000;
 constexpr int64_t kModelConfigBytes = 4 * kMiB;
 constexpr int64_t kOnnxFileBytes = 64 * kGiB;
 /// What is left of an ONNX file without its weights.

@@ -109,6 +109,7 @@ Config load_config(const std::string& path, const std::vector<std::string>& over
   config.accuracy = source.accuracy;
   config.spread = source.spread;
   config.files = source.files;
+  config.set_ensemble(source.ensemble);
   for (const Assignment& assignment : source.assignments) config.set(assignment);
   return with_overrides(config, overrides);
 }

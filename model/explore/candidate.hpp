@@ -1,6 +1,7 @@
 #pragma once
 
 #include "driver/simulator.hpp"
+#include "explore/members.hpp"
 #include "explore/sweep/rows.hpp"
 #include "explore/workers.hpp"
 
@@ -18,8 +19,6 @@ struct Candidate {
                   [](const Application& one) { return std::holds_alternative<Scenario>(one); });
   }
 };
-
-using Overrides = std::vector<std::string>;
 
 /// The figures of each workload under each set of overrides. They are NaN where it cannot run.
 std::vector<std::vector<Metrics>> rerun(const Candidate& candidate,

@@ -1,199 +1,169 @@
 #include "explore/uncertainty.hpp"
 
 #include <map>
-#include <random>
 
 #include "core/errors.hpp"
 #include "io/text.hpp"
-#include "machines/common_parameters.hpp"
 
 namespace npusim {
 namespace {
 
-constexpr int64_t kSamples = 64;
-/// Samples stay within this factor of a parameter's value, as its valid range is far wider than is
-/// plausible.
-constexpr double kSpread = 2;
-
-/// A position from 0 to 1 for each sample, as in Latin hypercube sampling. The key seeds the order,
-/// so that all candidates get the same samples.
-std::vector<double> positions_of(const std::string& key) {
-  std::seed_seq seed(key.begin(), key.end());
-  std::mt19937 dice(seed);
-  std::vector<double> positions =
-      mapped(sequence<int64_t>(0, kSamples), [](int64_t i) { return (real(i) + 0.5) / kSamples; });
-  for (size_t i = positions.size() - 1; i > 0; --i)
-    std::swap(positions[i], positions[dice() % (i + 1)]);
-  return positions;
-}
-
-/// Of the values that are derived, only times count: an area or an energy follows from parameters
-/// that are sampled themselves.
-bool is_uncertain(const Setting& setting) {
-  const Unit unit = setting.parameter->unit;
-  return setting.origin == Origin::assumed || setting.origin == Origin::fitted ||
-         (setting.origin == Origin::derived && (unit == Unit::cycles || unit == Unit::time));
-}
-
-std::vector<Setting> uncertain_settings(const Config& config) {
-  std::vector<Setting> settings;
-  std::copy_if(config.settings().begin(), config.settings().end(), std::back_inserter(settings),
-               [&](const Setting& s) {
-                 return is_uncertain(s) && s.parameter->kind == Parameter::Kind::quantity &&
-                        s.value > 0 && !s.parameter->is_a_choice_of_design && !s.is_overridden() &&
-                        is_in_use(config, s.parameter->key);
-               });
-  return settings;
-}
-
-/// The nominal values, and then the samples.
-std::vector<Overrides> samples_of(const std::vector<Setting>& settings) {
-  std::vector<Overrides> variants(kSamples + 1);
-  for (const Setting& setting : settings) {
-    const Parameter& parameter = *setting.parameter;
-    const double least = std::max(parameter.least, setting.value / kSpread);
-    const double most = std::min(parameter.most, setting.value * kSpread);
-    const std::vector<double> positions = positions_of(parameter.key);
-    for (size_t i = 0; i < positions.size(); ++i) {
-      const double value = least * std::pow(most / least, positions[i]);
-      variants[i + 1].push_back(parameter.key + "=" +
-                                parameter.format(parameter.value_at(parameter.position_of(value))));
+/// The key that goes most closely with the speed, or "" if chance could explain that.
+std::string main_cause(const Sampled& design) {
+  std::pair<double, std::string> strongest{0.4, ""};
+  const Vector fps = design.values_of(metric_named("fps"));
+  for (const Members::Varied& varied : design.members.varied) {
+    Vector levels;
+    Vector speeds;
+    for (size_t member = 0; member < fps.size(); ++member) {
+      if (std::isnan(fps[member])) continue;
+      levels.push_back(varied.levels[member]);
+      speeds.push_back(std::log(fps[member]));
     }
-  }
-  return variants;
-}
-
-/// The key whose samples go most closely with the speed, or "".
-std::string main_cause(const std::vector<Setting>& settings, const std::vector<double>& fps) {
-  std::pair<double, std::string> strongest{1e-9, ""};
-  for (const Setting& setting : settings) {
-    const std::vector<double> positions = positions_of(setting.parameter->key);
-    double covariance = 0;
-    for (size_t i = 0; i < positions.size(); ++i)
-      covariance +=
-          std::isnan(fps[i + 1]) ? 0 : (positions[i] - 0.5) * std::log(fps[i + 1] / fps[0]);
-    strongest = std::max(strongest, {std::abs(covariance), setting.parameter->key});
+    strongest = std::max(strongest, {std::abs(correlation_of(levels, speeds)), varied.key});
   }
   return strongest.second;
 }
 
-/// One figure in each sample, at the worst over the workloads.
-std::vector<double> samples_of(const std::vector<std::vector<Metrics>>& figures,
-                               std::string_view name) {
-  return mapped(figures, [&](const std::vector<Metrics>& sample) {
-    return Criteria::worst_of(sample).at(metric_named(name));
-  });
+/// Notes on the members in which a design cannot run, or cannot be judged.
+void add_gaps(const Sampled& design, const Criteria& criteria, std::vector<std::string>& lost,
+              std::vector<std::string>& unjudged) {
+  const Vector fps = design.values_of(metric_named("fps"));
+  if (const auto count = std::count_if(fps.begin(), fps.end(), [](double v) { return std::isnan(v); }))
+    lost.push_back(fmt::format("{} cannot run in {} of the members, which its interval leaves out.",
+                               design.name, count));
+  std::map<std::string, int64_t> members_by_reason;
+  for (const std::vector<Metrics>& member : design.figures)
+    ++members_by_reason[criteria.why_not_compared(member)];
+  members_by_reason.erase("");
+  for (const auto& [reason, count] : members_by_reason)
+    unjudged.push_back(fmt::format("In {} of {} members, {} cannot be judged: {}.", count, fps.size(),
+                                   design.name, reason));
 }
 
-/// A quantile of the samples that ran. The others are NaN.
-Value quantile_of(std::vector<double> values, double part) {
-  values.erase(std::remove_if(values.begin(), values.end(), [](double v) { return std::isnan(v); }),
-               values.end());
-  std::sort(values.begin(), values.end());
-  return values.empty() ? Value() : Value(values[std::llround(part * real(count_of(values) - 1))]);
+/// For each design, the members in which it wins. A smaller ensemble starts over.
+std::vector<int64_t> wins_of(const std::vector<const Sampled*>& designs, int64_t members,
+                             const Criteria& criteria) {
+  std::vector<int64_t> wins(designs.size());
+  for (int64_t member = 0; member < members; ++member) {
+    std::optional<std::pair<size_t, Metrics>> winner;
+    for (size_t i = 0; i < designs.size(); ++i) {
+      const std::vector<Metrics>& own = designs[i]->figures[member % count_of(designs[i]->figures)];
+      if (!criteria.are_met_by(own)) continue;
+      const Metrics worst = Criteria::worst_of(own);
+      if (!winner || criteria.prefers(worst, winner->second)) winner = {i, worst};
+    }
+    if (winner) ++wins[winner->first];
+  }
+  return wins;
 }
 
-/// A note for each reason for which some of a candidate's samples could not be judged.
-std::vector<std::string> notes_on_unjudged(const std::string& name,
-                                           const std::vector<std::vector<Metrics>>& figures,
-                                           const Criteria& criteria) {
-  std::map<std::string, int64_t> samples_by_reason;
-  for (size_t sample = 1; sample < figures.size(); ++sample)
-    ++samples_by_reason[criteria.why_not_compared(figures[sample])];
-  samples_by_reason.erase("");
-  return mapped(samples_by_reason, [&](const auto& entry) {
-    return fmt::format("In {} of {} samples, {} cannot be judged: {}.", entry.second, kSamples,
-                       name, entry.first);
-  });
+Table empty_table_for(const std::vector<const Sampled*>& designs, const Criteria& criteria) {
+  const auto any_has = [&](std::string_view metric) {
+    return any_of(designs, [&](const Sampled* one) { return one->interval_of(metric_named(metric)); });
+  };
+  Table table{"uncertainty", {{"design", "Uncertainty"}}};
+  const auto add_range = [&](const std::string& key, const std::string& title, Style style) {
+    append(table.columns, {{key, title, style}, {key + "_low", "10%", style}, {key + "_high", "90%", style}});
+  };
+  const bool has_load = designs[0]->has_only_scenarios;
+  const bool has_tokens = !has_load && any_has("tokens_per_s");
+  if (has_load) {
+    add_range("load", "Load", Style::percent);
+    table.columns.push_back({"latency_ms_high", "Worst ms, 90%", Style::number});
+  }
+  add_range("fps", "FPS", has_load || has_tokens ? Style::hidden : Style::number);
+  if (has_tokens) add_range("tokens_per_s", "Tokens/s", Style::number);
+  if (any_has("total_power_mw")) add_range("total_power_mw", "mW", Style::hidden);
+  const bool is_a_contest = designs.size() > 1;
+  append(table.columns,
+         {{"rests_most_on", "Rests most on"},
+          {"meets", "Meets", is_a_contest || criteria.has_constraints() ? Style::percent : Style::hidden},
+          {"wins", "Wins", is_a_contest ? Style::percent : Style::hidden}});
+  return table;
+}
+
+/// A column is named after a metric, with "_low" or "_high" for the ends of its interval.
+Value figure_under(std::string_view column, const Sampled& design) {
+  const bool is_low = ends_with(column, "_low");
+  if (!is_low && !ends_with(column, "_high"))
+    return value_or_none(design.values_of(metric_named(column))[0]);
+  const auto interval = design.interval_of(metric_named(column.substr(0, column.rfind('_'))));
+  return interval ? Value(is_low ? interval->low : interval->high) : Value();
+}
+
+double share_that_meets(const Sampled& design, const Criteria& criteria) {
+  return ratio(std::count_if(design.figures.begin(), design.figures.end(),
+                             [&](const auto& member) { return criteria.are_met_by(member); }),
+               count_of(design.figures));
+}
+
+std::string meaning_of(const Members& members) {
+  return fmt::format(
+      "The intervals hold 80% of {} members: configs that {}. Values that you set are held. This covers "
+      "the explanations that the model can express, and is no validation.",
+      members.overrides.size(),
+      members.ensemble ? fmt::format("each agree with {}, and differ in what those leave open",
+                                     members.ensemble->evidence.empty() ? "the config's measurements"
+                                                                        : members.ensemble->evidence)
+                       : "differ in each assumed or fitted value, mostly within a factor of 2, and "
+                         "were not held against any measurement");
 }
 
 }  // namespace
 
-Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Criteria& criteria,
-                           const WorkerOptions& workers) {
-  const Style contest_style =
-      candidates.size() > 1 || criteria.has_constraints() ? Style::percent : Style::hidden;
-  Uncertainty found{{"uncertainty",
-                     {{"design", "Uncertainty"},
-                      {"fps", "FPS", Style::number},
-                      {"fps_low", "5%", Style::number},
-                      {"fps_high", "95%", Style::number},
-                      {"rests_most_on", "Rests most on"},
-                      {"meets", "Meets", contest_style},
-                      {"wins", "Wins", candidates.size() > 1 ? Style::percent : Style::hidden}},
-                     {}},
-                    {}};
-  const bool has_load = candidates[0].has_only_scenarios();
-  if (has_load) {
-    for (const char* key : {"fps", "fps_low", "fps_high"})
-      found.table.columns[found.table.place_of(key)].style = Style::hidden;
-    found.table.columns.insert(found.table.columns.begin() + 1,
-                               {{"load", "Load", Style::percent},
-                                {"load_low", "5%", Style::percent},
-                                {"load_high", "95%", Style::percent},
-                                {"latency_ms_high", "Worst ms, 95%", Style::number}});
-  }
-  std::vector<std::optional<std::pair<size_t, Metrics>>> winners(kSamples + 1);
+Uncertainty uncertainty_of(const std::vector<const Sampled*>& designs, size_t shown,
+                           const Criteria& criteria) {
+  int64_t members = 0;
+  for (const Sampled* design : designs) members = std::max(members, count_of(design->figures));
+  const std::vector<int64_t> wins = wins_of(designs, members, criteria);
+  Uncertainty found{empty_table_for(designs, criteria), {}};
   std::vector<std::string> unjudged;
-  for (size_t index = 0; index < candidates.size(); ++index) {
-    const std::vector<Setting> settings = uncertain_settings(resolved(candidates[index].config));
-    const std::vector<std::vector<Metrics>> figures =
-        rerun(candidates[index], samples_of(settings), workers);
-    const std::vector<double> fps = samples_of(figures, "fps");
-    const int64_t lost =
-        std::count_if(fps.begin(), fps.end(), [](double v) { return std::isnan(v); });
-    if (lost > 0)
-      found.notes.push_back(
-          fmt::format("{} cannot run in {} of the samples, which its interval leaves out.",
-                      candidates[index].name, lost));
-    append(unjudged, notes_on_unjudged(candidates[index].name, figures, criteria));
-    const bool has_interval = !is_partly_timed(Criteria::worst_of(figures[0]));
-    int64_t meets = 0;
-    for (size_t sample = 1; sample < figures.size(); ++sample) {
-      if (!criteria.are_met_by(figures[sample])) continue;
-      ++meets;
-      const Metrics worst = Criteria::worst_of(figures[sample]);
-      auto& winner = winners[sample];
-      if (!winner || criteria.prefers(worst, winner->second)) winner = {index, worst};
+  for (size_t i = 0; i < designs.size(); ++i) {
+    if (i >= shown && wins[i] == 0) continue;
+    const Sampled& design = *designs[i];
+    std::vector<Cell> cells{{"design", design.name},
+                            {"rests_most_on", main_cause(design)},
+                            {"meets", share_that_meets(design, criteria)},
+                            {"wins", ratio(wins[i], members)}};
+    for (size_t column = 1; column < found.table.place_of("rests_most_on"); ++column) {
+      const std::string& key = found.table.columns[column].key;
+      cells.push_back({key, figure_under(key, design)});
     }
-    found.table.add_row({{"design", candidates[index].name},
-                         {"fps", value_or_none(fps[0])},
-                         {"fps_low", has_interval ? quantile_of(fps, 0.05) : Value()},
-                         {"fps_high", has_interval ? quantile_of(fps, 0.95) : Value()},
-                         {"rests_most_on", main_cause(settings, fps)},
-                         {"meets", ratio(meets, kSamples)}});
-    if (!has_load) continue;
-    const std::vector<double> load = samples_of(figures, "load");
-    found.table.at(index, "load") = value_or_none(load[0]);
-    found.table.at(index, "load_low") = quantile_of(load, 0.05);
-    found.table.at(index, "load_high") = quantile_of(load, 0.95);
-    found.table.at(index, "latency_ms_high") = quantile_of(samples_of(figures, "latency"), 0.95);
+    found.table.add_row(cells);
+    add_gaps(design, criteria, found.notes, unjudged);
   }
-  const auto wins = [&](size_t index) {
-    return std::count_if(winners.begin(), winners.end(),
-                         [&](const auto& w) { return w && w->first == index; });
-  };
-  for (size_t index = 0; index < candidates.size(); ++index)
-    found.table.at(index, "wins") = ratio(wins(index), kSamples);
-  found.notes.push_back(
-      fmt::format("The interval is over {} samples, with each assumed or fitted parameter anywhere "
-                  "in its range within a factor of {:g} "
-                  "of its value. The samples are not refitted, and errors in the model's structure "
-                  "are not in it.",
-                  kSamples, kSpread));
-  const int64_t won =
-      std::count_if(winners.begin(), winners.end(), [](const auto& w) { return w.has_value(); });
-  if (candidates.size() > 1) {
-    found.notes.push_back(wins(0) == won ? "The winner does not change in any sample."
-                                         : fmt::format("The winner changes in {} of {} samples.",
-                                                       won - wins(0), kSamples));
-  }
-  if (won < kSamples && criteria.has_constraints())
-    found.notes.push_back(fmt::format("In {} of {} samples, no design here {} {}.", kSamples - won,
-                                      kSamples, unjudged.empty() ? "has" : "is known to have",
+  for (const Sampled* design : designs) append_once(found.notes, meaning_of(design->members));
+  const int64_t won = std::accumulate(wins.begin(), wins.end(), int64_t{0});
+  if (designs.size() > 1)
+    found.notes.push_back(
+        wins[0] == won
+            ? fmt::format("The winner does not change in any member, among {} designs.", designs.size())
+            : fmt::format("The winner changes in {} of {} members, among {} designs.", won - wins[0],
+                          members, designs.size()));
+  if (won < members && criteria.has_constraints())
+    found.notes.push_back(fmt::format("In {} of {} members, no design here {} {}.", members - won,
+                                      members, unjudged.empty() ? "has" : "is known to have",
                                       criteria.constraints_text()));
   append(found.notes, unjudged);
   return found;
+}
+
+void add_intervals(Result& result, const Sampled& sampled) {
+  const std::optional<Interval> fps = sampled.interval_of(metric_named("fps"));
+  // A spread comes from real errors, which members that were never measured cannot better.
+  if (!result.fps_interval) {
+    result.fps_interval = fps;
+    result.doubts.reasons.clear();
+  } else if (fps && sampled.members.ensemble) {
+    result.fps_interval = {std::min(fps->low, result.fps_interval->low),
+                           std::max(fps->high, result.fps_interval->high)};
+  }
+  result.total_power_interval = sampled.interval_of(metric_named("total_power_mw"));
+  result.tokens_interval = sampled.interval_of(metric_named("tokens_per_s"));
+  if (!result.scenario) return;
+  const Vector missed = sampled.values_of(metric_named("missed"));
+  result.deadline_chance = ratio(std::count(missed.begin(), missed.end(), 0.0), count_of(missed));
 }
 
 }  // namespace npusim

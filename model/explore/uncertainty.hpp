@@ -1,6 +1,6 @@
 #pragma once
 
-#include "explore/candidate.hpp"
+#include "explore/sampled.hpp"
 #include "explore/sweep/analysis.hpp"
 
 namespace npusim {
@@ -10,9 +10,12 @@ struct Uncertainty {
   std::vector<std::string> notes;
 };
 
-/// Reruns the candidates with the same samples of the assumed and fitted parameters, except those
-/// that --set or a sweep gives. The first candidate must be the winner at the nominal values.
-Uncertainty uncertainty_of(const std::vector<Candidate>& candidates, const Criteria& criteria,
-                           const WorkerOptions& workers);
+/// Judges the designs member by member. The first must be the winner at the configs' own values.
+/// The table shows the first `shown` designs, and any other that ever wins.
+Uncertainty uncertainty_of(const std::vector<const Sampled*>& designs, size_t shown,
+                           const Criteria& criteria);
+
+/// Gives a run its intervals, and a scenario its chance of meeting every deadline.
+void add_intervals(Result& result, const Sampled& sampled);
 
 }  // namespace npusim

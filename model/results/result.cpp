@@ -8,6 +8,14 @@ namespace npusim {
 
 std::string_view version() { return GPNPU_VERSION; }
 
+std::string to_text(const Interval& interval) {
+  const auto rounded = [](double value) {
+    const std::string digits = fmt::format("{:.3g}", value);
+    return value < 100 ? digits : with_commas(saturate(parse_real(digits).value_or(value)));
+  };
+  return fmt::format("{} to {}", rounded(interval.low), rounded(interval.high));
+}
+
 double Result::mac_utilization() const {
   if (scenario) return real(executed_macs()) / (cycles.real() * real(machine.peak_macs_per_cycle));
   return ratio(executed_macs(), workload.batch) * fps /
@@ -59,11 +67,16 @@ std::vector<Figure> Result::all_figures() const {
   add("cycles", cycles.count());
   add("latency_ms", scenario ? scenario->worst_latency_ms : 1e3 * latency_seconds());
   add("fps", fps);
-  if (fps_interval) {
-    add("fps_interval.low", fps_interval->low);
-    add("fps_interval.high", fps_interval->high);
-    add("fps_interval.widened_by", doubts.reasons);
-  }
+  const auto add_interval = [&](const std::string& key, const std::optional<Interval>& interval) {
+    if (!interval) return;
+    add(key + ".low", interval->low);
+    add(key + ".high", interval->high);
+  };
+  add_interval("fps_interval", fps_interval);
+  if (fps_interval) add("fps_interval.widened_by", doubts.reasons);
+  add_interval("total_power_interval", total_power_interval);
+  add_interval("tokens_per_s_interval", tokens_interval);
+  if (deadline_chance) add("deadline_chance", *deadline_chance);
   add("mac_utilization", mac_utilization());
   for (const auto& [name, count] : breakdown) add("breakdown." + name, count.count());
   for (const auto& [category, counts] : parts) {
@@ -81,19 +94,22 @@ std::vector<Figure> Result::all_figures() const {
 }
 
 std::vector<Figure> Result::interval_figures() const {
-  if (!fps_interval || workload.independent || !headline.empty()) return {};
-  const auto rounded = [](double value) {
-    const std::string digits = fmt::format("{:.3g}", value);
-    return value < 100 ? digits : with_commas(saturate(parse_real(digits).value_or(value)));
+  std::vector<Figure> lines;
+  const auto add = [&](const Interval& interval, const std::string& unit) {
+    lines.push_back({{"", lines.empty() ? "80% interval" : "  of power", Style::text},
+                     fmt::format("{} {}", to_text(interval), unit)});
   };
-  return {{{"", "80% interval", Style::text},
-           fmt::format("{} to {} FPS{}{}", rounded(fps_interval->low), rounded(fps_interval->high),
-                       doubts.reasons.empty() ? "" : ", widened by ",
-                       join(doubts.reasons, ", and by "))}};
+  if (tokens_interval && !headline.empty()) add(*tokens_interval, "tokens/s");
+  if (fps_interval && !workload.independent && headline.empty())
+    add(*fps_interval, fmt::format("FPS{}{}", doubts.reasons.empty() ? "" : ", widened by ",
+                                   join(doubts.reasons, ", and by ")));
+  if (total_power_interval) add(*total_power_interval, "mW with DRAM");
+  if (deadline_chance)
+    lines.push_back({{"", "On time, chance", Style::percent}, *deadline_chance});
+  return lines;
 }
 
-double Result::number(std::string_view key) const {
-  const std::vector<Figure> all = all_figures();
+double Result::number_among(const std::vector<Figure>& all, std::string_view key) const {
   for (const Figure& figure : all) {
     if (const auto value = number_in(figure.value); value && figure.field.key == key) return *value;
   }

@@ -16,6 +16,9 @@ constexpr int64_t kResultSchema = 1;
 
 std::string_view version();
 
+/// As in "604 to 1,140".
+std::string to_text(const Interval& interval);
+
 /// A unit beside the MACs whose speed can bound a run.
 struct Roof {
   std::string unit;  ///< As in "the ALU".
@@ -115,9 +118,13 @@ struct Result {
   Cycles cycles;
   double fps = 0;
   Doubts doubts;
-  /// Meant to hold the real chip's FPS four times in five. Set where the config has a spread,
-  /// and enough of the network was timed.
+  /// Meant to hold the real chip's FPS four times in five. Set where the config has a spread or its
+  /// ensemble was run, and enough of the network was timed.
   std::optional<Interval> fps_interval;
+  // From the ensemble alone.
+  std::optional<Interval> total_power_interval;
+  std::optional<Interval> tokens_interval;
+  std::optional<double> deadline_chance;  ///< The share of members in which no job is late.
   std::string scope;        ///< Qualifies the headline, as in "chip only".
   int64_t host_macs = 0;    ///< MACs that the chip leaves to the host.
   int64_t masked_macs = 0;  ///< MACs that the chip skips, as a causal mask hides their scores.
@@ -158,7 +165,7 @@ struct Result {
   double timed_share() const;
   /// The warnings, and then the notices.
   std::vector<Diagnostic> diagnostics() const;
-  /// The FPS interval for people, with what widens it.
+  /// The intervals for people, with what widens them.
   std::vector<Figure> interval_figures() const;
   Cycles category(std::string_view name) const;
   /// One of `tables`, or null.
@@ -167,7 +174,9 @@ struct Result {
   /// Every single value of the result, in the order of the JSON.
   std::vector<Figure> all_figures() const;
   /// One of `all_figures()`, by key. Refuses an unknown key.
-  double number(std::string_view key) const;
+  double number(std::string_view key) const { return number_among(all_figures(), key); }
+  /// The same, for a caller that wants many and so keeps `all_figures()`.
+  double number_among(const std::vector<Figure>& all, std::string_view key) const;
 };
 
 }  // namespace npusim

@@ -33,8 +33,8 @@ std::string headline(const Result& result) {
         fmt::format("{} over {}", time, counted(result.workload.kernels, "independent kernel")));
   } else {
     text += labelled("Latency", time) + labelled("FPS", to_text(result.fps, Style::number) + scope);
-    text += to_text(result.interval_figures());
   }
+  text += to_text(result.interval_figures());
   text += labelled("MAC utilization", to_text(result.mac_utilization(), Style::percent));
   text += labelled("External reads", traffic(result.ext_read, result));
   text += labelled("External writes", traffic(result.ext_write, result));

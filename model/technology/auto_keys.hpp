@@ -12,9 +12,13 @@ class AutoKeys {
   const Config& config() const { return config_; }
   bool is_given(std::string_view key) const { return config_.given(key).has_value(); }
 
-  /// The config's value times `scale_if_given`, or else `derived`. `key` must outlive this object.
+  /// The config's value times `scale_if_given`, or else its multiple of `derived`. `key` must
+  /// outlive this object.
   double value(std::string_view key, double derived, double scale_if_given = 1) {
-    if (const std::optional<double> given = config_.given(key)) return *given * scale_if_given;
+    const Setting& setting = config_.setting(key);
+    if (!setting.is_auto()) return setting.value * scale_if_given;
+    if (setting.multiple != 1)
+      derived = std::max(derived * setting.multiple, setting.parameter->least);
     derived_.emplace_back(key, derived);
     return derived;
   }

@@ -24,6 +24,8 @@ Die::Die(Technology technology, std::vector<Component> components, AutoKeys& key
   if (keys.is_given("energy.leakage"))
     leakage_ = Leakage{density * (area() - sram_area), density * sram_area}.at_voltage(
         technology_.voltage_over_given);
+  const double multiple = keys.config().setting("energy.leakage").multiple;
+  leakage_ = {leakage_.logic * multiple, leakage_.sram * multiple};
 }
 
 double Die::area() const {

@@ -31,6 +31,9 @@ void price_transfers(DramPrices& prices, const DramPower& power, double page_byt
   prices.interface_energy = Amounts{power.interface_read, power.interface_write} * 8;
   const double whole =
       keys.value("energy.dram", (prices.device_energy + prices.interface_energy).first);
+  const double multiple = keys.config().setting("energy.dram").multiple;
+  prices.device_energy = prices.device_energy * multiple;
+  prices.interface_energy = prices.interface_energy * multiple;
   if (!keys.is_given("energy.dram")) return;
   prices.device_energy = {whole, whole};
   prices.interface_energy = {};

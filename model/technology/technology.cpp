@@ -48,8 +48,11 @@ Idling idling_of(AutoKeys& keys) {
 }  // namespace
 
 Parameter price_parameter(std::string key, std::string description) {
-  return quantity(std::move(key), Unit::number, "auto", {"0", "1000000"}, Origin::assumed,
-                  std::move(description));
+  Parameter parameter = quantity(std::move(key), Unit::number, "auto", {"0", "1000000"},
+                                 Origin::assumed, std::move(description));
+  // The doubt about every area is that of technology.layout_overhead.
+  parameter.is_implied = starts_with(parameter.key, "area.");
+  return parameter;
 }
 
 std::vector<Parameter> technology_parameters() {
@@ -86,12 +89,12 @@ std::vector<Parameter> technology_parameters() {
           "energy.voltage", Unit::voltage, "auto", "0.1V", "2V",
           "At which the energies and the leakage that a config sets hold; auto is the chip's own"),
       price_parameter("energy.leakage", "mW for each square millimetre"),
-      price_parameter("energy.dram",
-                      "pJ a byte of DRAM and its interface, which are reported apart"),
-      price_parameter("energy.dram_activate",
-                      "pJ for each byte of a row that a DRAM device opens and closes"),
-      price_parameter("energy.dram_standby",
-                      "mW of DRAM that is in use, beside its transfers, for 16 data pins"),
+      implied(price_parameter("energy.dram",
+                      "pJ a byte of DRAM and its interface, which are reported apart")),
+      implied(price_parameter("energy.dram_activate",
+                      "pJ for each byte of a row that a DRAM device opens and closes")),
+      implied(price_parameter("energy.dram_standby",
+                      "mW of DRAM that is in use, beside its transfers, for 16 data pins")),
       price_parameter("area.ddr_interface",
                       "Square millimetres of controller and PHY, for 16 data pins")};
 }

@@ -1,7 +1,6 @@
 // The commands that hold the model against measurements.
 #include <filesystem>
 
-#include "accuracy/calibrate.hpp"
 #include "accuracy/compare.hpp"
 #include "accuracy/validate.hpp"
 #include "commands.hpp"
@@ -18,41 +17,6 @@
 
 namespace npusim::cli {
 namespace {
-
-/// Reads tables of measurements, and pairs of a workload and its post-ISS report.
-std::vector<Measurement> measurements_in(const std::vector<std::string>& files) {
-  std::vector<Measurement> all;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const std::string workload = or_shipped(files[i], files[i], kWorkloads);
-    const auto format = workload_format_of(workload);
-    if (!format || format == WorkloadFormat::scalesim) {
-      const std::string table = find_file(files[i], kReports);
-      append(all, parse_measurement_table(read_text_file(table), table));
-      continue;
-    }
-    if (++i == files.size()) fail_at(workload, "a post-ISS report must follow this workload");
-    // The report's other timings only restate its cycles.
-    const std::vector<Measurement> figures = measurements_in_report(files[i], workload);
-    const size_t before = all.size();
-    std::copy_if(figures.begin(), figures.end(), std::back_inserter(all), [](const Measurement& m) {
-      return m.figure == "cycles" || m.figure == "power.average_mw" ||
-             starts_with(m.figure, "breakdown.");
-    });
-    if (all.size() == before) append(all, figures);
-  }
-  return timings_among(all);
-}
-
-/// What the config written to `heir` puts under `base:`: the name of a shipped config if that was
-/// typed, or else a path.
-std::string base_name(const std::string& typed, const std::string& base, const std::string& heir) {
-  if (typed != base) return stem_of(base);
-  const std::filesystem::path folder = std::filesystem::absolute(heir).parent_path();
-  const std::string relative = std::filesystem::relative(base, folder).string();
-  return heir == "-" || starts_with(relative, "../../")
-             ? std::filesystem::absolute(base).lexically_normal().string()
-             : relative;
-}
 
 std::string report_beside(const std::string& suites) {
   std::string path = std::filesystem::path(suites).replace_extension(".md").string();
@@ -127,33 +91,6 @@ Status validate_command(const Arguments& arguments) {
                           [&] { return printable_lines(to_markdown(validation)); },
                           [&] { return to_html(validation); }});
   return validation.passed ? done : found_failure;
-}
-
-Status calibrate_command(const Arguments& arguments) {
-  Transcript told;
-  const Config config = config_of(arguments);
-  std::vector<Measurement> measurements = measurements_in(arguments.files);
-  if (measurements.empty()) fail_at(arguments.files[0], "no figure here says how long a run took");
-  for (Measurement& measurement : measurements)
-    measurement.overrides.insert(measurement.overrides.begin(), arguments.overrides.begin(),
-                                 arguments.overrides.end());
-  const Predictor predictor(measurements, config, workers_of(arguments));
-  std::vector<std::string> inputs = predictor.files();
-  append(inputs, config.files);
-  check_outputs(arguments, inputs);
-  const Calibration calibration =
-      calibrate(config, predictor,
-                {arguments.fit, arguments.from_defaults, arguments.folds, arguments.evaluations});
-  log_warnings(calibration.warnings);
-  const auto base = [&] {
-    return base_name(arguments.config, config.files.back(), arguments.output);
-  };
-  write_outputs(arguments,
-                {[&] { return to_text(calibration); },
-                 [&] { return with_diagnostics(to_json(calibration), told.diagnostics); },
-                 [&] { return to_csv(calibration.rows); },
-                 [&] { return to_yaml(calibration, base(), arguments.overrides); }});
-  return done;
 }
 
 }  // namespace npusim::cli

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
+#include "config/ensemble.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "formats/workload_file.hpp"
@@ -76,7 +77,7 @@ class Options {
           "Give the GPNPU's power at this frame rate, and not at full speed");
     app.add_flag("--sensitivity", typed.sensitivity, "Show what doubling each resource buys");
     app.add_flag("--uncertainty", typed.uncertainty,
-                 "Rerun across the assumed and fitted parameters");
+                 "Run the config's ensemble, for intervals and chances");
     jobs();
   }
   void criteria() {
@@ -214,18 +215,29 @@ void validate_options(Options& add) {
 void calibrate_options(Options& add) {
   add.config();
   add.operand("DATA", add.typed.files,
-              "Tables of measurements, or pairs of a workload and its post-ISS report");
-  add.file("-o,--output", add.typed.output, "the fitted config");
+              "Tables of measurements, or pairs of a workload and its post-ISS report")->required(false);
+  add.file("-o,--output", add.typed.output, "the fitted config, with its ensemble");
   add.value("--fit", add.typed.fit, "KEY,KEY",
-            "Fit these, in place of those that the config marks as fitted")
+            "Fit these, and not whatever the data determine")
       ->delimiter(',');
   add.app.add_flag("--from-defaults", add.typed.from_defaults,
                    "Start from the declared defaults, not from an earlier fit");
   add.value("--folds", add.typed.folds, "N", "Of the cross-validation, 5 by default; 0 skips it")
       ->check(CLI::Range(0, 100));
   add.value("--evaluations", add.typed.evaluations, "N",
-            "Passes over the data in one fit, 60 by default")
+            "The most steps of one search, 60 by default")
       ->check(CLI::Range(1, 10'000));
+  add.value("--members", add.typed.members, "N", "Of the ensemble, 40 by default; 0 skips it")
+      ->check(CLI::Range(0, 0) | CLI::Range(10, static_cast<int>(kMostMembers)))
+      ->option_text("N");
+  add.value("--noise", add.typed.noise, "2%", "The doubt about each measured time and power");
+  CLI::Option* const question = add.value("--suggest", add.typed.workload, "WORKLOAD",
+                                          "Rank what to measure, to know this workload better");
+  add.value("--candidates", add.typed.candidates, "A,B", "The workloads that you could measure")
+      ->delimiter(',')->needs(question);
+  add.value("--sizes", add.typed.sizes, "8,16,32", "The sides of the arrays that you could measure")
+      ->delimiter(',')->check(CLI::Range(1, 1024))->needs(question);
+  add.reading();
   add.data_files();
   add.jobs();
 }
@@ -272,7 +284,7 @@ constexpr Command kCommands[] = {
      validate_options, validate_command},
     {"calibrate", "CONFIG DATA...", "Fit a config to measurements",
      "calibrate hailo8 measured.csv -o mine.yaml\ncalibrate qc_u a.onnx a.txt b.onnx b.txt -o "
-     "mine.yaml",
+     "mine.yaml\ncalibrate qc_u --suggest resnet50",
      calibrate_options, calibrate_command},
 };
 

@@ -65,6 +65,10 @@ struct Arguments {
   bool from_defaults = false;
   int folds = 5;
   int evaluations = 60;
+  int members = 40;
+  std::string noise;
+  std::vector<std::string> candidates;
+  std::vector<int64_t> sizes;
 
   Verbosity verbosity() const {
     if (quiet) return Verbosity::errors;

@@ -54,7 +54,9 @@ void add_studies(Finished& run, const Arguments& arguments) {
   SweepRequest demands;
   if (!arguments.fps.empty()) demands.constraints = {{"fps>=" + arguments.fps, "--fps"}};
   if (result.scenario) demands.constraints = {{"missed<=0", "--uncertainty"}};
-  const Uncertainty found = uncertainty_of({candidate}, Criteria(demands), workers_of(arguments));
+  const Sampled sampled(candidate, workers_of(arguments));
+  add_intervals(result, sampled);
+  const Uncertainty found = uncertainty_of({&sampled}, 1, Criteria(demands));
   result.tables.push_back(found.table);
   append(result.notes, found.notes);
 }

@@ -6,10 +6,8 @@
 #include "commands.hpp"
 #include "core/errors.hpp"
 #include "core/stopwatch.hpp"
-#include "explore/sensitivity.hpp"
 #include "explore/sweep/resume.hpp"
-#include "explore/sweep/summary.hpp"
-#include "explore/uncertainty.hpp"
+#include "explore/sweep/studies.hpp"
 #include "inputs.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
@@ -99,26 +97,6 @@ SweepRequest request_of(const Arguments& arguments) {
   return request;
 }
 
-void study_the_best(SweepSummary& summary, const SweepPlan& plan, const Arguments& arguments,
-                    const WorkerOptions& workers) {
-  if (!arguments.sensitivity && !arguments.uncertainty) return;
-  std::vector<Candidate> best;
-  for (const int64_t design : contenders_of(summary.analysis)) {
-    best.push_back({summary.name_of(design), plan.config_of(design),
-                    mapped(sequence<int64_t>(0, plan.workloads()), [&](int64_t i) {
-                      return plan.workload_of(design * plan.workloads() + i);
-                    })});
-    for (Application& application : best.back().workloads)
-      plan.rewrite_as_asked(best.back().config, application);
-  }
-  if (best.empty()) return;
-  if (arguments.sensitivity) summary.tables.push_back(sensitivity_of(best[0], workers));
-  if (!arguments.uncertainty) return;
-  const Uncertainty found = uncertainty_of(best, summary.analysis.criteria, workers);
-  summary.tables.push_back(found.table);
-  append(summary.notes, found.notes);
-}
-
 /// A finished sweep. `summary` holds a reference to `journal`.
 struct Swept {
   Swept(Journal rows, const Criteria& criteria, const Transcript& told)
@@ -158,7 +136,8 @@ std::optional<Renderers> sweep(const Arguments& arguments,
     fail("--shard writes --csv and nothing else; 'gpnpu-sim merge' then reports on all shards");
   WorkerOptions workers = workers_of(arguments);
   workers.timeout = arguments.timeout;
-  const SweepPlan plan(request);
+  const auto shared_plan = std::make_shared<const SweepPlan>(request);
+  const SweepPlan& plan = *shared_plan;
   check_outputs(arguments, plan.files());
   log_warnings(plan.warnings());
   const bool merges = !arguments.shards.empty();
@@ -173,7 +152,8 @@ std::optional<Renderers> sweep(const Arguments& arguments,
   }
   if (shard.count == 1)
     return report(std::move(journal), criteria, told, arguments.csv, [&](SweepSummary& summary) {
-      study_the_best(summary, plan, arguments, workers);
+      if (arguments.sensitivity) add_sensitivity(summary, plan, workers);
+      if (arguments.uncertainty) add_uncertainty(summary, shared_plan, workers);
     });
   finish_journal(journal, arguments.csv);
   return std::nullopt;

@@ -95,9 +95,8 @@ Metrics figures_in(const SweepRow& row) {
   return figures;
 }
 
-std::vector<int64_t> contenders_of(const Analysis& analysis) {
+std::vector<int64_t> contenders_of(const Analysis& analysis, size_t most_of_a_kind) {
   const Criteria& criteria = analysis.criteria;
-  constexpr size_t most_of_a_kind = 3;
   std::vector<int64_t> best = analysis.ranking;
   best.resize(std::min(best.size(), most_of_a_kind));
   std::vector<std::tuple<double, double, int64_t>> misses;

@@ -59,9 +59,9 @@ struct Analysis {
   bool has_area() const { return size_metric != metric_named("peak_macs_per_cycle"); }
 };
 
-/// The best design and its rivals: the runners-up, and the better designs that miss a constraint by
-/// least.
-std::vector<int64_t> contenders_of(const Analysis& analysis);
+/// The best design and its rivals: so many of the ranking, and of the better designs that miss a
+/// constraint by least.
+std::vector<int64_t> contenders_of(const Analysis& analysis, size_t most_of_a_kind);
 
 /// A row's figures, with the timed share that rows of earlier releases only imply.
 Metrics figures_in(const SweepRow& row);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "explore/sampled.hpp"
 #include "explore/sweep/analysis.hpp"
 
 namespace npusim {
@@ -13,6 +14,8 @@ struct SweepSummary {
   /// From the sensitivity and uncertainty studies of the best designs.
   std::vector<Table> tables = {};
   std::vector<std::string> notes = {};
+  /// Set with --uncertainty. A design's ensemble is run when it is first asked for.
+  std::function<const Sampled&(int64_t design)> sampled = nullptr;
 
   /// A design's name, as in "qc_u, ocm.size=4MiB".
   std::string name_of(int64_t design) const;

@@ -105,22 +105,28 @@ Speed speed_of(const SweepSummary& summary, std::optional<int64_t> workload) {
   return counts_tokens ? Speed{tokens, "Tokens/s"} : Speed{metric_named("fps"), "FPS"};
 }
 
-/// A figure by the first two dimensions, at the best of any others. NaN where nothing ran, or
-/// nothing can be built, or only a part of the workload was timed.
-std::vector<std::vector<double>> grid_of(const SweepSummary& summary,
-                                         const std::vector<Dimension>& dimensions, int64_t workload,
-                                         size_t metric) {
+/// A figure and the design that has it. NaN where nothing ran, or nothing can be built, or only a
+/// part of the workload was timed.
+struct GridCell {
+  double value = std::nan("");
+  int64_t design = 0;
+};
+using Grid = std::vector<std::vector<GridCell>>;
+
+/// A figure by the first two dimensions, at the best of any others.
+Grid grid_of(const SweepSummary& summary, const std::vector<Dimension>& dimensions,
+             int64_t workload, size_t metric) {
   const bool flat = dimensions.size() == 1;
-  std::vector<std::vector<double>> grid(
-      flat ? 1 : dimensions[1].labels.size(),
-      std::vector<double>(dimensions[0].labels.size(), std::nan("")));
+  Grid grid(flat ? 1 : dimensions[1].labels.size(),
+            std::vector<GridCell>(dimensions[0].labels.size()));
   for (const Design& design : summary.analysis.designs) {
-    double& cell = grid[flat ? 0 : dimensions[1].position_of[design.number]]
-                       [dimensions[0].position_of[design.number]];
+    GridCell& cell = grid[flat ? 0 : dimensions[1].position_of[design.number]]
+                         [dimensions[0].position_of[design.number]];
     const Metrics figures =
         figures_in(summary.journal.row(design.number * summary.journal.workloads() + workload));
-    if (!is_partly_timed(figures) && !design.is_infeasible)
-      cell = std::fmax(cell, figures.at(metric));
+    if (!is_partly_timed(figures) && !design.is_infeasible &&
+        (std::isnan(cell.value) || figures.at(metric) > cell.value))
+      cell = {figures.at(metric), design.number};
   }
   return grid;
 }
@@ -141,37 +147,46 @@ Chart::Axis axis_of(const Dimension& dimension) {
 
 constexpr int64_t kMostCurves = 8;
 
-/// A curve for each row of `grid`, or for kMostCurves evenly spread rows if there are more.
+/// All of 0 to `count` - 1, or kMostCurves of them that are evenly spread.
+std::vector<int64_t> evenly_among(int64_t count) {
+  const int64_t taken = std::min(count, kMostCurves);
+  return mapped(sequence<int64_t>(0, taken),
+                [&](int64_t i) { return scaled(count - 1, i, std::max<int64_t>(taken - 1, 1)); });
+}
+
+using IntervalOf = std::function<std::optional<Interval>(int64_t design)>;
+
+/// A curve for some rows of `grid`. With `interval_of`, each has a ribbon through some of its points.
 Chart curves_of(const std::string& title, const Speed& speed,
-                const std::vector<Dimension>& dimensions,
-                const std::vector<std::vector<double>>& grid) {
-  Chart chart{title, axis_of(dimensions[0]), {speed.title}};
+                const std::vector<Dimension>& dimensions, const Grid& grid,
+                const IntervalOf& interval_of) {
+  Chart chart{title + (interval_of ? ", with 80% intervals" : ""), axis_of(dimensions[0]), {speed.title}};
   const bool is_numeric = dimensions[0].is_numeric();
-  const int64_t curves = std::min(count_of(grid), kMostCurves);
-  for (int64_t curve = 0; curve < curves; ++curve) {
-    const int64_t row = scaled(count_of(grid) - 1, curve, std::max<int64_t>(curves - 1, 1));
-    Chart::Series line{dimensions.size() == 1 ? speed.title : dimensions[1].labels[row],
-                       Mark::line};
+  for (const int64_t row : evenly_among(count_of(grid))) {
+    std::map<double, GridCell> by_place;
     for (int64_t column = 0; column < count_of(grid[row]); ++column) {
-      if (!std::isnan(grid[row][column]))
-        line.points.push_back(
-            {is_numeric ? dimensions[0].numbers[column] : real(column), grid[row][column]});
+      if (!std::isnan(grid[row][column].value))
+        by_place[is_numeric ? dimensions[0].numbers[column] : real(column)] = grid[row][column];
     }
-    std::sort(line.points.begin(), line.points.end(),
-              [](const Chart::Point& a, const Chart::Point& b) { return a.x < b.x; });
+    const std::vector<std::pair<double, GridCell>> cells(by_place.begin(), by_place.end());
+    Chart::Series line{dimensions.size() == 1 ? speed.title : dimensions[1].labels[row], Mark::line};
+    for (const auto& [x, cell] : cells) line.points.push_back({x, cell.value});
+    for (const int64_t i : evenly_among(interval_of ? count_of(cells) : 0)) {
+      if (const auto interval = interval_of(cells[i].second.design))
+        line.ribbon.emplace_back(cells[i].first, *interval);
+    }
     chart.series.push_back(std::move(line));
   }
   return chart;
 }
 
-Table heat_map_of(const std::vector<Dimension>& dimensions,
-                  const std::vector<std::vector<double>>& grid) {
+Table heat_map_of(const std::vector<Dimension>& dimensions, const Grid& grid) {
   Table table{"", {{"", dimensions[1].title + " \\ " + dimensions[0].title}}, {}};
   for (const std::string& label : dimensions[0].labels)
     table.columns.push_back({"", label, Style::number});
   for (size_t row = 0; row < grid.size(); ++row) {
     table.rows.push_back({dimensions[1].labels[row]});
-    for (const double fps : grid[row]) table.rows.back().push_back(value_or_none(fps));
+    for (const GridCell& cell : grid[row]) table.rows.back().push_back(value_or_none(cell.value));
   }
   return table;
 }
@@ -236,15 +251,18 @@ std::string to_html(const SweepSummary& summary) {
   for (int64_t workload = 0; has_curves && workload < count_of(analysis.workloads); ++workload) {
     const Speed speed = speed_of(summary, workload);
     const auto grid = grid_of(summary, dimensions, workload, speed.metric);
-    if (all_of(grid, [](const std::vector<double>& row) {
-          return all_of(row, [](double cell) { return std::isnan(cell); });
+    if (all_of(grid, [](const std::vector<GridCell>& row) {
+          return all_of(row, [](const GridCell& cell) { return std::isnan(cell.value); });
         }))
       continue;
     const std::string title =
         fmt::format("{} of {}{}{}", speed.title, analysis.workloads[workload],
                     dimensions.size() > 1 ? ", by " + dimensions[1].title : "",
                     dimensions.size() > 2 ? ", at the best of the other keys" : "");
-    Chart curves = curves_of(title, speed, dimensions, grid);
+    const IntervalOf interval_of = [&](int64_t design) {
+      return summary.sampled(design).interval_of(speed.metric, workload);
+    };
+    Chart curves = curves_of(title, speed, dimensions, grid, summary.sampled ? interval_of : nullptr);
     curves.is_wide = analysis.workloads.size() == 1;
     page.add_chart(curves);
     if (count_of(grid) > kMostCurves) page.add_table(title, heat_map_of(dimensions, grid), true);

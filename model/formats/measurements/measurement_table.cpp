@@ -1,5 +1,7 @@
 #include "formats/measurements/measurement_table.hpp"
 
+#include <map>
+
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/log.hpp"
@@ -25,7 +27,7 @@ const std::vector<std::string>& table_columns() {
   static const std::vector<std::string> columns = [] {
     std::vector<std::string> all{"workload", "config", "set"};
     append(all, mapped(workload_options(), column_of));
-    append(all, {"label", "kind", "family", "source", "note"});
+    append(all, {"operator", "region", "one_of", "noise", "label", "kind", "family", "source", "note"});
     return all;
   }();
   return columns;
@@ -33,7 +35,7 @@ const std::vector<std::string>& table_columns() {
 
 const std::vector<std::string>& figure_columns() {
   static const std::vector<std::string> columns{"fps", "latency_ms", "cycles", "mac_utilization",
-                                                "ii",  "contexts"};
+                                                "ii",  "contexts", "regions"};
   return columns;
 }
 
@@ -49,6 +51,7 @@ bool is_a_share(const std::string& column) { return column == "mac_utilization";
 
 std::string column_named(std::string_view title) {
   if (letters_and_digits(title) == "model") return "workload";
+  if (letters_and_digits(title) == "operators") return "operator";
   if (contains(split("notes remark remarks comment comments", ' '), letters_and_digits(title)))
     return "note";
   std::vector<std::string> known = table_columns();
@@ -99,6 +102,11 @@ void describe_run(Measurement& run, const std::string& column, const std::string
   if (column == "workload") run.workload = file_meant_in(file, cell, {kWorkloads, kModels});
   if (column == "config") run.config = file_meant_in(file, cell, {kConfigs});
   if (column == "set") run.overrides = words_of(cell);
+  if (column == "operator")
+    run.operators = mapped(split(cell, ';'), [](auto name) { return std::string(trim(name)); });
+  if (column == "region") run.region = cell;
+  if (column == "one_of") run.one_of = cell;
+  if (column == "noise") run.noise = at_place(column, [&] { return parse_noise(cell); });
   if (column == "label") run.label = cell;
   if (column == "kind") run.kind = cell;
   if (column == "family") run.family = cell;
@@ -119,7 +127,11 @@ Measurement with_figure(Measurement run, const Columns& columns, CsvRow row, siz
   run.one_or_many = column == "contexts" && (lower(cell) == "one" || lower(cell) == "many");
   const std::optional<double> value =
       run.one_or_many ? (lower(cell) == "one" ? 1 : 2) : row.number(index);
-  if (!value || *value <= 0) fail_at(column, "expected a positive number, not {}", quote(typed));
+  if (run.is_of_a_part() && column != "cycles" && !run.is_a_category())
+    fail_at(column, "an operator or a region has only cycles and breakdown.CATEGORY");
+  const bool may_be_zero = run.is_of_a_part() || run.is_a_category();
+  if (!value || *value < 0 || (*value == 0 && !may_be_zero))
+    fail_at(column, "expected a positive number, not {}", quote(typed));
   if (parse_grouped_real(cell).value_or(*value) != *value)
     fail_at(column, "{} may be {} or {}; write one of those", quote(cell), *value,
             *parse_grouped_real(cell));
@@ -165,12 +177,35 @@ std::vector<Measurement> read_row(const CsvRow& row, const Columns& all, const s
     describe_run(run, columns[i], row.cells[i], file);
   }
   if (run.workload.empty()) fail("the row names no workload");
+  if (!run.operators.empty() && !run.region.empty())
+    fail("the row names both an operator and a region; keep one");
   if (figures.empty()) fail("the row has no measured figure, such as fps or latency_ms");
   parse_read_options(run.options);
   return mapped(figures, [&](size_t i) { return with_figure(run, all, row, i); });
 }
 
+void check_guesses_agree(const std::vector<Measurement>& measurements) {
+  std::map<std::pair<std::string, std::string>, double> values;
+  for (const Measurement& m : measurements) {
+    if (m.one_of.empty()) continue;
+    const double first = values.try_emplace({m.one_of, m.figure}, m.value).first->second;
+    if (m.value != first)
+      fail_at(m.place, "{} is {}, but an earlier row of one_of {} has {}; they stand for one figure",
+              m.figure, m.value, quote(m.one_of), first);
+  }
+}
+
 }  // namespace
+
+double parse_noise(std::string_view cell) {
+  const bool in_percent = ends_with(cell, "%");
+  std::string number(trim(cell.substr(0, cell.size() - (in_percent ? 1 : 0))));
+  std::replace(number.begin(), number.end(), ',', '.');
+  const double noise = parse_real(number).value_or(0) / (in_percent ? 100 : 1);
+  if (noise < 0.001 || noise >= 1)
+    fail("expected a share from 0.1% to under 100%, as in 2% or 0.02, not {}", quote(cell));
+  return noise;
+}
 
 std::vector<Measurement> parse_measurement_table(std::string_view text, const std::string& file) {
   if (starts_with(text, kVersionLine)) {
@@ -211,6 +246,7 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
       append(measurements, read_row(row, *columns, file));
     }
   });
+  check_guesses_agree(measurements);
   if (measurements.empty())
     fail_at(file,
             "expected a row of column names, as in 'workload,batch,fps', and a row for each run");

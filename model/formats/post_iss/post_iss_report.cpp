@@ -151,8 +151,22 @@ void add_reading(const Entry& entry, const Reading& reading, PostIssReport& repo
     fail("it differs from an earlier line; paste one report at a time");
 }
 
+/// The compiler counts its fused steps in a progress bar that begins as in "FILM 28/28:".
+std::optional<int64_t> fused_steps_in(std::string_view line) {
+  const size_t word = line.find("FILM ");
+  const size_t slash = line.find('/', word);
+  if (slash == std::string::npos || !parse_integer(trim(line.substr(word + 5, slash - word - 5))))
+    return std::nullopt;
+  return parse_integer(line.substr(slash + 1, line.find(':', slash) - slash - 1));
+}
+
 /// Adds a line's figure to `report`. Returns a warning if the figure cannot be read, or else "".
 std::string read_line(std::string_view line, bool follows_a_figure, PostIssReport& report) {
+  if (const std::optional<int64_t> steps = fused_steps_in(line)) {
+    // The bar is drawn for each pass, and the last one counts.
+    if (*steps > 0) report.figures["regions"] = real(*steps);
+    return "";
+  }
   const std::vector<std::string> cells = cells_of(line);
   if (follows_a_figure && cells.size() == 1 &&
       (parse_grouped_real(cells[0]) || is_in_thousands(cells[0])))
@@ -225,6 +239,7 @@ PostIssReport parse_post_iss_report(std::string_view text, const std::string& fi
         at_place(place, [&] { return read_line(line.text, follows_a_figure, report); });
     if (!problem.empty()) report.warnings.push_back(Diagnostic{"line-not-read", problem}.at(place));
   }
+  if (report.figures.count("regions") > 0) report.rounding["regions"] = 0;
   check_categories(report, file);
   if (has_part(text, "data_ocm") && report.figures.count("breakdown.data_ocm") == 0 &&
       report.warnings.empty())

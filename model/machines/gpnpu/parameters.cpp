@@ -18,6 +18,12 @@ Parameter cost(std::string key, std::string fallback, std::string_view least, st
                   std::move(description));
 }
 
+/// Off by default, and an ensemble tries it both ways.
+Parameter open_flag(std::string key, std::string description) {
+  return open_among({"false", "true"},
+                    flag(std::move(key), false, kAssumed, std::move(description)));
+}
+
 void declare_array(Bindings<P>& table) {
   table.add(&P::clock, quantity("clock", Unit::frequency, "1.7GHz", {"1MHz", "20GHz"}, kPublished,
                                 "Clock of the array and the OCM"));
@@ -40,9 +46,10 @@ void declare_array(Bindings<P>& table) {
   table.declare(quantity("array.operand_reuse", Unit::count, "auto", {"1", "1024"}, kAssumed,
                          "The most MACs that an operand feeds from a register, once it is read "
                          "from the LRM; auto is 16"));
-  table.add(&P::border, quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
+  // All three published totals of LRM have a border of 2.
+  table.add(&P::border, implied(quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
                                  "Depth of the ring of cells that holds halos around the array; a "
-                                 "wider halo passes in steps"));
+                                 "wider halo passes in steps")));
 }
 
 void declare_multicore(Bindings<P>& table) {
@@ -135,9 +142,9 @@ void declare_on_chip_transfers(Bindings<P>& table) {
                "for each column"));
   table.add(
       &P::port_word,
-      quantity(
+      open_among({"1", "2", "4"}, quantity(
           "tile_dma.word", Unit::count, "4", {"1", "4"}, kAssumed,
-          "Bytes of that rate that one element takes at least; 1 packs int8 channels into words"));
+          "Bytes of that rate that one element takes at least; 1 packs int8 channels into words")));
   table.declare(cost("tile_dma.latency", "auto", "0", "10000",
                      "From a load or store command to its first row: 16, or more where the OCM and "
                      "the wires take longer"));
@@ -180,7 +187,7 @@ void declare_external(Bindings<P>& table) {
             by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kPublished,
                                "Width in DDR of float32 inputs and outputs: 8, 16 or 32")));
   table.add(&P::io_overlap,
-            flag("io.overlap", false, kAssumed,
+            open_flag("io.overlap",
                  "Whether the array works while a float32 input is still arriving"));
 }
 
@@ -191,7 +198,7 @@ void declare_compiler(Bindings<P>& table) {
                    kPublished, "What float32 operators run in"));
   table.add(&P::fusion, flag("compiler.fusion", true, kPublished,
                              "Keep intermediate results in LRM from one operator to the next"));
-  table.add(&P::packing, flag("compiler.packing", false, kAssumed,
+  table.add(&P::packing, open_flag("compiler.packing",
                               "Fill the array by flattening maps, packing their leftover strips "
                               "and cutting them into blocks"));
   table.add(
@@ -199,7 +206,7 @@ void declare_compiler(Bindings<P>& table) {
       quantity(
           "compiler.region_kernels", Unit::count, "24", {"1", "64"}, kAssumed,
           "The most kernels in one region, for the instruction memory that its code must fit"));
-  table.add(&P::resident_weights, flag("compiler.resident_weights", false, kAssumed,
+  table.add(&P::resident_weights, open_flag("compiler.resident_weights",
                                        "Keep as many weights as fit in the OCM between frames"));
 }
 

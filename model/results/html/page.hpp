@@ -20,6 +20,8 @@ struct Chart {
     std::string name;
     Mark mark = Mark::points;
     std::vector<Point> points = {};
+    /// Around a line: the range of y to shade at some x, in rising order of x.
+    std::vector<std::pair<double, Interval>> ribbon = {};
   };
   struct Axis {
     std::string title;

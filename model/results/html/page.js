@@ -87,6 +87,16 @@ function shadeBands({ ctx, chartArea, scales }, series, areUpright) {
   }
 }
 
+function shadeRibbons({ ctx, scales }, series) {
+  for (const [index, one] of series.entries()) {
+    const outline = [...one.ribbon.map(({ x, low }) => [x, low]), ...one.ribbon.map(({ x, high }) => [x, high]).reverse()];
+    ctx.fillStyle = `${colourOf(one, index)}30`;
+    ctx.beginPath();
+    for (const [x, y] of outline) ctx.lineTo(scales.x.getPixelForValue(x), scales.y.getPixelForValue(y));
+    ctx.fill();
+  }
+}
+
 // Writes each name at the first free corner of its point, later series first. A name with no room
 // is left to the tooltip.
 function writeNames({ ctx, chartArea, scales }, series) {
@@ -142,16 +152,20 @@ function rowsOf({ x, y, series }, options) {
 
 function plotOf({ x, y, series }, options) {
   const hasRows = y.categories.length > 0;
+  const highs = series.flatMap(({ ribbon }) => ribbon.map(({ high }) => high));
   const textOf = (axis, value) => axis.categories[value] ?? axis.ticks.find((tick) => tick.value === value)?.text ?? short(value);
   const label = ({ raw, dataset }) => `${raw.label || dataset.label}: ${textOf(x, raw.x)}${hasRows ? "" : `, ${textOf(y, raw.y)}`}`;
   return {
     type: "scatter",
     data: { datasets: series.map(datasetOf) },
-    plugins: [{ beforeDatasetsDraw: (chart) => shadeBands(chart, series, hasRows), afterDatasetsDraw: (chart) => writeNames(chart, series) }],
+    plugins: [
+      { beforeDatasetsDraw: (chart) => shadeBands(chart, series, hasRows), afterDatasetsDraw: (chart) => writeNames(chart, series) },
+      { beforeDatasetsDraw: (chart) => shadeRibbons(chart, series) },
+    ],
     options: {
       ...options,
       plugins: { legend: { position: "bottom", reverse: true, labels: { boxWidth: 12 } }, tooltip: { callbacks: { label } } },
-      scales: { x: scaleOf(x), y: { ...scaleOf(y), reverse: hasRows } },
+      scales: { x: scaleOf(x), y: { ...scaleOf(y), reverse: hasRows, ...(highs.length > 0 && { suggestedMax: Math.max(...highs) }) } },
     },
   };
 }

@@ -83,7 +83,6 @@ std::vector<Figure> headline_of(const Result& result) {
     figures.erase(figures.begin(), figures.begin() + 2);
     figures.insert(figures.begin(), result.headline.begin(), result.headline.end());
   }
-  append(figures, result.interval_figures());
   return figures;
 }
 
@@ -134,6 +133,7 @@ std::string to_html(const Result& result, const Table& changes) {
     add_best_changes(page, result, changes);
   }
   std::vector<Figure> figures = headline_of(result);
+  append(figures, result.interval_figures());
   append(figures, result.figures);
   page.add_figures(with_whole_titles(figures));
   if (result.scenario) {

@@ -159,6 +159,7 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   add_external_traffic(result);
   result.masked_macs = masked_macs_of(workload);
   const std::vector<std::vector<Activity>> activities = add_layers(result, workload, chip, runs);
+  result.figures.push_back(datum("regions", result.hardware_layers));
   Activity activity;
   for (const Run& run : runs) {
     for (const Activity& region : activities[&run - runs.data()]) activity += region;

@@ -1,27 +1,36 @@
 #pragma once
 
-#include "accuracy/predictor.hpp"
+#include "accuracy/calibration/fit.hpp"
 
 namespace npusim {
 
 struct CalibrationOptions {
-  /// The keys to fit. If empty, those that the config marks as fitted.
+  /// The keys to fit. If empty, those that the data determine.
   std::vector<std::string> keys;
   /// Starts from the declared defaults, so that no earlier fit to the same data helps a fold.
   bool from_defaults = false;
   int64_t folds = 5;
   int64_t evaluations = 60;
+  int64_t members = kUsualMembers;
+  double noise = kUsualNoise;
 };
 
 struct Calibration {
-  std::vector<std::string> assignments;  ///< KEY=VALUE.
-  Table parameters;
+  struct Errors {
+    ErrorSummary before;
+    ErrorSummary fitted;
+    ErrorSummary cross_validated;
+  };
+
+  Fit fit;
+  Overrides assignments;  ///< Of the keys that were fitted.
+  /// The members of `fit` for a config file. Unset if there are too few.
+  std::optional<Ensemble> ensemble;
   Table rows;
   int64_t networks = 0;
   int64_t folds = 0;  ///< 0 where there was no cross-validation.
-  ErrorSummary before;
-  ErrorSummary fitted;
-  ErrorSummary cross_validated;
+  Errors errors;
+  std::map<Aspect, Errors> errors_by_aspect;
   std::string left_out;  ///< What a fold leaves out: "networks" or "families".
   /// The range of measured / predicted that holds 80% of the held-out FPS. Unset if there are too
   /// few.
@@ -31,17 +40,14 @@ struct Calibration {
   std::vector<Diagnostic> warnings;
 };
 
-/// Keeps the measurements of time, speed or power that have a positive value.
-std::vector<Measurement> timings_among(std::vector<Measurement> measurements);
+/// Keeps the measurements that a fit can use.
+std::vector<Measurement> evidence_among(std::vector<Measurement> measurements);
 
 /// One set of values serves every config that the measurements name.
 Calibration calibrate(const Config& config, const Predictor& predictor,
                       const CalibrationOptions& options);
 
-std::string to_text(const Calibration& calibration);
-std::string to_json(const Calibration& calibration);
-/// A config that inherits from `base`, with `overrides` and the fitted values.
-std::string to_yaml(const Calibration& calibration, const std::string& base,
-                    const std::vector<std::string>& overrides);
+/// `config` with the fitted values and their ensemble.
+Config calibrated(const Config& config, const Calibration& calibration);
 
 }  // namespace npusim

@@ -1,0 +1,149 @@
+#include "accuracy/calibration/search.hpp"
+
+#include "core/containers.hpp"
+
+namespace npusim {
+namespace {
+
+/// Differences of cost, which is the negative logarithm of a chance. The first means nothing, and
+/// the second leaves no chance.
+constexpr double kSlight = 1;
+constexpr double kDecisive = 8;
+
+std::vector<Guess> with_every_choice(const Guess& first, const std::vector<OpenChoice>& choices) {
+  std::vector<Guess> guesses{first};
+  for (size_t k = 0; k < choices.size(); ++k) {
+    for (const Guess& guess : std::vector(guesses)) {
+      for (size_t pick = 1; pick < choices[k].values.size(); ++pick)
+        guesses.emplace_back(guess).position.picks[k] = pick;
+    }
+  }
+  return guesses;
+}
+
+/// Keeps the guesses that may yet come near the best, and puts the best first. The worse the best
+/// one is, the less it says about the others.
+void drop_the_hopeless(const Descent& descent, std::vector<Guess>& guesses, double patience) {
+  const Vector hopes = mapped(guesses, [&](const Guess& guess) {
+    const Vector to = descent.proposal_of(guess);
+    return guess.time.objective.cost(to, guess.surface.figures_at(to));
+  });
+  const double best = *std::min_element(hopes.begin(), hopes.end());
+  std::vector<Guess> kept;
+  for (size_t i = 0; i < guesses.size(); ++i) {
+    if (hopes[i] <= best * (1 + patience) + kDecisive) kept.push_back(std::move(guesses[i]));
+  }
+  guesses = std::move(kept);
+}
+
+void sort_by_cost_of_time(std::vector<Guess>& guesses) {
+  std::stable_sort(guesses.begin(), guesses.end(), [](const Guess& a, const Guess& b) {
+    return a.cost_of(a.time) < b.cost_of(b.time);
+  });
+}
+
+/// Where even the best guess misses by more than the noise, the noise was put too low.
+void temper(std::vector<Guess>& guesses) {
+  for (const auto goal : {&Guess::time, &Guess::energy}) {
+    const double temperature = (guesses[0].*goal).objective.temperature_for(guesses[0].figures);
+    for (Guess& guess : guesses) (guess.*goal).objective.temperature = temperature;
+  }
+}
+
+void share_surface(const Surface& surface, std::vector<Guess>& guesses) {
+  for (Guess& guess : guesses) {
+    guess.surface = surface;
+    guess.surface.pass_through(guess.position.point, guess.figures);
+    guess.time.reach = guess.energy.reach = 1;
+  }
+}
+
+std::vector<Mode> weighed(const std::vector<Guess>& guesses) {
+  std::vector<Mode> modes = mapped(guesses, [](const Guess& guess) {
+    return Mode{guess, guess.time.objective.posterior(guess.surface, guess.position.point).log_volume -
+                           guess.cost_of(guess.time)};
+  });
+  std::stable_sort(modes.begin(), modes.end(),
+                   [](const Mode& a, const Mode& b) { return a.weight > b.weight; });
+  const double highest = modes[0].weight;
+  double sum = 0;
+  for (Mode& mode : modes) sum += mode.weight = std::exp(mode.weight - highest);
+  for (Mode& mode : modes) mode.weight /= sum;
+  return modes;
+}
+
+/// Holds at its start each key whose return there costs little, once the others have made up for it.
+void hold_the_undetermined(const Space& space, const Vector& deviations, Objective& objective,
+                           const Surface& surface, Vector& point) {
+  const auto cost_at = [&, whole = objective](const Vector& at) {
+    return whole.cost(at, surface.figures_at(at));
+  };
+  std::vector<Prior> by_distance = objective.priors;
+  std::stable_sort(by_distance.begin(), by_distance.end(), [&](const Prior& a, const Prior& b) {
+    return std::abs(point[a.coordinate]) / deviations[a.coordinate] <
+           std::abs(point[b.coordinate]) / deviations[b.coordinate];
+  });
+  for (const Prior& prior : by_distance) {
+    const size_t k = prior.coordinate;
+    if (space.is_named[k] || is_determined(prior, deviations[k])) continue;
+    Objective fewer = objective;
+    fewer.priors.erase(std::find_if(fewer.priors.begin(), fewer.priors.end(),
+                                    [&](const Prior& one) { return one.coordinate == k; }));
+    Vector tried = point;
+    tried[k] = 0;
+    tried = fewer.minimum(surface, tried);
+    if (cost_at(tried) > cost_at(point) + kSlight) continue;
+    objective = std::move(fewer);
+    point = std::move(tried);
+  }
+}
+
+}  // namespace
+
+bool is_determined(const Prior& prior, double deviation) {
+  return deviation <= std::min(0.25, 0.6 * prior.deviation);
+}
+
+std::vector<Mode> modes_of(const Descent& descent, int64_t steps) {
+  constexpr int64_t steps_in_a_round = 3;
+  constexpr double poor_fit = 1.5;
+  std::vector<Guess> guesses = with_every_choice(descent.first_guess(), descent.space().choices);
+  descent.settle(guesses);
+  for (int64_t round = 0; round * steps_in_a_round < steps; ++round) {
+    drop_the_hopeless(descent, guesses, round == 0 ? 1 : 0.3);
+    sort_by_cost_of_time(guesses);
+    const double before = guesses[0].cost();
+    descent.improve(guesses, std::min(steps_in_a_round, steps - round * steps_in_a_round));
+    sort_by_cost_of_time(guesses);
+    const bool has_ended = round > 0 && guesses[0].cost() > before - kSlight;
+    temper(guesses);
+    if (has_ended) break;
+    share_surface(descent.surface_at(guesses[0], guesses[0].time.objective.temperature > poor_fit),
+                  guesses);
+  }
+  return weighed(guesses);
+}
+
+Guess centre_of(const Descent& descent, const std::vector<Mode>& modes) {
+  constexpr int64_t steps = 4;
+  // Each choice that leaves the start must make the evidence that much likelier.
+  const auto merit = [](const Mode& mode) {
+    const Indices& picks = mode.guess.position.picks;
+    return std::log(mode.weight) + kSlight * real(std::count(picks.begin(), picks.end(), 0));
+  };
+  const Guess& best = std::max_element(modes.begin(), modes.end(), [&](const Mode& a, const Mode& b) {
+                        return merit(a) < merit(b);
+                      })->guess;
+  std::vector<Guess> plain{best};
+  Vector& point = plain[0].position.point;
+  for (Guess::Goal* goal : {&plain[0].time, &plain[0].energy}) {
+    hold_the_undetermined(descent.space(), best.deviations(), goal->objective, best.surface, point);
+    goal->reach = 1;
+  }
+  for (size_t k = 0; k < point.size(); ++k) point[k] = descent.space().unknowns[k].snapped(point[k]);
+  descent.settle(plain);
+  descent.improve(plain, steps);
+  return plain[0].cost() < best.cost() + kDecisive ? plain[0] : best;
+}
+
+}  // namespace npusim
