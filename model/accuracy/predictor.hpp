@@ -25,6 +25,13 @@ struct Prediction {
   double cycles = 0;    ///< Of the whole run.
 };
 
+/// A measurement beside what the model makes of it.
+struct Checked {
+  Measurement measured;
+  double predicted = 0;
+  std::optional<Interval> interval = std::nullopt;
+};
+
 /// The error relative to the measurement, and 0 within its rounding. Where only "one context or
 /// many" was measured, 0 for the right answer and 1 for the wrong one.
 double error_of(const Measurement& measurement, double predicted);
@@ -53,6 +60,7 @@ class Predictor {
   const std::vector<Measurement>& measurements() const { return measurements_; }
   const Config& config_of(size_t measurement) const { return runs_[run_of(measurement)].config; }
   std::vector<std::string> files() const;
+  const WorkerOptions& workers() const { return workers_; }
 
   /// The same for measurements that share a run.
   size_t run_of(size_t measurement) const { return places_[measurement].run; }

@@ -22,6 +22,7 @@ constexpr std::pair<const char*, SiliconCheck (*)(const std::string&)> kSiliconC
     {"voltage_law", check_voltage_law}};
 
 std::string file_of(const YamlNode& suite, const std::string& index) {
+  if (suite.find("hidden_chips") != nullptr) return index;
   const char* key = "table";
   for (const char* other : {"report", "dram_patterns"}) {
     if (suite.find(other) != nullptr) key = other;
@@ -62,7 +63,7 @@ std::vector<Measurement> measurements_of(const YamlNode& suite, const std::strin
 }
 
 Tolerances read_tolerances(const YamlNode& node) {
-  node.allow_only({"median", "p90", "worst", "right", "median_factor", "worst_factor"});
+  node.allow_only({"median", "p90", "worst", "right", "median_factor", "worst_factor", "least_held", "most_held"});
   Tolerances tolerances;
   for (const YamlNode& limit : node.entries()) {
     const std::string& text = limit.scalar();
@@ -81,9 +82,30 @@ Tolerances read_tolerances(const YamlNode& node) {
   return tolerances;
 }
 
+HiddenChips read_hidden_chips(const YamlNode& suite, const std::string& index) {
+  constexpr int64_t most_chips = 1000;
+  const YamlNode& node = suite.required("hidden_chips");
+  node.allow_only({"count", "measured", "unseen", "noise", "withheld", "seed"});
+  const auto workloads = [&](std::string_view key) {
+    const YamlNode& names = node.required(key);
+    if (names.scalars().empty()) fail_at(names.place, "expected one workload or more");
+    return mapped(names.scalars(), [&](const std::string& name) { return file_meant_in(index, name, {kWorkloads}); });
+  };
+  const YamlNode& count = node.required("count");
+  const YamlNode& noise = node.required("noise");
+  HiddenChips chips{file_meant_in(index, suite.required("config").scalar(), {kConfigs}),
+                    parse_integer(count.scalar()).value_or(0), workloads("measured"), workloads("unseen"),
+                    at_place(noise.place, [&] { return parse_noise(noise.scalar()); })};
+  if (chips.count < 1 || chips.count > most_chips)
+    fail_at(count.place, "expected 1 to {} chips, not {}", with_commas(most_chips), quote(count.scalar()));
+  if (const YamlNode* withheld = node.find("withheld")) chips.withheld = withheld->scalars();
+  if (const YamlNode* seed = node.find("seed")) chips.seed = seed->scalar();
+  return chips;
+}
+
 Suite read_suite(const YamlNode& node, const std::string& index) {
   node.allow_only({"title", "use", "note", "table", "report", "dram_patterns", "core_areas",
-                   "core_energies", "voltage_law", "config", "workload", "figures", "tolerance",
+                   "core_energies", "voltage_law", "hidden_chips", "config", "workload", "figures", "tolerance",
                    "tolerance_by_kind"});
   Suite suite{node.required("title").scalar(),
               node.required("use").scalar(),
@@ -98,7 +120,9 @@ Suite read_suite(const YamlNode& node, const std::string& index) {
     suite.measurements = std::move(found.measured);
     suite.worked_out = std::move(found.predicted);
   }
-  if (node.find("dram_patterns") != nullptr) {
+  if (node.find("hidden_chips") != nullptr) {
+    suite.hidden_chips = read_hidden_chips(node, index);
+  } else if (node.find("dram_patterns") != nullptr) {
     suite.patterns = read_dram_patterns(suite.file);
     suite.measurements = mapped(suite.patterns, [](const DramPattern& p) { return p.reference; });
   } else if (suite.runs_workloads()) {
@@ -112,7 +136,7 @@ Suite read_suite(const YamlNode& node, const std::string& index) {
     suite.tolerances = read_tolerances(*tolerance);
   const YamlNode* by_kind = node.find("tolerance_by_kind");
   if (by_kind == nullptr) return suite;
-  const std::vector<std::string> kinds = mapped(suite.measurements, kind_of);
+  const std::vector<std::string> kinds = suite.hidden_chips ? std::vector<std::string>{"cycles", "power"} : mapped(suite.measurements, kind_of);
   for (const YamlNode& entry : by_kind->entries()) {
     if (!contains(kinds, entry.key))
       fail_at(entry.place, "the suite has no figure of the kind {}{}", quote(entry.key),
@@ -122,7 +146,7 @@ Suite read_suite(const YamlNode& node, const std::string& index) {
   return suite;
 }
 
-/// The row of one kind of figure. `held` says of each FPS interval whether it holds the
+/// The row of one kind of figure. `held` says of each interval whether it holds the
 /// measurement.
 std::vector<Cell> summary_row(const Suite& suite, const std::string& kind,
                               const std::vector<double>& signed_errors,
@@ -137,11 +161,17 @@ std::vector<Cell> summary_row(const Suite& suite, const std::string& kind,
                   {"median", errors.median}, {"p90", errors.p90}, {"worst", errors.worst}};
   const std::map<std::string, double> as_factors{{"median_factor", factors.median},
                                                  {"worst_factor", factors.worst}};
+  const double share_held = ratio(std::count(held.begin(), held.end(), true), std::max<int64_t>(count_of(held), 1));
   std::vector<std::string> limits;
   bool within = true;
   const auto own = suite.tolerances_by_kind.find(kind);
   for (const auto& [statistic, limit] :
        own != suite.tolerances_by_kind.end() ? own->second : suite.tolerances) {
+    if (ends_with(statistic, "_held") && !held.empty()) {
+      const bool is_least = statistic == "least_held";
+      limits.push_back(fmt::format("held {} {:g}%", is_least ? ">=" : "<=", 100 * limit));
+      within = within && (is_least ? share_held >= limit : share_held <= limit);
+    }
     const bool is_a_factor = !calls && as_factors.count(statistic) > 0;
     if (is_a_factor) found[statistic] = as_factors.at(statistic);
     if (found.count(statistic) == 0) continue;
@@ -157,9 +187,29 @@ std::vector<Cell> summary_row(const Suite& suite, const std::string& kind,
                           {"verdict", limits.empty() ? "reported" : (within ? "ok" : "FAILED")}};
   for (const auto& [statistic, value] : found) cells.push_back({statistic, value});
   if (!held.empty())
-    cells.push_back(
-        {"in_interval", ratio(std::count(held.begin(), held.end(), true), count_of(held))});
+    cells.push_back({"in_interval", share_held});
   return cells;
+}
+
+/// Each figure of a suite, with the name of its config in place of the file.
+std::vector<Checked> checked_in(const Suite& suite, const WorkerOptions& workers) {
+  if (suite.hidden_chips) return calibrate_to(*suite.hidden_chips, workers);
+  std::vector<Checked> all;
+  if (!suite.runs_workloads()) {
+    const Vector values = suite.patterns.empty() ? suite.worked_out : mapped(suite.patterns, efficiency_of);
+    for (size_t i = 0; i < values.size(); ++i) all.push_back({suite.measurements[i], values[i]});
+    return all;
+  }
+  const Predictor predictor(suite.measurements, std::nullopt, workers);
+  const std::vector<Prediction> predicted = predictor.predict_all();
+  for (const size_t i : nearest_guesses(suite.measurements, predicted)) {
+    Checked& one = all.emplace_back(Checked{suite.measurements[i], predicted[i].value});
+    const Config& config = predictor.config_of(i);
+    one.measured.config = config.name;
+    if (one.measured.figure == "fps" && config.spread)
+      one.interval = predicted[i].doubts.interval(one.predicted, *config.spread);
+  }
+  return all;
 }
 
 Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers) {
@@ -188,34 +238,21 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
                           {"verdict", "Verdict"}},
                          {}}};
   log_phase("validating " + quote(suite.title));
-  std::optional<Predictor> predictor;
-  if (suite.runs_workloads()) predictor.emplace(suite.measurements, std::nullopt, workers);
-  const std::vector<Prediction> predicted =
-      predictor ? predictor->predict_all()
-                : mapped(suite.patterns.empty() ? suite.worked_out
-                                                : mapped(suite.patterns, efficiency_of),
-                         [](double value) {
-                           return Prediction{value, ""};
-                         });
   std::map<std::string, std::vector<bool>> held;
   std::vector<std::string> kinds;
   std::map<std::string, std::vector<double>> errors;
-  for (size_t i = 0; i < predicted.size(); ++i) {
-    const Measurement& m = suite.measurements[i];
-    const double error = error_of(m, predicted[i].value);
+  for (const auto& [m, predicted, interval] : checked_in(suite, workers)) {
+    const double error = error_of(m, predicted);
     const std::string kind = kind_of(m);
     append_once(kinds, kind);
     errors[kind].push_back(error);
-    if (const auto spread =
-            predictor && m.figure == "fps" ? predictor->config_of(i).spread : std::nullopt)
-      held[kind].push_back(
-          predicted[i].doubts.interval(predicted[i].value, *spread).holds(m.value));
+    if (interval) held[kind].push_back(interval->holds(m.value));
     part.rows.add_row(
-        {{"config", predictor ? predictor->config_of(i).name : m.config},
+        {{"config", m.config},
          {"run", label_of(m)},
          {"figure", m.figure},
          {"measured", m.one_or_many ? Value(m.value > 1 ? "many" : "one") : Value(m.value)},
-         {"simulated", predicted[i].value},
+         {"simulated", predicted},
          {"error", m.one_or_many ? Value(error == 0 ? "right" : "wrong") : Value(error)},
          {"use", suite.use}});
   }
@@ -259,6 +296,10 @@ std::vector<std::string> files_of(const std::vector<Suite>& suites) {
   for (const Suite& suite : suites) {
     files.push_back(suite.file);
     for (const DramPattern& pattern : suite.patterns) append_once(files, pattern.device);
+    if (const std::optional<HiddenChips>& chips = suite.hidden_chips) {
+      for (const auto& names : {chips->measured, chips->unseen, load_config(chips->config).files})
+        append(files, names);
+    }
     if (!suite.runs_workloads()) continue;
     for (const Measurement& measurement : suite.measurements) {
       append_once(files, measurement.workload);

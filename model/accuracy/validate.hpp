@@ -1,7 +1,7 @@
 #pragma once
 
 #include "accuracy/dram_patterns.hpp"
-#include "accuracy/predictor.hpp"
+#include "accuracy/hidden_chips.hpp"
 
 namespace npusim {
 
@@ -21,8 +21,10 @@ struct Suite {
   std::vector<DramPattern> patterns = {};
   /// In a suite of real silicon, which needs no simulation: the prediction of each measurement.
   std::vector<double> worked_out = {};
+  /// Set in a suite that tests calibration, which makes its own measurements.
+  std::optional<HiddenChips> hidden_chips = std::nullopt;
 
-  bool runs_workloads() const { return patterns.empty() && worked_out.empty(); }
+  bool runs_workloads() const { return patterns.empty() && worked_out.empty() && !hidden_chips; }
 };
 
 struct Validation {

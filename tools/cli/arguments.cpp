@@ -231,6 +231,7 @@ void calibrate_options(Options& add) {
       ->check(CLI::Range(0, 0) | CLI::Range(10, static_cast<int>(kMostMembers)))
       ->option_text("N");
   add.value("--noise", add.typed.noise, "2%", "The doubt about each measured time and power");
+  add.value("--central-for", add.typed.central_for, "A,B", "Keep the fit at its members' median on these workloads")->delimiter(',');
   CLI::Option* const question = add.value("--suggest", add.typed.workload, "WORKLOAD",
                                           "Rank what to measure, to know this workload better");
   add.value("--candidates", add.typed.candidates, "A,B", "The workloads that you could measure")

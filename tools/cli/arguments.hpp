@@ -67,6 +67,7 @@ struct Arguments {
   int evaluations = 60;
   int members = 40;
   std::string noise;
+  std::vector<std::string> central_for;
   std::vector<std::string> candidates;
   std::vector<int64_t> sizes;
 

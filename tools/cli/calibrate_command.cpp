@@ -65,7 +65,7 @@ Calibration calibration_of(const Arguments& arguments, const Config& config, dou
   check_outputs(arguments, predictor.files());
   Calibration calibration = calibrate(config, predictor,
                                       {arguments.fit, arguments.from_defaults, arguments.folds,
-                                       arguments.evaluations, arguments.members, noise});
+                                       arguments.evaluations, arguments.members, noise, arguments.central_for});
   log_warnings(calibration.warnings);
   return calibration;
 }
@@ -88,6 +88,8 @@ Status calibrate_command(const Arguments& arguments) {
   const bool has_question = !arguments.workload.empty();
   if (arguments.files.empty() && (!has_question || !arguments.output.empty()))
     fail("measurements must follow the config; see 'gpnpu-sim calibrate --help'");
+  if (!arguments.central_for.empty() && arguments.members == 0)
+    fail("--central-for needs members, and --members is 0");
   if (!has_question && !arguments.reading.to_text().empty())
     fail("options such as --batch describe the workload of --suggest; a table has columns for them");
   const double noise = arguments.noise.empty() ? kUsualNoise : at_place("--noise", [&] { return parse_noise(arguments.noise); });

@@ -26,6 +26,51 @@ Fit fit_to_rows(const Space& space, const Predictor& predictor, const Indices& r
              {!options.keys.empty(), options.evaluations, options.members});
 }
 
+/// The members' median time on each workload, as if that had been measured.
+std::vector<Measurement> medians_on(const std::vector<std::string>& workloads, const Config& config,
+                                    const Fit& fit, const WorkerOptions& workers) {
+  constexpr double least_noise = 0.005;
+  std::vector<Measurement> medians = mapped(workloads, [](const std::string& workload) {
+    Measurement median;
+    median.place = "--central-for";
+    median.workload = workload;
+    median.figure = "fps";
+    return median;
+  });
+  const Predictor predictor(medians, config, workers);
+  predictor.predict_all(fit.members[0]);
+  const auto by_member = predictor.predict(sequence<size_t>(0, medians.size()), fit.members);
+  for (size_t i = 0; i < medians.size(); ++i) {
+    const Vector fps = mapped(by_member, [&](const auto& own) { return own[i].value; });
+    medians[i].value = quantile_of(fps, 0.5);
+    medians[i].noise = std::max(deviation_of(fps) / medians[i].value / 10, least_noise);
+  }
+  return medians;
+}
+
+/// Any one narrow resource slows a member down, so a config with middling values is faster than most
+/// members on a network that was not measured. This fits its free keys again, to their medians as well.
+void recentre(Fit& fit, const Space& space, const Config& config, const Predictor& predictor,
+              CalibrationOptions options) {
+  std::vector<Measurement> all = predictor.measurements();
+  append(all, medians_on(options.central_for, config, fit, predictor.workers()));
+  options.members = 0;
+  std::vector<std::string> free;
+  for (const Fit::Key& key : fit.keys) {
+    if (key.is_free) free.push_back(key.parameter->key);
+  }
+  const Fit centred = fit_to_rows(space.only(free), Predictor(all, config, predictor.workers()),
+                                  sequence<size_t>(0, all.size()), options);
+  fit.members[0] = centred.members[0];
+  for (Fit::Key& key : fit.keys) {
+    for (const Fit::Key& moved : centred.keys) {
+      if (moved.parameter != key.parameter) continue;
+      key.values[0] = moved.values[0];
+      key.is_free = moved.is_free;
+    }
+  }
+}
+
 /// Each measurement as predicted by a fit that saw nothing of its fold.
 std::vector<Prediction> cross_validate(const Space& space, const Predictor& predictor,
                                        const std::vector<int64_t>& fold_of, int64_t folds,
@@ -225,6 +270,7 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
   calibration.left_out = families == networks ? "networks" : "families";
   log_notice("fitting", counted(count_of(nearest_guesses(measurements, before)), "figure"));
   calibration.fit = fit_to_rows(space, predictor, sequence<size_t>(0, measurements.size()), options);
+  if (!options.central_for.empty()) recentre(calibration.fit, space, config, predictor, options);
   for (const Fit::Key& key : calibration.fit.keys) {
     if (key.is_free) calibration.assignments.push_back(key.parameter->key + "=" + key.values[0]);
   }

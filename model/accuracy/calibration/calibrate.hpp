@@ -13,6 +13,8 @@ struct CalibrationOptions {
   int64_t evaluations = 60;
   int64_t members = kUsualMembers;
   double noise = kUsualNoise;
+  /// Workloads on which the fitted config is to give what the members give in the median.
+  std::vector<std::string> central_for = {};
 };
 
 struct Calibration {

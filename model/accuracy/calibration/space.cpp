@@ -48,15 +48,27 @@ Prior Space::prior_of(size_t coordinate) const {
   return {coordinate, 0, is_named[coordinate] ? wide : unknown.deviation(), unknown.bounds()};
 }
 
-Space Space::narrowed() const {
+Space Space::only(const std::vector<std::string>& keys) const {
   Space few;
   for (size_t k = 0; k < unknowns.size(); ++k) {
-    if (is_named[k]) few.unknowns.push_back(unknowns[k]);
+    if (!contains(keys, unknowns[k].key())) continue;
+    few.unknowns.push_back(unknowns[k]);
+    few.is_named.push_back(is_named[k]);
   }
-  few.is_named.assign(few.unknowns.size(), true);
   std::copy_if(choices.begin(), choices.end(), std::back_inserter(few.choices),
-               [](const OpenChoice& choice) { return choice.is_named; });
+               [&](const OpenChoice& choice) { return contains(keys, choice.parameter->key); });
   return few;
+}
+
+Space Space::narrowed() const {
+  std::vector<std::string> named;
+  for (size_t k = 0; k < unknowns.size(); ++k) {
+    if (is_named[k]) named.push_back(unknowns[k].key());
+  }
+  for (const OpenChoice& choice : choices) {
+    if (choice.is_named) named.push_back(choice.parameter->key);
+  }
+  return only(named);
 }
 
 Overrides Space::overrides_at(const Position& position) const {

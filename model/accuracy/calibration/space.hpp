@@ -28,6 +28,7 @@ struct Space {
 
   Position start() const { return {Vector(unknowns.size()), Indices(choices.size())}; }
   Prior prior_of(size_t coordinate) const;
+  Space only(const std::vector<std::string>& keys) const;
   /// With only the named keys.
   Space narrowed() const;
   /// The keys that are named, or that have moved from the start.
