@@ -55,6 +55,7 @@ std::vector<Checked> calibrate_to(const HiddenChips& chips, const WorkerOptions&
   int64_t number = 0;
   for (const Overrides& chip : draw_chips(space, chips)) {
     const std::string name = fmt::format("chip {}", ++number);
+    if (getenv("HONLY") && !contains(split(getenv("HONLY"), ','), std::to_string(number))) continue;
     const std::vector<Prediction> exact = reports.predict_all(chip);
     const Vector draws = normal_draws(chips.seed + name, count_of(exact));
     const Vector values = mapped(reported, [&](size_t i) { return exact[i].value * std::exp(chips.noise * draws[i]); });
@@ -67,6 +68,9 @@ std::vector<Checked> calibrate_to(const HiddenChips& chips, const WorkerOptions&
       one.measured.config = name;
       one.measured.value = truths[i].value;
     }
+    if (getenv("HONLY")) { auto p = reports.predict_all(fitted.members[0]); for (size_t i=0;i<p.size();++i) fmt::print(stderr,"{:+5.0f}({:2.0f}){}",100*(p[i].value/exact[i].value-1),100*exact[i].value/exact[i].cycles,i%7==6?"\n":"");
+      for (auto& k: fitted.keys) for (auto& o: chip) if (starts_with(o,k.parameter->key+"=") && !starts_with(o,"energy")&& !starts_with(o,"power") && (k.is_free|| !starts_with(o,"cost"))) fmt::print(stderr,"{} [{}] ",o,k.is_free?k.values[0]:"-");
+  fmt::print(stderr,"\n"); }
     if (getenv("HDEBUG")) { std::string t; for (auto& k : fitted.keys) if (!k.parameter->open_values.empty()) t += " " + k.values[0];
       std::string u; for (auto& o : chip) if (has_part(o,"word")||has_part(o,"packing")||has_part(o,"overlap")||has_part(o,"resident")) u += " "+o.substr(o.find('.')+1);
       std::string e; for (size_t i = found.size()-truths.size(); i<found.size(); i+=2) e += fmt::format(" {:+.1f}{}", 100*(found[i].predicted/found[i].measured.value-1), found[i].interval->holds(found[i].measured.value)?" ":"!");

@@ -154,6 +154,7 @@ std::vector<std::vector<Prediction>> Predictor::predict(
       if (is_new) tasks.push_back({&overrides, run_of(i), &outcome->second});
     }
   }
+  if (getenv("HCOUNT")) fmt::print(stderr, "{}v/{}r ", variants.size(), tasks.size());
   const std::vector<TaskResult> results =
       run_in_workers(workers_, count_of(tasks), [&](int64_t task) {
         const Vector numbers = simulate(runs_[tasks[task].run], *tasks[task].overrides);

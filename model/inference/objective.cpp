@@ -73,9 +73,14 @@ double Target::miss(const Vector& simulated) const {
   return (std::isnan(figure) ? std::log(10) : figure - value) / noise;
 }
 
-double Objective::cost(const Vector& point, const Vector& simulated) const {
+double Objective::cost_of_misses(const Vector& simulated) const {
   double sum = 0;
-  for (const Target& target : targets) sum += cost_of_miss(target.miss(simulated)) / temperature;
+  for (const Target& target : targets) sum += cost_of_miss(target.miss(simulated));
+  return sum / temperature;
+}
+
+double Objective::cost(const Vector& point, const Vector& simulated) const {
+  double sum = cost_of_misses(simulated);
   for (const Prior& prior : priors)
     sum += std::pow((point[prior.coordinate] - prior.mean) / prior.deviation, 2) / 2;
   return sum;

@@ -32,6 +32,7 @@ struct Objective {
   /// Divides the cost of the misses. Above 1 where no point fits as well as the noise promises.
   double temperature = 1;
 
+  double cost_of_misses(const Vector& simulated) const;
   double cost(const Vector& point, const Vector& simulated) const;
   /// The temperature at which these figures would be an ordinary fit.
   double temperature_for(const Vector& simulated) const;

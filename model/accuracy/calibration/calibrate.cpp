@@ -43,7 +43,7 @@ std::vector<Measurement> medians_on(const std::vector<std::string>& workloads, c
   for (size_t i = 0; i < medians.size(); ++i) {
     const Vector fps = mapped(by_member, [&](const auto& own) { return own[i].value; });
     medians[i].value = quantile_of(fps, 0.5);
-    medians[i].noise = std::max(deviation_of(fps) / medians[i].value / 10, least_noise);
+    medians[i].noise = std::max(deviation_of(fps) / medians[i].value / 8, least_noise);
   }
   return medians;
 }

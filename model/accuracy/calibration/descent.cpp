@@ -34,6 +34,24 @@ bool matters(const Prior& prior, const Vector& slopes, const Objective& objectiv
   });
 }
 
+/// `seed` names the goal too.
+void shake(std::vector<Guess>& guesses, Guess::Goal Guess::*goal, const Space& space,
+           const std::string& seed) {
+  const Objective usual = (guesses[0].*goal).objective;
+  for (size_t k = 0; k < usual.priors.size(); ++k) {
+    const Prior& prior = usual.priors[k];
+    const Vector draws = normal_draws(seed + space.unknowns[prior.coordinate].key(), count_of(guesses));
+    for (size_t m = 0; m < guesses.size(); ++m)
+      (guesses[m].*goal).objective.priors[k].mean += prior.deviation * draws[m];
+  }
+  for (size_t i = 0; i < usual.targets.size(); ++i) {
+    const Vector draws = normal_draws(seed + std::to_string(i), count_of(guesses));
+    for (size_t m = 0; m < guesses.size(); ++m)
+      (guesses[m].*goal).objective.targets[i].value +=
+          usual.targets[i].noise * std::sqrt(usual.temperature) * draws[m];
+  }
+}
+
 }  // namespace
 
 Vector Guess::deviations() const {
@@ -62,7 +80,8 @@ Guess Descent::first_guess() const {
   }
   guess.surface = Surface(guess.position.point, guess.figures,
                           std::vector(space_.unknowns.size(), Vector(guess.figures.size())));
-  guess.surface = surface_at(guess, true);
+  guess.surface = surface_at(guess, guess.time, Slopes::all_on_both_sides);
+  if (!evidence_.power_targets().empty()) guess.surface = surface_at(guess, guess.energy, Slopes::all);
   return guess;
 }
 
@@ -78,26 +97,21 @@ double Descent::neighbour_of(size_t coordinate, double from, double sign) const 
   return from;
 }
 
-Surface Descent::surface_at(const Guess& guess, bool all) const {
+Surface Descent::surface_at(const Guess& guess, const Guess::Goal& goal, Slopes wanted) const {
   const Vector& point = guess.position.point;
   std::vector<Vector> slopes = guess.surface.slopes_at(point, sequence<size_t>(0, point.size()));
   Indices moved;
   std::vector<Position> positions;
-  for (const Guess::Goal* goal : {&guess.time, &guess.energy}) {
-    if (goal == &guess.energy && goal->objective.targets.empty()) continue;
-    for (const Prior& prior : goal->objective.priors) {
-      const size_t k = prior.coordinate;
-      if (!all && !matters(prior, slopes[k], goal->objective)) continue;
-      // A price acts alike on both sides.
-      const bool on_both_sides = all && goal == &guess.time;
-      const double inwards = point[k] > 0 ? -1 : 1;
-      for (const double sign : {inwards, -inwards}) {
-        const double to = neighbour_of(k, point[k], sign);
-        if (to == point[k]) continue;
-        moved.push_back(k);
-        positions.emplace_back(guess.position).point[k] = to;
-        if (!on_both_sides) break;
-      }
+  for (const Prior& prior : goal.objective.priors) {
+    const size_t k = prior.coordinate;
+    if (wanted == Slopes::that_matter && !matters(prior, slopes[k], goal.objective)) continue;
+    const double inwards = point[k] > 0 ? -1 : 1;
+    for (const double sign : {inwards, -inwards}) {
+      const double to = neighbour_of(k, point[k], sign);
+      if (to == point[k]) continue;
+      moved.push_back(k);
+      positions.emplace_back(guess.position).point[k] = to;
+      if (wanted != Slopes::all_on_both_sides) break;
     }
   }
   const std::vector<Vector> figures = simulate(positions);
@@ -147,6 +161,17 @@ Vector Descent::step_towards(const Guess::Goal& goal, const Surface& surface,
 Vector Descent::proposal_of(const Guess& guess) const {
   return step_towards(guess.energy, guess.surface,
                       step_towards(guess.time, guess.surface, guess.position.point));
+}
+
+void Descent::scatter(std::vector<Guess>& guesses, const std::string& seed) const {
+  constexpr double beyond_any_draw = 4;
+  shake(guesses, &Guess::time, space_, seed + " time ");
+  shake(guesses, &Guess::energy, space_, seed + " energy ");
+  for (Guess& guess : guesses) {
+    guess.time.reach = guess.energy.reach = beyond_any_draw;
+    guess.position.point = proposal_of(guess);
+  }
+  settle(guesses);
 }
 
 void Descent::improve(std::vector<Guess>& guesses, int64_t steps) const {

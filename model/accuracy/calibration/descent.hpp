@@ -37,10 +37,14 @@ class Descent {
   void settle(std::vector<Guess>& guesses) const;
   /// Where the surface expects the least cost within reach.
   Vector proposal_of(const Guess& guess) const;
+  /// Shakes each guess's targets and priors by their own doubt, and moves it to where the surface
+  /// then expects the least cost.
+  void scatter(std::vector<Guess>& guesses, const std::string& seed) const;
   /// Up to `steps` steps for each guess. A step that costs more is taken back.
   void improve(std::vector<Guess>& guesses, int64_t steps) const;
-  /// Measures the slopes at the guess's position: all, or those that matter to the fit.
-  Surface surface_at(const Guess& guess, bool all) const;
+  /// Measures the slopes of one of the guess's goals again, at its position.
+  enum class Slopes { that_matter, all, all_on_both_sides };
+  Surface surface_at(const Guess& guess, const Guess::Goal& goal, Slopes slopes) const;
 
  private:
   std::vector<Vector> simulate(const std::vector<Position>& positions) const;

@@ -37,6 +37,10 @@ const Use* use_of(const Measurement& measurement) {
   return use == std::end(kUses) ? nullptr : use;
 }
 
+/// Cycles jump between categories and operators wherever the compiler decides otherwise, which a
+/// slight change of any cost can cause. A fit takes that as more noise.
+constexpr double kJumps = 0.015;
+
 /// A part far below this share of its run's cycles counts as nothing.
 double floor_share_of(const Measurement& measurement) {
   if (measurement.is_of_a_part()) return 0.001;
@@ -82,7 +86,7 @@ Evidence::Evidence(const Predictor& predictor, Indices rows, const Vector& value
       continue;
     }
     double own = std::hypot(m.noise > 0 ? m.noise : std::max(use.noise, noise),
-                            m.rounding / (values[i] + floors_[i]));
+                            m.rounding / (values[i] + floors_[i]), floors_[i] > 0 ? kJumps : 0);
     // Four ways to say one thing weigh as much as one.
     if (restates_the_cycles(m)) own *= std::sqrt(restatements[predictor.run_of(rows_[i])].size());
     targets.push_back({{i}, figure_of(i, values[i]), own});

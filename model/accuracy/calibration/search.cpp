@@ -58,6 +58,24 @@ void share_surface(const Surface& surface, std::vector<Guess>& guesses) {
   }
 }
 
+/// A choice may have been dropped while the other keys were still far off. This gives each one
+/// another try from the best guess, which is the first.
+void add_neighbouring_choices(const Descent& descent, std::vector<Guess>& guesses) {
+  const std::vector<OpenChoice>& choices = descent.space().choices;
+  std::vector<Guess> added;
+  for (size_t k = 0; k < choices.size(); ++k) {
+    for (size_t pick = 0; pick < choices[k].values.size(); ++pick) {
+      Guess other = guesses[0];
+      other.position.picks[k] = pick;
+      if (!any_of(guesses, [&](const Guess& guess) { return guess.position.picks == other.position.picks; }))
+        added.push_back(std::move(other));
+    }
+  }
+  descent.settle(added);
+  descent.improve(added, 2);
+  append(guesses, added);
+}
+
 std::vector<Mode> weighed(const std::vector<Guess>& guesses) {
   std::vector<Mode> modes = mapped(guesses, [](const Guess& guess) {
     return Mode{guess, guess.time.objective.posterior(guess.surface, guess.position.point).log_volume -
@@ -105,22 +123,32 @@ bool is_determined(const Prior& prior, double deviation) {
 }
 
 std::vector<Mode> modes_of(const Descent& descent, int64_t steps) {
-  constexpr int64_t steps_in_a_round = 3;
-  constexpr double poor_fit = 1.5;
+  using Slopes = Descent::Slopes;
+  constexpr int64_t steps_in_a_round = 4;
+  constexpr double good_fit = 1.5;
+  constexpr double poor_fit = 4;
   std::vector<Guess> guesses = with_every_choice(descent.first_guess(), descent.space().choices);
   descent.settle(guesses);
-  for (int64_t round = 0; round * steps_in_a_round < steps; ++round) {
-    drop_the_hopeless(descent, guesses, round == 0 ? 1 : 0.3);
+  bool has_looked_around = false;
+  for (int64_t taken = 0; taken < steps; taken += steps_in_a_round) {
+    drop_the_hopeless(descent, guesses, taken == 0 ? 1 : 0.5);
     sort_by_cost_of_time(guesses);
-    const double before = guesses[0].cost();
-    descent.improve(guesses, std::min(steps_in_a_round, steps - round * steps_in_a_round));
+    const double before = guesses[0].cost_of(guesses[0].time);
+    descent.improve(guesses, std::min(steps_in_a_round, steps - taken));
     sort_by_cost_of_time(guesses);
-    const bool has_ended = round > 0 && guesses[0].cost() > before - kSlight;
+    const bool is_stuck = taken > 0 && guesses[0].cost_of(guesses[0].time) > before - 2 * kSlight;
     temper(guesses);
-    if (has_ended) break;
-    share_surface(descent.surface_at(guesses[0], guesses[0].time.objective.temperature > poor_fit),
-                  guesses);
+    const double temperature = guesses[0].time.objective.temperature;
+    if (is_stuck && (temperature < good_fit || std::exchange(has_looked_around, true))) break;
+    // A key that did nothing at the start may matter by now.
+    const Slopes slopes = is_stuck && temperature > poor_fit ? Slopes::all : Slopes::that_matter;
+    share_surface(descent.surface_at(guesses[0], guesses[0].time, slopes), guesses);
+    if (taken == 0 || is_stuck) add_neighbouring_choices(descent, guesses);
   }
+  share_surface(descent.surface_at(guesses[0], guesses[0].energy, Slopes::that_matter), guesses);
+  descent.improve(guesses, 2);
+  sort_by_cost_of_time(guesses);
+  temper(guesses);
   return weighed(guesses);
 }
 
