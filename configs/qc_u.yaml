@@ -4,8 +4,9 @@ version: 1
 machine: gpnpu
 name: qc_u
 accuracy: >-
-  four costs, one energy and io.overlap are fitted to one published table (YOLO26n on QC-U), which is no
-  validation; on other networks and configs the error is unmeasured
+  five costs, one energy and io.overlap are fitted to one published table (YOLO26n on QC-U), which is no
+  validation; --uncertainty shows what that table leaves open
+ensemble: quadric
 
 clock: 1.7GHz
 cores: 1
@@ -25,11 +26,14 @@ io:
   bits: 32
   overlap: false # chosen because the table's data_external is as long as the input takes to arrive
 
-# From: gpnpu-sim calibrate qc_u yolo26n reports/qc_u_yolo26n.txt --from-defaults --evaluations 500
+# These and configs/ensembles/quadric.yaml are from:
+#   gpnpu-sim calibrate qc_u yolo26n reports/qc_u_yolo26n.txt reports/qb_datasheet.csv --from-defaults
+#     --noise 1% --folds 0 --central-for yolo26n,resnet50,vit_base -o configs/ensembles/quadric.yaml
 cost:
-  mac_drain: 3.12
-  nonlinear: 17.8
-  gather: 2.11
+  mac_drain: 3.1
+  requantize: 11.6
+  nonlinear: 12.3
+  gather: 2.1
 tile_dma:
   width: 2.27
 energy:
@@ -37,4 +41,5 @@ energy:
 
 origins:
   published: [technology.node]
-  fitted: [cost.mac_drain, cost.nonlinear, cost.gather, tile_dma.width, energy.clock_at_7nm, io.overlap]
+  fitted: [cost.mac_drain, cost.requantize, cost.nonlinear, cost.gather, tile_dma.width,
+           energy.clock_at_7nm, io.overlap]

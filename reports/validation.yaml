@@ -4,7 +4,7 @@ version: 1
 suites:
   - title: GPNPU, YOLO26n cycles
     use: fitted
-    note: Four free costs can match four measured categories whether or not the model is right.
+    note: Five free costs can match four measured categories whether or not the model is right.
     config: qc_u
     workload: yolo26n
     report: qc_u_yolo26n.txt
@@ -35,28 +35,21 @@ suites:
     figures: [traffic.ext_read_bytes, traffic.ext_write_bytes, memory.spill_bytes,
               memory.ocm_peak_bytes, memory.lrm_peak_bytes]
     tolerance: {median: 2%, worst: 30%}
-  - title: GPNPU, QB datasheet 3x3
+  - title: GPNPU, YOLO26n fused steps
     use: fitted
-    note: No number was fitted to it, but it decided that taps are packed into the MAC lanes.
-    table: qb_datasheet_3x3.csv
-    tolerance: {worst: 4%}
+    note: The vendor's compiler may count its steps in another way than we count regions.
+    config: qc_u
+    workload: yolo26n
+    report: qc_u_yolo26n.txt
+    figures: regions
+    tolerance: {worst: 18%}
   - title: GPNPU, QB datasheet
-    use: tested
-    note: The datasheet names no channel count, so these check range and order only.
+    use: fitted
+    note: >-
+      The datasheet names neither the core nor the channels, so each figure stands beside the nearest of twelve
+      such pairs. That checks only that the model can reach it. The 3x3 and 7x7 figures each led to a mechanism.
     table: qb_datasheet.csv
-    tolerance_by_kind:
-      1x1: {worst: 82%}
-      5x5: {worst: 3%}
-      7x7: {worst: 3%}
-  - title: GPNPU, QB datasheet by channels
-    use: tested
-    note: The same four figures against 64 to 512 channels. The 3x3 and 7x7 figures each led to a mechanism.
-    table: qb_datasheet_channels.csv
-    tolerance_by_kind:
-      1x1: {worst: 92%}
-      3x3: {worst: 33%}
-      5x5: {worst: 19%}
-      7x7: {worst: 16%}
+    tolerance: {worst: 6%}
   - title: GPNPU, QB datasheet's transfers
     use: fitted
     note: >-
@@ -67,6 +60,33 @@ suites:
     tolerance_by_kind:
       7 nm: {worst: 12%}
       3 nm: {median: 4%, worst: 121%}
+  - title: Calibration on hidden chips
+    use: tested
+    note: >-
+      The simulator plays the chips, so this tests the method and not the model. "Measured" is a hidden config's
+      figure for a network that its fit never saw.
+    config: qc_u
+    hidden_chips:
+      count: 20
+      noise: 2%
+      measured: [repvgg_a0_person_reid_512, mobilenet_v1, squeezenet1_1, tiny_yolov4, yolov6n, fast_depth,
+                 resmlp12_relu, whisper_tiny_10s_encoder]
+      unseen: [resnet18, resnext26_32x4d, mobilenet_v2, yolov8n, yolov5n_seg, vit_tiny]
+    tolerance_by_kind:
+      cycles: {median: 3%, least_held: 70%, most_held: 90%}
+      power: {median: 5%, least_held: 70%, most_held: 90%}
+  - title: Calibration with a mechanism withheld
+    use: tested
+    note: The same, but these chips fuse no operators, and the fit must take it that they do.
+    config: qc_u
+    hidden_chips:
+      count: 4
+      noise: 2%
+      withheld: [compiler.fusion=false]
+      measured: [repvgg_a0_person_reid_512, mobilenet_v1, squeezenet1_1, tiny_yolov4, yolov6n, fast_depth,
+                 resmlp12_relu, whisper_tiny_10s_encoder]
+      unseen: [resnet18, resnext26_32x4d, mobilenet_v2, yolov8n, yolov5n_seg, vit_tiny]
+    tolerance: {median: 50%}
   - title: Area of real cores
     use: cross-validated
     note: One value, technology.layout_overhead, is fitted to the other cores. None of them is a GPNPU.

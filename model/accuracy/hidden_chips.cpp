@@ -7,7 +7,8 @@
 namespace npusim {
 namespace {
 
-std::vector<Measurement> figures_on(const std::vector<std::string>& workloads, std::string_view figures) {
+std::vector<Measurement> figures_on(const std::vector<std::string>& workloads,
+                                    std::string_view figures) {
   std::vector<Measurement> all;
   for (const std::string& workload : workloads) {
     for (const std::string_view figure : split(figures, ' ')) {
@@ -24,7 +25,8 @@ std::vector<Overrides> draw_chips(const Space& space, const HiddenChips& chips) 
   std::vector<Position> positions(chips.count, space.start());
   for (size_t k = 0; k < space.unknowns.size(); ++k) {
     const Vector draws = even_draws(chips.seed + " hidden " + space.unknowns[k].key(), chips.count);
-    for (size_t i = 0; i < draws.size(); ++i) positions[i].point[k] = (2 * draws[i] - 1) * std::log(2);
+    for (size_t i = 0; i < draws.size(); ++i)
+      positions[i].point[k] = (2 * draws[i] - 1) * std::log(2);
   }
   for (size_t k = 0; k < space.choices.size(); ++k) {
     const OpenChoice& choice = space.choices[k];
@@ -55,26 +57,22 @@ std::vector<Checked> calibrate_to(const HiddenChips& chips, const WorkerOptions&
   int64_t number = 0;
   for (const Overrides& chip : draw_chips(space, chips)) {
     const std::string name = fmt::format("chip {}", ++number);
-    if (getenv("HONLY") && !contains(split(getenv("HONLY"), ','), std::to_string(number))) continue;
     const std::vector<Prediction> exact = reports.predict_all(chip);
     const Vector draws = normal_draws(chips.seed + name, count_of(exact));
-    const Vector values = mapped(reported, [&](size_t i) { return exact[i].value * std::exp(chips.noise * draws[i]); });
-    const Fit fitted = fit(space, Evidence(reports, reported, values, chips.noise), {});
+    const Vector values = mapped(
+        reported, [&](size_t i) { return exact[i].value * std::exp(chips.noise * draws[i]); });
+    const Fit fitted = fit(
+        space, Evidence(reports, reported, values, chips.noise, space.overrides_at(space.start())),
+        {});
     const std::vector<Prediction> truths = questions.predict_all(chip);
     const auto by_member = questions.predict(sequence<size_t>(0, truths.size()), fitted.members);
     for (size_t i = 0; i < truths.size(); ++i) {
       const Vector members = mapped(by_member, [&](const auto& own) { return own[i].value; });
-      Checked& one = found.emplace_back(Checked{questions.measurements()[i], members[0], likely_range_of(members)});
+      Checked& one = found.emplace_back(
+          Checked{questions.measurements()[i], members[0], likely_range_of(members)});
       one.measured.config = name;
       one.measured.value = truths[i].value;
     }
-    if (getenv("HONLY")) { auto p = reports.predict_all(fitted.members[0]); for (size_t i=0;i<p.size();++i) fmt::print(stderr,"{:+5.0f}({:2.0f}){}",100*(p[i].value/exact[i].value-1),100*exact[i].value/exact[i].cycles,i%7==6?"\n":"");
-      for (auto& k: fitted.keys) for (auto& o: chip) if (starts_with(o,k.parameter->key+"=") && !starts_with(o,"energy")&& !starts_with(o,"power") && (k.is_free|| !starts_with(o,"cost"))) fmt::print(stderr,"{} [{}] ",o,k.is_free?k.values[0]:"-");
-  fmt::print(stderr,"\n"); }
-    if (getenv("HDEBUG")) { std::string t; for (auto& k : fitted.keys) if (!k.parameter->open_values.empty()) t += " " + k.values[0];
-      std::string u; for (auto& o : chip) if (has_part(o,"word")||has_part(o,"packing")||has_part(o,"overlap")||has_part(o,"resident")) u += " "+o.substr(o.find('.')+1);
-      std::string e; for (size_t i = found.size()-truths.size(); i<found.size(); i+=2) e += fmt::format(" {:+.1f}{}", 100*(found[i].predicted/found[i].measured.value-1), found[i].interval->holds(found[i].measured.value)?" ":"!");
-      fmt::print(stderr, "{} misses {:.2f} {:.2f} members {} |{} |{} |{}\n", name, fitted.time_misses, fitted.power_misses, fitted.members.size(), e, t, u); }
   }
   return found;
 }

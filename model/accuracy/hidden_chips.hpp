@@ -18,7 +18,8 @@ struct HiddenChips {
   std::string seed = "";
 };
 
-/// The cycles and the power of each unseen workload on each chip, of the kinds "cycles" and "power".
+/// The cycles and the power of each unseen workload on each chip, of the kinds "cycles" and
+/// "power".
 std::vector<Checked> calibrate_to(const HiddenChips& chips, const WorkerOptions& workers);
 
 }  // namespace npusim

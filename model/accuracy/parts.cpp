@@ -39,7 +39,8 @@ std::vector<std::string> operators_meant_by(const std::string& text, const Resul
   if (contains(names, text)) return {text};
   std::vector<std::string> of_type;
   for (size_t row = 0; row < names.size(); ++row) {
-    if (equal_ignoring_case(result.operators.text(row, "type"), text)) of_type.push_back(names[row]);
+    if (equal_ignoring_case(result.operators.text(row, "type"), text))
+      of_type.push_back(names[row]);
   }
   if (!of_type.empty()) return of_type;
   const std::vector<std::string> ordered = operators_in_order(result.layers);
@@ -61,8 +62,9 @@ std::vector<size_t> operator_rows_of(const Measurement& measurement, const Resul
          result.machine.kind);
   std::vector<std::string> names;
   if (!measurement.region.empty())
-    names = operators_of_layer(result.layers, place_among(texts_under(result.layers, "name"),
-                                                          measurement.region, "region", "--layers"));
+    names = operators_of_layer(
+        result.layers,
+        place_among(texts_under(result.layers, "name"), measurement.region, "region", "--layers"));
   for (const std::string& text : measurement.operators)
     append(names, operators_meant_by(text, result));
   const std::set<std::string> wanted(names.begin(), names.end());

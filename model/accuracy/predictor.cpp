@@ -53,7 +53,9 @@ double error_of(const Measurement& measurement, double predicted) {
 
 Indices nearest_guesses(const std::vector<Measurement>& measurements,
                         const std::vector<Prediction>& predictions) {
-  const auto miss = [&](size_t i) { return std::abs(predictions[i].value - measurements[i].value); };
+  const auto miss = [&](size_t i) {
+    return std::abs(predictions[i].value - measurements[i].value);
+  };
   Indices kept;
   std::map<std::pair<std::string, std::string>, size_t> places;
   for (size_t i = 0; i < measurements.size(); ++i) {
@@ -154,7 +156,6 @@ std::vector<std::vector<Prediction>> Predictor::predict(
       if (is_new) tasks.push_back({&overrides, run_of(i), &outcome->second});
     }
   }
-  if (getenv("HCOUNT")) fmt::print(stderr, "{}v/{}r ", variants.size(), tasks.size());
   const std::vector<TaskResult> results =
       run_in_workers(workers_, count_of(tasks), [&](int64_t task) {
         const Vector numbers = simulate(runs_[tasks[task].run], *tasks[task].overrides);

@@ -63,7 +63,8 @@ std::vector<Measurement> measurements_of(const YamlNode& suite, const std::strin
 }
 
 Tolerances read_tolerances(const YamlNode& node) {
-  node.allow_only({"median", "p90", "worst", "right", "median_factor", "worst_factor", "least_held", "most_held"});
+  node.allow_only({"median", "p90", "worst", "right", "median_factor", "worst_factor", "least_held",
+                   "most_held"});
   Tolerances tolerances;
   for (const YamlNode& limit : node.entries()) {
     const std::string& text = limit.scalar();
@@ -89,15 +90,19 @@ HiddenChips read_hidden_chips(const YamlNode& suite, const std::string& index) {
   const auto workloads = [&](std::string_view key) {
     const YamlNode& names = node.required(key);
     if (names.scalars().empty()) fail_at(names.place, "expected one workload or more");
-    return mapped(names.scalars(), [&](const std::string& name) { return file_meant_in(index, name, {kWorkloads}); });
+    return mapped(names.scalars(), [&](const std::string& name) {
+      return file_meant_in(index, name, {kWorkloads});
+    });
   };
   const YamlNode& count = node.required("count");
   const YamlNode& noise = node.required("noise");
   HiddenChips chips{file_meant_in(index, suite.required("config").scalar(), {kConfigs}),
-                    parse_integer(count.scalar()).value_or(0), workloads("measured"), workloads("unseen"),
+                    parse_integer(count.scalar()).value_or(0), workloads("measured"),
+                    workloads("unseen"),
                     at_place(noise.place, [&] { return parse_noise(noise.scalar()); })};
   if (chips.count < 1 || chips.count > most_chips)
-    fail_at(count.place, "expected 1 to {} chips, not {}", with_commas(most_chips), quote(count.scalar()));
+    fail_at(count.place, "expected 1 to {} chips, not {}", with_commas(most_chips),
+            quote(count.scalar()));
   if (const YamlNode* withheld = node.find("withheld")) chips.withheld = withheld->scalars();
   if (const YamlNode* seed = node.find("seed")) chips.seed = seed->scalar();
   return chips;
@@ -105,8 +110,8 @@ HiddenChips read_hidden_chips(const YamlNode& suite, const std::string& index) {
 
 Suite read_suite(const YamlNode& node, const std::string& index) {
   node.allow_only({"title", "use", "note", "table", "report", "dram_patterns", "core_areas",
-                   "core_energies", "voltage_law", "hidden_chips", "config", "workload", "figures", "tolerance",
-                   "tolerance_by_kind"});
+                   "core_energies", "voltage_law", "hidden_chips", "config", "workload", "figures",
+                   "tolerance", "tolerance_by_kind"});
   Suite suite{node.required("title").scalar(),
               node.required("use").scalar(),
               "",
@@ -136,7 +141,9 @@ Suite read_suite(const YamlNode& node, const std::string& index) {
     suite.tolerances = read_tolerances(*tolerance);
   const YamlNode* by_kind = node.find("tolerance_by_kind");
   if (by_kind == nullptr) return suite;
-  const std::vector<std::string> kinds = suite.hidden_chips ? std::vector<std::string>{"cycles", "power"} : mapped(suite.measurements, kind_of);
+  const std::vector<std::string> kinds = suite.hidden_chips
+                                             ? std::vector<std::string>{"cycles", "power"}
+                                             : mapped(suite.measurements, kind_of);
   for (const YamlNode& entry : by_kind->entries()) {
     if (!contains(kinds, entry.key))
       fail_at(entry.place, "the suite has no figure of the kind {}{}", quote(entry.key),
@@ -161,7 +168,8 @@ std::vector<Cell> summary_row(const Suite& suite, const std::string& kind,
                   {"median", errors.median}, {"p90", errors.p90}, {"worst", errors.worst}};
   const std::map<std::string, double> as_factors{{"median_factor", factors.median},
                                                  {"worst_factor", factors.worst}};
-  const double share_held = ratio(std::count(held.begin(), held.end(), true), std::max<int64_t>(count_of(held), 1));
+  const double share_held =
+      ratio(std::count(held.begin(), held.end(), true), std::max<int64_t>(count_of(held), 1));
   std::vector<std::string> limits;
   bool within = true;
   const auto own = suite.tolerances_by_kind.find(kind);
@@ -186,8 +194,7 @@ std::vector<Cell> summary_row(const Suite& suite, const std::string& kind,
                           {"tolerance", join(limits, ", ")},
                           {"verdict", limits.empty() ? "reported" : (within ? "ok" : "FAILED")}};
   for (const auto& [statistic, value] : found) cells.push_back({statistic, value});
-  if (!held.empty())
-    cells.push_back({"in_interval", share_held});
+  if (!held.empty()) cells.push_back({"in_interval", share_held});
   return cells;
 }
 
@@ -196,7 +203,8 @@ std::vector<Checked> checked_in(const Suite& suite, const WorkerOptions& workers
   if (suite.hidden_chips) return calibrate_to(*suite.hidden_chips, workers);
   std::vector<Checked> all;
   if (!suite.runs_workloads()) {
-    const Vector values = suite.patterns.empty() ? suite.worked_out : mapped(suite.patterns, efficiency_of);
+    const Vector values =
+        suite.patterns.empty() ? suite.worked_out : mapped(suite.patterns, efficiency_of);
     for (size_t i = 0; i < values.size(); ++i) all.push_back({suite.measurements[i], values[i]});
     return all;
   }

@@ -164,8 +164,12 @@ Assignment parse_override(std::string_view text) {
   const size_t equals = text.find('=');
   if (equals == std::string_view::npos)
     fail_at(kOverridePlace, "expected KEY=VALUE, not {}", quote(text));
-  return {lower(trim(text.substr(0, equals))), std::string(text.substr(equals + 1)),
-          kOverridePlace, Origin::chosen, "", true};
+  return {lower(trim(text.substr(0, equals))),
+          std::string(text.substr(equals + 1)),
+          kOverridePlace,
+          Origin::chosen,
+          "",
+          true};
 }
 
 }  // namespace npusim

@@ -43,6 +43,9 @@ Members members_of(const Config& config) {
   }
   for (const Unknown& unknown : unknowns_of(config)) {
     if (contains(settled, unknown.key())) continue;
+    if (ensemble &&
+        any_of(ensemble->keys, [&](const auto& key) { return key.name == unknown.key(); }))
+      members.redrawn.push_back(unknown.key());
     std::vector<std::string> texts{unknown.text_at(0)};
     for (const double draw : normal_draws(unknown.key(), count - 1))
       texts.push_back(unknown.text_at(draw * unknown.deviation()));

@@ -22,6 +22,8 @@ struct Members {
   std::vector<Varied> varied = {};
   /// Null where the config has none, so that no member was held against a measurement.
   std::shared_ptr<const Ensemble> ensemble = nullptr;
+  /// Keys of the ensemble that were drawn afresh, as the config gives them other values.
+  std::vector<std::string> redrawn = {};
 };
 
 /// A key takes its values from the config's ensemble, unless the user set it or the config's value

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/errors.hpp"
+#include "explore/unknowns.hpp"
 #include "io/text.hpp"
 
 namespace npusim {
@@ -10,9 +11,10 @@ namespace {
 
 /// The key that goes most closely with the speed, or "" if chance could explain that.
 std::string main_cause(const Sampled& design) {
-  std::pair<double, std::string> strongest{0.4, ""};
+  std::pair<double, std::string> strongest{0.5, ""};
   const Vector fps = design.values_of(metric_named("fps"));
   for (const Members::Varied& varied : design.members.varied) {
+    if (is_a_price(varied.key)) continue;
     Vector levels;
     Vector speeds;
     for (size_t member = 0; member < fps.size(); ++member) {
@@ -29,7 +31,8 @@ std::string main_cause(const Sampled& design) {
 void add_gaps(const Sampled& design, const Criteria& criteria, std::vector<std::string>& lost,
               std::vector<std::string>& unjudged) {
   const Vector fps = design.values_of(metric_named("fps"));
-  if (const auto count = std::count_if(fps.begin(), fps.end(), [](double v) { return std::isnan(v); }))
+  if (const auto count =
+          std::count_if(fps.begin(), fps.end(), [](double v) { return std::isnan(v); }))
     lost.push_back(fmt::format("{} cannot run in {} of the members, which its interval leaves out.",
                                design.name, count));
   std::map<std::string, int64_t> members_by_reason;
@@ -37,8 +40,8 @@ void add_gaps(const Sampled& design, const Criteria& criteria, std::vector<std::
     ++members_by_reason[criteria.why_not_compared(member)];
   members_by_reason.erase("");
   for (const auto& [reason, count] : members_by_reason)
-    unjudged.push_back(fmt::format("In {} of {} members, {} cannot be judged: {}.", count, fps.size(),
-                                   design.name, reason));
+    unjudged.push_back(fmt::format("In {} of {} members, {} cannot be judged: {}.", count,
+                                   fps.size(), design.name, reason));
 }
 
 /// For each design, the members in which it wins. A smaller ensemble starts over.
@@ -60,11 +63,13 @@ std::vector<int64_t> wins_of(const std::vector<const Sampled*>& designs, int64_t
 
 Table empty_table_for(const std::vector<const Sampled*>& designs, const Criteria& criteria) {
   const auto any_has = [&](std::string_view metric) {
-    return any_of(designs, [&](const Sampled* one) { return one->interval_of(metric_named(metric)); });
+    return any_of(designs,
+                  [&](const Sampled* one) { return one->interval_of(metric_named(metric)); });
   };
   Table table{"uncertainty", {{"design", "Uncertainty"}}};
   const auto add_range = [&](const std::string& key, const std::string& title, Style style) {
-    append(table.columns, {{key, title, style}, {key + "_low", "10%", style}, {key + "_high", "90%", style}});
+    append(table.columns,
+           {{key, title, style}, {key + "_low", "10%", style}, {key + "_high", "90%", style}});
   };
   const bool has_load = designs[0]->has_only_scenarios;
   const bool has_tokens = !has_load && any_has("tokens_per_s");
@@ -78,7 +83,8 @@ Table empty_table_for(const std::vector<const Sampled*>& designs, const Criteria
   const bool is_a_contest = designs.size() > 1;
   append(table.columns,
          {{"rests_most_on", "Rests most on"},
-          {"meets", "Meets", is_a_contest || criteria.has_constraints() ? Style::percent : Style::hidden},
+          {"meets", "Meets",
+           is_a_contest || criteria.has_constraints() ? Style::percent : Style::hidden},
           {"wins", "Wins", is_a_contest ? Style::percent : Style::hidden}});
   return table;
 }
@@ -100,14 +106,16 @@ double share_that_meets(const Sampled& design, const Criteria& criteria) {
 
 std::string meaning_of(const Members& members) {
   return fmt::format(
-      "The intervals hold 80% of {} members: configs that {}. Values that you set are held. This covers "
+      "The intervals hold 80% of {} members: configs that {}. Values that you set are held. This "
+      "covers "
       "the explanations that the model can express, and is no validation.",
       members.overrides.size(),
-      members.ensemble ? fmt::format("each agree with {}, and differ in what those leave open",
-                                     members.ensemble->evidence.empty() ? "the config's measurements"
-                                                                        : members.ensemble->evidence)
-                       : "differ in each assumed or fitted value, mostly within a factor of 2, and "
-                         "were not held against any measurement");
+      members.ensemble
+          ? fmt::format("each agree with {}, and differ in what those leave open",
+                        members.ensemble->evidence.empty() ? "the config's measurements"
+                                                           : members.ensemble->evidence)
+          : "differ in each assumed or fitted value, mostly within a factor of 2, and "
+            "were not held against any measurement");
 }
 
 }  // namespace
@@ -133,14 +141,21 @@ Uncertainty uncertainty_of(const std::vector<const Sampled*>& designs, size_t sh
     found.table.add_row(cells);
     add_gaps(design, criteria, found.notes, unjudged);
   }
-  for (const Sampled* design : designs) append_once(found.notes, meaning_of(design->members));
+  for (const Sampled* design : designs) {
+    append_once(found.notes, meaning_of(design->members));
+    if (design->members.redrawn.empty()) continue;
+    append_once(found.notes,
+                fmt::format("The ensemble was fitted with other values of {}, so these are drawn "
+                            "around the config's own, with no regard to the measurements.",
+                            join(design->members.redrawn, ", ")));
+  }
   const int64_t won = std::accumulate(wins.begin(), wins.end(), int64_t{0});
   if (designs.size() > 1)
     found.notes.push_back(
-        wins[0] == won
-            ? fmt::format("The winner does not change in any member, among {} designs.", designs.size())
-            : fmt::format("The winner changes in {} of {} members, among {} designs.", won - wins[0],
-                          members, designs.size()));
+        wins[0] == won ? fmt::format("The winner does not change in any member, among {} designs.",
+                                     designs.size())
+                       : fmt::format("The winner changes in {} of {} members, among {} designs.",
+                                     won - wins[0], members, designs.size()));
   if (won < members && criteria.has_constraints())
     found.notes.push_back(fmt::format("In {} of {} members, no design here {} {}.", members - won,
                                       members, unjudged.empty() ? "has" : "is known to have",

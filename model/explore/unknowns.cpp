@@ -10,9 +10,9 @@ Unknown::Unknown(const Setting& setting)
       start_(setting.is_auto() ? setting.multiple : setting.value),
       offset_(start_ > 0 ? 0 : std::min(setting.parameter->most / 20, 1.0) - start_) {}
 
-bool Unknown::is_a_price() const {
+bool is_a_price(std::string_view key) {
   return any_of(split("energy. area. technology. power.", ' '),
-                [&](std::string_view section) { return starts_with(key(), section); });
+                [&](std::string_view section) { return starts_with(key, section); });
 }
 
 double Unknown::deviation() const {

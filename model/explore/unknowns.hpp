@@ -14,8 +14,6 @@ class Unknown {
 
   const std::string& key() const { return setting_.parameter->key; }
   const Setting& setting() const { return setting_; }
-  /// Whether it sets an energy or an area, and not a time.
-  bool is_a_price() const;
   /// Of the coordinate, before any measurement.
   double deviation() const;
   Interval bounds() const;
@@ -36,6 +34,8 @@ class Unknown {
   double offset_;  ///< Added to the values of a key that starts from 0, which has no logarithm.
 };
 
+/// Whether a key sets an energy or an area, and not a time.
+bool is_a_price(std::string_view key);
 /// Whether a key is assumed or fitted, has an effect, and is not the user's own choice.
 bool is_unknown(const Config& config, const Setting& setting);
 /// The unknowns that are quantities and not 0. Those with `open_values` are not among them.

@@ -51,7 +51,8 @@ Quadratic quadratic_at(const Objective& objective, const Surface& surface, const
 Eigen::VectorXd step_from(const Vector& point, const std::vector<Prior>& priors, Quadratic local) {
   for (int64_t k = 0; k < count_of(priors); ++k) {
     const double here = point[priors[k].coordinate];
-    if (local.gradient[k] > 0 ? here > priors[k].bounds.low : here < priors[k].bounds.high) continue;
+    if (local.gradient[k] > 0 ? here > priors[k].bounds.low : here < priors[k].bounds.high)
+      continue;
     local.curvature.row(k).setZero();
     local.curvature.col(k).setZero();
     local.curvature(k, k) = 1;
@@ -63,7 +64,9 @@ Eigen::VectorXd step_from(const Vector& point, const std::vector<Prior>& priors,
 }  // namespace
 
 size_t Target::nearest(const Vector& simulated) const {
-  const auto distance = [&](size_t i) { return std::fmin(std::abs(simulated[i] - value), HUGE_VAL); };
+  const auto distance = [&](size_t i) {
+    return std::fmin(std::abs(simulated[i] - value), HUGE_VAL);
+  };
   return *std::min_element(figures.begin(), figures.end(),
                            [&](size_t a, size_t b) { return distance(a) < distance(b); });
 }
@@ -125,7 +128,8 @@ Objective::Posterior Objective::posterior(const Surface& surface, const Vector& 
   Posterior open;
   if (priors.empty()) return open;
   const Eigen::LLT<Eigen::MatrixXd> root(quadratic_at(*this, surface, minimum).curvature);
-  const Eigen::MatrixXd covariance = root.solve(Eigen::MatrixXd::Identity(root.rows(), root.rows()));
+  const Eigen::MatrixXd covariance =
+      root.solve(Eigen::MatrixXd::Identity(root.rows(), root.rows()));
   for (int64_t k = 0; k < root.rows(); ++k) {
     open.deviations.push_back(priors[k].deviation * std::sqrt(covariance(k, k)));
     open.log_volume -= std::log(root.matrixLLT()(k, k));

@@ -30,7 +30,8 @@ Vector even_draws(std::string_view seed, int64_t count) {
   Vector draws =
       mapped(sequence<int64_t>(0, count), [&](int64_t i) { return (real(i) + 0.5) / real(count); });
   // std::shuffle differs between standard libraries.
-  for (size_t left = draws.size(); left > 1; --left) std::swap(draws[left - 1], draws[dice() % left]);
+  for (size_t left = draws.size(); left > 1; --left)
+    std::swap(draws[left - 1], draws[dice() % left]);
   return draws;
 }
 

@@ -125,8 +125,8 @@ struct Result {
   std::optional<Interval> total_power_interval;
   std::optional<Interval> tokens_interval;
   std::optional<double> deadline_chance;  ///< The share of members in which no job is late.
-  std::string scope;        ///< Qualifies the headline, as in "chip only".
-  int64_t host_macs = 0;    ///< MACs that the chip leaves to the host.
+  std::string scope;                      ///< Qualifies the headline, as in "chip only".
+  int64_t host_macs = 0;                  ///< MACs that the chip leaves to the host.
   int64_t masked_macs = 0;  ///< MACs that the chip skips, as a causal mask hides their scores.
   CycleCounts breakdown;    ///< Partitions `cycles`.
   /// Categories of the breakdown, each with the parts that add up to it.

@@ -90,11 +90,11 @@ std::vector<Parameter> technology_parameters() {
           "At which the energies and the leakage that a config sets hold; auto is the chip's own"),
       price_parameter("energy.leakage", "mW for each square millimetre"),
       implied(price_parameter("energy.dram",
-                      "pJ a byte of DRAM and its interface, which are reported apart")),
+                              "pJ a byte of DRAM and its interface, which are reported apart")),
       implied(price_parameter("energy.dram_activate",
-                      "pJ for each byte of a row that a DRAM device opens and closes")),
+                              "pJ for each byte of a row that a DRAM device opens and closes")),
       implied(price_parameter("energy.dram_standby",
-                      "mW of DRAM that is in use, beside its transfers, for 16 data pins")),
+                              "mW of DRAM that is in use, beside its transfers, for 16 data pins")),
       price_parameter("area.ddr_interface",
                       "Square millimetres of controller and PHY, for 16 data pins")};
 }

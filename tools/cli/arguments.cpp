@@ -215,10 +215,10 @@ void validate_options(Options& add) {
 void calibrate_options(Options& add) {
   add.config();
   add.operand("DATA", add.typed.files,
-              "Tables of measurements, or pairs of a workload and its post-ISS report")->required(false);
+              "Tables of measurements, or pairs of a workload and its post-ISS report")
+      ->required(false);
   add.file("-o,--output", add.typed.output, "the fitted config, with its ensemble");
-  add.value("--fit", add.typed.fit, "KEY,KEY",
-            "Fit these, and not whatever the data determine")
+  add.value("--fit", add.typed.fit, "KEY,KEY", "Fit these, and not whatever the data determine")
       ->delimiter(',');
   add.app.add_flag("--from-defaults", add.typed.from_defaults,
                    "Start from the declared defaults, not from an earlier fit");
@@ -231,13 +231,18 @@ void calibrate_options(Options& add) {
       ->check(CLI::Range(0, 0) | CLI::Range(10, static_cast<int>(kMostMembers)))
       ->option_text("N");
   add.value("--noise", add.typed.noise, "2%", "The doubt about each measured time and power");
-  add.value("--central-for", add.typed.central_for, "A,B", "Keep the fit at its members' median on these workloads")->delimiter(',');
+  add.value("--central-for", add.typed.central_for, "A,B",
+            "Keep the fit at its members' median on these workloads")
+      ->delimiter(',');
   CLI::Option* const question = add.value("--suggest", add.typed.workload, "WORKLOAD",
                                           "Rank what to measure, to know this workload better");
   add.value("--candidates", add.typed.candidates, "A,B", "The workloads that you could measure")
-      ->delimiter(',')->needs(question);
+      ->delimiter(',')
+      ->needs(question);
   add.value("--sizes", add.typed.sizes, "8,16,32", "The sides of the arrays that you could measure")
-      ->delimiter(',')->check(CLI::Range(1, 1024))->needs(question);
+      ->delimiter(',')
+      ->check(CLI::Range(1, 1024))
+      ->needs(question);
   add.reading();
   add.data_files();
   add.jobs();

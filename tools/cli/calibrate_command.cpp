@@ -63,9 +63,10 @@ Calibration calibration_of(const Arguments& arguments, const Config& config, dou
                                  arguments.overrides.end());
   const Predictor predictor(measurements, config, workers_of(arguments));
   check_outputs(arguments, predictor.files());
-  Calibration calibration = calibrate(config, predictor,
-                                      {arguments.fit, arguments.from_defaults, arguments.folds,
-                                       arguments.evaluations, arguments.members, noise, arguments.central_for});
+  Calibration calibration =
+      calibrate(config, predictor,
+                {arguments.fit, arguments.from_defaults, arguments.folds, arguments.evaluations,
+                 arguments.members, noise, arguments.central_for});
   log_warnings(calibration.warnings);
   return calibration;
 }
@@ -91,14 +92,18 @@ Status calibrate_command(const Arguments& arguments) {
   if (!arguments.central_for.empty() && arguments.members == 0)
     fail("--central-for needs members, and --members is 0");
   if (!has_question && !arguments.reading.to_text().empty())
-    fail("options such as --batch describe the workload of --suggest; a table has columns for them");
-  const double noise = arguments.noise.empty() ? kUsualNoise : at_place("--noise", [&] { return parse_noise(arguments.noise); });
+    fail(
+        "options such as --batch describe the workload of --suggest; a table has columns for them");
+  const double noise = arguments.noise.empty()
+                           ? kUsualNoise
+                           : at_place("--noise", [&] { return parse_noise(arguments.noise); });
   check_outputs(arguments, config.files);
   // A mistake in the question must not wait for the fit.
   if (has_question) Predictor({question_of(arguments)}, config, workers_of(arguments));
 
   std::string text;
-  std::vector<Figure> figures{datum("schema", kResultSchema), datum("version", std::string(version()))};
+  std::vector<Figure> figures{datum("schema", kResultSchema),
+                              datum("version", std::string(version()))};
   std::vector<Table> tables;
   std::optional<Calibration> calibration;
   if (!arguments.files.empty()) {
@@ -120,9 +125,10 @@ Status calibrate_command(const Arguments& arguments) {
                  [&] { return with_diagnostics(to_json(figures, tables), told.diagnostics); },
                  [&] { return to_csv(calibration ? calibration->rows : tables.back()); },
                  [&] {
-                   return to_yaml(calibration.value(),
-                                  base_name(arguments.config, config.files.back(), arguments.output),
-                                  arguments.overrides);
+                   return to_yaml(
+                       calibration.value(),
+                       base_name(arguments.config, config.files.back(), arguments.output),
+                       arguments.overrides);
                  }});
   return done;
 }

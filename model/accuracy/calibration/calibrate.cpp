@@ -22,7 +22,8 @@ std::vector<int64_t> numbered_by(const std::vector<Measurement>& measurements, K
 Fit fit_to_rows(const Space& space, const Predictor& predictor, const Indices& rows,
                 const CalibrationOptions& options) {
   const Vector values = mapped(rows, [&](size_t i) { return predictor.measurements()[i].value; });
-  return fit(space, Evidence(predictor, rows, values, options.noise),
+  return fit(space,
+             Evidence(predictor, rows, values, options.noise, space.overrides_at(space.start())),
              {!options.keys.empty(), options.evaluations, options.members});
 }
 
@@ -43,13 +44,14 @@ std::vector<Measurement> medians_on(const std::vector<std::string>& workloads, c
   for (size_t i = 0; i < medians.size(); ++i) {
     const Vector fps = mapped(by_member, [&](const auto& own) { return own[i].value; });
     medians[i].value = quantile_of(fps, 0.5);
-    medians[i].noise = std::max(deviation_of(fps) / medians[i].value / 8, least_noise);
+    medians[i].noise = std::max(deviation_of(fps) / medians[i].value / 5, least_noise);
   }
   return medians;
 }
 
-/// Any one narrow resource slows a member down, so a config with middling values is faster than most
-/// members on a network that was not measured. This fits its free keys again, to their medians as well.
+/// Any one narrow resource slows a member down, so a config with middling values is faster than
+/// most members on a network that was not measured. This fits its free keys again, to their medians
+/// as well.
 void recentre(Fit& fit, const Space& space, const Config& config, const Predictor& predictor,
               CalibrationOptions options) {
   std::vector<Measurement> all = predictor.measurements();
@@ -87,7 +89,8 @@ std::vector<Prediction> cross_validate(const Space& space, const Predictor& pred
     for (size_t i = 0; i < held_out.size(); ++i) {
       Prediction& prediction = predicted[held_out[i]] = values[i];
       // A run that fails counts as a miss by a factor of ten.
-      if (!prediction.failure.empty()) prediction.value = predictor.measurements()[held_out[i]].value / 10;
+      if (!prediction.failure.empty())
+        prediction.value = predictor.measurements()[held_out[i]].value / 10;
     }
   }
   return predicted;
@@ -169,15 +172,18 @@ void add_ensemble(Calibration& calibration, const Config& config, int64_t wanted
          fmt::format("only {} of {} members agree with the data{}", found, wanted,
                      found < kFewestMembers ? ", so there is no ensemble" : ""),
          "", "a larger --noise admits more"});
-  if (found < std::clamp<int64_t>(wanted, 2, kFewestMembers) || calibration.fit.keys.empty()) return;
+  if (found < std::clamp<int64_t>(wanted, 2, kFewestMembers) || calibration.fit.keys.empty())
+    return;
   Ensemble ensemble{fmt::format("{} of {}", counted(count_of(calibration.rows.rows), "figure"),
                                 counted(calibration.networks, "workload")),
                     {}};
   for (const Setting& setting : config.settings()) {
     const std::string& name = setting.parameter->key;
     const std::vector<Fit::Key>& keys = calibration.fit.keys;
-    const auto key = std::find_if(keys.begin(), keys.end(), [&](const auto& k) { return k.parameter == setting.parameter; });
-    if (key != keys.end()) ensemble.keys.push_back({name, key->values});
+    const auto key = std::find_if(keys.begin(), keys.end(),
+                                  [&](const auto& k) { return k.parameter == setting.parameter; });
+    if (key != keys.end())
+      ensemble.keys.push_back({name, key->values});
     else if (setting.is_pinned && !setting.parameter->holds_words())
       ensemble.keys.push_back({name, {setting.text()}});
   }
@@ -189,19 +195,23 @@ void warn_of_keys(Calibration& calibration, const Predictor& predictor, bool are
   for (const Fit::Key& key : calibration.fit.keys) {
     if (!key.is_free) continue;
     const auto sets_it = [&](const Measurement& measurement) {
-      return any_of(measurement.overrides,
-                    [&](const std::string& text) { return parse_override(text).key == key.parameter->key; });
+      return any_of(measurement.overrides, [&](const std::string& text) {
+        return parse_override(text).key == key.parameter->key;
+      });
     };
     if (any_of(predictor.measurements(), sets_it))
       warnings.push_back(
-          {"setting-unused", key.parameter->key + " is fitted, so a value that is set for it is not held"});
+          {"setting-unused",
+           key.parameter->key + " is fitted, so a value that is set for it is not held"});
     if (are_named && !key.is_determined) {
-      warnings.push_back({"undetermined",
-                          "the data cannot determine " + key.parameter->key +
-                              ": it hardly moves these figures, or other parameters move them alike"});
+      warnings.push_back(
+          {"undetermined",
+           "the data cannot determine " + key.parameter->key +
+               ": it hardly moves these figures, or other parameters move them alike"});
     } else if (key.is_at_a_bound && key.values[0] != key.start) {
       warnings.push_back(
-          {"at-bound", key.parameter->key + " is at the end of its range, so it may stand in for something else"});
+          {"at-bound", key.parameter->key +
+                           " is at the end of its range, so it may stand in for something else"});
     }
   }
 }
@@ -212,23 +222,27 @@ void warn_of_data(Calibration& calibration, bool has_one_family) {
   for (const auto& [aspect, misses] : {std::pair(Aspect::time, calibration.fit.time_misses),
                                        std::pair(Aspect::power, calibration.fit.power_misses)}) {
     if (misses < poor || calibration.fit.members.size() == 1) continue;
-    warnings.push_back({"poor-fit",
-                        fmt::format("the best fit misses the figures of {} by {:.1f} times their noise, "
-                                    "so the members are allowed as much", name_of(aspect), misses),
-                        "", "the chip may have a mechanism that the model lacks"});
+    warnings.push_back(
+        {"poor-fit",
+         fmt::format("the best fit misses the figures of {} by {:.1f} times their noise, "
+                     "so the members are allowed as much",
+                     name_of(aspect), misses),
+         "", "the chip may have a mechanism that the model lacks"});
   }
   if (calibration.fit.wants_other_keys)
-    warnings.push_back({"poor-fit", "other keys explain the data far better than those that --fit names",
-                        "", "leave --fit out"});
+    warnings.push_back({"poor-fit",
+                        "other keys explain the data far better than those that --fit names", "",
+                        "leave --fit out"});
   if (has_one_family)
     warnings.push_back(
         {"too-few-data",
          "one network or family allows no cross-validation, so the error on others is unknown"});
   const int64_t figures = count_of(calibration.rows.rows);
   if (figures < 2 * count_of(calibration.assignments))
-    warnings.push_back({"too-few-data", fmt::format("{} can match {} whether or not the model is right",
-                                                    counted(count_of(calibration.assignments), "parameter"),
-                                                    counted(figures, "figure"))});
+    warnings.push_back(
+        {"too-few-data", fmt::format("{} can match {} whether or not the model is right",
+                                     counted(count_of(calibration.assignments), "parameter"),
+                                     counted(figures, "figure"))});
 }
 
 }  // namespace
@@ -269,7 +283,8 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
   calibration.folds = folds < 2 ? 0 : folds;
   calibration.left_out = families == networks ? "networks" : "families";
   log_notice("fitting", counted(count_of(nearest_guesses(measurements, before)), "figure"));
-  calibration.fit = fit_to_rows(space, predictor, sequence<size_t>(0, measurements.size()), options);
+  calibration.fit =
+      fit_to_rows(space, predictor, sequence<size_t>(0, measurements.size()), options);
   if (!options.central_for.empty()) recentre(calibration.fit, space, config, predictor, options);
   for (const Fit::Key& key : calibration.fit.keys) {
     if (key.is_free) calibration.assignments.push_back(key.parameter->key + "=" + key.values[0]);
@@ -277,7 +292,8 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
   const std::vector<Prediction> held_out =
       cross_validate(space, predictor, fold_of, calibration.folds, options);
   if (calibration.folds > 0) add_spread(calibration, measurements, held_out, fold_of);
-  add_errors(calibration, predictor, {before, predictor.predict_all(calibration.assignments), held_out});
+  add_errors(calibration, predictor,
+             {before, predictor.predict_all(calibration.assignments), held_out});
   add_ensemble(calibration, config, options.members);
   warn_of_keys(calibration, predictor, !options.keys.empty());
   warn_of_data(calibration, family_count == 1);
@@ -290,8 +306,9 @@ Config calibrated(const Config& config, const Calibration& calibration) {
     const Assignment typed = parse_override(text);
     fitted.set({typed.key, typed.text, "the fit", Origin::fitted});
   }
-  fitted.set_ensemble({calibration.ensemble ? std::make_shared<const Ensemble>(*calibration.ensemble) : nullptr,
-                       std::nullopt});
+  fitted.set_ensemble(
+      {calibration.ensemble ? std::make_shared<const Ensemble>(*calibration.ensemble) : nullptr,
+       std::nullopt});
   return fitted;
 }
 

@@ -13,8 +13,10 @@ double length_of(const Guess::Goal& goal, const Vector& from, const Vector& to) 
   return length;
 }
 
-/// The slope of each figure from its neighbours on one or both sides. Runs that failed are left out.
-Vector slopes_from(const Vector& figures, const std::vector<std::pair<double, Vector>>& neighbours) {
+/// The slope of each figure from its neighbours on one or both sides. Runs that failed are left
+/// out.
+Vector slopes_from(const Vector& figures,
+                   const std::vector<std::pair<double, Vector>>& neighbours) {
   return mapped(sequence<size_t>(0, figures.size()), [&](size_t i) {
     double sum = 0;
     int count = 0;
@@ -40,7 +42,8 @@ void shake(std::vector<Guess>& guesses, Guess::Goal Guess::*goal, const Space& s
   const Objective usual = (guesses[0].*goal).objective;
   for (size_t k = 0; k < usual.priors.size(); ++k) {
     const Prior& prior = usual.priors[k];
-    const Vector draws = normal_draws(seed + space.unknowns[prior.coordinate].key(), count_of(guesses));
+    const Vector draws =
+        normal_draws(seed + space.unknowns[prior.coordinate].key(), count_of(guesses));
     for (size_t m = 0; m < guesses.size(); ++m)
       (guesses[m].*goal).objective.priors[k].mean += prior.deviation * draws[m];
   }
@@ -75,13 +78,14 @@ Guess Descent::first_guess() const {
   guess.time.objective.targets = evidence_.time_targets();
   guess.energy.objective.targets = evidence_.power_targets();
   for (size_t k = 0; k < space_.unknowns.size(); ++k) {
-    Guess::Goal& goal = space_.unknowns[k].is_a_price() ? guess.energy : guess.time;
+    Guess::Goal& goal = is_a_price(space_.unknowns[k].key()) ? guess.energy : guess.time;
     goal.objective.priors.push_back(space_.prior_of(k));
   }
   guess.surface = Surface(guess.position.point, guess.figures,
                           std::vector(space_.unknowns.size(), Vector(guess.figures.size())));
   guess.surface = surface_at(guess, guess.time, Slopes::all_on_both_sides);
-  if (!evidence_.power_targets().empty()) guess.surface = surface_at(guess, guess.energy, Slopes::all);
+  if (!evidence_.power_targets().empty())
+    guess.surface = surface_at(guess, guess.energy, Slopes::all);
   return guess;
 }
 
@@ -134,7 +138,6 @@ void Descent::settle(std::vector<Guess>& guesses) const {
 Vector Descent::step_towards(const Guess::Goal& goal, const Surface& surface,
                              const Vector& from) const {
   constexpr double coarse = 0.02;
-  constexpr double least_gain = 0.2;
   Objective near = goal.objective;
   for (Prior& prior : near.priors) {
     const double here = from[prior.coordinate];
@@ -147,15 +150,19 @@ Vector Descent::step_towards(const Guess::Goal& goal, const Surface& surface,
   for (const Prior& prior : near.priors) {
     double& exact = to[prior.coordinate];
     const double snapped = space_.unknowns[prior.coordinate].snapped(exact);
-    if (std::abs(snapped - exact) < coarse) fine.push_back(prior);
-    else exact = snapped;
+    if (std::abs(snapped - exact) < coarse)
+      fine.push_back(prior);
+    else
+      exact = snapped;
   }
   near.priors = fine;
   to = near.minimum(surface, to);
   for (const Prior& prior : fine)
     to[prior.coordinate] = space_.unknowns[prior.coordinate].snapped(to[prior.coordinate]);
-  const auto cost_at = [&](const Vector& at) { return goal.objective.cost(at, surface.figures_at(at)); };
-  return cost_at(to) < cost_at(from) - least_gain ? to : from;
+  const auto cost_at = [&](const Vector& at) {
+    return goal.objective.cost(at, surface.figures_at(at));
+  };
+  return cost_at(to) < cost_at(from) - goal.least_gain ? to : from;
 }
 
 Vector Descent::proposal_of(const Guess& guess) const {
@@ -189,9 +196,12 @@ void Descent::improve(std::vector<Guess>& guesses, int64_t steps) const {
       Guess& guess = guesses[moving[i]];
       const Vector& to = tried[i].position.point;
       // Time has the last word, as a price can be mended later without a change of time.
-      Guess::Goal& goal = length_of(guess.time, guess.position.point, to) > 0 ? guess.time : guess.energy;
-      if (tried[i].cost_of(goal) < guess.cost_of(goal)) guess = std::move(tried[i]);
-      else goal.reach = length_of(goal, guess.position.point, to) / 2;
+      Guess::Goal& goal =
+          length_of(guess.time, guess.position.point, to) > 0 ? guess.time : guess.energy;
+      if (tried[i].cost_of(goal) < guess.cost_of(goal))
+        guess = std::move(tried[i]);
+      else
+        goal.reach = length_of(goal, guess.position.point, to) / 2;
     }
   }
 }

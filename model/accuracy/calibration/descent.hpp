@@ -9,7 +9,8 @@ namespace npusim {
 struct Guess {
   struct Goal {
     Objective objective;
-    double reach = 2;  ///< The furthest that one step moves a coordinate.
+    double reach = 2;         ///< The furthest that one step moves a coordinate.
+    double least_gain = 0.2;  ///< A step that promises less is not worth its runs.
   };
 
   Position position;

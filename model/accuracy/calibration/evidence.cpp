@@ -31,7 +31,8 @@ constexpr Use kUses[] = {{"cycles", Aspect::time},
                          {"power.energy_mj_per_frame", Aspect::power}};
 
 const Use* use_of(const Measurement& measurement) {
-  const std::string_view figure = measurement.is_a_category() ? "cycles" : std::string_view(measurement.figure);
+  const std::string_view figure =
+      measurement.is_a_category() ? "cycles" : std::string_view(measurement.figure);
   const Use* use = std::find_if(std::begin(kUses), std::end(kUses),
                                 [&](const Use& one) { return one.figure == figure; });
   return use == std::end(kUses) ? nullptr : use;
@@ -64,9 +65,10 @@ std::optional<Aspect> aspect_of(const Measurement& measurement) {
   return use == nullptr ? std::nullopt : std::optional(use->aspect);
 }
 
-Evidence::Evidence(const Predictor& predictor, Indices rows, const Vector& values, double noise)
+Evidence::Evidence(const Predictor& predictor, Indices rows, const Vector& values, double noise,
+                   const Overrides& start)
     : predictor_(&predictor), rows_(std::move(rows)) {
-  const std::vector<Prediction> unfitted = predictor.predict(rows_, {{}})[0];
+  const std::vector<Prediction> unfitted = predictor.predict(rows_, {start})[0];
   std::map<size_t, std::set<std::string>> restatements;
   for (const size_t row : rows_) {
     const Measurement& m = predictor.measurements()[row];
@@ -78,9 +80,9 @@ Evidence::Evidence(const Predictor& predictor, Indices rows, const Vector& value
     const Use& use = *use_of(m);
     floors_.push_back(floor_share_of(m) * unfitted[i].cycles);
     std::vector<Target>& targets = use.aspect == Aspect::power ? power_targets_ : time_targets_;
-    const size_t place = m.one_of.empty()
-                             ? targets.size()
-                             : guessed.try_emplace({m.one_of, m.figure}, targets.size()).first->second;
+    const size_t place =
+        m.one_of.empty() ? targets.size()
+                         : guessed.try_emplace({m.one_of, m.figure}, targets.size()).first->second;
     if (place < targets.size()) {
       targets[place].figures.push_back(i);
       continue;

@@ -19,8 +19,9 @@ constexpr double kUsualNoise = 0.02;
 
 class Evidence {
  public:
-  /// `values` are what was measured for each of the predictor's `rows`.
-  Evidence(const Predictor& predictor, Indices rows, const Vector& values, double noise);
+  /// `values` are what was measured for each of the predictor's `rows`. The fit begins at `start`.
+  Evidence(const Predictor& predictor, Indices rows, const Vector& values, double noise,
+           const Overrides& start);
 
   const Predictor& predictor() const { return *predictor_; }
   const Indices& rows() const { return rows_; }

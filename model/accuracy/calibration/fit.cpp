@@ -24,7 +24,8 @@ Position widened(const Position& narrow, const Space& space) {
 }
 
 /// `deviation` is that of Laplace's approximation, which sees neither choices nor bends.
-Fit::Key key_of(const Space& space, size_t k, const std::vector<Position>& members, double deviation) {
+Fit::Key key_of(const Space& space, size_t k, const std::vector<Position>& members,
+                double deviation) {
   const Unknown& unknown = space.unknowns[k];
   const Vector coordinates = mapped(members, [&](const Position& one) { return one.point[k]; });
   deviation = std::max(deviation, deviation_of(coordinates));

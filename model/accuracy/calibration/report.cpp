@@ -17,9 +17,11 @@ std::string members_text(const Fit::Key& key, const Parameter& parameter) {
   if (!parameter.open_values.empty()) {
     std::map<std::string, int64_t> counts;
     for (const std::string& value : key.values) ++counts[value];
-    return join(mapped(counts, [&](const auto& entry) {
-                  return fmt::format("{} in {}", entry.first, entry.second);
-                }), ", ");
+    return join(mapped(counts,
+                       [&](const auto& entry) {
+                         return fmt::format("{} in {}", entry.first, entry.second);
+                       }),
+                ", ");
   }
   std::vector<std::string> values = key.values;
   const auto size_of = [&](const std::string& text) {
@@ -58,11 +60,11 @@ std::string errors_text(const Calibration& calibration, Aspect aspect,
   return fmt::format("\n{} of {}\n", counted(errors.fitted.count, "figure"), name_of(aspect)) +
          labelled("At the start", summary_text(errors.before)) +
          labelled("Fitted", summary_text(errors.fitted)) +
-         labelled("Cross-validated",
-                  calibration.folds == 0
-                      ? "not done"
-                      : fmt::format("{} ({} folds of whole {})", summary_text(errors.cross_validated),
-                                    calibration.folds, calibration.left_out));
+         labelled("Cross-validated", calibration.folds == 0
+                                         ? "not done"
+                                         : fmt::format("{} ({} folds of whole {})",
+                                                       summary_text(errors.cross_validated),
+                                                       calibration.folds, calibration.left_out));
 }
 
 std::string ensemble_text(const Calibration& calibration) {
@@ -72,22 +74,26 @@ std::string ensemble_text(const Calibration& calibration) {
   for (const Fit::Key& key : calibration.fit.keys) {
     held += key.is_free ? 0 : 1;
     if (!key.is_free && !key.parameter->open_values.empty())
-      choices.push_back(fmt::format("{} is {}", key.parameter->key, members_text(key, *key.parameter)));
+      choices.push_back(
+          fmt::format("{} is {}", key.parameter->key, members_text(key, *key.parameter)));
   }
   if (held > 0)
-    text += labelled("Held", fmt::format("{} at the config's values", counted(held, "other unknown")));
+    text +=
+        labelled("Held", fmt::format("{} at the config's values", counted(held, "other unknown")));
   if (!calibration.ensemble) return text;
-  return text + labelled("Ensemble",
-                         fmt::format("{} members that agree with the data, for --uncertainty{}{}. "
-                                     "They cover what the model can express, and are no validation.",
-                                     calibration.ensemble->members(), choices.empty() ? "" : "; ",
-                                     join(choices, "; ")));
+  return text +
+         labelled("Ensemble",
+                  fmt::format("{} members that agree with the data, for --uncertainty{}{}. "
+                              "They cover what the model can express, and are no validation.",
+                              calibration.ensemble->members(), choices.empty() ? "" : "; ",
+                              join(choices, "; ")));
 }
 
 void add_figures(std::vector<Figure>& figures, const std::string& prefix,
                  const Calibration::Errors& errors) {
-  for (const auto& [name, summary] : {std::pair("before", errors.before), std::pair("fitted", errors.fitted),
-                                      std::pair("cross_validated", errors.cross_validated)}) {
+  for (const auto& [name, summary] :
+       {std::pair("before", errors.before), std::pair("fitted", errors.fitted),
+        std::pair("cross_validated", errors.cross_validated)}) {
     if (summary.count == 0) continue;
     append(figures, {datum(fmt::format("{}{}.median", prefix, name), summary.median),
                      datum(fmt::format("{}{}.p90", prefix, name), summary.p90)});
@@ -158,7 +164,8 @@ std::string to_yaml(const Calibration& calibration, const std::string& base,
   for (const auto& [key, value] : values) yaml += fmt::format("{}: {}\n", key, yaml_scalar(value));
   if (!fitted.empty()) yaml += fmt::format("\norigins:\n  fitted: [{}]\n", join(fitted, ", "));
   // The base's ensemble is of other data.
-  return yaml + '\n' + (calibration.ensemble ? calibration.ensemble->to_yaml() : "ensemble: none\n");
+  return yaml + '\n' +
+         (calibration.ensemble ? calibration.ensemble->to_yaml() : "ensemble: none\n");
 }
 
 }  // namespace npusim

@@ -28,7 +28,9 @@ class Judge {
     most_ = objective_.cost_of_misses(best.figures) + std::max(by_chance, by_jumps);
   }
 
-  bool accepts(const Guess& member) const { return objective_.cost_of_misses(member.figures) <= most_; }
+  bool accepts(const Guess& member) const {
+    return objective_.cost_of_misses(member.figures) <= most_;
+  }
 
  private:
   Objective objective_;
@@ -60,13 +62,15 @@ std::vector<Position> draw_members(const Descent& descent, const std::vector<Mod
   for (int attempt = 0; attempt < most_attempts && count_of(accepted) < count; ++attempt) {
     // As many as the share that was accepted so far calls for.
     const int64_t missing = count - count_of(accepted);
-    const int64_t batch = std::min(missing * (drawn + 1) / (count_of(accepted) + 1) + attempt, 2 * count);
+    const int64_t batch =
+        std::min(missing * (drawn + 1) / (count_of(accepted) + 1) + attempt, 2 * count);
     std::vector<Guess> members = mapped(even_draws(fmt::format("{} choices", attempt), batch),
                                         [&](double share) { return mode_at(modes, share).guess; });
     descent.scatter(members, std::to_string(attempt));
     // Few figures leave the members far apart, where the surface is only roughly right.
     if (best.time.objective.targets.size() < few_figures) descent.improve(members, corrections);
-    // Otherwise a time mostly misses by a jump, which no correction mends, so a new draw is tried first.
+    // Otherwise a time mostly misses by a jump, which no correction mends, so a new draw is tried
+    // first.
     const bool most_miss = 3 * count_of(accepted) < drawn;
     sift(members, of_time, descent, most_miss ? corrections : 0);
     for (Guess& member : members) member.time.reach = 0;

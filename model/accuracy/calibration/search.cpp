@@ -67,7 +67,8 @@ void add_neighbouring_choices(const Descent& descent, std::vector<Guess>& guesse
     for (size_t pick = 0; pick < choices[k].values.size(); ++pick) {
       Guess other = guesses[0];
       other.position.picks[k] = pick;
-      if (!any_of(guesses, [&](const Guess& guess) { return guess.position.picks == other.position.picks; }))
+      if (!any_of(guesses,
+                  [&](const Guess& guess) { return guess.position.picks == other.position.picks; }))
         added.push_back(std::move(other));
     }
   }
@@ -76,10 +77,22 @@ void add_neighbouring_choices(const Descent& descent, std::vector<Guess>& guesse
   append(guesses, added);
 }
 
+/// With the slopes of other choices a guess stops short of its minimum, and so would seem too
+/// unlikely.
+void give_rivals_their_own_slopes(const Descent& descent, std::vector<Guess>& guesses) {
+  const double hopeless = guesses[0].cost_of(guesses[0].time) + kDecisive;
+  for (size_t i = 1; i < guesses.size(); ++i) {
+    Guess& rival = guesses[i];
+    if (rival.cost_of(rival.time) < hopeless)
+      rival.surface = descent.surface_at(rival, rival.time, Descent::Slopes::that_matter);
+  }
+}
+
 std::vector<Mode> weighed(const std::vector<Guess>& guesses) {
   std::vector<Mode> modes = mapped(guesses, [](const Guess& guess) {
-    return Mode{guess, guess.time.objective.posterior(guess.surface, guess.position.point).log_volume -
-                           guess.cost_of(guess.time)};
+    return Mode{guess,
+                guess.time.objective.posterior(guess.surface, guess.position.point).log_volume -
+                    guess.cost_of(guess.time)};
   });
   std::stable_sort(modes.begin(), modes.end(),
                    [](const Mode& a, const Mode& b) { return a.weight > b.weight; });
@@ -90,7 +103,8 @@ std::vector<Mode> weighed(const std::vector<Guess>& guesses) {
   return modes;
 }
 
-/// Holds at its start each key whose return there costs little, once the others have made up for it.
+/// Holds at its start each key whose return there costs little, once the others have made up for
+/// it.
 void hold_the_undetermined(const Space& space, const Vector& deviations, Objective& objective,
                            const Surface& surface, Vector& point) {
   const auto cost_at = [&, whole = objective](const Vector& at) {
@@ -144,8 +158,14 @@ std::vector<Mode> modes_of(const Descent& descent, int64_t steps) {
     const Slopes slopes = is_stuck && temperature > poor_fit ? Slopes::all : Slopes::that_matter;
     share_surface(descent.surface_at(guesses[0], guesses[0].time, slopes), guesses);
     if (taken == 0 || is_stuck) add_neighbouring_choices(descent, guesses);
+    give_rivals_their_own_slopes(descent, guesses);
   }
-  share_surface(descent.surface_at(guesses[0], guesses[0].energy, Slopes::that_matter), guesses);
+  // Prices change no decision of the compiler, so their slopes could wait until now.
+  for (Guess& guess : guesses) {
+    if (guess.cost_of(guess.time) < guesses[0].cost_of(guesses[0].time) + kDecisive)
+      guess.surface = descent.surface_at(guess, guess.energy, Slopes::that_matter);
+    guess.energy.reach = 1;
+  }
   descent.improve(guesses, 2);
   sort_by_cost_of_time(guesses);
   temper(guesses);
@@ -159,16 +179,19 @@ Guess centre_of(const Descent& descent, const std::vector<Mode>& modes) {
     const Indices& picks = mode.guess.position.picks;
     return std::log(mode.weight) + kSlight * real(std::count(picks.begin(), picks.end(), 0));
   };
-  const Guess& best = std::max_element(modes.begin(), modes.end(), [&](const Mode& a, const Mode& b) {
-                        return merit(a) < merit(b);
-                      })->guess;
+  const Guess& best =
+      std::max_element(modes.begin(), modes.end(), [&](const Mode& a, const Mode& b) {
+        return merit(a) < merit(b);
+      })->guess;
   std::vector<Guess> plain{best};
   Vector& point = plain[0].position.point;
   for (Guess::Goal* goal : {&plain[0].time, &plain[0].energy}) {
     hold_the_undetermined(descent.space(), best.deviations(), goal->objective, best.surface, point);
     goal->reach = 1;
+    goal->least_gain /= 10;
   }
-  for (size_t k = 0; k < point.size(); ++k) point[k] = descent.space().unknowns[k].snapped(point[k]);
+  for (size_t k = 0; k < point.size(); ++k)
+    point[k] = descent.space().unknowns[k].snapped(point[k]);
   descent.settle(plain);
   descent.improve(plain, steps);
   return plain[0].cost() < best.cost() + kDecisive ? plain[0] : best;

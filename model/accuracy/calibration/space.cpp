@@ -92,15 +92,16 @@ Space space_of(const Config& config, const Predictor& predictor,
     start.set({key, config.setting(key).parameter->fallback, config.setting(key).place});
   // A key that the user names is fitted as a plain value, from what `auto` comes to.
   const Config derived = resolved(start);
-  std::vector<std::string> open = mapped(unknowns_of(config), [](const Unknown& u) { return u.key(); });
+  std::vector<std::string> open =
+      mapped(unknowns_of(config), [](const Unknown& u) { return u.key(); });
   if (any_of(predictor.measurements(), [](const auto& m) { return m.figure == "power.total_mw"; }))
     open.emplace_back("energy.dram");
   Space space;
   for (Setting setting : start.settings()) {
     const Parameter& parameter = *setting.parameter;
     const bool is_named = contains(keys, parameter.key);
-    const bool is_open = parameter.open_values.empty() ? contains(open, parameter.key)
-                                                       : is_unknown(config, setting);
+    const bool is_open =
+        parameter.open_values.empty() ? contains(open, parameter.key) : is_unknown(config, setting);
     if (!is_named && !(is_open && is_alike_in_all_rows(setting, predictor))) continue;
     if (!parameter.open_values.empty()) {
       space.choices.push_back(choice_of(setting, is_named));

@@ -34,9 +34,12 @@ std::vector<Vector> over_members(const Predictor& predictor, const Members& memb
   const Indices rows = sequence<size_t>(0, predictor.measurements().size());
   if (!predictor.predict(rows, {{}})[0][0].failure.empty()) return {};
   const std::vector<Vector> by_member =
-      Evidence(predictor, rows, Vector(rows.size(), 1), kUsualNoise).simulate(members.overrides);
+      Evidence(predictor, rows, Vector(rows.size(), 1), kUsualNoise, {})
+          .simulate(members.overrides);
   return mapped(rows, [&](size_t row) {
-    return mapped(by_member, [&](const Vector& own) { return std::isnan(own[row]) ? by_member[0][row] : own[row]; });
+    return mapped(by_member, [&](const Vector& own) {
+      return std::isnan(own[row]) ? by_member[0][row] : own[row];
+    });
   });
 }
 
@@ -49,7 +52,8 @@ std::vector<Measurement> with_figures(Measurement run, const std::vector<std::st
 
 std::vector<std::optional<int64_t>> sides_of(const Config& config, const SuggestOptions& options) {
   if (config.machine != "gpnpu") {
-    if (!options.sizes.empty()) fail_at("--sizes", "a {} machine has no array of PEs", config.machine);
+    if (!options.sizes.empty())
+      fail_at("--sizes", "a {} machine has no array of PEs", config.machine);
     return {std::nullopt};
   }
   if (options.sizes.empty()) return {std::begin(kUsualSizes), std::end(kUsualSizes)};
@@ -78,7 +82,8 @@ Table table_named(std::string key, std::string title, const Suggestions& suggest
           {{"workload", std::move(title)},
            {"array", "Array"},
            {"fps_left", "FPS interval left", Style::percent},
-           {"power_left", "Power interval left", suggestions.total_power ? Style::percent : Style::hidden}}};
+           {"power_left", "Power interval left",
+            suggestions.total_power ? Style::percent : Style::hidden}}};
 }
 
 /// Ranks trials by what they would leave of the question's intervals.
@@ -90,7 +95,9 @@ class Planner {
   Vector left_after(const Trial& trial) const {
     std::vector<Vector> observed = known_;
     append(observed, trial.figures);
-    return mapped(wanted_, [&](const Vector& one) { return std::sqrt(variance_left(one, observed, noise_)); });
+    return mapped(wanted_, [&](const Vector& one) {
+      return std::sqrt(variance_left(one, observed, noise_));
+    });
   }
   void add_row(Table& table, const Trial& trial) const {
     const Vector left = left_after(trial);
@@ -129,8 +136,8 @@ Interval interval_of_logs(const Vector& logarithms, double sign) {
 
 }  // namespace
 
-Suggestions suggest(const Config& config, const Measurement& question, const SuggestOptions& options,
-                    const WorkerOptions& workers) {
+Suggestions suggest(const Config& config, const Measurement& question,
+                    const SuggestOptions& options, const WorkerOptions& workers) {
   const Members members = members_of(config);
   const Result usual = at_place(question.place, [&] {
     return run(config, load_workload(question.workload, parse_read_options(question.options)));
@@ -140,13 +147,18 @@ Suggestions suggest(const Config& config, const Measurement& question, const Sug
   const std::vector<Vector> wanted =
       over_members(Predictor(with_figures(question, asked), config, workers), members);
   Suggestions found{fmt::format("{} on {}", label_of(question), config.name),
-                    interval_of_logs(wanted[0], -1), std::nullopt, {}, {}};
+                    interval_of_logs(wanted[0], -1),
+                    std::nullopt,
+                    {},
+                    {}};
   if (wanted.size() > 1) found.total_power = interval_of_logs(wanted[1], 1);
 
   std::vector<Trial> trials;
   for (Measurement tried : runs_to_try(question, options)) {
     for (const std::optional<int64_t> side : sides_of(config, options)) {
-      if (side) tried.overrides = {fmt::format("array.rows={}", *side), fmt::format("array.cols={}", *side)};
+      if (side)
+        tried.overrides = {fmt::format("array.rows={}", *side),
+                           fmt::format("array.cols={}", *side)};
       const Predictor predictor(with_figures(tried, reported_figures(usual)), config, workers);
       Trial trial{label_of(tried), side, over_members(predictor, members)};
       if (!trial.figures.empty()) trials.push_back(std::move(trial));
@@ -171,8 +183,11 @@ std::string to_text(const Suggestions& suggestions) {
   if (suggestions.plan.rows.size() > 1) text += to_text(suggestions.plan) + '\n';
   if (suggestions.plan.rows.empty())
     text += labelled("-", "None of these would narrow the interval of the FPS by much.", 2);
-  return text + labelled("-", "What is left is a share of the interval's present width. It is an estimate "
-                              "from the members, for a run's whole report.", 2);
+  return text +
+         labelled("-",
+                  "What is left is a share of the interval's present width. It is an estimate "
+                  "from the members, for a run's whole report.",
+                  2);
 }
 
 std::vector<Figure> figures_of(const Suggestions& suggestions) {

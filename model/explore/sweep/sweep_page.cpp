@@ -156,11 +156,13 @@ std::vector<int64_t> evenly_among(int64_t count) {
 
 using IntervalOf = std::function<std::optional<Interval>(int64_t design)>;
 
-/// A curve for some rows of `grid`. With `interval_of`, each has a ribbon through some of its points.
+/// A curve for some rows of `grid`. With `interval_of`, each has a ribbon through some of its
+/// points.
 Chart curves_of(const std::string& title, const Speed& speed,
                 const std::vector<Dimension>& dimensions, const Grid& grid,
                 const IntervalOf& interval_of) {
-  Chart chart{title + (interval_of ? ", with 80% intervals" : ""), axis_of(dimensions[0]), {speed.title}};
+  Chart chart{
+      title + (interval_of ? ", with 80% intervals" : ""), axis_of(dimensions[0]), {speed.title}};
   const bool is_numeric = dimensions[0].is_numeric();
   for (const int64_t row : evenly_among(count_of(grid))) {
     std::map<double, GridCell> by_place;
@@ -169,7 +171,8 @@ Chart curves_of(const std::string& title, const Speed& speed,
         by_place[is_numeric ? dimensions[0].numbers[column] : real(column)] = grid[row][column];
     }
     const std::vector<std::pair<double, GridCell>> cells(by_place.begin(), by_place.end());
-    Chart::Series line{dimensions.size() == 1 ? speed.title : dimensions[1].labels[row], Mark::line};
+    Chart::Series line{dimensions.size() == 1 ? speed.title : dimensions[1].labels[row],
+                       Mark::line};
     for (const auto& [x, cell] : cells) line.points.push_back({x, cell.value});
     for (const int64_t i : evenly_among(interval_of ? count_of(cells) : 0)) {
       if (const auto interval = interval_of(cells[i].second.design))
@@ -262,7 +265,8 @@ std::string to_html(const SweepSummary& summary) {
     const IntervalOf interval_of = [&](int64_t design) {
       return summary.sampled(design).interval_of(speed.metric, workload);
     };
-    Chart curves = curves_of(title, speed, dimensions, grid, summary.sampled ? interval_of : nullptr);
+    Chart curves =
+        curves_of(title, speed, dimensions, grid, summary.sampled ? interval_of : nullptr);
     curves.is_wide = analysis.workloads.size() == 1;
     page.add_chart(curves);
     if (count_of(grid) > kMostCurves) page.add_table(title, heat_map_of(dimensions, grid), true);

@@ -27,7 +27,8 @@ const std::vector<std::string>& table_columns() {
   static const std::vector<std::string> columns = [] {
     std::vector<std::string> all{"workload", "config", "set"};
     append(all, mapped(workload_options(), column_of));
-    append(all, {"operator", "region", "one_of", "noise", "label", "kind", "family", "source", "note"});
+    append(all,
+           {"operator", "region", "one_of", "noise", "label", "kind", "family", "source", "note"});
     return all;
   }();
   return columns;
@@ -35,7 +36,7 @@ const std::vector<std::string>& table_columns() {
 
 const std::vector<std::string>& figure_columns() {
   static const std::vector<std::string> columns{"fps", "latency_ms", "cycles", "mac_utilization",
-                                                "ii",  "contexts", "regions"};
+                                                "ii",  "contexts",   "regions"};
   return columns;
 }
 
@@ -190,7 +191,8 @@ void check_guesses_agree(const std::vector<Measurement>& measurements) {
     if (m.one_of.empty()) continue;
     const double first = values.try_emplace({m.one_of, m.figure}, m.value).first->second;
     if (m.value != first)
-      fail_at(m.place, "{} is {}, but an earlier row of one_of {} has {}; they stand for one figure",
+      fail_at(m.place,
+              "{} is {}, but an earlier row of one_of {} has {}; they stand for one figure",
               m.figure, m.value, quote(m.one_of), first);
   }
 }

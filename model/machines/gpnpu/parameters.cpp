@@ -47,9 +47,10 @@ void declare_array(Bindings<P>& table) {
                          "The most MACs that an operand feeds from a register, once it is read "
                          "from the LRM; auto is 16"));
   // All three published totals of LRM have a border of 2.
-  table.add(&P::border, implied(quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
-                                 "Depth of the ring of cells that holds halos around the array; a "
-                                 "wider halo passes in steps")));
+  table.add(&P::border,
+            implied(quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
+                             "Depth of the ring of cells that holds halos around the array; a "
+                             "wider halo passes in steps")));
 }
 
 void declare_multicore(Bindings<P>& table) {
@@ -142,9 +143,9 @@ void declare_on_chip_transfers(Bindings<P>& table) {
                "for each column"));
   table.add(
       &P::port_word,
-      open_among({"1", "2", "4"}, quantity(
-          "tile_dma.word", Unit::count, "4", {"1", "4"}, kAssumed,
-          "Bytes of that rate that one element takes at least; 1 packs int8 channels into words")));
+      open_among({"1", "2", "4"}, quantity("tile_dma.word", Unit::count, "4", {"1", "4"}, kAssumed,
+                                           "Bytes of that rate that one element takes at least; 1 "
+                                           "packs int8 channels into words")));
   table.declare(cost("tile_dma.latency", "auto", "0", "10000",
                      "From a load or store command to its first row: 16, or more where the OCM and "
                      "the wires take longer"));
@@ -186,9 +187,9 @@ void declare_external(Bindings<P>& table) {
   table.add(&P::io_bits,
             by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kPublished,
                                "Width in DDR of float32 inputs and outputs: 8, 16 or 32")));
-  table.add(&P::io_overlap,
-            open_flag("io.overlap",
-                 "Whether the array works while a float32 input is still arriving"));
+  table.add(
+      &P::io_overlap,
+      open_flag("io.overlap", "Whether the array works while a float32 input is still arriving"));
 }
 
 void declare_compiler(Bindings<P>& table) {
@@ -198,16 +199,18 @@ void declare_compiler(Bindings<P>& table) {
                    kPublished, "What float32 operators run in"));
   table.add(&P::fusion, flag("compiler.fusion", true, kPublished,
                              "Keep intermediate results in LRM from one operator to the next"));
-  table.add(&P::packing, open_flag("compiler.packing",
-                              "Fill the array by flattening maps, packing their leftover strips "
-                              "and cutting them into blocks"));
+  table.add(&P::packing,
+            open_flag("compiler.packing",
+                      "Fill the array by flattening maps, packing their leftover strips "
+                      "and cutting them into blocks"));
   table.add(
       &P::region_kernels,
       quantity(
           "compiler.region_kernels", Unit::count, "24", {"1", "64"}, kAssumed,
           "The most kernels in one region, for the instruction memory that its code must fit"));
-  table.add(&P::resident_weights, open_flag("compiler.resident_weights",
-                                       "Keep as many weights as fit in the OCM between frames"));
+  table.add(&P::resident_weights,
+            open_flag("compiler.resident_weights",
+                      "Keep as many weights as fit in the OCM between frames"));
 }
 
 /// How the compiler divides the OCM. These are its choices, and no unknowns of the hardware.

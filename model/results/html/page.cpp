@@ -38,9 +38,12 @@ nlohmann::json json_of(const Chart::Series& series) {
   constexpr std::array marks{"points", "named", "line",   "area", "guide",
                              "band",   "bars",  "stacks", "spans"};
   return {{"name", printable(series.name)},
-          {"ribbon", mapped(series.ribbon, [](const auto& at) {
-             return nlohmann::json{{"x", at.first}, {"low", at.second.low}, {"high", at.second.high}};
-           })},
+          {"ribbon", mapped(series.ribbon,
+                            [](const auto& at) {
+                              return nlohmann::json{{"x", at.first},
+                                                    {"low", at.second.low},
+                                                    {"high", at.second.high}};
+                            })},
           {"mark", marks.at(static_cast<size_t>(series.mark))},
           {"points", mapped(series.points, [&](const Chart::Point& p) {
              nlohmann::json point{{"x", p.x}, {"y", p.y}, {"label", printable(p.label)}};

@@ -134,7 +134,8 @@ std::vector<Parameter> silicon_parameters() {
            "pJ to bring an int8 MAC its operands from registers; a 16-bit one takes twice that")),
        price_parameter("energy.alu", "pJ of a cycle of one PE's ALU and registers"),
        price_parameter("energy.instruction", "pJ to bring one PE an instruction"),
-       implied(price_parameter("energy.clock", "pJ of clock and control for one working PE and cycle")),
+       implied(
+           price_parameter("energy.clock", "pJ of clock and control for one working PE and cycle")),
        quantity("energy.clock_at_7nm", Unit::number, "0.5", {"0", "8"}, Origin::assumed,
                 "That at 7 nm and its nominal voltage, from which auto follows"),
        quantity("energy.gated", Unit::number, "0.1", {"0", "1"}, Origin::assumed,
