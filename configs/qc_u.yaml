@@ -30,14 +30,14 @@ io:
 #   gpnpu-sim calibrate qc_u yolo26n reports/qc_u_yolo26n.txt reports/qb_datasheet.csv --from-defaults
 #     --noise 1% --folds 0 --central-for yolo26n,resnet50,vit_base -o configs/ensembles/quadric.yaml
 cost:
-  mac_drain: 3.1
-  requantize: 11.6
-  nonlinear: 12.3
+  mac_drain: 3.09
+  requantize: 13.4
+  nonlinear: 9.92
   gather: 2.1
 tile_dma:
-  width: 2.27
+  width: 2.28
 energy:
-  clock_at_7nm: 2.3
+  clock_at_7nm: 2.31
 
 origins:
   published: [technology.node]

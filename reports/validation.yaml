@@ -86,7 +86,9 @@ suites:
       measured: [repvgg_a0_person_reid_512, mobilenet_v1, squeezenet1_1, tiny_yolov4, yolov6n, fast_depth,
                  resmlp12_relu, whisper_tiny_10s_encoder]
       unseen: [resnet18, resnext26_32x4d, mobilenet_v2, yolov8n, yolov5n_seg, vit_tiny]
-    tolerance: {median: 50%}
+    tolerance_by_kind:
+      cycles: {median: 15%}
+      power: {median: 10%}
   - title: Area of real cores
     use: cross-validated
     note: One value, technology.layout_overhead, is fitted to the other cores. None of them is a GPNPU.

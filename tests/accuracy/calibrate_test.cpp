@@ -1,9 +1,9 @@
-#include "accuracy/calibrate.hpp"
+#include "accuracy/calibration/calibrate.hpp"
 
 #include <csignal>
 #include <thread>
 
-#include "accuracy/fit.hpp"
+#include "accuracy/hidden_chips.hpp"
 #include "support/helpers.hpp"
 
 namespace npusim {
@@ -27,20 +27,6 @@ TEST(Errors, AreSummedUpBySize) {
   EXPECT_DOUBLE_EQ(errors.right, 0.2);
 }
 
-TEST(Fit, IsNotBentByAnOutlierAndKnowsWhatIsUndetermined) {
-  const Residuals residuals = [](const Point& p) {
-    std::vector<double> values(9, p[0] - 0.3);
-    values.push_back(p[0] - 5);
-    values.push_back(p[1] + p[2] - 1);
-    return values;
-  };
-  const Point fitted = fit(residuals, {0.9, 0.2, 0.2, 0.7}, 200);
-  EXPECT_NEAR(fitted[0], 0.3, 0.02);
-  EXPECT_NEAR(fitted[3], 0.7, 0.02);
-  EXPECT_THAT(standard_errors(residuals, fitted),
-              ElementsAre(testing::Lt(1), HUGE_VAL, HUGE_VAL, HUGE_VAL));
-}
-
 TEST(Calibrate, RecoversTheValueThatMadeTheData) {
   const Config truth = default_config("dataflow", {"controller.frame_setup=0.25ms"});
   std::string table = "workload,fps\n";
@@ -55,9 +41,125 @@ TEST(Calibrate, RecoversTheValueThatMadeTheData) {
   const Config fitted = with_overrides(start, found.assignments);
   EXPECT_NEAR(fitted.number("controller.frame_setup"), 0.25e-3, 2e-6);
   EXPECT_EQ(found.folds, 3);
-  EXPECT_LT(found.cross_validated.worst, 0.01);
+  EXPECT_LT(found.errors.cross_validated.worst, 0.01);
   // One context never switches.
   EXPECT_THAT(found.warnings, testing::Contains(Says("cannot determine context.switch_time")));
+}
+
+/// A table of exact figures of `truth`.
+std::string reports_of(const Config& truth, const std::string& workloads,
+                       const std::string& figures) {
+  std::string table = fmt::format("workload,{}\n", figures);
+  for (const std::string_view name : split(workloads, ' ')) {
+    const Result result = run(truth, load_workload(std::string(name)));
+    table += fmt::format(
+        "{},{}\n", name,
+        fmt::join(mapped(split(figures, ','), [&](auto key) { return result.number(key); }), ","));
+  }
+  return table;
+}
+
+Calibration calibration_to(const std::string& table, CalibrationOptions options = {}) {
+  const Config start = load_config("qc_u");
+  options.folds = 0;
+  return calibrate(start, Predictor(parse_measurement_table(table, "t.csv"), start, {}), options);
+}
+
+const Fit::Key& key_in(const Calibration& calibration, const std::string& name) {
+  return *std::find_if(calibration.fit.keys.begin(), calibration.fit.keys.end(),
+                       [&](const Fit::Key& key) { return key.parameter->key == name; });
+}
+
+const std::string kCategories =
+    "cycles,breakdown.compute,breakdown.data_array,breakdown.mac,breakdown.data_external,breakdown."
+    "data_ocm";
+
+TEST(Calibrate, FreesWhatTheDataDetermineAndHoldsTheRest) {
+  const Config truth = load_config("qc_u", {"cost.hop=1.9", "io.overlap=true", "cost.rotary=9"});
+  const Calibration found = calibration_to(
+      reports_of(truth, "resnet18 mobilenet_v1 tiny_yolov4 fast_depth", kCategories));
+  const Config fitted = with_overrides(load_config("qc_u"), found.assignments);
+  EXPECT_NEAR(fitted.number("cost.hop"), 1.9, 0.2);
+  EXPECT_TRUE(fitted.flag("io.overlap"));
+  // None of these networks has a rotary embedding, so the members keep its prior.
+  const Fit::Key& idle = key_in(found, "cost.rotary");
+  EXPECT_FALSE(idle.is_free);
+  EXPECT_NEAR(idle.standard_error.value_or(0), 0.42, 0.06);
+  EXPECT_LT(key_in(found, "cost.hop").standard_error.value_or(1), 0.2);
+  EXPECT_EQ(found.ensemble.value_or(Ensemble{}).members(), kUsualMembers);
+}
+
+TEST(Calibrate, PowerMovesNoKeyOfTimeAndHasItsOwnErrors) {
+  const std::string figures = kCategories + ",power.average_mw";
+  const std::string workloads = "resnet18 mobilenet_v1 squeezenet1_1";
+  const Calibration usual = calibration_to(reports_of(load_config("qc_u"), workloads, figures));
+  const Config hungry = load_config("qc_u", {"energy.lrm=3 x auto", "energy.alu=2 x auto"});
+  const Calibration found = calibration_to(reports_of(hungry, workloads, figures));
+  for (const Fit::Key& key : found.fit.keys) {
+    if (is_a_price(key.parameter->key)) continue;
+    EXPECT_EQ(key.values[0], key_in(usual, key.parameter->key).values[0]) << key.parameter->key;
+  }
+  EXPECT_GT(found.errors_by_aspect.at(Aspect::power).before.median, 0.2);
+  EXPECT_LT(found.errors_by_aspect.at(Aspect::power).fitted.median, 0.03);
+  EXPECT_LT(found.errors_by_aspect.at(Aspect::time).before.median, 1e-9);
+  // Three figures cannot tell a dozen energies apart, and the error must say so.
+  EXPECT_GT(key_in(found, "energy.lrm").standard_error.value_or(0), 0.3);
+}
+
+TEST(Calibrate, TakesCyclesByOperatorAndByRegion) {
+  const Result truth = run(load_config("qc_u", {"cost.mac_drain=6"}), load_workload("resnet18"));
+  const auto drain_from = [&](const Table& rows, const std::string& column) {
+    std::string table = fmt::format("workload,{},cycles,breakdown.mac\n", column);
+    for (size_t row = 0; row < rows.rows.size(); ++row)
+      table += fmt::format("resnet18,{},{},{}\n", rows.text(row, "name"),
+                           rows.number(row, "cycles"), rows.number(row, "breakdown.mac"));
+    return with_overrides(load_config("qc_u"), calibration_to(table).assignments)
+        .number("cost.mac_drain");
+  };
+  EXPECT_NEAR(drain_from(truth.operators, "operator"), 6, 0.5);
+  EXPECT_NEAR(drain_from(truth.layers, "region"), 6, 0.5);
+}
+
+TEST(Predictor, SumsTheOperatorsOfATypeOrOfARange) {
+  const Config config = load_config("qc_u");
+  const Result result = run(config, load_workload("resnet18"));
+  const auto predicted = [&](const std::string& operators) {
+    const std::string table = fmt::format("workload,operator,cycles\nresnet18,{},1\n", operators);
+    return Predictor(parse_measurement_table(table, "t.csv"), config, {}).predict_all()[0].value;
+  };
+  const Table& rows = result.operators;
+  double convolutions = 0;
+  for (size_t row = 0; row < rows.rows.size(); ++row)
+    convolutions += rows.text(row, "type") == "Conv" ? rows.number(row, "cycles") : 0;
+  EXPECT_EQ(predicted("conv"), convolutions);
+  const double first_three =
+      rows.number(0, "cycles") + rows.number(1, "cycles") + rows.number(2, "cycles");
+  EXPECT_EQ(predicted(rows.text(0, "name") + ".." + rows.text(2, "name")), first_three);
+  EXPECT_EQ(
+      predicted(join({rows.text(0, "name"), rows.text(1, "name"), rows.text(2, "name")}, ";")),
+      first_three);
+  EXPECT_THAT(refusal([&] { predicted("nonesuch"); }),
+              HasSubstr("t.csv:2: the workload has no operator 'nonesuch'"));
+  EXPECT_THAT(refusal([&] { predicted(rows.text(2, "name") + ".." + rows.text(0, "name")); }),
+              HasSubstr("runs before"));
+}
+
+// `validate` has twenty more, and holds their intervals to 70 to 90%.
+TEST(Calibrate, PredictsUnseenNetworksOnHiddenChips) {
+  const HiddenChips chips{"qc_u",
+                          3,
+                          {"resnet18", "mobilenet_v1", "squeezenet1_1", "tiny_yolov3",
+                           "yolov5n_seg", "espcn_x2", "resmlp12_relu", "alexnet"},
+                          {"repvgg_a2", "yolov6n", "efficientnet_lite0"},
+                          0.02,
+                          {},
+                          "another seed"};
+  std::map<std::string, Vector> errors;
+  for (const Checked& one : calibrate_to(chips, {}))
+    errors[one.measured.kind].push_back(error_of(one.measured, one.predicted));
+  EXPECT_EQ(errors.at("cycles").size(), 9);
+  EXPECT_LT(summarize(errors.at("cycles")).median, 0.03);
+  EXPECT_LT(summarize(errors.at("power")).median, 0.05);
 }
 
 TEST(MeasurementTable, RefusesWhatItCannotUse) {
@@ -68,6 +170,10 @@ TEST(MeasurementTable, RefusesWhatItCannotUse) {
   EXPECT_EQ(refused("workload,fps\na,-1"), "t.csv:2: fps: expected a positive number, not '-1'");
   EXPECT_THAT(refused("workload,fps\na,"), HasSubstr("t.csv:2: the row has no measured figure"));
   EXPECT_THAT(refused("# gpnpu-measurements 2\nworkload,fps\na,1"), HasSubstr("version '2'"));
+  EXPECT_THAT(refused("workload,operator,fps\na,b,1"), HasSubstr("has only cycles and breakdown"));
+  EXPECT_THAT(refused("workload,operator,region,cycles\na,b,c,1"), HasSubstr("keep one"));
+  EXPECT_THAT(refused("workload,noise,fps\na,2,1"), HasSubstr("t.csv:2: noise: expected a share"));
+  EXPECT_THAT(refused("workload,one_of,fps\na,x,1\nb,x,2"), HasSubstr("t.csv:3: fps is 2, but"));
   EXPECT_THAT(refused("workload;fps\na;1,200"), HasSubstr("may be 1.2 or 1200"));
   EXPECT_EQ(parse_measurement_table("Model;Latency (ms);FPS\nx.onnx;2;1,200.0", "d/t.csv")[1].value,
             1200);

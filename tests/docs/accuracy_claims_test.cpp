@@ -57,15 +57,21 @@ TEST(AccuracyClaims, OfTheDram) {
 TEST(AccuracyClaims, OfTheGpnpu) {
   const std::string cycles =
       table_rows("reports/validation.md", "qc_u | yolo26n | cycles").at(0).at(5);
-  EXPECT_THAT(readme_row("GPNPU"), AllOf(HasSubstr(cycles.substr(1) + " in cycles"),
-                                         HasSubstr(reported("GPNPU, QB datasheet 3x3", "Worst") +
-                                                   " for a datasheet's 3×3")));
-  for (const std::string side : {"1", "5", "7"}) {
-    EXPECT_THAT(
-        readme_row("GPNPU"),
-        HasSubstr(fmt::format("{} for {}×{}",
-                              reported(fmt::format("GPNPU, QB datasheet | {0}x{0}", side), "Worst"),
-                              side, side)));
+  EXPECT_THAT(readme_row("GPNPU"),
+              AllOf(HasSubstr(cycles.substr(1) + " in cycles"),
+                    HasSubstr("within " + reported("GPNPU, QB datasheet", "Worst"))));
+}
+
+TEST(AccuracyClaims, OfCalibration) {
+  for (const auto& [suite, row] : {std::pair("Calibration on hidden chips", "Twenty"),
+                                   std::pair("Calibration with a mechanism withheld", "Four")}) {
+    std::vector<std::string> cells;
+    for (const std::string kind : {" | cycles", " | power"}) {
+      cells.push_back(fmt::format("{:.1f}%", std::stod(summary_of(suite + kind, "Median").at(0))));
+      cells.push_back(reported(suite + kind, "In interval"));
+    }
+    EXPECT_THAT(join(table_rows("docs/calibration.md", row).at(0), " | "),
+                HasSubstr(join(cells, " | ")));
   }
 }
 

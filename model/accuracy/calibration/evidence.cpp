@@ -72,7 +72,8 @@ Evidence::Evidence(const Predictor& predictor, Indices rows, const Vector& value
   std::map<size_t, std::set<std::string>> restatements;
   for (const size_t row : rows_) {
     const Measurement& m = predictor.measurements()[row];
-    if (restates_the_cycles(m)) restatements[predictor.run_of(row)].insert(m.figure);
+    if (restates_the_cycles(m) || (m.is_a_category() && !m.is_of_a_part()))
+      restatements[predictor.run_of(row)].insert(m.figure);
   }
   std::map<std::pair<std::string, std::string>, size_t> guessed;
   for (size_t i = 0; i < rows_.size(); ++i) {
@@ -89,7 +90,7 @@ Evidence::Evidence(const Predictor& predictor, Indices rows, const Vector& value
     }
     double own = std::hypot(m.noise > 0 ? m.noise : std::max(use.noise, noise),
                             m.rounding / (values[i] + floors_[i]), floors_[i] > 0 ? kJumps : 0);
-    // Four ways to say one thing weigh as much as one.
+    // Several ways to say one thing weigh as much as one, and a total says little beside its parts.
     if (restates_the_cycles(m)) own *= std::sqrt(restatements[predictor.run_of(rows_[i])].size());
     targets.push_back({{i}, figure_of(i, values[i]), own});
   }

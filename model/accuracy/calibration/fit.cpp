@@ -6,11 +6,6 @@
 namespace npusim {
 namespace {
 
-bool is_free_in(const Guess& guess, size_t coordinate) {
-  const auto is_it = [&](const Prior& prior) { return prior.coordinate == coordinate; };
-  return any_of(guess.time.objective.priors, is_it) || any_of(guess.energy.objective.priors, is_it);
-}
-
 /// A position in `space.narrowed()` as one in `space`.
 Position widened(const Position& narrow, const Space& space) {
   Position wide = space.start();
@@ -76,7 +71,9 @@ Fit fit(const Space& space, const Evidence& evidence, const FitOptions& options)
   const Vector deviations = best.deviations();
   for (size_t k = 0; k < space.unknowns.size(); ++k) {
     found.keys.push_back(key_of(space, k, members, deviations[k]));
-    found.keys.back().is_free = space.is_named[k] || (!options.only_named && is_free_in(centre, k));
+    Fit::Key& key = found.keys.back();
+    key.is_free =
+        space.is_named[k] || members[0].point[k] != 0 || (key.is_determined && !options.only_named);
   }
   for (size_t k = 0; k < space.choices.size(); ++k)
     found.keys.push_back(key_of(space.choices[k], k, members));

@@ -25,16 +25,19 @@ class Judge {
     // Each figure also jumps a little wherever the compiler decides otherwise. This allows
     // misses of one and a half times the noise.
     const double by_jumps = real(count_of(objective_.targets)) * (1.5 * 1.5 - 1) / 2;
-    most_ = objective_.cost_of_misses(best.figures) + std::max(by_chance, by_jumps);
+    least_ = objective_.cost_of_misses(best.figures);
+    allowance_ = std::max(by_chance, by_jumps);
   }
 
   bool accepts(const Guess& member) const {
-    return objective_.cost_of_misses(member.figures) <= most_;
+    return objective_.cost_of_misses(member.figures) <= least_ + allowance_;
   }
+  void relent() { allowance_ *= 2; }
 
  private:
   Objective objective_;
-  double most_;
+  double least_;
+  double allowance_;
 };
 
 /// Keeps the members that the judge accepts, at once or after `steps` corrections.
@@ -55,7 +58,7 @@ std::vector<Position> draw_members(const Descent& descent, const std::vector<Mod
   constexpr int64_t corrections = 2;
   constexpr size_t few_figures = 30;
   const Guess& best = modes[0].guess;
-  const Judge of_time(best, best.time);
+  Judge of_time(best, best.time);
   const Judge of_energy(best, best.energy);
   std::vector<Position> accepted;
   int64_t drawn = 0;
@@ -72,6 +75,8 @@ std::vector<Position> draw_members(const Descent& descent, const std::vector<Mod
     // Otherwise a time mostly misses by a jump, which no correction mends, so a new draw is tried
     // first.
     const bool most_miss = 3 * count_of(accepted) < drawn;
+    // The best fit may sit on a narrow ledge. Members that miss by more are then better than none.
+    if (most_miss && attempt > 1) of_time.relent();
     sift(members, of_time, descent, most_miss ? corrections : 0);
     for (Guess& member : members) member.time.reach = 0;
     sift(members, of_energy, descent, corrections);

@@ -9,6 +9,7 @@ namespace {
 /// the second leaves no chance.
 constexpr double kSlight = 1;
 constexpr double kDecisive = 8;
+constexpr int64_t kStepsInARound = 4;
 
 std::vector<Guess> with_every_choice(const Guess& first, const std::vector<OpenChoice>& choices) {
   std::vector<Guess> guesses{first};
@@ -39,6 +40,21 @@ void drop_the_hopeless(const Descent& descent, std::vector<Guess>& guesses, doub
 void sort_by_cost_of_time(std::vector<Guess>& guesses) {
   std::stable_sort(guesses.begin(), guesses.end(), [](const Guess& a, const Guess& b) {
     return a.cost_of(a.time) < b.cost_of(b.time);
+  });
+}
+
+/// Puts the best first, and gives whether it or a close rival gained much.
+bool advance(const Descent& descent, std::vector<Guess>& guesses, int64_t steps) {
+  const auto costs = [&] {
+    return mapped(guesses, [](const Guess& guess) { return guess.cost_of(guess.time); });
+  };
+  const Vector before = costs();
+  descent.improve(guesses, steps);
+  const Vector after = costs();
+  sort_by_cost_of_time(guesses);
+  return any_of(sequence<size_t>(0, after.size()), [&](size_t i) {
+    const double gain = before[i] - after[i];
+    return gain > 2 * kSlight && after[i] - 2 * gain < guesses[0].cost_of(guesses[0].time);
   });
 }
 
@@ -73,7 +89,7 @@ void add_neighbouring_choices(const Descent& descent, std::vector<Guess>& guesse
     }
   }
   descent.settle(added);
-  descent.improve(added, 2);
+  descent.improve(added, kStepsInARound);
   append(guesses, added);
 }
 
@@ -106,7 +122,7 @@ std::vector<Mode> weighed(const std::vector<Guess>& guesses) {
 /// Holds at its start each key whose return there costs little, once the others have made up for
 /// it.
 void hold_the_undetermined(const Space& space, const Vector& deviations, Objective& objective,
-                           const Surface& surface, Vector& point) {
+                           const Surface& surface, Vector& point, double allowed) {
   const auto cost_at = [&, whole = objective](const Vector& at) {
     return whole.cost(at, surface.figures_at(at));
   };
@@ -124,7 +140,7 @@ void hold_the_undetermined(const Space& space, const Vector& deviations, Objecti
     Vector tried = point;
     tried[k] = 0;
     tried = fewer.minimum(surface, tried);
-    if (cost_at(tried) > cost_at(point) + kSlight) continue;
+    if (cost_at(tried) > cost_at(point) + allowed) continue;
     objective = std::move(fewer);
     point = std::move(tried);
   }
@@ -138,19 +154,15 @@ bool is_determined(const Prior& prior, double deviation) {
 
 std::vector<Mode> modes_of(const Descent& descent, int64_t steps) {
   using Slopes = Descent::Slopes;
-  constexpr int64_t steps_in_a_round = 4;
   constexpr double good_fit = 1.5;
   constexpr double poor_fit = 4;
   std::vector<Guess> guesses = with_every_choice(descent.first_guess(), descent.space().choices);
   descent.settle(guesses);
   bool has_looked_around = false;
-  for (int64_t taken = 0; taken < steps; taken += steps_in_a_round) {
+  for (int64_t taken = 0; taken < steps; taken += kStepsInARound) {
     drop_the_hopeless(descent, guesses, taken == 0 ? 1 : 0.5);
-    sort_by_cost_of_time(guesses);
-    const double before = guesses[0].cost_of(guesses[0].time);
-    descent.improve(guesses, std::min(steps_in_a_round, steps - taken));
-    sort_by_cost_of_time(guesses);
-    const bool is_stuck = taken > 0 && guesses[0].cost_of(guesses[0].time) > before - 2 * kSlight;
+    const bool is_stuck =
+        !advance(descent, guesses, std::min(kStepsInARound, steps - taken)) && taken > 0;
     temper(guesses);
     const double temperature = guesses[0].time.objective.temperature;
     if (is_stuck && (temperature < good_fit || std::exchange(has_looked_around, true))) break;
@@ -173,7 +185,6 @@ std::vector<Mode> modes_of(const Descent& descent, int64_t steps) {
 }
 
 Guess centre_of(const Descent& descent, const std::vector<Mode>& modes) {
-  constexpr int64_t steps = 4;
   // Each choice that leaves the start must make the evidence that much likelier.
   const auto merit = [](const Mode& mode) {
     const Indices& picks = mode.guess.position.picks;
@@ -183,18 +194,23 @@ Guess centre_of(const Descent& descent, const std::vector<Mode>& modes) {
       std::max_element(modes.begin(), modes.end(), [&](const Mode& a, const Mode& b) {
         return merit(a) < merit(b);
       })->guess;
-  std::vector<Guess> plain{best};
-  Vector& point = plain[0].position.point;
-  for (Guess::Goal* goal : {&plain[0].time, &plain[0].energy}) {
-    hold_the_undetermined(descent.space(), best.deviations(), goal->objective, best.surface, point);
-    goal->reach = 1;
-    goal->least_gain /= 10;
+  // Holding a key may cross a jump that the surface does not show. Then fewer are held.
+  for (const double allowed : {kSlight, kSlight / 10, kSlight / 100}) {
+    std::vector<Guess> plain{best};
+    Vector& point = plain[0].position.point;
+    for (Guess::Goal* goal : {&plain[0].time, &plain[0].energy}) {
+      hold_the_undetermined(descent.space(), best.deviations(), goal->objective, best.surface,
+                            point, allowed);
+      goal->reach = 1;
+      goal->least_gain /= 10;
+    }
+    for (size_t k = 0; k < point.size(); ++k)
+      point[k] = descent.space().unknowns[k].snapped(point[k]);
+    descent.settle(plain);
+    descent.improve(plain, kStepsInARound);
+    if (plain[0].cost() < best.cost() + kDecisive) return plain[0];
   }
-  for (size_t k = 0; k < point.size(); ++k)
-    point[k] = descent.space().unknowns[k].snapped(point[k]);
-  descent.settle(plain);
-  descent.improve(plain, steps);
-  return plain[0].cost() < best.cost() + kDecisive ? plain[0] : best;
+  return best;
 }
 
 }  // namespace npusim
