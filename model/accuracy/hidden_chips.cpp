@@ -70,7 +70,8 @@ std::vector<Checked> calibrate_to(const HiddenChips& chips, const WorkerOptions&
       const Vector members = mapped(by_member, [&](const auto& own) { return own[i].value; });
       Checked& one = found.emplace_back(
           Checked{questions.measurements()[i], members[0], likely_range_of(members)});
-      one.measured.config = name;
+      one.measured.config = "hidden";
+      one.measured.label = name + ", " + label_of(one.measured);
       one.measured.value = truths[i].value;
     }
   }

@@ -61,7 +61,7 @@ std::vector<size_t> operator_rows_of(const Measurement& measurement, const Resul
     fail("a {} machine has no cycles by operator or by region, as its layers all work at once",
          result.machine.kind);
   std::vector<std::string> names;
-  if (!measurement.region.empty())
+  if (measurement.operators.empty())
     names = operators_of_layer(
         result.layers,
         place_among(texts_under(result.layers, "name"), measurement.region, "region", "--layers"));

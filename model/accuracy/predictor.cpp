@@ -42,7 +42,7 @@ std::string label_of(const Measurement& measurement) {
       name += fmt::format(", {} {}", option.key, *value);
   }
   if (!measurement.is_of_a_part()) return name;
-  return fmt::format("{}, {}{}", name, measurement.region, join(measurement.operators, "; "));
+  return name + ", " + (measurement.region.empty() ? join(measurement.operators, "; ") : measurement.region);
 }
 
 double error_of(const Measurement& measurement, double predicted) {

@@ -249,7 +249,9 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
   std::map<std::string, std::vector<bool>> held;
   std::vector<std::string> kinds;
   std::map<std::string, std::vector<double>> errors;
+  part.suite.measurements.clear();
   for (const auto& [m, predicted, interval] : checked_in(suite, workers)) {
+    part.suite.measurements.push_back(m);
     const double error = error_of(m, predicted);
     const std::string kind = kind_of(m);
     append_once(kinds, kind);

@@ -29,7 +29,7 @@ struct Suite {
 
 struct Validation {
   struct Part {
-    Suite suite;
+    Suite suite;  ///< With one measurement for each of `rows`.
     Table rows;
     Table summary;
   };

@@ -109,10 +109,11 @@ TEST(Calibrate, PowerMovesNoKeyOfTimeAndHasItsOwnErrors) {
 TEST(Calibrate, TakesCyclesByOperatorAndByRegion) {
   const Result truth = run(load_config("qc_u", {"cost.mac_drain=6"}), load_workload("resnet18"));
   const auto drain_from = [&](const Table& rows, const std::string& column) {
-    std::string table = fmt::format("workload,{},cycles,breakdown.mac\n", column);
-    for (size_t row = 0; row < rows.rows.size(); ++row)
-      table += fmt::format("resnet18,{},{},{}\n", rows.text(row, "name"),
-                           rows.number(row, "cycles"), rows.number(row, "breakdown.mac"));
+    std::string table = fmt::format("workload,{},{}\n", column, kCategories);
+    for (size_t row = 0; row < rows.rows.size(); ++row) {
+      const Vector figures = mapped(split(kCategories, ','), [&](auto key) { return rows.number(row, key); });
+      table += fmt::format("resnet18,{},{}\n", rows.text(row, "name"), fmt::join(figures, ","));
+    }
     return with_overrides(load_config("qc_u"), calibration_to(table).assignments)
         .number("cost.mac_drain");
   };
@@ -171,7 +172,6 @@ TEST(MeasurementTable, RefusesWhatItCannotUse) {
   EXPECT_THAT(refused("workload,fps\na,"), HasSubstr("t.csv:2: the row has no measured figure"));
   EXPECT_THAT(refused("# gpnpu-measurements 2\nworkload,fps\na,1"), HasSubstr("version '2'"));
   EXPECT_THAT(refused("workload,operator,fps\na,b,1"), HasSubstr("has only cycles and breakdown"));
-  EXPECT_THAT(refused("workload,operator,region,cycles\na,b,c,1"), HasSubstr("keep one"));
   EXPECT_THAT(refused("workload,noise,fps\na,2,1"), HasSubstr("t.csv:2: noise: expected a share"));
   EXPECT_THAT(refused("workload,one_of,fps\na,x,1\nb,x,2"), HasSubstr("t.csv:3: fps is 2, but"));
   EXPECT_THAT(refused("workload;fps\na;1,200"), HasSubstr("may be 1.2 or 1200"));

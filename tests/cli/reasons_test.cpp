@@ -43,7 +43,7 @@ TEST_F(Program, AMappingWithOneCoverStillHasARunnerUp) {
 }
 
 TEST_F(Program, ASweepSaysWhenAStepComesFromOccupancy) {
-  EXPECT_THAT(call("sweep qc_u yolo26n --vary array.rows+array.cols=16..64:8").out,
+  EXPECT_THAT(call("sweep qc_u yolo26n --vary array.rows+array.cols=16..64:4").out,
               HasSubstr("compiler.packing=false,true"));
   EXPECT_THAT(call("sweep qc_u yolo26n --vary array.rows+array.cols=41,42").out,
               Not(HasSubstr("compiler.packing")));

@@ -60,6 +60,15 @@ std::string wrapped(const std::string& text, int width) {
   return result;
 }
 
+TEST(PostIssReport, CountsTheFusedStepsOfTheLastProgressBar) {
+  const std::string log =
+      "FILM 3/30:  10%|#   | 3/30 [00:01<00:09,  3.00it/s]\n"
+      "FILM 28/28: 100%|\u2588\u2588| 28/28 [00:23<00:00,  1.20it/s]\nTotalCycles: 1000\n";
+  const PostIssReport report = parse_post_iss_report(log, "r.txt");
+  EXPECT_EQ(report.figures.at("regions"), 28);
+  EXPECT_THAT(report.warnings, testing::IsEmpty());
+}
+
 TEST(PostIssReport, ReadsItWrappedOrTimeStamped) {
   const PostIssReport clean = parse_post_iss_report(kWhole, "r");
   EXPECT_EQ(clean.figures.size(), 5);

@@ -178,8 +178,6 @@ std::vector<Measurement> read_row(const CsvRow& row, const Columns& all, const s
     describe_run(run, columns[i], row.cells[i], file);
   }
   if (run.workload.empty()) fail("the row names no workload");
-  if (!run.operators.empty() && !run.region.empty())
-    fail("the row names both an operator and a region; keep one");
   if (figures.empty()) fail("the row has no measured figure, such as fps or latency_ms");
   parse_read_options(run.options);
   return mapped(figures, [&](size_t i) { return with_figure(run, all, row, i); });

@@ -22,7 +22,7 @@ struct Measurement {
 
   /// Set where the figure is of a part of the run: operators by name, type or FIRST..LAST.
   std::vector<std::string> operators;
-  std::string region;  ///< The same for a row of --layers.
+  std::string region;  ///< A row of --layers, or only a name if `operators` are given.
   /// Rows that share this are guesses at the run behind one figure, and the nearest counts.
   std::string one_of;
 
