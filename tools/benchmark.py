@@ -2,11 +2,13 @@
 """Times whole commands, and measures their peak memory. Needs: tools/packages benchmark."""
 
 import argparse
+import csv
 import json
 import multiprocessing
 import os
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -182,6 +184,35 @@ def measure_scenario_sweep() -> None:
     print(f"\n200 designs for four_cameras, `-j 2`: {run.seconds:.1f} s, {run.megabytes:.0f} MB.")
 
 
+def measure_calibration(folder: Path) -> None:
+    """Fits qc_u to the reports that another chip gives for eight networks."""
+    networks = "resnet18 resnet50 mobilenet_v2 yolov8n yolov8s yolo26n vit_base minilm_l6"
+    chip = "--set tile_dma.word=2 --set cost.hop=1.5 --set broadcast.width=3 --set cost.gather=3"
+    rows = []
+    for network in networks.split():
+        run = json.loads(
+            subprocess.check_output([PROGRAM, "qc_u", network, *chip.split(), "--json", "-"])
+        )
+        figures = {f"breakdown.{name}": cycles for name, cycles in run["breakdown"].items()}
+        rows.append({"workload": network, "power.average_mw": run["power"]["average_mw"], **figures})
+    table = folder / "eight.csv"
+    with table.open("w") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    print("\n| Whole command | Time |\n| --- | --: |")
+    for command in (
+        "qc_u yolo26n --uncertainty",
+        "calibrate qc_u yolo26n reports/qc_u_yolo26n.txt",
+        "calibrate qc_u eight.csv --folds 0",
+        "calibrate qc_u eight.csv",
+        "calibrate qc_u --suggest resnet50",
+    ):
+        arguments = [str(table) if word == table.name else word for word in command.split()]
+        seconds = median_run([run_once(arguments) for _ in range(3)]).seconds
+        print(f"| `{command}` | {seconds:.2g} s |")
+
+
 def measure_all(models: list[Path]) -> None:
     print("| Whole command | Time | Peak memory | Reading | Compiling | Simulating |")
     print("| --- | --: | --: | --: | --: | --: |")
@@ -192,6 +223,7 @@ def measure_all(models: list[Path]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         measure_sweeps(Path(folder))
         measure_scenario_sweep()
+        measure_calibration(Path(folder))
         print("\n| Growing work | Time | Peak memory | Reading | Compiling | Simulating |")
         print("| --- | --: | --: | --: | --: | --: |")
         measure_large_files(Path(folder))

@@ -42,7 +42,8 @@ std::string label_of(const Measurement& measurement) {
       name += fmt::format(", {} {}", option.key, *value);
   }
   if (!measurement.is_of_a_part()) return name;
-  return name + ", " + (measurement.region.empty() ? join(measurement.operators, "; ") : measurement.region);
+  return name + ", " +
+         (measurement.region.empty() ? join(measurement.operators, "; ") : measurement.region);
 }
 
 double error_of(const Measurement& measurement, double predicted) {

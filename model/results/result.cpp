@@ -104,7 +104,8 @@ std::vector<Figure> Result::interval_figures() const {
     add(*fps_interval, fmt::format("FPS{}{}", doubts.reasons.empty() ? "" : ", widened by ",
                                    join(doubts.reasons, ", and by ")));
   if (total_power_interval) add(*total_power_interval, "mW with DRAM");
-  if (deadline_chance) lines.push_back({{"", "On time, chance", Style::percent}, *deadline_chance});
+  if (deadline_chance)
+    lines.push_back({{"", "Chance of no miss", Style::percent}, *deadline_chance});
   return lines;
 }
 

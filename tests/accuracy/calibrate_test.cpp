@@ -111,7 +111,8 @@ TEST(Calibrate, TakesCyclesByOperatorAndByRegion) {
   const auto drain_from = [&](const Table& rows, const std::string& column) {
     std::string table = fmt::format("workload,{},{}\n", column, kCategories);
     for (size_t row = 0; row < rows.rows.size(); ++row) {
-      const Vector figures = mapped(split(kCategories, ','), [&](auto key) { return rows.number(row, key); });
+      const Vector figures =
+          mapped(split(kCategories, ','), [&](auto key) { return rows.number(row, key); });
       table += fmt::format("resnet18,{},{}\n", rows.text(row, "name"), fmt::join(figures, ","));
     }
     return with_overrides(load_config("qc_u"), calibration_to(table).assignments)

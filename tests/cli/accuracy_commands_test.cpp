@@ -7,7 +7,8 @@ namespace npusim {
 namespace {
 
 TEST_F(Program, ValidatePassesAndItsReportIsCurrent) {
-  const Outcome outcome = call(fmt::format("validate -o {} --html {}", folder.path("report.md"), folder.path("page.html")));
+  const Outcome outcome = call(
+      fmt::format("validate -o {} --html {}", folder.path("report.md"), folder.path("page.html")));
   EXPECT_THAT(folder.read("page.html"), HasSubstr("Calibration on hidden chips: power"));
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   EXPECT_THAT(outcome.out, AllOf(Not(HasSubstr("reported")), HasSubstr("miss by over 25%")));

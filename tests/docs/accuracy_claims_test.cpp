@@ -4,6 +4,7 @@
 
 #include "accuracy/predictor.hpp"
 #include "driver/simulator.hpp"
+#include "explore/sampled.hpp"
 #include "io/files.hpp"
 #include "io/text.hpp"
 #include "support/helpers.hpp"
@@ -60,6 +61,24 @@ TEST(AccuracyClaims, OfTheGpnpu) {
   EXPECT_THAT(readme_row("GPNPU"),
               AllOf(HasSubstr(cycles.substr(1) + " in cycles"),
                     HasSubstr("within " + reported("GPNPU, QB datasheet", "Worst"))));
+}
+
+TEST(AccuracyClaims, OfTheEnsemble) {
+  const auto rows = table_rows("docs/validation.md", "`qc_u ");
+  ASSERT_FALSE(rows.empty());
+  for (const std::vector<std::string>& row : rows) {
+    const std::vector<std::string_view> words =
+        split(std::string_view(row[0]).substr(1, row[0].size() - 2), ' ');
+    Overrides overrides;
+    for (size_t i = 3; i < words.size(); i += 2) overrides.emplace_back(words[i]);
+    const Sampled sampled(
+        {"", load_config("qc_u", overrides), {load_workload(std::string(words[1]))}}, {});
+    for (const auto& [cell, name] : {std::pair(row[1], "fps"), std::pair(row[2], "total_power")}) {
+      const double own = sampled.values_of(metric_named(name))[0];
+      const Interval range = sampled.interval_of(metric_named(name)).value_or(Interval{});
+      EXPECT_EQ(cell, fmt::format("{:.2f} to {:.2f}", range.low / own, range.high / own)) << row[0];
+    }
+  }
 }
 
 TEST(AccuracyClaims, OfCalibration) {
