@@ -21,8 +21,11 @@ compiler:
 
 cost.nonlinear: 10  # A SiLU in the profile of a 310B4
 
-# These and the spread are from: gpnpu-sim calibrate ascend310p reports/ascend_models.csv
-#   reports/ascend_families.csv --from-defaults --folds 8 --evaluations 30
+# These and the spread are from the search of release 0.2.0. This command finds a minimum close by,
+# with the same cross-validated median:
+#   gpnpu-sim calibrate ascend310p reports/ascend_models.csv reports/ascend_families.csv
+#     --from-defaults --folds 8 --members 0
+#     --fit cost.issue,cost.unaligned,l2.latency,task.model_start,aicpu.element
 cost.issue: 136
 cost.unaligned: 69.7
 l2.latency: 211

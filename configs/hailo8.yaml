@@ -14,10 +14,11 @@ link:
   generation: 3
   lanes: 4
 
-# The spread is from:
+# The spread is from the search of release 0.2.0. The values are another minimum, from a random search
+# that also asked for a median of at most 12% on each table, and for the three contexts that YOLO11n is
+# known to have. This command finds a third, with the same medians, given the fitted keys with --fit:
 #   gpnpu-sim calibrate hailo8 reports/hailo_zoo.csv reports/hailo_zoo_families.csv --from-defaults
-# The values are another minimum, from a random search that also asked for a median of at most 12% on
-# each table, and for the three contexts that YOLO11n is known to have.
+#     --members 0
 stream:
   efficiency: 0.82
 compiler:
