@@ -194,7 +194,8 @@ def measure_calibration(folder: Path) -> None:
             subprocess.check_output([PROGRAM, "qc_u", network, *chip.split(), "--json", "-"])
         )
         figures = {f"breakdown.{name}": cycles for name, cycles in run["breakdown"].items()}
-        rows.append({"workload": network, "power.average_mw": run["power"]["average_mw"], **figures})
+        figures["power.average_mw"] = run["power"]["average_mw"]
+        rows.append({"workload": network, **figures})
     table = folder / "eight.csv"
     with table.open("w") as file:
         writer = csv.DictWriter(file, rows[0])
