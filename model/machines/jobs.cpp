@@ -39,4 +39,14 @@ Recording recording_of(const Workload& workload, const std::vector<RecordedBlock
   return whole;
 }
 
+Profile course_along(const std::vector<Step>& route, const std::map<int64_t, Profile>& blocks) {
+  Profile whole;
+  for (const Step& step : route) {
+    Profile once;
+    for (const Block& block : step.blocks) once.add(blocks.at(block.number), block.times);
+    whole.add(std::move(once), step.times);
+  }
+  return whole;
+}
+
 }  // namespace npusim

@@ -22,6 +22,9 @@ struct JobRun {
 /// The order in which one invocation runs its jobs' `blocks`.
 std::vector<Step> route_of(const Workload& workload, std::vector<Block> blocks);
 
+/// The course of a whole invocation, from that of one run of each block.
+Profile course_along(const std::vector<Step>& route, const std::map<int64_t, Profile>& blocks);
+
 /// One run of a block.
 struct RecordedBlock {
   Block block;

@@ -177,6 +177,12 @@ void add_power_and_area(Result& result, const Die& die, const Batches& at_full_s
                   number_text(milliwatts_of(die, other))));
 }
 
+double shared_millijoules_of(const Die& die, const Statistics& statistics, const DdrParameters& ddr,
+                             Hertz clock) {
+  return die.technology().dram.energy_of(dram_use_of(statistics, ddr)) / 1e9 +
+         die.draw_awake(die.voltage()).sum() * seconds(statistics.cycles("cycles"), clock);
+}
+
 void add_note_on_given_prices(Result& result, const Config& config) {
   std::vector<std::string> keys;
   for (const Setting& setting : config.settings()) {

@@ -16,6 +16,10 @@ void add_power_and_area(Result& result, const Die& die, const Duty& duty, Profil
 void add_power_and_area(Result& result, const Die& die, const Batches& at_full_speed,
                         const SimulateBatches& simulate);
 
+/// What all cores share in a simulation: the DRAM's energy, and what the chip draws meanwhile.
+double shared_millijoules_of(const Die& die, const Statistics& statistics, const DdrParameters& ddr,
+                             Hertz clock);
+
 /// Says which of the config's own areas and energies stand in place of the node's.
 void add_note_on_given_prices(Result& result, const Config& config);
 

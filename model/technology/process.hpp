@@ -14,6 +14,9 @@ struct Leakage {
   Leakage at_voltage(double times) const;
 };
 
+/// Square micrometres of cells at 7 nm. Assumed.
+constexpr double kAluCells = 1090;
+
 /// What the parts of any chip cost in a node, at one voltage and temperature. Areas are in square
 /// millimetres as laid out, lengths in millimetres, energies in picojoules, and times in seconds.
 struct Process {
@@ -28,6 +31,8 @@ struct Process {
   /// Of cells that take so many square micrometres at 7 nm.
   double logic_area(double cells_at_7nm) const;
   double mac_area() const;
+  /// Of a 32-bit ALU with its multiplier, registers and ports.
+  double alu_area() const { return logic_area(kAluCells); }
   /// Of a memory that reads or writes `port_bytes` in a cycle.
   double sram_area(double bytes, double port_bytes) const;
   double wire_area(double bytes_wide, double length) const;

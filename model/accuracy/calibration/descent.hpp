@@ -45,7 +45,7 @@ class Descent {
   void improve(std::vector<Guess>& guesses, int64_t steps) const;
   /// Measures the slopes of one of the guess's goals again, at its position.
   enum class Slopes { that_matter, all, all_on_both_sides };
-  Surface surface_at(const Guess& guess, const Guess::Goal& goal, Slopes slopes) const;
+  Surface surface_at(const Guess& guess, const Guess::Goal& goal, Slopes wanted) const;
 
  private:
   std::vector<Vector> simulate(const std::vector<Position>& positions) const;

@@ -31,7 +31,8 @@ void Ddr::serve(const Request& request, const sc_core::sc_time& arrival) {
   channel.busy += busy;
   count(access);
   log_transfer(access, done - busy, done);
-  finish(request, done + clock_.of_seconds(parameters_.ddr_latency));
+  const bool is_posted = parameters_.posts_writes && access.direction == Direction::write;
+  finish(request, done + clock_.of_seconds(is_posted ? 0 : parameters_.ddr_latency));
 }
 
 }  // namespace npusim

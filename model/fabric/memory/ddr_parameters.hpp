@@ -16,7 +16,8 @@ struct DdrParameters {
   /// Other masters' steady traffic, on the shared bus or else among the reads.
   double background = 0;
   double ddr_latency = 0;
-  int64_t ddr_queue = 1;  ///< Requests that the DDR accepts before it holds the next one back.
+  bool posts_writes = false;  ///< The flat DDR answers a write without its latency.
+  int64_t ddr_queue = 1;      ///< Requests that the DDR accepts before it holds the next one back.
 
   /// Null for the flat DDR. With a device, the rates above are only the compilers' guesses.
   std::shared_ptr<const DramDevice> device = nullptr;

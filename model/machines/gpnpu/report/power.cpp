@@ -9,10 +9,7 @@ namespace {
 /// draws meanwhile.
 double millijoules_of(const JobRun<Program>& run, const Switching& switching,
                       const Parameters& chip) {
-  const Die& die = chip.silicon->die;
-  const double shared =
-      die.technology().dram.energy_of(dram_use_of(run.statistics, chip)) / 1e9 +
-      die.draw_awake(die.voltage()).sum() * seconds(run.statistics.cycles("cycles"), chip.clock);
+  const double shared = shared_millijoules_of(chip.silicon->die, run.statistics, chip, chip.clock);
   return (sum_of(switching_energy_of(switching, chip)) / 1e9 +
           shared / real(chip.batches_at_once())) /
          real(run.job.block.times);

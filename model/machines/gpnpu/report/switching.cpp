@@ -150,14 +150,4 @@ JobSwitching switching_of(const JobRun<Program>& run, const Parameters& chip) {
   return switching_of(run, with_partners(activities_of(run, 0, chip, nullptr), run, chip), chip);
 }
 
-Profile course_along(const std::vector<Step>& route, const std::map<int64_t, Profile>& blocks) {
-  Profile whole;
-  for (const Step& step : route) {
-    Profile once;
-    for (const Block& block : step.blocks) once.add(blocks.at(block.number), block.times);
-    whole.add(std::move(once), step.times);
-  }
-  return whole;
-}
-
 }  // namespace npusim::gpnpu

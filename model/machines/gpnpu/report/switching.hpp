@@ -35,7 +35,4 @@ JobSwitching switching_of(const JobRun<Program>& run, const std::vector<Activity
                           const Parameters& chip);
 JobSwitching switching_of(const JobRun<Program>& run, const Parameters& chip);
 
-/// The course of a whole invocation, from that of each of its blocks by number.
-Profile course_along(const std::vector<Step>& route, const std::map<int64_t, Profile>& blocks);
-
 }  // namespace npusim::gpnpu

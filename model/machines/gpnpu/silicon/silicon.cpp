@@ -10,9 +10,8 @@ namespace {
 
 // Assumed, in square micrometres of cells at 7 nm.
 constexpr double kAccumulatorCells = 10;  // An operand feeds a sum of its own for each reuse.
-constexpr double kPeCells = 1090;    // A 32-bit ALU with its multiplier, registers and mesh ports.
-constexpr double kPackerCells = 60;  // To regroup one more byte of a column's word.
-constexpr double kInstructionBytes = 8;  // Assumed.
+constexpr double kPackerCells = 60;       // To regroup one more byte of a column's word.
+constexpr double kInstructionBytes = 8;   // Assumed.
 /// Millimetres: the longer side of the largest die that one exposure makes.
 constexpr double kReticleSide = 33;
 constexpr double kSquareMicrometre = 1e-6;
@@ -34,7 +33,7 @@ UnitAreas unit_areas_of(const Parameters& chip, double operand_reuse, const Proc
   const double ocm_wires = process.wire_area(chip.ocm_bytes_per_cycle(), std::sqrt(ocm_macros) / 2);
   return {keys.value_in(kSquareMicrometre, "area.mac", process.mac_area()),
           keys.value_in(kSquareMicrometre, "area.pe",
-                        process.logic_area(kPeCells + operand_reuse * kAccumulatorCells)),
+                        process.logic_area(kAluCells + operand_reuse * kAccumulatorCells)),
           keys.value_in(chip.lrm.real() / kMiB, "area.lrm",
                         process.sram_area(chip.lrm.real(), lrm_port)),
           keys.value_in(chip.ocm.real() / kMiB, "area.ocm", ocm_macros + ocm_wires)};

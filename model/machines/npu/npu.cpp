@@ -1,0 +1,104 @@
+#include "machines/npu/npu.hpp"
+
+#include "machines/dram_report.hpp"
+#include "machines/npu/compiler/compile.hpp"
+#include "machines/npu/hardware/simulation.hpp"
+#include "machines/npu/report/power.hpp"
+#include "machines/npu/report/totals.hpp"
+#include "machines/npu/silicon/silicon.hpp"
+#include "machines/reporting.hpp"
+#include "technology/power_report.hpp"
+
+namespace npusim::npu {
+namespace {
+
+std::optional<Diagnostic> why_infeasible(const Parameters& chip) {
+  return chip.silicon->die.technology().supply.why_infeasible(
+      std::max(chip.clock, chip.fallback_clock).real());
+}
+
+/// How often a job's program is simulated for its batch. On one core with a flat DDR, every frame
+/// finds the chip idle and leaves it so, and one stands for all.
+int64_t runs_to_simulate(const Job& job, const Parameters& chip, const Harness& harness) {
+  return harness.may_skip() && chip.cores == 1 && !chip.device ? 1 : job.workload.copies;
+}
+
+Statistics for_the_batch(Statistics statistics, int64_t times) {
+  if (times > 1) statistics.accumulate(statistics.of_a_twin().repeated(times - 1));
+  return statistics;
+}
+
+Result run(const Config& config, const Workload& workload, Harness& harness) {
+  const Parameters chip = read_parameters(config);
+  const auto compile_job = [&](const Job& job) {
+    Program program = compile(job.workload.graph, chip);
+    harness.budget().spend(
+        count_events(chip, program) * real(chip.cores * runs_to_simulate(job, chip, harness)),
+        "use a smaller batch or workload, or a larger array");
+    return program;
+  };
+  const auto simulate_job = [&](const Job& job, const Program& program) {
+    harness.name_steps(mapped(program.layers, [&](const Layer& layer) {
+      return leading_name(job.workload.graph, layer.nodes);
+    }));
+    const int64_t runs = runs_to_simulate(job, chip, harness);
+    return for_the_batch(harness.simulate(simulation_of(chip, program, runs)),
+                         job.workload.copies / runs);
+  };
+  std::vector<Run> runs = run_jobs(workload, harness, compile_job, simulate_job);
+  Result result = report(workload, chip, runs);
+  add_dram(result, config, chip);
+  add_power(result, workload, chip, runs, [&](const Parameters& other) {
+    for (Run& one : runs)
+      one.statistics = statistics_of(one, runs, [&](const Job& job, const Program& program) {
+        const int64_t times = runs_to_simulate(job, other, harness);
+        return for_the_batch(harness.simulate_aside(simulation_of(other, program, times)),
+                             job.workload.copies / times);
+      });
+  });
+  add_note_on_given_prices(result, config);
+  if (const auto warning = why_infeasible(chip)) result.warnings.push_back(*warning);
+  return result;
+}
+
+DecoderFacts decoder_facts(const Config& config) {
+  const Parameters chip = read_parameters(config);
+  return {Precision::int8, Bytes(std::max(chip.ocm, chip.banks * chip.bank_bytes())),
+          chip.most_read_rate(), [chip](Precision /*precision*/) {
+            return real(chip.cores * peak_macs_of(chip)) * chip.clock.real();
+          }};
+}
+
+Machine npu_machine() {
+  Machine npu("npu", declared_parameters());
+  npu.categories = {kCategories.begin(), kCategories.end()};
+  npu.resources = {"clock",
+                   "cores",
+                   "array.channels",
+                   "array.kernels",
+                   "array.pixels",
+                   "buffer.banks",
+                   "fetch.width",
+                   "output_stage.width",
+                   "pooling.width",
+                   "ocm.size",
+                   "fallback.lanes+fallback.macs",
+                   "ddr.read_bandwidth+ddr.write_bandwidth",
+                   "ddr.shared_bandwidth",
+                   "ddr.channels"};
+  npu.check_config = [](const Config& config) { read_parameters(config); };
+  npu.why_infeasible = [](const Config& config) { return why_infeasible(read_parameters(config)); };
+  npu.resolve = with_derived_values;
+  npu.run = run;
+  npu.decoder_facts = decoder_facts;
+  return npu;
+}
+
+}  // namespace
+
+const Machine& machine() {
+  static const Machine npu = npu_machine();
+  return npu;
+}
+
+}  // namespace npusim::npu
