@@ -5,7 +5,8 @@ version: 1
 machine: npu
 name: nv_large
 accuracy: >-
-  ACCURACY
+  against RTL, a layer's cycles have a median error of 1% (90th percentile 4%), and whole networks
+  are within 2%. Two latencies are fitted, on nv_small alone. The fallback is unmeasured
 
 clock: 1GHz
 technology:

@@ -98,13 +98,15 @@ file(GLOB shared_by_machines CONFIGURE_DEPENDS machines/*.cpp)
 add_library(npusim_machines STATIC ${shared_by_machines})
 target_link_libraries(npusim_machines
                       PUBLIC npusim_patterns npusim_planning npusim_technology npusim_workloads)
+add_model_library(scheduling scheduling PUBLIC npusim_machines PRIVATE npusim_fabric)
 # A machine's compiler is plain C++, and apart from its hardware so that it builds without SystemC.
 function(add_machine name)
   set(folder machines/${name})
   add_model_library(${name}_compiler ${folder}/compiler PUBLIC npusim_machines)
   file(GLOB_RECURSE program CONFIGURE_DEPENDS ${folder}/program/*.cpp ${folder}/silicon/*.cpp)
   target_sources(npusim_${name}_compiler PRIVATE ${folder}/parameters.cpp ${program})
-  add_model_library(${name} ${folder}/hardware PUBLIC npusim_${name}_compiler PRIVATE npusim_fabric)
+  add_model_library(${name} ${folder}/hardware PUBLIC npusim_${name}_compiler
+                    PRIVATE npusim_fabric npusim_scheduling)
   file(GLOB front CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/report/*.cpp)
   list(FILTER front EXCLUDE REGEX "parameters.cpp$")
   target_sources(npusim_${name} PRIVATE ${front})

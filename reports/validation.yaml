@@ -89,6 +89,52 @@ suites:
     tolerance_by_kind:
       cycles: {median: 15%}
       power: {median: 10%}
+  - title: NVDLA, layers on nv_small
+    use: fitted
+    note: Two latencies are fitted to these.
+    table: nvdla_small_layers.csv
+    figures: cycles
+    listed: 10
+    tolerance: {median: 0.5%, p90: 1.5%, worst: 6%}
+  - title: NVDLA, layers
+    use: tested
+    note: No value was fitted to these sizes, but their rows were in view when the rules were written.
+    table: nvdla_layers.csv
+    figures: cycles
+    listed: 20
+    tolerance: {median: 1.2%, p90: 4.5%, worst: 16%}
+  - title: NVDLA, networks
+    use: tested
+    table: nvdla_networks.csv
+    figures: cycles
+    tolerance: {worst: 2%}
+  - title: NVDLA, bytes of layers on nv_small
+    use: derived
+    table: nvdla_small_layers.csv
+    figures: [traffic.ext_read_bytes, traffic.ext_write_bytes]
+    listed: 2
+    tolerance: {worst: 0%}
+  - title: NVDLA, bytes of layers
+    use: derived
+    table: nvdla_layers.csv
+    figures: [traffic.ext_read_bytes, traffic.ext_write_bytes]
+    listed: 2
+    tolerance: {worst: 0%}
+  - title: NVDLA, bytes of networks
+    use: derived
+    table: nvdla_networks.csv
+    figures: [traffic.ext_read_bytes, traffic.ext_write_bytes]
+    listed: 2
+    tolerance: {worst: 0%}
+  - title: NVDLA, NVIDIA's estimates
+    use: tested
+    note: These are estimates and no measurements. Nothing is fitted to them.
+    table: nvdla_estimates.csv
+    tolerance_by_kind:
+      area at 28 nm: {worst: 24%}
+      area at 16 nm: {worst: 27%}
+      power at 16 nm: {worst: 370%}
+      FPS: {median: 5%, worst: 53%}
   - title: Area of real cores
     use: cross-validated
     note: One value, technology.layout_overhead, is fitted to the other cores. None of them is a GPNPU.

@@ -19,7 +19,7 @@ endfunction()
 add_tests(plain_tests
   SOURCES core/*.cpp io/*.cpp planning/*.cpp graph/*.cpp patterns/*.cpp formats/*.cpp config/*.cpp results/*.cpp
           technology/*.cpp machines/*/compiler/*.cpp
-  LINKS npusim_gpnpu_compiler npusim_dataflow_compiler npusim_cube_compiler npusim_hls_compiler
+  LINKS npusim_gpnpu_compiler npusim_dataflow_compiler npusim_cube_compiler npusim_hls_compiler npusim_npu_compiler
         onnx_proto tflite_schema nlohmann_json::nlohmann_json)
 
 if(NOT GPNPU_SANITIZE)

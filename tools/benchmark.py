@@ -37,6 +37,8 @@ RUNS = [
     "ascend310p yolo26n",
     "ascend310p sdxl_convs",
     "ascend310p sdxl_unet",
+    "nv_large resnet50",
+    "npu_dsp yolo26n",
     "hls4ml svhn_cnn --set hls.io_type=io_stream",
 ]
 COMPARED = [

@@ -110,8 +110,8 @@ HiddenChips read_hidden_chips(const YamlNode& suite, const std::string& index) {
 
 Suite read_suite(const YamlNode& node, const std::string& index) {
   node.allow_only({"title", "use", "note", "table", "report", "dram_patterns", "core_areas",
-                   "core_energies", "voltage_law", "hidden_chips", "config", "workload", "figures",
-                   "tolerance", "tolerance_by_kind"});
+                   "core_energies", "voltage_law", "hidden_chips", "listed", "config", "workload",
+                   "figures", "tolerance", "tolerance_by_kind"});
   Suite suite{node.required("title").scalar(),
               node.required("use").scalar(),
               "",
@@ -137,6 +137,8 @@ Suite read_suite(const YamlNode& node, const std::string& index) {
     fail_at(node.required("use").place,
             "use: expected fitted, cross-validated, tested or derived, not {}", quote(suite.use));
   if (const YamlNode* note = node.find("note")) suite.note = note->scalar();
+  if (const YamlNode* listed = node.find("listed"))
+    suite.listed = at_place(listed->place, [&] { return positive_integer(listed->scalar()); });
   if (const YamlNode* tolerance = node.find("tolerance"))
     suite.tolerances = read_tolerances(*tolerance);
   const YamlNode* by_kind = node.find("tolerance_by_kind");
@@ -271,6 +273,24 @@ Validation::Part validate_suite(const Suite& suite, const WorkerOptions& workers
   return part;
 }
 
+Table listed_rows_of(const Validation::Part& part) {
+  Table table = part.rows;
+  if (!part.suite.listed) return table;
+  const size_t error = table.place_of("error");
+  std::stable_sort(table.rows.begin(), table.rows.end(), [&](const auto& a, const auto& b) {
+    return std::abs(number_in(a[error]).value_or(0)) > std::abs(number_in(b[error]).value_or(0));
+  });
+  table.rows.resize(std::min(count_of(table.rows), *part.suite.listed));
+  return table;
+}
+
+std::string heading_of(const Validation::Part& part) {
+  const int64_t all = count_of(part.rows.rows);
+  const int64_t listed = part.suite.listed.value_or(all);
+  return part.suite.title +
+         (listed < all ? fmt::format(" (the worst {} of {})", listed, with_commas(all)) : "");
+}
+
 }  // namespace
 
 std::string kind_of(const Measurement& measurement) {
@@ -363,7 +383,7 @@ std::string verdict_of(const Validation& validation) {
 std::string to_text(const Validation& validation) {
   std::string text;
   for (const Validation::Part& part : validation.parts)
-    text += fmt::format("{}\n{}\n", printable(part.suite.title), to_text(part.rows));
+    text += fmt::format("{}\n{}\n", printable(heading_of(part)), to_text(listed_rows_of(part)));
   return text + to_text(validation.all(&Validation::Part::summary)) + '\n' +
          labelled("-", verdict_of(validation), 2);
 }
@@ -381,9 +401,9 @@ std::string to_markdown(const Validation& validation) {
       to_markdown(validation.all(&Validation::Part::summary)) + '\n' + verdict_of(validation) +
       '\n';
   for (const Validation::Part& part : validation.parts) {
-    text += fmt::format("\n## {}\n\n{}{}", part.suite.title,
+    text += fmt::format("\n## {}\n\n{}{}", heading_of(part),
                         part.suite.note.empty() ? "" : part.suite.note + "\n\n",
-                        to_markdown(part.rows));
+                        to_markdown(listed_rows_of(part)));
   }
   return text;
 }

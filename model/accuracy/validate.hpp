@@ -23,6 +23,8 @@ struct Suite {
   std::vector<double> worked_out = {};
   /// Set in a suite that tests calibration, which makes its own measurements.
   std::optional<HiddenChips> hidden_chips = std::nullopt;
+  std::optional<int64_t> listed =
+      std::nullopt;  ///< A report for people lists only so many, the worst.
 
   bool runs_workloads() const { return patterns.empty() && worked_out.empty() && !hidden_chips; }
 };

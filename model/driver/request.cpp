@@ -68,8 +68,9 @@ void check_runs_blocks(const Config& config, const Workload& workload) {
                     workload.generation ? "no language model: that needs a cache which grows, and "
                                           "weights that stream from DRAM for every token"
                                         : "no block that repeats"),
-        workload.generation ? "use a gpnpu or a cube machine"
-                            : "write the repetitions out, or use a gpnpu or a cube machine");
+        workload.generation
+            ? "use a gpnpu, an npu or a cube machine"
+            : "write the repetitions out, or use a gpnpu, an npu or a cube machine");
   for (const Node& node : workload.graph.nodes()) {
     if (workload.copies > 1 && node.is(Family::experts))
       cannot_run(

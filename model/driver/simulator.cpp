@@ -168,7 +168,7 @@ void check_runs_scenarios(const Config& config) {
     cannot_run("",
                fmt::format("{} is a {} machine, which has no scheduler to run a scenario",
                            config.name, config.machine),
-               "use a gpnpu, or run the workloads one at a time");
+               "use a gpnpu or an npu, or run the workloads one at a time");
 }
 
 Result run(const Config& config, const Scenario& scenario, Harness& harness) {

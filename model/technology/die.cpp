@@ -9,6 +9,12 @@ double sum_of(const Parts& parts) {
                          [](double sum, const auto& part) { return sum + part.second; });
 }
 
+void add_parts(Parts& sum, const Parts& parts, double times) {
+  sum.resize(std::max(sum.size(), parts.size()));
+  for (size_t i = 0; i < parts.size(); ++i)
+    sum[i] = {parts[i].first, sum[i].second + parts[i].second * times};
+}
+
 Die::Die(Technology technology, std::vector<Component> components, AutoKeys& keys)
     : technology_(std::move(technology)), components_(std::move(components)) {
   double logic_area = 0;

@@ -9,6 +9,8 @@ namespace npusim {
 using Parts = std::vector<std::pair<std::string_view, double>>;
 
 double sum_of(const Parts& parts);
+/// Adds `parts` so many times to a sum that is empty, or has the same names in the same order.
+void add_parts(Parts& sum, const Parts& parts, double times);
 
 /// One kind of component, over all cores.
 struct Component {

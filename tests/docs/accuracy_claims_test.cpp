@@ -63,6 +63,25 @@ TEST(AccuracyClaims, OfTheGpnpu) {
                     HasSubstr("within " + reported("GPNPU, QB datasheet", "Worst"))));
 }
 
+TEST(AccuracyClaims, OfTheNpu) {
+  const auto precise = [](const std::string& suite, const std::string& column) {
+    return fmt::format("{:.1f}%", std::stod(summary_of("NVDLA, " + suite, column).at(0)));
+  };
+  for (const auto& [suite, row] :
+       {std::pair("layers on nv_small", "Layers on `nv_small`"),
+        std::pair("layers | nv_small_256", "Layers on `nv_small_256`"),
+        std::pair("layers | nv_medium_512", "Layers on `nv_medium_512`"),
+        std::pair("layers | nv_medium_1024_full", "Layers on `nv_medium_1024_full`"),
+        std::pair("layers | nv_large", "Layers on `nv_large`"), std::pair("networks", "Networks")})
+    EXPECT_THAT(join(table_rows("docs/validation.md", row).at(0), " | "),
+                HasSubstr(join({precise(suite, "Median"), precise(suite, "90th pct."),
+                                precise(suite, "Worst")},
+                               " | ")));
+  EXPECT_THAT(readme_row("NPU"), AllOf(HasSubstr(precise("layers on nv_small", "Median")),
+                                       HasSubstr(precise("layers | nv_large", "Median")),
+                                       HasSubstr(precise("networks", "Worst"))));
+}
+
 TEST(AccuracyClaims, OfTheEnsemble) {
   const auto rows = table_rows("docs/validation.md", "`qc_u ");
   ASSERT_FALSE(rows.empty());

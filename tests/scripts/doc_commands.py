@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: doc_commands.py PROGRAM. Runs the commands that the README and the manual show.
 
-The tutorial's excerpts must be lines that they print.
+The tutorial's excerpts and the comparison's tables must be lines that they print.
 """
 
 import os
@@ -17,7 +17,7 @@ program = Path(sys.argv[1])
 commands = []
 for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
     text = page.read_text().replace("\\\n", "")
-    commands += re.findall(r"^    ((?:build/)?gpnpu-sim .*|tools/sweep_example.py)$", text, re.M)
+    commands += re.findall(r"^    ((?:build/)?gpnpu-sim .*|tools/(?:sweep_example|compare_rivals).py)$", text, re.M)
     for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / link).exists(), f"{page.name} links to {link}"
 assert len(commands) > 10
@@ -37,6 +37,7 @@ with tempfile.TemporaryDirectory() as scratch:
         printed |= {tuple(line.split()) for line in done.stdout.decode().splitlines()}
 
 excerpts = re.findall(r"```text\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
-assert excerpts
-for line in "".join(excerpts).splitlines():
-    assert tuple(line.split()) in printed, f"no command prints the tutorial's line: {line}"
+compared = re.findall(r"^\|.*", (ROOT / "docs/comparison.md").read_text(), re.M)
+assert excerpts and compared
+for line in [*"".join(excerpts).splitlines(), *compared]:
+    assert tuple(line.split()) in printed, f"no command prints the manual's line: {line}"

@@ -73,8 +73,7 @@ class Options {
   }
   void html() { file("--html", typed.html, "a page with charts"); }
   void studies() {
-    value("--fps", typed.fps, "N",
-          "Give the GPNPU's power at this frame rate, and not at full speed");
+    value("--fps", typed.fps, "N", "Give the power at this frame rate, and not at full speed");
     app.add_flag("--sensitivity", typed.sensitivity, "Show what doubling each resource buys");
     app.add_flag("--uncertainty", typed.uncertainty,
                  "Run the config's ensemble, for intervals and chances");

@@ -7,10 +7,10 @@
 #include "machines/gpnpu/hardware/simulation.hpp"
 #include "machines/gpnpu/program/events.hpp"
 #include "machines/gpnpu/report/core_report.hpp"
+#include "machines/gpnpu/report/power.hpp"
 #include "machines/gpnpu/report/report.hpp"
-#include "machines/gpnpu/report/scenario_report.hpp"
-#include "machines/gpnpu/scenario_horizon.hpp"
 #include "machines/gpnpu/trials.hpp"
+#include "scheduling/simulate.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -18,13 +18,13 @@ namespace {
 class ScenarioCompiler {
  public:
   ScenarioCompiler(const Scenario& scenario, const Parameters& chip, Harness& harness)
-      : compiled{scenario, chip.clock}, scenario_(scenario), chip_(chip), harness_(harness) {
-    compiled.waking = compiled.cycles_in(chip.idling().wake_seconds);
-    compiled.idle_cores_forget = chip.idling().loses_memory();
-    for (const Scenario::Stream& stream : scenario.streams) {
-      compiled.streams.push_back({0, cores_of(stream)});
+      : compiled(scenario, {chip.clock, chip.cores, chip, chip.silicon->die, chip.precision,
+                            chip.ocm, chip.resident_weights}),
+        scenario_(scenario),
+        chip_(chip),
+        harness_(harness) {
+    for (const Scenario::Stream& stream : scenario.streams)
       keeps_.push_back(has_anything_to_keep(stream.workload));
-    }
     // What a stream can keep in the OCM depends on how far the others' programs reach.
     for (const bool keeps : {false, true}) {
       for (size_t i = 0; i < scenario.streams.size(); ++i) {
@@ -35,21 +35,9 @@ class ScenarioCompiler {
   }
 
   CompiledScenario compiled;
-  std::vector<JobSwitching> switching;  ///< Of one whole job of each network.
+  std::vector<Program> programs;
 
  private:
-  std::vector<int64_t> cores_of(const Scenario::Stream& stream) const {
-    if (stream.cores.empty()) return sequence<int64_t>(0, chip_.cores);
-    if (stream.cores.back() >= chip_.cores)
-      throw CannotRun(Diagnostic{
-          "cannot-run",
-          fmt::format("stream {} is bound to core {}, but the chip has {}", quote(stream.name),
-                      stream.cores.back(), counted(chip_.cores, "core")),
-          "", "cores are numbered from 0"}
-                          .at(stream.place));
-    return stream.cores;
-  }
-
   size_t network_for(size_t index) {
     const Scenario::Stream& stream = scenario_.streams[index];
     Parameters own = chip_;
@@ -106,7 +94,7 @@ class ScenarioCompiler {
   /// Whether a stream may use any of the OCM's highest `bytes`.
   bool reaches_top(size_t stream, Bytes bytes) const {
     return keeps_[stream] || any_of(compiled.network_of(stream).parts, [&](const auto& part) {
-             return part.second.program.weights.buffer.end() + bytes > chip_.ocm;
+             return programs[part.second.program].weights.buffer.end() + bytes > chip_.ocm;
            });
   }
 
@@ -130,40 +118,29 @@ class ScenarioCompiler {
       all += did.all;
       courses[blocks.back().number] = std::move(did.course);
     }
-    network.route = route_of(stream.workload, std::move(blocks));
-    switching.push_back({all, course_along(network.route, courses)});
-    // One refresh more or less then changes a job's time by 0.2% at most.
-    constexpr double least_refreshes = 500;
-    network.is_steady =
-        !chip_.device || seconds(network.alone, chip_.clock) >=
-                             least_refreshes * real(chip_.device->rfc) * chip_.device->period;
+    network.finish(stream.workload, std::move(blocks), courses, compiled.chip);
+    network.switching = [all, &chip = chip_](double core_cycles) {
+      Switching job = all;
+      job.core_cycles = core_cycles;
+      return switching_energy_of(job, chip);
+    };
   }
 
   JobSwitching add_part(JobRun<Program> run, Parameters own, CompiledScenario::Network& network) {
-    own.cores = run.program.team_size();
-    const Block block = run.job.block;
-    const Statistics alone = harness_.simulate_aside(simulation_of(own, run.program));
-    run.statistics = alone.repeated(block.times);
-    for (int64_t rank = 0; rank < own.cores; ++rank)
-      network.steps += run.program.of_rank(rank).steps() * real(block.times);
+    const Program& program = run.program;
+    own.cores = program.team_size();
+    const Statistics alone = harness_.simulate_aside(simulation_of(own, program));
+    run.statistics = alone.repeated(run.job.block.times);
+    CompiledScenario::Part part{programs.size(), names_.size(), program.end(), own.cores};
+    for (int64_t rank = 0; rank < own.cores; ++rank) part.steps += program.of_rank(rank).steps();
+    part.footprint = {program.rings.end() + program.weights.buffer.size, program.resident.size};
+    const Owned owned = cycles_of_a_batch(alone, own);
+    part.owned.assign(owned.begin(), owned.end());
+    part.events = count_events(program, own) * real(run.job.block.times);
+    network.add(run.job.block, std::move(part), alone);
+    append(names_, region_names(program, run.job.workload.graph));
     JobSwitching did = switching_of(run, own);
-
-    CompiledScenario::Part& part = network.parts[block.number];
-    part.events = count_events(run.program, own) * real(block.times);
-    part.first_name = names_.size();
-    append(names_, region_names(run.program, run.job.workload.graph));
-    part.program = std::move(run.program);
-    part.alone = alone.cycles("cycles");
-    part.owned = cycles_of_a_batch(alone, own);
-    part.shared_traffic = alone.starting_with("memory.");
-    part.shared_traffic.include("", alone.starting_with("chip.link."));
-    network.length += block.times;
-    network.team_size = std::max(network.team_size, own.cores);
-    network.alone += part.alone * block.times;
-    network.events += part.events;
-    network.written += alone.bytes("memory.written_bytes") * block.times;
-    for (const char* bus : {"memory.read_busy", "memory.write_busy", "chip.link.busy"})
-      network.on_shared_buses += alone.has(bus) ? alone.cycles(bus) * block.times : Cycles();
+    programs.push_back(std::move(run.program));
     return did;
   }
 
@@ -182,19 +159,17 @@ Result run_scenario(const Config& config, const Scenario& scenario, Harness& har
   const Parameters chip = read_parameters(config);
   Scenario own = scenario;
   ScenarioCompiler compiler(own, chip, harness);
-  choose_horizon(compiler.compiled, own, chip, harness);
-  log_phase("simulating the schedule");
-  Schedule schedule;
-  Statistics statistics;
-  statistics.accumulate(harness.simulate(simulation_of(chip, compiler.compiled, schedule)));
-  check_recording_size(harness.recording(), "use a shorter horizon or smaller workloads");
-  for (const CompiledScenario::Network& network : compiler.compiled.networks) {
-    for (const auto& [number, part] : network.parts) {
-      if (const int64_t times = schedule.skipped[&part]; times > 0)
-        statistics.accumulate(part.shared_traffic.repeated(times));
-    }
-  }
-  return report(config, chip, {compiler.compiled, compiler.switching, schedule, statistics});
+  const ScenarioRun run =
+      simulate_schedule(compiler.compiled, own, harness, [&](Schedule& schedule) {
+        return simulation_of(chip, compiler.compiled, compiler.programs, schedule);
+      });
+  Result result;
+  describe_machine(result, chip);
+  report_scenario(result, config, run);
+  add_parts_of_waits(result, chip);
+  if (chip.splits_frames()) add_link(result, config);
+  add_silicon(result, config, chip);
+  return result;
 }
 
 }  // namespace npusim::gpnpu

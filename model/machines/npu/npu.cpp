@@ -5,17 +5,13 @@
 #include "machines/npu/hardware/simulation.hpp"
 #include "machines/npu/report/power.hpp"
 #include "machines/npu/report/totals.hpp"
+#include "machines/npu/scenario_run.hpp"
 #include "machines/npu/silicon/silicon.hpp"
 #include "machines/reporting.hpp"
 #include "technology/power_report.hpp"
 
 namespace npusim::npu {
 namespace {
-
-std::optional<Diagnostic> why_infeasible(const Parameters& chip) {
-  return chip.silicon->die.technology().supply.why_infeasible(
-      std::max(chip.clock, chip.fallback_clock).real());
-}
 
 /// How often a job's program is simulated for its batch. On one core with a flat DDR, every frame
 /// finds the chip idle and leaves it so, and one stands for all.
@@ -38,9 +34,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
     return program;
   };
   const auto simulate_job = [&](const Job& job, const Program& program) {
-    harness.name_steps(mapped(program.layers, [&](const Layer& layer) {
-      return leading_name(job.workload.graph, layer.nodes);
-    }));
+    harness.name_steps(layer_names(program, job.workload.graph));
     const int64_t runs = runs_to_simulate(job, chip, harness);
     return for_the_batch(harness.simulate(simulation_of(chip, program, runs)),
                          job.workload.copies / runs);
@@ -56,9 +50,32 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
                              job.workload.copies / times);
       });
   });
-  add_note_on_given_prices(result, config);
-  if (const auto warning = why_infeasible(chip)) result.warnings.push_back(*warning);
+  add_silicon(result, config, chip);
   return result;
+}
+
+CheckReport check(const Config& config, const Workload& workload) {
+  const Parameters chip = read_parameters(config);
+  CheckReport report;
+  report.operators = mapped(workload.graph.nodes(), [](const Node& node) {
+    return OperatorVerdict{node.name, std::string(node.op->name), Verdict::absorbed,
+                           "it needs no work of its own"};
+  });
+  try {
+    for (const Job& job : jobs_of(workload)) {
+      for (const Layer& layer : compile(job.workload.graph, chip).layers) {
+        const bool falls_back = layer.engine == Engine::fallback;
+        report.hardware_layers += falls_back ? 0 : 1;
+        for (const NodeId id : job.in_source(layer.nodes)) {
+          report.operators[id].verdict = falls_back ? Verdict::host_only : Verdict::native;
+          report.operators[id].reason = layer.why_it_falls_back;
+        }
+      }
+    }
+  } catch (const CannotRun& refusal) {
+    report.findings.push_back(finding_of(refusal));
+  }
+  return report;
 }
 
 DecoderFacts decoder_facts(const Config& config) {
@@ -90,6 +107,13 @@ Machine npu_machine() {
   npu.why_infeasible = [](const Config& config) { return why_infeasible(read_parameters(config)); };
   npu.resolve = with_derived_values;
   npu.run = run;
+  npu.check = check;
+  npu.run_scenario = run_scenario;
+  npu.categories_of = [](const Config& /*config*/, bool is_scenario) {
+    return std::vector(
+        kCategories.begin(),
+        kCategories.begin() + (is_scenario ? kCategories.size() : kWorkingCategories));
+  };
   npu.decoder_facts = decoder_facts;
   return npu;
 }

@@ -39,7 +39,8 @@ TEST_P(ShippedWorkloads, EachRunsOrIsRefusedForAnOperator) {
 }
 
 INSTANTIATE_TEST_SUITE_P(On, ShippedWorkloads,
-                         testing::Values("qc_u", "hailo8", "hailo8l_pi5", "ascend310p", "hls4ml"));
+                         testing::Values("qc_u", "hailo8", "hailo8l_pi5", "ascend310p", "hls4ml",
+                                         "nv_large", "npu_dsp"));
 
 TEST(ShippedConfigs, EachLoadsAndStatesItsAccuracy) {
   ASSERT_GT(shipped_names(kConfigs).size(), 5);

@@ -1,7 +1,10 @@
 #pragma once
 
 #include "fabric/harness.hpp"
-#include "machines/gpnpu/schedule.hpp"
+#include "machines/gpnpu/hardware/categories.hpp"
+#include "machines/gpnpu/parameters.hpp"
+#include "machines/gpnpu/program/program.hpp"
+#include "scheduling/schedule.hpp"
 
 namespace npusim::gpnpu {
 
@@ -9,8 +12,9 @@ namespace npusim::gpnpu {
 /// breakdown has the steps of `steps_of`, and is that of the core that finishes last.
 Simulation simulation_of(const Parameters& chip, const Program& program);
 
-/// A scenario's jobs on such a chip. The simulation fills `schedule`.
+/// A scenario's jobs on such a chip, whose parts number `programs`. The simulation fills
+/// `schedule`.
 Simulation simulation_of(const Parameters& chip, const CompiledScenario& scenario,
-                         Schedule& schedule);
+                         const std::vector<Program>& programs, Schedule& schedule);
 
 }  // namespace npusim::gpnpu

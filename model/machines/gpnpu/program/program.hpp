@@ -7,6 +7,7 @@
 #include "machines/gpnpu/program/instructions.hpp"
 #include "machines/gpnpu/program/label.hpp"
 #include "machines/gpnpu/program/tiles.hpp"
+#include "planning/bookmark.hpp"
 #include "planning/walk.hpp"
 
 // What the compiler hands to the hardware: work, addresses and loops, but no times.
@@ -209,16 +210,6 @@ inline size_t end_of_branch(const std::vector<Region>& regions, size_t first) {
   while (end < regions.size() && regions[end].branch.id == regions[first].branch.id) ++end;
   return end;
 }
-
-/// A place between two regions, where a job can stop and later go on.
-struct Bookmark {
-  int64_t repeat = 0;
-  size_t region = 0;
-
-  friend bool operator<(Bookmark a, Bookmark b) {
-    return std::pair(a.repeat, a.region) < std::pair(b.repeat, b.region);
-  }
-};
 
 /// What one core runs.
 struct Program {

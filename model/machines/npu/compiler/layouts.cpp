@@ -56,6 +56,8 @@ int64_t Layouts::axis_after(const Node& node, TensorId output) const {
 bool Layouts::is_a_view(const Node& node) const {
   if (node.kernel != nullptr) return false;
   if (node.is(Family::reshape)) return true;
+  if (node.is("Cast"))
+    return graph_.tensor(node.inputs[0]).type.data == graph_.tensor(node.outputs[0]).type.data;
   if (node.is("Transpose")) {
     // Moving the channels alone changes nothing in memory.
     const Shape& shape = graph_.shape(node.inputs[0]);

@@ -2,76 +2,131 @@
 #include "fabric/chip_model.hpp"
 #include "fabric/tlm/arbiter.hpp"
 #include "machines/npu/hardware/core.hpp"
+#include "scheduling/scheduler.hpp"
 
 namespace npusim::npu {
 namespace {
 
-/// A core with a thread that runs one program on it.
-class Runner : public sc_core::sc_module {
- public:
-  Core core;
-  /// Its ledger at its end.
-  std::vector<decltype(Core::ledger)::Totals> steps;
-
-  SC_HAS_PROCESS(Runner);
-  Runner(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
-         std::function<void(Runner&)> job)
-      : sc_module(name), core("npu", context, chip), job_(std::move(job)) {
-    SC_THREAD(run);
-  }
-
- private:
-  void run() { job_(*this); }
-
-  std::function<void(Runner&)> job_;
-};
-
 class Chip : public ChipModel {
  public:
-  Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
-       const Program& program, int64_t runs)
-      : ChipModel(name), finished_("finished cores", context.watchdog) {
-    for (int64_t number = 0; number < chip.cores; ++number) {
-      const auto job = [this, &program, runs, number](Runner& runner) {
-        for (int64_t run = 0; run < runs; ++run)
-          runner.core.run(program, program.ddr_size * number);
-        runner.steps = runner.core.ledger.steps();
-        last_ = &runner;
-        finished_.add();
-      };
-      runners_.push_back(
-          std::make_unique<Runner>(fmt::format("core{}", number).c_str(), context, chip, job));
-    }
-    if (chip.cores > 1) {
-      arbiter_ = std::make_unique<Arbiter>("arbiter", chip.ddr_queue);
-      for (const auto& runner : runners_)
-        context.connect(runner->core.memory.ddr.socket, arbiter_->socket);
-    }
-    // The breakdown is that of the core which finishes last.
-    for (size_t i = 0; i < kCategories.size(); ++i) {
+  tlm::tlm_initiator_socket<>* memory_socket() override {
+    return arbiter_ ? &arbiter_->out.socket : &cores_[0]->memory.ddr.socket;
+  }
+
+ protected:
+  Chip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip)
+      : ChipModel(name) {
+    for (int64_t number = 0; number < chip.cores; ++number)
+      cores_.push_back(
+          std::make_unique<Core>(fmt::format("core{}", number).c_str(), context, chip));
+    if (chip.cores == 1) return;
+    arbiter_ = std::make_unique<Arbiter>("arbiter", chip.ddr_queue);
+    for (const auto& core : cores_) context.connect(core->memory.ddr.socket, arbiter_->socket);
+  }
+
+  std::vector<std::unique_ptr<Core>> cores_;
+
+ private:
+  std::unique_ptr<Arbiter> arbiter_;
+};
+
+/// The breakdown is that of the core which finishes last.
+class OneProgramChip : public Chip {
+ public:
+  OneProgramChip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+                 const Program& program, int64_t runs)
+      : Chip(name, context, chip),
+        program_(program),
+        runs_(runs),
+        finished_("finished cores", context.watchdog) {
+    for (size_t i = 0; i < kWorkingCategories; ++i) {
       context.declare_category(kCategories.at(i), [this, i] {
-        return mapped(last_->steps, [&](const auto& step) { return step.at(i); });
+        return mapped(last_->ledger.steps(), [&](const auto& step) { return step.at(i); });
       });
     }
   }
 
-  tlm::tlm_initiator_socket<>* memory_socket() override {
-    return arbiter_ ? &arbiter_->out.socket : &runners_[0]->core.memory.ddr.socket;
+  void run_job() override {
+    for (int64_t number = 0; number < count_of(cores_); ++number) {
+      cores_[number]->submit({&program_, {}, {runs_, 0}, program_.ddr_size * number},
+                             [this, number] {
+                               last_ = cores_[number].get();
+                               finished_.add();
+                             });
+    }
+    finished_.wait_for(count_of(cores_));
   }
-  void run_job() override { finished_.wait_for(count_of(runners_)); }
+  std::optional<double> share_done() const override {
+    return ratio(cores_[0]->layers_done(), runs_ * count_of(program_.layers));
+  }
 
  private:
+  const Program& program_;
+  int64_t runs_;
   Counter finished_;
-  std::vector<std::unique_ptr<Runner>> runners_;
-  const Runner* last_ = nullptr;
-  std::unique_ptr<Arbiter> arbiter_;
+  Core* last_ = nullptr;
+};
+
+/// The breakdown is the mean over the cores.
+class ScheduledChip : public Chip, private ScheduledCores {
+ public:
+  ScheduledChip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+                const CompiledScenario& scenario, const std::vector<Program>& programs,
+                Schedule& schedule)
+      : Chip(name, context, chip),
+        programs_(programs),
+        scheduler_(context, *this, scenario, schedule) {
+    // Behind a job's own memory there is room to save the OCM.
+    for (const Program& program : programs)
+      ddr_stride_ = std::max(ddr_stride_, program.ddr_size + Bytes(chip.ocm));
+    for (size_t i = 0; i < kCategories.size(); ++i)
+      context.declare_category(kCategories.at(i), [this, i] { return mean_.at(i); });
+  }
+
+  void run_job() override {
+    scheduler_.run();
+    std::vector<Cycles> sum(kCategories.size());
+    for (const auto& core : cores_) {
+      for (const auto& step : core->ledger.steps())
+        std::transform(sum.begin(), sum.end(), step.begin(), sum.begin(), std::plus<>());
+    }
+    mean_ = scheduler_.mean_ledger(sum, static_cast<size_t>(Category::idle));
+  }
+  std::optional<double> share_done() const override { return scheduler_.share_done(); }
+
+ private:
+  void start(const Order& order, const std::function<void()>& on_end) override {
+    const int64_t core = order.team[0];
+    cores_[core]->submit({&programs_[order.part.program], order.from, order.part.end,
+                          ddr_stride_ * core, order.part.first_name},
+                         on_end);
+  }
+  Bookmark next_stop(int64_t core) const override { return cores_[core]->next(); }
+  void stop_at(int64_t core, Bookmark place) override { cores_[core]->stop_at(place); }
+  Progress progress_of(int64_t core) const override {
+    return {real(cores_[core]->layers_done()), cores_[core]->memory.moved_in_ddr(),
+            cores_[core]->next(), true};
+  }
+
+  const std::vector<Program>& programs_;
+  Scheduler scheduler_;
+  Bytes ddr_stride_;  ///< Between the cores' parts of DDR.
+  std::vector<Cycles> mean_;
 };
 
 }  // namespace
 
 Simulation simulation_of(const Parameters& chip, const Program& program, int64_t runs) {
   return {chip.clock, DdrParameters(chip), [&chip, &program, runs](RunContext& context) {
-            return std::make_unique<Chip>("chip", context, chip, program, runs);
+            return std::make_unique<OneProgramChip>("chip", context, chip, program, runs);
+          }};
+}
+
+Simulation simulation_of(const Parameters& chip, const CompiledScenario& scenario,
+                         const std::vector<Program>& programs, Schedule& schedule) {
+  return {chip.clock, DdrParameters(chip), [&](RunContext& context) {
+            return std::make_unique<ScheduledChip>("chip", context, chip, scenario, programs,
+                                                   schedule);
           }};
 }
 

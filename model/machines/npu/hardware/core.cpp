@@ -28,34 +28,78 @@ int64_t input_capacity_for(Engine engine, const Parameters& chip) {
 Core::Core(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip)
     : sc_module(name),
       memory("memory", context, chip),
-      ledger(context.clock, Category::start),
+      ledger(context.clock, Category::idle),
       chip_(chip),
       clock_(context.clock),
       layer_probe_(context.probe(fmt::format("{}.layers", this->name()))),
       array_probe_(context.probe(fmt::format("{}.array", this->name()))),
       fetch_("fetch", context, chip, memory),
       stage_("output_stage", context, chip, memory),
-      input_(memory, context, chip) {}
+      input_(memory, context, chip),
+      submitted_("jobs", context.watchdog),
+      moved_maps_("saved maps", context.watchdog) {
+  SC_THREAD(serve);
+}
 
 void Core::spend(Category category, const sc_core::sc_time& time) {
   turn_to(category);
   wait_until(time_now() + time);
 }
 
-void Core::run(const Program& program, Bytes base) {
-  memory.use(program, base);
-  ledger.grow_to(program.layers.size());
-  auto task = program.tasks.begin();
-  for (layer_ = 0; layer_ < program.layers.size(); ++layer_) {
-    const Layer& layer = program.layers[layer_];
-    const sc_core::sc_time start = time_now();
-    spend(Category::hand_off, clock_.of_seconds((layer.takes_control ? chip_.launch_time : 0) +
-                                                real(layer.relaid_bytes) / chip_.layout_rate));
-    for (; task != program.tasks.end() && task->layer == layer_; ++task) {
-      for (int64_t turn = 0; turn < task->times; ++turn) run_task(*task);
+void Core::submit(const Job& job, std::function<void()> on_end) {
+  job_ = job;
+  on_end_ = std::move(on_end);
+  next_ = job.from;
+  stop_ = job.end;
+  memory.use(*job.program, job.ddr_base);
+  ledger.grow_to(job.program->layers.size());
+  submitted_.add();
+}
+
+void Core::serve() {
+  for (int64_t served = 1;; ++served) {
+    submitted_.wait_for(served);
+    if (next_ < stop_) {
+      move_live_maps(Direction::read);
+      while (next_ < stop_) run_layer();
+      move_live_maps(Direction::write);
     }
-    layer_probe_.step_since(start, layer_);
+    turn_to(Category::idle);
+    on_end_();
   }
+}
+
+void Core::run_layer() {
+  const Program& program = *job_.program;
+  layer_ = next_.region;
+  next_ = layer_ + 1 < program.layers.size() ? Bookmark{next_.repeat, layer_ + 1}
+                                             : Bookmark{next_.repeat + 1, 0};
+  const Layer& layer = program.layers[layer_];
+  const sc_core::sc_time start = time_now();
+  spend(Category::hand_off, clock_.of_seconds((layer.takes_control ? chip_.launch_time : 0) +
+                                              real(layer.relaid_bytes) / chip_.layout_rate));
+  auto task = std::partition_point(program.tasks.begin(), program.tasks.end(),
+                                   [&](const Task& one) { return one.layer < layer_; });
+  for (; task != program.tasks.end() && task->layer == layer_; ++task) {
+    for (int64_t turn = 0; turn < task->times; ++turn) run_task(*task);
+  }
+  layer_probe_.step_since(start, job_.first_name + layer_);
+  ++layers_done_;
+}
+
+/// Between DDR and the OCM: the maps that earlier layers made and the next or a later one reads.
+void Core::move_live_maps(Direction direction) {
+  if (next_.region == 0) return;
+  const auto next = static_cast<int64_t>(next_.region);
+  turn_to(Category::memory);
+  int64_t awaited = moved_maps_.value();
+  for (const Buffer& buffer : job_.program->buffers) {
+    if (!buffer.is_on_chip || buffer.first >= next || buffer.last < next) continue;
+    ++awaited;
+    memory.move_in_ddr(direction, {job_.program->ddr_size + buffer.span.address, buffer.span.size},
+                       [this] { moved_maps_.add(); });
+  }
+  moved_maps_.wait_for(awaited);
 }
 
 void Core::run_task(const Task& task) {

@@ -19,13 +19,18 @@ void MemoryLink::move(Direction direction, const Transfer& transfer,
                       std::function<void()> on_done) {
   const Buffer& buffer = program_->buffers[transfer.buffer];
   if (!buffer.is_on_chip)
-    return ddr.transfer(
-        {direction, base_ + buffer.span.address + Bytes(transfer.offset), Bytes(transfer.bytes)},
-        std::move(on_done));
+    return move_in_ddr(direction,
+                       {buffer.span.address + Bytes(transfer.offset), Bytes(transfer.bytes)},
+                       std::move(on_done));
   Server& port = ocm_ports_.at(static_cast<size_t>(direction));
   answers_.push(std::move(on_done),
                 port.reserve(time_now(), clock_.span(real(transfer.bytes) / chip_.ocm_width)) +
                     clock_.span(chip_.ocm_latency));
+}
+
+void MemoryLink::move_in_ddr(Direction direction, Span span, std::function<void()> on_done) {
+  moved_in_ddr_ += span.size;
+  ddr.transfer({direction, base_ + span.address, span.size}, std::move(on_done));
 }
 
 void MemoryLink::answer() {

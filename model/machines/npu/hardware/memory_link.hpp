@@ -21,6 +21,9 @@ class MemoryLink : public sc_core::sc_module {
   void use(const Program& program, Bytes base);
   /// `on_done` must not wait.
   void move(Direction direction, const Transfer& transfer, std::function<void()> on_done);
+  /// `span` counts from the program's base.
+  void move_in_ddr(Direction direction, Span span, std::function<void()> on_done);
+  Bytes moved_in_ddr() const { return moved_in_ddr_; }
 
  private:
   void answer();
@@ -29,6 +32,7 @@ class MemoryLink : public sc_core::sc_module {
   Clock clock_;
   const Program* program_ = nullptr;
   Bytes base_;
+  Bytes moved_in_ddr_;
   std::array<Server, 2> ocm_ports_;  ///< By direction.
   TimedQueue<std::function<void()>> answers_;
 };

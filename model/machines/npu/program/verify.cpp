@@ -25,8 +25,8 @@ class Audit {
     };
     for (const NodeId id : program_.absorbed) {
       place(id, -1);
-      require(only_moves(graph_.node(id)), graph_.node(id), "operators",
-              "it is absorbed, but it computes");
+      require(only_moves(graph_.node(id)) || graph_.node(id).is("Cast"), graph_.node(id),
+              "operators", "it is absorbed, but it computes");
     }
     for (size_t layer = 0; layer < program_.layers.size(); ++layer) {
       for (const NodeId id : program_.layers[layer].nodes) {

@@ -8,17 +8,21 @@
 namespace npusim::npu {
 namespace {
 
-void add_parts(Parts& sum, const Parts& parts, double times) {
-  sum.resize(std::max(sum.size(), parts.size()));
-  for (size_t i = 0; i < parts.size(); ++i)
-    sum[i] = {parts[i].first, sum[i].second + parts[i].second * times};
+Batches batches_of(const Workload& workload, const std::vector<Run>& runs, const Parameters& chip) {
+  Batches batches{chip.clock.real(), chip.cores, real(workload.batch()), {}, {}, {}};
+  std::map<int64_t, Profile> courses;
+  for (const Run& run : runs) {
+    Spent spent = spent_in(run, chip);
+    add_parts(batches.switching, spent.switching, real(run.job.block.times));
+    batches.dram += dram_use_of(run.statistics, chip).times(1 / real(chip.cores));
+    courses[run.job.block.number].add(std::move(spent.course), 1);
+  }
+  batches.course = course_along(
+      route_of(workload, mapped(runs, [](const Run& run) { return run.job.block; })), courses);
+  return batches;
 }
 
-/// One repetition of a job on one core.
-struct Spent {
-  Parts switching;
-  Profile course;
-};
+}  // namespace
 
 Spent spent_in(const Run& run, const Parameters& chip) {
   const Program& program = run.program;
@@ -51,21 +55,10 @@ Spent spent_in(const Run& run, const Parameters& chip) {
   return spent;
 }
 
-Batches batches_of(const Workload& workload, const std::vector<Run>& runs, const Parameters& chip) {
-  Batches batches{chip.clock.real(), chip.cores, real(workload.batch()), {}, {}, {}};
-  std::map<int64_t, Profile> courses;
-  for (const Run& run : runs) {
-    Spent spent = spent_in(run, chip);
-    add_parts(batches.switching, spent.switching, real(run.job.block.times));
-    batches.dram += dram_use_of(run.statistics, chip).times(1 / real(chip.cores));
-    courses[run.job.block.number].add(std::move(spent.course), 1);
-  }
-  batches.course = course_along(
-      route_of(workload, mapped(runs, [](const Run& run) { return run.job.block; })), courses);
-  return batches;
+void add_silicon(Result& result, const Config& config, const Parameters& chip) {
+  add_note_on_given_prices(result, config);
+  if (const auto warning = why_infeasible(chip)) result.warnings.push_back(*warning);
 }
-
-}  // namespace
 
 void add_power(Result& result, const Workload& workload, const Parameters& chip,
                const std::vector<Run>& runs, const std::function<void(const Parameters&)>& rerun) {

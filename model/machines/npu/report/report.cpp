@@ -168,6 +168,13 @@ void add_layers(Result& result, const Workload& workload, const Parameters& chip
   fallbacks.add_to(result);
 }
 
+}  // namespace
+
+std::vector<std::string> layer_names(const Program& program, const Graph& graph) {
+  return mapped(program.layers,
+                [&](const Layer& layer) { return leading_name(graph, layer.nodes); });
+}
+
 void describe(MachineSummary& machine, const Parameters& chip) {
   machine.clock = chip.clock;
   machine.peak_macs_per_cycle = chip.cores * peak_macs_of(chip);
@@ -189,8 +196,6 @@ void describe(MachineSummary& machine, const Parameters& chip) {
   machine.memory_name = "OCM";
   machine.memory = Bytes(chip.ocm);
 }
-
-}  // namespace
 
 Result report(const Workload& workload, const Parameters& chip, const std::vector<Run>& runs) {
   Result result = summed(runs);

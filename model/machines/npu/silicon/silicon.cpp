@@ -73,6 +73,11 @@ Silicon silicon_of(const Parameters& chip, AutoKeys& keys) {
       local};
 }
 
+std::optional<Diagnostic> why_infeasible(const Parameters& chip) {
+  return chip.silicon->die.technology().supply.why_infeasible(
+      std::max(chip.clock, chip.fallback_clock).real());
+}
+
 Parts switching_of(const Task& task, double macs, const Program& program, const Parameters& chip) {
   const Silicon& price = *chip.silicon;
   const ArrayWork& work = task.array;

@@ -23,6 +23,8 @@ struct Silicon {
 
 std::vector<Parameter> silicon_parameters();
 Silicon silicon_of(const Parameters& chip, AutoKeys& keys);
+/// Where the node does not reach one of its clocks.
+std::optional<Diagnostic> why_infeasible(const Parameters& chip);
 
 /// The picojoules of one run of a task, without the clock. `macs` are those of its operators.
 Parts switching_of(const Task& task, double macs, const Program& program, const Parameters& chip);

@@ -1,6 +1,6 @@
-#include "machines/gpnpu/scenario_horizon.hpp"
+#include "scheduling/horizon.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
 namespace {
 
 // How much is simulated where the user gives no horizon: at most a few seconds' worth.
@@ -17,11 +17,11 @@ constexpr double kShareForAPart = 0.2;
 /// Estimates the events that a schedule takes to simulate.
 class ScheduleCost {
  public:
-  ScheduleCost(const CompiledScenario& compiled, const Parameters& chip)
-      : compiled_(compiled), scenario_(compiled.source), chip_(chip), chains_(streams()) {
+  explicit ScheduleCost(const CompiledScenario& compiled)
+      : compiled_(compiled), scenario_(compiled.source), chip_(compiled.chip), chains_(streams()) {
     std::vector<bool> loses_weights(compiled.networks.size());
-    for (int64_t core = 0; core < chip.cores; ++core) {
-      const std::vector<Bytes> lost = compiled.residency_on(core, chip.ocm).all_lost();
+    for (int64_t core = 0; core < chip_.cores; ++core) {
+      const std::vector<Bytes> lost = compiled.residency_on(core).all_lost();
       for (size_t network = 0; network < lost.size(); ++network)
         loses_weights[network] = loses_weights[network] || !lost[network].zero();
     }
@@ -55,7 +55,7 @@ class ScheduleCost {
   void add(size_t index, bool loses_weights) {
     const Scenario::Stream& stream = scenario_.streams[index];
     const CompiledScenario::Network& network = compiled_.network_of(index);
-    const bool has_the_chip = compiled_.always_has_the_chip(index, chip_.cores);
+    const bool has_the_chip = compiled_.always_has_the_chip(index);
     JobEvents& job = jobs_.emplace_back(JobEvents{network.events, network.events, network.events});
     Chain& chain = chains_[scenario_.start_of_chain(index)];
     if (scenario_.skips_ahead && network.length > 1) {
@@ -125,18 +125,18 @@ class ScheduleCost {
 
   const CompiledScenario& compiled_;
   const Scenario& scenario_;
-  const Parameters& chip_;
+  const ChipFacts& chip_;
   std::vector<JobEvents> jobs_;  ///< Of each stream.
   std::vector<Chain> chains_;    ///< At the index of their first streams.
 };
 
 class HorizonChooser {
  public:
-  HorizonChooser(CompiledScenario& compiled, Scenario& scenario, const Parameters& chip)
+  HorizonChooser(CompiledScenario& compiled, Scenario& scenario)
       : compiled_(compiled),
         scenario_(scenario),
-        chip_(chip),
-        cost_(compiled, chip),
+        chip_(compiled.chip),
+        cost_(compiled),
         period_(scenario.common_period()) {}
 
   /// The horizon is the same whether or not the harness may skip.
@@ -219,23 +219,23 @@ class HorizonChooser {
 
   CompiledScenario& compiled_;
   Scenario& scenario_;
-  const Parameters& chip_;
+  const ChipFacts& chip_;
   ScheduleCost cost_;
   double period_;
 };
 
 }  // namespace
 
-void choose_horizon(CompiledScenario& compiled, Scenario& scenario, const Parameters& chip,
-                    Harness& harness) {
-  HorizonChooser(compiled, scenario, chip).choose(harness);
+void choose_horizon(CompiledScenario& compiled, Scenario& scenario, Harness& harness) {
+  HorizonChooser(compiled, scenario).choose(harness);
 }
 
 /// Busy-period analysis: the chip never idles while a job waits, so every job ends within the time
 /// that all streams need when they arrive together, with whatever else arrives meanwhile.
-std::optional<double> proved_latency(const CompiledScenario& scenario, const Parameters& chip) {
+std::optional<double> proved_latency(const CompiledScenario& scenario) {
+  const ChipFacts& chip = scenario.chip;
   // Rows, lost weights and saved tensors would make a job's time depend on the jobs before it.
-  if (chip.device || chip.resident_weights) return std::nullopt;
+  if (chip.ddr.device || chip.keeps_weights) return std::nullopt;
   const std::vector<Scenario::Stream>& streams = scenario.source.streams;
   std::vector<double> work;
   double deadline = HUGE_VAL;
@@ -259,4 +259,4 @@ std::optional<double> proved_latency(const CompiledScenario& scenario, const Par
   return std::nullopt;
 }
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

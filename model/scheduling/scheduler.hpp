@@ -1,21 +1,50 @@
 #pragma once
 
-#include "machines/gpnpu/hardware/chip.hpp"
-#include "machines/gpnpu/hardware/job_queue.hpp"
+#include "fabric/run_context.hpp"
+#include "scheduling/job_queue.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
 
-/// A chip whose scheduler gives a scenario's jobs to the cores as they come free. Its decisions
-/// take no time. The breakdown is the mean over the cores.
-class ScheduledChip : public Chip {
+/// What the scheduler asks of a machine's cores. None of it may wait.
+class ScheduledCores {
+ public:
+  struct Order {
+    const CompiledScenario::Part& part;
+    std::vector<int64_t> team;  ///< Cores that have no other job, by rank.
+    Bookmark from;
+    Bytes lost_weights;  ///< Resident weights that must be fetched again.
+  };
+  struct Progress {
+    double steps = 0;  ///< In the unit of `Part::steps`, and like `ddr` since the run began.
+    Bytes ddr;
+    // Of its last order, once that has ended.
+    Bookmark reached;
+    bool has_lost_weights_back = false;
+  };
+
+  virtual ~ScheduledCores() = default;
+  /// `on_end` is called once the whole team has ended or stopped.
+  virtual void start(const Order& order, const std::function<void()>& on_end) = 0;
+  /// The first place at which a core could still stop.
+  virtual Bookmark next_stop(int64_t core) const = 0;
+  virtual void stop_at(int64_t core, Bookmark place) = 0;
+  virtual Progress progress_of(int64_t core) const = 0;
+};
+
+/// Gives a scenario's jobs to the cores as they come free. Its decisions take no time.
+class Scheduler {
  public:
   /// Fills `schedule`, which must be empty.
-  ScheduledChip(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
-                const CompiledScenario& scenario, Schedule& schedule);
+  Scheduler(RunContext& context, ScheduledCores& cores, const CompiledScenario& scenario,
+            Schedule& schedule);
 
-  /// Lets jobs arrive round after round, and returns when the last has ended.
-  void run_job() override;
-  std::optional<double> share_done() const override;
+  /// Lets jobs arrive round after round, and returns when the last has ended. Call it from a
+  /// thread.
+  void run();
+  double share_done() const;
+  /// The mean over the cores of their ledgers, given their sum. Parts that were skipped take the
+  /// place of cycles that the sum has under `idle`.
+  std::vector<Cycles> mean_ledger(std::vector<Cycles> sum, size_t idle) const;
 
  private:
   /// What the scheduler knows of one core.
@@ -66,8 +95,8 @@ class ScheduledChip : public Chip {
   void end_part(size_t job);
   void move_on(size_t job, Bookmark reached);
   void end_stint(size_t job);
-  void close_the_ledger();
 
+  ScheduledCores& cores_;
   const CompiledScenario& scenario_;
   Schedule& schedule_;
   RunContext& context_;
@@ -75,7 +104,6 @@ class ScheduledChip : public Chip {
   JobQueue queue_;
   std::vector<Seat> seats_;
   std::vector<bool> always_has_the_chip_;  ///< Of each stream.
-  Bytes ddr_stride_;                       ///< Between the cores' parts of DDR.
   double last_horizon_ = 0;                ///< No job arrives after it.
   std::vector<size_t> ended_;              ///< Jobs whose running part has just ended.
   std::vector<size_t> between_parts_;  ///< Jobs that have cores, and whose next part has not begun.
@@ -83,7 +111,6 @@ class ScheduledChip : public Chip {
   std::optional<Skip> skip_;
   double skipped_steps_ = 0;
   size_t finished_ = 0;
-  std::vector<Owned> ledger_;
 };
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

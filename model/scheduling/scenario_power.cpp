@@ -1,6 +1,6 @@
-#include "machines/gpnpu/report/scenario_power.hpp"
+#include "scheduling/scenario_power.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
 namespace {
 
 /// Each begins after the one before it has ended.
@@ -53,14 +53,6 @@ Awake awake_in(const ScenarioRun& run, int64_t cores, Cycles since) {
   return awake;
 }
 
-Parts picojoules_of_a_job(const ScenarioRun& run, size_t stream, const TypicalJob& job,
-                          const Parameters& chip) {
-  Switching switching = run.switching[run.scenario.streams[stream].network].all;
-  switching.core_cycles =
-      (job.cycles - job.waking) * real(run.scenario.network_of(stream).team_size);
-  return switching_energy_of(switching, chip);
-}
-
 /// Spreads a job's `millijoules` over its stints as they are spread over its run alone, in pieces
 /// of at most `step` seconds.
 void add_job(std::vector<Profile::Interval>& intervals, const ScheduledJob& job,
@@ -86,10 +78,11 @@ void add_job(std::vector<Profile::Interval>& intervals, const ScheduledJob& job,
 
 /// `on_chip` has the millijoules that a job of each stream switches.
 Profile over_the_schedule(const ScenarioRun& run, const std::vector<double>& on_chip,
-                          double millijoules_a_byte, const Parameters& chip) {
+                          double millijoules_a_byte) {
+  const ChipFacts& chip = run.scenario.chip;
   constexpr double pieces_of_a_window = 32;
   constexpr double most_pieces = 100'000;
-  const Die& die = chip.silicon->die;
+  const Die& die = chip.die;
   const Awake awake = awake_in(run, chip.cores, Cycles());
   const Amounts idle = die.draw_idle(die.voltage());
   const Amounts more = die.draw_awake(die.voltage()) - idle;
@@ -107,7 +100,7 @@ Profile over_the_schedule(const ScenarioRun& run, const std::vector<double>& on_
   for (const ScheduledJob& job : run.schedule.jobs) busy += seconds(job.busy(), chip.clock);
   const double step = std::max(die.technology().window / pieces_of_a_window, busy / most_pieces);
   for (const ScheduledJob& job : run.schedule.jobs)
-    add_job(intervals, job, run.switching[run.scenario.streams[job.stream].network].course,
+    add_job(intervals, job, run.scenario.network_of(job.stream).course,
             {on_chip[job.stream], millijoules_a_byte * job.ddr.real()}, step, chip.clock);
   return Profile::overlay_of(intervals, end);
 }
@@ -115,22 +108,21 @@ Profile over_the_schedule(const ScenarioRun& run, const std::vector<double>& on_
 }  // namespace
 
 ScenarioPower power_of(const ScenarioRun& run, const std::vector<TypicalJob>& typical,
-                       const Throughput& second, const Parameters& chip) {
-  const Die& die = chip.silicon->die;
+                       const Throughput& second) {
+  const ChipFacts& chip = run.scenario.chip;
+  const Die& die = chip.die;
   Duty duty{1, second.frames, die.voltage(), {}, second.dram};
   std::vector<double> on_chip;
   std::vector<double> core_seconds;  // Of one job.
   double busy = 0;
   double bytes = 0;
   for (size_t i = 0; i < typical.size(); ++i) {
-    const Parts job = picojoules_of_a_job(run, i, typical[i], chip);
-    duty.switching.resize(job.size());
-    for (size_t part = 0; part < job.size(); ++part)
-      duty.switching[part] = {job[part].first,
-                              duty.switching[part].second + job[part].second * second.jobs[i]};
+    const CompiledScenario::Network& network = run.scenario.network_of(i);
+    const Parts job =
+        network.switching((typical[i].cycles - typical[i].waking) * real(network.team_size));
+    add_parts(duty.switching, job, second.jobs[i]);
     on_chip.push_back(sum_of(job) / 1e9);
-    core_seconds.push_back(typical[i].cycles * real(run.scenario.network_of(i).team_size) /
-                           chip.clock.real());
+    core_seconds.push_back(typical[i].cycles * real(network.team_size) / chip.clock.real());
     busy += second.jobs[i] * core_seconds[i];
     bytes += second.jobs[i] * typical[i].ddr_bytes;
   }
@@ -142,11 +134,11 @@ ScenarioPower power_of(const ScenarioRun& run, const std::vector<TypicalJob>& ty
 
   const double a_byte = bytes > 0 ? die.technology().dram.energy_of(second.dram) / 1e9 / bytes : 0;
   const double drawn = (die.draw_awake(duty.voltage) * Amounts{duty.awake, duty.dram_awake}).sum();
-  ScenarioPower power{duty, {}, over_the_schedule(run, on_chip, a_byte, chip)};
+  ScenarioPower power{duty, {}, over_the_schedule(run, on_chip, a_byte)};
   for (size_t i = 0; i < typical.size(); ++i)
     power.millijoules_of_a_job.push_back(on_chip[i] + a_byte * typical[i].ddr_bytes +
                                          (busy > 0 ? drawn * core_seconds[i] / busy : 0));
   return power;
 }
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

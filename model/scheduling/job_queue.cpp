@@ -1,6 +1,6 @@
-#include "machines/gpnpu/hardware/job_queue.hpp"
+#include "scheduling/job_queue.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
 
 JobQueue::JobQueue(const CompiledScenario& scenario, Schedule& schedule)
     : scenario_(scenario),
@@ -71,4 +71,4 @@ int64_t JobQueue::rank_of(size_t job) const {
   return 0;
 }
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "machines/gpnpu/schedule.hpp"
+#include "scheduling/schedule.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
 
 /// Releases a scenario's jobs into a schedule, and keeps those that wait in the order of its
 /// policy. A job is known by its place in the schedule.
@@ -40,4 +40,4 @@ class JobQueue {
   std::vector<std::set<Place>> waiting_;
 };
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

@@ -1,34 +1,23 @@
-#include "machines/gpnpu/hardware/scheduler.hpp"
+#include "scheduling/scheduler.hpp"
 
-#include "machines/gpnpu/hardware/core.hpp"
-#include "machines/gpnpu/hardware/simulation.hpp"
+namespace npusim {
 
-namespace npusim::gpnpu {
-
-ScheduledChip::ScheduledChip(const sc_core::sc_module_name& name, RunContext& context,
-                             const Parameters& chip, const CompiledScenario& scenario,
-                             Schedule& schedule)
-    : Chip(name, context, chip),
+Scheduler::Scheduler(RunContext& context, ScheduledCores& cores, const CompiledScenario& scenario,
+                     Schedule& schedule)
+    : cores_(cores),
       scenario_(scenario),
       schedule_(schedule),
       context_(context),
       clock_(context.clock),
       queue_(scenario, schedule) {
-  for (int64_t number = 0; number < chip.cores; ++number)
-    seats_.push_back({scenario.residency_on(number, chip.ocm),
-                      context.probe(fmt::format("jobs on core {}", number))});
+  for (int64_t number = 0; number < scenario.chip.cores; ++number)
+    seats_.push_back(
+        {scenario.residency_on(number), context.probe(fmt::format("jobs on core {}", number))});
   for (size_t stream = 0; stream < scenario.streams.size(); ++stream)
-    always_has_the_chip_.push_back(scenario.always_has_the_chip(stream, chip.cores));
-  // Behind a job's own memory, each of its cores has room to save its OCM.
-  for (const CompiledScenario::Network& network : scenario.networks) {
-    for (const auto& [number, part] : network.parts)
-      ddr_stride_ = std::max(ddr_stride_, part.program.ddr_size + chip.ocm * chip.cores);
-  }
-  declare_breakdown(context, categories_with(chip.splits_frames(), true),
-                    [this]() -> const std::vector<Owned>& { return ledger_; });
+    always_has_the_chip_.push_back(scenario.always_has_the_chip(stream));
 }
 
-void ScheduledChip::run_job() {
+void Scheduler::run() {
   last_horizon_ = scenario_.horizon.value_or(scenario_.round * real(scenario_.most_rounds));
   run_rounds();
   const double horizon = scenario_.horizon.value_or(scenario_.round * real(schedule_.rounds()));
@@ -38,10 +27,9 @@ void ScheduledChip::run_job() {
     const std::optional<Cycles> next = queue_.next_arrival(horizon);
     next ? wait(clock_.span(*next) - time_now(), part_ended_) : wait(part_ended_);
   }
-  close_the_ledger();
 }
 
-void ScheduledChip::run_rounds() {
+void Scheduler::run_rounds() {
   for (Marks before = marks(0); schedule_.rounds() < scenario_.most_rounds;) {
     const Cycles start = clock_.now();
     const double horizon = scenario_.round * real(schedule_.rounds() + 1);
@@ -58,7 +46,7 @@ void ScheduledChip::run_rounds() {
 
 /// Returns at `end` before it has looked at anything that happens then, so that the next round's
 /// first arrivals compete with the jobs that wait.
-void ScheduledChip::serve_until(Cycles end, double horizon) {
+void Scheduler::serve_until(Cycles end, double horizon) {
   while (time_now() < clock_.span(end)) {
     serve(horizon);
     const Cycles next = std::min(queue_.next_arrival(horizon).value_or(end), end);
@@ -66,7 +54,7 @@ void ScheduledChip::serve_until(Cycles end, double horizon) {
   }
 }
 
-void ScheduledChip::serve(double horizon) {
+void Scheduler::serve(double horizon) {
   queue_.release_arrivals(clock_.now(), horizon);
   if (skip_ && time_now() >= skip_->end) end_skip();
   for (const size_t job : std::exchange(ended_, {})) end_part(job);
@@ -82,14 +70,14 @@ void ScheduledChip::serve(double horizon) {
   }
 }
 
-ScheduledChip::Marks ScheduledChip::marks(double horizon) const {
+Scheduler::Marks Scheduler::marks(double horizon) const {
   Marks marks{-skipped_steps_, {}, {}};
   for (size_t stream = 0; stream < scenario_.streams.size() && horizon > 0; ++stream) {
     marks.steps_left += scenario_.source.jobs_within(horizon, scenario_.source.streams[stream]) *
                         scenario_.network_of(stream).steps;
   }
-  for (int64_t number = 0; number < chip_.cores; ++number) {
-    marks.steps_left -= real(core(number).array.executed.value());
+  for (int64_t number = 0; number < count_of(seats_); ++number) {
+    marks.steps_left -= cores_.progress_of(number).steps;
     WeightResidency weights = seats_[number].weights;
     if (scenario_.idle_cores_forget && is_asleep(seats_[number])) weights.lose_all();
     marks.lost_weights.push_back(weights.all_lost());
@@ -98,7 +86,7 @@ ScheduledChip::Marks ScheduledChip::marks(double horizon) const {
   return marks;
 }
 
-double ScheduledChip::queue_length_since(Cycles start) const {
+double Scheduler::queue_length_since(Cycles start) const {
   const Cycles now = clock_.now();
   double waited = 0;
   for (const ScheduledJob& job : schedule_.jobs)
@@ -108,39 +96,39 @@ double ScheduledChip::queue_length_since(Cycles start) const {
 }
 
 /// A job that waits for DDR may stand at the same step in two rounds, and yet be further behind.
-bool ScheduledChip::is_queue_steady() const {
+bool Scheduler::is_queue_steady() const {
   constexpr double rounding = 1e-4;
   const std::vector<double>& lengths = schedule_.queue_lengths;
   return lengths.back() <= lengths.end()[-2] * (1 + rounding);
 }
 
 /// After a miss in an overload, more rounds would only make the queue longer.
-bool ScheduledChip::has_missed_in_an_overload() const {
-  return load_of(scenario_, schedule_, chip_.cores).busiest > 1 &&
+bool Scheduler::has_missed_in_an_overload() const {
+  return load_of(scenario_, schedule_).busiest > 1 &&
          any_of(schedule_.jobs, [&](const ScheduledJob& job) {
            return job.is_finished ? job.end() > job.due : clock_.now() >= job.due;
          });
 }
 
 /// A queue that grows steadily for this long will not settle. A user's horizon gives it more time.
-bool ScheduledChip::keeps_growing() const {
+bool Scheduler::keeps_growing() const {
   constexpr int64_t enough_rounds = 8;
   return !scenario_.horizon && schedule_.rounds() >= enough_rounds && schedule_.queue_growth() > 0;
 }
 
-std::optional<double> ScheduledChip::share_done() const {
+double Scheduler::share_done() const {
   const double horizon = scenario_.horizon.value_or(
       scenario_.round * real(std::min(schedule_.rounds() + 1, scenario_.most_rounds)));
   return static_cast<double>(finished_) / scenario_.source.jobs_within(horizon);
 }
 
-bool ScheduledChip::is_asleep(const Seat& seat) const {
+bool Scheduler::is_asleep(const Seat& seat) const {
   return !seat.job && (!seat.last_end || clock_.now() - *seat.last_end > scenario_.waking);
 }
 
 /// Goes through the waiting jobs by urgency. One that cannot start claims the cores that it will
 /// get, so that no less urgent job takes them.
-void ScheduledChip::dispatch() {
+void Scheduler::dispatch() {
   std::vector<bool> claimed(seats_.size());
   std::vector<bool> passed_over(scenario_.streams.size());
   std::vector<size_t> claimants;
@@ -169,7 +157,7 @@ void ScheduledChip::dispatch() {
 /// The cores for a job: as many as it needs, or all that it can get. Free cores come first, those
 /// with most of its weights before others; then those that are about to be free; then those of the
 /// least urgent jobs that it may pre-empt.
-std::vector<int64_t> ScheduledChip::cores_for(size_t job, const std::vector<bool>& claimed) const {
+std::vector<int64_t> Scheduler::cores_for(size_t job, const std::vector<bool>& claimed) const {
   const CompiledScenario::Stream& stream = scenario_.streams[schedule_.jobs[job].stream];
   const int64_t needed = scenario_.networks[stream.network].team_size;
   std::vector<std::tuple<int, int64_t, int64_t>> offers;
@@ -189,7 +177,7 @@ std::vector<int64_t> ScheduledChip::cores_for(size_t job, const std::vector<bool
   return mapped(offers, [](const auto& offer) { return std::get<2>(offer); });
 }
 
-void ScheduledChip::start(size_t job, std::vector<int64_t> team) {
+void Scheduler::start(size_t job, std::vector<int64_t> team) {
   Cycles awake = clock_.now();
   for (const int64_t number : team) {
     if (is_asleep(seats_[number])) {
@@ -197,34 +185,34 @@ void ScheduledChip::start(size_t job, std::vector<int64_t> team) {
       if (scenario_.idle_cores_forget) seats_[number].weights.lose_all();
     }
     seats_[number].job = job;
-    seats_[number].ddr_before = core(number).ddr_dma.moved();
+    seats_[number].ddr_before = cores_.progress_of(number).ddr;
   }
   schedule_.jobs[job].stints.push_back({std::move(team), clock_.now(), awake});
   between_parts_.push_back(job);
 }
 
-const CompiledScenario::Part& ScheduledChip::part_of(size_t job) const {
+const CompiledScenario::Part& Scheduler::part_of(size_t job) const {
   return scenario_.network_of(schedule_.jobs[job].stream).part_at(schedule_.jobs[job].position);
 }
 
 /// Of the job's cores, those that its present part uses.
-std::vector<int64_t> ScheduledChip::working_cores(size_t job) const {
+std::vector<int64_t> Scheduler::working_cores(size_t job) const {
   std::vector<int64_t> cores = schedule_.jobs[job].stints.back().cores;
-  cores.resize(part_of(job).program.team_size());
+  cores.resize(part_of(job).team_size);
   return cores;
 }
 
 /// The most that one of its cores must fetch again for the job's present part.
-Bytes ScheduledChip::lost_weights_of(size_t job) const {
+Bytes Scheduler::lost_weights_of(size_t job) const {
   const size_t network = scenario_.streams[schedule_.jobs[job].stream].network;
   const std::vector<int64_t> cores = working_cores(job);
   Bytes most;
   for (int64_t rank = 0; rank < count_of(cores); ++rank)
     most = std::max(most, seats_[cores[rank]].weights.lost(network, rank));
-  return std::min(most, part_of(job).program.resident.size);
+  return std::min(most, part_of(job).footprint.weights);
 }
 
-void ScheduledChip::begin_part(size_t job) {
+void Scheduler::begin_part(size_t job) {
   ScheduledJob& record = schedule_.jobs[job];
   const CompiledScenario::Part& part = part_of(job);
   if (is_undisturbed(job)) {
@@ -232,15 +220,9 @@ void ScheduledChip::begin_part(size_t job) {
     part_ended_.notify(clock_.span(part.alone));
     return;
   }
-  CoreJob given;
-  given.program = &part.program;
-  given.team = working_cores(job);
-  given.ddr_base = ddr_stride_ * given.team[0];
-  given.from = record.reached;
-  given.first_name = part.first_name;
-  given.lost_weights = lost_weights_of(job);
+  const ScheduledCores::Order given{part, working_cores(job), record.reached, lost_weights_of(job)};
   record.lost_weights += given.lost_weights * count_of(given.team);
-  submit(given, [this, job] {
+  cores_.start(given, [this, job] {
     ended_.push_back(job);
     // A delta later, so that all cores which come free at this moment are seen together.
     part_ended_.notify(sc_core::SC_ZERO_TIME);
@@ -250,7 +232,7 @@ void ScheduledChip::begin_part(size_t job) {
 
 /// Whether a part will find the chip idle, and have it to itself until it ends. It would then take
 /// exactly as long as when it ran alone, and can be skipped.
-bool ScheduledChip::is_undisturbed(size_t job) const {
+bool Scheduler::is_undisturbed(size_t job) const {
   const ScheduledJob& record = schedule_.jobs[job];
   const CompiledScenario::Network& network = scenario_.network_of(record.stream);
   const auto is_busy = [&](const Seat& seat) {
@@ -266,23 +248,22 @@ bool ScheduledChip::is_undisturbed(size_t job) const {
   return !next || *next > clock_.now() + part_of(job).alone;
 }
 
-void ScheduledChip::end_skip() {
+void Scheduler::end_skip() {
   const size_t job = std::exchange(skip_, std::nullopt).value().job;
   const CompiledScenario::Part& part = part_of(job);
   ++schedule_.skipped[&part];
   context_.skipped += part.alone;
   const size_t network = scenario_.streams[schedule_.jobs[job].stream].network;
   const std::vector<int64_t> cores = working_cores(job);
-  for (int64_t rank = 0; rank < count_of(cores); ++rank) {
-    skipped_steps_ += part.program.of_rank(rank).steps();
+  skipped_steps_ += part.steps;
+  for (int64_t rank = 0; rank < count_of(cores); ++rank)
     seats_[cores[rank]].weights.has_run(network, rank, true);
-  }
   schedule_.jobs[job].ddr += part.shared_traffic.bytes("memory.read_bytes") +
                              part.shared_traffic.bytes("memory.written_bytes");
-  move_on(job, part.program.end());
+  move_on(job, part.end);
 }
 
-void ScheduledChip::stop(size_t job) {
+void Scheduler::stop(size_t job) {
   const std::vector<int64_t>& team = schedule_.jobs[job].stints.back().cores;
   if (seats_[team[0]].is_stopping) return;
   for (const int64_t number : team) seats_[number].is_stopping = true;
@@ -290,26 +271,25 @@ void ScheduledChip::stop(size_t job) {
 }
 
 /// Stops a job at the first place that none of its cores has passed.
-void ScheduledChip::stop_cores(size_t job) {
+void Scheduler::stop_cores(size_t job) {
   Bookmark place;
-  for (const int64_t number : working_cores(job))
-    place = std::max(place, core(number).sequencer.next_stop());
-  for (const int64_t number : working_cores(job)) core(number).sequencer.stop_at(place);
+  for (const int64_t number : working_cores(job)) place = std::max(place, cores_.next_stop(number));
+  for (const int64_t number : working_cores(job)) cores_.stop_at(number, place);
 }
 
-void ScheduledChip::end_part(size_t job) {
+void Scheduler::end_part(size_t job) {
   const std::vector<int64_t> cores = working_cores(job);
   const size_t network = scenario_.streams[schedule_.jobs[job].stream].network;
   for (int64_t rank = 0; rank < count_of(cores); ++rank)
-    seats_[cores[rank]].weights.has_run(
-        network, rank, core(cores[rank]).sequencer.outcome().has_lost_weights_back);
-  move_on(job, core(cores[0]).sequencer.outcome().reached);
+    seats_[cores[rank]].weights.has_run(network, rank,
+                                        cores_.progress_of(cores[rank]).has_lost_weights_back);
+  move_on(job, cores_.progress_of(cores[0]).reached);
 }
 
 /// A job keeps its cores from one part to the next, unless it was told to stop.
-void ScheduledChip::move_on(size_t job, Bookmark reached) {
+void Scheduler::move_on(size_t job, Bookmark reached) {
   ScheduledJob& record = schedule_.jobs[job];
-  const bool is_part_done = !(reached < part_of(job).program.end());
+  const bool is_part_done = !(reached < part_of(job).end);
   record.reached = is_part_done ? Bookmark() : reached;
   record.position += is_part_done ? 1 : 0;
   record.is_finished = record.position == scenario_.network_of(record.stream).length;
@@ -318,7 +298,7 @@ void ScheduledChip::move_on(size_t job, Bookmark reached) {
   between_parts_.push_back(job);
 }
 
-void ScheduledChip::end_stint(size_t job) {
+void Scheduler::end_stint(size_t job) {
   ScheduledJob& record = schedule_.jobs[job];
   ScheduledJob::Stint& stint = record.stints.back();
   stint.end = clock_.now();
@@ -327,7 +307,7 @@ void ScheduledChip::end_stint(size_t job) {
     seat.job.reset();
     seat.last_end = stint.end;
     seat.is_stopping = false;
-    record.ddr += core(stint.cores[rank]).ddr_dma.moved() - seat.ddr_before;
+    record.ddr += cores_.progress_of(stint.cores[rank]).ddr - seat.ddr_before;
     if (seat.probe.is_on())
       seat.probe.add(
           clock_.span(stint.start), clock_.span(stint.end),
@@ -338,35 +318,22 @@ void ScheduledChip::end_stint(size_t job) {
   queue_.release_followers(job, clock_.now());
 }
 
-void ScheduledChip::close_the_ledger() {
-  Owned all;
-  for (int64_t number = 0; number < chip_.cores; ++number) {
-    for (const Owned& step : core(number).stalls.steps())
-      std::transform(all.begin(), all.end(), step.begin(), all.begin(), std::plus<>());
-  }
-  // The cores stood idle in place of each part that was skipped.
+std::vector<Cycles> Scheduler::mean_ledger(std::vector<Cycles> sum, size_t idle) const {
   for (const auto& [part, times] : schedule_.skipped) {
-    for (size_t owner = 0; owner < kOwners; ++owner) {
-      all.at(owner) += part->owned.at(owner) * times;
-      all.at(static_cast<size_t>(Owner::idle)) -= part->owned.at(owner) * times;
+    for (size_t owner = 0; owner < sum.size(); ++owner) {
+      sum[owner] += part->owned.at(owner) * times;
+      sum[idle] -= part->owned.at(owner) * times;
     }
   }
   // What one owner's mean leaves over goes on to the next, so that they still add up.
-  Owned& mean = ledger_.emplace_back();
   Cycles left_over;
-  for (size_t owner = 0; owner < kOwners; ++owner) {
-    if (all.at(owner).zero()) continue;
-    left_over += all.at(owner);
-    mean.at(owner) = left_over / chip_.cores;
-    left_over -= mean.at(owner) * chip_.cores;
+  for (Cycles& cycles : sum) {
+    if (cycles.zero()) continue;
+    left_over += cycles;
+    cycles = left_over / scenario_.chip.cores;
+    left_over -= cycles * scenario_.chip.cores;
   }
+  return sum;
 }
 
-Simulation simulation_of(const Parameters& chip, const CompiledScenario& scenario,
-                         Schedule& schedule) {
-  return {chip.clock, DdrParameters(chip), [&](RunContext& context) {
-            return std::make_unique<ScheduledChip>("chip", context, chip, scenario, schedule);
-          }};
-}
-
-}  // namespace npusim::gpnpu
+}  // namespace npusim

@@ -1,14 +1,13 @@
-#include "machines/gpnpu/report/scenario_report.hpp"
+#include "scheduling/scenario_report.hpp"
 
+#include "io/text.hpp"
 #include "machines/dram_report.hpp"
-#include "machines/gpnpu/report/core_report.hpp"
-#include "machines/gpnpu/report/report.hpp"
-#include "machines/gpnpu/report/scenario_power.hpp"
-#include "machines/gpnpu/scenario_horizon.hpp"
 #include "machines/reporting.hpp"
+#include "scheduling/horizon.hpp"
+#include "scheduling/scenario_power.hpp"
 #include "technology/power_report.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
 namespace {
 
 /// Sums over one stream's jobs.
@@ -24,11 +23,12 @@ struct StreamTally {
 
 class ScenarioReporter {
  public:
-  ScenarioReporter(const Parameters& chip, const ScenarioRun& run)
-      : chip_(chip),
+  ScenarioReporter(Result& result, const ScenarioRun& run)
+      : result_(result),
+        chip_(run.scenario.chip),
         run_(run),
         source_(run.scenario.source),
-        load_(load_of(run.scenario, run.schedule, chip.cores)),
+        load_(load_of(run.scenario, run.schedule)),
         horizon_(run.schedule.horizon),
         tallies_(source_.streams.size()) {
     for (const ScheduledJob& job : run.schedule.jobs) {
@@ -45,27 +45,22 @@ class ScenarioReporter {
     blames_the_backlog_ = is_overload() && all_.missed == 0;
     const bool asks_for_a_part = source_.horizon && run.schedule.rounds() == 0;
     if (!run.schedule.has_settled && !asks_for_a_part)
-      proved_latency_ = proved_latency(run.scenario, chip);
+      proved_latency_ = proved_latency(run.scenario);
   }
 
-  Result report(const Config& config) {
+  void report(const Config& config) {
     result_.statistics.accumulate(run_.statistics);
     result_.cycles = run_.statistics.cycles("cycles");
     result_.breakdown = run_.statistics.breakdown();
-    describe_machine(result_, chip_);
     add_external_traffic(result_);
-    add_parts_of_waits(result_, chip_);
     add_summary();
     ScenarioPower spent = power();
     add_streams(spent.millijoules_of_a_job);
     add_schedule();
     add_notes();
-    if (chip_.splits_frames()) add_link(result_, config);
-    add_dram(result_, config, chip_);
-    const Die& die = chip_.silicon->die;
-    add_power_and_area(result_, die, spent.duty, std::move(spent.millijoules), !is_overload());
-    add_silicon(result_, config, chip_);
-    return std::move(result_);
+    add_dram(result_, config, chip_.ddr);
+    add_power_and_area(result_, chip_.die, spent.duty, std::move(spent.millijoules),
+                       !is_overload());
   }
 
  private:
@@ -117,16 +112,17 @@ class ScenarioReporter {
   /// chip waits for its rows, its refreshes and other masters.
   double ddr_seconds() const {
     const Statistics& all = run_.statistics;
-    if (chip_.device) {
+    if (chip_.ddr.device) {
       double clocks = 0;
       for (const DramCount& use : kDramTimes)
         clocks += all.number(fmt::format("memory.{}", use.name));
-      return clocks * chip_.device->period / real(chip_.channels);
+      return clocks * chip_.ddr.device->period / real(chip_.ddr.channels);
     }
     const double read = all.number("memory.read_bytes");
     const double written = all.number("memory.written_bytes");
-    return std::max({read / chip_.read_left(), written / chip_.write_bandwidth,
-                     chip_.shared_bandwidth > 0 ? (read + written) / chip_.shared_left() : 0});
+    return std::max(
+        {read / chip_.ddr.read_left(), written / chip_.ddr.write_bandwidth,
+         chip_.ddr.shared_bandwidth > 0 ? (read + written) / chip_.ddr.shared_left() : 0});
   }
 
   /// The share of its time that the DDR needs for the traffic of `ddr_traffic_a_second`.
@@ -137,7 +133,7 @@ class ScenarioReporter {
 
   /// The share of the time in which the DDR carries the data of the jobs that get done.
   double ddr_use() const {
-    if (!chip_.device) return ddr_load(load_.share_done);
+    if (!chip_.ddr.device) return ddr_load(load_.share_done);
     const Cycles busy =
         run_.statistics.cycles("memory.read_busy") + run_.statistics.cycles("memory.write_busy");
     return seconds(busy, chip_.clock) * ddr_traffic_a_second(load_.share_done);
@@ -176,26 +172,26 @@ class ScenarioReporter {
     result_.workload.precision = join(precisions, ", ");
     result_.fps = source_.frames_a_second() / strain_;
     const bool is_uneven = load_.busiest > load_.chip * (1 + 1e-9);
-    append(result_.figures,
-           {{{"load", "Load", Style::percent}, std::max(load_.chip, on_ddr_)},
-            {{"core_load", "Cores' load", Style::percent}, load_.chip},
-            {{"ddr_load", "DDR's load", Style::percent}, on_ddr_},
-            {{"busiest_load", "Busiest cores", is_uneven ? Style::percent : Style::hidden},
-             load_.busiest},
-            {{"jobs", "Jobs", Style::count}, all_.jobs},
-            {{"missed", "Missed deadlines", may_miss_more() ? Style::hidden : Style::count},
-             missed_of(all_)},
-            {{"missed_summary", "Missed deadlines", may_miss_more() ? Style::text : Style::hidden},
-             summary_of_misses()},
-            {{"horizon_ms", "Horizon, ms", Style::number}, 1e3 * horizon_},
-            datum("ddr_use", ddr_use()),
-            {{"lost_weight_bytes", "Weights lost",
-              chip_.resident_weights ? Style::bytes : Style::hidden},
-             all_.lost_weights.count()},
-            datum("missed_share", ratio(missed_of(all_), all_.jobs)),
-            datum("whole_period", covers_the_period()),
-            datum("overloaded", is_overload()),
-            datum("offered_fps", source_.frames_a_second())});
+    append(
+        result_.figures,
+        {{{"load", "Load", Style::percent}, std::max(load_.chip, on_ddr_)},
+         {{"core_load", "Cores' load", Style::percent}, load_.chip},
+         {{"ddr_load", "DDR's load", Style::percent}, on_ddr_},
+         {{"busiest_load", "Busiest cores", is_uneven ? Style::percent : Style::hidden},
+          load_.busiest},
+         {{"jobs", "Jobs", Style::count}, all_.jobs},
+         {{"missed", "Missed deadlines", may_miss_more() ? Style::hidden : Style::count},
+          missed_of(all_)},
+         {{"missed_summary", "Missed deadlines", may_miss_more() ? Style::text : Style::hidden},
+          summary_of_misses()},
+         {{"horizon_ms", "Horizon, ms", Style::number}, 1e3 * horizon_},
+         datum("ddr_use", ddr_use()),
+         {{"lost_weight_bytes", "Weights lost", chip_.keeps_weights ? Style::bytes : Style::hidden},
+          all_.lost_weights.count()},
+         datum("missed_share", ratio(missed_of(all_), all_.jobs)),
+         datum("whole_period", covers_the_period()),
+         datum("overloaded", is_overload()),
+         datum("offered_fps", source_.frames_a_second())});
     if (proved_latency_)
       result_.figures.push_back(
           {{"latency_bound_ms", "Latency bound, ms", Style::number}, 1e3 * *proved_latency_});
@@ -347,7 +343,7 @@ class ScenarioReporter {
       of_a_second += written * jobs_done_a_second(i);
       of_the_run += written * real(tallies_[i].jobs);
     }
-    const DramUse all = dram_use_of(run_.statistics, chip_);
+    const DramUse all = dram_use_of(run_.statistics, chip_.ddr);
     const DramUse scaled = all.times(ddr_traffic_a_second(load_.share_done));
     const double bytes = scaled.read + scaled.written;
     const double written = std::min(all.written * of_a_second / std::max(of_the_run, 1.0), bytes);
@@ -358,11 +354,11 @@ class ScenarioReporter {
     const auto jobs_of_stream = [&](size_t stream) { return jobs_done_a_second(stream); };
     return power_of(run_, load_.jobs,
                     {mapped(sequence<size_t>(0, tallies_.size()), jobs_of_stream),
-                     frames_done_a_second(), dram_use_a_second()},
-                    chip_);
+                     frames_done_a_second(), dram_use_a_second()});
   }
 
-  const Parameters& chip_;
+  Result& result_;
+  const ChipFacts& chip_;
   const ScenarioRun& run_;
   const Scenario& source_;
   Load load_;
@@ -374,13 +370,12 @@ class ScenarioReporter {
   double strain_ = 0;                     ///< The load of whatever limits the chip most.
   /// Deadlines are so long that an overload has not made any job late yet.
   bool blames_the_backlog_ = false;
-  Result result_;
 };
 
 }  // namespace
 
-Result report(const Config& config, const Parameters& chip, const ScenarioRun& run) {
-  return ScenarioReporter(chip, run).report(config);
+void report_scenario(Result& result, const Config& config, const ScenarioRun& run) {
+  ScenarioReporter(result, run).report(config);
 }
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

@@ -1,13 +1,12 @@
-#include "machines/gpnpu/hardware/weight_residency.hpp"
+#include "scheduling/weight_residency.hpp"
 
 #include "core/containers.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
 
-WeightResidency::WeightResidency(const std::vector<const Program*>& programs, Bytes ocm)
-    : tenants_(mapped(programs, [](const Program* program) {
-        if (program == nullptr) return Tenant();
-        return Tenant{program->rings.end() + program->weights.buffer.size, program->resident.size};
+WeightResidency::WeightResidency(const std::vector<Footprint>& programs, Bytes ocm)
+    : tenants_(mapped(programs, [](const Footprint& one) {
+        return Tenant{one.working, one.weights};
       })) {
   place_above_all(ocm);
   for (const Tenant& tenant : tenants_) overwrite_others(tenant);
@@ -61,4 +60,4 @@ std::vector<Bytes> WeightResidency::all_lost() const {
   return mapped(tenants_, [](const Tenant& tenant) { return tenant.lost; });
 }
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

@@ -1,20 +1,40 @@
 // A scenario as the chip's scheduler is given it, and the schedule that comes of it.
 #pragma once
 
-#include "machines/gpnpu/hardware/categories.hpp"
-#include "machines/gpnpu/hardware/weight_residency.hpp"
+#include <functional>
+#include <map>
+
+#include "planning/bookmark.hpp"
+#include "scheduling/weight_residency.hpp"
+#include "technology/die.hpp"
 #include "workloads/scenario.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
+
+/// What scheduling needs to know of a chip of any machine.
+struct ChipFacts {
+  Hertz clock;
+  int64_t cores = 1;
+  DdrParameters ddr;
+  const Die& die;
+  Precision precision = Precision::int8;  ///< Of float32 operators.
+  Bytes ocm = {};                         ///< Of a core.
+  bool keeps_weights = false;             ///< In the OCM, between frames.
+};
 
 struct CompiledScenario {
   /// One block of a network, or all of one that has no blocks.
   struct Part {
-    Program program;
-    size_t first_name = 0;  ///< The index of its first region's name in the timeline.
+    size_t program = 0;     ///< The machine's own number for it.
+    size_t first_name = 0;  ///< The index of its first step's name in the timeline.
+    Bookmark end;
+    int64_t team_size = 1;
+    /// Of all its cores, in any unit that counts their progress.
+    double steps = 0;
+    Footprint footprint = {};
     /// One run with the chip to itself, and what its cores did with those cycles.
     Cycles alone = {};
-    Owned owned = {};
+    std::vector<Cycles> owned = {};
     Statistics shared_traffic = {};  ///< What DDR and the link counted in that run.
     double events = 0;               ///< Of all its runs in one job.
   };
@@ -33,7 +53,15 @@ struct CompiledScenario {
     Bytes kept = {};  ///< The top of the OCM, which it keeps for state and between blocks.
     /// Whether an undisturbed job takes its time alone, wherever a DRAM's refreshes fall.
     bool is_steady = true;
+    /// The picojoules of a job for which its cores together work so many cycles.
+    std::function<Parts(double core_cycles)> switching = nullptr;
+    Profile course = {};  ///< When a job that runs alone spends them, and when it moves its bytes.
 
+    /// Completes `part` from the statistics of its run alone.
+    void add(const Block& block, Part part, const Statistics& alone);
+    /// For a network that has all its parts. `courses` are theirs, by their numbers.
+    void finish(const Workload& workload, std::vector<Block> blocks,
+                const std::map<int64_t, Profile>& courses, const ChipFacts& chip);
     const Part& part_at(int64_t position) const;
   };
   struct Stream {
@@ -41,8 +69,11 @@ struct CompiledScenario {
     std::vector<int64_t> cores;  ///< The cores that may run its jobs.
   };
 
+  /// The streams have their cores, and no networks yet. Refuses a core that the chip lacks.
+  CompiledScenario(const Scenario& source, ChipFacts chip);
+
   const Scenario& source;
-  Hertz clock;
+  const ChipFacts chip;
   std::vector<Network> networks = {};
   std::vector<Stream> streams = {};
   /// Jobs arrive in rounds of this many seconds, until a round leaves the chip as it found it. A
@@ -59,12 +90,14 @@ struct CompiledScenario {
   bool idle_cores_forget = false;  ///< A core that sleeps loses what its OCM holds.
 
   const Network& network_of(size_t stream) const { return networks[streams[stream].network]; }
-  Cycles cycles_in(double seconds) const { return Cycles(std::llround(seconds * clock.real())); }
+  Cycles cycles_in(double seconds) const {
+    return Cycles(std::llround(seconds * chip.clock.real()));
+  }
   /// Whether a stream's jobs have all `cores` from their start to their end.
-  bool always_has_the_chip(size_t stream, int64_t cores) const;
+  bool always_has_the_chip(size_t stream) const;
   bool can_be_preempted(size_t stream) const;
   bool share_a_core(size_t stream, size_t other) const;
-  WeightResidency residency_on(int64_t core, Bytes ocm) const;
+  WeightResidency residency_on(int64_t core) const;
 };
 
 struct ScheduledJob {
@@ -131,6 +164,6 @@ struct Load {
 Cycles end_of_warm_up(const CompiledScenario& scenario, const Schedule& schedule);
 
 /// The load that the finished jobs show. A stream with no such job counts as when it runs alone.
-Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t cores);
+Load load_of(const CompiledScenario& scenario, const Schedule& schedule);
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

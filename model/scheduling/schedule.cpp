@@ -1,14 +1,27 @@
-#include "machines/gpnpu/schedule.hpp"
+#include "scheduling/schedule.hpp"
 
 #include <bitset>
 #include <unordered_set>
 
 #include "core/errors.hpp"
+#include "machines/jobs.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
 namespace {
 
 using CoreSet = std::bitset<64>;
+
+std::vector<int64_t> cores_of(const Scenario::Stream& stream, int64_t cores) {
+  if (stream.cores.empty()) return sequence<int64_t>(0, cores);
+  if (stream.cores.back() >= cores)
+    throw CannotRun(
+        Diagnostic{"cannot-run",
+                   fmt::format("stream {} is bound to core {}, but the chip has {}",
+                               quote(stream.name), stream.cores.back(), counted(cores, "core")),
+                   "", "cores are numbered from 0"}
+            .at(stream.place));
+  return stream.cores;
+}
 
 std::vector<TypicalJob> typical_jobs(const CompiledScenario& scenario, const Schedule& schedule) {
   std::vector<TypicalJob> jobs(scenario.streams.size());
@@ -98,6 +111,42 @@ void share_out_overloads(std::vector<CoreDemand> demands, CoreSet available, Loa
 
 }  // namespace
 
+CompiledScenario::CompiledScenario(const Scenario& source, ChipFacts chip)
+    : source(source), chip(std::move(chip)) {
+  const Idling& idling = this->chip.die.technology().idling;
+  waking = cycles_in(idling.wake_seconds);
+  idle_cores_forget = idling.loses_memory();
+  for (const Scenario::Stream& stream : source.streams)
+    streams.push_back({0, cores_of(stream, this->chip.cores)});
+}
+
+void CompiledScenario::Network::add(const Block& block, Part part, const Statistics& alone) {
+  part.alone = alone.cycles("cycles");
+  part.shared_traffic = alone.starting_with("memory.");
+  part.shared_traffic.include("", alone.starting_with("chip.link."));
+  length += block.times;
+  team_size = std::max(team_size, part.team_size);
+  this->alone += part.alone * block.times;
+  steps += part.steps * real(block.times);
+  events += part.events;
+  written += alone.bytes("memory.written_bytes") * block.times;
+  for (const char* bus : {"memory.read_busy", "memory.write_busy", "chip.link.busy"})
+    on_shared_buses += alone.has(bus) ? alone.cycles(bus) * block.times : Cycles();
+  parts[block.number] = std::move(part);
+}
+
+void CompiledScenario::Network::finish(const Workload& workload, std::vector<Block> blocks,
+                                       const std::map<int64_t, Profile>& courses,
+                                       const ChipFacts& chip) {
+  route = route_of(workload, std::move(blocks));
+  course = course_along(route, courses);
+  // One refresh more or less then changes a job's time by 0.2% at most.
+  constexpr double least_refreshes = 500;
+  const std::shared_ptr<const DramDevice>& device = chip.ddr.device;
+  is_steady =
+      !device || seconds(alone, chip.clock) >= least_refreshes * real(device->rfc) * device->period;
+}
+
 const CompiledScenario::Part& CompiledScenario::Network::part_at(int64_t position) const {
   for (const Step& step : route) {
     int64_t each_time = 0;
@@ -114,8 +163,8 @@ const CompiledScenario::Part& CompiledScenario::Network::part_at(int64_t positio
   fail_simulation("a job ran past the end of its network");
 }
 
-bool CompiledScenario::always_has_the_chip(size_t stream, int64_t cores) const {
-  return network_of(stream).team_size == cores && !can_be_preempted(stream);
+bool CompiledScenario::always_has_the_chip(size_t stream) const {
+  return network_of(stream).team_size == chip.cores && !can_be_preempted(stream);
 }
 
 bool CompiledScenario::can_be_preempted(size_t stream) const {
@@ -129,20 +178,20 @@ bool CompiledScenario::share_a_core(size_t stream, size_t other) const {
                 [&](int64_t core) { return contains(streams[other].cores, core); });
 }
 
-WeightResidency CompiledScenario::residency_on(int64_t core, Bytes ocm) const {
-  std::vector<const Program*> programs(networks.size());
+WeightResidency CompiledScenario::residency_on(int64_t core) const {
+  std::vector<Footprint> programs(networks.size());
   Bytes kept;
   for (const Stream& stream : streams) {
     if (!contains(stream.cores, core)) continue;
     kept = std::max(kept, networks[stream.network].kept);
     // Of a network's parts, the largest overwrites the most.
-    const Program*& largest = programs[stream.network];
+    Footprint& largest = programs[stream.network];
     for (const auto& [number, part] : networks[stream.network].parts) {
-      if (largest == nullptr || part.program.weights.buffer.end() > largest->weights.buffer.end())
-        largest = &part.program;
+      if (part.footprint.working + part.footprint.weights > largest.working + largest.weights)
+        largest = part.footprint;
     }
   }
-  WeightResidency residency(programs, ocm - kept);
+  WeightResidency residency(programs, chip.ocm - kept);
   if (idle_cores_forget) residency.lose_all();
   return residency;
 }
@@ -175,7 +224,8 @@ Cycles end_of_warm_up(const CompiledScenario& scenario, const Schedule& schedule
   return schedule.rounds() > 1 ? scenario.cycles_in(scenario.round) : Cycles();
 }
 
-Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t cores) {
+Load load_of(const CompiledScenario& scenario, const Schedule& schedule) {
+  const int64_t cores = scenario.chip.cores;
   Load load;
   load.jobs = typical_jobs(scenario, schedule);
   std::vector<CoreDemand> demands(scenario.streams.size());
@@ -183,8 +233,8 @@ Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t
     CoreDemand& demand = demands[i];
     for (const int64_t core : scenario.streams[i].cores) demand.allowed.set(core);
     demand.team = scenario.network_of(i).team_size;
-    demand.jobs_at_once =
-        scenario.source.streams[i].jobs_a_second() * load.jobs[i].cycles / scenario.clock.real();
+    demand.jobs_at_once = scenario.source.streams[i].jobs_a_second() * load.jobs[i].cycles /
+                          scenario.chip.clock.real();
     load.by_stream.push_back(demand.jobs_at_once * ratio(demand.team, cores));
     load.chip += load.by_stream.back();
     // Cores that are too few for another team stay idle.
@@ -197,4 +247,4 @@ Load load_of(const CompiledScenario& scenario, const Schedule& schedule, int64_t
   return load;
 }
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

@@ -1,9 +1,9 @@
 // The power of a scenario, from its schedule.
 #pragma once
 
-#include "machines/gpnpu/report/scenario_report.hpp"
+#include "scheduling/scenario_report.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
 
 /// What a scenario gets done in one second.
 struct Throughput {
@@ -21,6 +21,6 @@ struct ScenarioPower {
 };
 
 ScenarioPower power_of(const ScenarioRun& run, const std::vector<TypicalJob>& typical,
-                       const Throughput& second, const Parameters& chip);
+                       const Throughput& second);
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim

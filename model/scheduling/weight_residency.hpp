@@ -1,10 +1,17 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
-#include "machines/gpnpu/program/program.hpp"
+#include "core/quantities.hpp"
 
-namespace npusim::gpnpu {
+namespace npusim {
+
+/// What a program takes of a core's OCM.
+struct Footprint {
+  Bytes working;
+  Bytes weights;  ///< That it keeps there between its runs.
+};
 
 /// Which resident weights one core's OCM still holds, as several programs take turns on it.
 ///
@@ -13,9 +20,9 @@ namespace npusim::gpnpu {
 /// above their own working space, and lose what a later program reaches.
 class WeightResidency {
  public:
-  /// `programs` has null for those that never run on this core. It starts as if each of the others
+  /// Programs that never run on this core take nothing. It starts as if each of the others
   /// had just run.
-  WeightResidency(const std::vector<const Program*>& programs, Bytes ocm);
+  WeightResidency(const std::vector<Footprint>& programs, Bytes ocm);
 
   /// What a program must fetch again to run here with this rank in its team.
   Bytes lost(size_t program, int64_t rank) const;
@@ -42,4 +49,4 @@ class WeightResidency {
   std::vector<Tenant> tenants_;
 };
 
-}  // namespace npusim::gpnpu
+}  // namespace npusim
