@@ -40,7 +40,8 @@ npu:
   operators: >-
     Conv ConvTranspose Gemm MatMul MaxPool AveragePool GlobalAveragePool GlobalMaxPool ReduceMean
     BatchNormalization Add Sub Mul Div Max Min Relu Clip PRelu LeakyRelu Sigmoid Tanh HardSigmoid
-    HardSwish Gelu Erf Mish Exp Softplus Resize Pad Slice Transpose DepthToSpace SpaceToDepth
+    HardSwish Gelu Erf Mish Exp Softplus Resize Pad Slice Concat Transpose DepthToSpace
+    SpaceToDepth
   depthwise_macs: 2048
   tables: true
   activation_products: true

@@ -106,7 +106,8 @@ double share_that_meets(const Sampled& design, const Criteria& criteria) {
 
 std::string meaning_of(const Members& members) {
   return fmt::format(
-      "The intervals hold 80% of {} members: configs that {}. Values that you set are held. This "
+      "The intervals hold 80% of {} members: configs that {}. Values that you set are held, and so "
+      "are the sizes and rates that a designer chooses. This "
       "covers "
       "the explanations that the model can express, and is no validation.",
       members.overrides.size(),
@@ -114,7 +115,7 @@ std::string meaning_of(const Members& members) {
           ? fmt::format("each agree with {}, and differ in what those leave open",
                         members.ensemble->evidence.empty() ? "the config's measurements"
                                                            : members.ensemble->evidence)
-          : "differ in each assumed or fitted value, mostly within a factor of 2, and "
+          : "differ in each assumed or fitted cost, mostly within a factor of 2, and "
             "were not held against any measurement");
 }
 

@@ -163,6 +163,18 @@ TEST_F(Ensembles, CalibrationIsTheSameWithAnyNumberOfWorkers) {
   EXPECT_EQ(call(command + "1").out, call(command + "2").out);
 }
 
+TEST_F(Ensembles, APoorFitAndLostEvidenceAreNamed) {
+  const std::string table =
+      folder.write("t.csv", "workload,fps\nresnet18,500\nresnet18,5000\nsmall_cnn,9000\n");
+  EXPECT_THAT(call("calibrate qc_u --folds 0 --members 0 " + table).err,
+              HasSubstr("times their noise"));
+  const Outcome outcome = call("calibrate qc_u --folds 0 --members 10 -o - " + table);
+  EXPECT_THAT(outcome.out, HasSubstr("only to within"));
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("far better than these data"), HasSubstr("cost.gather")));
+  expect_refusal("calibrate npu_dsp yolo26n reports/qc_u_yolo26n.txt", 2, "is of a GPNPU");
+}
+
 TEST_F(Ensembles, MeasuringWhatIsSuggestedNarrowsTheQuestion) {
   const json ranking = call(
                            "calibrate qc_u --suggest resnet50 --candidates "

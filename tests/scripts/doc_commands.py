@@ -17,7 +17,8 @@ program = Path(sys.argv[1])
 commands = []
 for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
     text = page.read_text().replace("\\\n", "")
-    commands += re.findall(r"^    ((?:build/)?gpnpu-sim .*|tools/(?:sweep_example|compare_rivals).py)$", text, re.M)
+    commands += re.findall(r"^    ((?:build/)?gpnpu-sim .*)$", text, re.M)
+    commands += re.findall(r"^    (tools/(?:sweep_example|compare_rivals).py)$", text, re.M)
     for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / link).exists(), f"{page.name} links to {link}"
 assert len(commands) > 10

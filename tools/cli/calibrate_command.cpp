@@ -3,6 +3,7 @@
 
 #include "accuracy/calibration/report.hpp"
 #include "accuracy/calibration/suggest.hpp"
+#include "accuracy/compare.hpp"
 #include "commands.hpp"
 #include "core/containers.hpp"
 #include "core/errors.hpp"
@@ -27,7 +28,8 @@ std::vector<Measurement> figures_in_report(const std::string& report, const std:
 }
 
 /// Reads tables of measurements, and pairs of a workload and its post-ISS report.
-std::vector<Measurement> measurements_in(const std::vector<std::string>& files) {
+std::vector<Measurement> measurements_in(const std::vector<std::string>& files,
+                                         const Config& config) {
   std::vector<Measurement> all;
   for (size_t i = 0; i < files.size(); ++i) {
     const std::string workload = or_shipped(files[i], files[i], kWorkloads);
@@ -38,6 +40,7 @@ std::vector<Measurement> measurements_in(const std::vector<std::string>& files) 
       continue;
     }
     if (++i == files.size()) fail_at(workload, "a post-ISS report must follow this workload");
+    require_comparable(config);
     append(all, figures_in_report(files[i], workload));
   }
   all = evidence_among(all);
@@ -57,7 +60,7 @@ std::string base_name(const std::string& typed, const std::string& base, const s
 }
 
 Calibration calibration_of(const Arguments& arguments, const Config& config, double noise) {
-  std::vector<Measurement> measurements = measurements_in(arguments.files);
+  std::vector<Measurement> measurements = measurements_in(arguments.files, config);
   for (Measurement& measurement : measurements)
     measurement.overrides.insert(measurement.overrides.begin(), arguments.overrides.begin(),
                                  arguments.overrides.end());

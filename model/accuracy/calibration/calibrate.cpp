@@ -9,6 +9,8 @@ namespace {
 
 /// Fewer members give no range that holds four in five.
 constexpr int64_t kFewestMembers = 9;
+/// Misses in units of the noise.
+constexpr double kPoorFit = 2;
 
 /// Numbers the measurements' keys in the order of their first rows.
 template <typename KeyOf>
@@ -187,6 +189,9 @@ void add_ensemble(Calibration& calibration, const Config& config, int64_t wanted
     else if (setting.is_pinned && !setting.parameter->holds_words())
       ensemble.keys.push_back({name, {setting.text()}});
   }
+  if (const double misses = std::max(calibration.fit.time_misses, calibration.fit.power_misses);
+      misses >= kPoorFit)
+    ensemble.evidence += fmt::format(" only to within {:.1f} times their noise", misses);
   calibration.ensemble = ensemble;
 }
 
@@ -216,18 +221,36 @@ void warn_of_keys(Calibration& calibration, const Predictor& predictor, bool are
   }
 }
 
+void warn_of_lost_evidence(Calibration& calibration, const Config& config) {
+  const Members earlier = members_of(config);
+  if (!earlier.ensemble || !calibration.ensemble) return;
+  std::vector<std::string> keys;
+  for (const Fit::Key& key : calibration.fit.keys) {
+    for (const Members::Varied& varied : earlier.varied) {
+      if (varied.key == key.parameter->key && !key.is_determined &&
+          3 * deviation_of(varied.levels) < key.standard_error.value_or(0))
+        keys.push_back(varied.key);
+    }
+  }
+  if (keys.empty()) return;
+  calibration.warnings.push_back(
+      {"evidence-lost",
+       fmt::format("the ensemble of {} knew {} far better than these data do", config.name,
+                   join(keys, ", ")),
+       "", "give the measurements that it was fitted to as well"});
+}
+
 void warn_of_data(Calibration& calibration, bool has_one_family) {
-  constexpr double poor = 2;
   std::vector<Diagnostic>& warnings = calibration.warnings;
   for (const auto& [aspect, misses] : {std::pair(Aspect::time, calibration.fit.time_misses),
                                        std::pair(Aspect::power, calibration.fit.power_misses)}) {
-    if (misses < poor || calibration.fit.members.size() == 1) continue;
+    if (misses < kPoorFit) continue;
     warnings.push_back(
         {"poor-fit",
-         fmt::format("the best fit misses the figures of {} by {:.1f} times their noise, "
-                     "so the members are allowed as much",
+         fmt::format("the best fit misses the figures of {} by {:.1f} times their noise",
                      name_of(aspect), misses),
-         "", "the chip may have a mechanism that the model lacks"});
+         "",
+         "the chip may differ in a key that is held, or have a mechanism that the model lacks"});
   }
   if (calibration.fit.wants_other_keys)
     warnings.push_back({"poor-fit",
@@ -240,7 +263,7 @@ void warn_of_data(Calibration& calibration, bool has_one_family) {
   const int64_t figures = count_of(calibration.rows.rows);
   if (figures < 2 * count_of(calibration.assignments))
     warnings.push_back(
-        {"too-few-data", fmt::format("{} can match {} whether or not the model is right",
+        {"too-few-data", fmt::format("{} are many for {}, so a close fit says little",
                                      counted(count_of(calibration.assignments), "parameter"),
                                      counted(figures, "figure"))});
 }
@@ -296,6 +319,7 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
              {before, predictor.predict_all(calibration.assignments), held_out});
   add_ensemble(calibration, config, options.members);
   warn_of_keys(calibration, predictor, !options.keys.empty());
+  warn_of_lost_evidence(calibration, config);
   warn_of_data(calibration, family_count == 1);
   return calibration;
 }

@@ -42,7 +42,7 @@ Table parameters_of(const Calibration& calibration, bool are_free) {
                {"fitted", "Fitted"},
                {"range", "Range", Style::hidden},
                {"standard_error", "Std. error", Style::percent},
-               {"members", "Members", has_members ? Style::text : Style::hidden}}};
+               {"members", "80% of the members", has_members ? Style::text : Style::hidden}}};
   for (const Fit::Key& key : calibration.fit.keys) {
     if (key.is_free != are_free) continue;
     table.add_row({{"key", key.parameter->key},
@@ -83,10 +83,10 @@ std::string ensemble_text(const Calibration& calibration) {
   if (!calibration.ensemble) return text;
   return text +
          labelled("Ensemble",
-                  fmt::format("{} members that agree with the data, for --uncertainty{}{}. "
+                  fmt::format("{} members that agree with {}, for --uncertainty{}{}. "
                               "They cover what the model can express, and are no validation.",
-                              calibration.ensemble->members(), choices.empty() ? "" : "; ",
-                              join(choices, "; ")));
+                              calibration.ensemble->members(), calibration.ensemble->evidence,
+                              choices.empty() ? "" : "; ", join(choices, "; ")));
 }
 
 void add_figures(std::vector<Figure>& figures, const std::string& prefix,

@@ -100,6 +100,7 @@ Machine npu_machine() {
                    "pooling.width",
                    "ocm.size",
                    "fallback.lanes+fallback.macs",
+                   "hand_off.launch=2us",
                    "ddr.read_bandwidth+ddr.write_bandwidth",
                    "ddr.shared_bandwidth",
                    "ddr.channels"};

@@ -93,9 +93,9 @@ void declare_features(Bindings<P>& table) {
       "Conv Gemm MatMul MaxPool AveragePool GlobalAveragePool GlobalMaxPool BatchNormalization Add "
       "Sub Mul Max Min Relu Clip PRelu LeakyRelu";
   table.declare(operators);
-  table.add(&P::depthwise_macs,
-            size("npu.depthwise_macs", Unit::count, "0", "0", "1048576",
-                 "MACs a cycle of a depthwise convolution; with 0 it runs as a dense one"));
+  table.add(&P::depthwise_macs, size("npu.depthwise_macs", Unit::count, "0", "0", "1048576",
+                                     "The most of the array's MACs that a depthwise convolution "
+                                     "uses; with 0 it runs as a dense one"));
   table.add(&P::has_tables,
             option("npu.tables", false,
                    "The output stage looks any function of one element up in a table"));
@@ -187,6 +187,7 @@ Parameters parameters_from(AutoKeys& keys) {
       fail_at(config.setting(key).place, "{} of {} is no multiple of the atom of {}", key,
               config.count(key), chip.atom);
   }
+  chip.depthwise_macs = std::min(chip.depthwise_macs, chip.macs());
   chip.operators = operators_in(config.setting("npu.operators"));
   read_shared_ddr(config, chip);
   chip.silicon = std::make_shared<const Silicon>(silicon_of(chip, keys));

@@ -64,8 +64,11 @@ struct Parameters : DdrParameters {
   int64_t in_atoms(int64_t count) const { return round_up(count, atom); }
   /// The cycles in which the array loads a step's weights. No step is shorter.
   int64_t shortest_step() const { return ceil_div(kernels, kernel_loads); }
-  /// The pixels that fill such a step.
-  int64_t short_stripe() const { return shortest_step() * pixels; }
+  /// The pixels that fill such a step. Below 16 cycles, the delivery's latency would cost more than
+  /// a shorter stripe saves.
+  int64_t short_stripe() const {
+    return std::min(std::max<int64_t>(shortest_step(), 16), kernels) * pixels;
+  }
   /// Also the stripe of an image.
   int64_t delivery_pixels() const { return std::max(2 * short_stripe(), channels); }
 };

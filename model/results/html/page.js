@@ -1,6 +1,6 @@
 "use strict";
 
-const COLOURS = ["#2a78d6", "#e8743b", "#19a979", "#945ecf", "#d63a6a", "#13a4b4", "#b08a00", "#525df4"];
+const COLOURS = ["#2a78d6", "#e8743b", "#19a979", "#945ecf", "#d63a6a", "#13a4b4", "#b08a00", "#525df4", "#7a4a2a", "#9aa5b1"];
 const GUIDE = "#6b7480";
 
 function short(number) {

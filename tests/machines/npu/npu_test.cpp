@@ -51,6 +51,7 @@ TEST(NpuFallback, EachHandOffPaysForItsLaunchItsLayoutAndItsTripThroughMemory) {
   EXPECT_EQ(fell.text(0, "type"), "Softmax");
   EXPECT_EQ(fell.number(0, "cycles"), result.category("fallback").real());
   EXPECT_EQ(fell.number(0, "hand_off_cycles"), result.category("hand_off").real());
+  EXPECT_EQ(result.operators.number(1, "breakdown.hand_off"), result.category("hand_off").real());
   const CheckReport checked = check(load_config("npu_dsp"), network(kAroundASoftmax));
   EXPECT_THAT(mapped(checked.operators, [](const OperatorVerdict& one) { return one.verdict; }),
               ElementsAre(Verdict::native, Verdict::host_only, Verdict::native));
@@ -80,6 +81,24 @@ TEST(NpuDsp, EachOfItsFeaturesPays) {
   const Result rival = run_shipped("npu_dsp", "jet_mlp");
   EXPECT_EQ(rival.machine.peak_macs_per_cycle,
             run_shipped("qc_u", "jet_mlp").machine.peak_macs_per_cycle);
+}
+
+TEST(NpuDsp, ASlowerDepthwiseUnitSwitchesNoMoreAndAFasterLoadIsNoSlower) {
+  const auto buffer_energy = [](const std::string& macs) {
+    const Result result = run_shipped("npu_dsp", "mobilenet_v2", {"npu.depthwise_macs=" + macs});
+    return result.table("energy")->at(1, "mj_per_frame");
+  };
+  EXPECT_NEAR(std::get<double>(buffer_energy("8")), std::get<double>(buffer_energy("2048")), 1e-9);
+  EXPECT_GE(run_shipped("npu_dsp", "mobilenet_v2", {"array.kernel_loads=64"}).fps,
+            0.99 * run_shipped("npu_dsp", "mobilenet_v2").fps);
+}
+
+TEST(NpuFallback, OnlyTheSliceThatItReadsIsLaidOutAnew) {
+  const Result result = run_on(
+      "nv_large",
+      "input x f32[1,512,32,32]\nr = Relu(x)\ns = Slice(r) starts=0 ends=1 axes=1\ny = Softmax(s)",
+      {"hand_off.launch=0", "hand_off.layout=1GB/s"});
+  EXPECT_NEAR(result.category("hand_off").real(), 32 * 32, 1);
 }
 
 TEST(Npu, ABatchThatIsSkippedTakesAsLongAsOneThatIsSimulated) {

@@ -91,29 +91,38 @@ class Compiler {
     return inputs;
   }
 
-  /// The bytes behind a tensor that the other processor made, and that were not laid out anew
-  /// before.
-  int64_t bytes_to_relay(TensorId input) {
-    int64_t bytes = 0;
+  /// What the other processor made for a tensor is laid out anew, once.
+  void relay(TensorId input) {
+    const bool is_for_the_fallback = falls_back(present());
+    std::set<TensorId> seen;
     for (std::vector open{input}; !open.empty();) {
       const TensorId tensor = open.back();
       open.pop_back();
       const NodeId producer = graph_.tensor(tensor).producer;
-      if (producer == kNoNode || !laid_out_.emplace(tensor, falls_back(present())).second) continue;
-      if (layer_of_[producer] < 0)
-        append(open, graph_.node(producer).inputs);
-      else if (falls_back(layer_of_[producer]) != falls_back(present()))
-        bytes += graph_.elements(tensor);
+      // Of a tensor that is read through a slice, only that part.
+      const int64_t bytes = std::min(graph_.elements(tensor), graph_.elements(input));
+      if (producer == kNoNode || laid_out_.count({tensor, is_for_the_fallback}) > 0 ||
+          !seen.insert(tensor).second)
+        continue;
+      if (bytes == graph_.elements(tensor)) laid_out_.emplace(tensor, is_for_the_fallback);
+      const int64_t maker = layer_of_[producer];
+      if (maker < 0) append(open, graph_.node(producer).inputs);
+      if (maker < 0 || falls_back(maker) == is_for_the_fallback) continue;
+      HandOff& hand_off =
+          is_for_the_fallback ? program_.layers.back().before : program_.layers[maker].after;
+      hand_off.relaid_bytes += bytes;
     }
-    return bytes;
   }
 
   void add_layer(const Group& group) {
     Layer& layer = program_.layers.emplace_back(
         Layer{group.support.engine, group.nodes, group.support.why_not});
-    layer.takes_control = falls_back(present()) != falls_back(present() - 1);
-    for (const auto& [input, reader] : inputs_of(group))
-      layer.relaid_bytes += bytes_to_relay(input);
+    if (falls_back(present())) {
+      layer.before.passes_control = !falls_back(present() - 1);
+      layer.after.passes_control =
+          present() + 1 < count_of(grouping_.groups) && !falls_back(present() + 1);
+    }
+    for (const auto& [input, reader] : inputs_of(group)) relay(input);
     for (const NodeId id : group.nodes) layer.macs += macs_of(graph_, graph_.node(id));
   }
 

@@ -39,6 +39,7 @@ class Fit {
   Fit(const Convolution& layer, Range channels, const Parameters& chip)
       : layer_(layer), chip_(chip), depth_(channels.count) {
     work_.is_of_an_image = layer.is_of_an_image;
+    work_.is_depthwise = layer.is_depthwise;
     work_.kernels = layer.is_depthwise ? channels : Range{0, layer.kernels};
     work_.channels = layer.is_depthwise ? Range{0, 1} : channels;
     work_.is_partial = work_.channels.first + work_.channels.count < layer.channels;

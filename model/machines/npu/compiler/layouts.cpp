@@ -1,5 +1,7 @@
 #include "machines/npu/compiler/layouts.hpp"
 
+#include <set>
+
 #include "core/containers.hpp"
 #include "graph/geometry.hpp"
 
@@ -56,6 +58,8 @@ int64_t Layouts::axis_after(const Node& node, TensorId output) const {
 bool Layouts::is_a_view(const Node& node) const {
   if (node.kernel != nullptr) return false;
   if (node.is(Family::reshape)) return true;
+  if (node.is("Pad"))
+    return all_of(padding_of(graph_.signature(node)), [](int64_t amount) { return amount == 0; });
   if (node.is("Cast"))
     return graph_.tensor(node.inputs[0]).type.data == graph_.tensor(node.outputs[0]).type.data;
   if (node.is("Transpose")) {
@@ -67,7 +71,10 @@ bool Layouts::is_a_view(const Node& node) const {
     }
     return std::is_sorted(others.begin(), others.end());
   }
-  if (node.is_any({"Concat", "Split"})) return true;
+  if (node.is("Split")) return true;
+  // One tensor cannot lie in two places.
+  if (node.is("Concat"))
+    return std::set(node.inputs.begin(), node.inputs.end()).size() == node.inputs.size();
   if (!node.is("Slice")) return false;
   const auto is_dense = [](const SliceAxis& axis) { return axis.step == 1; };
   return cut_axes(graph_.shape(node.outputs[0]), graph_.shape(node.inputs[0])).size() <= 1 &&

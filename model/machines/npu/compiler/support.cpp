@@ -73,8 +73,8 @@ Support of_product(const Graph& graph, const Node& node, const Layouts& layouts,
   if (node.is(Family::matrix_product))
     return on_the_array(forms_of_product(graph, node, layouts), chip);
   const Window window = window_of(graph.signature(node));
-  if (window.axes.size() > 2 || !node.is_any({"Conv", "ConvTranspose"}))
-    return refused("the NPU has no unit for it");
+  if (window.axes.size() > 2) return refused("it has more than two dimensions");
+  if (!node.is_any({"Conv", "ConvTranspose"})) return refused("the NPU has no unit for it");
   Convolution layer = convolution_of(graph, node, window, chip);
   Convolution as_a_map = layer;
   as_a_map.is_of_an_image = false;
@@ -83,8 +83,8 @@ Support of_product(const Graph& graph, const Node& node, const Layouts& layouts,
 
 Support of_pool(const Graph& graph, const Node& node, const Parameters& chip) {
   const Window window = pool_window_of(graph, node);
-  if (window.axes.size() > 2 || node.outputs.size() > 1)
-    return refused("the NPU has no unit for it");
+  if (window.axes.size() > 2) return refused("it has more than two dimensions");
+  if (node.outputs.size() > 1) return refused("the pooling unit gives no indices");
   if (any_of(window.axes,
              [&](const WindowAxis& axis) { return axis.extent() > chip.largest_window; }))
     return refused("its window is larger than pooling.window");
@@ -131,13 +131,15 @@ Support support_for(const Graph& graph, const Node& node, const Layouts& layouts
   if (is_a_pool(graph, node, layouts)) return of_pool(graph, node, chip);
   if (node.is(Family::elementwise) || node.is("BatchNormalization")) {
     if (!needs_a_table(graph, node)) return {Engine::output_stage};
-    return graph.variable_inputs(node).size() == 1 ? with_a_table(1, chip)
-                                                   : refused("the NPU has no unit for it");
+    return graph.variable_inputs(node).size() == 1
+               ? with_a_table(1, chip)
+               : refused("a table takes only one computed operand");
   }
   // One pass for each statistic, and one for the result.
   if (node.is(Family::softmax) || node.is(Family::normalization)) return with_a_table(3, chip);
   if (node.is(Family::movement) || node.is(Family::resize)) return {Engine::output_stage};
-  return refused("the NPU has no unit for it");
+  return refused(node.is("ReduceMean") ? "it is no mean over a map's pixels"
+                                       : "the NPU has no unit for it");
 }
 
 }  // namespace npusim::npu

@@ -76,15 +76,20 @@ void Core::run_layer() {
                                              : Bookmark{next_.repeat + 1, 0};
   const Layer& layer = program.layers[layer_];
   const sc_core::sc_time start = time_now();
-  spend(Category::hand_off, clock_.of_seconds((layer.takes_control ? chip_.launch_time : 0) +
-                                              real(layer.relaid_bytes) / chip_.layout_rate));
+  hand_off(layer.before);
   auto task = std::partition_point(program.tasks.begin(), program.tasks.end(),
                                    [&](const Task& one) { return one.layer < layer_; });
   for (; task != program.tasks.end() && task->layer == layer_; ++task) {
     for (int64_t turn = 0; turn < task->times; ++turn) run_task(*task);
   }
+  hand_off(layer.after);
   layer_probe_.step_since(start, job_.first_name + layer_);
   ++layers_done_;
+}
+
+void Core::hand_off(const HandOff& work) {
+  spend(Category::hand_off, clock_.of_seconds((work.passes_control ? chip_.launch_time : 0) +
+                                              real(work.relaid_bytes) / chip_.layout_rate));
 }
 
 /// Between DDR and the OCM: the maps that earlier layers made and the next or a later one reads.

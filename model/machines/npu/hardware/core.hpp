@@ -39,6 +39,7 @@ class Core : public sc_core::sc_module {
   void spend(Category category, const sc_core::sc_time& time);
   void serve();
   void run_layer();
+  void hand_off(const HandOff& work);
   void move_live_maps(Direction direction);
   void run_task(const Task& task);
   void run_array(const Task& task);

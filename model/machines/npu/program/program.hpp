@@ -46,6 +46,7 @@ struct ArrayWork {
 
   int64_t steps = 1;  ///< Of each stripe and group.
   bool is_of_an_image = false;
+  bool is_depthwise = false;
   int64_t input_entries = 0;
   int64_t weight_banks = 0;
   int64_t group_bytes = 0;
@@ -81,13 +82,19 @@ struct Task {
   }
 };
 
+struct HandOff {
+  bool passes_control = false;
+  int64_t relaid_bytes = 0;
+};
+
 /// Operators that run together.
 struct Layer {
   Engine engine = Engine::array;
   std::vector<NodeId> nodes;
   std::string why_it_falls_back = "";
-  bool takes_control = false;  ///< The layer before ran on the other processor.
-  int64_t relaid_bytes = 0;    ///< Of its inputs from the other processor.
+  // Both count with the layer that falls back.
+  HandOff before = {};
+  HandOff after = {};
   /// Of a layer on the array: the extents that its tasks must cover.
   ArrayWork whole = {};
   int64_t macs = 0;

@@ -80,15 +80,13 @@ void add_row(Result& result, const Workload& workload, const Parameters& chip, c
 class Fallbacks {
  public:
   void add(const Node& node, const Layer& layer, const CycleCounts& cycles, int64_t times) {
-    hand_offs_ += layer.takes_control ? times : 0;
-    const Cycles hand_off = cycles.at(static_cast<size_t>(Category::hand_off)).second;
-    // The way back to the NPU is owed to what ran before.
-    if (layer.engine == Engine::fallback)
-      last_ = &entries_[{std::string(node.op->name), layer.why_it_falls_back}];
-    if (last_ == nullptr) return;
-    last_->hand_offs += hand_off;
-    last_->cycles += cycles.at(static_cast<size_t>(Category::fallback)).second;
-    last_->count += layer.engine == Engine::fallback ? times : 0;
+    if (layer.engine != Engine::fallback) return;
+    for (const HandOff& one : {layer.before, layer.after})
+      hand_offs_ += one.passes_control ? times : 0;
+    Entry& entry = entries_[{std::string(node.op->name), layer.why_it_falls_back}];
+    entry.count += times;
+    entry.cycles += cycles.at(static_cast<size_t>(Category::fallback)).second;
+    entry.hand_offs += cycles.at(static_cast<size_t>(Category::hand_off)).second;
   }
 
   void add_to(Result& result) const {
@@ -124,7 +122,6 @@ class Fallbacks {
   };
 
   std::map<std::pair<std::string, std::string>, Entry> entries_;
-  Entry* last_ = nullptr;
   int64_t hand_offs_ = 0;
 };
 

@@ -8,9 +8,8 @@ namespace npusim::npu {
 
 /// Of one core. It is the array's, unless the fallback has more.
 inline int64_t peak_macs_of(const Parameters& chip) {
-  return std::max(
-      {chip.macs(), chip.depthwise_macs,
-       ceil_to_int(real(chip.fallback_macs) * chip.fallback_clock.real() / chip.clock.real())});
+  return std::max({chip.macs(), ceil_to_int(real(chip.fallback_macs) * chip.fallback_clock.real() /
+                                            chip.clock.real())});
 }
 
 inline std::vector<std::vector<const Task*>> tasks_by_layer(const Program& program) {

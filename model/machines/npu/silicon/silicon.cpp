@@ -94,8 +94,11 @@ Parts switching_of(const Task& task, double macs, const Program& program, const 
   const double stripes = real(ceil_div(work.pixels(), 2 * chip.short_stripe()));
   const double filled =
       task.engine == Engine::array ? real(bytes_of(task.input) + bytes_of(task.weights)) : 0;
-  const double read = groups * (real(work.pixels()) * real(work.steps * chip.channels) +
-                                stripes * real(work.group_bytes));
+  // A depthwise window is read and summed once, however few MACs work on it.
+  const double steps = work.is_depthwise ? 1 : real(work.steps);
+  const double read =
+      groups * stripes * real(work.group_bytes) +
+      (work.is_depthwise ? macs : groups * real(work.pixels()) * steps * real(chip.channels));
   const bool falls_back = task.engine == Engine::fallback;
   // A byte that the fallback moves is written to its memory once, and read once.
   const double fallback = macs * price.mac + task.operations * price.alu / kLanesOfAnAlu +
@@ -104,7 +107,7 @@ Parts switching_of(const Task& task, double macs, const Program& program, const 
       task.engine == Engine::pooling ? task.operations / kLanesOfAnAlu : task.operations + results;
   return {{"macs", falls_back ? 0 : macs * price.mac},
           {"buffer", (filled + read) * price.buffer},
-          {"sums", results * real(work.steps) * 2 * kSumBytes * price.sums},
+          {"sums", results * steps * 2 * kSumBytes * price.sums},
           {"output_stage", falls_back ? 0 : operations * price.alu},
           {"ocm", on_chip * price.ocm},
           {"fallback", falls_back ? fallback : 0}};
