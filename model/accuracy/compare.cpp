@@ -47,7 +47,8 @@ const Row& row_of(const std::string& key) {
 void require_comparable(const Config& config) {
   if (config.machine != "gpnpu") {
     fail_at(config.files.back(),
-            "a post-ISS report is of a GPNPU, and this config is of a {} machine", config.machine);
+            "a post-ISS report is of a GPNPU, and this config is for the {} machine",
+            config.machine);
   }
 }
 

@@ -58,7 +58,7 @@ std::vector<std::string> operators_meant_by(const std::string& text, const Resul
 
 std::vector<size_t> operator_rows_of(const Measurement& measurement, const Result& result) {
   if (result.operators.rows.empty())
-    fail("a {} machine has no cycles by operator or by region, as its layers all work at once",
+    fail("the {} machine has no cycles by operator or by region, as its layers all work at once",
          result.machine.kind);
   std::vector<std::string> names;
   if (measurement.operators.empty())

@@ -8,7 +8,7 @@ namespace npusim {
 
 DdrParameters dram_of(const Config& config) {
   if (!any_of(config.settings(), [](const Setting& s) { return s.parameter->key == "ddr.device"; }))
-    fail_at(config.name, "a {} machine has no DRAM", config.machine);
+    fail_at(config.name, "the {} machine has no DRAM", config.machine);
   if (config.text("ddr.device") == "flat")
     fail_at(config.name,
             "its DDR is a flat rate, with no rows; choose a device, as in --set "

@@ -62,12 +62,13 @@ void check_runs_blocks(const Config& config, const Workload& workload) {
   if (machine_of(config).decoder_facts == nullptr && workload.has_blocks())
     cannot_run(
         "",
-        fmt::format("{} is a {} machine, whose layers each keep their own weights in a pipeline, "
-                    "so it runs {}",
-                    config.name, config.machine,
-                    workload.generation ? "no language model: that needs a cache which grows, and "
-                                          "weights that stream from DRAM for every token"
-                                        : "no block that repeats"),
+        fmt::format(
+            "{} is for the {} machine, whose layers each keep their own weights in a pipeline, "
+            "so it runs {}",
+            config.name, config.machine,
+            workload.generation ? "no language model: that needs a cache which grows, and "
+                                  "weights that stream from DRAM for every token"
+                                : "no block that repeats"),
         workload.generation
             ? "use a gpnpu, an npu or a cube machine"
             : "write the repetitions out, or use a gpnpu, an npu or a cube machine");

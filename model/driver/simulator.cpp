@@ -147,8 +147,8 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
 
 void check_is_steerable(const Config& config) {
   if (machine_of(config).run_steered == nullptr)
-    fail("{} is a {} machine, and only a gpnpu has programs of regions and mappings", config.name,
-         config.machine);
+    fail("{} is for the {} machine, and only a gpnpu has programs of regions and mappings",
+         config.name, config.machine);
 }
 
 Result run(const Config& config, const Workload& workload, Harness& harness, Steering& steering) {
@@ -166,7 +166,7 @@ Result run_at_any_rate(const Config& config, const Workload& workload, Harness& 
 void check_runs_scenarios(const Config& config) {
   if (machine_of(config).run_scenario == nullptr)
     cannot_run("",
-               fmt::format("{} is a {} machine, which has no scheduler to run a scenario",
+               fmt::format("{} is for the {} machine, which has no scheduler to run a scenario",
                            config.name, config.machine),
                "use a gpnpu or an npu, or run the workloads one at a time");
 }

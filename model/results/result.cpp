@@ -113,7 +113,7 @@ double Result::number_among(const std::vector<Figure>& all, std::string_view key
   for (const Figure& figure : all) {
     if (const auto value = number_in(figure.value); value && figure.field.key == key) return *value;
   }
-  fail("a {} result has no figure {}{}", machine.kind, quote(key),
+  fail("a result of the {} machine has no figure {}{}", machine.kind, quote(key),
        did_you_mean(key, mapped(all, [](const Figure& f) { return f.field.key; })));
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 npusim::gpnpu::Parameters parameters_for_platform(const npusim::Config& config) {
   if (config.machine != "gpnpu")
-    npusim::fail("{} is a {} machine, and only a gpnpu can be embedded", config.name,
+    npusim::fail("{} is for the {} machine, and only a gpnpu can be embedded", config.name,
                  config.machine);
   npusim::gpnpu::Parameters chip = npusim::gpnpu::read_parameters(config);
   const double period = npusim::Clock(chip.clock).span(npusim::Cycles(1)).to_seconds();

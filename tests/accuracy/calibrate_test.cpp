@@ -176,6 +176,11 @@ TEST(MeasurementTable, RefusesWhatItCannotUse) {
   EXPECT_THAT(refused("workload,noise,fps\na,2,1"), HasSubstr("t.csv:2: noise: expected a share"));
   EXPECT_THAT(refused("workload,one_of,fps\na,x,1\nb,x,2"), HasSubstr("t.csv:3: fps is 2, but"));
   EXPECT_THAT(refused("workload;fps\na;1,200"), HasSubstr("may be 1.2 or 1200"));
+  EXPECT_THAT(refused("workload;cycles\na;5.000"),
+              HasSubstr("t.csv:2: cycles: '5.000' may be 5 or"));
+  EXPECT_THAT(refused("workload;fps\na;1.200\nb;80,5"),
+              HasSubstr("t.csv:2: fps: '1.200' may be 1.2 or 1200"));
+  EXPECT_EQ(parse_measurement_table("workload;fps\na;1.200\nb;80.5", "t.csv")[0].value, 1.2);
   EXPECT_EQ(parse_measurement_table("Model;Latency (ms);FPS\nx.onnx;2;1,200.0", "d/t.csv")[1].value,
             1200);
 }

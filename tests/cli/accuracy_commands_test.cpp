@@ -144,7 +144,7 @@ TEST_F(Program, CalibrateWritesAConfigThatInherits) {
               AllOf(HasSubstr("base: "), HasSubstr("fitted: [cost.mac_drain")));
   EXPECT_NEAR(call(fitted + " yolo26n --json -").json()["cycles"].get<double>(), 2'064'775, 40'000);
   expect_refusal("calibrate qc_u reports/hailo_zoo.csv", 2,
-                 "hailo_zoo.csv:5: this row is of a dataflow machine");
+                 "hailo_zoo.csv:5: this row is of the dataflow machine");
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ void check_frame_rate(const Arguments& arguments, const Config& config) {
   if (parse_real(arguments.fps).value_or(0) <= 0)
     fail("--fps: expected a positive number, not {}", quote(arguments.fps));
   if (!any_of(config.settings(), is_the_rate))
-    fail("--fps sets the rate for power, which a {} machine does not model", config.machine);
+    fail("--fps sets the rate for power, which the {} machine does not model", config.machine);
 }
 
 Config config_of(const Arguments& arguments) {

@@ -131,7 +131,7 @@ Finished run_workload(const Arguments& arguments, const Config& config,
         "--layers",
         config.machine);
   if (!arguments.dram_trace.empty() && done.harness.requests().period == 0)
-    fail_at("--dram-trace", "a {} machine has no DRAM", config.machine);
+    fail_at("--dram-trace", "the {} machine has no DRAM", config.machine);
   if (const std::optional<NodeId> node = done.steering.explained)
     done.explanation = explain(job.config, job.workload, done.result, *node, done.steering.reasons);
   done.candidate.workloads.emplace_back(std::move(job.workload));

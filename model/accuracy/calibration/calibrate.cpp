@@ -284,7 +284,7 @@ Calibration calibrate(const Config& config, const Predictor& predictor,
   const std::vector<Measurement>& measurements = predictor.measurements();
   for (size_t i = 0; i < measurements.size(); ++i) {
     if (predictor.config_of(i).machine == config.machine) continue;
-    fail_at(measurements[i].place, "this row is of a {} machine, and {} is a {}",
+    fail_at(measurements[i].place, "this row is of the {} machine, and {} is for the {} machine",
             predictor.config_of(i).machine, config.name, config.machine);
   }
   const Space space = space_of(config, predictor, options.keys, options.from_defaults);

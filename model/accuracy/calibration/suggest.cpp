@@ -53,7 +53,7 @@ std::vector<Measurement> with_figures(Measurement run, const std::vector<std::st
 std::vector<std::optional<int64_t>> sides_of(const Config& config, const SuggestOptions& options) {
   if (config.machine != "gpnpu") {
     if (!options.sizes.empty())
-      fail_at("--sizes", "a {} machine has no array of PEs", config.machine);
+      fail_at("--sizes", "the {} machine has no array of PEs", config.machine);
     return {std::nullopt};
   }
   if (options.sizes.empty()) return {std::begin(kUsualSizes), std::end(kUsualSizes)};

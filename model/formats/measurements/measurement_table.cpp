@@ -145,6 +145,38 @@ Measurement with_figure(Measurement run, const Columns& columns, CsvRow row, siz
   return run;
 }
 
+/// Where semicolons separate the cells, the point in 5.000 may group thousands. That is likely in a
+/// count, and in a table that has decimal commas, so there it is refused.
+class PointCheck {
+ public:
+  void see(const CsvRow& row, const Columns& columns) {
+    for (size_t i = 0; row.separator == ';' && i < row.cells.size(); ++i) {
+      const std::string& column = columns.names[i];
+      if (contains(table_columns(), column) || !row.number(i)) continue;
+      const std::string& cell = row.cells[i];
+      has_decimal_comma_ = has_decimal_comma_ || !parse_grouped_real(cell);
+      std::string with_a_comma = cell;
+      std::replace(with_a_comma.begin(), with_a_comma.end(), '.', ',');
+      const std::optional<double> grouped = parse_grouped_real(with_a_comma);
+      if (!grouped || grouped == row.number(i)) continue;
+      const std::string doubt = fmt::format("{}: {} may be {} or {}; write it without the point",
+                                            column, quote(cell), *row.number(i), *grouped);
+      if (column == "cycles" || starts_with(column, "breakdown.") || ends_with(column, "_bytes"))
+        fail("{}", doubt);
+      if (!first_doubt_) first_doubt_ = {row.line, doubt};
+    }
+  }
+
+  void finish(const std::string& file) const {
+    if (has_decimal_comma_ && first_doubt_)
+      fail_at(line_of(file, first_doubt_->first), "{}", first_doubt_->second);
+  }
+
+ private:
+  bool has_decimal_comma_ = false;
+  std::optional<std::pair<int64_t, std::string>> first_doubt_;  ///< Its line and its message.
+};
+
 Columns read_header(const CsvRow& row) {
   Columns columns{{}, row.cells};
   for (const std::string& title : row.cells) {
@@ -222,6 +254,7 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
   std::optional<Columns> columns;
   std::vector<Measurement> measurements;
   std::vector<Diagnostic> left_out;
+  PointCheck points;
   int64_t rows = 0;
   for_each_csv_row(text, file, [&](const CsvRow& row) {
     const auto leave_out = [&](const char* what) {
@@ -244,8 +277,10 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
       leave_out("a total");
     } else {
       append(measurements, read_row(row, *columns, file));
+      points.see(row, *columns);
     }
   });
+  points.finish(file);
   check_guesses_agree(measurements);
   if (measurements.empty())
     fail_at(file,

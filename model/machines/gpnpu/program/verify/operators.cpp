@@ -162,7 +162,8 @@ void verify_operators(Audit& audit) {
     audit.require(listings[id] == 1, {}, "operators", "{} regions list '{}'", listings[id],
                   node.name);
     audit.require(!audit.regions_of[id].empty() || can_be_a_view(graph, node), {}, "operators",
-                  "no stage works on '{}', and a {} needs instructions", node.name, node.op->name);
+                  "no stage works on '{}', and every {} needs instructions", node.name,
+                  node.op->name);
   }
 }
 
