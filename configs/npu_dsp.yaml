@@ -39,9 +39,9 @@ ocm:
 npu:
   operators: >-
     Conv ConvTranspose Gemm MatMul MaxPool AveragePool GlobalAveragePool GlobalMaxPool ReduceMean
-    BatchNormalization Add Sub Mul Div Max Min Relu Clip PRelu LeakyRelu Sigmoid Tanh HardSigmoid
-    HardSwish Gelu Erf Mish Exp Softplus Resize Pad Slice Concat Transpose DepthToSpace
-    SpaceToDepth
+    BatchNormalization Add Sum Sub Mul Neg Div Max Min Relu Clip PRelu LeakyRelu Sigmoid Tanh
+    HardSigmoid HardSwish Swish Gelu Erf Mish Elu Selu Celu Softplus Softsign Abs Exp Log Pow Sqrt
+    Reciprocal Sin Cos Resize Pad Slice Concat Transpose DepthToSpace SpaceToDepth
   depthwise_macs: 2048
   tables: true
   activation_products: true

@@ -54,7 +54,6 @@ def rival_with(*values: str) -> list[str]:
 
 
 def main() -> None:
-    listed = simulate(*RIVAL, "jet_mlp")["config"]["npu.operators"]["value"]
     quick = rival_with("hand_off.launch=2us")
     print_table(
         "FPS at equal area",
@@ -66,7 +65,7 @@ def main() -> None:
                 "hand_off.launch=370us", "hand_off.layout=185MB/s"
             ),
             "NPU with softmax and norms": rival_with(
-                f"npu.operators={listed} Softmax LayerNormalization"
+                "npu.more_operators=Softmax LayerNormalization"
             ),
             "NPU without tables": rival_with("npu.tables=false"),
             "NPU without its OCM": rival_with("ocm.size=0"),

@@ -59,6 +59,13 @@ Statistics Statistics::of_a_twin() const {
   return twin;
 }
 
+Statistics Statistics::standing_for(int64_t times) const {
+  Statistics all = repeated(times);
+  all.all_[by_name_.find(kSkippedCycles)->second].values = {number(kSkippedCycles) +
+                                                            real(times - 1) * number("cycles")};
+  return all;
+}
+
 Statistics Statistics::starting_with(std::string_view prefix) const {
   Statistics some;
   for (const Statistic& statistic : all_) {

@@ -47,6 +47,8 @@ class Statistics {
   /// The statistics of an identical job that is not simulated again: all its cycles count as
   /// skipped.
   Statistics of_a_twin() const;
+  /// As `repeated`, where only this simulation ran: the cycles of the others count as skipped.
+  Statistics standing_for(int64_t times) const;
   Statistics starting_with(std::string_view prefix) const;
 
   bool has(std::string_view name) const { return by_name_.count(name) > 0; }

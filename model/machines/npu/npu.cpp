@@ -19,25 +19,20 @@ int64_t runs_to_simulate(const Job& job, const Parameters& chip, const Harness& 
   return harness.may_skip() && chip.cores == 1 && !chip.device ? 1 : job.workload.copies;
 }
 
-Statistics for_the_batch(Statistics statistics, int64_t times) {
-  if (times > 1) statistics.accumulate(statistics.of_a_twin().repeated(times - 1));
-  return statistics;
-}
-
 Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Parameters chip = read_parameters(config);
   const auto compile_job = [&](const Job& job) {
     Program program = compile(job.workload.graph, chip);
     harness.budget().spend(
         count_events(chip, program) * real(chip.cores * runs_to_simulate(job, chip, harness)),
-        "use a smaller batch or workload, or a larger array");
+        "use a smaller batch or workload, or a larger array or fallback.memory");
     return program;
   };
   const auto simulate_job = [&](const Job& job, const Program& program) {
     harness.name_steps(layer_names(program, job.workload.graph));
     const int64_t runs = runs_to_simulate(job, chip, harness);
-    return for_the_batch(harness.simulate(simulation_of(chip, program, runs)),
-                         job.workload.copies / runs);
+    return harness.simulate(simulation_of(chip, program, runs))
+        .standing_for(job.workload.copies / runs);
   };
   std::vector<Run> runs = run_jobs(workload, harness, compile_job, simulate_job);
   Result result = report(workload, chip, runs);
@@ -46,8 +41,8 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
     for (Run& one : runs)
       one.statistics = statistics_of(one, runs, [&](const Job& job, const Program& program) {
         const int64_t times = runs_to_simulate(job, other, harness);
-        return for_the_batch(harness.simulate_aside(simulation_of(other, program, times)),
-                             job.workload.copies / times);
+        return harness.simulate_aside(simulation_of(other, program, times))
+            .standing_for(job.workload.copies / times);
       });
   });
   add_silicon(result, config, chip);
@@ -63,9 +58,10 @@ CheckReport check(const Config& config, const Workload& workload) {
   });
   try {
     for (const Job& job : jobs_of(workload)) {
-      for (const Layer& layer : compile(job.workload.graph, chip).layers) {
+      const Program program = compile(job.workload.graph, chip);
+      report.hardware_layers += hardware_layers_of(program) * job.block.times;
+      for (const Layer& layer : program.layers) {
         const bool falls_back = layer.engine == Engine::fallback;
-        report.hardware_layers += falls_back ? 0 : 1;
         for (const NodeId id : job.in_source(layer.nodes)) {
           report.operators[id].verdict = falls_back ? Verdict::host_only : Verdict::native;
           report.operators[id].reason = layer.why_it_falls_back;

@@ -1,6 +1,7 @@
 #include "machines/npu/parameters.hpp"
 
 #include "config/binding.hpp"
+#include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "graph/operators.hpp"
 #include "io/text.hpp"
@@ -91,8 +92,9 @@ void declare_features(Bindings<P>& table) {
       "The operators that the NPU may run, with spaces between them. All others fall back");
   operators.fallback =
       "Conv Gemm MatMul MaxPool AveragePool GlobalAveragePool GlobalMaxPool BatchNormalization Add "
-      "Sub Mul Max Min Relu Clip PRelu LeakyRelu";
+      "Sum Sub Mul Neg Max Min Relu Clip PRelu LeakyRelu";
   table.declare(operators);
+  table.declare(free_text("npu.more_operators", "Further ones, to add to a base's list"));
   table.add(&P::depthwise_macs, size("npu.depthwise_macs", Unit::count, "0", "0", "1048576",
                                      "The most of the array's MACs that a depthwise convolution "
                                      "uses; with 0 it runs as a dense one"));
@@ -171,7 +173,7 @@ std::vector<std::string> operators_in(const Setting& setting) {
     if (word.empty()) continue;
     const Operator* known = find_operator(word);
     if (known == nullptr)
-      fail_at(setting.place, "npu.operators: unknown operator {}{}", quote(word),
+      fail_at(setting.place, "{}: unknown operator {}{}", setting.parameter->key, quote(word),
               did_you_mean(word, mapped(all_operators(),
                                         [](const Operator& op) { return std::string(op.name); })));
     names.emplace_back(known->name);
@@ -189,6 +191,7 @@ Parameters parameters_from(AutoKeys& keys) {
   }
   chip.depthwise_macs = std::min(chip.depthwise_macs, chip.macs());
   chip.operators = operators_in(config.setting("npu.operators"));
+  append(chip.operators, operators_in(config.setting("npu.more_operators")));
   read_shared_ddr(config, chip);
   chip.silicon = std::make_shared<const Silicon>(silicon_of(chip, keys));
   return chip;

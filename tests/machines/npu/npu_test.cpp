@@ -88,7 +88,8 @@ TEST(NpuDsp, ASlowerDepthwiseUnitSwitchesNoMoreAndAFasterLoadIsNoSlower) {
     const Result result = run_shipped("npu_dsp", "mobilenet_v2", {"npu.depthwise_macs=" + macs});
     return result.table("energy")->at(1, "mj_per_frame");
   };
-  EXPECT_NEAR(std::get<double>(buffer_energy("8")), std::get<double>(buffer_energy("2048")), 1e-9);
+  EXPECT_NEAR(std::get<double>(buffer_energy("512")), std::get<double>(buffer_energy("2048")),
+              1e-9);
   EXPECT_GE(run_shipped("npu_dsp", "mobilenet_v2", {"array.kernel_loads=64"}).fps,
             0.99 * run_shipped("npu_dsp", "mobilenet_v2").fps);
 }
@@ -107,6 +108,59 @@ TEST(Npu, ABatchThatIsSkippedTakesAsLongAsOneThatIsSimulated) {
   const Result full = run_monitored(load_config("npu_dsp"), workload);
   EXPECT_NEAR(skipped.cycles.real(), full.cycles.real(), 7);
   EXPECT_EQ(skipped.ext_read, full.ext_read);
+}
+
+TEST(Npu, ABatchThatIsSkippedHasTheTablesAndThePeakOfOneThatIsSimulated) {
+  const Workload workload = load_workload("yolo26n", batch_of(3));
+  const Result skipped = run(load_config("npu_dsp"), workload);
+  const Result full = run_monitored(load_config("npu_dsp"), workload);
+  for (size_t row = 0; row < full.layers.rows.size(); ++row)
+    EXPECT_NEAR(skipped.layers.number(row, "cycles"), full.layers.number(row, "cycles"), 12) << row;
+  EXPECT_NEAR(skipped.table("fallbacks")->number(0, "share"),
+              full.table("fallbacks")->number(0, "share"), 1e-4);
+  EXPECT_NEAR(skipped.number("power.peak_mw") / full.number("power.peak_mw"), 1, 1e-3);
+}
+
+TEST(Npu, OtherSpellingsOfAnOperatorCostTheSame) {
+  const std::string start = "input x f32[1,64,16,16]\nc = Conv(x, f32[64,64,1,1])\n";
+  for (const char* config : {"nv_large", "npu_dsp"})
+    EXPECT_EQ(run_on(config, start + "y = Sum(c, x)").cycles,
+              run_on(config, start + "y = Add(c, x)").cycles);
+  const std::string norm =
+      "input x f32[1,64,256]\nm = ReduceMean(x) axes=-1\nd = Sub(x, m)\ns = Mul(d, d)\n"
+      "v = ReduceMean(s) axes=-1\ne = Add(v, f32[1])\nr = Sqrt(e)\ny = Div(d, r)";
+  EXPECT_FALSE(run_on("npu_dsp", norm).category("fallback").zero());
+  EXPECT_TRUE(run_on("npu_dsp", norm, {"npu.more_operators=LayerNormalization"})
+                  .category("fallback")
+                  .zero());
+}
+
+TEST(NpuDsp, ADepthwiseLayerTakesAPassForEachKernelOfAChannel) {
+  const auto array_cycles = [](const std::string& kernels, const std::string& macs) {
+    return run_on("npu_dsp",
+                  "input x f32[1,256,16,16]\ny = Conv(x, f32[" + kernels + ",1,3,3]) group=256",
+                  {"npu.depthwise_macs=" + macs})
+        .category("mac")
+        .real();
+  };
+  EXPECT_NEAR(array_cycles("512", "2048"), 2 * array_cycles("256", "2048"), 2);
+  // So few MACs would be slower than weights of zero.
+  EXPECT_EQ(array_cycles("256", "16"), array_cycles("256", "0"));
+}
+
+TEST(NpuFallback, ReadsAgainWhatItsMemoryCannotHold) {
+  const auto read = [](const std::string& lines, const std::string& memory) {
+    return run_on("npu_dsp", lines, {"npu.operators=", "fallback.memory=" + memory})
+        .ext_read.count();
+  };
+  const std::string product = "input x f32[256,512]\ny = MatMul(x, f32[512,1024])";
+  EXPECT_EQ(read(product, "256KiB"), 256 * 512 + 512 * 1024);
+  EXPECT_EQ(read(product, "64KiB"), 256 * 512 + 4 * 512 * 1024);
+  // Tiles of 64 x 64 sums.
+  EXPECT_EQ(read(product, "32KiB"), 16 * 256 * 512 + 4 * 512 * 1024);
+  const std::string steps =
+      "input x f32[10,1,8]\ny = LSTM(x, f32[1,1024,8], f32[1,1024,256]) hidden_size=256";
+  EXPECT_EQ(read(steps, "64KiB") - read(steps, "1MiB"), 9 * 1024 * 256);
 }
 
 TEST(Npu, CoresShareTheDdr) {

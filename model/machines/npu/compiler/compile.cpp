@@ -142,6 +142,7 @@ class Compiler {
     const TensorId result = result_of(group);
     program_.layers.back().whole = {
         {0, whole.down.output}, {0, whole.across.output}, {0, whole.kernels}, {0, whole.channels}};
+    program_.layers.back().is_filled_with_zeros = whole.is_filled_with_zeros;
     const size_t sums = memory_.add_buffer(false);
     for (const Piece& piece : group.support.pieces) {
       Task& task = add_task(group);
@@ -223,11 +224,16 @@ class Compiler {
     const auto plain_bytes = [&](TensorId id, const Node& node) {
       return real(graph_.elements(id) * activation_bytes(precision_at(node)));
     };
+    const auto read = [&](const Transfers& once, const Node& node, TensorId input) {
+      const int64_t times =
+          times_read(graph_, node, input, activation_bytes(precision_at(node)), chip_);
+      for (int64_t pass = 0; pass < times; ++pass) append(task.input, once);
+    };
     for (const auto& [input, reader] : inputs_of(group)) {
       if (!stays_local(input))
-        append(task.input,
-               memory_.transfer(input, ceil_to_int(plain_bytes(input, *reader) *
-                                                   share_read(graph_, *reader, input))));
+        read(memory_.transfer(input, ceil_to_int(plain_bytes(input, *reader) *
+                                                 share_read(graph_, *reader, input))),
+             *reader, input);
     }
     double mac_cycles = 0;
     for (const NodeId id : group.nodes) {
@@ -235,9 +241,9 @@ class Compiler {
       const Precision precision = precision_at(node);
       for (const TensorId input : node.inputs) {
         if (graph_.tensor(input).is_constant() && graph_.elements(input) > 1)
-          append(task.input,
-                 constants(ceil_to_int(stored_size(graph_, node, input, precision).real() *
-                                       share_read(graph_, node, input))));
+          read(constants(ceil_to_int(stored_size(graph_, node, input, precision).real() *
+                                     share_read(graph_, node, input))),
+               node, input);
       }
       for (const TensorId output : node.outputs) {
         const Tensor& tensor = graph_.tensor(output);
@@ -276,7 +282,7 @@ Program compile(const Graph& graph, const Parameters& chip) {
   Program program = Compiler(graph, chip).run();
   if (program.layers.empty()) {
     const std::string& name = graph.node(0).name;
-    cannot_run(name, quote(name) + " only renames its input, so no layer is left to run");
+    cannot_run(name, quote(name) + " is mere addressing on the NPU, so no layer is left to run");
   }
   verify(graph, chip, program);
   return program;

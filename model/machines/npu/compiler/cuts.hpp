@@ -16,6 +16,7 @@ struct Convolution {
   int64_t times = 1;
   bool is_depthwise = false;
   bool is_of_an_image = false;
+  bool is_filled_with_zeros = false;
 };
 
 /// One hardware layer, with the bytes that it reads.

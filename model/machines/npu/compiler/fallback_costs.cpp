@@ -1,7 +1,10 @@
 #include "machines/npu/compiler/fallback_costs.hpp"
 
+#include "core/containers.hpp"
+#include "core/errors.hpp"
 #include "graph/counts.hpp"
 #include "graph/geometry.hpp"
+#include "io/text.hpp"
 
 namespace npusim::npu {
 namespace {
@@ -10,6 +13,32 @@ namespace {
 constexpr double kSoftmaxInstructions = 2 * 4;
 constexpr double kNormInstructions = 2 * 5;
 constexpr double kInterpolationInstructions = 2 * 4;
+
+/// For a product's two operands. `room` elements of `width` bytes hold either a part of the smaller
+/// one or a square tile of sums, whichever leaves less to read.
+std::array<int64_t, 2> passes_over_operands(const Graph& graph, const Node& node, int64_t room,
+                                            int64_t width) {
+  constexpr double sum_bytes = 4;
+  const int64_t left = graph.elements(node.inputs[0]);
+  const int64_t right = graph.elements(node.inputs[1]);
+  Contraction sizes;
+  if (node.is(Family::convolution)) {
+    const int64_t kernels = graph.shape(node.outputs[0])[1];
+    sizes.batch = window_of(graph.signature(node)).groups;
+    sizes.m = graph.elements(node.outputs[0]) / kernels;
+    sizes.n = kernels / sizes.batch;
+  } else {
+    sizes = contraction_of(graph.signature(node));
+  }
+  const int64_t parts = ceil_div(std::min(left, right), sizes.batch * room);
+  const std::array<int64_t, 2> by_parts{left < right ? 1 : parts, left < right ? parts : 1};
+  const int64_t side = saturate(std::sqrt(real(room * width) / sum_bytes));
+  const std::array by_tiles{ceil_div(sizes.n, side), ceil_div(sizes.m, side)};
+  const auto read = [&](const std::array<int64_t, 2>& passes) {
+    return real(passes[0]) * real(left) + real(passes[1]) * real(right);
+  };
+  return read(by_tiles) < read(by_parts) ? by_tiles : by_parts;
+}
 
 }  // namespace
 
@@ -61,6 +90,26 @@ double lane_instructions_of(const Graph& graph, const Node& node, const Paramete
     default:
       return results * instructions(node.op->arithmetic);
   }
+}
+
+int64_t times_read(const Graph& graph, const Node& node, TensorId input, int64_t width,
+                   const Parameters& chip) {
+  constexpr int64_t most = 1'000'000;
+  const int64_t room = chip.fallback_memory / 2 / width;
+  int64_t times = 1;
+  if (node.is(Family::recurrent) && input == node.inputs[2]) {
+    const Recurrence sizes = recurrence_of(graph.signature(node));
+    if (graph.elements(input) / sizes.directions > room) times = sizes.steps;
+  } else if ((node.is(Family::matrix_product) || node.is(Family::convolution)) &&
+             node.inputs.size() > 1) {
+    const std::array<int64_t, 2> passes = passes_over_operands(graph, node, room, width);
+    if (contains(std::array{node.inputs[0], node.inputs[1]}, input))
+      times = passes.at(input == node.inputs[0] ? 0 : 1);
+  }
+  if (times > most)
+    cannot_run(node.name, quote(node.name) + " needs over a million passes of the fallback",
+               "use a larger fallback.memory");
+  return times;
 }
 
 double share_read(const Graph& graph, const Node& node, TensorId input) {

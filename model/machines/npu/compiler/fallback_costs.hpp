@@ -11,4 +11,8 @@ double lane_instructions_of(const Graph& graph, const Node& node, const Paramete
 /// The share of one of its inputs that an operator reads.
 double share_read(const Graph& graph, const Node& node, TensorId input);
 
+/// How often the fallback reads an input with elements of `width` bytes, as its memory is small.
+int64_t times_read(const Graph& graph, const Node& node, TensorId input, int64_t width,
+                   const Parameters& chip);
+
 }  // namespace npusim::npu

@@ -15,6 +15,12 @@ bool is_an_activation(const Pattern* pattern) {
          (pattern->kind == Pattern::Kind::silu || pattern->kind == Pattern::Kind::gelu);
 }
 
+/// The operator that a norm is, where it is written as one.
+std::string_view operator_for(const Pattern& norm) {
+  if (norm.kind == Pattern::Kind::group_norm) return "GroupNormalization";
+  return norm.kind == Pattern::Kind::rms_norm ? "RMSNormalization" : "LayerNormalization";
+}
+
 class Grouper {
  public:
   Grouper(const Graph& graph, const Layouts& layouts, const Parameters& chip)
@@ -60,6 +66,9 @@ class Grouper {
         if (Support own = support_of(graph_.node(id)); own.engine == Engine::fallback) return own;
       }
     }
+    if (function.is_norm() && !contains(chip_.operators, operator_for(function)))
+      return {Engine::fallback,
+              fmt::format("{} is not among npu.operators", operator_for(function))};
     if (!chip_.has_tables) return {Engine::fallback, "it needs npu.tables"};
     return {Engine::output_stage, "", {}, {}, function.is_norm() ? 3 : 1};
   }
@@ -107,8 +116,9 @@ class Grouper {
         continue;
       if (graph_.tensor(input).is_constant() &&
           graph_.elements(input) <= layouts_.channels(stream)) {
-        group.bytes_a_channel = std::max(
-            group.bytes_a_channel, node.is_any({"Add", "Sub"}) ? kBiasBytes : kBiasAndScaleBytes);
+        group.bytes_a_channel =
+            std::max(group.bytes_a_channel,
+                     node.is_any({"Add", "Sum", "Sub"}) ? kBiasBytes : kBiasAndScaleBytes);
       } else if (group.residual || !is_ready(input)) {
         return false;
       } else {

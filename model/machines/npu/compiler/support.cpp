@@ -11,27 +11,37 @@ Support refused(std::string why) { return {Engine::fallback, std::move(why)}; }
 
 WindowAxis pointwise_over(int64_t size) { return {size, size}; }
 
+/// Whether the depthwise MACs need no more steps than the whole array with weights of zero.
+bool depthwise_pays(const Convolution& layer, const Parameters& chip) {
+  return chip.depthwise_macs * ceil_div(layer.channels, chip.channels) >=
+         chip.kernels * chip.pixels;
+}
+
 Convolution convolution_of(const Graph& graph, const Node& node, const Window& window,
                            const Parameters& chip) {
   const Shape& input = graph.shape(node.inputs[0]);
   Convolution layer{window.from_last(1), window.from_last(0), input[1],
                     graph.shape(node.outputs[0])[1], input[0]};
-  if (node.is("ConvTranspose")) {
-    // Each phase of the stride is a convolution of its own, with a part of the taps.
-    for (WindowAxis* axis : {&layer.down, &layer.across}) {
-      layer.kernels *= axis->stride;
-      const int64_t taps = ceil_div(axis->extent(), axis->stride);
-      *axis = {axis->input, std::max(axis->input, ceil_div(axis->output, axis->stride)), taps, 1, 1,
-               taps - 1};
-    }
+  const bool is_transposed = node.is("ConvTranspose");
+  // Each phase of a deconvolution's stride is a convolution of its own, with a part of the taps.
+  for (WindowAxis* axis : {&layer.down, &layer.across}) {
+    if (!is_transposed) break;
+    layer.kernels *= axis->stride;
+    const int64_t taps = ceil_div(axis->extent(), axis->stride);
+    *axis = {axis->input, std::max(axis->input, ceil_div(axis->output, axis->stride)), taps, 1, 1,
+             taps - 1};
+  }
+  if (window.groups == layer.channels && layer.channels > 1 && depthwise_pays(layer, chip)) {
+    // Several kernels for a channel take a pass each.
+    layer.times *= layer.kernels / layer.channels;
+    layer.kernels = std::exchange(layer.channels, 1);
+    layer.is_depthwise = true;
     return layer;
   }
-  layer.is_depthwise = chip.depthwise_macs > 0 && window.groups == layer.channels &&
-                       layer.kernels == layer.channels && layer.channels > 1;
-  layer.is_of_an_image = chip.takes_images && layer.channels == 3 && !layer.is_depthwise &&
+  layer.is_filled_with_zeros = window.groups > 1;
+  layer.is_of_an_image = chip.takes_images && layer.channels == 3 && !is_transposed &&
                          window.axes.size() == 2 && layer.across.dilation == 1 &&
                          graph.tensor(node.inputs[0]).kind == Tensor::Kind::input;
-  if (layer.is_depthwise) layer.channels = 1;
   return layer;
 }
 
@@ -107,8 +117,9 @@ Support with_a_table(int64_t passes, const Parameters& chip) {
 
 bool needs_a_table(const Graph& graph, const Node& node) {
   const bool divides_by_a_constant = node.is("Div") && graph.tensor(node.inputs[1]).is_constant();
-  return !divides_by_a_constant && !node.is_any({"Add", "Sub", "Mul", "Max", "Min", "Relu", "Clip",
-                                                 "PRelu", "LeakyRelu", "BatchNormalization"});
+  return !divides_by_a_constant &&
+         !node.is_any({"Add", "Sum", "Sub", "Mul", "Neg", "Max", "Min", "Relu", "Clip", "PRelu",
+                       "LeakyRelu", "BatchNormalization"});
 }
 
 Window pool_window_of(const Graph& graph, const Node& node) {

@@ -98,6 +98,7 @@ struct Layer {
   /// Of a layer on the array: the extents that its tasks must cover.
   ArrayWork whole = {};
   int64_t macs = 0;
+  bool is_filled_with_zeros = false;  ///< A grouped convolution that runs as a dense one.
 };
 
 struct Program {

@@ -32,7 +32,9 @@ std::string mapping_of(const Layer& layer, const std::vector<const Task*>& tasks
     if ((first.*axis).count < (layer.whole.*axis).count) cuts.emplace_back(name);
   }
   return fmt::format(
-      "{}{}{}", first.is_of_an_image ? "image, " : "", counted(first.weight_banks, "weight bank"),
+      "{}{}{}{}{}", first.is_of_an_image ? "image, " : "", first.is_depthwise ? "depthwise, " : "",
+      layer.is_filled_with_zeros ? "dense with zeros, " : "",
+      counted(first.weight_banks, "weight bank"),
       cuts.empty()
           ? ""
           : fmt::format(", {} pieces of {}", with_commas(count_of(tasks)), join(cuts, " and ")));
@@ -210,8 +212,7 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   Bytes ocm;
   std::vector<NodeId> absorbed;
   for (const Run& run : runs) {
-    for (const Task& task : run.program.tasks)
-      tasks += task.engine == Engine::fallback ? 0 : task.times * run.job.block.times;
+    tasks += hardware_layers_of(run.program) * run.job.block.times * run.job.workload.copies;
     ocm = std::max(ocm,
                    *std::max_element(run.program.ocm_in_use.begin(), run.program.ocm_in_use.end()));
     result.blocks[run.job.block.number] = once(run);

@@ -18,6 +18,13 @@ inline std::vector<std::vector<const Task*>> tasks_by_layer(const Program& progr
   return tasks;
 }
 
+/// In one run of the program.
+inline int64_t hardware_layers_of(const Program& program) {
+  int64_t layers = 0;
+  for (const Task& task : program.tasks) layers += task.engine == Engine::fallback ? 0 : task.times;
+  return layers;
+}
+
 /// To and from DDR.
 struct Traffic {
   Bytes read;

@@ -7,6 +7,7 @@ namespace npusim::npu {
 namespace {
 
 constexpr double kSumBytes = 4;
+constexpr double kTableBytes = 256;
 /// The GPNPU's clock energy is for a PE, which has so many MACs.
 constexpr double kMacsOfAPe = 16;
 /// Of an ALU of 32 bits, four lanes of int8 share one.
@@ -55,6 +56,9 @@ Silicon silicon_of(const Parameters& chip, AutoKeys& keys) {
   // The sums that build up, and the delivery buffer.
   add_memory("sums", 2 * kSumBytes * real(chip.delivery_pixels() * chip.kernels),
              2 * kSumBytes * real(chip.kernels * chip.pixels));
+  // Each lane of the output stage looks up in a table of its own.
+  add_memory("tables", chip.has_tables ? kTableBytes * real(chip.stage_width) : 0,
+             real(chip.stage_width));
   const double ocm = add_memory("ocm", real(chip.ocm), 2 * chip.ocm_width);
   const double local =
       add_memory("fallback_memory", real(chip.fallback_memory), 2 * real(chip.fallback_lanes));
