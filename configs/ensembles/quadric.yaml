@@ -17,6 +17,7 @@ origins:
 ensemble:
   version: 1
   evidence: 15 figures of 2 workloads
+  tied: [cost.mac_drain, cost.requantize, cost.nonlinear, cost.gather, cost.hop, cost.select_round, tile_dma.width, tile_dma.word, compiler.packing, technology.layout_overhead, technology.operand_energy, energy.int8_mac, energy.alu, energy.instruction, energy.clock_at_7nm, energy.lrm, energy.ocm, energy.edge]
   members:
     array.reserved_lrm: 64 B, 54 B, 48 B, 37 B, 40 B, 46 B, 82 B, 45 B, 76 B, 136 B, 25 B, 61 B, 32 B, 83 B, 59 B, 85 B, 50 B, 40 B, 53 B, 113 B, 67 B, 54 B, 64 B, 87 B, 64 B, 99 B, 88 B, 61 B, 97 B, 44 B, 74 B, 56 B, 98 B, 36 B, 42 B, 71 B, 51 B, 85 B, 107 B, 33 B
     array.command_queue: 16, 30, 16, 15, 13, 41, 16, 10, 28, 23, 24, 6, 18, 12, 26, 10, 14, 13, 15, 9, 11, 8, 21, 18, 11, 17, 17, 25, 8, 20, 21, 22, 14, 34, 11, 20, 17, 15, 23, 30

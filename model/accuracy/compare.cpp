@@ -44,6 +44,14 @@ const Row& row_of(const std::string& key) {
 
 }  // namespace
 
+std::optional<Diagnostic> other_network(double reported_macs, double rounding, double macs) {
+  if (std::abs(macs - reported_macs) <= std::max(rounding, 0.02 * reported_macs)) return {};
+  return Diagnostic{
+      "other-network",
+      fmt::format("the report is of a network with {:.4g} GMACs, and this workload has {:.4g}",
+                  reported_macs / 1e9, macs / 1e9)};
+}
+
 void require_comparable(const Config& config) {
   if (config.machine != "gpnpu") {
     fail_at(config.files.back(),
@@ -73,12 +81,9 @@ Comparison compare(const Config& config, const Result& result, const PostIssRepo
                              {"simulated", simulated},
                              {"error", reported == 0 ? Value() : Value(simulated / reported - 1)},
                              {"within_rounding", agrees}});
-    if (key == "workload.macs" && !agrees && std::abs(simulated - reported) > 0.02 * reported) {
-      comparison.warnings.push_back(
-          {"other-network",
-           fmt::format("the report is of a network with {:.4g} GMACs, and this workload has {:.4g}",
-                       reported / 1e9, simulated / 1e9)});
-    }
+    if (key != "workload.macs") continue;
+    if (const auto other = other_network(reported, report.rounding.at(key), simulated))
+      comparison.warnings.push_back(*other);
   }
   for (const auto& [key, reported] : report.hardware) {
     const Setting& setting = config.setting(key);

@@ -24,4 +24,7 @@ Comparison compare(const Config& config, const Result& result, const PostIssRepo
 std::string to_text(const Comparison& comparison, const Result& result);
 std::string to_json(const Comparison& comparison, const Result& result);
 
+/// A warning if a report's MACs are not those of the workload.
+std::optional<Diagnostic> other_network(double reported_macs, double rounding, double macs);
+
 }  // namespace npusim

@@ -61,10 +61,17 @@ std::vector<size_t> operator_rows_of(const Measurement& measurement, const Resul
     fail("the {} machine has no cycles by operator or by region, as its layers all work at once",
          result.machine.kind);
   std::vector<std::string> names;
-  if (measurement.operators.empty())
-    names = operators_of_layer(
-        result.layers,
-        place_among(texts_under(result.layers, "name"), measurement.region, "region", "--layers"));
+  if (measurement.operators.empty()) {
+    const std::vector<std::string> regions = texts_under(result.layers, "name");
+    if (!contains(regions, measurement.region) &&
+        contains(texts_under(result.operators, "name"), measurement.region))
+      fail(
+          "no region is named after {} here, as this config fuses otherwise; list the region's "
+          "operators in the column 'operator'",
+          quote(measurement.region));
+    names = operators_of_layer(result.layers,
+                               place_among(regions, measurement.region, "region", "--layers"));
+  }
   for (const std::string& text : measurement.operators)
     append(names, operators_meant_by(text, result));
   const std::set<std::string> wanted(names.begin(), names.end());

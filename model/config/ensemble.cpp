@@ -29,6 +29,7 @@ int64_t Ensemble::members() const {
 std::string Ensemble::to_yaml() const {
   std::string text = fmt::format("ensemble:\n  version: {}\n", kEnsembleVersion);
   if (!evidence.empty()) text += fmt::format("  evidence: {}\n", yaml_scalar(evidence));
+  if (!tied.empty()) text += fmt::format("  tied: [{}]\n", join(tied, ", "));
   text += "  members:\n";
   for (const Key& key : keys)
     text += fmt::format("    {}: {}\n", key.name, yaml_scalar(join(key.values, ", ")));
@@ -37,7 +38,7 @@ std::string Ensemble::to_yaml() const {
 
 Ensemble parse_ensemble(const YamlNode& section) {
   section.check_version(kEnsembleVersion, "ensemble");
-  section.allow_only({"version", "evidence", "members"});
+  section.allow_only({"version", "evidence", "tied", "members"});
   Ensemble ensemble;
   if (const YamlNode* evidence = section.find("evidence"))
     ensemble.evidence = as_utf8(evidence->scalar());
@@ -55,6 +56,13 @@ Ensemble parse_ensemble(const YamlNode& section) {
     if (count_of(key.values) != count && key.values.size() != 1)
       fail_at(key.place, "{} has {}, and the ensemble has {} members", quote(key.name),
               counted(count_of(key.values), "value"), count);
+  }
+  if (const YamlNode* tied = section.find("tied")) {
+    ensemble.tied = mapped(tied->scalars(), [](const std::string& name) { return lower(name); });
+    for (const std::string& name : ensemble.tied) {
+      if (!any_of(ensemble.keys, [&](const Ensemble::Key& key) { return key.name == name; }))
+        fail_at(tied->place, "{} is tied, but the members have no such key", quote(name));
+    }
   }
   return ensemble;
 }

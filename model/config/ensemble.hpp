@@ -25,6 +25,8 @@ struct Ensemble {
 
   std::string evidence;  ///< What the members agree with, as in "9 figures of 1 network".
   std::vector<Key> keys;
+  /// The keys that move the measured figures, so that a member's other values make up for them.
+  std::vector<std::string> tied = {};
 
   int64_t members() const;
   /// The section `ensemble` of a config file.

@@ -2,6 +2,7 @@
 
 #include "core/containers.hpp"
 #include "core/errors.hpp"
+#include "explore/anchoring.hpp"
 #include "explore/unknowns.hpp"
 
 namespace npusim {
@@ -19,27 +20,44 @@ void add_values(Members& members, const Parameter& parameter,
   members.varied.push_back(std::move(varied));
 }
 
-/// Gives whether the ensemble settles the key.
-bool add_stored(Members& members, const Setting& setting, const Ensemble::Key& key) {
+bool is_central(const Setting& setting, const Ensemble::Key& key) {
   const Parameter& parameter = *setting.parameter;
-  const std::string& central = key.values[0];
-  if (parameter.parse(central) != setting.value ||
-      parameter.multiple_in(central) != setting.multiple)
-    return false;
-  if (key.values.size() > 1 && !setting.is_pinned) add_values(members, parameter, key.values);
-  return true;
+  return parameter.parse(key.values[0]) == setting.value &&
+         parameter.multiple_in(key.values[0]) == setting.multiple;
+}
+
+/// The tied keys that do not take the members' values. A value that is no value of its key fails.
+std::vector<std::string> anchors_in(const Ensemble& ensemble, const Config& config) {
+  std::vector<std::string> anchors;
+  for (const Ensemble::Key& key : ensemble.keys) {
+    const Setting& setting = config.setting(key.name);
+    at_place(key.place, [&] {
+      for (const std::string& text : key.values)
+        at_place(key.name, [&] { return setting.parameter->parse(text); });
+    });
+    if (contains(ensemble.tied, key.name) && (setting.is_pinned || !is_central(setting, key)))
+      anchors.push_back(key.name);
+  }
+  return anchors;
 }
 
 }  // namespace
 
 Members members_of(const Config& config) {
-  const std::shared_ptr<const Ensemble> ensemble = config.ensemble();
+  Members members{{}, {}, config.ensemble()};
+  std::shared_ptr<const Ensemble>& ensemble = members.ensemble;
+  if (ensemble) members.anchors = anchors_in(*ensemble, config);
+  if (!members.anchors.empty())
+    ensemble = std::make_shared<const Ensemble>(anchored(*ensemble, config, members.anchors));
   const int64_t count = ensemble ? ensemble->members() : kUsualMembers;
-  Members members{std::vector<Overrides>(count), {}, ensemble};
+  members.overrides.resize(count);
   std::vector<std::string> settled;
   for (const Ensemble::Key& key : ensemble ? ensemble->keys : std::vector<Ensemble::Key>()) {
-    const auto add = [&] { return add_stored(members, config.setting(key.name), key); };
-    if (at_place(key.place, [&] { return at_place(key.name, add); })) settled.push_back(key.name);
+    const Setting& setting = config.setting(key.name);
+    if (!is_central(setting, key)) continue;
+    settled.push_back(key.name);
+    if (key.values.size() > 1 && !setting.is_pinned)
+      add_values(members, *setting.parameter, key.values);
   }
   for (const Unknown& unknown : unknowns_of(config)) {
     if (contains(settled, unknown.key())) continue;

@@ -24,6 +24,8 @@ struct Members {
   std::shared_ptr<const Ensemble> ensemble = nullptr;
   /// Keys of the ensemble that were drawn afresh, as the config gives them other values.
   std::vector<std::string> redrawn = {};
+  /// Tied keys that the config decides, to whose central values the members were moved.
+  std::vector<std::string> anchors = {};
 };
 
 /// A key takes its values from the config's ensemble, unless the user set it or the config's value

@@ -107,8 +107,7 @@ double share_that_meets(const Sampled& design, const Criteria& criteria) {
 std::string meaning_of(const Members& members) {
   return fmt::format(
       "The intervals hold 80% of {} members: configs that {}. Values that you set are held, and so "
-      "are the sizes and rates that a designer chooses. This "
-      "covers "
+      "are the sizes and rates that a designer chooses. This covers "
       "the explanations that the model can express, and is no validation.",
       members.overrides.size(),
       members.ensemble
@@ -144,6 +143,11 @@ Uncertainty uncertainty_of(const std::vector<const Sampled*>& designs, size_t sh
   }
   for (const Sampled* design : designs) {
     append_once(found.notes, meaning_of(design->members));
+    if (!design->members.anchors.empty())
+      append_once(found.notes,
+                  fmt::format("The members were fitted with values of their own for {}. They were "
+                              "chosen and moved to suit the config's, so they agree less closely.",
+                              join(design->members.anchors, ", ")));
     if (design->members.redrawn.empty()) continue;
     append_once(found.notes,
                 fmt::format("The ensemble was fitted with other values of {}, so these are drawn "
@@ -171,9 +175,13 @@ void add_intervals(Result& result, const Sampled& sampled) {
   if (!result.fps_interval) {
     result.fps_interval = fps;
     result.doubts.reasons.clear();
-  } else if (fps && sampled.members.ensemble) {
-    result.fps_interval = {std::min(fps->low, result.fps_interval->low),
-                           std::max(fps->high, result.fps_interval->high)};
+  } else {
+    if (fps && sampled.members.ensemble)
+      result.fps_interval = {std::min(fps->low, result.fps_interval->low),
+                             std::max(fps->high, result.fps_interval->high)};
+    result.notes.emplace_back(
+        "The interval beside the FPS comes from errors on real networks, so trust it before the "
+        "members' range in the table.");
   }
   result.total_power_interval = sampled.interval_of(metric_named("total_power_mw"));
   result.tokens_interval = sampled.interval_of(metric_named("tokens_per_s"));

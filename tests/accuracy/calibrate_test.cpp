@@ -164,6 +164,12 @@ TEST(Calibrate, PredictsUnseenNetworksOnHiddenChips) {
   EXPECT_LT(summarize(errors.at("power")).median, 0.05);
 }
 
+TEST(MeasurementTable, AListOfOperatorsDoesNotHideTheSeparator) {
+  const auto rows = parse_measurement_table("workload,operator,cycles\na,b;c;d;e;f;g,7", "t.csv");
+  EXPECT_EQ(rows.at(0).operators.size(), 6);
+  EXPECT_EQ(rows.at(0).value, 7);
+}
+
 TEST(MeasurementTable, RefusesWhatItCannotUse) {
   const auto refused = [](const std::string& text) {
     return refusal([&] { parse_measurement_table(text, "t.csv"); });
@@ -176,6 +182,8 @@ TEST(MeasurementTable, RefusesWhatItCannotUse) {
   EXPECT_THAT(refused("workload,noise,fps\na,2,1"), HasSubstr("t.csv:2: noise: expected a share"));
   EXPECT_THAT(refused("workload,one_of,fps\na,x,1\nb,x,2"), HasSubstr("t.csv:3: fps is 2, but"));
   EXPECT_THAT(refused("workload;fps\na;1,200"), HasSubstr("may be 1.2 or 1200"));
+  EXPECT_THAT(refused("workload,fps\na,1e300"),
+              HasSubstr("t.csv:2: fps: '1e300' is over the limit"));
   EXPECT_THAT(refused("workload;cycles\na;5.000"),
               HasSubstr("t.csv:2: cycles: '5.000' may be 5 or"));
   EXPECT_THAT(refused("workload;fps\na;1.200\nb;80,5"),

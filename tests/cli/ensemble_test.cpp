@@ -97,6 +97,56 @@ TEST_F(Ensembles, AValueThatTheUserSetsIsHeld) {
       HasSubstr("other values of cost.hop"));
 }
 
+TEST_F(Ensembles, MembersStillFitWhenATiedKeyIsHeld) {
+  for (const std::string held : {"tile_dma.word=4", "compiler.packing=false", "tile_dma.width=2.28",
+                                 "cost.requantize=13.4", "energy.clock_at_7nm=2.31"}) {
+    const json run = uncertain("qc_u yolo26n --set " + held);
+    for (const char* end : {"low", "high"}) {
+      EXPECT_NEAR(run["fps_interval"][end].get<double>() / 823.33, 1, 0.03) << held;
+      EXPECT_NEAR(
+          run["total_power_interval"][end].get<double>() / run["power"]["total_mw"].get<double>(),
+          1, 0.07)
+          << held;
+    }
+    EXPECT_THAT(run["notes"].dump(), HasSubstr("agree less closely"));
+  }
+}
+
+TEST_F(Ensembles, ASizeThatADesignerChoosesIsHeldEvenWhereItIsAssumed) {
+  for (const Members::Varied& varied : members_of(load_config("qb16")).varied)
+    EXPECT_NE(varied.key, "array.macs_per_pe");
+}
+
+TEST_F(Ensembles, ASearchGetsOffAPlateau) {
+  const std::string product = folder.write(
+      "w.trace", "gpnpu-trace 1\ninput x f32[1,4096]\ny = MatMul(x, f32[4096,4096])\noutput y\n");
+  const auto fps_with = [&](const std::string& width) {
+    return call("qc_u " + product + " --json - --set broadcast.width=" + width).json()["fps"];
+  };
+  ASSERT_NEAR(fps_with("2.6").get<double>() / fps_with("4").get<double>(), 1, 0.005);
+  const std::string table =
+      folder.write("t.csv", "workload,fps\nw.trace," + fps_with("1.8").dump());
+  const json fit = call("calibrate qc_u --members 0 --json - " + table).json();
+  EXPECT_GT(fit["before"]["median"], 0.15);
+  EXPECT_LT(fit["fitted"]["median"], 0.01);
+}
+
+TEST_F(Ensembles, PowerDecidesAChoiceThatTimeLeavesOpen) {
+  // From a chip that packs, and has other costs and energies, with 2% of noise.
+  const std::string table = folder.write("t.csv",
+                                         "workload,fps,power.total_mw\nresnet18,4067.89,5709.83\n"
+                                         "mobilenet_v2,4859.45,3521.39\n"
+                                         "squeezenet1_1,8124.95,2959.17\nyolo26n,1033.3,3811.3\n");
+  EXPECT_THAT(call("calibrate qc_u --folds 0 --members 0 -o - " + table).out,
+              HasSubstr("compiler.packing: true"));
+}
+
+TEST_F(Ensembles, AReportOfAnotherNetworkIsNamed) {
+  EXPECT_THAT(
+      call("calibrate qc_u resnet18 reports/qc_u_yolo26n.txt --members 0 --evaluations 1").err,
+      HasSubstr("the report is of a network with 2.74 GMACs"));
+}
+
 TEST_F(Ensembles, AStoredOneSurvivesShowConfig) {
   for (const std::string& config :
        {std::string("qc_u"), config_with("    cost.hop: 1, 0.5, 2, 4\n")}) {
@@ -114,6 +164,8 @@ TEST_F(Ensembles, ABadOneIsRefused) {
          "c.yaml:5: 'cost.hop' has 2 values");
   expect(config_with("    cost.hopp: 1, 2\n"), "c.yaml:5: unknown key 'cost.hopp'");
   expect(config_with("    cost.hop: 1, fast\n"), "c.yaml:5: cost.hop: ");
+  expect(config_with("    cost.hop: 1, 2\n  tied: [cost.gather]\n"),
+         "c.yaml:6: 'cost.gather' is tied");
   expect(folder.write("c.yaml", "base: qc_u\nensemble: {version: 2, members: {}}"), "version");
   expect(folder.write("c.yaml", "base: qc_u\nensemble: nonesuch"), "c.yaml:2: ");
 }

@@ -227,7 +227,7 @@ void calibrate_options(Options& add) {
             "The most steps of one search, 60 by default")
       ->check(CLI::Range(1, 10'000));
   add.value("--members", add.typed.members, "N", "Of the ensemble, 40 by default; 0 skips it")
-      ->check(CLI::Range(0, 0) | CLI::Range(10, static_cast<int>(kMostMembers)))
+      ->check(CLI::Range(0, static_cast<int>(kMostMembers)))
       ->option_text("N");
   add.value("--noise", add.typed.noise, "2%", "The doubt about each measured time and power");
   add.value("--central-for", add.typed.central_for, "A,B",

@@ -19,6 +19,12 @@ namespace {
 /// Without the timings that only restate a report's cycles.
 std::vector<Measurement> figures_in_report(const std::string& report, const std::string& workload) {
   std::vector<Measurement> figures = measurements_in_report(report, workload);
+  for (const Measurement& figure : figures) {
+    if (figure.figure != "workload.macs") continue;
+    if (const auto other =
+            other_network(figure.value, figure.rounding, real(load_workload(workload).macs())))
+      log_warnings({Diagnostic(*other).at(report)});
+  }
   const auto is_restated = [](const Measurement& m) {
     return m.figure != "cycles" && restates_the_cycles(m);
   };
@@ -92,6 +98,8 @@ Status calibrate_command(const Arguments& arguments) {
   const bool has_question = !arguments.workload.empty();
   if (arguments.files.empty() && (!has_question || !arguments.output.empty()))
     fail("measurements must follow the config; see 'gpnpu-sim calibrate --help'");
+  if (arguments.members > 0 && arguments.members < 10)
+    fail("--members: an ensemble needs 10 at least, and 0 skips it");
   if (!arguments.central_for.empty() && arguments.members == 0)
     fail("--central-for needs members, and --members is 0");
   if (!has_question && !arguments.reading.to_text().empty())

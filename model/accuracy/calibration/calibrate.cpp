@@ -154,7 +154,11 @@ void add_errors(Calibration& calibration, const Predictor& predictor,
     Vector all;
     std::map<Aspect, Vector> by_aspect;
     for (const size_t i : nearest_guesses(measurements, stages.at(stage))) {
-      const double error = error_of(measurements[i], stages.at(stage)[i].value);
+      const Prediction& predicted = stages.at(stage)[i];
+      // No error is a share of nothing, so cycles where none were measured count against the run's.
+      const double error = measurements[i].value == 0 && predicted.cycles > 0
+                               ? predicted.value / predicted.cycles
+                               : error_of(measurements[i], predicted.value);
       calibration.rows.rows[all.size()][calibration.rows.place_of("error_before") + stage] = error;
       all.push_back(error);
       by_aspect[aspect_of(measurements[i]).value_or(Aspect::time)].push_back(error);
@@ -184,10 +188,13 @@ void add_ensemble(Calibration& calibration, const Config& config, int64_t wanted
     const std::vector<Fit::Key>& keys = calibration.fit.keys;
     const auto key = std::find_if(keys.begin(), keys.end(),
                                   [&](const auto& k) { return k.parameter == setting.parameter; });
-    if (key != keys.end())
+    if (key != keys.end()) {
       ensemble.keys.push_back({name, key->values});
-    else if (setting.is_pinned && !setting.parameter->holds_words())
+      const auto differs = [&](const std::string& value) { return value != key->values[0]; };
+      if (key->is_tied && any_of(key->values, differs)) ensemble.tied.push_back(name);
+    } else if (setting.is_pinned && !setting.parameter->holds_words()) {
       ensemble.keys.push_back({name, {setting.text()}});
+    }
   }
   if (const double misses = std::max(calibration.fit.time_misses, calibration.fit.power_misses);
       misses >= kPoorFit)
@@ -263,7 +270,7 @@ void warn_of_data(Calibration& calibration, bool has_one_family) {
   const int64_t figures = count_of(calibration.rows.rows);
   if (figures < 2 * count_of(calibration.assignments))
     warnings.push_back(
-        {"too-few-data", fmt::format("{} are many for {}, so a close fit says little",
+        {"too-few-data", fmt::format("with {} for {}, a close fit says little",
                                      counted(count_of(calibration.assignments), "parameter"),
                                      counted(figures, "figure"))});
 }

@@ -181,6 +181,30 @@ void Descent::scatter(std::vector<Guess>& guesses, const std::string& seed) cons
   settle(guesses);
 }
 
+bool Descent::leap(Guess& guess) const {
+  constexpr double far = 0.8;
+  Objective untempered = guess.time.objective;
+  untempered.temperature = 1;
+  std::vector<Guess> tried;
+  for (const Prior& prior : untempered.priors) {
+    const size_t k = prior.coordinate;
+    for (const double step : {-far, far}) {
+      tried.emplace_back(guess).position.point[k] = space_.unknowns[k].snapped(
+          std::clamp(guess.position.point[k] + step, prior.bounds.low, prior.bounds.high));
+    }
+  }
+  settle(tried);
+  const auto cost_of = [&](const Guess& one) {
+    return untempered.cost(one.position.point, one.figures);
+  };
+  const auto best =
+      std::min_element(tried.begin(), tried.end(),
+                       [&](const Guess& a, const Guess& b) { return cost_of(a) < cost_of(b); });
+  if (best == tried.end() || cost_of(*best) > 0.75 * cost_of(guess)) return false;
+  guess = *best;
+  return true;
+}
+
 void Descent::improve(std::vector<Guess>& guesses, int64_t steps) const {
   Indices moving = sequence<size_t>(0, guesses.size());
   for (int64_t step = 0; step < steps && !moving.empty(); ++step) {

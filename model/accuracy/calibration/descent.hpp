@@ -43,6 +43,9 @@ class Descent {
   void scatter(std::vector<Guess>& guesses, const std::string& seed) const;
   /// Up to `steps` steps for each guess. A step that costs more is taken back.
   void improve(std::vector<Guess>& guesses, int64_t steps) const;
+  /// Tries a long step each way in each key of time, since slopes cannot see beyond a plateau. It
+  /// takes the best one if that saves a quarter of the cost.
+  bool leap(Guess& guess) const;
   /// Measures the slopes of one of the guess's goals again, at its position.
   enum class Slopes { that_matter, all, all_on_both_sides };
   Surface surface_at(const Guess& guess, const Guess::Goal& goal, Slopes wanted) const;

@@ -40,6 +40,27 @@ Fit::Key key_of(const OpenChoice& choice, size_t k, const std::vector<Position>&
           choice.is_named || members[0].picks[k] != 0};
 }
 
+/// Whether the members' spread in one unknown, on its own, would move the figures beyond their
+/// noise.
+bool is_tied(const Guess& best, size_t k, const std::vector<Position>& members) {
+  const Vector slopes = best.surface.slopes_at(best.position.point, {k})[0];
+  const double spread =
+      deviation_of(mapped(members, [&](const Position& one) { return one.point[k]; }));
+  const auto moves = [&](const Target& target) {
+    return std::abs(slopes[target.nearest(best.figures)]) * spread > target.noise;
+  };
+  return any_of(best.time.objective.targets, moves) || any_of(best.energy.objective.targets, moves);
+}
+
+/// Whether another value of a choice, on its own, would spoil the fit.
+bool is_tied(const Descent& descent, const Guess& best, size_t k) {
+  constexpr double spoiled = 2;
+  std::vector<Guess> others(descent.space().choices[k].values.size(), best);
+  for (size_t pick = 0; pick < others.size(); ++pick) others[pick].position.picks[k] = pick;
+  descent.settle(others);
+  return any_of(others, [&](const Guess& other) { return other.cost() > best.cost() + spoiled; });
+}
+
 double misses_of(const Guess& guess, const Guess::Goal& goal) {
   return std::sqrt(goal.objective.temperature_for(guess.figures));
 }
@@ -74,9 +95,12 @@ Fit fit(const Space& space, const Evidence& evidence, const FitOptions& options)
     Fit::Key& key = found.keys.back();
     key.is_free =
         space.is_named[k] || members[0].point[k] != 0 || (key.is_determined && !options.only_named);
+    key.is_tied = is_tied(best, k, members);
   }
-  for (size_t k = 0; k < space.choices.size(); ++k)
+  for (size_t k = 0; k < space.choices.size(); ++k) {
     found.keys.push_back(key_of(space.choices[k], k, members));
+    found.keys.back().is_tied = members.size() > 1 && is_tied(descent, best, k);
+  }
   return found;
 }
 

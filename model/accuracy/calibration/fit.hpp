@@ -24,6 +24,7 @@ struct Fit {
     std::optional<double> standard_error = std::nullopt;
     bool is_determined = true;
     bool is_at_a_bound = false;
+    bool is_tied = false;  ///< Its other values would not fit unless other keys made up for them.
   };
 
   std::vector<Key> keys;

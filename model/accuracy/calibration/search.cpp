@@ -10,6 +10,9 @@ namespace {
 constexpr double kSlight = 1;
 constexpr double kDecisive = 8;
 constexpr int64_t kStepsInARound = 4;
+/// Temperatures, which are the squares of the misses in units of the noise.
+constexpr double kGoodTemperature = 1.5;
+constexpr double kPoorTemperature = 4;
 
 std::vector<Guess> with_every_choice(const Guess& first, const std::vector<OpenChoice>& choices) {
   std::vector<Guess> guesses{first};
@@ -104,11 +107,24 @@ void give_rivals_their_own_slopes(const Descent& descent, std::vector<Guess>& gu
   }
 }
 
-std::vector<Mode> weighed(const std::vector<Guess>& guesses) {
-  std::vector<Mode> modes = mapped(guesses, [](const Guess& guess) {
-    return Mode{guess,
-                guess.time.objective.posterior(guess.surface, guess.position.point).log_volume -
-                    guess.cost_of(guess.time)};
+/// Where no prices explain the power with the choices that suit the time best, the power has a say
+/// in those choices. Gives whether that is so.
+bool let_power_vote(std::vector<Guess>& guesses) {
+  if (guesses[0].energy.objective.temperature < kGoodTemperature) return false;
+  double least = HUGE_VAL;
+  for (const Guess& guess : guesses)
+    least = std::min(least, guess.energy.objective.temperature_for(guess.figures));
+  for (Guess& guess : guesses) guess.energy.objective.temperature = least;
+  return true;
+}
+
+std::vector<Mode> weighed(const std::vector<Guess>& guesses, bool power_votes) {
+  std::vector<Mode> modes = mapped(guesses, [&](const Guess& guess) {
+    const auto evidence_for = [&](const Guess::Goal& goal) {
+      return goal.objective.posterior(guess.surface, guess.position.point).log_volume -
+             guess.cost_of(goal);
+    };
+    return Mode{guess, evidence_for(guess.time) + (power_votes ? evidence_for(guess.energy) : 0)};
   });
   std::stable_sort(modes.begin(), modes.end(),
                    [](const Mode& a, const Mode& b) { return a.weight > b.weight; });
@@ -154,8 +170,6 @@ bool is_determined(const Prior& prior, double deviation) {
 
 std::vector<Mode> modes_of(const Descent& descent, int64_t steps) {
   using Slopes = Descent::Slopes;
-  constexpr double good_fit = 1.5;
-  constexpr double poor_fit = 4;
   std::vector<Guess> guesses = with_every_choice(descent.first_guess(), descent.space().choices);
   descent.settle(guesses);
   bool has_looked_around = false;
@@ -165,9 +179,16 @@ std::vector<Mode> modes_of(const Descent& descent, int64_t steps) {
         !advance(descent, guesses, std::min(kStepsInARound, steps - taken)) && taken > 0;
     temper(guesses);
     const double temperature = guesses[0].time.objective.temperature;
-    if (is_stuck && (temperature < good_fit || std::exchange(has_looked_around, true))) break;
+    if (is_stuck && (temperature < kGoodTemperature || std::exchange(has_looked_around, true)))
+      break;
+    if (is_stuck && temperature > kPoorTemperature && descent.leap(guesses[0])) {
+      guesses.resize(1);
+      temper(guesses);
+      has_looked_around = false;
+    }
     // A key that did nothing at the start may matter by now.
-    const Slopes slopes = is_stuck && temperature > poor_fit ? Slopes::all : Slopes::that_matter;
+    const Slopes slopes =
+        is_stuck && temperature > kPoorTemperature ? Slopes::all : Slopes::that_matter;
     share_surface(descent.surface_at(guesses[0], guesses[0].time, slopes), guesses);
     if (taken == 0 || is_stuck) add_neighbouring_choices(descent, guesses);
     give_rivals_their_own_slopes(descent, guesses);
@@ -181,7 +202,8 @@ std::vector<Mode> modes_of(const Descent& descent, int64_t steps) {
   descent.improve(guesses, 2);
   sort_by_cost_of_time(guesses);
   temper(guesses);
-  return weighed(guesses);
+  const bool power_votes = let_power_vote(guesses);
+  return weighed(guesses, power_votes);
 }
 
 Guess centre_of(const Descent& descent, const std::vector<Mode>& modes) {

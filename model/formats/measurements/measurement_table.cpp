@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::string_view kVersionLine = "# gpnpu-measurements ";
 constexpr int64_t kMostMeasurements = 10'000;
+constexpr double kLargestFigure = 1e18;
 
 /// The column `family` groups networks for a fit, so the option of that name has another heading.
 std::string column_of(const WorkloadOption& option) {
@@ -133,6 +134,8 @@ Measurement with_figure(Measurement run, const Columns& columns, CsvRow row, siz
   const bool may_be_zero = run.is_of_a_part() || run.is_a_category();
   if (!value || *value < 0 || (*value == 0 && !may_be_zero))
     fail_at(column, "expected a positive number, not {}", quote(typed));
+  if (*value > kLargestFigure)
+    fail_at(column, "{} is over the limit of {:g}", quote(typed), kLargestFigure);
   if (parse_grouped_real(cell).value_or(*value) != *value)
     fail_at(column, "{} may be {} or {}; write one of those", quote(cell), *value,
             *parse_grouped_real(cell));
@@ -215,6 +218,23 @@ std::vector<Measurement> read_row(const CsvRow& row, const Columns& all, const s
   return mapped(figures, [&](size_t i) { return with_figure(run, all, row, i); });
 }
 
+bool names_the_workload(std::string_view title) {
+  return letters_and_digits(title) == "workload" || letters_and_digits(title) == "model";
+}
+
+/// A list of operators holds semicolons, which may outnumber the separators. So the heading tells
+/// them, or else this gives 0.
+char separator_of(std::string_view text) {
+  for (const std::string_view line : split(text.substr(0, kMiB), '\n')) {
+    for (const char separator : {',', ';', '|', '\t'}) {
+      const std::vector<std::string_view> titles = split(line, separator);
+      if (titles.size() > 1 && !starts_with(line, "# ") && any_of(titles, names_the_workload))
+        return separator;
+    }
+  }
+  return 0;
+}
+
 void check_guesses_agree(const std::vector<Measurement>& measurements) {
   std::map<std::pair<std::string, std::string>, double> values;
   for (const Measurement& m : measurements) {
@@ -248,15 +268,12 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
               quote(version), kMeasurementsVersion);
     }
   }
-  const auto names_the_workload = [](const std::string& title) {
-    return letters_and_digits(title) == "workload" || letters_and_digits(title) == "model";
-  };
   std::optional<Columns> columns;
   std::vector<Measurement> measurements;
   std::vector<Diagnostic> left_out;
   PointCheck points;
   int64_t rows = 0;
-  for_each_csv_row(text, file, [&](const CsvRow& row) {
+  const auto read = [&](const CsvRow& row) {
     const auto leave_out = [&](const char* what) {
       left_out.push_back(
           Diagnostic{"row-left-out",
@@ -279,12 +296,14 @@ std::vector<Measurement> parse_measurement_table(std::string_view text, const st
       append(measurements, read_row(row, *columns, file));
       points.see(row, *columns);
     }
-  });
+  };
+  for_each_csv_row(text, file, read, separator_of(text));
   points.finish(file);
   check_guesses_agree(measurements);
   if (measurements.empty())
     fail_at(file,
-            "expected a row of column names, as in 'workload,batch,fps', and a row for each run");
+            "expected a row of column names, as in 'workload,batch,fps', and a row for each run; a "
+            "post-ISS report must follow its workload");
   log_warnings(left_out);
   return measurements;
 }

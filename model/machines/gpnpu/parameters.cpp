@@ -33,8 +33,9 @@ void declare_array(Bindings<P>& table) {
             quantity("array.rows", Unit::count, "32", {"1", "1024"}, kPublished, "Rows of PEs"));
   table.add(&P::cols,
             quantity("array.cols", Unit::count, "32", {"1", "1024"}, kPublished, "Columns of PEs"));
-  table.add(&P::macs_per_pe, quantity("array.macs_per_pe", Unit::count, "16", {"1", "1024"},
-                                      kPublished, "int8 MAC lanes in a PE"));
+  table.add(&P::macs_per_pe,
+            by_design(quantity("array.macs_per_pe", Unit::count, "16", {"1", "1024"}, kPublished,
+                               "int8 MAC lanes in a PE")));
   table.add(&P::lrm, quantity("array.lrm", Unit::capacity, "4KiB", {"1B", "16MiB"}, kPublished,
                               "Local register memory of a PE"));
   table.add(&P::reserved_lrm,
