@@ -49,7 +49,11 @@ suites:
       The datasheet names neither the core nor the channels, so each figure stands beside the nearest of twelve
       such pairs. That checks only that the model can reach it. The 3x3 and 7x7 figures each led to a mechanism.
     table: qb_datasheet.csv
-    tolerance: {worst: 6%}
+    tolerance_by_kind:
+      1x1: {worst: 4%}
+      3x3: {worst: 5.5%}
+      5x5: {worst: 3%}
+      7x7: {worst: 3%}
   - title: GPNPU, QB datasheet's transfers
     use: fitted
     note: >-

@@ -58,9 +58,11 @@ TEST(AccuracyClaims, OfTheDram) {
 TEST(AccuracyClaims, OfTheGpnpu) {
   const std::string cycles =
       table_rows("reports/validation.md", "qc_u | yolo26n | cycles").at(0).at(5);
-  EXPECT_THAT(readme_row("GPNPU"),
-              AllOf(HasSubstr(cycles.substr(1) + " in cycles"),
-                    HasSubstr("within " + reported("GPNPU, QB datasheet", "Worst"))));
+  double worst = 0;
+  for (const std::string& cell : summary_of("GPNPU, QB datasheet", "Worst"))
+    worst = std::max(worst, std::stod(cell));
+  EXPECT_THAT(readme_row("GPNPU"), AllOf(HasSubstr(cycles.substr(1) + " in cycles"),
+                                         HasSubstr(fmt::format("within {:.2f}%", worst))));
 }
 
 TEST(AccuracyClaims, OfTheNpu) {

@@ -90,6 +90,15 @@ Measurement question_of(const Arguments& arguments) {
   return question;
 }
 
+SuggestOptions choices_for(const Arguments& arguments, double noise) {
+  if (!arguments.candidates.empty()) return {arguments.candidates, false, arguments.sizes, noise};
+  // They differ in what they stress: wide and depthwise convolutions, attention, and long vectors.
+  return {{"resnet18", "resnet50", "mobilenet_v2", "yolov8n", "yolo26n", "vit_base", "minilm_l6"},
+          true,
+          arguments.sizes,
+          noise};
+}
+
 }  // namespace
 
 Status calibrate_command(const Arguments& arguments) {
@@ -126,7 +135,7 @@ Status calibrate_command(const Arguments& arguments) {
   if (has_question) {
     const Suggestions found =
         suggest(calibration ? calibrated(config, *calibration) : config, question_of(arguments),
-                {arguments.candidates, arguments.sizes, noise}, workers_of(arguments));
+                choices_for(arguments, noise), workers_of(arguments));
     text += to_text(found);
     append(figures, figures_of(found));
     append(tables, {found.plan, found.ranking});

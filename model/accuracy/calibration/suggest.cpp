@@ -8,9 +8,6 @@
 namespace npusim {
 namespace {
 
-/// They differ in what they stress: wide and depthwise convolutions, attention, and long vectors.
-constexpr std::string_view kUsualCandidates =
-    "resnet18 resnet50 mobilenet_v2 yolov8n yolo26n vit_base minilm_l6";
 constexpr int64_t kUsualSizes[] = {8, 16, 32};
 
 /// A run that could be measured, with each of its figures in each member.
@@ -62,12 +59,8 @@ std::vector<std::optional<int64_t>> sides_of(const Config& config, const Suggest
 
 std::vector<Measurement> runs_to_try(const Measurement& question, const SuggestOptions& options) {
   std::vector<Measurement> runs;
-  std::vector<std::string> names = options.candidates;
-  if (names.empty()) {
-    runs.push_back(question);
-    for (const std::string_view name : split(kUsualCandidates, ' ')) names.emplace_back(name);
-  }
-  for (const std::string& name : names) {
+  if (options.tries_the_question) runs.push_back(question);
+  for (const std::string& name : options.candidates) {
     Measurement run;
     run.place = "--candidates";
     run.workload = name;

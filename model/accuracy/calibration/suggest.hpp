@@ -6,7 +6,8 @@
 namespace npusim {
 
 struct SuggestOptions {
-  std::vector<std::string> candidates;  ///< Workloads. If empty, a choice of the shipped ones.
+  std::vector<std::string> candidates;  ///< Workloads.
+  bool tries_the_question = false;      ///< Its own workload is a candidate too.
   std::vector<int64_t> sizes;           ///< Sides of the array. If empty, the usual ones.
   double noise = 0;
 };
