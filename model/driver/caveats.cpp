@@ -115,8 +115,8 @@ void add_caveats(Result& result, const Scenario& scenario) {
     note_bounds(result, graph);
     if (stream.workload.generation)
       result.notes.push_back(
-          fmt::format("A job of {} is a whole request. A run of its model alone gives the time to "
-                      "the first token and the tokens a second, of which none were validated.",
+          fmt::format("A job of {} is a whole request. A run of its model alone gives the time of "
+                      "each phase, of which none were validated.",
                       quote(stream.name)));
   }
   if (!streams.empty())

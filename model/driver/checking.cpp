@@ -53,9 +53,8 @@ CheckReport check(const Config& config, const Workload& workload) {
   const Machine& machine = machine_of(config);
   CheckReport report = at_place(workload.name, [&] {
     if (machine.check != nullptr && !workload.has_blocks()) return machine.check(config, workload);
-    return check_by_running(config, workload.generation && machine.decoder_facts != nullptr
-                                        ? planned(config, workload)
-                                        : workload);
+    return check_by_running(
+        config, machine.decoder_facts != nullptr ? planned(config, workload) : workload);
   });
   report.machine = config.name;
   report.workload = workload.name;

@@ -56,7 +56,7 @@ Table operators_of(const Workload& workload) {
          {"type", std::string(node.op->name)},
          {"shape", workload.batched_shape(node.outputs[0])},
          {"macs", workload.macs(node)},
-         {"parameters", parameters_of(graph, node) * node.block.times},
+         {"parameters", parameters_of(graph, node) * node.block.sets()},
          {"precision", node.precision ? Value(std::string(name_of(*node.precision))) : Value()}});
   }
   return table;
@@ -100,23 +100,33 @@ std::vector<Figure> model_figures(const Workload& workload) {
                              : std::vector<Figure>{};
 }
 
+std::string request_text(const Generation& asked) {
+  const LanguageModel& model = asked.model;
+  std::string before;
+  if (model.speech) before = fmt::format("{:g} s of sound, then ", model.speech->seconds());
+  if (asked.images > 0)
+    before = fmt::format("{} of {}, then ", counted(asked.images, "image"), to_text(asked.image));
+  const std::string after =
+      model.expert        ? ", and then " + counted(model.expert->steps, "denoising step")
+      : model.generates() ? ", and then " + counted(asked.generate, "decoding step")
+                          : "; the model generates nothing";
+  return fmt::format("{}a prompt of {}, which takes {} MACs{}", before,
+                     counted(asked.prompt_tokens(), "token"),
+                     with_commas(asked.macs_of(RequestPhase::prefill)), after);
+}
+
 std::string model_text(const Workload& workload) {
   const Generation& asked = *workload.generation;
   const LanguageModel& model = asked.model;
-  std::string text =
-      labelled("Model", fmt::format("{}: {}, {} of which {} hold keys, {} tokens in its vocabulary",
-                                    model.family, counted(model.layer_count(), "layer"),
-                                    counted(model.heads, "head"), model.key_heads,
-                                    with_commas(model.vocabulary)));
-  text += labelled(
-      "Request",
-      fmt::format("a prompt of {}, which takes {} MACs{}", counted(asked.prompt, "token"),
-                  with_commas(asked.prefill_macs()),
-                  model.generates() ? ", and then " + counted(asked.generate, "decoding step")
-                                    : "; the model generates nothing"));
+  std::string text = labelled(
+      "Model", fmt::format("{}: {} of width {}, {} tokens in its vocabulary", model.family,
+                           counted(model.decoder.layer_count(), "layer"),
+                           with_commas(model.decoder.hidden), with_commas(model.vocabulary)));
+  text += labelled("Request", request_text(asked));
   text += labelled("Graph", fmt::format("{}, in {}, with one layer of each kind",
-                                        asked.generate > 0 ? "the first decoding step"
-                                                           : "the prompt's last step",
+                                        model.expert         ? "a chunk of actions"
+                                        : asked.generate > 0 ? "the first decoding step"
+                                                             : "the prompt's last step",
                                         precisions_of(workload.graph, Precision::fp16)));
   if (const std::string formats = weight_formats_of(workload.graph, Precision::fp16);
       !formats.empty())

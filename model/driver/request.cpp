@@ -4,56 +4,44 @@
 
 #include "core/errors.hpp"
 #include "core/log.hpp"
+#include "driver/prefill_chunk.hpp"
 #include "driver/simulator.hpp"
 #include "io/text.hpp"
-#include "workloads/language_model.hpp"
+#include "workloads/route.hpp"
 
 namespace npusim {
 namespace {
 
-/// The elements that are live for one token in an MLP: its input, the residual and two hidden
-/// results.
-int64_t live_elements(const LanguageModel& model) {
-  return 2 * model.hidden + 2 * std::max(model.mlp_size, model.chosen_experts * model.expert_size);
-}
-
-/// The tokens whose MACs would take as long as one fetch of all weights.
-double tokens_to_hide_weights(const Generation& asked, const DecoderFacts& facts,
-                              Precision precision) {
-  const Graph step = asked.decoding_graph(0);
-  return storage_of(step, facts.precision).weights.real() / facts.read_rate /
-         (real(macs_of(step)) / facts.macs_a_second(precision));
-}
-
-/// The tokens in a prefill chunk: the least chunk, doubled while its activations fit on the chip.
-/// Every chunk fetches all weights, so where that would hold the chip up, the chunk is larger and
-/// its activations spill.
-int64_t chunk_for(const Generation& asked, const Config& config) {
-  const DecoderFacts facts = machine_of(config).decoder_facts(config);
-  const double margin = config.number("compiler.prefill_margin");
-  const int64_t largest = config.count("compiler.largest_prefill_chunk");
-  const Precision precision = asked.main_precision(facts.precision);
-  const Bytes each_token =
-      Bytes(asked.batch * live_elements(asked.model)) * activation_bytes(precision);
-  const double least = margin * tokens_to_hide_weights(asked, facts, precision);
-  int64_t tokens = config.count("compiler.least_prefill_chunk");
-  while (tokens < largest && (real(tokens) < least || each_token * (2 * tokens) <= facts.on_chip))
-    tokens *= 2;
-  return std::min(tokens, largest);
-}
-
 std::vector<Step> steps_of(const Generation& asked, int64_t chunk) {
   std::vector<int64_t> windows;
-  for (const LanguageModel::Layers& layers : asked.model.layers) windows.push_back(layers.window);
+  for (const generative::Layers& layers : asked.model.decoder.layers)
+    windows.push_back(layers.window());
+  const int64_t prompt = asked.prompt_tokens();
   // The last chunk ends the prompt, so it stands for no other.
-  const int64_t earlier = (asked.prompt - 1) / chunk;
-  std::vector<Step> steps;
+  const int64_t earlier = (prompt - 1) / chunk;
+  std::vector<Step> steps = asked.encoding_steps();
   for (const Sample& sample : samples_of(earlier, chunk, chunk, windows))
-    steps.push_back({true, chunk, sample.index * chunk, sample.times});
-  steps.push_back({true, asked.prompt - earlier * chunk, earlier * chunk});
-  for (const Sample& sample : samples_of(asked.generate, asked.prompt + 1, 1, windows))
-    steps.push_back({false, 1, asked.prompt + sample.index, sample.times});
+    steps.push_back({RequestPhase::prefill, chunk, sample.index * chunk, sample.times});
+  steps.push_back({RequestPhase::prefill, prompt - earlier * chunk, earlier * chunk});
+  for (const Sample& sample : samples_of(asked.generate, prompt + 1, 1, windows))
+    steps.push_back({RequestPhase::decode, 1, prompt + sample.index, sample.times});
+  append(steps, asked.denoising_steps());
   return steps;
+}
+
+/// The step that begins a request's loop: an action expert's first, or else the prompt's last,
+/// which has the weights of all decoding steps.
+size_t start_of_loop(const std::vector<Step>& steps) {
+  size_t first = steps.size() - 1;
+  while (steps[first].phase == RequestPhase::decode) --first;
+  return first;
+}
+
+bool has_nested_blocks_or_a_loop(const Graph& graph) {
+  return any_of(graph.nodes(), [](const Node& node) {
+    return node.block.times > 1 &&
+           (node.block.nest.size() > 1 || node.block.sets() < node.block.times);
+  });
 }
 
 }  // namespace
@@ -110,11 +98,23 @@ std::vector<Sample> samples_of(int64_t count, int64_t first, int64_t stride,
 
 Workload planned(const Config& config, Workload workload) {
   check_runs_blocks(config, workload);
-  if (!workload.generation) return workload;
+  if (!needs_planning(workload)) return workload;
+  const DecoderFacts facts = machine_of(config).decoder_facts(config);
+  const RoomForWeights room{facts.room_for_weights, facts.precision};
+  if (!workload.generation) {
+    workload.steps = route_through(workload.graph, room);
+    return workload;
+  }
   const Generation& asked = *workload.generation;
-  workload.steps = steps_of(asked, asked.chunk.value_or(chunk_for(asked, config)));
+  workload.steps = steps_of(asked, prefill_chunk_for(asked, config));
   workload.graph = graph_of(asked, workload.steps);
+  keep_loop_weights(workload.steps, start_of_loop(workload.steps), workload.graph, room);
   return workload;
+}
+
+bool needs_planning(const Workload& workload) {
+  return workload.steps.empty() &&
+         (workload.generation || has_nested_blocks_or_a_loop(workload.graph));
 }
 
 }  // namespace npusim

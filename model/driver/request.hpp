@@ -9,9 +9,10 @@ namespace npusim {
 /// batch is not in their shapes.
 void check_runs_blocks(const Config& config, const Workload& workload);
 
-/// A language model's workload with the steps that stand for its request on this chip. Any other
-/// workload stays as it is.
+/// The workload with its steps on this chip: those that stand for a generative model's request, or
+/// the route through nested blocks and loops. Any other workload stays as it is.
 Workload planned(const Config& config, Workload workload);
+bool needs_planning(const Workload& workload);
 
 /// One of a run of steps, and how many of them it stands for: those that are nearest to it.
 struct Sample {

@@ -31,19 +31,16 @@ class RequestReporter {
         sequences_(asked_.batch * result.machine.independent_cores) {}
 
   void report() {
-    const StepCost prefill = cost_of_phase(true);
-    const double first_token = seconds_of(prefill);
-    const char* const title = asked_.model.generates() ? "First token, ms" : "Answer, ms";
-    result_.headline = {{{"llm.ttft_ms", title, Style::number}, 1e3 * first_token},
-                        {{"llm.prompt_tokens_per_s", "Prompt tokens/s", Style::number},
-                         real(asked_.prompt * sequences_) / first_token}};
-    add_phase("prefill", fmt::format("Prefill of {}", counted(asked_.prompt, "token")), prefill,
-              least_reads_of(asked_.prompt, 0));
-    if (prefill.millijoules)
-      result_.figures.push_back(
-          datum("llm.prefill.energy_mj", *prefill.millijoules / real(asked_.batch)));
-    result_.figures.push_back(datum("llm.prefill.chunk", steps_[0].tokens));
+    for (const RequestPhase phase : {RequestPhase::encoder, RequestPhase::cross_cache}) {
+      if (const Step* step = first_step_of(phase))
+        add_phase(phase, title_of(*step), cost_of_phase(phase), least_reads_of(*step));
+    }
+    add_prefill();
     if (asked_.generate > 0) add_decoding();
+    if (asked_.model.expert) add_actions();
+    if (const auto& speech = asked_.model.speech)
+      result_.headline.push_back({{"llm.real_time_factor", "Real-time factor", Style::number},
+                                  result_.latency_seconds() / speech->seconds()});
     for (Figure& figure : counts_of(asked_, facts_.precision, result_.machine.independent_cores))
       (figure.field.style == Style::hidden ? result_.figures : result_.headline)
           .push_back(std::move(figure));
@@ -53,6 +50,19 @@ class RequestReporter {
   }
 
  private:
+  const Step* first_step_of(RequestPhase phase) const {
+    const auto found = std::find_if(steps_.begin(), steps_.end(),
+                                    [&](const Step& step) { return step.phase == phase; });
+    return found == steps_.end() ? nullptr : &*found;
+  }
+
+  std::string title_of(const Step& step) const {
+    if (step.phase == RequestPhase::cross_cache) return "Cache of the sound";
+    if (const auto& speech = asked_.model.speech)
+      return fmt::format("Encoder of {:g} s", speech->seconds());
+    return fmt::format("Tower on {} of {}", counted(asked_.images, "image"), to_text(asked_.image));
+  }
+
   void add(StepCost& cost, const Step& step, int64_t times) const {
     for (const Block& block : step.blocks)
       cost.add(result_.blocks.at(block.number), block.times * times);
@@ -62,10 +72,10 @@ class RequestReporter {
     add(cost, step, 1);
     return cost;
   }
-  StepCost cost_of_phase(bool is_prefill) const {
+  StepCost cost_of_phase(RequestPhase phase) const {
     StepCost cost;
     for (const Step& step : steps_) {
-      if (step.is_prefill == is_prefill) add(cost, step, step.times);
+      if (step.phase == phase) add(cost, step, step.times);
     }
     return cost;
   }
@@ -85,30 +95,65 @@ class RequestReporter {
     return {name, cycles.real() / total_of(cost.breakdown).real()};
   }
 
-  /// The least that a step must read: the weights that its tokens use, and the cache of `past`
-  /// tokens. Each core with a batch of its own reads both.
-  Bytes least_reads_of(int64_t tokens, int64_t past) const {
+  /// The least that a step must read: the weights that its tokens use, and its state. Each core
+  /// with a batch of its own reads both.
+  Bytes least_reads_of(const Step& step) const {
     // More tokens than this would choose no further expert.
     constexpr int64_t enough = 16'384;
     Generation shortened = asked_;
-    shortened.prompt = past;
-    std::vector<Step> steps{{past == 0, std::min(tokens, enough), past}};
-    const Storage storage = storage_of(graph_of(shortened, steps), facts_.precision);
+    Step own{step.phase, step.tokens, step.past};
+    if (step.phase == RequestPhase::prefill) {
+      shortened.images = 0;
+      shortened.prompt = 0;
+      own.tokens = std::min(own.tokens, enough);
+    }
+    const Storage storage = storage_of(shortened.graph_of_one(own), facts_.precision);
     return (storage.weights_read + storage.state) * result_.machine.independent_cores;
   }
 
+  void add_prefill() {
+    const int64_t tokens = asked_.prompt_tokens();
+    const StepCost prefill = cost_of_phase(RequestPhase::prefill);
+    add_phase(RequestPhase::prefill, "Prefill of " + counted(tokens, "token"), prefill,
+              least_reads_of({RequestPhase::prefill, tokens}));
+    if (prefill.millijoules)
+      result_.figures.push_back(
+          datum("llm.prefill.energy_mj", *prefill.millijoules / real(asked_.batch)));
+    result_.figures.push_back(
+        datum("llm.prefill.chunk", first_step_of(RequestPhase::prefill)->tokens));
+    if (asked_.model.expert) return;
+    const double encoding = seconds_of(cost_of_phase(RequestPhase::encoder)) +
+                            seconds_of(cost_of_phase(RequestPhase::cross_cache));
+    const char* const title = asked_.model.generates() ? "First token, ms" : "Answer, ms";
+    result_.headline = {
+        {{"llm.ttft_ms", title, Style::number}, 1e3 * (encoding + seconds_of(prefill))},
+        {{"llm.prompt_tokens_per_s", "Prompt tokens/s", Style::number},
+         real(tokens * sequences_) / seconds_of(prefill)}};
+  }
+
+  void add_actions() {
+    const Step& first = *first_step_of(RequestPhase::denoise);
+    const int64_t steps = asked_.model.expert.value().steps;
+    add_phase(RequestPhase::denoise, counted(steps, "denoising step"),
+              cost_of_phase(RequestPhase::denoise), least_reads_of(first) * steps);
+    const double seconds = result_.latency_seconds();
+    result_.headline = {
+        {{"llm.action.ms", "Chunk, ms", Style::number}, 1e3 * seconds},
+        {{"llm.action.chunks_per_s", "Chunks/s", Style::number}, real(sequences_) / seconds}};
+    result_.figures.push_back(datum("llm.action.cycles", result_.cycles.count()));
+  }
+
   void add_decoding() {
-    const Step& first = *std::find_if(steps_.begin(), steps_.end(),
-                                      [](const Step& step) { return !step.is_prefill; });
+    const Step& first = *first_step_of(RequestPhase::decode);
     const auto rate_at = [&](const Step& step) {
       return real(sequences_) / seconds_of(cost_of(step));
     };
-    const StepCost all = cost_of_phase(false);
+    const StepCost all = cost_of_phase(RequestPhase::decode);
     const double mean = real(sequences_ * asked_.generate) / seconds_of(all);
     const double limit =
-        real(sequences_) / add_phase("decode",
+        real(sequences_) / add_phase(RequestPhase::decode,
                                      fmt::format("Step with {}", counted(first.past + 1, "key")),
-                                     cost_of(first), least_reads_of(1, first.past));
+                                     cost_of(first), least_reads_of(first));
     append(result_.headline,
            {{{"llm.tokens_per_s", "Tokens/s", Style::number}, mean},
             {{"llm.sequence_tokens_per_s", "  each sequence",
@@ -124,8 +169,9 @@ class RequestReporter {
 
   /// Reports a phase, and gives the seconds that DDR needs for its `least` bytes. Fewer bytes count
   /// if the run read fewer, as it does when data stays on the chip.
-  double add_phase(const std::string& key, const std::string& title, const StepCost& cost,
+  double add_phase(RequestPhase phase, const std::string& title, const StepCost& cost,
                    Bytes least) {
+    const std::string key(name_of(phase));
     const Cycles cycles = total_of(cost.breakdown);
     const double limit = std::min(least, cost.ext_read).real() / facts_.read_rate;
     const auto [bound, share] = bound_of(cost);
@@ -139,7 +185,7 @@ class RequestReporter {
                      {"share_of_limit", limit / seconds_of(cost)}});
     const std::string prefix = fmt::format("llm.{}.", key);
     append(result_.figures,
-           {datum(prefix + "cycles", cycles.count()),
+           {datum(prefix + "cycles", cycles.count()), datum(prefix + "ms", 1e3 * seconds_of(cost)),
             datum(prefix + "ext_read_bytes", cost.ext_read.count()), datum(prefix + "bound", bound),
             datum(prefix + "limit_ms", 1e3 * limit),
             datum(prefix + "share_of_limit", limit / seconds_of(cost))});
@@ -161,7 +207,7 @@ class RequestReporter {
     table.is_detail = true;
     for (const Step& step : steps_) {
       const StepCost cost = cost_of(step);
-      table.add_row({{"phase", step.is_prefill ? "prefill" : "decode"},
+      table.add_row({{"phase", std::string(name_of(step.phase))},
                      {"tokens", step.tokens},
                      {"keys", step.past + step.tokens},
                      {"stands_for", step.times},
@@ -173,30 +219,39 @@ class RequestReporter {
     return table;
   }
 
-  std::string contexts_of(bool is_prefill) const {
+  std::string contexts_of(RequestPhase phase) const {
     std::vector<std::string> keys;
     for (const Step& step : steps_) {
-      if (step.is_prefill == is_prefill) keys.push_back(with_commas(step.past + step.tokens));
+      if (step.phase == phase) keys.push_back(with_commas(step.past + step.tokens));
     }
     const std::string last = keys.back();
     keys.pop_back();
     return keys.empty() ? last : join(keys, ", ") + " and " + last;
   }
 
-  std::vector<std::string> notes() const {
-    const int64_t chunk = steps_[0].tokens;
-    std::vector<std::string> all{fmt::format(
+  std::string note_on_sampling() const {
+    if (asked_.model.expert)
+      return "No time of a chunk was validated. One layer of each kind is simulated.";
+    const int64_t chunk = first_step_of(RequestPhase::prefill)->tokens;
+    const int64_t prompt = asked_.prompt_tokens();
+    return fmt::format(
         "No tokens a second were validated. The prompt goes in {}. Simulated are {}{}, each with "
         "one layer of a kind. "
         "Any other step counts as the nearest of those, which sums to a straight line between "
         "them.",
-        chunk == asked_.prompt
-            ? "one chunk"
-            : fmt::format("{} chunks of up to {}", with_commas(ceil_div(asked_.prompt, chunk)),
-                          counted(chunk, "token")),
-        chunk == asked_.prompt ? "that chunk" : "the chunks that end at " + contexts_of(true),
-        asked_.generate > 0 ? fmt::format(", and decoding with {} keys", contexts_of(false)) : "")};
-    if (asked_.model.experts > 0)
+        chunk == prompt ? "one chunk"
+                        : fmt::format("{} chunks of up to {}", with_commas(ceil_div(prompt, chunk)),
+                                      counted(chunk, "token")),
+        chunk == prompt ? "that chunk"
+                        : "the chunks that end at " + contexts_of(RequestPhase::prefill),
+        asked_.generate > 0
+            ? fmt::format(", and decoding with {} keys", contexts_of(RequestPhase::decode))
+            : "");
+  }
+
+  std::vector<std::string> notes() const {
+    std::vector<std::string> all{note_on_sampling()};
+    if (asked_.model.has_experts())
       all.emplace_back(
           "Each token is taken to choose its experts at random, all being equally likely. A step "
           "fetches as many as its tokens are then expected to use, and they share the tokens "
@@ -223,19 +278,31 @@ class RequestReporter {
 }  // namespace
 
 std::vector<Figure> counts_of(const Generation& asked, Precision fallback, int64_t batches) {
-  const Graph step = asked.decoding_graph(asked.prompt);
-  Storage storage = asked.storage(fallback);
-  storage.state = storage.state * batches;
+  const Storage storage = asked.storage(fallback);
+  const Bytes fixed = (storage.recurrent_state + asked.cross_cache(fallback)) * batches;
+  const Bytes state = storage.state * batches;
   std::vector<Figure> figures{
       datum("llm.family", asked.model.family),
-      datum("llm.parameters", parameters_of(step)),
+      datum("llm.parameters", parameters_of(asked.whole_graph())),
       datum("llm.prompt", asked.prompt),
       datum("llm.generate", asked.generate),
-      datum("llm.prefill.macs", asked.prefill_macs()),
-      {{"llm.dram_bytes", "DRAM needed", Style::bytes}, (storage.weights + storage.state).count()},
-      {{"llm.weight_bytes", "  weights", Style::bytes}, storage.weights.count()},
-      {{"llm.kv_cache_bytes", "  cache", Style::bytes}, storage.state.count()}};
-  if (asked.generate > 0) figures.push_back(datum("llm.decode.macs", macs_of(step)));
+      {{"llm.dram_bytes", "DRAM needed", Style::bytes}, (storage.weights_in_ddr + state).count()},
+      {{"llm.weight_bytes", "  weights", Style::bytes}, storage.weights_in_ddr.count()},
+      {{"llm.kv_cache_bytes", "  cache", Style::bytes}, (state - fixed).count()},
+      {{"llm.state_bytes", "  fixed state", fixed.zero() ? Style::hidden : Style::bytes},
+       fixed.count()}};
+  if (asked.images > 0)
+    append(figures, {datum("llm.images", asked.images), datum("llm.image", to_text(asked.image)),
+                     datum("llm.image_tokens", asked.images * asked.tokens_of_an_image())});
+  int64_t all = 0;
+  for (const RequestPhase phase :
+       {RequestPhase::encoder, RequestPhase::cross_cache, RequestPhase::prefill,
+        RequestPhase::decode, RequestPhase::denoise}) {
+    const int64_t macs = asked.macs_of(phase);
+    if (macs > 0) figures.push_back(datum(fmt::format("llm.{}.macs", name_of(phase)), macs));
+    all = checked_add(all, macs);
+  }
+  if (asked.model.expert) figures.push_back(datum("llm.action.macs", all));
   return figures;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "machines/machine.hpp"
-#include "workloads/language_model.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim {
 

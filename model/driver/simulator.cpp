@@ -7,6 +7,7 @@
 #include "driver/request.hpp"
 #include "driver/request_report.hpp"
 #include "driver/standing.hpp"
+#include "driver/weight_codings.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
 
@@ -78,9 +79,14 @@ Result run_as_it_is(const Config& config, const Workload& workload, Harness& har
 Result plan_and_run(const Config& config, const Workload& workload, Harness& harness,
                     Steering& steering) {
   check_runs_blocks(config, workload);
-  if (!workload.generation) return run_as_it_is(config, workload, harness, steering);
-  return run_as_it_is(config, at_place(workload.name, [&] { return planned(config, workload); }),
-                      harness, steering);
+  if (!needs_planning(workload) && !has_coded_weights(workload))
+    return run_as_it_is(config, workload, harness, steering);
+  Workload own = workload;
+  const std::vector<Diagnostic> unused = fit_codings_to(config, own);
+  own = at_place(workload.name, [&] { return planned(config, std::move(own)); });
+  Result result = run_as_it_is(config, own, harness, steering);
+  append(result.warnings, unused);
+  return result;
 }
 
 }  // namespace
@@ -175,9 +181,15 @@ Result run(const Config& config, const Scenario& scenario, Harness& harness) {
   check_runs_scenarios(config);
   Result result = at_place(scenario.files.empty() ? scenario.name : scenario.files[0], [&] {
     Scenario own = scenario;
-    for (Scenario::Stream& stream : own.streams)
+    std::vector<Diagnostic> unused;
+    for (Scenario::Stream& stream : own.streams) {
+      append(unused,
+             all_at("stream " + quote(stream.name), fit_codings_to(config, stream.workload)));
       stream.workload = planned(config, std::move(stream.workload));
-    return machine_of(config).run_scenario(config, own, harness);
+    }
+    Result scheduled = machine_of(config).run_scenario(config, own, harness);
+    append(scheduled.warnings, unused);
+    return scheduled;
   });
   add_caveats(result, scenario);
   finish_result(result, config);

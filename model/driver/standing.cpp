@@ -6,7 +6,7 @@
 #include "io/text.hpp"
 #include "machines/reporting.hpp"
 #include "patterns/patterns.hpp"
-#include "workloads/language_model.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim {
 namespace {
@@ -53,14 +53,15 @@ void warn_of_too_many_tokens(Result& result, const Workload& workload, const std
   if (!workload.generation) return;
   const Generation& asked = *workload.generation;
   const int64_t positions = asked.model.positions;
-  if (positions == 0 || asked.prompt + asked.generate <= positions) return;
+  if (positions == 0 || asked.prompt_tokens() + asked.generate <= positions) return;
   result.warnings.push_back(
       {"positions-exceeded",
-       fmt::format(
-           "the prompt of {}{} exceeds the {} positions of {} (max_position_embeddings)",
-           counted(asked.prompt, "token"),
-           asked.prompt > positions ? "" : ", with " + counted(asked.generate, "step") + ",",
-           with_commas(positions), whose),
+       fmt::format("the prompt of {}{} exceeds the {} positions of {} (max_position_embeddings)",
+                   counted(asked.prompt_tokens(), "token"),
+                   asked.prompt_tokens() > positions
+                       ? ""
+                       : ", with " + counted(asked.generate, "step") + ",",
+                   with_commas(positions), whose),
        "", "ask for fewer tokens"});
 }
 
@@ -75,7 +76,8 @@ void add_standing(Result& result, const Config& config, const Workload& workload
   // Independent kernels are never in memory together.
   if (result.machine.dram_capacity.zero() || workload.independent) return;
   const Storage storage = storage_on(config, workload);
-  warn_of_a_full_dram(result, storage.weights, storage.state * result.machine.independent_cores);
+  warn_of_a_full_dram(result, storage.weights_in_ddr,
+                      storage.state * result.machine.independent_cores);
 }
 
 void add_standing(Result& result, const Config& config, const Scenario& scenario) {
@@ -100,7 +102,7 @@ void add_standing(Result& result, const Config& config, const Scenario& scenario
   for (const Scenario::Stream& stream : scenario.streams) {
     const Storage own = storage_on(config, stream.workload);
     if (loaded.emplace(stream.workload.name, own.weights.count()).second)
-      all.weights += own.weights;
+      all.weights += own.weights_in_ddr;
     all.state += own.state;
   }
   warn_of_a_full_dram(result, all.weights, all.state);

@@ -25,11 +25,15 @@ void for_each_member(Options& options, Visit visit) {
   visit("kernels", options.kernels);
   visit("max_selected", options.max_selected);
   visit("group_size", options.group_size);
+  visit("sparsity", options.sparsities);
+  visit("compression", options.compressions);
   visit("cache_precision", options.cache);
   visit("prompt", options.prompt);
   visit("generate", options.generate);
   visit("prefill_chunk", options.prefill_chunk);
   visit("family", options.family);
+  visit("image", options.image);
+  visit("images", options.images);
 }
 
 /// Names may hold '=', and values never do.
@@ -104,6 +108,25 @@ void parse_into(std::vector<PrecisionRule>& rules, const WorkloadOption& option,
                         [](const PrecisionRule& rule) { return rule.pattern == "*"; });
 }
 
+void parse_into(std::vector<CodingRule>& rules, const WorkloadOption& option,
+                const std::string& text) {
+  const auto [pattern, value] =
+      name_and_value(has_part(text, "=") ? text : "*=" + text, option.form);
+  rules.push_back({pattern, 1.0});
+  if (option.key == "sparsity") {
+    rules.back().value = parse_sparsity(value);
+  } else {
+    rules.back().value = parse_compression(value);
+  }
+  std::stable_partition(rules.begin(), rules.end(),
+                        [](const CodingRule& rule) { return rule.pattern == "*"; });
+}
+
+void parse_into(std::optional<ImageSize>& size, const WorkloadOption& /*option*/,
+                const std::string& text) {
+  size = parse_image_size(text);
+}
+
 template <typename Value>
 bool holds_a_value(const std::optional<Value>& member) {
   return member.has_value();
@@ -137,6 +160,19 @@ ReadOptions parse_read_options(const TypedOptions& typed) {
     }
   });
   return options;
+}
+
+void refuse_unmatched(const PrecisionRule& rule) {
+  fail("--precision: no operator's name matches {}; 'gpnpu-sim info --layers' lists them",
+       quote(rule.pattern));
+}
+
+void refuse_unmatched(const CodingRule& rule) {
+  const auto* sparsity = std::get_if<Sparsity>(&rule.value);
+  fail("{}: {} matches no operator that multiplies by {}; 'gpnpu-sim info --layers' lists them",
+       sparsity != nullptr ? "--sparsity" : "--compression", quote(rule.pattern),
+       sparsity != nullptr ? fmt::format("{} or more weights for each output", sparsity->group)
+                           : "weights");
 }
 
 const WorkloadOption* first_option_for(WorkloadOption::Scope scope, const ReadOptions& options) {

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "formats/kernels/kernel_file.hpp"
-#include "graph/types.hpp"
+#include "graph/storage.hpp"
+#include "workloads/generative/model.hpp"
 #include "workloads/options.hpp"
 
 namespace npusim {
@@ -32,12 +33,16 @@ struct ReadOptions {
 
   /// As Node::group_size, for all integer weights.
   std::optional<int64_t> group_size;
-  std::optional<DataType> cache;  ///< The type of all state.
+  std::optional<DataType> cache;       ///< The type of all caches.
+  std::vector<CodingRule> sparsities;  ///< A later rule wins.
+  std::vector<CodingRule> compressions;
   // For a language model alone.
   std::optional<int64_t> prompt;
   std::optional<int64_t> generate;
   std::optional<int64_t> prefill_chunk;
   std::optional<std::string> family;
+  std::optional<ImageSize> image;
+  std::optional<int64_t> images;
 
   /// Inputs that an earlier reading of the file found to be weights.
   std::set<std::string> found_weights;
@@ -48,6 +53,10 @@ struct ReadOptions {
 constexpr std::string_view kNoWeights = "none";
 
 ReadOptions parse_read_options(const TypedOptions& typed);
+
+/// For a rule that applies to no operator.
+[[noreturn]] void refuse_unmatched(const PrecisionRule& rule);
+[[noreturn]] void refuse_unmatched(const CodingRule& rule);
 
 /// The first option that is given and has this scope, or null.
 const WorkloadOption* first_option_for(WorkloadOption::Scope scope, const ReadOptions& options);

@@ -13,12 +13,13 @@
 #include "formats/scalesim/scalesim.hpp"
 #include "formats/tflite/tflite_reader.hpp"
 #include "formats/trace/trace.hpp"
+#include "graph/state.hpp"
 #include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
 #include "patterns/normal_forms/normalize.hpp"
-#include "workloads/language_model.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim {
 namespace {
@@ -118,10 +119,7 @@ void apply_precision(Graph& graph, const PrecisionRule& rule) {
     impose_precision(graph, graph.id_of(node), rule.precision);
     matched = true;
   }
-  if (!matched) {
-    fail("--precision: no operator's name matches {}; 'gpnpu-sim info --layers' lists them",
-         quote(rule.pattern));
-  }
+  if (!matched) refuse_unmatched(rule);
 }
 
 /// For files without a known extension, such as pipes.
@@ -129,7 +127,8 @@ WorkloadFormat guess_format(std::string_view bytes, const std::string& path) {
   if (is_tflite(bytes)) return WorkloadFormat::tflite;
   const std::string start = lower(bytes.substr(0, 4 * kKiB));
   if (has_part(start, kTraceMagic)) return WorkloadFormat::trace;
-  if (has_part(start, "\"model_type\"")) return WorkloadFormat::model_config;
+  if (has_part(start, "\"model_type\"") || has_part(start, "\"input_features\""))
+    return WorkloadFormat::model_config;
   if (has_part(start, "ifmap")) return WorkloadFormat::scalesim;
   const std::string extension = extension_of(path);
   fail_at(
@@ -165,8 +164,9 @@ std::string hash_of(const Workload& workload) {
   if (const auto frames = workload.graph.stated_frames()) all += fmt::format("frames {}", *frames);
   if (const auto& asked = workload.generation) {
     all += fmt::format("{} {} {}", asked->prompt, asked->generate, asked->chunk.value_or(0));
-    for (const LanguageModel::Layers& layers : asked->model.layers)
-      all += fmt::format(" {}", layers.window);
+    for (const generative::Layers& layers : asked->model.decoder.layers)
+      all += fmt::format(" {}", layers.window());
+    if (!asked->encoding_steps().empty()) all += write_graph(asked->whole_graph());
   }
   return fingerprint(all);
 }
@@ -175,9 +175,8 @@ namespace {
 
 Workload model_in(std::string_view bytes, const std::string& path, const ReadOptions& options) {
   Workload workload = read_model_config(decode_text(bytes), path, options);
-  for (const PrecisionRule& rule : options.precisions) apply_precision(workload.graph, rule);
-  workload.generation
-      ->prefill_macs();  // Refuses an overflow here, where the message can name the file.
+  // Refuses an overflow here, where the message can name the file.
+  workload.generation->macs_of(RequestPhase::prefill);
   workload.hash = hash_of(workload);
   return workload;
 }
@@ -188,13 +187,29 @@ void refuse_options_of_models(const ReadOptions& options) {
          option->flag());
 }
 
+void apply_coding(Graph& graph, const CodingRule& rule) {
+  bool matched = false;
+  for (const Node& node : graph.nodes()) {
+    WeightCoding coding = node.coding;
+    if (!matches_glob(rule.pattern, node.name) || !apply_rule(rule, graph, node, coding)) continue;
+    graph.set_coding(graph.id_of(node), coding);
+    matched = true;
+  }
+  if (!matched) refuse_unmatched(rule);
+}
+
 void apply_storage(Graph& graph, const ReadOptions& options) {
   for (const Node& node : graph.nodes()) {
     if (options.group_size && multiplies(node) && graph.tensor(node.inputs[1]).is_constant())
       graph.set_group_size(graph.id_of(node), *options.group_size);
   }
+  for (const std::vector<CodingRule>* rules : {&options.sparsities, &options.compressions}) {
+    for (const CodingRule& rule : *rules) apply_coding(graph, rule);
+  }
   if (!options.cache) return;
-  const auto is_state = [&](TensorId id) { return graph.tensor(id).is_state; };
+  const auto is_state = [&](TensorId id) {
+    return graph.tensor(id).is_state && !is_recurrent_state(graph, id);
+  };
   if (!any_of(graph.inputs(), is_state))
     fail("--cache-precision: no input of the workload is a cache with rows in it");
   for (const TensorId input : graph.inputs()) {

@@ -84,7 +84,7 @@ bool mixes_first_axis(const Graph& graph, const Node& node) {
              (keeps(product.left, Role::m) && graph.tensor(node.inputs[1]).is_constant()));
   }
   return node.is(Family::indexed) || node.is(Family::recurrent) || node.is(Family::selection) ||
-         node.is(Family::custom) || node.is(Family::experts);
+         node.is(Family::custom) || node.is(Family::experts) || node.is(Family::scan);
 }
 
 }  // namespace
@@ -112,6 +112,10 @@ int64_t macs_of(const Graph& graph, const Node& node) {
     const Recurrence sizes = recurrence_of(graph.signature(node));
     return checked_mul(sizes.steps * sizes.batch,
                        graph.elements(node.inputs[1]) + graph.elements(node.inputs[2]));
+  }
+  if (node.is(Family::scan)) {
+    const Scan scan = scan_of(graph.signature(node));
+    return product(Shape{scan.state_elements(), scan.tokens, scan.reads() + 1});
   }
   if (node.is(Family::custom)) return saturate(std::round(graph.kernel_cost(node).total.macs));
   if (!node.is(Family::convolution)) return 0;
@@ -142,7 +146,7 @@ int64_t parameters_of(const Graph& graph) {
     for (const TensorId input : node.inputs) {
       const Tensor& tensor = graph.tensor(input);
       if (!tensor.is_constant() || counted[input]) continue;
-      total = checked_add(total, checked_mul(tensor.type.elements(), node.block.times));
+      total = checked_add(total, checked_mul(tensor.type.elements(), node.block.sets()));
       // Literals count at each use, as some files share them and others repeat them.
       counted[input] = !tensor.has_values();
     }
@@ -178,7 +182,9 @@ bool multiplies(const Operator& op) {
          op.family == Family::experts || op.family == Family::recurrent;
 }
 
-Precision precision_of(const Graph& graph, const Node& node, Precision fallback) {
+namespace {
+
+Precision stated_precision_of(const Graph& graph, const Node& node, Precision fallback) {
   if (node.precision) return *node.precision;
   const DataType data = graph.tensor(node.outputs[0]).type.data;
   if (multiplies(node)) {
@@ -191,6 +197,14 @@ Precision precision_of(const Graph& graph, const Node& node, Precision fallback)
   if (bits_of(data) == 16) return is_float(data) ? Precision::fp16 : Precision::int16;
   if (data == DataType::i8 || data == DataType::u8) return Precision::int8;
   return fallback;
+}
+
+}  // namespace
+
+Precision precision_of(const Graph& graph, const Node& node, Precision fallback) {
+  const Precision stated = stated_precision_of(graph, node, fallback);
+  // Eight bits would round away what one token adds to the state.
+  return node.is(Family::scan) && activation_bytes(stated) == 1 ? Precision::int16 : stated;
 }
 
 bool divides_an_input(const Graph& graph, int64_t frames, int64_t axis) {

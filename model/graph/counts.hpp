@@ -5,14 +5,15 @@
 namespace npusim {
 
 /// Dense multiply-adds of a convolution, padding taps included, of a matrix product or of a
-/// recurrent layer's gates, or those that a user's kernel states; otherwise 0.
+/// recurrent layer's gates, those on a linear attention's state, or those that a user's kernel
+/// states; otherwise 0.
 int64_t macs_of(const Graph& graph, const Node& node);
 /// The graph's MACs, with every repetition of its blocks.
 int64_t macs_of(const Graph& graph);
 
 /// Elements of the constants that a node reads.
 int64_t parameters_of(const Graph& graph, const Node& node);
-/// Counts a shared constant once, and a block's for each repetition.
+/// Counts a shared constant once, and a block's for each of its sets.
 int64_t parameters_of(const Graph& graph);
 
 /// Work for one output element of an elementwise node, with the savings that a constant operand
@@ -35,6 +36,7 @@ inline bool only_moves(const Node& node) {
 inline bool is_random(const Node& node) { return node.is_any({"RandomUniform", "RandomNormal"}); }
 
 /// The precision that was set for a node, or that its data types imply. Float32 gives `fallback`.
+/// A linear attention has at least 16 bits.
 Precision precision_of(const Graph& graph, const Node& node, Precision fallback);
 
 struct Batching {

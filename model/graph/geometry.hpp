@@ -74,6 +74,9 @@ std::vector<SliceAxis> slice_of(const Signature& node);
 std::vector<int64_t> padding_of(const Signature& node);
 Axes permutation_of(const Signature& node);
 
+/// The pixels that a GridSample reads for one point.
+int64_t taps_of_a_sample(const Signature& node);
+
 /// The sizes of an LSTM, a GRU or an RNN.
 struct Recurrence {
   int64_t steps = 1;
@@ -84,6 +87,27 @@ struct Recurrence {
   int64_t directions = 1;
 };
 Recurrence recurrence_of(const Signature& node);
+
+/// The sizes of a LinearAttention. Each head has a state S of `key_size` by `value_size`. A token
+/// decays S, adds the outer product of its key and its value, and reads S with its queries.
+struct Scan {
+  int64_t batch = 1;
+  int64_t tokens = 1;
+  int64_t heads = 1;
+  int64_t key_heads = 1;  ///< Neighbouring heads may share their keys, and their queries.
+  int64_t query_heads = 1;
+  int64_t key_size = 1;
+  int64_t value_size = 1;
+  int64_t decays = 0;      ///< Of a head at each token: none, one, or one for each row of S.
+  bool corrects = false;   ///< The delta rule: the value is less what S gives for the key.
+  bool has_state = false;  ///< As its fourth input. Otherwise S starts as zeros.
+
+  int64_t queries_of_a_head() const { return std::max<int64_t>(query_heads / heads, 1); }
+  /// The vectors by which a token reads S.
+  int64_t reads() const { return queries_of_a_head() + (corrects ? 1 : 0); }
+  int64_t state_elements() const { return product(Shape{batch, heads, key_size, value_size}); }
+};
+Scan scan_of(const Signature& node);
 
 /// A DFT or an STFT, as fast Fourier transforms of many lines.
 struct Transform {

@@ -7,6 +7,7 @@
 
 #include "graph/custom_kernel.hpp"
 #include "graph/operators.hpp"
+#include "graph/weight_format.hpp"
 
 namespace npusim {
 
@@ -46,11 +47,26 @@ struct BitWidths {
 
 constexpr int64_t kMostBits = 64;
 
-/// Blocks run in the order of their numbers. One that repeats is compiled once, and has other
-/// weights and other state each time.
+/// Runs the blocks within it several times.
+struct Repetition {
+  int64_t id = 0;
+  int64_t times = 1;
+  /// The turns of a loop have the same weights and state. Otherwise each has its own.
+  bool is_a_loop = false;
+};
+
+/// Blocks run in the order of their numbers. Each is compiled once, however often it runs.
 struct Block {
   int64_t number = 0;
-  int64_t times = 1;
+  int64_t times = 1;                  ///< In all.
+  std::vector<Repetition> nest = {};  ///< What it lies within, the outermost first.
+
+  /// How many sets of weights and state it has.
+  int64_t sets() const {
+    int64_t turns = 1;
+    for (const Repetition& around : nest) turns *= around.is_a_loop ? around.times : 1;
+    return times / turns;
+  }
 };
 
 struct Node {
@@ -73,6 +89,7 @@ struct Node {
   std::optional<int64_t> group_size = std::nullopt;
   /// The most bits that a stored weight has, or 0 if the precision alone decides.
   int64_t stored_bits = 0;
+  WeightCoding coding = {};
   Block block = {};
 
   /// False for a node with a user's kernel, even one that replaces the operator `type`.
@@ -106,7 +123,8 @@ class Graph {
   void set_bits(NodeId node, BitWidths bits) { nodes_[node].bits = bits; }
   void set_group_size(NodeId node, int64_t size) { nodes_[node].group_size = size; }
   void set_stored_bits(NodeId node, int64_t bits) { nodes_[node].stored_bits = bits; }
-  void set_block(NodeId node, Block block) { nodes_[node].block = block; }
+  void set_coding(NodeId node, const WeightCoding& coding) { nodes_[node].coding = coding; }
+  void set_block(NodeId node, Block block) { nodes_[node].block = std::move(block); }
   /// Only for an attribute that changes no shape.
   void set_attribute(NodeId node, Attribute value) {
     nodes_[node].attributes.set(std::move(value));

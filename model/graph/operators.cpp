@@ -195,6 +195,10 @@ void add_sequences_and_selections(Table& table) {
             {7, 3, 0});
   table.add("RNN", {3, 6}, rules::recurrent, "direction hidden_size layout", {1, 1, 0});
 
+  table.family(Family::scan);
+  table.add("LinearAttention", {3, 6}, rules::linear_attention,
+            "kv_num_heads q_num_heads update_rule");
+
   table.family(Family::selection);
   table.add("NonZero", {1, 1}, rules::non_zero, "bound");
   // The work to test one box against the box just kept: four bounds, two sides clamped at zero, the

@@ -23,6 +23,7 @@ enum class Family {
   resize,
   indexed,    ///< Addresses by the values of a tensor.
   recurrent,  ///< Loops over time.
+  scan,       ///< Carries a matrix of state from token to token.
   selection,  ///< The size of its result depends on the data, so it runs at an upper bound.
   spectral,   ///< Fourier transforms.
   custom,     ///< A user's kernel gives its cost.

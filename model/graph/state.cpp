@@ -26,6 +26,14 @@ bool reaches_an_output(const Graph& graph, TensorId start) {
   return false;
 }
 
+bool reaches_a_convolution(const Graph& graph, TensorId tensor, int joins_left = 1) {
+  return any_of(graph.tensor(tensor).consumers, [&](NodeId id) {
+    const Node& node = graph.node(id);
+    return node.is("Conv") || (joins_left > 0 && node.is("Concat") &&
+                               reaches_a_convolution(graph, node.outputs[0], joins_left - 1));
+  });
+}
+
 }  // namespace
 
 std::optional<Append> append_of(const Graph& graph, const Node& node) {
@@ -46,6 +54,15 @@ bool updates_in_place(const Graph& graph, const Node& node) {
 bool is_kept_in_place(const Graph& graph, TensorId output) {
   const Node* source = graph.producer(before_trimming(graph, output));
   return source != nullptr && append_of(graph, *source);
+}
+
+bool is_recurrent_state(const Graph& graph, TensorId state) {
+  if (const Node* source = graph.producer(state))
+    return source->is(Family::scan) ||
+           (source->is_any({"Slice", "Pad"}) && reaches_a_convolution(graph, source->inputs[0]));
+  return any_of(graph.tensor(state).consumers,
+                [&](NodeId id) { return graph.node(id).is(Family::scan); }) ||
+         reaches_a_convolution(graph, state);
 }
 
 int64_t private_bytes(const Tensor& tensor, Precision precision) {

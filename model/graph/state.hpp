@@ -18,6 +18,10 @@ bool updates_in_place(const Graph& graph, const Node& node);
 /// Whether an output is a cache that is appended to in place, and so needs no copy.
 bool is_kept_in_place(const Graph& graph, TensorId output);
 
+/// Whether state is that of a linear attention, or the last inputs of a convolution. Unlike a cache
+/// it has a fixed size, and every step renews it.
+bool is_recurrent_state(const Graph& graph, TensorId state);
+
 /// Bytes of one element of a tensor that no host sees. Float32 is stored in `precision`.
 int64_t private_bytes(const Tensor& tensor, Precision precision);
 

@@ -71,6 +71,20 @@ void impose_precision(Graph& graph, NodeId id, Precision precision) {
   graph.set_stored_bits(id, widens ? weight_bits(precision) : 0);
 }
 
+bool apply_rule(const CodingRule& rule, const Graph& graph, const Node& node,
+                WeightCoding& coding) {
+  const std::optional<TensorId> weights = weights_of(graph, node);
+  if (!weights || !multiplies(node)) return false;
+  const auto* sparsity = std::get_if<Sparsity>(&rule.value);
+  if (sparsity == nullptr) {
+    coding.compression = std::get<double>(rule.value);
+    return true;
+  }
+  if (weights_per_output(graph, node, *weights) < sparsity->group) return false;
+  coding.sparsity = *sparsity;
+  return true;
+}
+
 int64_t stored_bits_of(const Node& node, Precision precision) {
   const int64_t implied = weight_bits(precision);
   return node.stored_bits > 0 ? std::min(node.stored_bits, implied) : implied;
@@ -88,8 +102,14 @@ int64_t scales_of(const Node& node, Precision precision, int64_t k) {
 }
 
 Bytes stored_size(const Node& node, Precision precision, int64_t count, int64_t k) {
-  return Bytes(ceil_div(count * stored_bits_of(node, precision), 8) +
-               ceil_div(count, k) * scales_of(node, precision, k) * kScaleBytes);
+  const Sparsity& sparsity = node.coding.sparsity;
+  const int64_t outputs = ceil_div(count, k);
+  const int64_t bits = sparsity.is_dense()
+                           ? count * stored_bits_of(node, precision)
+                           : outputs * (kept_of(k, sparsity) * stored_bits_of(node, precision) +
+                                        ceil_div(k, sparsity.group) * sparsity.index_bits());
+  return Bytes(
+      ceil_div(bits + outputs * scales_of(node, precision, k) * node.coding.scale_bits, 8));
 }
 
 Bytes stored_size(const Graph& graph, const Node& node, TensorId constant, Precision precision) {
@@ -101,12 +121,22 @@ Bytes stored_size(const Graph& graph, const Node& node, TensorId constant, Preci
                      std::max<int64_t>(weights_per_output(graph, node, constant), 1));
 }
 
+double share_of_zeros_skipped(const Node& node, Sparsity lanes) {
+  if (node.coding.sparsity.is_dense() || !multiplies(node) || node.is(Family::recurrent)) return 0;
+  return 1 - share_of_macs_left(node.coding.sparsity, lanes);
+}
+
 Bytes stored_constants(const Graph& graph, const Node& node, Precision precision) {
   Bytes size;
   for (const TensorId input : node.inputs) {
     if (graph.tensor(input).is_constant()) size += stored_size(graph, node, input, precision);
   }
   return size;
+}
+
+void Storage::add_state(const Graph& graph, TensorId id, Bytes size) {
+  state += size;
+  if (is_recurrent_state(graph, id)) recurrent_state += size;
 }
 
 Storage storage_of(const Graph& graph, Precision fallback) {
@@ -117,12 +147,16 @@ Storage storage_of(const Graph& graph, Precision fallback) {
     const Node& reader = graph.node(tensor.consumers.back());
     const Precision precision = precision_of(graph, reader, fallback);
     if (tensor.is_state)
-      storage.state +=
-          Bytes(tensor.type.elements()) * private_bytes(tensor, precision) * reader.block.times;
+      storage.add_state(
+          graph, id,
+          Bytes(tensor.type.elements()) * private_bytes(tensor, precision) * reader.block.sets());
     if (!tensor.is_constant()) continue;
-    const Bytes size = stored_size(graph, reader, id, precision) * reader.block.times;
+    const Bytes size = stored_size(graph, reader, id, precision) * reader.block.sets();
     storage.weights += size;
-    storage.weights_read += Bytes(saturate(size.real() * share_that_is_read(graph, reader)));
+    const Bytes in_ddr =
+        size - (weights_of(graph, reader) == id ? saved_by_compression(reader, size) : Bytes());
+    storage.weights_in_ddr += in_ddr;
+    storage.weights_read += Bytes(saturate(in_ddr.real() * share_that_is_read(graph, reader)));
   }
   return storage;
 }

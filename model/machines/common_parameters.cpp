@@ -42,13 +42,15 @@ std::vector<Parameter> shared_ddr_parameters() {
 }
 
 std::vector<Parameter> prefill_parameters() {
-  return {
-      chosen("compiler.least_prefill_chunk", Unit::count, "32", "1", "65536",
-             "Tokens of a prompt in one step, at least; each step reads the whole cache"),
-      chosen("compiler.largest_prefill_chunk", Unit::count, "4096", "1", "65536",
-             "And at most. Where the two disagree, this one holds"),
-      chosen("compiler.prefill_margin", Unit::number, "4", "0", "64",
-             "A chunk grows until its MACs take this many times as long as its weights' fetch")};
+  return {chosen("compiler.least_prefill_chunk", Unit::count, "32", "1", "65536",
+                 "Tokens of a prompt in one step, at least; each step reads the whole cache"),
+          chosen("compiler.largest_prefill_chunk", Unit::count, "4096", "1", "65536",
+                 "And at most. Where the two disagree, this one holds"),
+          chosen("compiler.prefill_margin", Unit::number, "4", "0", "64",
+                 "No chunk is tried whose MACs take less than this many times its weights' fetch"),
+          chosen("compiler.prefill_traffic_price", Unit::number, "0.25", "0", "16",
+                 "Of larger chunks, the one wins whose time, plus this share of the time that its "
+                 "traffic keeps DDR busy, is least")};
 }
 
 void read_shared_ddr(const Config& config, DdrParameters& ddr) {
@@ -82,6 +84,10 @@ std::string_view overruled_by(const Config& config, std::string_view key) {
     if (config.text("multicore.mode") != "split") return "multicore.mode";
     return config.count("cores") == 1 ? "cores" : "";
   }
+  if (among("area.sparsity energy.sparsity"))
+    return config.text("array.sparsity") == "none" ? "array.sparsity" : "";
+  if (among("area.decompression energy.decompression"))
+    return config.flag("ddr.decompression") ? "" : "ddr.decompression";
   if (key == "energy.clock_at_7nm") return config.given("energy.clock") ? "energy.clock" : "";
   if (among("ddr.read_bandwidth ddr.write_bandwidth ddr.shared_bandwidth ddr.bandwidth "
             "ddr.efficiency"))

@@ -30,7 +30,16 @@ struct DecoderFacts {
   Precision precision = Precision::int8;           ///< Of float32 operators.
   Bytes on_chip;                                   ///< The memory for one batch's activations.
   double read_rate = 0;                            ///< The most bytes a second that DDR gives.
+  double sustained_rate = 0;                       ///< What it gives to a long stream.
   std::function<double(Precision)> macs_a_second;  ///< Of all cores, at their peak.
+  Bytes room_for_weights = {};                     ///< Of a loop.
+};
+
+/// What a chip makes of sparse and compressed weights.
+struct WeightSupport {
+  bool stores_sparse = false;  ///< It keeps only the weights that are not zero, with their indices.
+  Sparsity lanes = {};         ///< The sparsest weights whose zeros its MAC lanes skip.
+  bool decompresses = false;
 };
 
 /// What a user asks of the compiler in one run, and its answers.
@@ -79,6 +88,7 @@ struct Machine {
   std::vector<CategoryName> (*categories_of)(const Config&, bool is_scenario) = nullptr;
   /// Null where it runs no language models, and no blocks that repeat.
   DecoderFacts (*decoder_facts)(const Config&) = nullptr;
+  WeightSupport (*weight_support)(const Config&) = [](const Config&) { return WeightSupport(); };
 };
 
 }  // namespace npusim

@@ -52,11 +52,27 @@ int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes) {
   return macs;
 }
 
-std::vector<int64_t> executed_macs_of(const Workload& workload) {
+namespace {
+
+int64_t zeros_skipped_by(const Workload& workload, const Node& node, Sparsity lanes) {
+  const double share = share_of_zeros_skipped(node, lanes);
+  return share > 0 ? ceil_to_int(real(workload.macs(node)) * share) : 0;
+}
+
+}  // namespace
+
+int64_t zeros_skipped_in(const Workload& workload, Sparsity lanes) {
+  int64_t all = 0;
+  for (const Node& node : workload.graph.nodes()) all += zeros_skipped_by(workload, node, lanes);
+  return all;
+}
+
+std::vector<int64_t> executed_macs_of(const Workload& workload, Sparsity lanes) {
   std::vector<int64_t> macs = masked_macs_of(workload.graph);
   for (const Node& node : workload.graph.nodes()) {
     int64_t& own = macs[workload.graph.id_of(node)];
-    own = workload.macs(node) - own * workload.runs_of(node);
+    own = workload.macs(node) - own * workload.runs_of(node) -
+          zeros_skipped_by(workload, node, lanes);
   }
   return macs;
 }
@@ -97,16 +113,25 @@ std::string most_frequent_first(const std::vector<std::string_view>& names) {
 
 std::string weight_formats_of(const Graph& graph, Precision fallback, bool has_floats) {
   std::vector<std::string> formats;
+  std::vector<std::string> codings;
   for (const Node& node : graph.nodes()) {
     if (!multiplies(node) || !graph.tensor(node.inputs[1]).is_constant()) continue;
     const Precision asked = precision_of(graph, node, fallback);
     const Precision precision = has_floats ? asked : with_integers_alone(asked);
     const int64_t bits = stored_bits_of(node, precision);
     const int64_t group = group_size_of(node, precision);
+    if (!node.coding.sparsity.is_dense())
+      codings.push_back(to_text(node.coding.sparsity) + " sparse");
+    if (node.coding.compression < 1)
+      codings.push_back(fmt::format("compressed to {:g}", node.coding.compression));
     if (bits > 8 || (precision == Precision::int8 && bits == 8 && group == 0)) continue;
     formats.push_back(to_text(WeightFormat{precision, bits, group}));
   }
-  return most_frequent_first({formats.begin(), formats.end()});
+  std::vector<std::string> parts;
+  for (const std::vector<std::string>* kind : {&formats, &codings}) {
+    if (!kind->empty()) parts.push_back(most_frequent_first({kind->begin(), kind->end()}));
+  }
+  return join(parts, ", ");
 }
 
 void add_cells(std::vector<Cell>& cells, const std::string& prefix, const CycleCounts& counts) {

@@ -18,7 +18,8 @@ std::string leading_name(const Graph& graph, const std::vector<NodeId>& nodes);
 /// For the whole batch.
 int64_t macs_of(const Workload& workload, const std::vector<NodeId>& nodes);
 /// Each node's MACs, without the ones that a causal mask hides.
-std::vector<int64_t> executed_macs_of(const Workload& workload);
+std::vector<int64_t> executed_macs_of(const Workload& workload, Sparsity lanes);
+int64_t zeros_skipped_in(const Workload& workload, Sparsity lanes);
 int64_t masked_macs_of(const Workload& workload);
 /// "22 Concat, 11 Split", the most frequent first.
 std::string tally(const Graph& graph, const std::vector<NodeId>& nodes);

@@ -11,6 +11,7 @@ namespace npusim {
 // Each matcher starts at one characteristic node, and tries to grow its pattern around it.
 std::optional<Pattern> match_decode(const Graph& graph, const Node& top_k);
 std::optional<Pattern> match_attention(const Graph& graph, const Node& softmax);
+std::optional<Pattern> match_sampling(const Graph& graph, const Node& sum);
 std::optional<Pattern> match_group_norm(const Graph& graph, const Node& norm);
 std::optional<Pattern> match_axis_norm(const Graph& graph, const Node& anchor);
 std::optional<Pattern> match_activation(const Graph& graph, const Node& anchor);

@@ -9,15 +9,21 @@ namespace npusim {
 namespace {
 
 /// Larger patterns first, as they may hold smaller ones.
-constexpr std::array kMatchers{match_decode,    match_attention,  match_group_norm,
+constexpr std::array kMatchers{match_decode,    match_attention,  match_sampling, match_group_norm,
                                match_axis_norm, match_activation, match_rotary};
 
 }  // namespace
 
 std::string_view name_of(Pattern::Kind kind) {
-  constexpr std::array<std::string_view, 8> names{
-      "SiLU",       "GELU",      "layer norm", "RMS norm",
-      "group norm", "attention", "decode",     "rotary embedding"};
+  constexpr std::array<std::string_view, 9> names{"SiLU",
+                                                  "GELU",
+                                                  "layer norm",
+                                                  "RMS norm",
+                                                  "group norm",
+                                                  "attention",
+                                                  "decode",
+                                                  "rotary embedding",
+                                                  "deformable attention"};
   return names.at(static_cast<size_t>(kind));
 }
 

@@ -10,13 +10,23 @@ namespace npusim {
 /// Nodes that together are one known function, whether the file names it or spells it out. They are
 /// found by structure, never by name, and nothing outside reads their inner results.
 struct Pattern {
-  enum class Kind { silu, gelu, layer_norm, rms_norm, group_norm, attention, decode, rotary };
+  enum class Kind {
+    silu,
+    gelu,
+    layer_norm,
+    rms_norm,
+    group_norm,
+    attention,
+    decode,
+    rotary,
+    sampling
+  };
 
   Kind kind = Kind::silu;
   std::vector<NodeId> nodes;  ///< In the graph's order.
   /// An activation or a norm: its operand. Attention: query, key, value, then any masks.
   /// A decode: the score maps, then the other maps. A rotary embedding: its operand, then its
-  /// tables.
+  /// tables. A sampling: each level's map, then each level's points, then the weights.
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
 
@@ -47,6 +57,18 @@ struct Pattern {
     int64_t score_maps = 0;
     int64_t selected = 0;
   } decode;
+
+  struct Sampling {
+    int64_t levels = 1;
+    int64_t heads = 1;  ///< Times the graph's own batch.
+    int64_t channels = 1;
+    int64_t queries = 1;
+    int64_t points = 1;  ///< Of a query, on all levels.
+    int64_t pixels = 1;  ///< Of all levels.
+    int64_t taps = 1;    ///< Of a point.
+
+    int64_t samples() const { return heads * queries * points; }
+  } sampling;
 
   bool is_norm() const {
     return kind == Kind::layer_norm || kind == Kind::rms_norm || kind == Kind::group_norm;

@@ -19,6 +19,7 @@ TensorId Emitter::add(std::string_view type, std::vector<TensorId> inputs, Attri
     added.bits = node.bits;
     added.group_size = node.group_size;
     added.stored_bits = node.stored_bits;
+    added.coding = node.coding;
   }
   return graph_.node(graph_.add_node(std::move(added))).outputs[0];
 }

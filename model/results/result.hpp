@@ -127,8 +127,9 @@ struct Result {
   std::optional<double> deadline_chance;  ///< The share of members in which no job is late.
   std::string scope;                      ///< Qualifies the headline, as in "chip only".
   int64_t host_macs = 0;                  ///< MACs that the chip leaves to the host.
-  int64_t masked_macs = 0;  ///< MACs that the chip skips, as a causal mask hides their scores.
-  CycleCounts breakdown;    ///< Partitions `cycles`.
+  int64_t masked_macs = 0;    ///< MACs that the chip skips, as a causal mask hides their scores.
+  int64_t skipped_zeros = 0;  ///< And those that it skips as their weights are zero.
+  CycleCounts breakdown;      ///< Partitions `cycles`.
   /// Categories of the breakdown, each with the parts that add up to it.
   std::map<std::string, CycleCounts> parts;
   CycleCounts units;  ///< Each unit's busy time. The times may overlap.
@@ -159,7 +160,7 @@ struct Result {
   Statistics statistics;  ///< All that the hardware counted, summed over the jobs.
 
   double latency_seconds() const { return seconds(cycles, machine.clock); }
-  int64_t executed_macs() const { return workload.macs - host_macs - masked_macs; }
+  int64_t executed_macs() const { return workload.macs - host_macs - masked_macs - skipped_zeros; }
   double mac_utilization() const;
   /// The figure `timed_mac_share`, or 1 where nothing is left to a host.
   double timed_share() const;

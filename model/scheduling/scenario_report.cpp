@@ -5,6 +5,7 @@
 #include "machines/reporting.hpp"
 #include "scheduling/horizon.hpp"
 #include "scheduling/scenario_power.hpp"
+#include "scheduling/scenario_tokens.hpp"
 #include "technology/power_report.hpp"
 
 namespace npusim {
@@ -56,6 +57,7 @@ class ScenarioReporter {
     add_summary();
     ScenarioPower spent = power();
     add_streams(spent.millijoules_of_a_job);
+    add_tokens(result_.layers, run_.scenario, run_.schedule, jobs_done_by_stream());
     add_schedule();
     add_notes();
     add_dram(result_, config, chip_.ddr);
@@ -167,6 +169,7 @@ class ScenarioReporter {
       result_.workload.macs =
           checked_add(result_.workload.macs, checked_mul(workload.macs(), tallies_[i].jobs));
       result_.masked_macs += masked_macs_of(workload) * tallies_[i].jobs;
+      result_.skipped_zeros += zeros_skipped_in(workload, chip_.sparsity) * tallies_[i].jobs;
       append_once(precisions, precisions_of(workload.graph, chip_.precision));
     }
     result_.workload.precision = join(precisions, ", ");
@@ -195,6 +198,11 @@ class ScenarioReporter {
     if (proved_latency_)
       result_.figures.push_back(
           {{"latency_bound_ms", "Latency bound, ms", Style::number}, 1e3 * *proved_latency_});
+  }
+
+  std::vector<double> jobs_done_by_stream() const {
+    return mapped(sequence<size_t>(0, tallies_.size()),
+                  [&](size_t i) { return jobs_done_a_second(i); });
   }
 
   void add_streams(const std::vector<double>& millijoules) {
@@ -351,10 +359,8 @@ class ScenarioReporter {
   }
 
   ScenarioPower power() const {
-    const auto jobs_of_stream = [&](size_t stream) { return jobs_done_a_second(stream); };
     return power_of(run_, load_.jobs,
-                    {mapped(sequence<size_t>(0, tallies_.size()), jobs_of_stream),
-                     frames_done_a_second(), dram_use_a_second()});
+                    {jobs_done_by_stream(), frames_done_a_second(), dram_use_a_second()});
   }
 
   Result& result_;

@@ -140,6 +140,10 @@ void CompiledScenario::Network::finish(const Workload& workload, std::vector<Blo
                                        const ChipFacts& chip) {
   route = route_of(workload, std::move(blocks));
   course = course_along(route, courses);
+  for (const Step& step : route) {
+    for (const Block& block : step.blocks)
+      first_token += step.phase < RequestPhase::decode ? step.times * block.times : 0;
+  }
   // One refresh more or less then changes a job's time by 0.2% at most.
   constexpr double least_refreshes = 500;
   const std::shared_ptr<const DramDevice>& device = chip.ddr.device;

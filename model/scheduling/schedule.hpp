@@ -20,6 +20,7 @@ struct ChipFacts {
   Precision precision = Precision::int8;  ///< Of float32 operators.
   Bytes ocm = {};                         ///< Of a core.
   bool keeps_weights = false;             ///< In the OCM, between frames.
+  Sparsity sparsity = {};                 ///< That its MAC lanes use.
 };
 
 struct CompiledScenario {
@@ -43,7 +44,8 @@ struct CompiledScenario {
     std::map<int64_t, Part> parts = {};  ///< By the numbers of their blocks.
     std::vector<Step> route = {};        ///< The order in which a job runs the parts.
     // Of a whole job.
-    int64_t length = 0;  ///< In runs of a part.
+    int64_t length = 0;       ///< In runs of a part.
+    int64_t first_token = 0;  ///< The runs after which a language model has its first token.
     int64_t team_size = 1;
     Cycles alone = {};
     double steps = 0;  ///< Of all its cores' loops.
@@ -117,6 +119,7 @@ struct ScheduledJob {
   std::vector<Stint> stints = {};
   int64_t position = 0;   ///< On its network's route.
   Bookmark reached = {};  ///< Within the part at `position`.
+  Cycles first_token = {};
   bool is_finished = false;
   Bytes ddr = {};           ///< Read and written.
   Bytes lost_weights = {};  ///< Resident weights that it had to fetch again.

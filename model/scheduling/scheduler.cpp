@@ -292,6 +292,8 @@ void Scheduler::move_on(size_t job, Bookmark reached) {
   const bool is_part_done = !(reached < part_of(job).end);
   record.reached = is_part_done ? Bookmark() : reached;
   record.position += is_part_done ? 1 : 0;
+  if (is_part_done && record.position == scenario_.network_of(record.stream).first_token)
+    record.first_token = clock_.now();
   record.is_finished = record.position == scenario_.network_of(record.stream).length;
   if (record.is_finished || seats_[record.stints.back().cores[0]].is_stopping)
     return end_stint(job);

@@ -42,6 +42,11 @@ const std::vector<WorkloadOption>& workload_options() {
        Sweep::fixed, 1},
       {"group_size", Kind::size, "N", "Integer weights that share a scale; 0 for a whole channel's",
        Scope::all, Sweep::varies, 0, limits::kGroupSize},
+      {"sparsity", Kind::words, "[GLOB=]N:M",
+       "At most N of every M weights are not zero, in all operators or those that match",
+       Scope::all, Sweep::varies},
+      {"compression", Kind::words, "[GLOB=]R",
+       "The share of the weights' bytes that a lossless coder leaves", Scope::all, Sweep::varies},
       among({"int8", "fp16"},
             {"cache_precision", Kind::word, "P", "int8 or fp16, for a cache of keys and values",
              Scope::caches, Sweep::varies}),
@@ -53,7 +58,11 @@ const std::vector<WorkloadOption>& workload_options() {
        "Tokens of the prompt in one step, in place of the compiler's choice",
        Scope::language_models, Sweep::varies, 1, limits::kTokens},
       {"family", Kind::word, "NAME", "The model_type that an unknown one follows",
-       Scope::language_models}};
+       Scope::language_models},
+      {"image", Kind::word, "WxH", "An image of this many pixels stands before the prompt",
+       Scope::language_models, Sweep::varies},
+      {"images", Kind::count, "N", "How many images, or a policy's cameras; 1 with --image",
+       Scope::language_models, Sweep::varies, 0, limits::kImages}};
   return all;
 }
 

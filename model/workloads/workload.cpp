@@ -2,31 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <map>
 #include <set>
 
 #include "core/containers.hpp"
-#include "workloads/language_model.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim {
 namespace {
-
-/// The nodes of each block. A block that only reshapes has no work, and joins a neighbour.
-std::vector<std::pair<Block, std::vector<NodeId>>> blocks_of(const Graph& graph) {
-  std::map<int64_t, std::vector<NodeId>> by_number;
-  for (const Node& node : graph.nodes()) by_number[node.block.number].push_back(graph.id_of(node));
-  std::vector<std::pair<Block, std::vector<NodeId>>> blocks;
-  bool last_has_work = true;
-  for (const auto& [number, nodes] : by_number) {
-    const bool has_work =
-        any_of(nodes, [&](NodeId id) { return !graph.node(id).is(Family::reshape); });
-    if (blocks.empty() || (has_work && last_has_work)) blocks.emplace_back();
-    last_has_work = has_work || (last_has_work && !blocks.back().second.empty());
-    if (has_work) blocks.back().first = graph.node(nodes[0]).block;
-    append(blocks.back().second, nodes);
-  }
-  return blocks;
-}
 
 /// Each repetition takes the last one's result in place of an input of the same shape, so the host
 /// sees neither.
@@ -44,7 +28,7 @@ void hand_on_between_repetitions(Graph& graph) {
   }
 }
 
-Job job_of_block(const Workload& workload, Block block, const std::vector<NodeId>& nodes) {
+Job job_of_block(const Workload& workload, const Block& block, const std::vector<NodeId>& nodes) {
   const Graph& graph = workload.graph;
   const std::set<NodeId> members(nodes.begin(), nodes.end());
   const auto is_member = [&](NodeId id) { return members.count(id) > 0; };
@@ -80,6 +64,36 @@ Job job_of_block(const Workload& workload, Block block, const std::vector<NodeId
   return job;
 }
 
+/// A job for each block that the route visits. Where a loop keeps its weights, a block may have
+/// two.
+std::vector<Job> jobs_of_blocks(const Workload& workload) {
+  std::map<int64_t, std::pair<int64_t, LoopWeights>> visits;
+  for (const Step& step : workload.steps) {
+    for (const Block& block : step.blocks) {
+      auto& [times, weights] = visits[block.number];
+      times = checked_add(times, checked_mul(step.times, block.times));
+      weights = step.weights;
+    }
+  }
+  std::vector<Job> jobs;
+  for (const auto& [block, nodes] : blocks_of(workload.graph)) {
+    Job job = job_of_block(workload, block, nodes);
+    if (const auto first = visits.find(block.number + kFirstTurn); first != visits.end()) {
+      jobs.push_back(job);
+      jobs.back().block = {first->first, first->second.first};
+      jobs.back().weights = first->second.second;
+      jobs.back().other_runs = block.times - first->second.first;
+      job.other_runs = first->second.first;
+    }
+    if (const auto own = visits.find(block.number); own != visits.end()) {
+      job.block = {block.number, own->second.first};
+      job.weights = own->second.second;
+    }
+    jobs.push_back(std::move(job));
+  }
+  return jobs;
+}
+
 /// A text that is equal for graphs which differ only in names.
 std::string structure_of(const Graph& graph) {
   std::string all;
@@ -95,6 +109,7 @@ std::string structure_of(const Graph& graph) {
                    node.precision ? name_of(*node.precision) : "", node.bits.input,
                    node.bits.weight, node.bits.output, node.turn, node.group_size.value_or(-1),
                    node.stored_bits);
+    all += to_attributes(node.coding);
     for (const Attribute& attribute : node.attributes)
       fmt::format_to(out, " {}={}[{}]", attribute.name, attribute.word,
                      fmt::join(attribute.numbers, ","));
@@ -114,6 +129,12 @@ void find_twins(std::vector<Job>& jobs) {
 
 }  // namespace
 
+std::string_view name_of(RequestPhase phase) {
+  constexpr std::array<std::string_view, 5> names{"encoder", "cross_cache", "prefill", "decode",
+                                                  "denoise"};
+  return names.at(static_cast<size_t>(phase));
+}
+
 int64_t Workload::batch() const {
   return generation ? generation->batch : checked_mul(copies, frames_of(graph));
 }
@@ -124,11 +145,24 @@ bool Workload::has_blocks() const {
   });
 }
 
+std::vector<std::pair<Block, std::vector<NodeId>>> blocks_of(const Graph& graph) {
+  std::map<int64_t, std::vector<NodeId>> by_number;
+  for (const Node& node : graph.nodes()) by_number[node.block.number].push_back(graph.id_of(node));
+  std::vector<std::pair<Block, std::vector<NodeId>>> blocks;
+  bool last_has_work = true;
+  for (const auto& [number, nodes] : by_number) {
+    const bool has_work =
+        any_of(nodes, [&](NodeId id) { return !graph.node(id).is(Family::reshape); });
+    if (blocks.empty() || (has_work && last_has_work)) blocks.emplace_back();
+    last_has_work = has_work || (last_has_work && !blocks.back().second.empty());
+    if (has_work) blocks.back().first = graph.node(nodes[0]).block;
+    append(blocks.back().second, nodes);
+  }
+  return blocks;
+}
+
 std::vector<Job> jobs_of(const Workload& workload) {
-  if (workload.has_blocks())
-    return mapped(blocks_of(workload.graph), [&](const auto& block) {
-      return job_of_block(workload, block.first, block.second);
-    });
+  if (workload.has_blocks()) return jobs_of_blocks(workload);
   const Graph& graph = workload.graph;
   std::vector<NodeId> leader = sequence<NodeId>(0, count_of(graph.nodes()));
   std::vector<Job> jobs;

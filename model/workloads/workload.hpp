@@ -20,13 +20,28 @@ struct UnreadOperator {
 
 struct Generation;
 
-/// One pass through a language model, and how many of a request's passes it stands for.
+/// The weights of a loop that keeps them on the chip.
+struct LoopWeights {
+  Bytes size = {};            ///< Zero outside such a loop.
+  bool have_arrived = false;  ///< False in the first turn, which fetches them.
+};
+
+/// Added to the number of a block in such a first turn, if later turns run the block too.
+constexpr int64_t kFirstTurn = int64_t{1} << 40;
+
+/// The parts of a request to a generative model, in their order.
+enum class RequestPhase { encoder, cross_cache, prefill, decode, denoise };
+std::string_view name_of(RequestPhase phase);
+
+/// One pass through some blocks, and how many such passes it stands for. Only a generative model's
+/// steps have a phase and tokens.
 struct Step {
-  bool is_prefill = false;
+  RequestPhase phase = RequestPhase::decode;
   int64_t tokens = 1;  ///< Of each sequence.
   int64_t past = 0;    ///< Earlier tokens of each sequence.
   int64_t times = 1;
   std::vector<Block> blocks = {};  ///< In their order, with their repetitions in one such pass.
+  LoopWeights weights = {};
 };
 
 /// A graph, and how often one invocation runs it.
@@ -43,9 +58,10 @@ struct Workload {
   std::vector<Diagnostic> notices;
   /// Operators left out of the graph because the machine's host runs them.
   std::vector<UnreadOperator> unread = {};
-  /// Set for a language model. After reading, the graph is a single step. Before a machine runs it,
-  /// the graph is rebuilt to hold all the `steps` that stand for the request.
+  /// Set for a generative model. After reading, the graph is a sample of it. Before a machine runs
+  /// it, the graph is rebuilt to hold all the `steps` that stand for the request.
   std::shared_ptr<const Generation> generation = nullptr;
+  /// The order in which the blocks run. Planning for a chip sets it.
   std::vector<Step> steps = {};
 
   int64_t batch() const;
@@ -75,13 +91,24 @@ struct Job {
   Workload workload;
   std::vector<NodeId> source_nodes;  ///< For each of its nodes, the one in the whole workload.
   Block block = {};                  ///< In the job's own graph nothing repeats.
+  LoopWeights weights = {};
+  int64_t other_runs = 0;  ///< Of the same block, in the job of its loop's other turns.
   /// For an independent kernel: the first earlier job that differs from it only in names, if any.
   std::optional<size_t> twin = std::nullopt;
 
+  /// Its part of an amount that is for all runs of its block.
+  int64_t own_part(int64_t amount) const {
+    return scaled(amount, block.times, block.times + other_runs);
+  }
+  /// What follows the name of each of its layers.
+  const char* suffix() const { return block.number >= kFirstTurn ? " (first turn)" : ""; }
   std::vector<NodeId> in_source(const std::vector<NodeId>& nodes) const {
     return mapped(nodes, [&](NodeId id) { return source_nodes[id]; });
   }
 };
+
+/// The nodes of each block. A block that only reshapes has no work, and joins a neighbour.
+std::vector<std::pair<Block, std::vector<NodeId>>> blocks_of(const Graph& graph);
 
 /// A network is one job, or one for each of its blocks. Each connected part of a list of
 /// independent kernels is one.

@@ -5,7 +5,7 @@
 #include "io/text.hpp"
 #include "support/decoders.hpp"
 #include "support/helpers.hpp"
-#include "workloads/language_model.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim {
 namespace {
@@ -24,12 +24,12 @@ TypedOptions asking(const std::map<std::string, std::string>& values) {
 /// "3 in 16" for three layers with a window of 16.
 std::string layers_with(const std::string& keys) {
   const Workload workload = model_from(small_model(keys));
-  return join(mapped(workload.generation->model.layers,
-                     [](const LanguageModel::Layers& alike) {
+  return join(mapped(workload.generation->model.decoder.layers,
+                     [](const generative::Layers& alike) {
                        return fmt::format(
                            "{}{}{}", alike.count,
-                           alike.window > 0 ? fmt::format(" in {}", alike.window) : "",
-                           alike.has_experts ? " of experts" : "");
+                           alike.window() > 0 ? fmt::format(" in {}", alike.window()) : "",
+                           alike.feed_forward.experts > 0 ? " of experts" : "");
                      }),
               ", ");
 }
@@ -70,7 +70,7 @@ TEST(ModelConfigs, CountsEqualThoseOfPyTorch) {
     const Workload prompt =
         model_from(counts.config, asking({{"prompt", "128"}, {"generate", "0"}}));
     EXPECT_EQ(prompt.macs(), counts.prefill);
-    EXPECT_EQ(prompt.generation->prefill_macs(), counts.prefill);
+    EXPECT_EQ(prompt.generation->macs_of(RequestPhase::prefill), counts.prefill);
     EXPECT_EQ(prompt.generation->storage(Precision::fp16).state,
               Bytes(128 * counts.cache_of_a_token));
   }
@@ -140,7 +140,7 @@ TEST(ModelConfigs, OtherHeadsGenerateNothing) {
     const Workload model = model_from(text, asking({{"batch", "2"}}));
     EXPECT_EQ(parameters_of(model.graph), parameters) << keys;
     EXPECT_EQ(model.generation->generate, 0);
-    EXPECT_EQ(model.generation->prefill_macs(), model.macs());
+    EXPECT_EQ(model.generation->macs_of(RequestPhase::prefill), model.macs());
     EXPECT_THAT(refusal([&] {
                   model_from(text, asking({{"generate", "1"}}));
                 }),
@@ -248,7 +248,9 @@ TEST(ModelConfigs, AFamilyModelsOrRefusesEachKeyOfStructure) {
                                 "moe_loss_weight": 0.1, "image_token_index": 7)")
                 .hash,
             model_from(small_model()).hash);
-  EXPECT_EQ(read_as("qwen3_moe", experts).generation->model.expert_size, 512);
+  EXPECT_EQ(
+      read_as("qwen3_moe", experts).generation->model.decoder.layers[0].feed_forward.expert_size,
+      512);
   EXPECT_EQ(parameters_of(read_as("mistral", R"("attention_bias": true)").graph),
             parameters_in(small_model(R"("attention_bias": true)")));
   EXPECT_THAT(
@@ -326,7 +328,9 @@ TEST(Blocks, AreRefusedWhereTheyCannotRepeat) {
   for (const auto& [lines, message] : std::vector<std::pair<std::string, std::string>>{
            {"repeat 2\ny = Relu(x)", "has no 'end'"},
            {"y = Relu(x)\nend", "has no 'repeat'"},
-           {"repeat 2\nrepeat 2\ny = Relu(x)\nend\nend", "do not nest"},
+           {"loop 1000\nrepeat 1000\ny = Relu(x)\nend\nend", "more often than the limit"},
+           {"loop 2\nrepeat 2\na = Relu(x)\nend\ny = MatMul(a, f32[8,4])\nend",
+            "'y' is 1x4, and its block reads nothing of that shape"},
            {"repeat 0\ny = Relu(x)\nend", "'repeat' must be from 1"},
            {"repeat 2\ny = MatMul(x, f32[8,4])\nend",
             "'y' is 1x4, and its block reads nothing of that shape"},

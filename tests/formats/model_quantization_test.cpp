@@ -2,7 +2,7 @@
 #include "formats/trace/trace.hpp"
 #include "support/decoders.hpp"
 #include "support/helpers.hpp"
-#include "workloads/language_model.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim {
 namespace {
@@ -51,8 +51,9 @@ TEST_F(QuantizedModels, AnExclusionWinsAndThenTheFirstOverride) {
   EXPECT_EQ(savings(keys),
             saved(3 * kAttention) + saved(3 * kMlpMatrix, 8) + saved(2 * 3 * kMlpMatrix, 2, 64));
   const Workload model = read(keys);
-  EXPECT_THAT(mapped(model.generation->model.layers, [](const auto& kind) { return kind.count; }),
-              ElementsAre(1, 1, 2));
+  EXPECT_THAT(
+      mapped(model.generation->model.decoder.layers, [](const auto& kind) { return kind.count; }),
+      ElementsAre(1, 1, 2));
   EXPECT_THAT(write_trace(model),
               AllOf(HasSubstr("layers.2.mlp.up_proj"), HasSubstr("stored_bits=2")));
 }

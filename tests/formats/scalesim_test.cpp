@@ -26,10 +26,16 @@ TEST(ScaleSim, FollowsItsConventions) {
   EXPECT_EQ(topology(kHeader + std::string("Batch Size,\nc,8,8,1,1,4,2,1,3,")).macs(), 3 * 128 * 4);
 }
 
-TEST(ScaleSim, ReadsGemmsAndSaysWhatItIgnores) {
+TEST(ScaleSim, ReadsGemmsWithTheirSparsity) {
   const Workload list = topology("Layer Name, M, N, K, Sparsity,\ng, 3, 5, 16, 3:4,");
   EXPECT_EQ(list.macs(), 240);
-  EXPECT_THAT(list.notices, ElementsAre(Says("sparsity")));
+  EXPECT_EQ(to_text(list.graph.node(0).coding.sparsity), "3:4");
+  EXPECT_THAT(list.notices, testing::IsEmpty());
+  EXPECT_EQ(topology("Layer Name, M, N, K,\ng, 3, 5, 16, 3:4,").hash, list.hash);
+  EXPECT_EQ(topology("Layer Name, M, N, K, Sparsity,\ng, 3, 5, 16, 1:1,").hash,
+            topology("Layer Name, M, N, K,\ng, 3, 5, 16,").hash);
+  EXPECT_THAT(refusal([] { topology("Layer Name, M, N, K, Sparsity,\ng, 3, 5, 16, 5:4,"); }),
+              AllOf(HasSubstr("sparsity"), HasSubstr("'5:4'")));
 }
 
 TEST(ScaleSim, ReadsTheSameAsPeopleSaveIt) {

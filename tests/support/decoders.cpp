@@ -1,5 +1,7 @@
 #include "support/decoders.hpp"
 
+#include "io/text.hpp"
+
 #include <fmt/format.h>
 
 namespace npusim {
@@ -180,6 +182,20 @@ std::string small_model(const std::string& keys) {
     "intermediate_size": 512, "num_hidden_layers": 4, "num_attention_heads": 8,
     "num_key_value_heads": 2{}{}}})",
                      keys.empty() ? "" : ", ", keys);
+}
+
+ReadOptions options_of(const std::string& words) {
+  TypedOptions typed;
+  for (const std::string_view word : split(words, ' ')) {
+    const size_t equals = word.find('=');
+    if (!word.empty()) typed.set(word.substr(0, equals), std::string(word.substr(equals + 1)));
+  }
+  return parse_read_options(typed);
+}
+
+Workload small_request(const std::string& words, const std::string& keys) {
+  return parse_workload(small_model(keys), WorkloadFormat::model_config, "small.json",
+                        options_of(words));
 }
 
 }  // namespace npusim

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "formats/workload_file.hpp"
+
 namespace npusim {
 
 /// One way to write a decoder's layer, with 16 query heads of 64 on 4 key heads.
@@ -35,5 +37,9 @@ std::vector<DecoderSpelling> decoder_spellings(int64_t tokens, int64_t past);
 /// A small config.json of the family llama. `keys` come last, and so replace those of the same
 /// name.
 std::string small_model(const std::string& keys = "");
+
+/// "key=value" for each option, separated by spaces. A value may hold a further '='.
+ReadOptions options_of(const std::string& words);
+Workload small_request(const std::string& words, const std::string& keys = "");
 
 }  // namespace npusim

@@ -293,7 +293,8 @@ TypedOptions SweepPlan::varied_options(int64_t design) const {
   for (size_t i = 0; i < all.size(); ++i) {
     const Parameter* parameter = workload_parameter(all[i]);
     if (parameter == nullptr) continue;
-    options.set(all[i], parameter->format(parameter->parse(values[i])));
+    options.set(all[i], parameter->holds_words() ? values[i]
+                                                 : parameter->format(parameter->parse(values[i])));
   }
   return options;
 }

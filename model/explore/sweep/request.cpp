@@ -63,10 +63,11 @@ const Parameter* workload_parameter(std::string_view key) {
     for (const WorkloadOption& option : workload_options()) {
       if (option.sweep == WorkloadOption::Sweep::fixed) continue;
       const std::string least = std::to_string(option.least);
-      varied.push_back(option.is_a_number()
-                           ? quantity(option.key, Unit::count, least,
-                                      {least, std::to_string(option.most)}, Origin::chosen, "")
-                           : choice(option.key, option.choices, Origin::chosen, ""));
+      varied.push_back(
+          option.is_a_number()     ? quantity(option.key, Unit::count, least,
+                                              {least, std::to_string(option.most)}, Origin::chosen, "")
+          : option.choices.empty() ? free_text(option.key, "")
+                                   : choice(option.key, option.choices, Origin::chosen, ""));
     }
     return varied;
   }();
@@ -108,6 +109,11 @@ Axis parse_axis(const SweepRequest::Text& stated, const Config& config) {
     const Parameter& parameter = parameter_of(axis.keys[i], config);
     for (std::vector<std::string>& step : axis.steps) {
       at_place(axis.keys[i], [&] { return parameter.parse(step[i]); });
+      if (parameter.holds_words() && workload_parameter(axis.keys[i]) != nullptr) {
+        TypedOptions typed;
+        typed.set(axis.keys[i], step[i]);
+        parse_read_options(typed);
+      }
       if (parameter.kind == Parameter::Kind::path)
         step[i] = parameter.located(step[i], stated.file);
     }

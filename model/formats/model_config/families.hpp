@@ -1,47 +1,58 @@
 // What transformers knows of a `model_type` beyond the keys in the file.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace npusim::model_config {
 
-/// Which layers have the sliding window, where the file has no `layer_types`.
-enum class Windows { none, all, from_max_window_layers, by_pattern };
+/// How a family's layers differ from Llama's, whatever the file says.
+enum Trait : uint32_t {
+  // Which layers have the sliding window, where the file has no `layer_types`.
+  kAllWindows = 1U << 0,
+  kLaterWindows = 1U << 1,  ///< From `max_window_layers` on.
+  kPatternOfWindows = 1U << 2,
+  kWindowsWithoutRotary = 1U << 3,
+  // Attention.
+  kQkvBias = 1U << 4,
+  kHeadNorms = 1U << 5,
+  kOutputGate = 1U << 6,
+  kSinks = 1U << 7,
+  kLatentAttention = 1U << 8,
+  /// The last layer sees all keys, values are normed, and full layers have heads of their own size.
+  kGlobalLayers = 1U << 9,
+  // The mixer of the layers that do not attend.
+  kDeltaNet = 1U << 10,
+  kMamba = 1U << 11,
+  kShortConvolution = 1U << 12,
+  // The rest of a layer.
+  kResultNorms = 1U << 13,
+  /// Layer norms, biases, an MLP without a gate, and learned positions in place of rotation.
+  kClassicLayers = 1U << 14,
+  kBiasedClampedExperts = 1U << 15,
+  kMlpBesideExperts = 1U << 16,
+};
 
-/// The defaults are JSON objects.
 struct DecoderFamily {
   std::string_view name;
-  Windows windows;
-  std::string_view defaults;  ///< Also for a file that --family assigns to it.
-  /// Only for a file of this very type.
-  std::string_view own_defaults;
-  /// The main sizes, which transformers leaves out only when it saves a `text_config`.
-  std::string_view nested_defaults;
+  uint32_t traits;
+  /// The main sizes, as JSON. Transformers leaves them out only when it saves a `text_config`.
+  std::string_view sizes;
+  /// The other keys that it obeys, with their defaults. They hold too for a file that --family
+  /// assigns to it.
+  std::string_view defaults;
+  std::string_view own_defaults = "{}";  ///< Only for a file of this very type.
+  /// Pairs such as "hidden_size=n_embd", of the usual key and its own.
+  std::string_view spellings = {};
+  /// Such pairs for the parts of a module's name. They are replaced in their order.
+  std::string_view modules = {};
+
+  bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
 /// Null for an unknown type.
 const DecoderFamily* find_family(std::string_view type);
 std::string family_names();
-
-/// A multimodal model, whose decoder is under `text_config`. It owns the last product, so its own
-/// `tie_word_embeddings` counts.
-struct Wrapper {
-  enum class Tying {
-    tied_by_default,
-    untied_by_default,
-    inner_by_default,  ///< Without the outer key, the decoder's decides.
-    either,            ///< Tied if either key says so.
-    never
-  };
-
-  std::string_view type;
-  std::string_view decoder_type;  ///< Where `text_config` names none.
-  Tying tying;
-  std::string_view decoder_defaults = "{}";  ///< These go before the family's.
-};
-
-/// An unknown type has a decoder of that same type, whose tying is the default.
-Wrapper wrapper_of(std::string_view type);
 
 }  // namespace npusim::model_config

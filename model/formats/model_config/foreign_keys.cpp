@@ -31,37 +31,47 @@ bool asks_for_something(const Json& value) {
   return !value.empty();
 }
 
-bool is_modelled(const std::string& key, const Json& value, const LanguageModel& model) {
-  if (ends_with(key, "head_dim") || key == "kv_channels") return value == model.head_size;
-  if (key == "rotary_dim") return value == model.rotated;
+bool is_modelled(const std::string& key, const Json& value, const FamilyKeys& keys,
+                 const LanguageModel& model) {
+  const auto some_attention_has = [&](int64_t generative::Attention::*size) {
+    return any_of(model.decoder.layers, [&](const generative::Layers& layers) {
+      const auto* attention = std::get_if<generative::Attention>(&layers.mixer);
+      return attention != nullptr && value == attention->*size;
+    });
+  };
+  if (keys.obeys(key)) return true;
+  if (ends_with(key, "head_dim") || key == "kv_channels")
+    return some_attention_has(&generative::Attention::head_size);
+  if (key == "rotary_dim") return some_attention_has(&generative::Attention::rotated);
   if (key == "num_query_groups" || ends_with(key, "kv_heads") || ends_with(key, "key_value_heads"))
-    return value == model.key_heads;
+    return some_attention_has(&generative::Attention::key_heads);
   if (contains(
           split("num_experts num_local_experts num_experts_per_tok moe_intermediate_size", ' '),
           key))
-    return model.experts > 0;
+    return model.has_experts();
   return contains(split("attention_bias mlp_bias qkv_bias use_qkv_bias", ' '), key);
 }
 
 bool loses_its_window(const Keys& stated, const LanguageModel& model) {
   if (!stated.has("sliding_window") || !stated.flag("use_sliding_window", true) ||
-      any_of(model.layers, [](const auto& layers) { return layers.window > 0; }))
+      any_of(model.decoder.layers, [](const auto& layers) { return layers.window() > 0; }))
     return false;
   if (stated.has("layer_types"))
     return contains(stated.list("layer_types"), Json("sliding_attention"));
   return !stated.has("max_window_layers") ||
-         stated.count("max_window_layers", 0, INT32_MAX) < model.layer_count();
+         stated.count("max_window_layers", 0, INT32_MAX) < model.decoder.layer_count();
 }
 
 }  // namespace
 
-void refuse_foreign_structure(const Keys& stated, const LanguageModel& model) {
+void refuse_foreign_structure(const Keys& stated, const FamilyKeys& keys,
+                              const LanguageModel& model) {
   constexpr size_t most_listed = 8;
   std::vector<std::string> lost;
   if (loses_its_window(stated, model)) lost.push_back(quote("sliding_window"));
   for (const auto& [key, value] : stated.json().items()) {
     if (lost.size() < most_listed && asks_for_something(value) && is_of_structure(key) &&
-        !is_modelled(key, value, model))
+        !is_modelled(key, value, keys, model))
       lost.push_back(quote(key));
   }
   if (!lost.empty())

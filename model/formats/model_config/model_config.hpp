@@ -5,8 +5,9 @@
 
 namespace npusim {
 
-/// Reads a language model's config.json, as Hugging Face's transformers saves it. The workload has
-/// a `generation`. Its graph is the first decoding step, or the prompt's end if there is none.
+/// Reads a config.json, as Hugging Face's transformers or LeRobot saves it. The workload has a
+/// `generation`. Its graph is the first decoding step. If there is none, it is the prompt's end,
+/// with all that comes before and after the prompt.
 Workload read_model_config(std::string_view text, const std::string& path,
                            const ReadOptions& options);
 

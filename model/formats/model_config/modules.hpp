@@ -9,7 +9,7 @@ namespace npusim::model_config {
 
 /// One matrix of weights.
 struct Module {
-  enum class Kind { projection, router, embedding, head };
+  enum class Kind { projection, expert, router, embedding, head };
 
   Kind kind = Kind::projection;
   /// Its path, as in "model.layers.0.mlp.up_proj". Versions of transformers may differ in it.

@@ -2,10 +2,15 @@
 
 #include <set>
 
+#include "formats/model_config/family_keys.hpp"
 #include "formats/model_config/schemes.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim::model_config {
 namespace {
+
+using generative::Layers;
+using generative::WeightFormats;
 
 /// The first and the last expert, and each whose number stands in `rules`. No rule singles out
 /// another.
@@ -25,41 +30,30 @@ std::set<int64_t> experts_to_look_up(const std::string& rules, int64_t experts) 
 class Coverage {
  public:
   Coverage(const Keys& keys, const Scheme& scheme, const Decoder& decoder)
-      : scheme_(scheme),
-        decoder_(decoder),
-        model_(decoder.model),
-        experts_(experts_to_look_up(keys.json().dump(), model_.experts)) {}
+      : scheme_(scheme), decoder_(decoder), model_(decoder.model), rules_(keys.json().dump()) {}
 
-  WeightFormats of_layer(const LanguageModel::Layers& layer) {
-    const auto format = [&](const std::string& name, int64_t inputs,
-                            Module::Kind kind = Module::Kind::projection) {
-      return format_of({kind, names_of(fmt::format("layers.{}.{}", layer.first, name)), inputs});
-    };
-    const bool is_fused = decoder_.type == "phi3";
-    WeightFormats formats{
-        {"self_attn.o_proj", format("self_attn.o_proj", model_.heads * model_.head_size)}};
-    for (const char* name : {"self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"})
-      formats[name] = format(is_fused ? "self_attn.qkv_proj" : name, model_.hidden);
-    if (!layer.has_experts) {
-      for (const char* name : {"mlp.gate_proj", "mlp.up_proj"})
-        formats[name] = format(is_fused ? "mlp.gate_up_proj" : name, model_.hidden);
-      formats["mlp.down_proj"] = format("mlp.down_proj", model_.mlp_size);
-      return formats;
-    }
-    const bool is_mixtral = decoder_.type == "mixtral";
-    const std::string mixture = is_mixtral ? "block_sparse_moe" : "mlp";
-    formats["mlp.router"] = format(mixture + ".gate", model_.hidden, Module::Kind::router);
-    for (const auto& [name, mixtrals, inputs] :
-         {std::tuple("gate_proj", "w1", model_.hidden), std::tuple("up_proj", "w3", model_.hidden),
-          std::tuple("down_proj", "w2", model_.expert_size)}) {
-      const std::string key = fmt::format("mlp.experts.{}", name);
-      for (const int64_t expert : scheme_.stacks_experts ? std::set<int64_t>{0} : experts_) {
-        const WeightFormat own = format(
-            scheme_.stacks_experts
-                ? fmt::format("{}.switch_mlp.{}", mixture, name)
-                : fmt::format("{}.experts.{}.{}", mixture, expert, is_mixtral ? mixtrals : name),
-            inputs);
-        if (!(formats.try_emplace(key, own).first->second == own))
+  WeightFormats of_layer(const Layers& layer) {
+    constexpr std::string_view experts = "mlp.experts.";
+    const std::string scope = fmt::format("layers.{}.", layer.first);
+    WeightFormats formats;
+    for (const auto& [name, inputs] : matrices_of_a(layer)) {
+      const auto format = [&, &inputs = inputs](const std::string& own, Module::Kind kind) {
+        return format_of({kind, names_of(scope + own, layer.feed_forward.experts > 0), inputs});
+      };
+      if (!starts_with(name, experts)) {
+        formats[name] =
+            format(name, name == "mlp.router" ? Module::Kind::router : Module::Kind::projection);
+        continue;
+      }
+      const std::string product = name.substr(experts.size());
+      if (scheme_.stacks_experts) {
+        formats[name] = format("mlp.switch_mlp." + product, Module::Kind::expert);
+        continue;
+      }
+      for (const int64_t expert : experts_among(layer.feed_forward.experts)) {
+        const WeightFormat own =
+            format(fmt::format("{}{}.{}", experts, expert, product), Module::Kind::expert);
+        if (!(formats.try_emplace(name, own).first->second == own))
           fail("experts 0 and {} of layer {} differ in their format, which is not modelled", expert,
                layer.first);
       }
@@ -69,11 +63,19 @@ class Coverage {
 
   WeightFormats outside_layers() {
     const WeightFormat table =
-        format_of({Module::Kind::embedding, names_of("embed_tokens"), model_.hidden});
+        format_of({Module::Kind::embedding, names_of("embed_tokens"), model_.embedding_size});
     WeightFormats formats{{"embed_tokens", table}};
+    const auto add = [&](const std::string& name, Module::Kind kind, int64_t inputs) {
+      formats[name] = format_of({kind, names_of(name), inputs});
+    };
+    const int64_t side_inputs = model_.decoder.side_input * model_.decoder.layer_count();
+    if (side_inputs > 0) {
+      add("embed_tokens_per_layer", Module::Kind::embedding, side_inputs);
+      add("per_layer_model_projection", Module::Kind::projection, model_.decoder.hidden);
+    }
     if (model_.head.kind == LanguageModel::Head::Kind::hidden_states) return formats;
     const std::string name = model_.generates() ? "lm_head" : "score";
-    Module head{Module::Kind::head, {name}, model_.hidden};
+    Module head{Module::Kind::head, {name}, model_.embedding_size};
     if (decoder_.wrapper) head.names.push_back("language_model." + name);
     const bool is_the_table = model_.generates() && model_.ties_embeddings && scheme_.keeps_ties;
     formats[name] = is_the_table ? table : format_of(head);
@@ -89,7 +91,36 @@ class Coverage {
   }
 
  private:
-  std::vector<std::string> names_of(const std::string& path) const {
+  const std::vector<Matrix>& matrices_of_a(const Layers& layer) {
+    for (const auto& [kind, matrices] : kinds_) {
+      if (kind.mixer == layer.mixer && kind.feed_forward == layer.feed_forward) return matrices;
+    }
+    return kinds_.emplace_back(layer, matrices_of(model_.decoder, layer)).second;
+  }
+
+  const std::set<int64_t>& experts_among(int64_t count) {
+    if (experts_.empty()) experts_ = experts_to_look_up(rules_, count);
+    return experts_;
+  }
+
+  /// Only a layer with experts has shared ones.
+  std::vector<std::string> names_of(const std::string& path, bool has_experts = false) const {
+    const DecoderFamily* family = find_family(decoder_.type);
+    return mapped(usual_names_of(path), [&](std::string name) {
+      const auto replace = [&](std::string_view usual, std::string_view own) {
+        if (const size_t at = name.find(usual); at != std::string::npos)
+          name.replace(at, usual.size(), own);
+      };
+      const std::string_view pairs = family != nullptr ? family->modules : "";
+      if (!has_part(pairs, "mlp.router=")) replace("mlp.router", "mlp.gate");
+      for (const auto& [usual, own] : pairs_in(pairs)) {
+        if (has_experts || !has_part(own, "shared_expert")) replace(usual, own);
+      }
+      return name;
+    });
+  }
+
+  std::vector<std::string> usual_names_of(const std::string& path) const {
     if (!decoder_.wrapper) return {"model." + path};
     const std::string& wrapper = *decoder_.wrapper;
     if (starts_with(wrapper, "idefics") || wrapper == "smolvlm")
@@ -122,7 +153,9 @@ class Coverage {
   const Scheme& scheme_;
   const Decoder& decoder_;
   const LanguageModel& model_;
-  const std::set<int64_t> experts_;
+  const std::string rules_;
+  std::set<int64_t> experts_;
+  std::vector<std::pair<Layers, std::vector<Matrix>>> kinds_;
   std::vector<std::pair<WeightFormat, int64_t>> found_;
   int64_t comparisons_ = 0;
 };
@@ -134,7 +167,7 @@ std::string unquantized_in(const LanguageModel& model, const WeightFormats& outs
     if (format.bits == 16) names.push_back(name);
   }
   std::map<std::string, std::set<bool>> is_left;
-  for (const LanguageModel::Layers& layer : model.layers) {
+  for (const Layers& layer : model.decoder.layers) {
     for (const auto& [name, format] : layer.formats) is_left[name].insert(format.bits == 16);
   }
   for (const auto& [name, answers] : is_left) {
@@ -162,7 +195,7 @@ void apply_scheme(const Keys& holder, const std::string& key, Decoder& decoder,
   LanguageModel& model = decoder.model;
   LanguageModel::Checkpoint checkpoint;
   at_place(holder.place_of(key), [&] {
-    for (LanguageModel::Layers& layer : model.layers) layer.formats = coverage.of_layer(layer);
+    for (Layers& layer : model.decoder.layers) layer.formats = coverage.of_layer(layer);
     checkpoint.formats = coverage.outside_layers();
   });
   const std::vector<WeightFormat> formats = coverage.formats_found();
@@ -172,6 +205,7 @@ void apply_scheme(const Keys& holder, const std::string& key, Decoder& decoder,
 
   std::string text = summary_of(formats, unquantized_in(model, checkpoint.formats));
   if (scheme.has_fp8) text += "; its fp8 weights are timed as integers, as no machine has fp8";
+  if (scheme.has_fp4) text += "; its 4-bit floats are timed as integers, as no machine has them";
   if (scheme.cache) text += "; the cache has 8 bits";
   if (model.generates() && model.ties_embeddings && !model.shares_its_table())
     text += "; lm_head so needs a copy of the embeddings that it is tied to";

@@ -68,7 +68,8 @@ std::vector<Scheme::Rule> dynamic_rules(const Keys& keys, const WeightFormat& us
 Scheme gptq_scheme(const Keys& keys) {
   const std::string listed = "modules_in_block_to_quantize";
   std::vector covered{keys.has(listed) ? modules_listed(keys, listed, modules_ending_in)
-                                       : modules_of_kind(Kind::projection)};
+                                       : modules_in_any({modules_of_kind(Kind::projection),
+                                                         modules_of_kind(Kind::expert)})};
   if (keys.flag("lm_head")) covered.push_back(modules_named("lm_head"));
   const WeightFormat usual = format_in(keys, weight_only(4, kUsualGroupSize));
   Scheme scheme{{{modules_outside(modules_in_any(covered))},
@@ -122,6 +123,14 @@ Scheme fp8_scheme(const Keys& keys) {
                                weight_only(8, block_width_in(keys, "weight_block_size")));
   if (!keys.words("modules_to_convert").empty()) refuse_scheme(keys, "modules_to_convert");
   scheme.has_fp8 = true;
+  return scheme;
+}
+
+/// It covers only experts, and has an 8-bit scale for 32 weights.
+Scheme mxfp4_scheme(const Keys& keys) {
+  Scheme scheme{{{modules_listed(keys, "modules_to_not_convert", modules_under)},
+                 {modules_of_kind(Kind::expert), {Precision::w4a16, 4, 32, 8}}}};
+  scheme.has_fp4 = true;
   return scheme;
 }
 
@@ -231,6 +240,7 @@ Scheme read_scheme(const Keys& keys) {
       {"compressed-tensors", compressed_tensors_scheme},
       {"fp8", fp8_scheme},
       {"fbgemm_fp8", fp8_scheme},
+      {"mxfp4", mxfp4_scheme},
       {"mlx", mlx_scheme}};
   const std::string method = method_of(keys);
   for (const auto& [name, read] : readers) {

@@ -21,6 +21,7 @@ struct Scheme {
   bool keeps_ties = false;
   bool stacks_experts = false;  ///< A layer's experts are one module, `switch_mlp`.
   bool has_fp8 = false;
+  bool has_fp4 = false;
 };
 
 /// Refuses a method that is not modelled.

@@ -22,8 +22,9 @@ const Converters& all_converters() {
     for (const auto add :
          {add_operand_converters, add_constant_converters, add_quantized_converters,
           add_composite_converters, add_attention_converters, add_runtime_attention_converters,
-          add_grouped_attention_converters, add_expert_converters, add_qonnx_converters,
-          add_random_converters, add_sequence_converters, add_vision_converters})
+          add_grouped_attention_converters, add_expert_converters, add_linear_attention_converters,
+          add_qonnx_converters, add_random_converters, add_sequence_converters,
+          add_vision_converters})
       add(converters);
     return converters;
   }();

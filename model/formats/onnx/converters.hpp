@@ -29,6 +29,7 @@ void add_attention_converters(Converters& converters);
 void add_runtime_attention_converters(Converters& converters);
 void add_grouped_attention_converters(Converters& converters);
 void add_expert_converters(Converters& converters);
+void add_linear_attention_converters(Converters& converters);
 void add_qonnx_converters(Converters& converters);
 void add_random_converters(Converters& converters);
 void add_sequence_converters(Converters& converters);

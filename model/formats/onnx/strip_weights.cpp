@@ -6,6 +6,7 @@
 
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "formats/builder/builder.hpp"
 #include "formats/onnx/element_types.hpp"
 
 namespace npusim {

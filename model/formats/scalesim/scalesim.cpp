@@ -96,12 +96,13 @@ class TopologyReader {
     return field == Field::name ? text : trim(text.substr(0, text.find('#')));
   }
 
+  bool has_heading(size_t column) const {
+    return any_of(header_->columns, [&](const auto& entry) { return entry.second == column; }) ||
+           (column < header_->headings.size() && !header_->headings[column].empty());
+  }
+
   /// A number right after the last column may mean that the cells before it have shifted.
   void check_cells_without_heading(const CsvRow& row) {
-    const auto has_heading = [&](size_t column) {
-      return any_of(header_->columns, [&](const auto& entry) { return entry.second == column; }) ||
-             (column < header_->headings.size() && !header_->headings[column].empty());
-    };
     const auto shifted = [&](size_t column) {
       return row.may_end_a_number(column) && column > first_size_column();
     };
@@ -110,7 +111,7 @@ class TopologyReader {
       const std::string& text = row.cells[column];
       if (has_part(text, "#") && (starts_with(text, "#") || is_digit(text[0]))) break;
       if (text.empty() || has_heading(column)) continue;
-      if (has_part(text, ":") && is_digit(text[0])) return note_sparsity();
+      if (has_part(text, ":") && is_digit(text[0])) return;
       if (row.number(column) && !row.cells[column - 1].empty() &&
           (any_of(columns, shifted) || row.separator != ','))
         fail(
@@ -133,8 +134,17 @@ class TopologyReader {
     return *std::min_element(columns.begin(), columns.end());
   }
 
-  void note_sparsity() {
-    draft_.add_notice({"column-ignored", "the sparsity column is ignored: every layer runs dense"});
+  /// SCALE-Sim's own files may have it after the last heading.
+  Sparsity sparsity_in(const CsvRow& row) const {
+    std::string_view text = cell(row, Field::sparsity);
+    for (size_t column = first_size_column(); text.empty() && column < row.cells.size(); ++column) {
+      const std::string& own = row.cells[column];
+      if (starts_with(own, "#")) break;
+      if (!has_heading(column) && has_part(own, ":") && is_digit(own[0]))
+        text = trim(std::string_view(own).substr(0, own.find('#')));
+      if (has_part(own, "#")) break;
+    }
+    return text.empty() ? Sparsity() : at_place("sparsity", [&] { return parse_sparsity(text); });
   }
 
   int64_t size_or(const CsvRow& row, Field field, int64_t fallback) {
@@ -176,13 +186,13 @@ class TopologyReader {
       sizes.push_back(size_in(row, fields[i]));
     }
     check_cells_without_heading(row);
-    if (header_->columns.count(Field::sparsity) > 0) note_sparsity();
     const int64_t batch = size_or(row, Field::batch, 1);
     std::string name(cell(row, Field::name));
     if (name.empty()) name = fmt::format("line{}", row.line);
     const TensorId result =
         header_->gemm ? add_product(name, batch, sizes) : add_convolution(row, name, batch, sizes);
     Graph& graph = draft_.graph();
+    graph.set_coding(graph.tensor(result).producer, {kUsualScaleBits, sparsity_in(row)});
     graph.add_output(graph.producer(result)->name, result);
   }
 

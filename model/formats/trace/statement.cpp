@@ -57,6 +57,18 @@ void parse_attribute(LineScanner& scanner, Node& node) {
     node.stored_bits = parse_count(scanner, "stored_bits", kMostBits);
     return;
   }
+  if (equal_ignoring_case(name, "scale_bits")) {
+    node.coding.scale_bits = parse_count(scanner, "scale_bits", kMostBits);
+    return;
+  }
+  if (equal_ignoring_case(name, "sparsity")) {
+    node.coding.sparsity = parse_sparsity(scanner.word("a sparsity such as 2:4"));
+    return;
+  }
+  if (equal_ignoring_case(name, "compression")) {
+    node.coding.compression = parse_compression(scanner.word("a share such as 0.8"));
+    return;
+  }
   for (const auto& [key, field] : kBitAttributes) {
     if (!equal_ignoring_case(name, key)) continue;
     node.bits.*field = parse_count(scanner, key, kMostBits);
@@ -112,9 +124,10 @@ void parse_declaration(LineScanner& scanner, TraceStatement& statement) {
   } else if (keyword == "name") {
     statement.kind = Kind::name;
     statement.name = scanner.word("a name");
-  } else if (keyword == "repeat") {
+  } else if (keyword == "repeat" || keyword == "loop") {
     statement.kind = Kind::repeat;
-    statement.node.block.times = parse_count(scanner, "repeat", limits::kRepetitions);
+    statement.name = keyword;
+    statement.batch = parse_count(scanner, keyword, limits::kRepetitions);
   } else if (keyword == "end") {
     statement.kind = Kind::end;
   } else if (keyword == "input" || keyword == "state" || keyword == "const") {
@@ -136,9 +149,10 @@ void parse_declaration(LineScanner& scanner, TraceStatement& statement) {
     statement.name = operand.name;
     statement.operands = {scanner.take('=') ? parse_operand(scanner) : operand};
   } else {
-    fail("expected 'NAME = Operator(...)' or a declaration, but found {}{}", quote(statement.name),
-         did_you_mean(keyword, {"input", "output", "const", "name", "batch", "frames",
-                                "independent", "kernel", "state", "keep", "repeat", "end"}));
+    fail(
+        "expected 'NAME = Operator(...)' or a declaration, but found {}{}", quote(statement.name),
+        did_you_mean(keyword, {"input", "output", "const", "name", "batch", "frames", "independent",
+                               "kernel", "state", "keep", "repeat", "loop", "end"}));
   }
 }
 
@@ -164,24 +178,31 @@ TraceStatement parse_statement(LineScanner& scanner, int64_t line) {
   return statement;
 }
 
-/// Each `repeat` and each `end` begins another block.
+/// Each `repeat`, `loop` and `end` begins another block. A repetition's id is its line.
 void number_blocks(std::vector<TraceStatement>& statements, const std::string& file) {
   Block block;
-  int64_t open_since = 0;
   for (TraceStatement& statement : statements) {
     const auto place = [&] { return line_of(file, statement.line); };
-    if (statement.kind == Kind::repeat && open_since > 0)
-      fail_at(place(), "the 'repeat' on line {} has no 'end' yet, and blocks do not nest",
-              open_since);
-    if (statement.kind == Kind::end && open_since == 0)
-      fail_at(place(), "this 'end' has no 'repeat'");
-    if (statement.kind == Kind::repeat || statement.kind == Kind::end) {
-      block = {block.number + 1, statement.node.block.times};
-      open_since = statement.kind == Kind::repeat ? statement.line : 0;
+    if (statement.kind == Kind::repeat) {
+      if (count_of(block.nest) == limits::kNesting)
+        fail_at(place(), "blocks nest deeper than the limit of {}", limits::kNesting);
+      block.nest.push_back({statement.line, statement.batch, statement.name == "loop"});
+      block.times *= statement.batch;
+      if (block.times > limits::kRepetitions)
+        fail_at(place(), "with those around it, this block runs more often than the limit of {}",
+                with_commas(limits::kRepetitions));
+      ++block.number;
+    } else if (statement.kind == Kind::end) {
+      if (block.nest.empty()) fail_at(place(), "this 'end' has no 'repeat' or 'loop'");
+      block.times /= block.nest.back().times;
+      block.nest.pop_back();
+      ++block.number;
     }
     statement.node.block = block;
   }
-  if (open_since > 0) fail_at(line_of(file, open_since), "this 'repeat' has no 'end'");
+  if (!block.nest.empty())
+    fail_at(line_of(file, block.nest.back().id), "this '{}' has no 'end'",
+            block.nest.back().is_a_loop ? "loop" : "repeat");
 }
 
 /// Titles may stand above the version line, but no statement may.

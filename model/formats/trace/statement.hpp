@@ -28,14 +28,14 @@ struct TraceStatement {
     kernel,
     node,
     output,
-    repeat,
+    repeat,  ///< Or a loop, as `name` says.
     end
   };
 
   Kind kind = Kind::node;
   int64_t line = 0;
   std::string name;
-  int64_t batch = 0;                   ///< Or the number of frames.
+  int64_t batch = 0;                   ///< Or the number of frames, or of repetitions.
   bool is_state = false;               ///< Of an input or an output.
   std::vector<TraceOperand> operands;  ///< An input's or a constant's type is its one operand.
   std::string type;                    ///< Of a node's operator.

@@ -164,7 +164,7 @@ class TraceResolver {
     for (size_t index = 0; index < statements_.size(); ++index) {
       const TraceStatement& reader = statements_[index];
       if (reader.kind == Kind::independent && statements_.back().node.block.number > 0)
-        fail_at(place(reader), "a list of independent kernels cannot have a 'repeat'");
+        fail_at(place(reader), "a list of independent kernels cannot have a 'repeat' or a 'loop'");
       if (reader.kind != Kind::node) continue;
       for (const size_t needed : needs[index]) {
         const TraceStatement& source = statements_[needed];
@@ -178,27 +178,35 @@ class TraceResolver {
   /// Refuses a repeated block with a result whose shape matches nothing that the block reads. Each
   /// repetition's result must be able to feed the next.
   void check_repetitions(const std::vector<std::vector<size_t>>& needs) const {
-    const auto crosses = [&](size_t source, size_t reader) {
-      return statements_[source].kind != Kind::node || statements_[reader].kind != Kind::node ||
-             statements_[source].node.block.number != statements_[reader].node.block.number;
+    // The repetitions around one statement that are not around the other.
+    const auto only_around = [&](size_t inner, size_t outer) {
+      std::vector<int64_t> ids;
+      if (statements_[inner].kind != Kind::node) return ids;
+      for (const Repetition& around : statements_[inner].node.block.nest) {
+        const auto is_it = [&](const Repetition& other) { return other.id == around.id; };
+        if (around.times > 1 && (statements_[outer].kind != Kind::node ||
+                                 !any_of(statements_[outer].node.block.nest, is_it)))
+          ids.push_back(around.id);
+      }
+      return ids;
     };
     std::set<std::pair<int64_t, Shape>> read;
-    std::vector<size_t> results;
+    std::vector<std::pair<int64_t, size_t>> results;
     for (size_t reader = 0; reader < statements_.size(); ++reader) {
       for (const size_t source : needs[reader]) {
-        if (!crosses(source, reader) || statements_[reader].is_state) continue;
+        if (statements_[reader].is_state) continue;
         if (draft_.is_unresolved(results_[source][0])) return;
-        for (const TensorId id : results_[source])
-          read.emplace(
-              statements_[reader].kind == Kind::node ? statements_[reader].node.block.number : -1,
-              draft_.graph().shape(id));
-        if (statements_[source].kind == Kind::node) results.push_back(source);
+        for (const int64_t entered : only_around(reader, source)) {
+          for (const TensorId id : results_[source])
+            read.emplace(entered, draft_.graph().shape(id));
+        }
+        for (const int64_t left : only_around(source, reader)) results.emplace_back(left, source);
       }
     }
-    for (const size_t index : results) {
+    for (const auto& [repetition, index] : results) {
       const TraceStatement& statement = statements_[index];
       const Shape& shape = draft_.graph().shape(results_[index][0]);
-      if (statement.node.block.times > 1 && read.count({statement.node.block.number, shape}) == 0)
+      if (read.count({repetition, shape}) == 0)
         fail_at(place(statement),
                 "{} is {}, and its block reads nothing of that shape, so the block cannot repeat{}",
                 quote(statement.name), to_text(shape),
@@ -300,6 +308,13 @@ class TraceResolver {
                                    {fmt::format("line {}: {}", statement.line, problem),
                                     std::string(statement.node.op->name)});
     }
+    const Node& added = *graph.producer(outputs[0]);
+    if (!(added.coding == WeightCoding()) && !weights_of(graph, added))
+      fail("{} has no weights, so it takes no {}", quote(statement.name),
+           quote(trim(to_attributes(added.coding))));
+    if (added.is("Gather") && (!added.coding.sparsity.is_dense() || added.coding.compression < 1))
+      fail("{} looks up single rows, so its table can be neither sparse nor compressed",
+           quote(statement.name));
     for (size_t i = 0; i < statement.stated_shapes.size() && !reshaped; ++i) {
       const DataType data = graph.tensor(outputs[i]).type.data;
       if (statement.stated_types[i].value_or(data) != data)

@@ -77,17 +77,33 @@ class GraphWriter {
     (text_.append(texts), ...);
   }
 
-  /// A block that runs once gets a `repeat` only to set it off from a previous block without one.
+  /// A block gets a `repeat 1` where nothing else sets it off from the one before.
   void write_blocks() {
     std::map<int64_t, std::vector<const Node*>> blocks;
     for (const Node& node : graph_.nodes()) blocks[node.block.number].push_back(&node);
-    bool is_enclosed = true;
+    std::vector<Repetition> open;
+    const auto close_to = [&](size_t depth) {
+      for (; open.size() > depth; open.pop_back()) text_ += "end\n\n";
+    };
     for (const auto& [number, nodes] : blocks) {
-      is_enclosed = nodes[0]->block.times > 1 || !is_enclosed;
-      if (is_enclosed) text_ += fmt::format("\nrepeat {}\n", nodes[0]->block.times);
+      std::vector<Repetition> nest;
+      for (const Repetition& around : nodes[0]->block.nest) {
+        if (around.times > 1) nest.push_back(around);
+      }
+      size_t shared = 0;
+      while (shared < std::min(open.size(), nest.size()) && open[shared].id == nest[shared].id)
+        ++shared;
+      if (number != blocks.begin()->first && shared == open.size() && shared == nest.size())
+        nest.push_back({-1});
+      close_to(shared);
+      while (open.size() < nest.size()) {
+        open.push_back(nest[open.size()]);
+        text_ +=
+            fmt::format("\n{} {}\n", open.back().is_a_loop ? "loop" : "repeat", open.back().times);
+      }
       for (const Node* node : nodes) write_node(*node);
-      if (is_enclosed) text_ += "end\n\n";
     }
+    close_to(0);
   }
 
   void declare(std::string_view keyword, TensorId id, const std::string& name) {
@@ -121,6 +137,7 @@ class GraphWriter {
     }
     if (node.group_size) text_ += fmt::format(" group_size={}", *node.group_size);
     if (node.stored_bits > 0) text_ += fmt::format(" stored_bits={}", node.stored_bits);
+    text_ += to_attributes(node.coding);
     if (node.turn > 0) text_ += fmt::format(" turn={}", node.turn);
     text_ += " ->";
     for (size_t i = 0; i < node.outputs.size(); ++i) {

@@ -2,6 +2,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
+#include "graph/geometry.hpp"
 #include "graph/shapes/shape_rules.hpp"
 
 namespace npusim::rules {
@@ -155,3 +156,14 @@ Types columns_to_image(const Signature& node) {
 }
 
 }  // namespace npusim::rules
+
+namespace npusim {
+
+int64_t taps_of_a_sample(const Signature& node) {
+  const auto mode =
+      node.attributes.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
+  const double per_axis = mode == "nearest" ? 1 : (mode == "cubic" || mode == "bicubic" ? 4 : 2);
+  return saturate(std::pow(per_axis, real(node.rank(0) - 2)));
+}
+
+}  // namespace npusim

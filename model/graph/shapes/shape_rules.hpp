@@ -62,6 +62,9 @@ Types columns_to_image(const Signature& node);
 Types recurrent(const Signature& node);
 Types fourier(const Signature& node);
 
+// linear_attention.cpp
+Types linear_attention(const Signature& node);
+
 // selection_rules.cpp
 Types non_zero(const Signature& node);
 Types suppression(const Signature& node);

@@ -8,6 +8,7 @@
 #include "machines/cube/hardware/simulation.hpp"
 #include "machines/cube/report.hpp"
 #include "machines/dram_report.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim::cube {
 namespace {
@@ -71,6 +72,28 @@ bool can_keep_weights(const Workload& workload) {
          !any_of(workload.graph.tensors(), [](const Tensor& tensor) { return tensor.is_state; });
 }
 
+Bytes room_to_keep(const Parameters& chip) {
+  return Bytes(saturate(chip.l2.real() * chip.kept_share));
+}
+
+void keep_recurrent_state(Parameters& chip, const Workload& workload) {
+  if (workload.independent) return;
+  const Storage all = workload.generation ? workload.generation->storage(Precision::fp16)
+                                          : storage_of(workload.graph, Precision::fp16);
+  const Bytes state = all.recurrent_state * workload.copies;
+  chip.keeps_recurrent_state = state <= room_to_keep(chip);
+  if (chip.keeps_recurrent_state) chip.kept = state;
+}
+
+/// With the weights of the job's loop, if those stay in the L2.
+Parameters as_found_by(const Job& job, Parameters chip) {
+  const Bytes weights = job.weights.size;
+  if (weights.zero() || chip.kept + weights > room_to_keep(chip)) return chip;
+  chip.kept += weights - std::min(storage_of(job.workload.graph, Precision::fp16).weights, weights);
+  chip.resident_weights = job.weights.have_arrived;
+  return chip;
+}
+
 void warn_of_an_ideal_dram(Result& result, const Parameters& chip) {
   // Refresh alone takes about this much from a long read.
   constexpr double most_sustained = 0.95;
@@ -87,10 +110,11 @@ void warn_of_an_ideal_dram(Result& result, const Parameters& chip) {
 Result run(const Config& config, const Workload& workload, Harness& harness) {
   Parameters chip = read_parameters(config);
   chip.resident_weights = chip.resident_weights && can_keep_weights(workload);
+  keep_recurrent_state(chip, workload);
   const Switches switches = switches_of(config);
   CubeTiler tiler(chip);
   const auto compile_one = [&](const Job& job) {
-    return compile_job(job.workload, chip, switches, tiler, harness.budget());
+    return compile_job(job.workload, as_found_by(job, chip), switches, tiler, harness.budget());
   };
   const auto simulate_one = [&](const Job&, const CompiledJob& compiled) {
     return simulate_job(compiled, chip, harness);
@@ -120,10 +144,15 @@ void check_config(const Config& config) {
 
 DecoderFacts decoder_facts(const Config& config) {
   const Parameters chip = read_parameters(config);
-  return {Precision::fp16, chip.l2, chip.ddr.most_read_rate(), [chip](Precision precision) {
+  return {Precision::fp16,
+          chip.l2,
+          chip.ddr.most_read_rate(),
+          chip.ddr.read_bandwidth,
+          [chip](Precision precision) {
             return real(chip.cores * kBlock * kBlock * kBlockBytes / activation_bytes(precision)) *
                    chip.clock.real();
-          }};
+          },
+          room_to_keep(chip)};
 }
 
 Machine cube_machine() {
@@ -143,6 +172,8 @@ Machine cube_machine() {
   cube.check_config = check_config;
   cube.run = run;
   cube.decoder_facts = decoder_facts;
+  // The vector unit unpacks them.
+  cube.weight_support = [](const Config&) { return WeightSupport{true}; };
   return cube;
 }
 

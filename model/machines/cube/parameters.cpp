@@ -111,6 +111,10 @@ void declare_compiler(Bindings<P>& table) {
             flag("compiler.slice_batch", true, kAssumed,
                  "Run a batch in equal slices where that keeps enough more in the L2"));
   table.add(
+      &P::kept_share,
+      by_design(quantity("compiler.kept_share", Unit::number, "0.7", {"0", "0.75"}, kAssumed,
+                         "Of the L2, the most for recurrent state and for the weights of a loop")));
+  table.add(
       &P::resident_weights,
       flag(
           "compiler.resident_weights", false, kAssumed,

@@ -53,6 +53,10 @@ struct Parameters {
   bool double_buffer = false;
   bool slice_batch = false;
   bool resident_weights = false;
+  double kept_share = 0;
+  // As a job finds the L2.
+  Bytes kept;  ///< For state, and for the weights of a loop's other blocks.
+  bool keeps_recurrent_state = false;
   bool fusion = false;
   bool any_shape = false;
 

@@ -141,10 +141,10 @@ void add_layer(Result& result, const Workload& workload, const Run& run, const R
              *busiest, on_core);
   std::string bound(kCategories.at(busiest - row.busy.begin()).name);
   if (launch.real() > *busiest) bound = row.cpu_time > 0 ? "ai_cpu" : kCategories.back().name;
-  std::vector<Cell> cells{{"name", row_name(workload, run, row)},
+  std::vector<Cell> cells{{"name", row_name(workload, run, row) + run.job.suffix()},
                           {"operators", names_of(workload.graph, nodes)},
                           {"op_type", types_of(run, row.ops)},
-                          {"macs", macs_of(workload, nodes)},
+                          {"macs", run.job.own_part(macs_of(workload, nodes))},
                           {"cycles", cycles.count()},
                           {"task_duration_us", 1e6 * seconds(cycles, result.machine.clock)},
                           {"bound", bound},
@@ -168,7 +168,7 @@ void add_phases(Result& result, const Workload& workload, const Run& run) {
     result.phases.push_back(
         {run.program.graph.ops[groups[i][0]].name,
          cycles_of(step_of_kernel(i)),
-         macs_of(workload, nodes_of(run, groups[i])),
+         run.job.own_part(macs_of(workload, nodes_of(run, groups[i]))),
          kernel.sum_of(&Traffic::ddr) * program.slices * run.job.block.times,
          kernel.l2_in_use + program.resident_weights,
          {run.statistics.number(busy_statistic(static_cast<size_t>(Pipe::vector)),

@@ -2,6 +2,7 @@
 
 #include "machines/gpnpu/compiler/dump.hpp"
 #include "machines/gpnpu/compiler/explain.hpp"
+#include "machines/gpnpu/compiler/memory/ocm_plan.hpp"
 #include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
 #include "machines/gpnpu/report/report.hpp"
@@ -36,8 +37,10 @@ class JobCompiler {
       return of_kernels_.emplace_back(Program(of_kernels_[*job.twin]));
     CompileOptions options{trials_on(harness_)};
     if (forgets_between_frames(chip_)) options.kept_for = KeptFor::an_invocation;
-    if (!forced_.empty()) options.forced = std::move(forced_.at(job.source_nodes[0]));
+    if (!forced_.empty()) options.forced = forced_.at(job.source_nodes[0]);
     Compiled compiled = compile(workload_, job, chip_, options);
+    // A loop's later turns speak for the same operators.
+    if (job.block.number >= kFirstTurn) return std::move(compiled.program);
     if (steering_.wants_dump) dump.add(compiled, job, workload_.graph);
     if (is_explained)
       explain_region(compiled.plan, options.forced, job.workload.graph,
@@ -122,11 +125,15 @@ std::vector<CategoryName> categories_of(const Config& config, bool is_scenario) 
 
 DecoderFacts decoder_facts(const Config& config) {
   const Parameters chip = read_parameters(config);
-  return {chip.precision, chip.ocm * chip.cores_of_a_batch(), chip.most_read_rate(),
+  return {chip.precision,
+          chip.ocm * chip.cores_of_a_batch(),
+          chip.most_read_rate(),
+          chip.read_bandwidth,
           [chip](Precision precision) {
             return real(chip.cores * chip.pes() * chip.macs_per_pe) * chip.clock.real() /
                    cycles_per_mac(precision, chip);
-          }};
+          },
+          ocm_share(chip, chip.resident_share)};
 }
 
 Machine gpnpu_machine() {
@@ -157,6 +164,9 @@ Machine gpnpu_machine() {
   gpnpu.run_scenario = run_scenario;
   gpnpu.categories_of = categories_of;
   gpnpu.decoder_facts = decoder_facts;
+  gpnpu.weight_support = [](const Config& config) {
+    return WeightSupport{true, sparsity_of_lanes(config), config.flag("ddr.decompression")};
+  };
   return gpnpu;
 }
 

@@ -47,6 +47,9 @@ void declare_array(Bindings<P>& table) {
   table.declare(quantity("array.operand_reuse", Unit::count, "auto", {"1", "1024"}, kAssumed,
                          "The most MACs that an operand feeds from a register, once it is read "
                          "from the LRM; auto is 16"));
+  table.declare(
+      by_design(choice("array.sparsity", {"none", "2:4", "1:4", "4:8", "2:8", "1:8"}, kAssumed,
+                       "N:M lets the lanes skip zero weights, down to N of every M")));
   // All three published totals of LRM have a border of 2.
   table.add(&P::border,
             implied(quantity("array.border", Unit::count, "2", {"0", "16"}, kAssumed,
@@ -184,6 +187,10 @@ void declare_external(Bindings<P>& table) {
                                     kAssumed, "Largest request of a core's DDR DMA"));
   table.add(&P::ddr_outstanding, quantity("ddr.outstanding", Unit::count, "8", {"1", "64"},
                                           kAssumed, "Its requests in flight, in each direction"));
+  table.add(
+      &P::decompresses,
+      by_design(flag("ddr.decompression", false, kAssumed,
+                     "A decoder expands compressed weights on their way from DDR, at its pace")));
   for (Parameter& parameter : shared_ddr_parameters()) table.declare(std::move(parameter));
   table.add(&P::io_bits,
             by_design(quantity("io.bits", Unit::count, "32", {"8", "32"}, kPublished,
@@ -227,11 +234,13 @@ void declare_ocm_shares(Bindings<P>& table) {
             by_design(quantity("compiler.largest_rings", Unit::capacity, "512KiB", {"4KiB", "1GiB"},
                                kAssumed, "The most for those rings together, in any OCM")));
   add(&P::state_share, "compiler.state_share", "0.25", "0", "0.75",
-      "state that stays between invocations");
+      "caches that stay between invocations");
+  add(&P::recurrent_state_share, "compiler.recurrent_state_share", "0.7", "0", "0.75",
+      "recurrent state, which would otherwise be both read and written at every step");
   add(&P::handed_on_share, "compiler.handed_on_share", "0.125", "0", "0.75",
       "tensors that pass between blocks; one of them may take half of that");
   add(&P::resident_share, "compiler.resident_share", "0.5", "0", "0.75",
-      "the resident weights of a workload with blocks");
+      "the weights of a loop, or the resident weights of a workload with blocks");
 }
 
 const Bindings<P>& bindings() {
@@ -270,6 +279,7 @@ void add_delays(Parameters& chip, AutoKeys& keys) {
 Parameters parameters_from(AutoKeys& keys) {
   Parameters chip = bindings().read(keys.config());
   check_io_bits(keys.config());
+  chip.sparsity = sparsity_of_lanes(keys.config());
   read_shared_ddr(keys.config(), chip);
   chip.silicon = std::make_shared<const Silicon>(silicon_of(chip, keys));
   add_delays(chip, keys);
@@ -281,6 +291,11 @@ Parameters parameters_from(AutoKeys& keys) {
 const Idling& Parameters::idling() const { return silicon->die.technology().idling; }
 
 const std::vector<Parameter>& declared_parameters() { return bindings().parameters(); }
+
+Sparsity sparsity_of_lanes(const Config& config) {
+  const std::string text = config.text("array.sparsity");
+  return text == "none" ? Sparsity() : parse_sparsity(text);
+}
 
 Parameters read_parameters(const Config& config) {
   AutoKeys keys(config);

@@ -4,7 +4,7 @@
 
 #include "config/config.hpp"
 #include "fabric/memory/ddr_parameters.hpp"
-#include "graph/types.hpp"
+#include "graph/weight_format.hpp"
 
 namespace npusim {
 struct Idling;
@@ -42,7 +42,8 @@ enum class MulticoreMode { frames, split };
 /// The top of the OCM, which holds data from one job to the next.
 struct KeptMemory {
   Bytes size;
-  bool holds_state = false;
+  bool holds_caches = false;
+  bool holds_recurrent_state = false;
   /// A tensor that passes between blocks goes through DDR if it is larger than this.
   Bytes largest_handed_on;
 };
@@ -89,6 +90,8 @@ struct Parameters : DdrParameters, KernelCosts {
 
   int64_t io_bits = 0;
   bool io_overlap = false;
+  Sparsity sparsity;
+  bool decompresses = false;
   Precision precision = Precision::int8;
   bool fusion = true;
   bool packing = false;
@@ -97,6 +100,7 @@ struct Parameters : DdrParameters, KernelCosts {
   double ring_share = 0;
   Bytes largest_rings;
   double state_share = 0;
+  double recurrent_state_share = 0;
   double handed_on_share = 0;
   double resident_share = 0;
   KeptMemory kept;  ///< No key sets it: `with_kept_memory` does, for one job.
@@ -117,6 +121,7 @@ struct Parameters : DdrParameters, KernelCosts {
 };
 
 const std::vector<Parameter>& declared_parameters();
+Sparsity sparsity_of_lanes(const Config& config);
 Parameters read_parameters(const Config& config);
 /// The config with the values of the keys that are `auto`.
 Config with_derived_values(const Config& config);

@@ -19,7 +19,7 @@ class ScenarioCompiler {
  public:
   ScenarioCompiler(const Scenario& scenario, const Parameters& chip, Harness& harness)
       : compiled(scenario, {chip.clock, chip.cores, chip, chip.silicon->die, chip.precision,
-                            chip.ocm, chip.resident_weights}),
+                            chip.ocm, chip.resident_weights, chip.sparsity}),
         scenario_(scenario),
         chip_(chip),
         harness_(harness) {
@@ -47,9 +47,13 @@ class ScenarioCompiler {
     if (!neighbours.empty() && stream.workload.has_blocks()) own.resident_weights = false;
     KeptFor time = keeps_[index] ? time_kept(index, neighbours, own) : KeptFor::no_time;
     if (compiled.idle_cores_forget) time = std::min(time, KeptFor::an_invocation);
-    const auto [known, is_new] = networks_.try_emplace(
-        {stream.workload.hash, own.cores, own.resident_weights, time}, compiled.networks.size());
-    if (is_new) add_network(stream, own, time);
+    // A job that comes between a loop's turns would overwrite its weights.
+    const bool loops_keep_weights = !compiled.can_be_preempted(index);
+    const auto [known, is_new] =
+        networks_.try_emplace({stream.workload.hash, own.cores, own.resident_weights, time,
+                               loops_keep_weights && keeps_[index]},
+                              compiled.networks.size());
+    if (is_new) add_network(stream, own, time, loops_keep_weights);
     return known->second;
   }
 
@@ -98,7 +102,8 @@ class ScenarioCompiler {
            });
   }
 
-  void add_network(const Scenario::Stream& stream, const Parameters& own, KeptFor time) {
+  void add_network(const Scenario::Stream& stream, const Parameters& own, KeptFor time,
+                   bool loops_keep_weights) {
     log_phase("compiling the stream " + quote(stream.name));
     CompiledScenario::Network& network = compiled.networks.emplace_back();
     Switching all;
@@ -106,6 +111,7 @@ class ScenarioCompiler {
     std::vector<Block> blocks;
     for (Job& job : jobs_of(stream.workload)) {
       blocks.push_back(job.block);
+      if (!loops_keep_weights) job.weights = {};
       JobRun<Program> run{std::move(job)};
       try {
         Compiled part = compile(stream.workload, run.job, own, {trials_on(harness_), time});
@@ -134,6 +140,8 @@ class ScenarioCompiler {
     CompiledScenario::Part part{programs.size(), names_.size(), program.end(), own.cores};
     for (int64_t rank = 0; rank < own.cores; ++rank) part.steps += program.of_rank(rank).steps();
     part.footprint = {program.rings.end() + program.weights.buffer.size, program.resident.size};
+    // A loop's weights do not outlast their job.
+    if (!own.resident_weights) part.footprint.working += std::exchange(part.footprint.weights, {});
     const Owned owned = cycles_of_a_batch(alone, own);
     part.owned.assign(owned.begin(), owned.end());
     part.events = count_events(program, own) * real(run.job.block.times);
@@ -149,7 +157,7 @@ class ScenarioCompiler {
   Harness& harness_;
   std::vector<bool> keeps_;  ///< Whether each stream has blocks or state.
   /// By their hash, their team, whether their weights are resident, and what they keep.
-  std::map<std::tuple<std::string, int64_t, bool, KeptFor>, size_t> networks_;
+  std::map<std::tuple<std::string, int64_t, bool, KeptFor, bool>, size_t> networks_;
   std::vector<std::string> names_;
 };
 

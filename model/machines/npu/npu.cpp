@@ -77,7 +77,7 @@ CheckReport check(const Config& config, const Workload& workload) {
 DecoderFacts decoder_facts(const Config& config) {
   const Parameters chip = read_parameters(config);
   return {Precision::int8, Bytes(std::max(chip.ocm, chip.banks * chip.bank_bytes())),
-          chip.most_read_rate(), [chip](Precision /*precision*/) {
+          chip.most_read_rate(), chip.read_bandwidth, [chip](Precision /*precision*/) {
             return real(chip.cores * peak_macs_of(chip)) * chip.clock.real();
           }};
 }

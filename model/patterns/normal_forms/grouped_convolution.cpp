@@ -39,7 +39,8 @@ bool have_one_form(const Graph& graph, const Node& a, const Node& b) {
            graph.tensor(x).is_constant() == graph.tensor(y).is_constant();
   };
   return a.op == b.op && a.precision == b.precision && a.group_size == b.group_size &&
-         a.stored_bits == b.stored_bits && a.turn == b.turn && a.block.number == b.block.number &&
+         a.stored_bits == b.stored_bits && a.coding == b.coding && a.turn == b.turn &&
+         a.block.number == b.block.number &&
          std::equal(a.attributes.begin(), a.attributes.end(), b.attributes.begin(),
                     b.attributes.end(), same_attribute) &&
          std::equal(a.inputs.begin(), a.inputs.end(), b.inputs.begin(), b.inputs.end(),

@@ -96,11 +96,18 @@ std::vector<Chart> scenario_charts(const Result& result) {
 }
 
 std::vector<Chart> language_model_charts(const Result& result) {
-  const double first_token = result.number("llm.ttft_ms");
-  Chart request{"The request's time", {"ms"}, {"", false, {"Prefill", "Decoding"}}};
-  request.series = {{"Time",
-                     Chart::Series::Mark::bars,
-                     {{first_token, 0}, {1e3 * result.latency_seconds() - first_token, 1}}}};
+  const Table& phases = *result.table("phases");
+  Chart request{"The request's time", {"ms"}, {}};
+  request.series = {{"Time", Chart::Series::Mark::bars}};
+  for (int64_t row = 0; row < count_of(phases.rows); ++row) {
+    // The table has only the first decoding step.
+    const bool decodes = phases.text(row, "phase") == "decode";
+    request.y.categories.push_back(decodes ? "Decoding" : phases.text(row, "title"));
+    request.series[0].points.push_back(
+        {decodes ? 1e3 * result.latency_seconds() - result.number("llm.ttft_ms")
+                 : phases.number(row, "ms"),
+         real(row)});
+  }
   std::vector<Chart> charts{request, phase_breakdown_chart(result)};
   for (const auto& [phase, title] : {std::pair("prefill", "Prefill as the cache grows"),
                                      std::pair("decode", "Decoding as the cache grows")}) {

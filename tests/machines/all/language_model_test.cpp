@@ -6,21 +6,6 @@
 namespace npusim {
 namespace {
 
-/// "key=value" for each option.
-ReadOptions options_of(const std::string& words) {
-  TypedOptions typed;
-  for (const std::string_view word : split(words, ' ')) {
-    const std::vector<std::string_view> sides = split(word, '=');
-    typed.set(sides[0], std::string(sides[1]));
-  }
-  return parse_read_options(typed);
-}
-
-Workload small_request(const std::string& words, const std::string& keys = "") {
-  return parse_workload(small_model(keys), WorkloadFormat::model_config, "small.json",
-                        options_of(words));
-}
-
 Result run_model(const std::string& config, const std::string& model, const std::string& words,
                  const std::vector<std::string>& overrides = {}) {
   return run(load_config(config, overrides), load_workload(model, options_of(words)));
@@ -267,11 +252,12 @@ TEST(Repetition, ResidentWeightsMustAllFit) {
 TEST(Repetition, AnImportedStepTakesAsLongAsInItsRequest) {
   const Workload model =
       small_request("prompt=300 generate=1 precision=w4a16 cache_precision=int8");
-  for (const std::string name : {"qc_u", "ascend310p"})
-    EXPECT_EQ(
-        run(load_config(name), parse_workload(write_trace(model), WorkloadFormat::trace, "step"))
-            .cycles.real(),
-        run(load_config(name), model).number("llm.decode.cycles"));
+  // A lone step is no loop, so the request must not keep its weights either.
+  for (const Config& config : {load_config("qc_u", {"compiler.resident_share=0"}),
+                               load_config("ascend310p", {"compiler.kept_share=0"})})
+    EXPECT_EQ(run(config, parse_workload(write_trace(model), WorkloadFormat::trace, "step"))
+                  .cycles.real(),
+              run(config, model).number("llm.decode.cycles"));
 }
 
 TEST(LanguageModels, PipelinesRefuseWithAReason) {
@@ -282,11 +268,12 @@ TEST(LanguageModels, PipelinesRefuseWithAReason) {
 
 TEST(LanguageModels, AScenarioSkipsOnlyWhatWouldRepeat) {
   const ScratchFolder folder;
-  folder.write("small.json", small_model());
+  // Its weights are too many to stay on the chip while it decodes.
+  folder.write("small.json", small_model(R"("num_hidden_layers": 20)"));
   for (const std::string preempt : {"true", "false"}) {
     Scenario scenario = parse_scenario("preempt: " + preempt + R"(
 streams:
-- {workload: small.json, prompt: 40, generate: 12, prefill_chunk: 16, rate: 500}
+- {workload: small.json, prompt: 40, generate: 12, prefill_chunk: 16, rate: 100}
 - {workload: small_cnn, rate: 3500, priority: 1})",
                                        folder.path("both.yaml"));
     for (const std::vector<std::string>& overrides :

@@ -170,7 +170,8 @@ TEST(CubeLaws, EveryKeyMovesSomeOutput) {
   expect_every_key_matters(default_config("cube", {"ddr.background=40GB/s"}),
                            [&](const Config& config) { return run(config, workload).cycles; },
                            {"compiler.resident_weights", "compiler.least_prefill_chunk",
-                            "compiler.largest_prefill_chunk", "compiler.prefill_margin"});
+                            "compiler.largest_prefill_chunk", "compiler.prefill_margin",
+                            "compiler.prefill_traffic_price", "compiler.kept_share"});
 }
 
 TEST(Cube, TheStartUpIsARowOfItsOwn) {

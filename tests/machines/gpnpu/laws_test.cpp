@@ -103,12 +103,13 @@ TEST(GpnpuLaws, EveryKeyMovesAnOutput) {
                           run(with_overrides(config, {"ocm.banks=2"}), transformer).fps,
                           run(config, other_kernels).fps};
       },
-      // ocm_plan_test.cpp tries the compiler's keys, which need other workloads, and
-      // power_test.cpp those of idling and of a config's own energies.
+      // ocm_plan_test.cpp and hybrids_test.cpp try the compiler's keys, which need other workloads,
+      // and power_test.cpp those of idling and of a config's own energies.
       {"multicore.mode", "compiler.ring_share", "compiler.state_share", "compiler.handed_on_share",
        "compiler.resident_share", "compiler.least_prefill_chunk", "compiler.largest_prefill_chunk",
-       "compiler.prefill_margin", "power.idle", "power.pace", "power.wake_time", "power.logic_off",
-       "power.sram_retained", "power.sram_off", "energy.voltage"});
+       "compiler.prefill_margin", "compiler.prefill_traffic_price",
+       "compiler.recurrent_state_share", "power.idle", "power.pace", "power.wake_time",
+       "power.logic_off", "power.sram_retained", "power.sram_off", "energy.voltage"});
 }
 
 class Doubling : public testing::TestWithParam<std::string> {};

@@ -1,5 +1,6 @@
 // What the compiler keeps in the OCM, and the keys that limit it.
 #include "driver/request.hpp"
+#include "support/decoders.hpp"
 #include "support/laws.hpp"
 
 namespace npusim::gpnpu {
@@ -67,15 +68,38 @@ TEST(PrefillChunk, StaysWithinItsLimits) {
     EXPECT_EQ(chunk(config, {"compiler.largest_prefill_chunk=48"}), 48);
     EXPECT_EQ(chunk(config, {"compiler.least_prefill_chunk=1024"}), 1024);
   }
-  EXPECT_LT(chunk("qc_u", {"ocm.size=1MiB", "compiler.prefill_margin=0"}),
-            chunk("qc_u", {"ocm.size=1MiB"}));
+}
+
+TEST(PrefillChunk, IsChosenByTrafficAsWellAsTime) {
+  const auto prefill = [](const std::string& model, const std::string& words,
+                          const std::vector<std::string>& overrides = {}) {
+    return run(load_config("qc_u", overrides),
+               load_workload(model, options_of("prompt=2048 generate=0 " + words)));
+  };
+  for (const auto& [model, precision] :
+       {std::pair("llama3_1_8b", "precision=int8"), std::pair("llama3_2_1b", "precision=w4a16")}) {
+    const Result chosen = prefill(model, precision);
+    for (const char* chunk : {"256", "512", "1024", "2048"}) {
+      const Result other = prefill(model, fmt::format("{} prefill_chunk={}", precision, chunk));
+      EXPECT_LE(chosen.cycles.real(), 1.02 * other.cycles.real()) << model << chunk;
+      EXPECT_LE((chosen.ext_read + chosen.ext_write).real(),
+                1.02 * (other.ext_read + other.ext_write).real())
+          << model << chunk;
+    }
+  }
+  const auto chunk_with = [&](const std::string& key) {
+    return prefill("llama3_2_1b", "precision=w4a16", {key}).number("llm.prefill.chunk");
+  };
+  EXPECT_EQ(chunk_with("compiler.prefill_traffic_price=0.25"), 1024);
+  EXPECT_EQ(chunk_with("compiler.prefill_traffic_price=0"), 2048);
+  EXPECT_EQ(chunk_with("compiler.prefill_margin=64"), 2048);
 }
 
 TEST(CompilerChoices, AreNoUnknownsOfTheHardware) {
   const Config config = load_config("qc_u");
-  for (const char* key :
-       {"ring_share", "largest_rings", "state_share", "handed_on_share", "resident_share",
-        "least_prefill_chunk", "largest_prefill_chunk", "prefill_margin"})
+  for (const char* key : {"ring_share", "largest_rings", "state_share", "handed_on_share",
+                          "resident_share", "least_prefill_chunk", "largest_prefill_chunk",
+                          "prefill_margin", "prefill_traffic_price", "recurrent_state_share"})
     EXPECT_TRUE(config.setting(fmt::format("compiler.{}", key)).parameter->is_a_choice_of_design);
 }
 

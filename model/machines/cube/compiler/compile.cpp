@@ -17,6 +17,8 @@ class L2Plan {
       : graph_(graph),
         size_(chip.l2),
         reserve_(saturate(chip.l2.real() * chip.l2_reserve)),
+        used_(chip.kept),
+        peak_(chip.kept),
         held_(graph.buffers.size()),
         addresses_(mapped(graph.buffers, [&](const Buffer& b) { return allocate(b.bytes()); })),
         unread_(mapped(graph.buffers, [](const Buffer& b) { return count_of(b.readers); })) {}
@@ -24,8 +26,9 @@ class L2Plan {
   Bytes spare() const { return size_ - used_; }
   Bytes peak() const { return peak_; }
   Footprint footprint(BufferId id) const {
-    return footprint_at(addresses_[id], graph_.buffers[id].bytes(),
-                        graph_.buffers[id].bytes() - held_[id]);
+    const Buffer& buffer = graph_.buffers[id];
+    return footprint_at(addresses_[id], buffer.bytes(),
+                        buffer.is_kept ? Bytes() : buffer.bytes() - held_[id]);
   }
   /// Allocates DDR for constants that only one kernel reads.
   Footprint constants(Bytes size, Bytes in_ddr) {
@@ -193,8 +196,17 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
     const Bytes each_element(gemm.groups * sizes.visibility.keys *
                              graph.buffers[first.inputs[1]].width);
     Footprint cache = operand(1, each_element * sizes.key_size);
-    cache += operand(2, each_element * sizes.value_size);
+    Footprint values = operand(2, each_element * sizes.value_size);
+    // Values that are a part of the keys have arrived with them.
+    if (first.inputs[1] == first.inputs[2] && sizes.value_size < sizes.key_size)
+      values = {values.bytes, Bytes()};
+    cache += values;
     return tiled(first, gemm, l2.footprint(first.inputs[0]), cache, side, l2.spare(), tiler);
+  }
+  if (first.kind == Op::Kind::scan) {
+    Footprint others = l2.constants(first.constants, first.constants);
+    for (size_t i = 1; i < first.inputs.size(); ++i) others += l2.footprint(first.inputs[i]);
+    return tiled(first, gemm, l2.footprint(first.inputs.at(0)), others, side, l2.spare(), tiler);
   }
   const bool squares = first.inputs.size() == 1 && first.constants.zero();
   const bool has_weights = first.inputs.size() == 1 && !squares;

@@ -69,6 +69,18 @@ Gemm attention_gemm(const OpGraph& graph, const Op& op) {
   return gemm;
 }
 
+/// One block of one head: its reads and its update of the state, and the products of its own tokens
+/// with each other, as one product with their MACs.
+Gemm scan_gemm(const OpGraph& graph, OpId op) {
+  const Scan scan = scan_of(graph.workload->graph.signature(graph.node(op)));
+  const int64_t block = tokens_of_a_block(scan);
+  const int64_t within_block = block + ceil_div(block * scan.key_size, scan.value_size);
+  return matrix_gemm(
+      product(Shape{scan.batch, scan.heads, graph.copies, ceil_div(scan.tokens, block)}), block,
+      scan.value_size, scan.key_size + scan.reads() * (scan.key_size + within_block),
+      graph.ops[op].precision);
+}
+
 Gemm product_gemm(const OpGraph& graph, OpId op) {
   const Graph& source = graph.workload->graph;
   const Node& node = graph.node(op);
@@ -97,6 +109,7 @@ Gemm product_gemm(const OpGraph& graph, OpId op) {
 Gemm gemm_of(const OpGraph& graph, OpId id) {
   const Op& op = graph.ops[id];
   if (op.kind == Op::Kind::attention) return attention_gemm(graph, op);
+  if (op.kind == Op::Kind::scan) return scan_gemm(graph, id);
   Gemm gemm = op.kind == Op::Kind::recurrence    ? recurrence_gemm(graph, id)
               : op.kind == Op::Kind::convolution ? convolution_gemm(graph, id)
                                                  : product_gemm(graph, id);

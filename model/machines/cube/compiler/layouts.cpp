@@ -70,6 +70,7 @@ class LayoutAssigner {
       const bool image = chip_.small_channel && is_image(input);
       add_buffer(input, image ? Layout::small_channel : Layout::plain,
                  image ? 1 : width_in_memory(input));
+      result_.buffers.back().is_kept = is_kept(input);
     }
     for (const Node& node : graph_.nodes()) add(node);
     for (const GraphOutput& output : graph_.outputs()) {
@@ -77,16 +78,21 @@ class LayoutAssigner {
         continue;
       const BufferId plain = form_of(output.tensor, Layout::plain, buffer_of(output.tensor).width);
       const DataType type = graph_.tensor(output.tensor).type.data;
-      result_
-          .buffers[is_float(type)
-                       ? form_of(output.tensor, Layout::plain, width_in_memory(output.tensor))
-                       : plain]
-          .is_output = true;
+      const BufferId stored =
+          is_float(type) ? form_of(output.tensor, Layout::plain, width_in_memory(output.tensor))
+                         : plain;
+      result_.buffers[stored].is_output = true;
+      result_.buffers[stored].is_kept = is_kept(output.tensor);
     }
     return std::move(result_);
   }
 
  private:
+  bool is_kept(TensorId id) const {
+    return chip_.keeps_recurrent_state && graph_.tensor(id).is_state &&
+           is_recurrent_state(graph_, id);
+  }
+
   int64_t width_in_memory(TensorId id) const {
     const Tensor& tensor = graph_.tensor(id);
     if (tensor.is_private() && (tensor.producer != kNoNode || !tensor.consumers.empty())) {
@@ -207,6 +213,8 @@ class LayoutAssigner {
     if (node.is(Family::convolution)) op.kind = Op::Kind::convolution;
     if (node.is(Family::matrix_product) || node.is(Family::experts)) op.kind = Op::Kind::product;
     if (node.is(Family::recurrent)) op.kind = Op::Kind::recurrence;
+    if (node.is(Family::scan) && tokens_of_a_block(scan_of(graph_.signature(node))) > 1)
+      op.kind = Op::Kind::scan;
     if (node.is(Family::elementwise) || node.is("BatchNormalization") ||
         is_pointwise_kernel(graph_, node))
       op.kind = Op::Kind::elementwise;
@@ -285,7 +293,8 @@ class LayoutAssigner {
                    checked_mul(graph_.elements(rows), result_.copies),
                    kNoOp,
                    {},
-                   true};
+                   true,
+                   result_.buffers[cache].is_kept};
     for (size_t i = 1; i < node.inputs.size(); ++i) {
       if (!graph_.tensor(node.inputs[i]).is_constant())
         op.inputs.push_back(
@@ -296,7 +305,8 @@ class LayoutAssigner {
     result_.buffers.push_back(written);
     op.outputs = {count_of(result_.buffers) - 1};
     push(std::move(op));
-    add_buffer(node.outputs[0], Layout::plain, written.width);
+    result_.buffers[add_buffer(node.outputs[0], Layout::plain, written.width)].is_kept =
+        written.is_kept;
   }
 
   /// CANN makes one operator of x * tanh(softplus(x)).

@@ -24,6 +24,7 @@ struct Buffer {
   OpId writer = kNoOp;
   std::vector<OpId> readers;
   bool is_output = false;
+  bool is_kept = false;  ///< State that stays in the L2.
 
   Bytes bytes() const { return Bytes(elements) * width; }
 };
@@ -34,6 +35,7 @@ struct Op {
     product,
     attention,
     recurrence,
+    scan,  ///< A linear attention in blocks of tokens. A few tokens go through the vector unit.
     elementwise,
     transdata,
     on_the_cpu,
@@ -57,7 +59,7 @@ struct Op {
 
   bool uses_the_cube() const {
     return kind == Kind::convolution || kind == Kind::product || kind == Kind::attention ||
-           kind == Kind::recurrence;
+           kind == Kind::recurrence || kind == Kind::scan;
   }
 };
 

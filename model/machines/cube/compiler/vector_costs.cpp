@@ -65,7 +65,24 @@ double indexed_passes(const Graph& graph, const Node& node, const Parameters& ch
          std::min(addresses / results, 1.0) * real(chip.vector_lanes);
 }
 
+/// For one head and one block. Lone tokens take a product and a sum for each MAC. A larger block
+/// leaves those to the cube, and masks and decays the products of its tokens with each other.
+double scan_passes(const Scan& scan, const Parameters& chip) {
+  const double block = real(tokens_of_a_block(scan));
+  const double reads = real(scan.reads());
+  const double state = real(scan.key_size * scan.value_size);
+  const double decays = scan.decays > 0 ? 1 : 0;
+  if (block == 1) return state * (2 * (reads + 1) + decays);
+  return state * widened(1 + decays) + block * real(scan.value_size) * widened(2 * reads) +
+         block * block * (reads * 2 + decays * chip.nonlinear_passes);
+}
+
 }  // namespace
+
+int64_t tokens_of_a_block(const Scan& scan) {
+  constexpr int64_t usual = 64;
+  return scan.tokens < kBlock ? 1 : std::min(scan.tokens, usual);
+}
 
 double passes_per_result(const Graph& graph, const Node& node, const Parameters& chip) {
   const double inputs_per_result =
@@ -96,6 +113,11 @@ double passes_per_result(const Graph& graph, const Node& node, const Parameters&
       return kInterpolationSteps * std::max(ratio(chip.vector_lanes, kBlock), 1.0);
     case Family::recurrent:
       return arithmetic_passes(node.op->arithmetic, chip);
+    case Family::scan: {
+      const Scan scan = scan_of(graph.signature(node));
+      return scan_passes(scan, chip) * real(scan.batch * scan.heads) *
+             real(ceil_div(scan.tokens, tokens_of_a_block(scan))) / results;
+    }
     case Family::selection:
       return selection_passes(graph, node, chip) / results;
     case Family::spectral: {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/geometry.hpp"
 #include "machines/cube/parameters.hpp"
 #include "patterns/patterns.hpp"
 
@@ -25,5 +26,8 @@ constexpr double kUnpackPasses = 2;
 
 /// The share of its first input that a node reads.
 double share_read(const Graph& graph, const Node& node);
+
+/// The tokens that a linear attention takes together. Too few to fill the cube go one by one.
+int64_t tokens_of_a_block(const Scan& scan);
 
 }  // namespace npusim::cube

@@ -158,6 +158,7 @@ std::string refusal_of(const Graph& graph, const Node& node, const std::vector<b
   if (node.is(Family::custom)) return "the chip runs no kernels of a user's";
   if (node.is(Family::selection)) return "the size of its result depends on the data";
   if (node.is(Family::experts)) return "the data choose its weights, and a layer's are fixed";
+  if (node.is(Family::scan)) return "it carries a state from token to token, and no layer does";
   if (node.turn > 0) return "it is part of a Loop or a Scan, and a stream passes each layer once";
   if (fixed[node.outputs[0]]) return "";
   if (takes_addresses_from_data(node, fixed))

@@ -63,11 +63,14 @@ void DdrDma::launch(Flow& flow, Burst& burst) {
   const Span in_ddr{streams->job().ddr_base + stream.far.address, stream.far.size};
   const Bytes position(flow.issued);
   const Bytes size(ready_bytes(flow));
+  const Bytes moved(stream.in_ddr_at(flow.issued));
+  const Bytes coded =
+      std::max(Bytes(stream.in_ddr_at(flow.issued + size.count())) - moved, Bytes(1));
   // A stream that goes over its tensor again wraps around, and never leaves its span.
-  const Bytes offset = std::min(position % in_ddr.size, in_ddr.size - std::min(size, in_ddr.size));
+  const Bytes offset = std::min(moved % in_ddr.size, in_ddr.size - std::min(coded, in_ddr.size));
   const bool is_shared = &flow == &streams->weights() && streams->weight_part().sharers > 1;
   burst = {&flow,
-           {stream.writes ? Direction::write : Direction::read, in_ddr.address + offset, size},
+           {stream.writes ? Direction::write : Direction::read, in_ddr.address + offset, coded},
            {stream.writes ? Direction::read : Direction::write,
             stream.buffer.address + position % stream.buffer.size, size},
            is_shared ? std::optional(team->reserve_for_weights(size)) : std::nullopt};
@@ -88,7 +91,7 @@ void DdrDma::launch(Flow& flow, Burst& burst) {
 
 void DdrDma::complete(Burst& burst) {
   Flow& flow = *std::exchange(burst.flow, nullptr);
-  (flow.stream.writes ? flow.emptied : flow.filled).add(burst.in_ddr.size.count());
+  (flow.stream.writes ? flow.emptied : flow.filled).add(burst.in_ocm.size.count());
   streams->ddr_bytes[streams->running_region] += burst.in_ddr.size;
   if (burst.on_link) team->send_weights(*burst.on_link);
   schedule();

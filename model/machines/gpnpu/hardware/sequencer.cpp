@@ -80,7 +80,8 @@ void Sequencer::begin_job() {
   weights_end_ = weights_before(program, at_);
   const bool needs_earlier_weights = program.weights_stay && at_.repeat + 1 < program.repeats;
   streams->begin_job(job_, needs_earlier_weights ? 0 : weights_end_);
-  if (context_.may_skip)
+  // What is fetched ahead during a region depends on how far later weights are compressed.
+  if (context_.may_skip && program.weights.compressed.empty())
     skip_cache_.emplace(context_, program, first_steps_, *streams[0], *stalls[0]);
   if (at_.region == 0) return;
   move_carried_tensors(Direction::read, at_.region);

@@ -25,12 +25,13 @@ struct Skip {
     masked_scores,
     undecoded_boxes,
     unchosen_experts,
+    zero_weights,
     requantized,  ///< A scale, a bias or a clamp that the stage's requantization does anyway.
   };
 
   Kind kind = Kind::masked_scores;
   std::vector<int64_t> nodes;
-  double share = 1;   ///< Of the scores, the candidate boxes or the experts' weights.
+  double share = 1;   ///< Of the scores, the candidate boxes, the experts' weights or the MACs.
   int64_t stage = 0;  ///< The one that finishes the kernel.
 };
 

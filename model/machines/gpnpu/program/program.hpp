@@ -73,7 +73,25 @@ struct Stream {
   int64_t strip = 1;
   /// If not empty, the bytes come over the link from these cores, in this order, and not from DDR.
   std::vector<RemoteBytes> sources = {};
+  /// Where the bytes are compressed in DDR: the ends of its parts, which repeat.
+  struct Mark {
+    int64_t position = 0;
+    int64_t in_ddr = 0;
+  };
+  std::vector<Mark> compressed = {};
 
+  /// The bytes that DDR has moved when the stream has reached `position`.
+  int64_t in_ddr_at(int64_t position) const {
+    if (compressed.empty()) return position;
+    const int64_t within = position % compressed.back().position;
+    const auto end =
+        std::upper_bound(compressed.begin(), compressed.end(), within,
+                         [](int64_t at, const Mark& mark) { return at < mark.position; });
+    const Mark start = end == compressed.begin() ? Mark() : *(end - 1);
+    return position / compressed.back().position * compressed.back().in_ddr + start.in_ddr +
+           scaled(within - start.position, end->in_ddr - start.in_ddr,
+                  end->position - start.position);
+  }
   bool crosses_link() const { return !sources.empty(); }
   bool is_ring() const { return bytes > buffer.size; }
 };
@@ -177,6 +195,7 @@ struct Region {
   std::vector<Stream> streams;
 
   Bytes weights;
+  Bytes saved_weights;  ///< What compression takes off them in DDR.
   WeightSource weight_source = WeightSource::fetched_once;
   Span resident_weights;
   Bytes ocm_in_use;
@@ -201,6 +220,11 @@ struct Region {
   Bytes fetched_weights() const {
     if (weight_source == WeightSource::resident) return Bytes();
     return weight_source == WeightSource::fetched_once ? weights : weights * loops.tiles;
+  }
+  /// The size in DDR of whole fetches of the weights.
+  Bytes in_ddr(Bytes fetched) const {
+    return saved_weights.zero() ? fetched
+                                : fetched - saved_weights * (fetched.count() / weights.count());
   }
 };
 
@@ -255,6 +279,9 @@ struct Program {
   int64_t runs_of(const Region& region) const { return repeats * region.branch.slices; }
   Bytes weight_traffic(const Region& region) const {
     return region.fetched_weights() * region.weight_fetches() * (weights_stay ? 1 : repeats);
+  }
+  Bytes weights_from_ddr(const Region& region) const {
+    return region.in_ddr(weight_traffic(region));
   }
 };
 

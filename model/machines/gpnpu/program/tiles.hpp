@@ -108,8 +108,8 @@ enum class HaloSource {
   dma,              ///< The first kernel's window arrives as channels, by rows or by taps.
 };
 
-/// What a region's chunks cut.
-enum class ChunkAxis { inputs, outputs, keys, time };
+/// What a region's chunks cut. Items are the tokens or the queries that pass a stationary operand.
+enum class ChunkAxis { inputs, outputs, keys, time, items };
 
 /// The coordinates of one core's part of a region, in one slice of one repeat.
 struct Tiles {
@@ -126,11 +126,12 @@ struct Tiles {
   HaloSource halo = HaloSource::border;
   ChunkAxis chunks = ChunkAxis::inputs;
 
-  /// Of an attention: the heads of one frame, which passes and partitions share out, and the keys
-  /// that a partition takes in one chunk.
+  /// The heads of one frame, which passes and partitions share out.
   int64_t heads = 0;
-  int64_t keys_per_chunk = 0;
+  int64_t keys_per_chunk = 0;   ///< For each partition.
+  int64_t items_per_chunk = 0;  ///< For each head.
 
+  bool has_heads() const { return chunks == ChunkAxis::keys || chunks == ChunkAxis::items; }
   bool is_list() const { return height == 1; }
 };
 

@@ -9,7 +9,7 @@ namespace {
 constexpr std::array kLayoutNames{"maps", "list", "patches", "blocks", "recurrence"};
 constexpr std::array kShareAxisNames{"none", "frames", "images", "rows", "channels"};
 constexpr std::array kHaloSourceNames{"border", "border_in_steps", "dma"};
-constexpr std::array kChunkAxisNames{"inputs", "outputs", "keys", "time"};
+constexpr std::array kChunkAxisNames{"inputs", "outputs", "keys", "time", "items"};
 
 nlohmann::ordered_json axis_cut_json(const AxisCut& cut) {
   return {{"count", cut.count}, {"origin", cut.origin()},   {"extent", cut.extent()},
@@ -65,6 +65,9 @@ nlohmann::ordered_json tiles_json(const Region& region) {
   if (tiles.chunks == ChunkAxis::keys) {
     json["heads"] = tiles.heads;
     json["keys_per_chunk"] = tiles.keys_per_chunk;
+  } else if (tiles.chunks == ChunkAxis::items) {
+    json["heads"] = tiles.heads;
+    json["items_per_chunk"] = tiles.items_per_chunk;
   } else if (tiles.main.layout != TileLayout::recurrence) {
     json["channels"] = channels_json(region);
   }

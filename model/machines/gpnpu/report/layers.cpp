@@ -9,6 +9,7 @@ namespace npusim::gpnpu {
 namespace {
 
 struct Layer {
+  const Job* job = nullptr;
   const RegionLabel* first = nullptr;
   std::vector<NodeId> nodes = {};
   std::string hand_written = "";
@@ -72,13 +73,13 @@ Table empty_table(const Result& result, const Workload& workload, const Paramete
 std::vector<Cell> cells_of(const Layer& layer, const Workload& workload,
                            const std::vector<int64_t>& executed_macs, const Parameters& chip) {
   int64_t executed = 0;
-  for (const NodeId node : layer.nodes) executed += executed_macs[node];
+  for (const NodeId node : layer.nodes) executed += layer.job->own_part(executed_macs[node]);
   const Cycles total = total_of(layer.cycles);
-  const int64_t macs = macs_of(workload, layer.nodes);
+  const int64_t macs = layer.job->own_part(macs_of(workload, layer.nodes));
   const bool by_hand = !layer.hand_written.empty();
   const Traffic& traffic = layer.traffic;
   std::vector<Cell> cells{
-      {"name", leading_name(workload.graph, layer.nodes)},
+      {"name", leading_name(workload.graph, layer.nodes) + layer.job->suffix()},
       {"operators", names_of(workload.graph, layer.nodes)},
       {"operator_count", count_of(layer.nodes)},
       {"macs", macs},
@@ -123,11 +124,12 @@ std::vector<std::vector<Activity>> add_layers(Result& result, const Workload& wo
     for (size_t i = 0, step = 0; i < program.regions.size(); ++i) {
       const Region& region = program.regions[i];
       const RegionLabel& label = program.labels[i];
-      if (i == 0 || !(label.nodes.empty() || workload.independent)) layers.push_back({&label});
+      if (i == 0 || !(label.nodes.empty() || workload.independent))
+        layers.push_back({&job, &label});
       Layer& layer = layers.back();
       append(layer.nodes, job.in_source(label.nodes));
       if (!label.hand_written.empty()) layer.hand_written = label.hand_written;
-      if (label.is_recurrence) layer.first = &label;
+      if (label.is_recurrence || region.tiles.chunks == ChunkAxis::items) layer.first = &label;
       layer.activity += of_first[i];
       layer.of_team += of_all[i];
       CycleCounts cycles;
@@ -151,7 +153,7 @@ std::vector<std::vector<Activity>> add_layers(Result& result, const Workload& wo
   }
   Activity activity;
   Activity of_team;
-  const std::vector<int64_t> executed_macs = executed_macs_of(workload);
+  const std::vector<int64_t> executed_macs = executed_macs_of(workload, chip.sparsity);
   result.layers = empty_table(result, workload, chip);
   for (const Layer& layer : layers) {
     result.layers.add_row(cells_of(layer, workload, executed_macs, chip));

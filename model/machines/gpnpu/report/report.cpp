@@ -58,7 +58,8 @@ void add_note_on_skips(const std::vector<Run>& runs, std::vector<std::string>& n
        {std::pair(Skip::Kind::masked_scores, "an attention's scores, which its mask hides"),
         std::pair(Skip::Kind::undecoded_boxes,
                   "a detector's boxes, which are not selected and so not decoded"),
-        std::pair(Skip::Kind::unchosen_experts, "a layer's experts, which no token chooses")}) {
+        std::pair(Skip::Kind::unchosen_experts, "a layer's experts, which no token chooses"),
+        std::pair(Skip::Kind::zero_weights, "a layer's MACs, whose weights are zero")}) {
     double most = 0;
     for (const Run& run : runs) {
       for (const RegionLabel& label : run.program.labels) {
@@ -75,18 +76,23 @@ std::vector<std::string> notes_on(const Config& config, const std::vector<Run>& 
                                   const std::string& precision) {
   std::vector<std::string> notes;
   std::vector<std::string> by_hand;
+  std::vector<std::string> unpublished;
   for (const Run& run : runs) {
     for (const RegionLabel& label : run.program.labels) {
-      if (!label.hand_written.empty()) append_once(by_hand, label.hand_written);
+      const std::string& kernel = label.hand_written;
+      if (kernel == name_of(Pattern::Kind::attention) || kernel == name_of(Pattern::Kind::decode)) {
+        append_once(by_hand, kernel);
+      } else if (!kernel.empty()) {
+        append_once(unpublished, kernel == kDecoderAttention
+                                     ? "a decoder's attention, which broadcasts its keys and skips "
+                                       "masked ones"
+                                     : kernel);
+      }
     }
   }
-  if (const auto own = std::find(by_hand.begin(), by_hand.end(), kDecoderAttention);
-      own != by_hand.end()) {
-    by_hand.erase(own);
-    notes.emplace_back(
-        "Assumes a hand-written kernel for a decoder's attention, which broadcasts its keys and "
-        "skips masked ones. The vendor publishes none.");
-  }
+  if (!unpublished.empty())
+    notes.push_back(fmt::format("Assumes a hand-written kernel for {}. The vendor publishes none.",
+                                join(unpublished, ", and for ")));
   if (!by_hand.empty()) {
     notes.push_back(fmt::format("Assumes a hand-written kernel, as the vendor used, for: {}.",
                                 join(by_hand, ", ")));
@@ -158,6 +164,7 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   result.units = units_of(result.statistics, runs, chip);
   add_external_traffic(result);
   result.masked_macs = masked_macs_of(workload);
+  result.skipped_zeros = zeros_skipped_in(workload, chip.sparsity);
   const std::vector<std::vector<Activity>> activities = add_layers(result, workload, chip, runs);
   result.figures.push_back(datum("regions", result.hardware_layers));
   Activity activity;
@@ -168,7 +175,8 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
   add_parts_of_waits(result, chip);
   result.tables.push_back(
       utilization_walk(cycles_of_a_batch(result.statistics, chip), activity,
-                       ratio(workload.macs() - result.masked_macs, chip.pes() * chip.macs_per_pe)));
+                       ratio(workload.macs() - result.masked_macs - result.skipped_zeros,
+                             chip.pes() * chip.macs_per_pe)));
   result.notes = notes_on(config, runs, result.workload.precision);
   if (chip.splits_frames()) {
     add_cores(result, chip);

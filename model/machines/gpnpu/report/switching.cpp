@@ -97,6 +97,7 @@ Switching& Switching::operator+=(const Switching& other) {
   narrow_macs += other.narrow_macs;
   wide_macs += other.wide_macs;
   operand_bytes += other.operand_bytes;
+  decoded += other.decoded;
   return *this;
 }
 
@@ -119,13 +120,17 @@ Parts switching_energy_of(const Switching& switching, const Parameters& chip) {
       {"instructions", pes * array.issuing * each.instruction},
       {"clock", pes * clocked * each.clock}};
   if (chip.splits_frames()) energy.emplace_back("link", switching.link.real() * each.link);
+  if (!chip.sparsity.is_dense())
+    energy.emplace_back("sparsity", (energy[0].second + energy[1].second) * each.selecting_share);
+  if (chip.decompresses)
+    energy.emplace_back("decompression", switching.decoded.real() * each.decoded);
   return energy;
 }
 
 JobSwitching switching_of(const JobRun<Program>& run, const std::vector<Activity>& activities,
                           const Parameters& chip) {
   const std::vector<double> cycles = cycles_of_regions(run, chip);
-  const std::vector<int64_t> executed_macs = executed_macs_of(run.job.workload);
+  const std::vector<int64_t> executed_macs = executed_macs_of(run.job.workload, chip.sparsity);
   Switching all;
   std::vector<Amounts> amounts;
   for (size_t i = 0; i < cycles.size(); ++i) {
@@ -138,6 +143,7 @@ JobSwitching switching_of(const JobRun<Program>& run, const std::vector<Activity
                   traffic.edge,
                   traffic.broadcast,
                   traffic.link};
+    own.decoded = traffic.decoded;
     add_macs(own, run, i, executed_macs, chip);
     amounts.push_back({sum_of(switching_energy_of(own, chip)), ddr.real()});
     all += own;

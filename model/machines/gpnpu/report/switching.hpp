@@ -16,6 +16,7 @@ struct Switching {
   double narrow_macs = 0;  ///< On 8-bit activations.
   double wide_macs = 0;
   double operand_bytes = 0;  ///< That the MACs read from the LRMs.
+  Bytes decoded = {};
 
   Switching& operator+=(const Switching& other);
 };

@@ -10,7 +10,10 @@ void Traffic::add(const Program& team, size_t region, int64_t times) {
 void Traffic::add(const Program& program, const Region& region, int64_t rank, int64_t times) {
   const int64_t runs = program.runs_of(region) * times;
   const bool shares_weights = region.weight_sharers > 1;
-  if (rank == 0 || !shares_weights) ddr_read += program.weight_traffic(region) * times;
+  if (rank == 0 || !shares_weights) {
+    ddr_read += program.weights_from_ddr(region) * times;
+    if (!region.saved_weights.zero()) decoded += program.weight_traffic(region) * times;
+  }
   if (rank == 0 && shares_weights) link += program.weight_traffic(region) * times;
   for (const Stream& stream : region.streams)
     (stream.crosses_link() ? link : stream.writes ? ddr_written : ddr_read) += stream.bytes * runs;

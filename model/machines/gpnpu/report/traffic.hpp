@@ -9,6 +9,7 @@ namespace npusim::gpnpu {
 /// Bytes of one batch, and the peaks of any one core's memories.
 struct Traffic {
   Bytes ddr_read;
+  Bytes decoded;
   Bytes ddr_written;
   Bytes spilled;
   Bytes link;

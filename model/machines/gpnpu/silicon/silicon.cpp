@@ -11,6 +11,7 @@ namespace {
 // Assumed, in square micrometres of cells at 7 nm.
 constexpr double kAccumulatorCells = 10;  // An operand feeds a sum of its own for each reuse.
 constexpr double kPackerCells = 60;       // To regroup one more byte of a column's word.
+constexpr double kDecoderCells = 1000;    // To take in one byte of compressed weights a cycle.
 constexpr double kInstructionBytes = 8;   // Assumed.
 /// Millimetres: the longer side of the largest die that one exposure makes.
 constexpr double kReticleSide = 33;
@@ -22,21 +23,28 @@ struct UnitAreas {
   double pe = 0;
   double lrm = 0;
   double ocm = 0;
+  double selectors = 0;  ///< Of a PE whose lanes skip zeros.
 };
 
-/// An LRM feeds every lane a byte in each cycle, and the ALU a word.
+/// The operands among which a lane chooses, beside its own, relative to those of 2:4.
+double breadth_of_choice(const Parameters& chip) { return 1 / chip.sparsity.density() - 1; }
+
+/// An LRM feeds every lane a byte in each cycle, or all that it chooses among, and the ALU a word.
 UnitAreas unit_areas_of(const Parameters& chip, double operand_reuse, const Process& process,
                         AutoKeys& keys) {
-  const double lrm_port = std::max(real(chip.macs_per_pe), 4.0);
+  const double lrm_port = std::max(real(chip.macs_per_pe) / chip.sparsity.density(), 4.0);
   const double ocm_macros = process.sram_area(chip.ocm.real(), chip.ocm_bytes_per_cycle());
   // Each bank's port is wired to the OCM's side.
   const double ocm_wires = process.wire_area(chip.ocm_bytes_per_cycle(), std::sqrt(ocm_macros) / 2);
-  return {keys.value_in(kSquareMicrometre, "area.mac", process.mac_area()),
-          keys.value_in(kSquareMicrometre, "area.pe",
-                        process.logic_area(kAluCells + operand_reuse * kAccumulatorCells)),
-          keys.value_in(chip.lrm.real() / kMiB, "area.lrm",
-                        process.sram_area(chip.lrm.real(), lrm_port)),
-          keys.value_in(chip.ocm.real() / kMiB, "area.ocm", ocm_macros + ocm_wires)};
+  UnitAreas one{keys.value_in(kSquareMicrometre, "area.mac", process.mac_area()),
+                keys.value_in(kSquareMicrometre, "area.pe",
+                              process.logic_area(kAluCells + operand_reuse * kAccumulatorCells)),
+                keys.value_in(chip.lrm.real() / kMiB, "area.lrm",
+                              process.sram_area(chip.lrm.real(), lrm_port)),
+                keys.value_in(chip.ocm.real() / kMiB, "area.ocm", ocm_macros + ocm_wires)};
+  one.selectors = (real(chip.macs_per_pe) * one.lane + one.pe) * breadth_of_choice(chip) *
+                  keys.config().number("area.sparsity");
+  return one;
 }
 
 /// The border's cells have an LRM and no arithmetic.
@@ -69,6 +77,12 @@ std::vector<Component> components_of(const Parameters& chip, const UnitAreas& on
       cores * keys.value_in(chip.link_bytes_per_cycle() * kSquareMicrometre, "area.link",
                             process.wire_area(link_width, plan.link / 2));
   if (chip.splits_frames() && chip.cores > 1) components.push_back({"link", Material::wires, link});
+  if (one.selectors > 0) components.push_back({"sparsity", Material::logic, pes * one.selectors});
+  // The cores share one decoder, which keeps up with DDR at the nominal clock, as the link does.
+  const double decoded = chip.read_bandwidth / technology.supply.clock_at(process.node.nominal);
+  const double decoder = decoded * keys.value_in(kSquareMicrometre, "area.decompression",
+                                                 process.logic_area(kDecoderCells));
+  if (chip.decompresses) components.push_back({"decompression", Material::logic, decoder});
   return components;
 }
 
@@ -99,7 +113,9 @@ Energies energies_of(const Parameters& chip, const UnitAreas& one, const FloorPl
              std::sqrt(chip.edge_bytes_per_cycle() / 128)),
       energy("energy.broadcast", process.wire_energy(plan.to_the_farthest_pe()),
              std::sqrt(chip.broadcast_bytes_per_cycle() / 128)),
-      energy("energy.link", process.wire_energy(plan.link))};
+      energy("energy.link", process.wire_energy(plan.link)),
+      breadth_of_choice(chip) * config.number("energy.sparsity"),
+      energy("energy.decompression", 4 * process.alu_energy())};
 }
 
 Delays delays_of(const UnitAreas& one, const FloorPlan& plan, const Process& process) {
@@ -149,6 +165,11 @@ std::vector<Parameter> silicon_parameters() {
                        "grows with the root of that width"),
        price_parameter("energy.broadcast", "pJ a byte of the broadcast; likewise"),
        price_parameter("energy.link", "pJ a byte of the link between the OCMs"),
+       quantity(
+           "energy.sparsity", Unit::number, "0.1", {"0", "1"}, Origin::assumed,
+           "Share that lanes for 2:4 add to the energy of every MAC; for N:M, M/N - 1 times that"),
+       price_parameter("energy.decompression",
+                       "pJ to decode a byte of weights; auto is four ALU cycles"),
        price_parameter("area.mac", "Square micrometres of a MAC lane"),
        price_parameter("area.pe", "Square micrometres of a PE's ALU, registers and wiring"),
        price_parameter("area.lrm", "Square millimetres for each MiB of LRM, with its ports"),
@@ -157,7 +178,11 @@ std::vector<Parameter> silicon_parameters() {
            "area.edge",
            "Square micrometres for each byte a cycle of the edge port, over all columns"),
        price_parameter("area.broadcast", "Likewise for the broadcast"),
-       price_parameter("area.link", "Likewise for each core's end of the link")});
+       price_parameter("area.link", "Likewise for each core's end of the link"),
+       quantity("area.sparsity", Unit::number, "0.06", {"0", "1"}, Origin::assumed,
+                "Share that lanes for 2:4 add to the PEs' logic; for N:M, M/N - 1 times that"),
+       price_parameter("area.decompression",
+                       "Square micrometres of the decoder for each byte a cycle that DDR gives")});
   return all;
 }
 
@@ -171,7 +196,8 @@ Silicon silicon_of(const Parameters& chip, AutoKeys& keys) {
   const Technology technology = technology_of(keys, chip.clock, chip);
   const Process& process = technology.process;
   const UnitAreas one = unit_areas_of(chip, operand_reuse, process, keys);
-  const FloorPlan plan(chip, real(chip.macs_per_pe) * one.lane + one.pe + one.lrm, one.ocm);
+  const FloorPlan plan(chip, real(chip.macs_per_pe) * one.lane + one.pe + one.selectors + one.lrm,
+                       one.ocm);
   return {Die(technology, components_of(chip, one, plan, technology, keys), keys),
           energies_of(chip, one, plan, technology, keys),
           delays_of(one, plan, process),

@@ -24,6 +24,8 @@ struct Energies {
   double edge = 0;
   double broadcast = 0;
   double link = 0;
+  double selecting_share = 0;  ///< Of a MAC's energy with its operands', where lanes skip zeros.
+  double decoded = 0;          ///< For each byte of weights.
 };
 
 /// Seconds.

@@ -78,6 +78,11 @@ double lane_instructions_of(const Graph& graph, const Node& node, const Paramete
       return real(sizes.images * (sizes.kept + sizes.classes)) * real(sizes.boxes) *
              instructions(node.op->arithmetic);
     }
+    case Family::scan: {
+      // Beside its MACs, each token decays and rounds the state.
+      const Scan scan = scan_of(graph.signature(node));
+      return results + real(scan.state_elements()) * real(scan.tokens) * (scan.decays > 0 ? 2 : 1);
+    }
     case Family::spectral: {
       const Transform transform = transform_of(graph.signature(node));
       return 2 * transform.operations * real(transform.lines());

@@ -70,14 +70,16 @@ RegionEstimator::RegionEstimator(const Conditions& conditions, const Region& reg
              (written > 0 ? latency : 0);
   streaming_ = on_ddr(read, written);
   const double refetched =
-      (region.fetched_weights() - std::min(region.weights, region.fetched_weights())).real();
+      region.in_ddr(region.fetched_weights() - std::min(region.weights, region.fetched_weights()))
+          .real();
   traffic_.ddr = on_ddr(read + refetched, written);
   streaming_reads_ = on_read_channel(read, written);
   traffic_.ddr_reads = on_read_channel(read + refetched, written);
   if (reads.overlapped > 0) traffic_.first_read = Estimate::FirstRead::at_launch;
   if (reads.exclusive > 0) traffic_.first_read = Estimate::FirstRead::on_demand;
   const bool fetched_for_all = conditions.shares_weights && refetched == 0;
-  traffic_.first_fetch = on_ddr(region.weights.real(), 0) / real(fetched_for_all ? ways_ : 1);
+  traffic_.first_fetch =
+      on_ddr(region.in_ddr(region.weights).real(), 0) / real(fetched_for_all ? ways_ : 1);
   // The later tiles of the last pass still remain when the last weight has arrived.
   const Loops& loops = region.loops;
   if (region.weight_source == WeightSource::fetched_once)

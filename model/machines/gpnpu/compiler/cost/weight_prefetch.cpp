@@ -11,7 +11,7 @@ WeightPrefetch::WeightPrefetch(const Conditions& conditions) {
   const double others = burst_ * real(chip.ddr_outstanding - 1);
   in_flight_ = burst_ + std::max(others - chip.ddr_latency * chip.clock.real(), 0.0);
   for (const Kernel& kernel : conditions.graph.kernels)
-    unused_ += ddr_cycles(kernel.weights.real(), 0, chip);
+    unused_ += ddr_cycles((kernel.weights - kernel.saved_weights).real(), 0, chip);
 }
 
 double WeightPrefetch::cycles_of(const Estimate& next) const {

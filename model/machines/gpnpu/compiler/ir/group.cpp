@@ -31,7 +31,8 @@ void add_load(Group& group, const Group::Load& load, const Operand* query) {
                        std::abs(other.part->share * real(other.operand->depth) -
                                 load.part->share * real(operand.depth)) < 1e-6 &&
                        other.operand->in_place == operand.in_place && !other.operand->broadcast &&
-                       !operand.broadcast && operand.addresses + other.operand->addresses == 0 &&
+                       other.operand->stays == operand.stays && !operand.broadcast &&
+                       operand.addresses + other.operand->addresses == 0 &&
                        (!group.divisible || other.operand->groups == operand.groups);
     if (!alike) continue;
     other.operand = load.operand;
@@ -71,6 +72,7 @@ void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group
     group.divisible =
         group.divisible && (index == first || follows_by_channel(graph, first, index));
     group.weights += kernel.weights;
+    group.saved_weights += kernel.saved_weights;
     group.depth = std::max(group.depth, kernel.depth);
     if (!kernel.operands.empty()) group.depth = std::max(group.depth, kernel.operands[0].depth);
     for (const PieceId id : kernel.results) {

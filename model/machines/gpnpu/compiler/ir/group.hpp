@@ -36,6 +36,7 @@ struct Group {
   bool divisible = true;
   int64_t depth = 1;  ///< The largest depth of any kernel or of its first operand.
   Bytes weights;
+  Bytes saved_weights = {};
 };
 
 enum class Obstacle { none, hand_written, recurrence, branch, grid, arrangement };

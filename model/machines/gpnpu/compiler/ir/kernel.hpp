@@ -127,6 +127,9 @@ struct Operand {
   double addresses = 0;  ///< Run-time addresses at each position.
   /// Where the DMA reads more than it hands to the PEs: the share of the tensor that it reads.
   double touched = 0;
+  // Of a stationary kernel.
+  bool stays = false;  ///< In the LRM, for all of a tile's chunks.
+  int64_t uses = 1;    ///< How often each element is broadcast to a head.
 };
 
 struct AttentionShape {
@@ -141,6 +144,24 @@ struct AttentionShape {
 };
 
 constexpr std::string_view kDecoderAttention = "decoder attention";
+constexpr std::string_view kLinearAttention = "linear attention";
+
+/// A scan or a sampling, as regions/stationary_region.cpp describes them. Its positions are the
+/// columns of one head.
+struct StationaryShape {
+  int64_t heads = 1;
+  int64_t column = 1;  ///< Elements that stay.
+  int64_t items = 1;
+  int64_t outputs = 1;  ///< Of a column, for each item.
+  // Of a scan, as in Scan.
+  int64_t reads = 0;
+  int64_t decays = 0;
+  // Of a sampling, as in Pattern::Sampling.
+  int64_t points = 0;
+  int64_t taps = 0;
+
+  bool is_a_scan() const { return reads > 0; }
+};
 
 struct RecurrenceShape {
   int64_t steps = 1;
@@ -158,8 +179,9 @@ struct Kernel {
     depth_reduction,  ///< Likewise, but partitions reduce their own share and then combine.
     /// Combines across PEs. The result leaves the grid, so it goes to the OCM.
     position_reduction,
-    attention,  ///< Operands are the query, the key, the value and any masks.
-    recurrent,  ///< Operands are the gates' input terms, the weights and any initial states.
+    attention,   ///< Operands are the query, the key, the value and any masks.
+    recurrent,   ///< Operands are the gates' input terms, the weights and any initial states.
+    stationary,  ///< One operand stays in the LRM while the others pass.
   };
 
   /// Operators that were added to its instructions for each output.
@@ -193,11 +215,20 @@ struct Kernel {
   int64_t folded_positions = 1;  ///< Positions that a position reduction combines into one.
   int64_t ranked = 0;  ///< The k of a top-k, whose results the partitions must sort together.
   Bytes weights;
-  Bytes scratch;  ///< In each PE, while it runs.
+  Bytes saved_weights;  ///< What compression takes off them in DDR.
+  Bytes scratch;        ///< In each PE, while it runs.
   AttentionShape attention;
   RecurrenceShape recurrence;
+  StationaryShape stationary;
 
   std::string_view hand_written;
+
+  /// Those that partitions and passes share out, in place of channels. Its frames are further
+  /// heads.
+  bool has_heads() const { return form == Form::attention || form == Form::stationary; }
+  int64_t heads() const { return form == Form::attention ? attention.heads : stationary.heads; }
+  /// Its region has a search of its own, which lists all its mappings.
+  bool lists_its_mappings() const { return form == Form::recurrent || form == Form::stationary; }
 };
 
 struct KernelGraph {

@@ -86,6 +86,12 @@ Halo overlap_of(const Conditions& conditions, const Group& group, TapRoute windo
 bool build_region(const Conditions& conditions, const Group& group, const Mapping& mapping,
                   Region& region);
 
+/// For a kernel that `lists_its_mappings`: all that fit the LRM, with their costs, and the one that
+/// needs the least LRM, whether or not it fits.
+std::vector<Choice> listed_choices(const Conditions& conditions, const Group& group,
+                                   Region& scratch);
+Mapping leanest_listed_mapping(const Conditions& conditions, const Group& group);
+
 /// Makes a built region what it would be with another buffering, without building it again.
 void change_buffering(Region& region, Buffering buffering);
 

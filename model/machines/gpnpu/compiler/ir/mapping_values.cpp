@@ -56,13 +56,14 @@ MappingValues defining_values(const Mapping& mapping, const Split& split, const 
   const bool recurs = lead.form == Kernel::Form::recurrent;
   const bool in_patches = mapping.packing == Packing::patches;
   const bool in_blocks = mapping.packing == Packing::blocks;
-  keep_only_if(!recurs && lead.form != Kernel::Form::attention, {Key::packing, Key::window});
+  keep_only_if(!recurs && !lead.has_heads(), {Key::packing, Key::window});
   keep_only_if(recurs || in_blocks || in_patches, {Key::partition_rows, Key::partition_cols});
   keep_only_if(recurs || in_patches, {Key::patch_rows, Key::patch_cols});
   keep_only_if(in_blocks || mapping.packing == Packing::flat, {Key::leftover_tiles});
   keep_only_if(mapping.leftover.has_value(), {Key::leftover_partitions});
   keep_only_if(mapping.leftover && in_blocks, {Key::leftover_rows, Key::leftover_cols});
-  keep_only_if(recurs || mapping.chunks > 1, {Key::chunks_cut});
+  keep_only_if(recurs || (mapping.chunks > 1 && lead.form != Kernel::Form::stationary),
+               {Key::chunks_cut});
   keep_only_if(recurs, {Key::kept_weights});
   if (chip.cores_of_a_batch() > 1) {
     for (const Key key : {Key::split, Key::cores}) values[key] = values_of(split)[key];

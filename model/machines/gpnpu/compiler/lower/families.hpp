@@ -57,6 +57,10 @@ void lower_decode(KernelBuilder& builder, const Pattern& pattern);
 void lower_recurrent(KernelBuilder& builder, const Node& node);
 void lower_fourier(KernelBuilder& builder, const Node& node);
 
+// stationary.cpp
+void lower_scan(KernelBuilder& builder, const Node& node);
+void lower_sampling(KernelBuilder& builder, const Pattern& pattern);
+
 // selections.cpp
 void lower_selection(KernelBuilder& builder, const Node& node);
 

@@ -67,11 +67,13 @@ bool lower_attention(KernelBuilder& builder, const Pattern& pattern) {
     builder.narrow(input, share);
   std::vector<Reading> readings = mapped(
       pattern.inputs, [&](TensorId input) { return from_ocm(builder.read(input, ~Layout(), 1)); });
-  // Where one tensor holds both keys and values, they are two groups, and share no load.
+  // Where one tensor holds both keys and values, they are two groups, and share no load. Nor do
+  // values that are a part of the keys.
   const double both =
       real(sizes.heads) * real(sizes.keys) * real(sizes.key_size + sizes.value_size);
   if (pattern.inputs[1] == pattern.inputs[2] &&
-      real(builder.graph.elements(pattern.inputs[2])) >= both)
+      (real(builder.graph.elements(pattern.inputs[2])) >= both ||
+       sizes.key_size != sizes.value_size))
     readings[2].operand.groups = 2;
   builder.add(kernel, std::move(readings), pattern.outputs[0],
               lies_by_query ? std::optional(layout) : std::nullopt);

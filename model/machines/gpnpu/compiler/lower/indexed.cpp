@@ -1,5 +1,6 @@
 // Gathers, scatters and samplers. The DMA computes their addresses at run time.
 #include "core/containers.hpp"
+#include "graph/geometry.hpp"
 #include "machines/gpnpu/compiler/lower/families.hpp"
 
 namespace npusim::gpnpu {
@@ -23,12 +24,7 @@ Indexing indexing_of(const Graph& graph, const Node& node) {
     return {ratio(moved, indices / graph.shape(node.inputs[1]).back()), 1};
   }
   if (node.is("ReverseSequence")) return {real(span_of(data, 2, count_of(data))), 1};
-  if (node.is("GridSample")) {
-    const auto mode =
-        node.attributes.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
-    const double per_axis = mode == "nearest" ? 1 : (mode == "cubic" || mode == "bicubic" ? 4 : 2);
-    return {real(data[1]), saturate(std::pow(per_axis, real(count_of(data) - 2)))};
-  }
+  if (node.is("GridSample")) return {real(data[1]), taps_of_a_sample(graph.signature(node))};
   if (node.is("RoiAlign")) {
     const int64_t given = node.attributes.integer("sampling_ratio", 0);
     const int64_t per_axis = given == 0 ? 2 : given;

@@ -83,7 +83,9 @@ int64_t KernelBuilder::external_bytes(TensorId tensor) const {
 
 bool KernelBuilder::is_kept(TensorId tensor) const {
   const Tensor& source = graph.tensor(tensor);
-  if (source.is_state) return chip.kept.holds_state;
+  if (source.is_state)
+    return is_recurrent_state(graph, tensor) ? chip.kept.holds_recurrent_state
+                                             : chip.kept.holds_caches;
   return source.is_handed_on &&
          Bytes(source.type.elements()) * external_bytes(tensor) <= chip.kept.largest_handed_on;
 }
@@ -161,8 +163,8 @@ Kernel KernelBuilder::kernel(Kernel::Form form, Grid grid, int64_t depth) const 
   kernel.precision = precision_;
   kernel.grid = grid;
   kernel.depth = depth;
-  kernel.result_in_place = form != Kernel::Form::position_reduction &&
-                           form != Kernel::Form::attention && form != Kernel::Form::recurrent;
+  kernel.result_in_place = form != Kernel::Form::position_reduction && !kernel.has_heads() &&
+                           form != Kernel::Form::recurrent;
   return kernel;
 }
 
@@ -255,6 +257,17 @@ void KernelBuilder::add(Kernel kernel, std::vector<Reading> readings, TensorId t
   result.layout = layout;
   if (follows_precision(graph.tensor(tensor).type.data)) values_.back().format = precision_;
   views_[tensor] = std::move(result);
+}
+
+void KernelBuilder::add_state_result(TensorId tensor) {
+  Piece piece;
+  piece.elements = graph.elements(tensor);
+  piece.element_bytes = element_bytes(tensor);
+  piece.producer = count_of(result_.kernels) - 1;
+  piece.is_state = true;
+  views_[tensor] = add_value(piece, 1);
+  views_[tensor].sole = true;
+  values_.back().format = precision_;
 }
 
 void KernelBuilder::share_result(const std::vector<TensorId>& tensors) {

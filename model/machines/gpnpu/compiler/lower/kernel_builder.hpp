@@ -97,6 +97,9 @@ class KernelBuilder {
   void add(Kernel kernel, std::vector<Reading> readings, TensorId tensor,
            std::optional<Layout> layout);
 
+  /// Gives the last kernel a second result: the state that it leaves.
+  void add_state_result(TensorId tensor);
+
   /// Lets all of `tensors` show the result that the first has, as values and indices do.
   void share_result(const std::vector<TensorId>& tensors);
 

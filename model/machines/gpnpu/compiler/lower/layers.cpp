@@ -81,17 +81,30 @@ Layout summed_or_batched(const Shape& shape, const Contraction::Roles& roles, Ro
   return layout_of(shape, axes);
 }
 
+void skip_zeros(const KernelBuilder& builder, const Node& node, Kernel& kernel) {
+  const double share = share_of_zeros_skipped(node, builder.chip.sparsity);
+  if (share == 0) return;
+  kernel.macs_per_output = ceil_to_int(real(kernel.macs_per_output) * (1 - share));
+  kernel.skips.push_back({Skip::Kind::zero_weights, builder.nodes(), share});
+}
+
 }  // namespace
 
 void add_weights(KernelBuilder& builder, const Node& node, TensorId weights, Kernel& kernel,
                  std::vector<Reading>& readings) {
   const Tensor& tensor = builder.graph.tensor(weights);
   if (tensor.is_constant()) {
-    kernel.weights += stored_size(builder.graph, node, weights, kernel.precision);
+    const Bytes stored = stored_size(builder.graph, node, weights, kernel.precision);
+    kernel.weights += stored;
     if (kernel.macs_per_output > 0)
       kernel.scales_per_output = scales_of(node, kernel.precision, kernel.macs_per_output);
+    skip_zeros(builder, node, kernel);
     const bool turns_share = node.turn > 0 && tensor.consumers.size() > 1;
-    if (!turns_share && builder.weights_to_hold.count(weights) == 0) return;
+    if (!turns_share && builder.weights_to_hold.count(weights) == 0) {
+      kernel.saved_weights +=
+          builder.chip.decompresses ? saved_by_compression(node, stored) : Bytes();
+      return;
+    }
     readings.push_back(builder.read_held_weights(weights, std::exchange(kernel.weights, Bytes())));
   } else {
     readings.push_back(builder.read(weights, ~Layout(), kernel.depth));
@@ -192,6 +205,8 @@ void lower_expert_product(KernelBuilder& builder, const Node& node) {
   readings[0].operand.keeps_order = false;
   kernel.weights = stored_size(node, kernel.precision, kernel.depth * routing.k, routing.k);
   kernel.scales_per_output = scales_of(node, kernel.precision, routing.k);
+  if (builder.chip.decompresses) kernel.saved_weights = saved_by_compression(node, kernel.weights);
+  skip_zeros(builder, node, kernel);
   const double chosen = ratio(routing.experts, builder.graph.shape(node.inputs[1])[0]);
   if (chosen < 1)
     kernel.skips.push_back({Skip::Kind::unchosen_experts, builder.nodes(), 1 - chosen});

@@ -76,6 +76,8 @@ void lower_node(KernelBuilder& builder, const Node& node) {
       return lower_indexed(builder, node);
     case Family::recurrent:
       return lower_recurrent(builder, node);
+    case Family::scan:
+      return lower_scan(builder, node);
     case Family::selection:
       return lower_selection(builder, node);
     case Family::spectral:
@@ -91,6 +93,9 @@ bool lower_pattern(KernelBuilder& builder, const Pattern& pattern) {
       return lower_attention(builder, pattern);
     case Pattern::Kind::decode:
       lower_decode(builder, pattern);
+      break;
+    case Pattern::Kind::sampling:
+      lower_sampling(builder, pattern);
       break;
     case Pattern::Kind::silu:
     case Pattern::Kind::gelu:

@@ -122,6 +122,16 @@ class MemoryAssigner {
     }
   }
 
+  static void mark_compressed_weights(Program& core) {
+    Stream::Mark end;
+    for (const Region& region : core.regions) {
+      const Bytes fetched = region.fetched_weights() * region.weight_fetches();
+      end = {end.position + fetched.count(), end.in_ddr + region.in_ddr(fetched).count()};
+      if (!fetched.zero()) core.weights.compressed.push_back(end);
+    }
+    if (end.in_ddr == end.position) core.weights.compressed.clear();
+  }
+
   /// Places the weights within `whole`, and gives the bytes of OCM that they take.
   Bytes assign_weights(const Span whole) {
     Span room = whole;
@@ -148,6 +158,7 @@ class MemoryAssigner {
                       {room.address, std::min(most, room.size)},
                       fetched[rank] * (core.weights_stay ? 1 : core.repeats)};
       core.weights.runs_ahead = true;
+      mark_compressed_weights(core);
     }
     return program_.weights.buffer.end() - whole.address;
   }

@@ -3,7 +3,7 @@
 #include "graph/state.hpp"
 #include "machines/gpnpu/compiler/memory/ocm_plan.hpp"
 #include "machines/gpnpu/compiler/regions/attention_region.hpp"
-#include "workloads/language_model.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -11,6 +11,12 @@ namespace {
 /// Whether `size` can be kept within its `share`, and leave the rings and more to work in.
 bool can_keep(const Parameters& chip, Bytes size, double share) {
   return size <= ocm_share(chip, share) && size + ring_budget(chip) < chip.working_ocm();
+}
+
+bool keep(Parameters& chip, Bytes size, double share) {
+  if (size.zero() || !can_keep(chip, size, share)) return false;
+  chip.kept.size += aligned(size);
+  return true;
 }
 
 /// Keeps the tensors that pass between blocks in the OCM. Not where cores split a frame, since a
@@ -28,9 +34,20 @@ void keep_handed_on(Parameters& chip, const Workload& job) {
                        private_bytes(tensor, precision_of(job.graph, user, chip.precision));
     if (size <= largest) all += aligned(size);
   }
-  if (all.zero() || !can_keep(chip, all, chip.handed_on_share)) return;
-  chip.kept.size += all;
-  chip.kept.largest_handed_on = largest / job.copies;
+  if (keep(chip, all, chip.handed_on_share)) chip.kept.largest_handed_on = largest / job.copies;
+}
+
+/// A block's repetitions share one program, so either all their weights are resident or none are.
+/// The job's program places its own, and the others lie in the kept memory.
+void keep_weights_of_blocks(Parameters& chip, Bytes of_the_workload, const Job& job) {
+  const bool keeps_all =
+      chip.resident_weights && can_keep(chip, of_the_workload, chip.resident_share);
+  const Bytes held = keeps_all ? of_the_workload : job.weights.size;
+  const bool fits = !held.zero() && can_keep(chip, held, chip.resident_share);
+  chip.resident_weights = keeps_all || (fits && job.weights.have_arrived);
+  if (!fits) return;
+  const Bytes own = storage_of(job.workload.graph, chip.precision).weights;
+  chip.kept.size += aligned(held - std::min(own, held));
 }
 
 }  // namespace
@@ -48,17 +65,15 @@ Parameters with_kept_memory(Parameters chip, const Workload& workload, const Job
   const Storage all = workload.generation ? workload.generation->storage(chip.precision)
                                           : storage_of(workload.graph, chip.precision);
   const Bytes unread = workload.generation ? Bytes() : unread_state(workload.graph, chip);
-  const Bytes state = (all.state - unread) * workload.copies;
-  // A language model's cache begins and ends with its request.
-  const bool state_lasts = time == KeptFor::ever || workload.generation;
-  chip.kept.holds_state = state_lasts && !state.zero() && can_keep(chip, state, chip.state_share);
-  if (chip.kept.holds_state) chip.kept.size = aligned(state);
+  // A language model's state begins and ends with its request.
+  if (time == KeptFor::ever || workload.generation) {
+    chip.kept.holds_recurrent_state =
+        keep(chip, all.recurrent_state * workload.copies, chip.recurrent_state_share);
+    chip.kept.holds_caches =
+        keep(chip, (all.state - all.recurrent_state - unread) * workload.copies, chip.state_share);
+  }
   keep_handed_on(chip, job.workload);
-  if (!chip.resident_weights || !workload.has_blocks()) return chip;
-  // A block's repetitions share one program, so either all their weights are resident or none are.
-  chip.resident_weights = can_keep(chip, all.weights, chip.resident_share);
-  const Bytes own = storage_of(job.workload.graph, chip.precision).weights;
-  if (chip.resident_weights) chip.kept.size += aligned(all.weights - std::min(own, all.weights));
+  if (workload.has_blocks()) keep_weights_of_blocks(chip, all.weights, job);
   return chip;
 }
 

@@ -9,7 +9,7 @@ namespace npusim::gpnpu {
 enum class KeptFor { no_time, an_invocation, ever };
 
 /// The chip as one of a workload's jobs finds it. Part of the OCM may hold the state, what blocks
-/// hand on, and the other blocks' resident weights, as far as these last no longer than `time`.
+/// hand on, and the other blocks' weights, as far as these last no longer than `time`.
 Parameters with_kept_memory(Parameters chip, const Workload& workload, const Job& job,
                             KeptFor time = KeptFor::ever);
 

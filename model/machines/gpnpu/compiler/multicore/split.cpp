@@ -20,7 +20,7 @@ bool has_separate_images(const Kernel& kernel) {
 }
 
 bool has_separate_channels(const Kernel& kernel) {
-  if (attends(kernel)) return true;
+  if (kernel.has_heads()) return true;
   if (!kernel.hand_written.empty() || kernel.form == Kernel::Form::recurrent) return false;
   return kernel.form != Kernel::Form::depth_reduction || kernel.operands[0].groups == kernel.depth;
 }
@@ -44,6 +44,7 @@ int64_t parts_of(const Kernel& kernel, size_t index, const Split& split) {
     case SplitAxis::channels:
       // Heads share their masks.
       if (attends(kernel)) return index <= 2 ? 0 : 1;
+      if (kernel.has_heads()) return operand.groups == kernel.heads() ? 0 : operand.groups;
       return operand.groups == kernel.depth ? 0 : operand.groups;
   }
   return 1;
@@ -80,7 +81,7 @@ std::vector<Split> splits_of(const Conditions& conditions, const Group& group, i
     add(SplitAxis::rows, grid.is_list() ? grid.width : grid.height,
         grid.is_list() ? grid.width : grid.height / 2);
   if (group.divisible && all(has_separate_channels)) {
-    const int64_t channels = attends(*lead) ? lead->attention.heads : lead->depth;
+    const int64_t channels = lead->has_heads() ? lead->heads() : lead->depth;
     add(SplitAxis::channels, channels, channels);
   }
   return splits;
@@ -100,7 +101,7 @@ std::string describe(const Split& split, const Kernel& lead) {
     case SplitAxis::rows:
       return on_cores("rows");
     case SplitAxis::channels:
-      return on_cores(attends(lead) ? "heads" : "channels");
+      return on_cores(lead.has_heads() ? "heads" : "channels");
   }
   return "one core";
 }
@@ -151,8 +152,10 @@ void ShareCutter::cut_kernel(int64_t index, const Split& split, int64_t rank) {
   const double channels = split.axis == SplitAxis::channels ? share : 1;
   kernel.depth = part_of(whole.depth, channels);
   kernel.attention.heads = part_of(whole.attention.heads, channels);
+  kernel.stationary.heads = part_of(whole.stationary.heads, channels);
   if (!attends(whole) && !whole.weights.zero())
     kernel.weights = Bytes(part_of(whole.weights.count(), channels));
+  kernel.saved_weights = Bytes(saturate(whole.saved_weights.real() * channels));
   for (const PieceId piece : whole.results)
     graph_.pieces[piece].elements = part_of(whole_.graph.pieces[piece].elements, share);
   for (size_t i = 0; i < whole.operands.size() && !attends(whole); ++i) {

@@ -28,7 +28,7 @@ class SplitSearch {
       if (piece.arrives()) least_reads_ += piece.bytes_for(conditions.frames);
     }
     for (const Kernel& kernel : conditions.graph.kernels) {
-      if (!conditions.chip.resident_weights) least_reads_ += kernel.weights;
+      if (!conditions.chip.resident_weights) least_reads_ += kernel.weights - kernel.saved_weights;
     }
   }
 

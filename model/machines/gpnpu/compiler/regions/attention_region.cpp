@@ -143,7 +143,7 @@ Bytes unread_state(const Graph& graph, const Parameters& chip) {
       const Node& reader = graph.node(tensor.consumers.back());
       unread += Bytes(graph.elements(input) - ceil_to_int(share * real(graph.elements(input)))) *
                 private_bytes(tensor, precision_of(graph, reader, chip.precision)) *
-                reader.block.times;
+                reader.block.sets();
     }
   }
   return unread;

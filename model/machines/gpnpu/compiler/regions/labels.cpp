@@ -4,6 +4,7 @@
 
 #include "io/text.hpp"
 #include "machines/gpnpu/compiler/regions/recurrent_region.hpp"
+#include "machines/gpnpu/compiler/regions/stationary_region.hpp"
 
 namespace npusim::gpnpu {
 namespace {
@@ -42,8 +43,8 @@ void add_work(const Share& share, const Stage& stage, const Tiling& tiling, cons
   const Conditions& conditions = share.conditions;
   const Kernel& kernel = conditions.graph.kernels[stage.kernel];
   const double pes = real(conditions.chip.pes());
-  const bool attends = kernel.form == Kernel::Form::attention;
-  const double positions = real(kernel.grid.positions()) * real(attends ? 1 : conditions.frames) *
+  const double positions = real(kernel.grid.positions()) *
+                           real(kernel.has_heads() ? 1 : conditions.frames) *
                            conditions.band.relative_size({}, share.group);
   const double times = real(loops.passes * tiling.tiles * loops.per_tile(stage.cadence));
   Work work{kernel.owners,
@@ -91,6 +92,7 @@ std::string describe(const Conditions& conditions, const Group& group, const Map
                      const Region& region) {
   const Kernel& lead = conditions.graph.kernels[group.first];
   if (lead.form == Kernel::Form::recurrent) return describe_recurrence(lead, mapping);
+  if (lead.form == Kernel::Form::stationary) return describe_stationary(conditions, group, mapping);
   const Loops& loops = region.loops;
   std::vector<std::string> parts{arrangement(lead, mapping, conditions.chip)};
   if (mapping.packing == Packing::flat && !lead.grid.is_list()) parts.emplace_back("flattened");

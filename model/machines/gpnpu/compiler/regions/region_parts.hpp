@@ -18,7 +18,7 @@ inline void start_region(Region& region, const Loops& loops, Buffering buffering
   region.broadcasts.clear();
   region.stores.clear();
   region.lrm.clear();
-  region.weights = Bytes();
+  region.weights = region.saved_weights = Bytes();
   region.weight_source = WeightSource::fetched_once;
 }
 

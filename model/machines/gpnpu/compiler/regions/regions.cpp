@@ -1,6 +1,7 @@
 // The one way into the kinds of region. A kind has a file of its own, with one RegionBuilder.
 #include "machines/gpnpu/compiler/regions/attention_region.hpp"
 #include "machines/gpnpu/compiler/regions/recurrent_region.hpp"
+#include "machines/gpnpu/compiler/regions/stationary_region.hpp"
 #include "machines/gpnpu/compiler/regions/tiled_region.hpp"
 
 namespace npusim::gpnpu {
@@ -12,6 +13,7 @@ using RegionBuilder = bool (*)(const Conditions&, const Group&, const Mapping&, 
 
 RegionBuilder builder_for(const Kernel& lead) {
   if (lead.form == Kernel::Form::attention) return build_attention_region;
+  if (lead.form == Kernel::Form::stationary) return build_stationary_region;
   return lead.form == Kernel::Form::recurrent ? build_recurrent_region : build_tiled_region;
 }
 
@@ -21,6 +23,17 @@ HaloSource halo_source_of(TapRoute window) {
 }
 
 }  // namespace
+
+std::vector<Choice> listed_choices(const Conditions& conditions, const Group& group,
+                                   Region& scratch) {
+  const bool recurs = conditions.graph.kernels[group.first].form == Kernel::Form::recurrent;
+  return (recurs ? recurrent_choices : stationary_choices)(conditions, group, scratch);
+}
+
+Mapping leanest_listed_mapping(const Conditions& conditions, const Group& group) {
+  const bool recurs = conditions.graph.kernels[group.first].form == Kernel::Form::recurrent;
+  return (recurs ? leanest_recurrent_mapping : leanest_stationary_mapping)(conditions, group);
+}
 
 bool build_region(const Conditions& conditions, const Group& group, const Mapping& mapping,
                   Region& region) {

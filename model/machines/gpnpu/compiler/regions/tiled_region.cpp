@@ -351,6 +351,7 @@ bool build_tiled_region(const Conditions& conditions, const Group& group, const 
     append_leftover(region, leftover);
   }
   region.weights = group.weights;
+  region.saved_weights = group.saved_weights;
   const Bytes largest_pass = group.weights / mapping.passes + Bytes(count_of(region.stages));
   if (region.loops.tiles > 1 && largest_pass > conditions.weight_room)
     region.weight_source = WeightSource::fetched_per_tile;

@@ -9,7 +9,7 @@ namespace npusim::gpnpu {
 namespace {
 
 int64_t samples_of(const Kernel& kernel, const Graph& source) {
-  if (kernel.owners.empty() || kernel.form == Kernel::Form::attention) return 1;
+  if (kernel.owners.empty() || kernel.has_heads()) return 1;
   const int64_t samples = independent_samples(source, source.node(kernel.owners[0]));
   const auto agrees = [&](NodeId id) {
     return source.node(id).turn == 0 && independent_samples(source, source.node(id)) == samples;

@@ -5,7 +5,6 @@
 #include "machines/gpnpu/compiler/cost/thresholds.hpp"
 #include "machines/gpnpu/compiler/ir/mapping_values.hpp"
 #include "machines/gpnpu/compiler/regions/attention_region.hpp"
-#include "machines/gpnpu/compiler/regions/recurrent_region.hpp"
 #include "machines/gpnpu/compiler/search/forced_regions.hpp"
 #include "machines/gpnpu/compiler/search/packing.hpp"
 #include "machines/gpnpu/compiler/search/patches.hpp"
@@ -24,8 +23,8 @@ class ForcedSearch {
         lead_(conditions_.graph.kernels[group_.first]),
         attends_(lead_.form == Kernel::Form::attention),
         wanted_(wanted) {
-    if (lead_.form == Kernel::Form::recurrent) {
-      for (const Choice& choice : recurrent_choices(conditions_, group_, region_)) {
+    if (lead_.lists_its_mappings()) {
+      for (const Choice& choice : listed_choices(conditions_, group_, region_)) {
         if (wanted_.agrees_with(values_of(choice.mapping))) offer(choice);
       }
       return;

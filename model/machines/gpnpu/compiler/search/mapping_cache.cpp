@@ -71,7 +71,8 @@ class KeyWriter {
     const AttentionShape& attention = kernel.attention;
     add(kernel.form, kernel.precision, kernel.grid.images, kernel.grid.height, kernel.grid.width,
         kernel.depth, kernel.macs_per_output, kernel.scales_per_output, kernel.folded_positions,
-        kernel.ranked, kernel.weights.count(), kernel.scratch.count(), kernel.operands.size());
+        kernel.ranked, kernel.weights.count(), kernel.saved_weights.count(), kernel.scratch.count(),
+        kernel.operands.size());
     const RecurrenceShape& loop = kernel.recurrence;
     if (kernel.form == Kernel::Form::recurrent)
       add(loop.steps, loop.samples, loop.hidden, loop.gates, loop.directions,
@@ -81,6 +82,11 @@ class KeyWriter {
           attention.visibility.is_causal, attention.visibility.window, attention.visibility.ahead,
           attention.visibility.unseen, attention.key_size, attention.value_size, attention.caps,
           attention.broadcasts_keys);
+    if (kernel.form == Kernel::Form::stationary) {
+      const StationaryShape& shape = kernel.stationary;
+      add(shape.heads, shape.column, shape.items, shape.outputs, shape.reads, shape.decays,
+          shape.points, shape.taps);
+    }
     add_whole(kernel.per_input);
     add_whole(kernel.per_output);
     add_whole(kernel.per_tile);

@@ -4,7 +4,6 @@
 #include "machines/gpnpu/compiler/search/mapping_search.hpp"
 
 #include "machines/gpnpu/compiler/regions/attention_region.hpp"
-#include "machines/gpnpu/compiler/regions/recurrent_region.hpp"
 #include "machines/gpnpu/compiler/search/packing.hpp"
 
 namespace npusim::gpnpu {
@@ -29,8 +28,8 @@ class Search {
 
   std::optional<Choice> run_plain(double limit) {
     limit_ = limit;
-    if (lead_.form == Form::recurrent) {
-      for (const Choice& choice : recurrent_choices(conditions_, group_, region_)) offer(choice);
+    if (lead_.lists_its_mappings()) {
+      for (const Choice& choice : listed_choices(conditions_, group_, region_)) offer(choice);
       return best_;
     }
     if (has_wide_halo()) {
@@ -49,7 +48,7 @@ class Search {
   }
 
   std::optional<Choice> run_packed(const std::optional<Choice>& plain, double limit) {
-    if (!conditions_.packs || attends_ || lead_.form == Form::recurrent) return plain;
+    if (!conditions_.packs || attends_ || lead_.lists_its_mappings()) return plain;
     best_ = plain;
     rival_ = best_cost();
     limit_ = limit;
@@ -63,7 +62,7 @@ class Search {
   }
 
   Mapping finest() const {
-    if (lead_.form == Form::recurrent) return leanest_recurrent_mapping(conditions_, group_);
+    if (lead_.lists_its_mappings()) return leanest_listed_mapping(conditions_, group_);
     Mapping mapping =
         plain_spatial(1, has_window() ? TapRoute::taps_by_dma : TapRoute::mesh).value_or(Mapping());
     mapping.passes = most_passes(mapping);

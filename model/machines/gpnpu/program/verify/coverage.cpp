@@ -22,7 +22,7 @@ bool is_recurrence(const Region& region) {
 std::array<int64_t, 5> sizes_of(const Region& region) {
   const Tiles& tiles = region.tiles;
   return {1, tiles.frames, tiles.images, tiles.is_list() ? tiles.width : tiles.height,
-          is_attention(region) ? tiles.heads : region.stages.back().channels};
+          tiles.has_heads() ? tiles.heads : region.stages.back().channels};
 }
 
 /// The same for the whole team.
@@ -74,7 +74,7 @@ void check_channels(const Site& site, const TileSet& set, const std::vector<Stag
     const Stage& stage = stages[i];
     if (i + 1 < stages.size() && stages[i + 1].kernel == stage.kernel) continue;
     site.require(stage.channels > 0, "stages", "no stage finishes kernel {}", stage.kernel);
-    if (is_attention(region) || is_recurrence(region)) continue;
+    if (region.tiles.has_heads() || is_recurrence(region)) continue;
     const int64_t chunks =
         region.tiles.chunks == ChunkAxis::outputs ? region.loops.per_tile(stage.cadence) : 1;
     const double finished = stage.outputs / real(set.pixels_per_pe()) * real(set.partitions) *
@@ -184,6 +184,7 @@ void check_loops(const Site& site) {
   if (region.tiles.leftover) check_channels(site, *region.tiles.leftover, region.leftover_stages);
   if (is_attention(region)) check_attention(site);
   if (is_recurrence(region)) check_recurrence(site);
+  if (region.tiles.chunks == ChunkAxis::items) check_stationary(site);
 }
 
 }  // namespace

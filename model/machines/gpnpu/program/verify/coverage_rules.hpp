@@ -64,6 +64,7 @@ void check_halos(const Site& site, const Demands& demands);
 void check_transfers(const Site& site, const Demands& demands);
 void check_attention(const Site& site);
 void check_recurrence(const Site& site);
+void check_stationary(const Site& site);
 
 /// The elements that a transfer moves in one run of its region, with room for its rounding.
 inline double elements_moved(const Transfer& transfer) {

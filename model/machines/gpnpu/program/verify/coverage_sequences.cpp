@@ -1,4 +1,5 @@
-// The rules of the regions whose chunks go through a sequence: attention and recurrent layers.
+// The rules of the regions whose chunks go through a sequence: attention of every kind, and
+// recurrent layers.
 #include "graph/geometry.hpp"
 #include "graph/state.hpp"
 #include "machines/gpnpu/program/verify/coverage_rules.hpp"
@@ -66,7 +67,78 @@ bool has_a_row_for_each_token(const Graph& graph, const Pattern& attention) {
                      });
 }
 
+/// What the graph asks of a region that keeps a state or a map in the LRM.
+struct StationaryDemand {
+  int64_t heads = 1;
+  int64_t columns = 1;
+  int64_t items = 1;
+  // In elements, for each column of each head.
+  int64_t held = 0;
+  int64_t loaded = 0;    ///< Item by item.
+  double broadcast = 0;  ///< For each head, to all its columns.
+};
+
+StationaryDemand demand_at(const Site& site) {
+  const Graph& graph = site.job.graph;
+  const Node& last = graph.node(site.owners(0).back());
+  if (last.is(Family::scan)) {
+    const Scan scan = scan_of(graph.signature(last));
+    const int64_t heads = scan.batch * scan.heads;
+    return {
+        heads,       scan.value_size,
+        scan.tokens, scan.has_state ? scan.key_size : 0,
+        scan.tokens, ratio(graph.elements(last.inputs[0]) + graph.elements(last.inputs[1]), heads)};
+  }
+  const std::optional<Pattern> pattern = match_sampling(graph, last);
+  if (!pattern) site.refuse("attention", "its operators are no linear or deformable attention");
+  const Pattern::Sampling& sizes = pattern->sampling;
+  return {sizes.heads,
+          sizes.channels,
+          sizes.queries,
+          sizes.pixels,
+          0,
+          real(sizes.queries * sizes.points)};
+}
+
+/// The share of its operands that is no repeat, at least.
+double distinct_share_at(const Site& site) {
+  double least = 1;
+  for (const NodeId id : site.owners(0)) {
+    for (const TensorId input : site.job.graph.node(id).inputs)
+      least = std::min(least, origin_of(site, input).distinct);
+  }
+  return least;
+}
+
 }  // namespace
+
+void check_stationary(const Site& site) {
+  const Region& region = site.region();
+  const Tiles& tiles = region.tiles;
+  const StationaryDemand demand = demand_at(site);
+  const CoreShare& share = tiles.share;
+  const int64_t all_heads = share.axis == CoreShare::Axis::channels ? share.size : tiles.heads;
+  const int64_t all_columns = share.axis == CoreShare::Axis::rows ? share.size : tiles.width;
+  site.require(all_heads == demand.heads && all_columns == demand.columns, "outputs",
+               "it has {} heads of {} columns, and the graph {} of {}", all_heads, all_columns,
+               demand.heads, demand.columns);
+  const int64_t heads = tiles.heads * tiles.frames;
+  site.require(region.loops.passes * tiles.main.partitions >= heads, "channels",
+               "{} passes of {} partitions do not reach {} heads", region.loops.passes,
+               tiles.main.partitions, heads);
+  site.require(tiles.items_per_chunk * region.loops.chunks >= demand.items, "steps",
+               "its chunks go through {} of {} tokens or queries",
+               tiles.items_per_chunk * region.loops.chunks, demand.items);
+  const double distinct = real(heads) * distinct_share_at(site) * (1 - 1e-9);
+  site.require(
+      elements_at(region.loads, Cadence::first_chunk) >= distinct * real(tiles.width * demand.held),
+      "inputs", "it does not load all of its state or its maps");
+  site.require(elements_at(region.loads, Cadence::every_chunk) >=
+                       distinct * real(tiles.width * demand.loaded) &&
+                   elements_at(region.broadcasts, Cadence::every_chunk) >=
+                       distinct * demand.broadcast * real(region.loops.tiles),
+               "inputs", "it does not bring each head what its tokens or queries need");
+}
 
 void check_attention(const Site& site) {
   const Region& region = site.region();

@@ -35,7 +35,7 @@ void check_positions(const Site& site) {
                    (main.layout == TileLayout::maps && leftover->layout == TileLayout::blocks),
                "positions", "its leftover tiles cannot follow its main tiles");
   // An attention's frames are further heads.
-  const int64_t images = tiles.images * (tiles.chunks == ChunkAxis::keys ? 1 : tiles.frames);
+  const int64_t images = tiles.images * (tiles.has_heads() ? 1 : tiles.frames);
   if (main.layout == TileLayout::list) {
     const int64_t all = images * tiles.height * tiles.width;
     check_cut(site, "positions", main.cols, 0, leftover ? main.cols.end : all, all);

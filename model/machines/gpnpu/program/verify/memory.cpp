@@ -1,6 +1,7 @@
 // Buffers fit and do not overlap, and each read finds its tensor where it was last written.
 #include <map>
 
+#include "graph/state.hpp"
 #include "machines/gpnpu/program/verify/audit.hpp"
 
 namespace npusim::gpnpu {
@@ -197,7 +198,8 @@ class Contents {
     const bool may_stay =
         tensor != nullptr &&
         (tensor->is_state
-             ? kept.holds_state
+             ? (is_recurrent_state(audit_.graph, *id) ? kept.holds_recurrent_state
+                                                      : kept.holds_caches)
              : tensor->is_handed_on && Bytes(tensor->type.elements()) <= kept.largest_handed_on);
     audit_.require(may_stay && place.end() <= audit_.chip.ocm, site, "OCM",
                    "a tensor at {} is none that the kept memory holds", place.address.count());

@@ -50,6 +50,7 @@ Slots own_count(const Graph& graph, const Node& node, const KernelCosts& costs) 
     case Family::convolution:
     case Family::matrix_product:
     case Family::experts:
+    case Family::scan:
       return {real(macs_of(graph, node))};
     case Family::recurrent: {
       Slots count = slots_for(each, outputs);
@@ -116,6 +117,10 @@ Slots own_count(const Graph& graph, const Pattern& pattern, const KernelCosts& c
       return {0, elements * costs.rotary};
     case Pattern::Kind::attention:
       return count_of_attention(graph, pattern, costs);
+    case Pattern::Kind::sampling: {
+      const Pattern::Sampling& sizes = pattern.sampling;
+      return {0, real(sizes.samples()) * real(sizes.channels * sizes.taps) * costs.filter_tap};
+    }
     case Pattern::Kind::decode:
       break;
   }

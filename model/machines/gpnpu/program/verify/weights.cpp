@@ -61,9 +61,25 @@ void verify_weights_of(const Audit& audit, const Node& node) {
                 "'{}' gets {:.0f} of its {:.0f} bytes of weights", node.name, delivered, needed);
 }
 
+/// What the decoder can save of the weights of a region's operators.
+Bytes most_saved_in(const Audit& audit, const RegionLabel& label) {
+  Bytes saved;
+  if (!audit.chip.decompresses) return saved;
+  for (const std::vector<Work>& works : label.stages) {
+    for (const NodeId id : works.at(0).nodes) {
+      const Node& node = audit.graph.node(id);
+      saved += saved_by_compression(
+          node, stored_constants(audit.graph, node,
+                                 precision_of(audit.graph, node, audit.chip.precision)));
+    }
+  }
+  return saved;
+}
+
 void verify_weights_in_ocm(const Audit& audit, int64_t rank) {
   const Program& core = audit.program.of_rank(rank);
   Bytes fetched;
+  Bytes from_ddr;
   Bytes distinct;
   Bytes resident_end;
   for (size_t index = 0; index < core.regions.size(); ++index) {
@@ -75,6 +91,9 @@ void verify_weights_in_ocm(const Audit& audit, int64_t rank) {
                   "it fetches {} bytes of weights, and broadcasts {}", region.weights.count(),
                   broadcast.count());
     if (region.weights.zero()) continue;
+    audit.require(region.saved_weights <= most_saved_in(audit, core.labels[index]), site, "weights",
+                  "its weights are {} bytes shorter in DDR, which their compression does not give",
+                  region.saved_weights.count());
     if (region.weight_source == WeightSource::resident) {
       const Span& place = region.resident_weights;
       audit.require(place.size >= region.weights && place.address >= resident_end &&
@@ -84,6 +103,7 @@ void verify_weights_in_ocm(const Audit& audit, int64_t rank) {
       continue;
     }
     fetched += core.weight_traffic(region);
+    from_ddr += core.weights_from_ddr(region);
     distinct += region.weights;
     const bool waits_for_tiles =
         region.weight_source == WeightSource::fetched_once && region.loops.tiles > 1;
@@ -94,9 +114,9 @@ void verify_weights_in_ocm(const Audit& audit, int64_t rank) {
                   "{} bytes of weights must stay in a buffer of {}", held.count(),
                   core.weights.buffer.size.count());
   }
-  audit.require(core.weights.bytes >= fetched, {rank}, "weights",
-                "it reads {} of {} bytes of weights from DDR", core.weights.bytes.count(),
-                fetched.count());
+  const int64_t read = core.weights.in_ddr_at(core.weights.bytes.count());
+  audit.require(core.weights.bytes >= fetched && read >= from_ddr.count(), {rank}, "weights",
+                "it reads {} of {} bytes of weights from DDR", read, from_ddr.count());
   audit.require(!core.weights_stay || distinct <= core.weights.buffer.size, {rank}, "weights",
                 "{} bytes of weights must stay in a buffer of {}", distinct.count(),
                 core.weights.buffer.size.count());

@@ -1,6 +1,7 @@
 // The instructions that the stages issue have room for each operator's own count.
 #include <map>
 
+#include "graph/storage.hpp"
 #include "machines/gpnpu/program/verify/audit.hpp"
 #include "machines/gpnpu/program/verify/own_counts.hpp"
 
@@ -97,8 +98,10 @@ class Accounts {
                      "it does not declare the boxes that it leaves undecoded");
     }
     for (const NodeId id : nodes) {
+      const Skip* zeros = declared_skip(audit_, id, Skip::Kind::zero_weights);
       if (!pattern && !is_counted_[id])
-        needed.add(own_count(graph_, graph_.node(id), audit_.chip), 1);
+        needed.add(own_count(graph_, graph_.node(id), audit_.chip),
+                   zeros != nullptr ? 1 - zeros->share : 1);
       is_counted_[id] = true;
     }
   }
@@ -116,6 +119,11 @@ class Accounts {
                               "it skips operators that are no detector's decode");
       case Skip::Kind::unchosen_experts:
         return;  // That saves only weights, whose rule checks it.
+      case Skip::Kind::zero_weights:
+        return audit_.require(skip.share <= share_of_zeros_skipped(graph_.node(skip.nodes.at(0)),
+                                                                   audit_.chip.sparsity),
+                              site, "skips",
+                              "it skips weights that are not zero, or that its lanes cannot skip");
       case Skip::Kind::requantized:
         break;
     }
