@@ -48,22 +48,20 @@ Bytes weights_to_keep(const std::vector<Block>& blocks, const WeightsOfBlocks& w
   return all <= room ? all : Bytes();
 }
 
-/// Sets the first pass of the steps from `first` on apart from the others.
-void peel_first_turn(std::vector<Step>& steps, size_t first, Bytes weights) {
-  if (weights.zero() || (first + 1 == steps.size() && steps[first].times == 1)) return;
-  if (steps[first].times > 1) {
-    steps.insert(steps.begin() + static_cast<int64_t>(first), Step(steps[first]));
-    steps[first].times = 1;
-    --steps[first + 1].times;
-  }
+/// Makes one loop of the steps from `first` on. Those before `later` are its first turn, in which
+/// an inner loop may already have set its own first turn apart.
+void mark_turns(std::vector<Step>& steps, size_t first, size_t later, Bytes weights) {
   std::set<int64_t> run_again;
-  for (size_t later = first + 1; later < steps.size(); ++later) {
-    steps[later].weights = {weights, true};
-    for (const Block& block : steps[later].blocks) run_again.insert(block.number);
+  for (size_t index = later; index < steps.size(); ++index) {
+    steps[index].weights = {weights, true};
+    for (const Block& block : steps[index].blocks) run_again.insert(block.number);
   }
-  steps[first].weights = {weights, false};
-  for (Block& block : steps[first].blocks) {
-    if (run_again.count(block.number) > 0) block.number += kFirstTurn;
+  for (size_t index = first; index < later; ++index) {
+    steps[index].weights.size = weights;
+    for (Block& block : steps[index].blocks) {
+      if (!steps[index].weights.have_arrived && run_again.count(block.number) > 0)
+        block.number += kFirstTurn;
+    }
   }
 }
 
@@ -139,9 +137,11 @@ class RouteWriter {
       const auto sets = [&](size_t index) { return sets_within(blocks_[index], depth); };
       kept = weights_to_keep(mapped(sequence(first, end), sets), weights_, room);
     }
-    std::vector<Step> steps =
-        repeated(one_pass(first, end, depth + 1, kept.zero() ? room : Bytes()), around.times);
-    peel_first_turn(steps, 0, kept);
+    std::vector<Step> steps = one_pass(first, end, depth + 1, room);
+    if (kept.zero()) return repeated(steps, around.times);
+    const size_t later = steps.size();
+    append(steps, repeated(one_pass(first, end, depth + 1, Bytes()), around.times - 1));
+    mark_turns(steps, 0, later, kept);
     return steps;
   }
 
@@ -166,9 +166,16 @@ std::vector<Step> route_through(const Graph& graph, RoomForWeights room) {
 
 void keep_loop_weights(std::vector<Step>& steps, size_t first, const Graph& graph,
                        RoomForWeights room) {
-  peel_first_turn(
-      steps, first,
-      weights_to_keep(steps[first].blocks, weights_of_blocks(graph, room.precision), room.size));
+  if (first + 1 == steps.size() && steps[first].times == 1) return;
+  const Bytes weights =
+      weights_to_keep(steps[first].blocks, weights_of_blocks(graph, room.precision), room.size);
+  if (weights.zero()) return;
+  if (steps[first].times > 1) {
+    steps.insert(steps.begin() + static_cast<int64_t>(first), Step(steps[first]));
+    steps[first].times = 1;
+    --steps[first + 1].times;
+  }
+  mark_turns(steps, first, first + 1, weights);
 }
 
 }  // namespace npusim

@@ -14,7 +14,7 @@ import gpnpu_sim
 import onnx.parser
 from gpnpu_sim import _engine
 
-CHIP = "qb1"
+CHIP = "chip.yaml"
 NETWORK = """gpnpu-trace 1
 input x f32[1,16,12,12]
 a = Conv(x, f32[32,16,3,3])
@@ -54,11 +54,15 @@ CASES = {
     "kernels": ("network.trace", "kernels.yaml"),
     "max_selected": ("search.onnx", "16"),
     "group_size": ("network.trace", "16"),
+    "sparsity": ("network.trace", "2:4"),
+    "compression": ("network.trace", "0.5"),
     "cache_precision": ("model.json", "fp16"),
     "prompt": ("model.json", "16"),
     "generate": ("model.json", "2"),
     "prefill_chunk": ("model.json", "64"),
     "family": ("unknown.json", "llama"),
+    "image": ("smolvlm_256m", "96x64"),
+    "images": ("smolvlm_256m", "2"),
 }
 
 
@@ -72,6 +76,7 @@ class Options(unittest.TestCase):
     def setUp(self):
         self.enterContext(contextlib.chdir(self.enterContext(tempfile.TemporaryDirectory())))
         self.enterContext(warnings.catch_warnings(action="ignore"))
+        Path(CHIP).write_text("version: 1\nbase: qb1\nddr.decompression: true\n")
         Path("network.trace").write_text(NETWORK)
         Path("pair.trace").write_text(NETWORK.replace("[1,16,", "[2,16,"))
         Path("kernels.yaml").write_text(KERNELS)

@@ -96,7 +96,7 @@ class NetworkMaker {
 
   TensorId users_kernel(TensorId x) {
     KernelDescription description;
-    description.type = "Filter";
+    description.type = "Filter" + std::to_string(graph_.nodes().size());
     description.outputs.emplace_back();
     description.per_output = {{"alu", std::to_string(dice_.between(1, 20))}};
     for (const char* work : {"macs", "nonlinear", "divides"}) {

@@ -71,9 +71,8 @@ class RequestWriter {
   void leave_in_ddr(const std::string& name, TensorId tensor) {
     add_.output(name, add_(name, "Cast", {tensor}, {{"to", std::string("f16")}}));
   }
-  TensorId left_in_ddr(const std::string& name, int64_t tokens, int64_t width) {
-    return add_(name + ".cast", "Cast",
-                {add_.input(name, {DataType::f16, {asked_.batch, tokens, width}})},
+  TensorId read_in_fp16(const std::string& name, Shape shape) {
+    return add_(name + ".cast", "Cast", {add_.input(name, {DataType::f16, std::move(shape)})},
                 {{"to", std::string("f32")}});
   }
 
@@ -92,7 +91,7 @@ class RequestWriter {
     const Stack& decoder = model_.decoder;
     add_.begin_block("layers.", nullptr, decoder.layer_count());
     add_cross_cache(add_, std::get<Attention>(decoder.layers[0].mixer),
-                    left_in_ddr("encoded", decoder.cross_keys, decoder.hidden));
+                    read_in_fp16("encoded", {asked_.batch, decoder.cross_keys, decoder.hidden}));
   }
 
   void add_decoder(const Step& step) {
@@ -128,7 +127,8 @@ class RequestWriter {
     const bool has_state = model_.expert && model_.expert->state_is_in_prefix;
     const int64_t of_text = step.tokens - of_images - (has_state ? 1 : 0);
     std::vector<TensorId> parts;
-    if (of_images > 0) parts.push_back(left_in_ddr("image_embeds", of_images, width));
+    if (of_images > 0)
+      parts.push_back(read_in_fp16("image_embeds", {asked_.batch, of_images, width}));
     std::optional<TensorId> ids;
     if (of_text > 0) {
       ids = add_.input("input_ids", {DataType::i32, {asked_.batch, of_text}});
@@ -174,7 +174,7 @@ class RequestWriter {
     const TensorType actions{DataType::f32, {asked_.batch, expert.chunk, expert.action_size}};
     const TensorId noisy = add_.input("noisy", actions);
     TensorId hidden = add_.linear("in_proj", noisy, width, true);
-    const TensorId time = add_.input("time", {DataType::f16, {1, 1, width}});
+    const TensorId time = read_in_fp16("time", {1, 1, width});
     hidden =
         add_.join("with_time",
                   {hidden, add_("times", "Expand", {time}, {{"shape", add_.shape(hidden)}})}, -1);

@@ -17,7 +17,7 @@ bool must_run(const std::string& config, const std::string& workload) {
   // One of its group norms needs more than the 8L's memory.
   if (workload == "sdxl_unet" && starts_with(config, "hailo8l")) return false;
   return !starts_with(config, "hailo") ||
-         !contains(split("camera_yolo26n minilm_l6 sdxl_convs", ' '), workload);
+         !contains(split("bev camera_yolo26n minilm_l6 sdxl_convs", ' '), workload);
 }
 
 class ShippedWorkloads : public testing::TestWithParam<const char*> {};

@@ -59,6 +59,44 @@ constexpr const char* kMaskedAttention = R"(input x i8[1,4,512,32]
   p = Softmax(m)
   y = MatMul(p, q))";
 
+TEST(GpnpuVerifier, RefusesAStationaryRegionThatLeavesSomethingOut) {
+  for (const char* lines : {R"(input q f16[1,100,256]
+           input v f16[1,100,512]
+           state s f16[1,4,64,128]
+           y = LinearAttention(q, q, v, s) q_num_heads=4 kv_num_heads=4 update_rule=linear)",
+                            R"(input map i8[8,32,20,20]
+           input at i8[8,900,4,2]
+           input w i8[8,1,900,4]
+           s = GridSample(map, at)
+           m = Mul(s, w)
+           y = ReduceSum(m) axes=3)"}) {
+    const Specimen specimen(lines);
+    const auto verdict = [&](const std::function<void(Region&)>& change) {
+      return specimen.verdict([&](Program& program) { change(program.regions.back()); });
+    };
+    EXPECT_THAT(verdict([](Region& r) { r.tiles.items_per_chunk /= 2; }), Breaks("steps"));
+    EXPECT_THAT(verdict([](Region& r) { --r.tiles.heads; }), Breaks("outputs"));
+    EXPECT_THAT(verdict([](Region& r) { r.stages[0].instructions = {}; }), Breaks("work"));
+    EXPECT_THAT(verdict([](Region& r) {
+                  for (Transfer& load : r.loads) load.cadence = Cadence::last_chunk;
+                }),
+                Breaks("inputs"));
+  }
+}
+
+TEST(GpnpuVerifier, RefusesSavingsThatTheWeightsDoNotGive) {
+  const Specimen coded(
+      "input x i8[1,1024,256]\ny = MatMul(x, i8[256,64]) sparsity=2:4 compression=0.8",
+      {"array.sparsity=2:4", "ddr.decompression=true"});
+  EXPECT_THAT(coded.verdict([](Program& p) { p.labels[0].skips.at(0).share = 0.75; }),
+              Breaks("skips"));
+  EXPECT_THAT(coded.verdict([](Program& p) { p.labels[0].skips.clear(); }), Breaks("work"));
+  EXPECT_THAT(coded.verdict([](Program& p) { p.regions[0].saved_weights += Bytes(100); }),
+              Breaks("weights"));
+  EXPECT_THAT(coded.verdict([](Program& p) { p.weights.compressed.at(0).in_ddr /= 2; }),
+              Breaks("weights"));
+}
+
 TEST(GpnpuVerifier, RefusesTooFewInstructions) {
   const Specimen block(kResidualBlock, {"compiler.fusion=false"});
   EXPECT_THAT(block.verdict(in_each_stage([](Stage& s) { s.instructions = {}; })),
