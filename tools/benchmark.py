@@ -15,7 +15,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-PROGRAM = str(Path(__file__).resolve().parent.parent / "build/gpnpu-sim")
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = str(ROOT / "build/gpnpu-sim")
 RUNS = [
     "qc_u yolo26n",
     "qc_u resnet50",
@@ -23,6 +24,7 @@ RUNS = [
     "qc_u yolo26n --set ddr.device=lpddr4x_4266 --set ddr.channels=2",
     "qc_u vit_base --set ddr.device=lpddr4x_4266 --set ddr.channels=2",
     "qc_u sdxl_unet",
+    "qc_u bev",
     "qc_u yolo26l --set cores=4 --set multicore.mode=split",
     "qc_u four_cameras",
     "camera_lpddr4x four_cameras",
@@ -216,6 +218,17 @@ def measure_calibration(folder: Path) -> None:
         print(f"| `{command}` | {seconds:.2g} s |")
 
 
+def measure_generative_models() -> None:
+    """Every shipped model, with an image where it has a tower."""
+    print("\n| Model, on qc_u | Time | Peak memory |\n| --- | --: | --: |")
+    for file in sorted(ROOT.glob("workloads/models/*.json")):
+        request = [file.stem, "--images", "1"]
+        if subprocess.run([PROGRAM, "info", *request], capture_output=True, check=False).returncode:
+            request = [file.stem]
+        run = median_run([run_once(["qc_u", *request]) for _ in range(3)])
+        print(f"| `{' '.join(request)}` | {run.seconds * 1000:,.0f} ms | {run.megabytes:.0f} MB |")
+
+
 def measure_all(models: list[Path]) -> None:
     print("| Whole command | Time | Peak memory | Reading | Compiling | Simulating |")
     print("| --- | --: | --: | --: | --: | --: |")
@@ -223,6 +236,7 @@ def measure_all(models: list[Path]) -> None:
         measure(f"`qc_u {model.name}`", ["qc_u", str(model), "--profile"])
     for command in RUNS:
         measure(f"`{command}`", [*command.split(), "--profile"])
+    measure_generative_models()
     with tempfile.TemporaryDirectory() as folder:
         measure_sweeps(Path(folder))
         measure_scenario_sweep()

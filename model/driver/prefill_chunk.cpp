@@ -1,5 +1,5 @@
 // Every chunk fetches all the weights, and a large one spills its activations. Where the best size
-// is in doubt, trial runs decide, by their time and by their traffic.
+// is in doubt, forecasts decide, by their time and by their traffic.
 #include "driver/prefill_chunk.hpp"
 
 #include "core/errors.hpp"
@@ -54,7 +54,15 @@ Config with_a_flat_ddr(Config config, const DecoderFacts& facts) {
   return config;
 }
 
-/// The prompt's cost in seconds, from a run of a chunk in its middle.
+Forecast forecast_of(const Workload& trial, const Config& config, const DecoderFacts& facts) {
+  const Machine& machine = machine_of(config);
+  if (machine.forecast != nullptr) return machine.forecast(config, trial);
+  Harness harness;
+  const Result result = machine.run(with_a_flat_ddr(config, facts), trial, harness);
+  return {result.latency_seconds(), result.ext_read + result.ext_write};
+}
+
+/// The prompt's cost in seconds, from a chunk in its middle.
 double cost_with(int64_t chunk, Generation asked, const Config& config, const DecoderFacts& facts) {
   const int64_t prompt = asked.prompt_tokens();
   // With one token to come, no logits follow the chunk.
@@ -63,12 +71,11 @@ double cost_with(int64_t chunk, Generation asked, const Config& config, const De
   trial.steps = {{RequestPhase::prefill, chunk, (prompt - chunk) / 2}};
   trial.graph = graph_of(asked, trial.steps);
   trial.generation = std::make_shared<Generation>(std::move(asked));
-  Harness harness;
   try {
-    const Result result = machine_of(config).run(config, trial, harness);
-    const double moving = (result.ext_read + result.ext_write).real() / facts.sustained_rate;
+    const Forecast one = forecast_of(trial, config, facts);
+    const double moving = one.ddr_traffic.real() / facts.sustained_rate;
     // A last chunk that is short still fetches all the weights.
-    return result.latency_seconds() * ratio(prompt, chunk) +
+    return one.seconds * ratio(prompt, chunk) +
            config.number("compiler.prefill_traffic_price") * moving * real(ceil_div(prompt, chunk));
   } catch (const CannotRun&) {
     return HUGE_VAL;
@@ -91,11 +98,10 @@ int64_t prefill_chunk_for(const Generation& asked, const Config& config) {
   const int64_t largest = std::min(config.count("compiler.largest_prefill_chunk"), prompt);
   if (guess >= largest) return round_up(guess, unit);
 
-  const Config flat = with_a_flat_ddr(config, facts);
   std::pair<double, int64_t> best{HUGE_VAL, round_up(guess, unit)};
   for (int64_t size = guess; size / 2 < largest; size *= 2) {
     const int64_t chunk = std::min(round_up(std::min(size, largest), unit), prompt);
-    const double cost = cost_with(chunk, asked, flat, facts);
+    const double cost = cost_with(chunk, asked, config, facts);
     if (cost < best.first) best = {cost, chunk};
   }
   return best.second;

@@ -42,6 +42,12 @@ struct WeightSupport {
   bool decompresses = false;
 };
 
+/// What a compiler expects of a workload, before any simulation.
+struct Forecast {
+  double seconds = 0;
+  Bytes ddr_traffic;
+};
+
 /// What a user asks of the compiler in one run, and its answers.
 struct Steering {
   ForcedMapping mapping;
@@ -88,6 +94,8 @@ struct Machine {
   std::vector<CategoryName> (*categories_of)(const Config&, bool is_scenario) = nullptr;
   /// Null where it runs no language models, and no blocks that repeat.
   DecoderFacts (*decoder_facts)(const Config&) = nullptr;
+  /// Null where a run is as quick.
+  Forecast (*forecast)(const Config&, const Workload&) = nullptr;
   WeightSupport (*weight_support)(const Config&) = [](const Config&) { return WeightSupport(); };
 };
 

@@ -6,6 +6,7 @@
 #include "machines/gpnpu/hardware/categories.hpp"
 #include "machines/gpnpu/hardware/simulation.hpp"
 #include "machines/gpnpu/report/report.hpp"
+#include "machines/gpnpu/report/traffic.hpp"
 #include "machines/gpnpu/scenario_run.hpp"
 #include "machines/gpnpu/trials.hpp"
 
@@ -136,6 +137,20 @@ DecoderFacts decoder_facts(const Config& config) {
           ocm_share(chip, chip.resident_share)};
 }
 
+Forecast forecast(const Config& config, const Workload& workload) {
+  const Parameters chip = read_parameters(config);
+  double cycles = 0;
+  Traffic traffic;
+  for (const Job& job : jobs_of(workload)) {
+    const Compiled compiled = compile(workload, job, chip, {});
+    cycles += compiled.plan.cost * real(job.block.times);
+    for (size_t region = 0; region < compiled.program.regions.size(); ++region)
+      traffic.add(compiled.program, region, job.block.times);
+  }
+  return {cycles / chip.clock.real(),
+          (traffic.ddr_read + traffic.ddr_written) * chip.batches_at_once()};
+}
+
 Machine gpnpu_machine() {
   Machine gpnpu("gpnpu", declared_parameters());
   gpnpu.categories = {kCategories.begin(), kCategories.end()};
@@ -164,6 +179,7 @@ Machine gpnpu_machine() {
   gpnpu.run_scenario = run_scenario;
   gpnpu.categories_of = categories_of;
   gpnpu.decoder_facts = decoder_facts;
+  gpnpu.forecast = forecast;
   gpnpu.weight_support = [](const Config& config) {
     return WeightSupport{true, sparsity_of_lanes(config), config.flag("ddr.decompression")};
   };
