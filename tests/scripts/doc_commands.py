@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: doc_commands.py PROGRAM. Runs the commands that the README and the manual show.
 
-The tutorial's excerpts and the comparison's tables must be lines that they print.
+The tutorial's excerpts and the tables of both comparisons must be lines that they print.
 """
 
 import os
@@ -18,7 +18,7 @@ commands = []
 for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
     text = page.read_text().replace("\\\n", "")
     commands += re.findall(r"^    ((?:build/)?gpnpu-sim .*)$", text, re.M)
-    commands += re.findall(r"^    (tools/(?:sweep_example|compare_rivals).py)$", text, re.M)
+    commands += re.findall(r"^    (tools/(?:sweep_example|compare_\w+).py)$", text, re.M)
     for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / link).exists(), f"{page.name} links to {link}"
 assert len(commands) > 10
@@ -39,6 +39,8 @@ with tempfile.TemporaryDirectory() as scratch:
 
 excerpts = re.findall(r"```text\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
 compared = re.findall(r"^\|.*", (ROOT / "docs/comparison.md").read_text(), re.M)
-assert excerpts and compared
-for line in [*"".join(excerpts).splitlines(), *compared]:
+after_script = (ROOT / "docs/language-models.md").read_text().split("compare_generative.py")[1]
+timings = re.findall(r"^\|.*", after_script, re.M)
+assert excerpts and compared and timings
+for line in [*"".join(excerpts).splitlines(), *compared, *timings]:
     assert tuple(line.split()) in printed, f"no command prints the manual's line: {line}"
