@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sets public timings of generative models beside ours. It runs the gpnpu-sim that is on the PATH."""
+"""Sets public timings of generative models beside ours. Runs the gpnpu-sim on the PATH."""
 
 import csv
 import json
@@ -76,7 +76,9 @@ def model_file(name: str, folder: Path) -> str:
 
 
 def span(values: list[float]) -> str:
-    ends = [f"{value:,.0f}" if value >= 100 else f"{value:.2g}" for value in (min(values), max(values))]
+    ends = [
+        f"{value:,.0f}" if value >= 100 else f"{value:.2g}" for value in (min(values), max(values))
+    ]
     return ends[0] if ends[0] == ends[1] else " to ".join(ends)
 
 

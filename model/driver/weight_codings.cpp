@@ -17,11 +17,13 @@ std::vector<Diagnostic> fit_codings_to(const Config& config, Workload& workload)
   const WeightSupport support = machine_of(config).weight_support(config);
   bool is_sparse = false;
   bool multiplies_zeros = false;
+  bool skips_zeros = false;
   bool is_compressed = false;
   const auto fitted = [&](WeightCoding coding) {
     is_sparse = is_sparse || !coding.sparsity.is_dense();
-    multiplies_zeros = multiplies_zeros || share_of_macs_left(coding.sparsity, support.lanes) >
-                                               coding.sparsity.density();
+    const double left = share_of_macs_left(coding.sparsity, support.lanes);
+    multiplies_zeros = multiplies_zeros || left > coding.sparsity.density();
+    skips_zeros = skips_zeros || left < 1;
     is_compressed = is_compressed || coding.compression < 1;
     if (!support.stores_sparse) coding.sparsity = {};
     if (!support.decompresses) coding.compression = 1;
@@ -54,10 +56,10 @@ std::vector<Diagnostic> fit_codings_to(const Config& config, Workload& workload)
   } else if (multiplies_zeros) {
     warnings.push_back(
         {"sparsity-unused",
-         fmt::format("the sparse weights take fewer bytes, but the MAC lanes of {} {}", config.name,
-                     support.lanes.is_dense() ? "skip none of their zeros"
-                                              : "skip only some of their zeros"),
-         "", remedy("array.sparsity")});
+         fmt::format(
+             "the weights are stored sparse, but the MAC lanes of {} skip {} of their zeros",
+             config.name, skips_zeros ? "only some" : "none"),
+         "", remedy("array.sparsity") + " at their pattern"});
   }
   if (is_compressed && !support.decompresses)
     warnings.push_back({"compression-unused",

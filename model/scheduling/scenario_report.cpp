@@ -57,7 +57,7 @@ class ScenarioReporter {
     add_summary();
     ScenarioPower spent = power();
     add_streams(spent.millijoules_of_a_job);
-    add_tokens(result_.layers, run_.scenario, run_.schedule, jobs_done_by_stream());
+    add_tokens(result_, run_.scenario, run_.schedule, jobs_done_by_stream());
     add_schedule();
     add_notes();
     add_dram(result_, config, chip_.ddr);

@@ -4,13 +4,16 @@
 
 namespace npusim {
 
-void add_tokens(Table& streams, const CompiledScenario& scenario, const Schedule& schedule,
+void add_tokens(Result& result, const CompiledScenario& scenario, const Schedule& schedule,
                 const std::vector<double>& jobs_done) {
   const auto tokens_of_a_job = [](const Scenario::Stream& stream) {
     const auto& asked = stream.workload.generation;
     return asked ? real(asked->batch * asked->generate) : 0;
   };
   if (!any_of(scenario.source.streams, tokens_of_a_job)) return;
+  Table& streams = result.layers;
+  double longest_wait = 0;
+  double least_rate = HUGE_VAL;
   append(streams.columns,
          {{"ttft_ms", "First token, ms", Style::number},
           {"tokens_per_s", "Tokens/s while decoding", Style::number},
@@ -32,7 +35,11 @@ void add_tokens(Table& streams, const CompiledScenario& scenario, const Schedule
     streams.at(i, "ttft_ms") = 1e3 * waiting / jobs;
     streams.at(i, "tokens_per_s") = tokens * jobs / decoding;
     streams.at(i, "delivered_tokens_per_s") = tokens * jobs_done[i];
+    longest_wait = std::max(longest_wait, streams.number(i, "ttft_ms"));
+    least_rate = std::min(least_rate, streams.number(i, "tokens_per_s"));
   }
+  append(result.figures,
+         {datum("llm.ttft_ms", longest_wait), datum("llm.tokens_per_s", least_rate)});
 }
 
 }  // namespace npusim

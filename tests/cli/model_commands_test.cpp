@@ -41,6 +41,28 @@ TEST_F(ModelCommands, ImportWritesStateAndRepetition) {
   EXPECT_THAT(call("list").out, HasSubstr("Llama 3.1, with 8 billion parameters\n"));
 }
 
+TEST_F(ModelCommands, ASweepJudgesSpeechAndTheTokensOfAScenario) {
+  const nlohmann::json speech =
+      call(
+          "sweep qc_u whisper_base --set ddr.decompression=true --vary compression=0.5..1:0.25 "
+          "--minimize real_time_factor --json -")
+          .json();
+  EXPECT_EQ(speech["best"][0]["values"]["compression"], "0.5");
+  const nlohmann::json streams =
+      call(
+          "sweep qc_u assistant --vary ddr.read_bandwidth=32GB/s,128GB/s "
+          "--require 'tokens_per_s>100' --json -")
+          .json();
+  EXPECT_EQ(streams["best"][0]["values"]["ddr"]["read_bandwidth"], "128GB/s");
+}
+
+TEST_F(ModelCommands, SayWhenTheTowerIsLeftOutAndOnlyThen) {
+  const std::string sweep = "sweep qc_u smolvlm_256m --generate 1 --vary ";
+  EXPECT_THAT(call(sweep + "prompt=8,9").err, HasSubstr("only its text runs"));
+  EXPECT_THAT(call(sweep + "images=1,2").err, Not(HasSubstr("only its text runs")));
+  EXPECT_THAT(call("import whisper_base -o -").err, HasSubstr("--generate 0 writes the encoder"));
+}
+
 TEST_F(ModelCommands, ASweepVariesTheRequest) {
   const std::string sweep = "sweep qc_u " + small +
                             " small_cnn --generate 2 --set ocm.size=256KiB --vary prompt=8,4096 "

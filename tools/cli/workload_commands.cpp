@@ -14,6 +14,7 @@
 #include "io/text.hpp"
 #include "outputs.hpp"
 #include "results/writers.hpp"
+#include "workloads/generative/generation.hpp"
 
 namespace npusim::cli {
 namespace {
@@ -131,6 +132,10 @@ Status import_command(const Arguments& arguments) {
                            trim(to_text(job.tables[1]))));
     workload = std::move(job.workload);
   }
+  if (const auto& asked = workload.generation;
+      asked && asked->generate > 0 && !asked->encoding_steps().empty())
+    log_notice("import",
+               "the trace is one decoding step; --generate 0 writes the encoder and the prompt");
   const std::string source = std::filesystem::path(arguments.workload).filename().string();
   const std::string origin =
       fmt::format("Made by: gpnpu-sim import {}{} -o {}", shell_word(source),

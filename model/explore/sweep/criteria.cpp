@@ -15,9 +15,10 @@ bool more_is_better(size_t metric) {
       kMetrics.at(metric).column);
 }
 
-/// "a scenario" or "a language model" for a figure that only such a workload has, or else "". Other
-/// workloads in the same sweep are not held to constraints on that figure.
+/// The kind of workload that alone has a figure, such as "a scenario", or else "". Other workloads
+/// in the same sweep are not held to constraints on that figure.
 std::string_view sole_source_of(size_t metric) {
+  if (kMetrics.at(metric).column == "real_time_factor") return "a speech model";
   if (starts_with(kMetrics.at(metric).key, "llm.")) return "a language model";
   return contains(split("load missed missed_share whole_period", ' '), kMetrics.at(metric).column)
              ? "a scenario"
@@ -130,7 +131,8 @@ std::string Criteria::why_not_compared(const std::vector<Metrics>& workloads) co
 
 bool Criteria::ask_for_quick_answers() const {
   const auto is_a_time = [](size_t metric) {
-    return contains(split("latency_ms ttft_ms tokens_per_s", ' '), kMetrics.at(metric).column);
+    return contains(split("latency_ms ttft_ms tokens_per_s real_time_factor", ' '),
+                    kMetrics.at(metric).column);
   };
   return is_a_time(goals_[0].metric) ||
          any_of(constraints_, [&](const Constraint& c) { return is_a_time(c.metric); });

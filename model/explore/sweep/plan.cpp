@@ -130,7 +130,10 @@ void SweepPlan::load_workloads(const SweepRequest& request) {
     if (all_of(configs_,
                [](const Config& config) { return machine_of(config).decoder_facts == nullptr; }))
       check_runs_blocks(configs_[0], workload);
-    log_diagnostics(all_at(name, workload.notices));
+    // The points may have images, and each then tells whether it runs text alone.
+    for (const Diagnostic& notice : workload.notices) {
+      if (notice.kind != "text-only") log_diagnostics(all_at(name, {notice}));
+    }
     workloads_.emplace_back(std::move(workload));
   }
   const auto name_of = [](Application& application) -> std::string& {

@@ -99,9 +99,13 @@ Axis parse_axis(const SweepRequest::Text& stated, const Config& config) {
           mapped(parts, [](std::string_view part) { return std::string(trim(part)); }));
       continue;
     }
-    const bool is_range = first.kind == Parameter::Kind::quantity && has_part(item, "..");
+    // A compression is a word only as it may follow a glob.
+    const Parameter ranged = first.key == "compression" ? quantity(first.key, Unit::number, "1",
+                                                                   {"0", "1"}, Origin::chosen, "")
+                                                        : first;
+    const bool is_range = ranged.kind == Parameter::Kind::quantity && has_part(item, "..");
     for (const std::string& value :
-         is_range ? at_place(axis.keys[0], [&] { return expand_range(item, first); })
+         is_range ? at_place(axis.keys[0], [&] { return expand_range(item, ranged); })
                   : std::vector{std::string(trim(item))})
       axis.steps.emplace_back(axis.keys.size(), value);
   }

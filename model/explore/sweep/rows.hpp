@@ -27,7 +27,7 @@ struct Metric {
   std::string_view short_name = "";
   Unit unit = Unit::plain;
 };
-constexpr std::array<Metric, 28> kMetrics{
+constexpr std::array<Metric, 29> kMetrics{
     {{"cycles", "cycles"},
      {"latency_ms", "latency_ms", "latency", Metric::Unit::milliseconds},
      {"fps", "fps"},
@@ -57,7 +57,8 @@ constexpr std::array<Metric, 28> kMetrics{
      {"peak_power_mw", "power.peak_mw", "peak_power", Metric::Unit::milliwatts},
      {"total_area_mm2", "area.with_ddr_interface_mm2", "total_area",
       Metric::Unit::square_millimetres},
-     {"slowed", "power.is_slowed"}}};
+     {"slowed", "power.is_slowed"},
+     {"real_time_factor", "llm.real_time_factor"}}};
 /// How many metrics releases 0.1.0 and 0.2.0 had. Later ones come after all of a release's columns,
 /// so that none of those moves.
 constexpr size_t kFirstMetrics = 13;

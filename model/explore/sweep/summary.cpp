@@ -66,6 +66,7 @@ Table SweepSummary::table_of(std::string key, const std::vector<int64_t>& design
   const std::pair<const char*, Field> figures[] = {
       {"tokens_per_s", {"", "Tokens/s", Style::number}},
       {"ttft", {"", "First token, ms", Style::number}},
+      {"real_time_factor", {"", "Real-time factor", Style::number}},
       {"fps", {"", "FPS", Style::number}},
       {"latency", {"", "ms", Style::number}},
       {"load", {"", "Load", Style::percent}},
@@ -221,8 +222,8 @@ std::vector<std::string> SweepSummary::all_notes() const {
   if (any_of(analysis.designs,
              [](const Design& d) { return !std::isnan(d.worst.at(metric_named("ttft"))); }))
     all.emplace_back(
-        "For a language model, FPS is requests a second, and ms is a whole request. No tokens a "
-        "second were validated.");
+        "For a language model on its own, FPS is requests a second, and ms is a whole request. No "
+        "tokens a second were validated.");
   if (analysis.failed > 0) {
     all.push_back(fmt::format("{} of {} points did not run; their rows say why. The first: {}.",
                               with_commas(analysis.failed), with_commas(journal.points()),

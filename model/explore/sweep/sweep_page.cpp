@@ -100,7 +100,7 @@ Speed speed_of(const SweepSummary& summary, std::optional<int64_t> workload) {
         workload
             ? summary.journal.row(design.number * summary.journal.workloads() + *workload).metrics
             : design.worst;
-    return !std::isnan(figures.at(tokens));
+    return !std::isnan(figures.at(tokens)) && std::isnan(figures.at(metric_named("load")));
   });
   return counts_tokens ? Speed{tokens, "Tokens/s"} : Speed{metric_named("fps"), "FPS"};
 }

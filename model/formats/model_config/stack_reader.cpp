@@ -138,7 +138,14 @@ class StackReader {
         keys_.obeys_common("attn_logit_softcapping") && keys_.has("attn_logit_softcapping");
     part.gates_output = family_.has(kOutputGate);
     part.has_sinks = family_.has(kSinks);
-    if (shares_a_cache(layer)) part.keys = Attention::Keys::of_another_layer;
+    if (shares_a_cache(layer)) {
+      const auto has_the_cache = [&](int64_t other) {
+        return !shares_a_cache(other) && type_of(other) == type;
+      };
+      keys_.require(any_of(sequence<int64_t>(0, layer), has_the_cache), "num_kv_shared_layers",
+                    "a count that leaves one layer of each type its own cache");
+      part.keys = Attention::Keys::of_another_layer;
+    }
     return part;
   }
 

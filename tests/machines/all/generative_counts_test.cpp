@@ -171,6 +171,8 @@ TEST(GenerativeRequests, AreRefusedWithTheirCause) {
            {R"({"type": "smolvla", "vlm_model_name": "other"})", "vlm_model_name: expected"},
            {R"({"model_type": "whisper", "d_model": 512})",
             "encoder_attention_heads: it is missing"},
+           {small_model(R"("model_type": "gemma4_text", "num_kv_shared_layers": 1)"),
+            "num_kv_shared_layers: expected a count that leaves"},
            {small_model(R"("model_type": "granitemoehybrid", "mamba_n_heads": 7)"),
             "mamba_n_heads: expected a divisor"}})
     EXPECT_THAT(refusal([&, &text = text] { file_with(text); }), HasSubstr(message));

@@ -175,6 +175,14 @@ TEST(GenerativeScenarios, ReportTokensASecond) {
             1.02 - shared.number(1, "load"));
 }
 
+TEST(Towers, SmallerWeightsAreNotFetchedForEachTileToSaveASpill) {
+  const auto reads = [](const std::string& words) {
+    return run_request("qc_u", "smolvla", words).number("llm.encoder.ext_read_bytes");
+  };
+  EXPECT_LT(reads("sparsity=2:4"), reads(""));
+  EXPECT_LT(reads("precision=w4a8"), reads(""));
+}
+
 TEST(GenerativeScenarios, ALoopKeepsItsWeightsUnlessItCanBePreempted) {
   const ScratchFolder folder;
   folder.write("loop.trace", write_trace(looping("loop 6", "repeat 4")));

@@ -292,6 +292,7 @@ std::string refusal_of(const Graph& graph, const Node& node, IoType io_type) {
                : "its weights change at run time";
   if (node.is(Family::selection)) return "the size of its result depends on the data";
   if (node.is(Family::spectral)) return "no synthesis report has a Fourier transform";
+  if (node.is(Family::scan)) return "no synthesis report has a linear attention";
   if (node.is(Family::custom)) return "a kernel file does not say what HLS would build for it";
   const std::vector<TensorId> operands = graph.variable_inputs(node);
   if (is_movement(graph, node)) return refusal_of_movement(graph, node, io_type);

@@ -65,7 +65,7 @@ constexpr size_t kMostCachedGroups = 8192;
 
 // What gets a place in the OCM.
 
-/// Fetching shared weights again multiplies DDR's energy, so it must gain this much to be chosen.
+/// Fetching weights again multiplies DDR's energy, so it must gain this much to be chosen.
 constexpr double kRefetchPenalty = 1.025;
 /// State is fetched whole only if it is read this many times over.
 constexpr double kLeastReadsOfState = 1.5;

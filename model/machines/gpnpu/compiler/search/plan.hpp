@@ -34,8 +34,19 @@ struct Plan {
   bool is_split() const {
     return any_of(groups, [](const FusedGroup& fused) { return fused.split.ways > 1; });
   }
+  /// Whether fetching weights for each tile more than doubles their traffic.
+  bool multiplies_its_weights() const {
+    Bytes once;
+    Bytes fetched;
+    for (const Region& region : regions) {
+      once += region.weights;
+      fetched += region.fetched_weights();
+    }
+    return fetched > once * 2;
+  }
   double cost_of(double cycles) const {
-    if (kernels->refetches_shared_weights) return cycles * thresholds::kRefetchPenalty;
+    if (kernels->refetches_shared_weights || multiplies_its_weights())
+      return cycles * thresholds::kRefetchPenalty;
     return placement.complete ? cycles : cycles * thresholds::kSpillPenalty;
   }
 };
