@@ -4,9 +4,11 @@ version: 1
 machine: cube
 name: ascend310p
 accuracy: >-
-  median FPS error 7% (90th percentile 18%) on the 60 figures that five values are fitted to;
-  cross-validated 10% (33%), leaving out whole families; int8 and the gain from fusion are unmeasured
-spread: {low: 0.75, high: 1.17}
+  on a new family expect a median FPS error of 14% (90th percentile 26%), as on 12 figures that no fit
+  saw, though their misses led to unaligned rows, a concat without a copy and the order of an LSTM's
+  directions. Fitted: error 6% (90th percentile 20%) on the 60 figures of both chips. int8 and the gain
+  from fusion are unmeasured
+spread: {low: 0.81, high: 1.30}  # Errors of 23% each way, the 90th percentile of the cross-validation below
 
 clock: 1060MHz
 cores: 8
@@ -21,17 +23,16 @@ compiler:
 
 cost.nonlinear: 10  # A SiLU in the profile of a 310B4
 
-# These and the spread are from the search of release 0.2.0. This command finds a minimum close by,
-# with the same cross-validated median:
+# These are what this command finds:
 #   gpnpu-sim calibrate ascend310p reports/ascend_models.csv reports/ascend_families.csv
-#     --from-defaults --folds 8 --members 0
-#     --fit cost.issue,cost.unaligned,l2.latency,task.model_start,aicpu.element
-cost.issue: 136
-cost.unaligned: 69.7
-l2.latency: 211
-task.model_start: 111us
-aicpu.element: 31.1ns
+#     --from-defaults --folds 4 --members 0
+#     --fit cost.issue,cost.unaligned_row,l2.latency,task.model_start,aicpu.element
+cost.issue: 130
+cost.unaligned_row: 101
+l2.latency: 186
+task.model_start: 118us
+aicpu.element: 29.9ns
 
 origins:
   assumed: [ddr.efficiency, compiler.resident_weights, compiler.slice_batch, cost.nonlinear]
-  fitted: [cost.issue, l2.latency, task.model_start, cost.unaligned, aicpu.element]
+  fitted: [cost.issue, l2.latency, task.model_start, cost.unaligned_row, aicpu.element]

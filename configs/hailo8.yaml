@@ -4,36 +4,29 @@ version: 1
 machine: dataflow
 name: hailo8
 accuracy: >-
-  on four PCIe Gen3 lanes, median FPS error 12% (90th percentile 34%) on the 240 zoo figures of both
-  chips that eight values are fitted to; cross-validated 13% (48%), leaving out whole families. On one
-  lane, errors reach 120%
-spread: {low: 0.81, high: 1.34}
+  on a new family expect a median FPS error of 18% (90th percentile 37%), as on 32 figures that no fit
+  saw, though their misses led to the start of a tile, the layers of a PReLU and the split of a softmax.
+  Fitted: error 12% (90th percentile 40%) on the 265 figures of both chips. On one lane, errors reach
+  60%
+spread: {low: 0.73, high: 1.26}  # Of measured / simulated FPS in the zoo, the 10th and 90th percentile
 
 clusters: 8
 link:
   generation: 3
   lanes: 4
+compiler.cut_compute: 1  # The zoo's scripts lift the vendor's lower cap for several contexts
 
-# The spread is from the search of release 0.2.0. The values are another minimum, from a random search
-# that also asked for a median of at most 12% on each table, and for the three contexts that YOLO11n is
-# known to have. This command finds a third, with the same medians, given the fitted keys with --fit:
-#   gpnpu-sim calibrate hailo8 reports/hailo_zoo.csv reports/hailo_zoo_families.csv --from-defaults
-#     --members 0
-stream:
-  efficiency: 0.82
-compiler:
-  compute_cap: 0.726
-  control_cap: 0.6  # The vendor's default for several contexts
-  single_cap: 0.915
-rate:
-  dense: 51
-  depthwise: 1.5
-context:
-  switch_time: 541us
-  configuration: 10.5KiB
-  compression: 0.626
+# These are what tools/fit_dataflow.py finds.
+stream.efficiency: 0.826
+rate.tile_start: 120
+rate.depthwise: 1.44
+context.switch_time: 306us
+context.configuration: 1900B
+context.compression: 0.7
+compiler.single_cap: 0.913
+link.reads_ahead: 2100B
 
 origins:
-  published: [compiler.control_cap]
-  fitted: [stream.efficiency, compiler.compute_cap, compiler.single_cap, rate.dense, rate.depthwise,
-           context.switch_time, context.configuration, context.compression]
+  assumed: [compiler.cut_compute]
+  fitted: [stream.efficiency, rate.tile_start, rate.depthwise, context.switch_time, context.configuration,
+           context.compression, compiler.single_cap, link.reads_ahead]

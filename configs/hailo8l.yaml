@@ -3,8 +3,9 @@ version: 1
 base: hailo8.yaml
 name: hailo8l
 accuracy: >-
-  on four PCIe Gen3 lanes, median FPS error 17% (90th percentile 33%) on the 120 zoo figures of this
-  chip, which are half of those that eight values are fitted to. On one lane, errors reach 35%
+  on a new family expect a median FPS error of 18% (90th percentile 37%), as on 32 figures that no fit
+  saw, though their misses led to the start of a tile, the layers of a PReLU and the split of a softmax.
+  Fitted: error 13% (90th percentile 37%) on the 120 figures of this chip. On one lane, errors reach 39%
 
 clusters: 4
 

@@ -3,9 +3,8 @@ version: 1
 base: hailo8l.yaml
 name: hailo8l_m2
 accuracy: >-
-  no figure was measured on two PCIe lanes; this chip's median FPS error is 17% on four, where it is
-  fitted, and 21% on one
-spread: {low: 0.58, high: 1.36}  # Assumed to be that of one lane
+  no figure was measured on two PCIe lanes. On a new family expect a median FPS error of 18%, as on
+  four. Fitted: 13% on four lanes, and 15% on one
 
 link:
   lanes: 2

@@ -3,9 +3,8 @@ version: 1
 base: hailo8l.yaml
 name: hailo8l_pi5
 accuracy: >-
-  on one PCIe lane, median FPS error 21% (worst 35%) on 12 figures that no value is fitted to; all are
-  of networks in several contexts, and most are too slow here
-spread: {low: 0.58, high: 1.36}  # As in hailo8_pi5.yaml
+  on a new family expect a median FPS error of 18%, as on four lanes. Fitted, on one lane: error 15%
+  (worst 39%) on 12 figures, all of networks in several contexts, and most too slow here
 
 link:
   lanes: 1

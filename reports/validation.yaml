@@ -158,28 +158,34 @@ suites:
     tolerance: {median: 5.5%, worst: 30%}
   - title: Hailo zoo
     use: fitted
-    note: One set of eight values serves both chips and both tables. One of them sets where the cliff lies.
+    note: One set of eight values serves both chips and all fitted tables. One of them sets where the cliff lies.
     table: hailo_zoo.csv
     tolerance: {median: 13%, p90: 35%, right: 97%}
   - title: Hailo zoo, more families
     use: fitted
     table: hailo_zoo_families.csv
     tolerance: {median: 12%, p90: 45%, right: 97%}
-  - title: Hailo, other FPS
+  - title: Hailo, new families
     use: tested
-    note: No value was fitted to these, but the batch curve was in view when the vendor's cap on controllers was adopted.
+    note: >-
+      No fit sees these. Their misses led to three mechanisms: the start of a tile (NanoDet), the layers of a PReLU
+      (the face landmarks) and the split of a large softmax (SegFormer).
+    table: hailo_unseen.csv
+    tolerance: {median: 19%, p90: 40%, least_held: 75%}
+  - title: Hailo, other FPS
+    use: fitted
+    note: YOLOv8n led to the stall of reads behind writes.
     table: hailo_pi5.csv
     tolerance_by_kind:
-      one lane: {median: 26%, worst: 77%}
-      batch curve: {median: 6%, worst: 11%}
-      zoo figure outside the fit: {worst: 31%}
+      one lane: {median: 20%, worst: 22%}
+      batch curve: {median: 9%, worst: 12%}
+      four lanes: {worst: 27%}
   - title: Hailo on one lane, other binaries
-    use: tested
-    note: No value was fitted to these. With the rows above, they give the configs of one and two lanes their spread.
+    use: fitted
     table: hailo_one_lane.csv
     tolerance_by_kind:
-      Hailo-8: {median: 23%, worst: 122%}
-      Hailo-8L: {median: 22%, worst: 36%}
+      Hailo-8: {median: 13%, worst: 61%}
+      Hailo-8L: {median: 16%, worst: 40%}
   - title: Hailo context counts
     use: fitted
     note: YOLO11n's count chose between two minima of the fit.
@@ -204,6 +210,20 @@ suites:
     use: fitted
     table: ascend_families.csv
     tolerance: {median: 9%, p90: 26%}
+  - title: Ascend, new families
+    use: tested
+    note: >-
+      No fit sees these. Their misses led to three mechanisms: unaligned rows of maps (ShuffleNetV2), a concat without a
+      copy (DenseNet) and an LSTM's directions in turn (CRNN).
+    table: ascend_unseen.csv
+    tolerance: {median: 15%, p90: 28%, least_held: 75%}
+  - title: Ascend, language models
+    use: tested
+    note: Most sources leave conditions open. We are too fast on every row.
+    table: ascend_llm.csv
+    tolerance_by_kind:
+      first token: {median: 66%}
+      decoding: {median: 35%}
   - title: hls4ml layers
     use: fitted
     note: >-

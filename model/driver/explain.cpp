@@ -75,6 +75,18 @@ void add_layer(Explanation& explanation, const Table& layers, size_t row, const 
     explanation.add("mapping", "Mapping", to_text(layers.at(row, "mapping"), Style::text));
 }
 
+/// Why a fusion pass that matched the operator left it alone.
+void add_refused_fusions(Explanation& explanation, const Table& matches, const std::string& name) {
+  Names refusals;
+  for (size_t row = 0; row < matches.rows.size(); ++row) {
+    if (!matches.text(row, "reason").empty() &&
+        contains(std::get<Names>(matches.at(row, "operators")), name))
+      refusals.push_back(fmt::format("{} matched {}, but {}", matches.text(row, "pass"),
+                                     matches.text(row, "chain"), matches.text(row, "reason")));
+  }
+  if (!refusals.empty()) explanation.add("not_fused", "Not fused", join(refusals, ". "));
+}
+
 }  // namespace
 
 Explanation explain(const Config& config, const Workload& workload, const Result& result,
@@ -96,6 +108,8 @@ Explanation explain(const Config& config, const Workload& workload, const Result
   } else {
     explanation.add("layer", "Layer", "none: it is absorbed");
   }
+  if (const Table* matches = result.table("fusion"))
+    add_refused_fusions(explanation, *matches, op.name);
   append(explanation.facts, reasons.facts);
   explanation.mappings = reasons.mappings;
   return explanation;

@@ -174,7 +174,7 @@ void check_runs_scenarios(const Config& config) {
     cannot_run("",
                fmt::format("{} is for the {} machine, which has no scheduler to run a scenario",
                            config.name, config.machine),
-               "use a gpnpu or an npu, or run the workloads one at a time");
+               "run the workloads one at a time");
 }
 
 Result run(const Config& config, const Scenario& scenario, Harness& harness) {

@@ -11,9 +11,13 @@
 namespace npusim {
 namespace {
 
-constexpr const char* kAccuracyOfDecoders =
-    "no time of a language model is validated: its MACs are counted, and their costs are assumed "
-    "or fitted to other kinds of network";
+std::string accuracy_of_decoders(const Config& config) {
+  const std::string_view record = machine_of(config).record_on_decoders;
+  return fmt::format(
+      "no time of a language model is validated: its MACs are counted, and their costs are assumed "
+      "or fitted to other kinds of network{}{}",
+      record.empty() ? "" : ". ", record);
+}
 
 /// Also for an exported decoder: its attention has a cache or a causal mask.
 bool is_a_language_model(const Workload& workload, bool may_have_a_mask) {
@@ -69,7 +73,7 @@ void warn_of_too_many_tokens(Result& result, const Workload& workload, const std
 
 void add_standing(Result& result, const Config& config, const Workload& workload) {
   if (is_a_language_model(workload, result.masked_macs > 0)) {
-    result.machine.accuracy = kAccuracyOfDecoders;
+    result.machine.accuracy = accuracy_of_decoders(config);
     result.fps_interval.reset();
   }
   warn_of_too_many_tokens(result, workload, "the model");
@@ -89,9 +93,9 @@ void add_standing(Result& result, const Config& config, const Scenario& scenario
   }
   std::string& accuracy = result.machine.accuracy;
   if (models.size() == scenario.streams.size()) {
-    accuracy = kAccuracyOfDecoders;
+    accuracy = accuracy_of_decoders(config);
   } else if (!models.empty()) {
-    accuracy = fmt::format("for {}, {}{}", join(models, ", "), kAccuracyOfDecoders,
+    accuracy = fmt::format("for {}, {}{}", join(models, ", "), accuracy_of_decoders(config),
                            accuracy.empty() ? "" : ". For the other streams, " + accuracy);
   }
 

@@ -53,6 +53,11 @@ class Harness {
     return simulate(simulation, nullptr, nullptr);
   }
 
+  /// A harness for work that this one's recording and budget leave out.
+  Harness aside() const {
+    return Harness({false, options_.checks_protocol, false, options_.simulates_in_full});
+  }
+
   bool records() const { return options_.records_timeline || options_.records_requests; }
   bool may_skip() const {
     return !options_.simulates_in_full && !records() && !options_.checks_protocol;

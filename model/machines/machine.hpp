@@ -94,6 +94,8 @@ struct Machine {
   std::vector<CategoryName> (*categories_of)(const Config&, bool is_scenario) = nullptr;
   /// Null where it runs no language models, and no blocks that repeat.
   DecoderFacts (*decoder_facts)(const Config&) = nullptr;
+  /// How its language models compare with public figures, or "".
+  std::string_view record_on_decoders = "";
   /// Null where a run is as quick.
   Forecast (*forecast)(const Config&, const Workload&) = nullptr;
   WeightSupport (*weight_support)(const Config&) = [](const Config&) { return WeightSupport(); };

@@ -86,8 +86,8 @@ std::vector<Figure> Result::all_figures() const {
   for (const auto& [name, count] : units) add("units." + name, count.count());
   add("traffic.ext_read_bytes", ext_read.count());
   add("traffic.ext_write_bytes", ext_write.count());
-  add("traffic.ext_read_bytes_per_second", ext_read.real() / latency_seconds());
-  add("traffic.ext_write_bytes_per_second", ext_write.real() / latency_seconds());
+  add("traffic.ext_read_bytes_per_second", rate_of(ext_read));
+  add("traffic.ext_write_bytes_per_second", rate_of(ext_write));
   append(all, headline);
   append(all, figures);
   return all;

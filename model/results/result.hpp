@@ -117,6 +117,7 @@ struct Result {
 
   Cycles cycles;
   double fps = 0;
+  bool overlaps_batches = false;  ///< They then follow each other more closely than their latency.
   Doubts doubts;
   /// Meant to hold the real chip's FPS four times in five. Set where the config has a spread or its
   /// ensemble was run, and enough of the network was timed.
@@ -160,6 +161,10 @@ struct Result {
   Statistics statistics;  ///< All that the hardware counted, summed over the jobs.
 
   double latency_seconds() const { return seconds(cycles, machine.clock); }
+  /// Of a batch's traffic, with batches back to back.
+  double rate_of(Bytes bytes) const {
+    return bytes.real() / (overlaps_batches ? real(workload.batch) / fps : latency_seconds());
+  }
   int64_t executed_macs() const { return workload.macs - host_macs - masked_macs - skipped_zeros; }
   double mac_utilization() const;
   /// The figure `timed_mac_share`, or 1 where nothing is left to a host.

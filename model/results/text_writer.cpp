@@ -12,7 +12,7 @@ constexpr size_t kLineWidth = 100;
 
 std::string traffic(Bytes bytes, const Result& result) {
   return fmt::format("{} ({} GB/s)", to_text(bytes),
-                     to_text(bytes.real() / result.latency_seconds() / 1e9, Style::number));
+                     to_text(result.rate_of(bytes) / 1e9, Style::number));
 }
 
 std::string headline(const Result& result) {

@@ -82,7 +82,7 @@ Profile over_the_schedule(const ScenarioRun& run, const std::vector<double>& on_
   const ChipFacts& chip = run.scenario.chip;
   constexpr double pieces_of_a_window = 32;
   constexpr double most_pieces = 100'000;
-  const Die& die = chip.die;
+  const Die& die = *chip.die;
   const Awake awake = awake_in(run, chip.cores, Cycles());
   const Amounts idle = die.draw_idle(die.voltage());
   const Amounts more = die.draw_awake(die.voltage()) - idle;
@@ -110,7 +110,7 @@ Profile over_the_schedule(const ScenarioRun& run, const std::vector<double>& on_
 ScenarioPower power_of(const ScenarioRun& run, const std::vector<TypicalJob>& typical,
                        const Throughput& second) {
   const ChipFacts& chip = run.scenario.chip;
-  const Die& die = chip.die;
+  const Die& die = *chip.die;
   Duty duty{1, second.frames, die.voltage(), {}, second.dram};
   std::vector<double> on_chip;
   std::vector<double> core_seconds;  // Of one job.

@@ -55,14 +55,15 @@ class ScenarioReporter {
     result_.breakdown = run_.statistics.breakdown();
     add_external_traffic(result_);
     add_summary();
-    ScenarioPower spent = power();
+    ScenarioPower spent = chip_.die != nullptr ? power() : ScenarioPower();
     add_streams(spent.millijoules_of_a_job);
     add_tokens(result_, run_.scenario, run_.schedule, jobs_done_by_stream());
     add_schedule();
     add_notes();
-    add_dram(result_, config, chip_.ddr);
-    add_power_and_area(result_, chip_.die, spent.duty, std::move(spent.millijoules),
-                       !is_overload());
+    if (!chip_.has_a_link) add_dram(result_, config, chip_.ddr);
+    if (chip_.die != nullptr)
+      add_power_and_area(result_, *chip_.die, spent.duty, std::move(spent.millijoules),
+                         !is_overload());
   }
 
  private:
@@ -114,6 +115,9 @@ class ScenarioReporter {
   /// chip waits for its rows, its refreshes and other masters.
   double ddr_seconds() const {
     const Statistics& all = run_.statistics;
+    if (chip_.has_a_link)
+      return seconds(std::max(all.cycles("memory.read_busy"), all.cycles("memory.write_busy")),
+                     chip_.clock);
     if (chip_.ddr.device) {
       double clocks = 0;
       for (const DramCount& use : kDramTimes)
@@ -178,8 +182,9 @@ class ScenarioReporter {
     append(
         result_.figures,
         {{{"load", "Load", Style::percent}, std::max(load_.chip, on_ddr_)},
-         {{"core_load", "Cores' load", Style::percent}, load_.chip},
-         {{"ddr_load", "DDR's load", Style::percent}, on_ddr_},
+         {{"core_load", chip_.die != nullptr ? "Cores' load" : "Chip's load", Style::percent},
+          load_.chip},
+         {{"ddr_load", chip_.has_a_link ? "Link's load" : "DDR's load", Style::percent}, on_ddr_},
          {{"busiest_load", "Busiest cores", is_uneven ? Style::percent : Style::hidden},
           load_.busiest},
          {{"jobs", "Jobs", Style::count}, all_.jobs},
@@ -207,6 +212,7 @@ class ScenarioReporter {
 
   void add_streams(const std::vector<double>& millijoules) {
     Table& table = result_.layers;
+    const Style of_power = millijoules.empty() ? Style::hidden : Style::number;
     table = {"streams",
              {{"name", "Stream"},
               {"workload", "Workload"},
@@ -221,8 +227,8 @@ class ScenarioReporter {
               {"jobs", "Jobs", Style::count},
               {"missed", may_miss_more() ? "Missed so far" : "Missed", Style::count},
               {"preemptions", "Pre-empted", source_.preempts ? Style::count : Style::hidden},
-              {"energy_mj", "mJ a job", Style::number},
-              {"power_mw", "mW", Style::number},
+              {"energy_mj", "mJ a job", of_power},
+              {"power_mw", "mW", of_power},
               {"ddr_bytes_per_job", "", Style::hidden}}};
     for (size_t i = 0; i < tallies_.size(); ++i) {
       const Scenario::Stream& stream = source_.streams[i];
@@ -240,9 +246,10 @@ class ScenarioReporter {
                      {"jobs", tally.jobs},
                      {"missed", missed_of(tally)},
                      {"preemptions", tally.preemptions},
-                     {"energy_mj", millijoules[i]},
-                     {"power_mw", millijoules[i] * jobs_done_a_second(i)},
                      {"ddr_bytes_per_job", saturate(load_.jobs[i].ddr_bytes)}});
+      if (millijoules.empty()) continue;
+      table.at(i, "energy_mj") = millijoules[i];
+      table.at(i, "power_mw") = millijoules[i] * jobs_done_a_second(i);
     }
   }
 

@@ -29,7 +29,7 @@ std::vector<TypicalJob> typical_jobs(const CompiledScenario& scenario, const Sch
   const Cycles warm_up = end_of_warm_up(scenario, schedule);
   for (const ScheduledJob& job : schedule.jobs) {
     if (!job.is_finished || job.origin < warm_up) continue;
-    jobs[job.stream].cycles += job.busy().real();
+    jobs[job.stream].cycles += (job.busy() - job.spare).real();
     jobs[job.stream].ddr_bytes += job.ddr.real();
     jobs[job.stream].waking += job.waking().real();
     ++finished[job.stream];
@@ -113,17 +113,36 @@ void share_out_overloads(std::vector<CoreDemand> demands, CoreSet available, Loa
 
 CompiledScenario::CompiledScenario(const Scenario& source, ChipFacts chip)
     : source(source), chip(std::move(chip)) {
-  const Idling& idling = this->chip.die.technology().idling;
-  waking = cycles_in(idling.wake_seconds);
-  idle_cores_forget = idling.loses_memory();
+  if (const Die* die = this->chip.die) {
+    waking = cycles_in(die->technology().idling.wake_seconds);
+    idle_cores_forget = die->technology().idling.loses_memory();
+  }
   for (const Scenario::Stream& stream : source.streams)
     streams.push_back({0, cores_of(stream, this->chip.cores)});
 }
 
+void CompiledScenario::add_networks(const std::function<Network(const Workload&)>& compile) {
+  std::map<std::string, size_t> by_hash;
+  for (size_t i = 0; i < streams.size(); ++i) {
+    const Scenario::Stream& stream = source.streams[i];
+    const auto [known, is_new] = by_hash.try_emplace(stream.workload.hash, networks.size());
+    streams[i].network = known->second;
+    try {
+      if (is_new) networks.push_back(compile(stream.workload));
+    } catch (const CannotRun& refusal) {
+      throw CannotRun(refusal.diagnostic().at(stream.place));
+    }
+  }
+}
+
+void CompiledScenario::Part::take_from(const Statistics& run_alone) {
+  alone = run_alone.cycles("cycles");
+  shared_traffic = run_alone.starting_with("memory.");
+  shared_traffic.include("", run_alone.starting_with("chip.link."));
+}
+
 void CompiledScenario::Network::add(const Block& block, Part part, const Statistics& alone) {
-  part.alone = alone.cycles("cycles");
-  part.shared_traffic = alone.starting_with("memory.");
-  part.shared_traffic.include("", alone.starting_with("chip.link."));
+  part.take_from(alone);
   length += block.times;
   team_size = std::max(team_size, part.team_size);
   this->alone += part.alone * block.times;

@@ -16,11 +16,12 @@ struct ChipFacts {
   Hertz clock;
   int64_t cores = 1;
   DdrParameters ddr;
-  const Die& die;
+  const Die* die = nullptr;               ///< Null where the machine has no power.
   Precision precision = Precision::int8;  ///< Of float32 operators.
   Bytes ocm = {};                         ///< Of a core.
   bool keeps_weights = false;             ///< In the OCM, between frames.
   Sparsity sparsity = {};                 ///< That its MAC lanes use.
+  bool has_a_link = false;                ///< In place of DDR. `ddr` then says nothing.
 };
 
 struct CompiledScenario {
@@ -38,11 +39,15 @@ struct CompiledScenario {
     std::vector<Cycles> owned = {};
     Statistics shared_traffic = {};  ///< What DDR and the link counted in that run.
     double events = 0;               ///< Of all its runs in one job.
+
+    void take_from(const Statistics& run_alone);
   };
   /// A compiled workload. Streams that compile it alike share a Network and its weights.
   struct Network {
     std::map<int64_t, Part> parts = {};  ///< By the numbers of their blocks.
-    std::vector<Step> route = {};        ///< The order in which a job runs the parts.
+    /// What comes before a job that finds the weights gone, where that is no part of the job.
+    std::optional<Part> swap = std::nullopt;
+    std::vector<Step> route = {};  ///< The order in which a job runs the parts.
     // Of a whole job.
     int64_t length = 0;       ///< In runs of a part.
     int64_t first_token = 0;  ///< The runs after which a language model has its first token.
@@ -73,6 +78,9 @@ struct CompiledScenario {
 
   /// The streams have their cores, and no networks yet. Refuses a core that the chip lacks.
   CompiledScenario(const Scenario& source, ChipFacts chip);
+  /// Gives each stream its network, and calls `compile` once for streams that have the same
+  /// workload.
+  void add_networks(const std::function<Network(const Workload&)>& compile);
 
   const Scenario& source;
   const ChipFacts chip;
@@ -123,6 +131,8 @@ struct ScheduledJob {
   bool is_finished = false;
   Bytes ddr = {};           ///< Read and written.
   Bytes lost_weights = {};  ///< Resident weights that it had to fetch again.
+  /// The part of its time on the chip that an equal job could have shared, as in a pipeline.
+  Cycles spare = {};
 
   Cycles end() const { return stints.back().end; }
   Cycles busy() const;

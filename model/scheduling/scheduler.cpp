@@ -220,7 +220,8 @@ void Scheduler::begin_part(size_t job) {
     part_ended_.notify(clock_.span(part.alone));
     return;
   }
-  const ScheduledCores::Order given{part, working_cores(job), record.reached, lost_weights_of(job)};
+  const ScheduledCores::Order given{part, working_cores(job), record.reached, lost_weights_of(job),
+                                    record.ready};
   record.lost_weights += given.lost_weights * count_of(given.team);
   cores_.start(given, [this, job] {
     ended_.push_back(job);
@@ -283,6 +284,7 @@ void Scheduler::end_part(size_t job) {
   for (int64_t rank = 0; rank < count_of(cores); ++rank)
     seats_[cores[rank]].weights.has_run(network, rank,
                                         cores_.progress_of(cores[rank]).has_lost_weights_back);
+  schedule_.jobs[job].spare += cores_.progress_of(cores[0]).spare;
   move_on(job, cores_.progress_of(cores[0]).reached);
 }
 

@@ -13,6 +13,7 @@ class ScheduledCores {
     std::vector<int64_t> team;  ///< Cores that have no other job, by rank.
     Bookmark from;
     Bytes lost_weights;  ///< Resident weights that must be fetched again.
+    Cycles ready;        ///< When the job arrived.
   };
   struct Progress {
     double steps = 0;  ///< In the unit of `Part::steps`, and like `ddr` since the run began.
@@ -20,6 +21,7 @@ class ScheduledCores {
     // Of its last order, once that has ended.
     Bookmark reached;
     bool has_lost_weights_back = false;
+    Cycles spare = {};  ///< As `ScheduledJob::spare`.
   };
 
   virtual ~ScheduledCores() = default;

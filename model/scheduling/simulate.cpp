@@ -12,11 +12,13 @@ ScenarioRun simulate_schedule(CompiledScenario& compiled, Scenario& source, Harn
   ScenarioRun run{compiled};
   run.statistics.accumulate(harness.simulate(build(run.schedule)));
   check_recording_size(harness.recording(), "use a shorter horizon or smaller workloads");
+  const auto add_traffic_of = [&](const CompiledScenario::Part& part) {
+    if (const int64_t times = run.schedule.skipped[&part]; times > 0)
+      run.statistics.accumulate(part.shared_traffic.repeated(times));
+  };
   for (const CompiledScenario::Network& network : compiled.networks) {
-    for (const auto& [number, part] : network.parts) {
-      if (const int64_t times = run.schedule.skipped[&part]; times > 0)
-        run.statistics.accumulate(part.shared_traffic.repeated(times));
-    }
+    for (const auto& [number, part] : network.parts) add_traffic_of(part);
+    if (network.swap) add_traffic_of(*network.swap);
   }
   return run;
 }

@@ -66,7 +66,8 @@ TEST_F(ModelStanding, NoAccuracyOfOtherNetworksIsQuoted) {
   call("import " + request + " -o " + step);
   for (const std::string& workload : {request, step}) {
     const nlohmann::json run = call("ascend310p " + workload + " --json -").json();
-    EXPECT_THAT(run["machine"]["accuracy"].get<std::string>(), testing::StartsWith(own));
+    EXPECT_THAT(run["machine"]["accuracy"].get<std::string>(),
+                AllOf(testing::StartsWith(own), HasSubstr("too fast")));
     EXPECT_FALSE(run.contains("fps_interval"));
   }
   EXPECT_THAT(call("qc_u " + request + " --html " + folder.path("run.html")).out,
@@ -81,6 +82,20 @@ TEST_F(ModelStanding, NoAccuracyOfOtherNetworksIsQuoted) {
   EXPECT_THAT(
       accuracy_of("qc_u " + folder.write("both.yaml", chat + "- {workload: small_cnn, rate: 100}")),
       AllOf(HasSubstr("for 'chat', " + own), HasSubstr("YOLO26n")));
+}
+
+TEST_F(ModelStanding, AScenarioWithoutPowerHasItsPageAndItsSweep) {
+  const std::string two = folder.write(
+      "two.yaml",
+      "streams:\n- {workload: small_cnn, rate: 30}\n- {workload: resnet18, after: small_cnn}");
+  call("hailo8 " + two + " --html " + folder.path("two.html"));
+  EXPECT_THAT(folder.read("two.html"), HasSubstr("Schedule"));
+  EXPECT_THAT(
+      call("sweep hailo8 ascend310p qc_u " + two + " --vary clock=400MHz,800MHz --minimize load")
+          .out,
+      HasSubstr("Best"));
+  EXPECT_THAT(call("ascend310p sdxl_chains --explain unlisted_conv").out,
+              HasSubstr("but its shape is not on the list"));
 }
 
 TEST_F(ModelStanding, TheHeaderGivesTheWeightsGroups) {

@@ -1,7 +1,5 @@
 // The README and the configs quote errors. Each must be what the generated report says, which
 // another test holds to the program.
-#include <regex>
-
 #include "accuracy/predictor.hpp"
 #include "driver/simulator.hpp"
 #include "explore/sampled.hpp"
@@ -130,13 +128,26 @@ TEST(AccuracyClaims, OfTheMachinesWithMeasuredSilicon) {
     EXPECT_THAT(readme_row(machine),
                 AllOf(HasSubstr(fmt::format("| {} ", fitted.count)),
                       HasSubstr(fmt::format("| Median {:.0f}%", fitted.median))));
-    // Cross-validation takes minutes, so the report lacks it, and the two can only agree.
-    std::smatch folds;
-    ASSERT_TRUE(std::regex_search(claim, folds, std::regex("cross-validated ([0-9]+%)")));
-    EXPECT_THAT(readme_row(machine), HasSubstr("Cross-validated median " + folds.str(1)));
+    const std::string suite =
+        fmt::format("{}, new families", machine == std::string("Cube") ? "Ascend" : "Hailo");
+    const std::string median = reported(suite, "Median");
+    const std::string tail = reported(suite, "90th pct.");
+    EXPECT_THAT(claim, HasSubstr(fmt::format("error of {} (90th percentile {}), as on {} figures",
+                                             median, tail, summary_of(suite, "Count").at(0))));
+    EXPECT_THAT(readme_row(machine),
+                HasSubstr(fmt::format("median {} and 90th percentile {}", median, tail)));
+    EXPECT_THAT(join(table_rows("docs/validation.md", "**" + suite).at(0), " | "),
+                HasSubstr(median + ", " + tail));
   }
-  EXPECT_THAT(readme_row("Dataflow"),
-              HasSubstr("up to " + reported("Hailo, other FPS | one lane", "Worst")));
+}
+
+TEST(AccuracyClaims, OfLanguageModelsOnTheCube) {
+  const double early =
+      std::stod(summary_of("Ascend, language models | first token", "Median").at(0));
+  EXPECT_THAT(std::string(machine_of(load_config("ascend310p")).record_on_decoders),
+              HasSubstr(fmt::format("{} in decoding and {:.1f} times",
+                                    reported("Ascend, language models | decoding", "Median"),
+                                    100 / (100 - early))));
 }
 
 /// The signed errors, in percent, of a config's FPS figures of one use.
@@ -150,7 +161,7 @@ std::vector<double> fps_errors(const std::string& config, const std::string& use
 
 TEST(AccuracyClaims, OfEachHailoConfigAreOfItsOwnLink) {
   for (const std::string chip : {"hailo8", "hailo8l"}) {
-    const ErrorSummary one_lane = summarize(fps_errors(chip + "_pi5", "tested"));
+    const ErrorSummary one_lane = summarize(fps_errors(chip + "_pi5", "fitted"));
     EXPECT_THAT(load_config(chip + "_pi5").accuracy,
                 HasSubstr(fmt::format("error {:.0f}% (worst {:.0f}%) on {} figures",
                                       one_lane.median, one_lane.worst, one_lane.count)));
@@ -164,20 +175,16 @@ TEST(AccuracyClaims, OfEachHailoConfigAreOfItsOwnLink) {
   EXPECT_THAT(load_config("hailo8l_m2").accuracy,
               AllOf(HasSubstr(fmt::format("{:.0f}% on four", fitted.median)),
                     HasSubstr(fmt::format("{:.0f}% on one",
-                                          summarize(fps_errors("hailo8l_pi5", "tested")).median))));
+                                          summarize(fps_errors("hailo8l_pi5", "fitted")).median))));
 }
 
-TEST(AccuracyClaims, TheSpreadOfFewLanesIsThatOfTheirFigures) {
-  const auto quantile = [](const std::string& config, double part) {
-    return quantile_of(
-        mapped(fps_errors(config, "tested"), [](double error) { return 100 / (100 + error); }),
-        part);
-  };
-  for (const char* name : {"hailo8_pi5", "hailo8l_pi5", "hailo8l_m2"}) {
-    const Interval spread = load_config(name).spread.value_or(Interval{});
-    EXPECT_NEAR(spread.low, quantile("hailo8_pi5", 0.1), 0.01) << name;
-    EXPECT_NEAR(spread.high, quantile("hailo8l_pi5", 0.9), 0.01) << name;
-  }
+TEST(AccuracyClaims, HailosSpreadIsThatOfItsFiguresOnFourLanes) {
+  std::vector<double> errors = fps_errors("hailo8", "fitted");
+  append(errors, fps_errors("hailo8l", "fitted"));
+  const auto ratios = mapped(errors, [](double error) { return 100 / (100 + error); });
+  const Interval spread = load_config("hailo8").spread.value_or(Interval{});
+  EXPECT_NEAR(spread.low, quantile_of(ratios, 0.1), 0.01);
+  EXPECT_NEAR(spread.high, quantile_of(ratios, 0.9), 0.01);
 }
 
 TEST(AccuracyClaims, OfHls4ml) {

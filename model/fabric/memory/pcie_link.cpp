@@ -29,6 +29,8 @@ void PcieLink::serve(const Request& request, const sc_core::sc_time& arrival) {
   }
   const sc_core::sc_time busy = duration(parameters_.on_the_wire(access.size));
   const sc_core::sc_time sent = (reads ? down_ : up_).reserve(arrival, busy);
+  if (const double stalled = parameters_.share_of_writes_that_stalls_reads(); !reads && stalled > 0)
+    down_.reserve(arrival, busy * stalled);
   (reads ? down_probe_ : up_probe_).add(sent - busy, sent, "transfer");
   finish(request, sent + clock_.of_seconds(parameters_.link_latency));
 }

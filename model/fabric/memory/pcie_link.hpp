@@ -6,8 +6,8 @@
 
 namespace npusim {
 
-/// Host memory behind a PCIe link, as a device sees it. The two directions work at once, and a
-/// read's request shares the way up with writes.
+/// Host memory behind a PCIe link, as a device sees it. The two directions work at once, but a
+/// read's request shares the way up with writes, and waits behind them.
 class PcieLink : public ExternalMemory {
  public:
   PcieLink(const sc_core::sc_module_name& name, RunContext& context,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "core/quantities.hpp"
@@ -10,8 +11,10 @@ namespace npusim {
 struct PcieParameters {
   int64_t generation = 3;
   int64_t lanes = 4;
-  Bytes payload;            ///< The most data in one packet.
-  double link_latency = 0;  ///< Seconds.
+  Bytes payload;                 ///< The most data in one packet.
+  double link_latency = 0;       ///< Seconds.
+  Bytes write_burst = Bytes(1);  ///< What the device's DMA writes without a read request between.
+  Bytes reads_ahead = Bytes(1);  ///< What it has asked for at any time, and not yet received.
 
   /// Framing, sequence number, header and checksum. A read request is this alone.
   static constexpr Bytes kPacketOverhead{24};
@@ -30,6 +33,18 @@ struct PcieParameters {
 
   /// Of data in full packets.
   double data_rate() const { return raw_rate() * payload.real() / on_the_wire(payload).real(); }
+
+  /// A read request may not pass an earlier write. So during a burst of writes, reads go on only
+  /// until those that were already asked for have arrived. Gives the share of the burst that is
+  /// left.
+  double share_of_writes_that_stalls_reads() const {
+    return std::max(1 - reads_ahead.real() / write_burst.real(), 0.0);
+  }
+
+  /// The time that these transfers take from the way down, which reads use.
+  double reading_seconds(Bytes read, Bytes written) const {
+    return (read.real() + share_of_writes_that_stalls_reads() * written.real()) / data_rate();
+  }
 };
 
 }  // namespace npusim

@@ -8,6 +8,7 @@
 #include "machines/cube/hardware/simulation.hpp"
 #include "machines/cube/report.hpp"
 #include "machines/dram_report.hpp"
+#include "scheduling/whole_chip.hpp"
 #include "workloads/generative/generation.hpp"
 
 namespace npusim::cube {
@@ -107,19 +108,55 @@ void warn_of_an_ideal_dram(Result& result, const Parameters& chip) {
        "already"});
 }
 
-Result run(const Config& config, const Workload& workload, Harness& harness) {
-  Parameters chip = read_parameters(config);
+/// Calls `on_block` with one run of each block.
+Result run_blocks(const Workload& workload, Parameters chip, const Switches& switches,
+                  Harness& harness,
+                  const std::function<void(const Block&, const Statistics&)>& on_block = nullptr) {
   chip.resident_weights = chip.resident_weights && can_keep_weights(workload);
   keep_recurrent_state(chip, workload);
-  const Switches switches = switches_of(config);
   CubeTiler tiler(chip);
   const auto compile_one = [&](const Job& job) {
     return compile_job(job.workload, as_found_by(job, chip), switches, tiler, harness.budget());
   };
-  const auto simulate_one = [&](const Job&, const CompiledJob& compiled) {
-    return simulate_job(compiled, chip, harness);
+  const auto simulate_one = [&](const Job& job, const CompiledJob& compiled) {
+    Statistics once = simulate_job(compiled, chip, harness);
+    if (on_block) on_block(job.block, once);
+    return once;
   };
-  Result result = report(workload, chip, run_jobs(workload, harness, compile_one, simulate_one));
+  return report(workload, chip, run_jobs(workload, harness, compile_one, simulate_one, !on_block));
+}
+
+Result run_scenario(const Config& config, const Scenario& scenario, Harness& harness) {
+  const Parameters chip = read_parameters(config);
+  const Switches switches = switches_of(config);
+  const auto time = [&](const Workload& workload) {
+    Parameters own = chip;
+    // Another network's results push all else out of the L2. Only a request that keeps the chip
+    // keeps its state.
+    if (has_several_networks(scenario)) {
+      own.resident_weights = false;
+      if (scenario.preempts || !workload.generation) own.kept_share = 0;
+    }
+    TimedNetwork timed;
+    Harness aside = harness.aside();
+    timed.alone =
+        run_blocks(workload, own, switches, aside, [&](const Block& block, const Statistics& once) {
+          timed.blocks.emplace_back(block, once);
+        });
+    return timed;
+  };
+  const ChipFacts facts{chip.clock, 1, chip.ddr, nullptr, Precision::fp16};
+  Result result = run_on_the_whole_chip(config, scenario, harness,
+                                        {facts, {kCategories.begin(), kCategories.end()}, time});
+  warn_of_an_ideal_dram(result, chip);
+  append(result.warnings, switches.warnings);
+  return result;
+}
+
+Result run(const Config& config, const Workload& workload, Harness& harness) {
+  const Parameters chip = read_parameters(config);
+  const Switches switches = switches_of(config);
+  Result result = run_blocks(workload, chip, switches, harness);
   add_dram(result, config, chip.ddr);
   warn_of_an_ideal_dram(result, chip);
   append(result.warnings, switches.warnings);
@@ -157,7 +194,7 @@ DecoderFacts decoder_facts(const Config& config) {
 
 Machine cube_machine() {
   Machine cube("cube", declared_parameters());
-  cube.categories = {kCategories.begin(), kCategories.end()};
+  cube.categories = with_idling({kCategories.begin(), kCategories.end()}, true);
   cube.resources = {"clock",
                     "cores",
                     "l1.size",
@@ -171,7 +208,14 @@ Machine cube_machine() {
                     "ddr.channels"};
   cube.check_config = check_config;
   cube.run = run;
+  cube.run_scenario = run_scenario;
+  cube.categories_of = [](const Config&, bool is_scenario) {
+    return with_idling({kCategories.begin(), kCategories.end()}, is_scenario);
+  };
   cube.decoder_facts = decoder_facts;
+  cube.record_on_decoders =
+      "On all public figures of the Ascend 310P we are too fast, by a median of 33% in decoding "
+      "and 2.8 times to the first token";
   // The vector unit unpacks them.
   cube.weight_support = [](const Config&) { return WeightSupport{true}; };
   return cube;

@@ -102,6 +102,24 @@ Table pass_table(const std::vector<Run>& runs) {
   return table;
 }
 
+/// A row for each reason, with the first match that it holds for.
+Table refusal_table(const Table& matches) {
+  Table table{"not_fused",
+              {{"name", "Not fused"}, {"matches", "Matches", Style::count}, {"reason", "Why not"}},
+              {}};
+  std::map<std::string, size_t> rows;
+  for (size_t match = 0; match < matches.rows.size(); ++match) {
+    const std::string& reason = matches.text(match, "reason");
+    if (reason.empty()) continue;
+    const auto [row, is_new] = rows.try_emplace(reason, rows.size());
+    if (is_new)
+      table.add_row(
+          {{"name", matches.at(match, "name")}, {"matches", int64_t{0}}, {"reason", reason}});
+    ++std::get<int64_t>(table.at(row->second, "matches"));
+  }
+  return table;
+}
+
 void add_gain(Result& result, const std::vector<Run>& runs) {
   if (!any_of(runs, [](const Run& run) { return run.program.unfused.has_value(); })) return;
   Cycles cycles;
@@ -123,7 +141,8 @@ void add_gain(Result& result, const std::vector<Run>& runs) {
 }  // namespace
 
 void add_fusion_report(Result& result, const Workload& workload, const std::vector<Run>& runs) {
-  append(result.tables, {fusion_table(workload, runs), pass_table(runs)});
+  const Table matches = fusion_table(workload, runs);
+  append(result.tables, {matches, pass_table(runs), refusal_table(matches)});
   add_gain(result, runs);
 }
 

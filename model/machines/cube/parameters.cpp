@@ -47,10 +47,13 @@ void declare_costs(Bindings<P>& table) {
                      "Vector passes of a sigmoid, an exponential or a division"));
   table.add(&P::reorder_passes, quantity("cost.reorder", Unit::number, "3", {"1", "12"}, kAssumed,
                                          "Vector passes of a TransData or a transpose"));
+  table.add(&P::unaligned_row,
+            quantity("cost.unaligned_row", Unit::cycles, "100", {"0", "1000"}, kAssumed,
+                     "What each row adds to a TransData or a transpose, where it is no whole "
+                     "number of blocks"));
   table.add(&P::unaligned_passes,
             quantity("cost.unaligned", Unit::number, "128", {"1", "256"}, kAssumed,
-                     "Vector passes of a TransData to or from FRACTAL_NZ, where the rows are no "
-                     "whole blocks. 128 is one element a cycle"));
+                     "The most vector passes that such rows take. 128 is one element a cycle"));
   table.add(&P::launch_time, quantity("task.launch", Unit::time, "1.5us", {"0us", "8us"}, kAssumed,
                                       "Launching one kernel; as measured on a later core"));
   table.add(&P::start_time,

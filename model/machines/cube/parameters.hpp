@@ -28,6 +28,7 @@ struct Parameters {
   double issue_cycles = 0;
   double nonlinear_passes = 0;
   double reorder_passes = 0;
+  double unaligned_row = 0;
   double unaligned_passes = 0;
   double launch_time = 0;
   double start_time = 0;

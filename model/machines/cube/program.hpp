@@ -58,6 +58,13 @@ struct Kernel {
   Bytes l2_in_use;
   std::optional<Alternative> runner_up;  ///< The next best tiling, where decisions are logged.
 
+  /// For an operator that other kernels carry out by their addresses.
+  static Kernel none() {
+    Kernel kernel;
+    kernel.tiles = 0;
+    return kernel;
+  }
+  bool is_launched() const { return tiles > 0; }
   bool multiplies() const { return product.m > 0; }
   Bytes core_bytes() const { return sum_of(&Traffic::per_core) * cores; }
   Bytes sum_of(Bytes Traffic::*part) const {

@@ -46,6 +46,7 @@ std::vector<Row> rows_of(const Run& run) {
   if (!run.statistics.cycles("breakdown.launch", kStartUpStep).zero())
     rows.emplace_back().add_step(run.statistics, kStartUpStep);
   for (size_t i = 0; i < groups.size(); ++i) {
+    if (!program.kernels[i].is_launched()) continue;
     if (i == 0 || !run.job.workload.independent) rows.emplace_back();
     Row& row = rows.back();
     row.kernels.push_back(i);
@@ -262,10 +263,12 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
     add_phases(result, workload, run);
     l2_peak = std::max(l2_peak, run.program.fused.program.l2_peak);
     resident += run.program.fused.program.resident_weights;
-    kernels += count_of(run.program.fused.groups) * run.job.block.times;
+    for (const Kernel& kernel : run.program.fused.program.kernels)
+      kernels += kernel.is_launched() ? run.job.block.times : 0;
     result.blocks[run.job.block.number] = once(run);
     append(absorbed, run.job.in_source(run.program.graph.absorbed));
     for (const Op& op : run.program.graph.ops) {
+      if (op.is_in_place) append(absorbed, run.job.in_source(op.nodes));
       if (!op.nodes.empty())
         precisions.push_back(name_of(precision_run(run.job.workload.graph, op)));
       multiplies_int8 = multiplies_int8 || (op.precision == Precision::int8 && op.uses_the_cube());

@@ -11,6 +11,7 @@
 #include "machines/dataflow/report.hpp"
 #include "machines/reporting.hpp"
 #include "patterns/detector_heads.hpp"
+#include "scheduling/whole_chip.hpp"
 
 namespace npusim::dataflow {
 namespace {
@@ -121,23 +122,16 @@ void add_cliff(Result& result, const Outcome& other) {
           datum("cliff.fps", fps)});
 }
 
-/// A config's accuracy and spread were measured on its own link. Another one may be like the
-/// measured single lanes, where reads and writes together reached little over one direction's rate.
-void doubt_changed_link(Result& result, const Config& config, const Parameters& chip,
-                        int64_t frames) {
+/// A config's accuracy and spread were measured on its own link.
+void note_changed_link(Result& result, const Config& config, const Parameters& chip) {
   const auto is_changed = [&](const char* key) {
     return config.setting(key).origin == Origin::chosen;
   };
   if (!config.spread || (!is_changed("link.lanes") && !is_changed("link.generation"))) return;
-  const double frame_bytes = (result.ext_read + result.ext_write).real() / real(frames);
-  const double sharing_fps = chip.data_rate() / frame_bytes;
-  if (sharing_fps < result.doubts.outcomes(result.fps).low) {
-    result.doubts.other_fps = sharing_fps;
-    result.doubts.reasons.emplace_back("a link that may not carry both directions at full rate");
-  }
   result.notes.push_back(fmt::format(
       "PCIe Gen{} x{} is not the link of the shipped config. Errors were measured on Gen3 x4 "
-      "(hailo8, hailo8l) and on one lane (hailo8_pi5, hailo8l_pi5), and on no other link.",
+      "(hailo8, hailo8l) and on one lane (hailo8_pi5, hailo8l_pi5, and those with _gen2), and on "
+      "no other link.",
       chip.generation, chip.lanes));
 }
 
@@ -156,16 +150,21 @@ void warn_of_impossible_links(Result& result, const Config& config) {
   warn_unless("link.payload", {128, 256, 512, 1024, 2048, 4096}, "bytes as its largest payload");
 }
 
-Result run(const Config& config, const Workload& workload, Harness& harness) {
-  const Parameters chip = read_parameters(config);
+std::vector<JobRun<CompiledJob>> runs_of(const Workload& workload, const Parameters& chip,
+                                         Harness& harness) {
   if (workload.graph.nodes().empty()) require_work_for_the_chip(workload, {});
-  const auto runs = run_jobs(
+  return run_jobs(
       workload, harness, [&](const Job& job) { return compile_job(job, chip, harness.budget()); },
       [&](const Job&, const CompiledJob& compiled) {
         return with_steady_rate(
             harness.simulate(simulation_of(chip, compiled.network, compiled.program)), compiled,
             chip, harness);
       });
+}
+
+Result run(const Config& config, const Workload& workload, Harness& harness) {
+  const Parameters chip = read_parameters(config);
+  const auto runs = runs_of(workload, chip, harness);
   Result result = report(workload, chip, runs);
   warn_of_impossible_links(result, config);
   if (const int64_t faults =
@@ -176,7 +175,7 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
                     counted(faults, "finding")));
   if (workload.independent) return result;
   if (const auto other = other_outcome(runs[0].program, chip, harness)) add_cliff(result, *other);
-  doubt_changed_link(result, config, chip, workload.batch());
+  note_changed_link(result, config, chip);
   if (looks_like_a_detector(workload.graph)) {
     result.notes.emplace_back(
         "This looks like a detector with its decoding. Add --end-nodes auto to cut it at its head "
@@ -185,9 +184,42 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   return result;
 }
 
+TimedNetwork time_network(const Workload& workload, const Parameters& chip, Harness harness) {
+  const auto runs = runs_of(workload, chip, harness);
+  const JobRun<CompiledJob>& run = runs.at(0);
+  const auto& [network, program] = run.program;
+  TimedNetwork timed{{{run.job.block, run.statistics}},
+                     report(workload, chip, runs),
+                     harness.simulate_aside(simulation_of_a_swap(chip, program))};
+  if (program.contexts.size() == 1)
+    timed.interval =
+        Cycles(ceil_to_int(cycles_per_frame(run.program, run.statistics) * real(network.frames)));
+  return timed;
+}
+
+Result run_scenario(const Config& config, const Scenario& scenario, Harness& harness) {
+  const Parameters chip = read_parameters(config);
+  ChipFacts facts{chip.clock, 1, {}};
+  facts.ocm =
+      load_size(chip.memory_unit * resources_of(chip).memory, resources_of(chip).controllers, chip);
+  facts.keeps_weights = true;
+  facts.has_a_link = true;
+  Result result = run_on_the_whole_chip(
+      config, scenario, harness,
+      {facts, {kCategories.begin(), kCategories.end()}, [&](const Workload& workload) {
+         return time_network(workload, chip, harness.aside());
+       }});
+  warn_of_impossible_links(result, config);
+  result.notes.emplace_back(
+      "One network is on the chip at a time, and is swapped in over the link. A stream's 'batch' "
+      "spreads that cost over more frames. Hailo-10H and Hailo-15, which have a DRAM, are not "
+      "modelled.");
+  return result;
+}
+
 Machine dataflow_machine() {
   Machine dataflow("dataflow", declared_parameters());
-  dataflow.categories = {kCategories.begin(), kCategories.end()};
+  dataflow.categories = with_idling({kCategories.begin(), kCategories.end()}, true);
   dataflow.resources = {"clock",
                         "clusters",
                         "cluster.controllers",
@@ -197,6 +229,10 @@ Machine dataflow_machine() {
                         "link.lanes"};
   dataflow.check_config = [](const Config& config) { read_parameters(config); };
   dataflow.run = run;
+  dataflow.run_scenario = run_scenario;
+  dataflow.categories_of = [](const Config&, bool is_scenario) {
+    return with_idling({kCategories.begin(), kCategories.end()}, is_scenario);
+  };
   dataflow.check = check;
   dataflow.rewrite = rewrite;
   dataflow.has_host = true;

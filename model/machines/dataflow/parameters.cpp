@@ -51,11 +51,15 @@ void declare_chip(Bindings<P>& table) {
 }
 
 void declare_rates(Bindings<P>& table) {
-  // The published medians include partly filled tiles, and these rates are for full ones. So each
-  // is its published figure, scaled by the best dense rate (56) over the dense rate for the same
-  // window.
+  // The published medians include partly filled tiles, and these rates are for full ones. So the
+  // slower ones are their published figures, scaled by the best dense median (56) over the dense
+  // median for the same window.
   table.add(&P::dense_rate,
-            rate("rate.dense", "56", "32", "64", kPublished, "full tiles of a convolution"));
+            rate("rate.dense", "64", "32", "64", kPublished, "a full tile of a convolution"));
+  table.add(&P::tile_start,
+            quantity("rate.tile_start", Unit::cycles, "21", {"0", "256"}, kAssumed,
+                     "A subcluster's pause between two tiles of a convolution, in which the sums "
+                     "leave. The default gives the source's 56 MACs a cycle for 7x7 on an image"));
   table.add(&P::strided_rate, rate("rate.strided", "32.5", "16", "64", kAssumed,
                                    "full tiles of a strided convolution above 1x1; the source's "
                                    "median over all tiles is 29"));
@@ -88,14 +92,25 @@ void declare_host(Bindings<P>& table) {
   table.add(&P::link_latency,
             quantity("link.latency", Unit::time, "1us", {"0us", "100us"}, kAssumed,
                      "From a transfer's last packet to its completion"));
+  table.add(&P::write_burst,
+            quantity("link.write_burst", Unit::capacity, "4KiB", {"64B", "64KiB"}, kAssumed,
+                     "What the chip's DMA writes in one piece. A read request waits behind it"));
+  table.add(&P::reads_ahead,
+            quantity("link.reads_ahead", Unit::capacity, "2KiB", {"64B", "64KiB"}, kAssumed,
+                     "The reads that are under way, and go on during such a burst. With a whole "
+                     "burst, the two directions are independent"));
   table.add(&P::channel_window,
             quantity("link.window", Unit::capacity, "16KiB", {"1B", "1MiB"}, kAssumed,
                      "What a DMA channel keeps under way, to hide that latency; it is rounded up "
                      "to whole rows"));
   table.add(&P::channel_queue,
             queue_depth("link.queue", "16", "The most rows that a DMA channel keeps under way"));
-  table.add(&P::switch_time, quantity("context.switch_time", Unit::time, "0.5ms", {"0.1ms", "1ms"},
+  table.add(&P::switch_time, quantity("context.switch_time", Unit::time, "0.5ms", {"0.01ms", "1ms"},
                                       kAssumed, "The sequencer's own part of a context switch"));
+  table.add(&P::controller_time,
+            quantity("context.controller_time", Unit::time, "5.5us", {"0us", "20us"}, kAssumed,
+                     "What that takes longer for each controller that it starts. The source's "
+                     "switches span 0.7 ms, and a chip has 128 controllers"));
   table.add(&P::configuration,
             quantity("context.configuration", Unit::capacity, "32KiB", {"0B", "128KiB"}, kAssumed,
                      "Program and tables of one controller, loaded with its context"));

@@ -24,6 +24,7 @@ struct Parameters : PcieParameters {
   Bytes row_limit;
 
   double dense_rate = 0;
+  double tile_start = 0;
   double strided_rate = 0;
   double depthwise_rate = 0;
   double depthwise_start = 0;
@@ -33,6 +34,7 @@ struct Parameters : PcieParameters {
   double frame_setup = 0;
 
   double switch_time = 0;
+  double controller_time = 0;
   Bytes configuration;
   double compression = 0;
   bool prefetch = false;

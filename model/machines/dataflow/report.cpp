@@ -37,6 +37,13 @@ std::string bound_of(const Split& split, const Parameters& chip) {
   return compute >= port ? "compute" : "port";
 }
 
+std::string busier_way(Bytes in, Bytes out, const Parameters& chip) {
+  constexpr double notable = 1.1;
+  if (link_cycles(in, out, chip) > notable * read_cycles(std::max(in, out), chip))
+    return "link, both ways";
+  return in >= out ? "link, from the host" : "link, to the host";
+}
+
 Table empty_layer_table() {
   return {"layers",
           {{"name", "Layer", Style::text},
@@ -109,8 +116,8 @@ void add_context(Result& result, const Workload& workload, const Parameters& chi
   const auto [busy, bottleneck] =
       std::max({std::pair(*slowest + setup, names[slowest - layer_busy.begin()] +
                                                 (setup > *slowest ? ", in its frame set-up" : "")),
-                std::pair(link_cycles(streamed_in, chip), std::string("link, from the host")),
-                std::pair(link_cycles(streamed_out, chip), std::string("link, to the host"))});
+                std::pair(link_cycles(streamed_in, streamed_out, chip),
+                          busier_way(streamed_in, streamed_out, chip))});
   const Resources all = resources_of(chip);
   const Resources& used = context.used;
   const auto with_weights_of = [&](const Context& loaded) {
@@ -226,6 +233,15 @@ void add_doubts(Result& result, const Parameters& chip, const std::vector<Run>& 
   result.doubts.add(std::max(width - 0.25, 0.0), "rows of up to " + to_text(widest));
 }
 
+/// Of the busier direction, at the reported FPS.
+void add_link_load(Result& result, const Workload& workload) {
+  const Cycles busy = std::max(result.statistics.cycles("memory.read_busy"),
+                               result.statistics.cycles("memory.write_busy"));
+  result.figures.push_back(
+      {{"link_load", "Link's load", Style::percent},
+       seconds(busy, result.machine.clock) * result.fps / real(workload.batch())});
+}
+
 void note_untested(Result& result, const Graph& graph, const std::vector<NodeId>& untested) {
   if (untested.empty()) return;
   result.notes.push_back(fmt::format(
@@ -273,9 +289,11 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
     for (const Layer& layer : network.layers) precisions.push_back(name_of(layer.precision));
   }
   result.fps = chip.clock.real() / frame_cycles;
+  result.overlaps_batches = true;
   result.workload.precision = most_frequent_first(precisions);
   result.workload.weight_formats =
       weight_formats_of(workload.graph, Precision::int8, /*has_floats=*/false);
+  add_link_load(result, workload);
   add_fit(result, chip, runs);
   add_allocation(result, runs);
   add_doubts(result, chip, runs);

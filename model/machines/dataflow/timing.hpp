@@ -13,8 +13,10 @@ inline double compute_cycles(const RowWork& work, const Parameters& chip) {
   const double columns = real(round_up(work.width, kTile));
   switch (work.kind) {
     case RowWork::Kind::dense:
-      return columns * real(work.groups) * real(round_up(work.features, kTile)) * real(work.depth) *
-             real(work.taps) * slowdown / (work.strided ? chip.strided_rate : chip.dense_rate);
+      return columns * real(work.groups) * real(round_up(work.features, kTile)) *
+             (real(work.depth) * real(work.taps) * slowdown /
+                  (work.strided ? chip.strided_rate : chip.dense_rate) +
+              chip.tile_start / real(kTile * kTile));
     case RowWork::Kind::depthwise:
       return columns * real(work.features) * (real(work.taps) + chip.depthwise_start) *
              (work.wide ? chip.dense_rate / chip.wide_pointwise_rate : 1) / chip.depthwise_rate;
@@ -40,8 +42,18 @@ inline int64_t joiners_for(int64_t streams, const Parameters& chip) {
   return ceil_div(streams - 1, chip.join_inputs - 1);
 }
 
-inline double link_cycles(Bytes bytes, const Parameters& chip) {
-  return bytes.real() / chip.data_rate() * chip.clock.real();
+inline double link_cycles(Bytes read, Bytes written, const Parameters& chip) {
+  return std::max(chip.reading_seconds(read, written), written.real() / chip.data_rate()) *
+         chip.clock.real();
+}
+
+inline double read_cycles(Bytes bytes, const Parameters& chip) {
+  return link_cycles(bytes, Bytes(), chip);
+}
+
+/// The sequencer's own part of a switch to a context with so many controllers.
+inline double switch_seconds(int64_t controllers, const Parameters& chip) {
+  return chip.switch_time + chip.controller_time * real(controllers);
 }
 
 /// What crosses the link when a context is loaded.

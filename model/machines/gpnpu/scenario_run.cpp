@@ -18,7 +18,7 @@ namespace {
 class ScenarioCompiler {
  public:
   ScenarioCompiler(const Scenario& scenario, const Parameters& chip, Harness& harness)
-      : compiled(scenario, {chip.clock, chip.cores, chip, chip.silicon->die, chip.precision,
+      : compiled(scenario, {chip.clock, chip.cores, chip, &chip.silicon->die, chip.precision,
                             chip.ocm, chip.resident_weights, chip.sparsity}),
         scenario_(scenario),
         chip_(chip),

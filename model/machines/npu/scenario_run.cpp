@@ -64,22 +64,11 @@ CompiledScenario::Network network_of(const Workload& workload, const ChipFacts& 
 Result run_scenario(const Config& config, const Scenario& scenario, Harness& harness) {
   const Parameters chip = read_parameters(config);
   Scenario own = scenario;
-  CompiledScenario compiled(own, {chip.clock, chip.cores, chip, chip.silicon->die});
+  CompiledScenario compiled(own, {chip.clock, chip.cores, chip, &chip.silicon->die});
   Programs programs;
-  std::map<std::string, size_t> by_hash;
-  for (size_t i = 0; i < own.streams.size(); ++i) {
-    const Scenario::Stream& stream = own.streams[i];
-    const auto [known, is_new] =
-        by_hash.try_emplace(stream.workload.hash, compiled.networks.size());
-    compiled.streams[i].network = known->second;
-    if (!is_new) continue;
-    try {
-      compiled.networks.push_back(
-          network_of(stream.workload, compiled.chip, chip, programs, harness));
-    } catch (const CannotRun& refusal) {
-      throw CannotRun(refusal.diagnostic().at(stream.place));
-    }
-  }
+  compiled.add_networks([&](const Workload& workload) {
+    return network_of(workload, compiled.chip, chip, programs, harness);
+  });
   harness.name_steps(programs.names);
   Result result;
   describe(result.machine, chip);

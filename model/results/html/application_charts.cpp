@@ -85,14 +85,16 @@ std::optional<Chart> step_chart(const Result& result, std::string_view phase, st
 }  // namespace
 
 std::vector<Chart> scenario_charts(const Result& result) {
-  return {schedule_chart(result), power_chart(result),
-          stream_chart("Latency against the deadline", "ms", result.layers, 1,
-                       {{"mean_latency_ms", "Mean"},
-                        {"worst_latency_ms", "Worst"},
-                        {"deadline_ms", "Deadline"}}),
-          stream_chart("Load by stream", "% of the chip's time", result.layers, 100,
-                       {{"load", "Load"}}),
-          breakdown_chart(result)};
+  std::vector<Chart> charts{schedule_chart(result)};
+  if (result.table("energy") != nullptr) charts.push_back(power_chart(result));
+  append(charts, {stream_chart("Latency against the deadline", "ms", result.layers, 1,
+                               {{"mean_latency_ms", "Mean"},
+                                {"worst_latency_ms", "Worst"},
+                                {"deadline_ms", "Deadline"}}),
+                  stream_chart("Load by stream", "% of the chip's time", result.layers, 100,
+                               {{"load", "Load"}}),
+                  breakdown_chart(result)});
+  return charts;
 }
 
 std::vector<Chart> language_model_charts(const Result& result) {

@@ -174,6 +174,43 @@ TEST(CubeLaws, EveryKeyMovesSomeOutput) {
                             "compiler.prefill_traffic_price", "compiler.kept_share"});
 }
 
+TEST(Cube, EachUnalignedRowAddsItsCycles) {
+  const auto added = [](int row) {
+    const Workload workload =
+        network(fmt::format("input x f16[1,64,32,{}]\ny = Transpose(x) perm=[0,2,1,3]", row));
+    const auto vector = [&](const char* cost) {
+      return run(default_config("cube", {"cores=1", cost}), workload)
+          .statistics.number("chip.vector_busy");
+    };
+    return vector("cost.unaligned_row=100") - vector("cost.unaligned_row=0");
+  };
+  EXPECT_EQ(added(208), 0);
+  EXPECT_NEAR(added(197) / (64 * 32), 100, 1);
+  // At most one element a cycle, with the usual three passes.
+  EXPECT_NEAR(added(49) / (64 * 32), 49 * 125 / 128.0, 1);
+}
+
+TEST(Cube, MapsOfOneFrameAreJoinedWithoutAKernel) {
+  const auto joins = [](int64_t batch) {
+    const Result result =
+        run(load_config("ascend310p"),
+            network("input x f32[1,16,8,8]\na = Conv(x, f32[16,16,1,1])\nb = Conv(x, "
+                    "f32[32,16,1,1])\nc = Concat(a, b) axis=1\ny = Conv(c, f32[16,48,1,1])",
+                    batch_of(batch)));
+    int64_t found = 0;
+    for (size_t row = 0; row < result.layers.rows.size(); ++row)
+      found += result.layers.text(row, "name") == "c" ? 1 : 0;
+    return found;
+  };
+  EXPECT_EQ(joins(1), 0);
+  EXPECT_EQ(joins(2), 1);
+}
+
+TEST(Cube, TheTextSaysWhyAMatchWasNotFused) {
+  EXPECT_THAT(to_text(run_shipped("ascend310p", "sdxl_chains")),
+              AllOf(HasSubstr("Not fused"), HasSubstr("its shape is not on the list of 47")));
+}
+
 TEST(Cube, TheStartUpIsARowOfItsOwn) {
   const Result result = run_shipped("ascend310p", "resnet18");
   EXPECT_EQ(result.layers.at(0, "name"), Value("(start-up)"));

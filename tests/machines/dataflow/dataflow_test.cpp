@@ -12,12 +12,13 @@ ReadOptions at_heads(int64_t frames = 1) {
 }
 
 TEST(Dataflow, OneLayerWorkedOutByHand) {
-  const Config config =
-      default_config("dataflow", {"clusters=1", "cluster.subclusters=1", "stream.efficiency=1",
-                                  "controller.frame_setup=0.1ms"});
+  const Config config = default_config(
+      "dataflow", {"clusters=1", "cluster.subclusters=1", "stream.efficiency=1",
+                   "controller.frame_setup=0.1ms", "rate.dense=56", "rate.tile_start=5"});
   const Result result = run(config, network("input x f32[1,7,10,16]\ny = Conv(x, f32[8,7,1,1])"));
-  // A row is 2 tiles of 64 MACs, 7 deep, at 56 MACs a cycle. The set-up is 0.1 ms at 400 MHz.
-  EXPECT_EQ(result.layers.at(0, "cycles"), Value(int64_t{10 * 16}));
+  // A row is 2 tiles of 64 MACs, 7 deep, at 56 MACs a cycle and 5 cycles more. The set-up is 0.1 ms
+  // at 400 MHz.
+  EXPECT_EQ(result.layers.at(0, "cycles"), Value(int64_t{10 * 2 * (8 + 5)}));
   EXPECT_NEAR(result.category("frame_setup").real(), 40'000, 1);
   EXPECT_EQ(result.ext_read, Bytes(7 * 160));
   EXPECT_EQ(result.ext_write, Bytes(8 * 160));
@@ -45,9 +46,53 @@ TEST(Dataflow, ASaturatedLinkSetsTheRate) {
   const Config config = default_config("dataflow", {"link.lanes=1"});
   const Result result = run(config, network("input x f32[1,8,512,512]\ny = Conv(x, f32[1,8,1,1])"));
   const double rate = 8e9 * 128 / 130 / 8 * 256 / 280;
-  EXPECT_NEAR(result.fps, rate / (8 * 512 * 512), 0.5);
+  // Half of each burst of writes holds the reads up.
+  EXPECT_NEAR(result.fps, rate / ((8 + 0.5) * 512 * 512), 0.5);
+  EXPECT_NEAR(result.number("link_load"), 1, 0.002);
+  EXPECT_NEAR(result.number("traffic.ext_read_bytes_per_second"), rate * 8 / 8.5, 1e6);
   EXPECT_GT(result.category("link_wait") + result.category("streaming"), result.cycles * 9 / 10);
   EXPECT_EQ(result.tables[0].at(0, "bottleneck"), Value(std::string("link, from the host")));
+}
+
+TEST(Dataflow, ReadsWaitBehindWritesUnlessEnoughAreUnderWay) {
+  const auto with = [](const std::string& ahead) {
+    return run(default_config("dataflow", {"link.lanes=1", "link.reads_ahead=" + ahead}),
+               network("input x f32[1,8,512,512]\ny = Conv(x, f32[8,8,1,1])"));
+  };
+  const Result independent = with("4KiB");
+  const Result waiting = with("1KiB");
+  EXPECT_NEAR(independent.fps / waiting.fps, 1.75, 0.02);
+  EXPECT_EQ(waiting.tables[0].text(0, "bottleneck"), "link, both ways");
+}
+
+TEST(Dataflow, ASwitchTakesLongerForEachController) {
+  const Result result = run_shipped(
+      "hailo8", "resnet18",
+      {"compiler.contexts=2", "context.switch_time=100us", "context.controller_time=10us"});
+  const double controllers =
+      result.tables[0].number(0, "controllers") + result.tables[0].number(1, "controllers");
+  EXPECT_NEAR(result.category("switching").real(), 400 * (2 * 100 + 10 * controllers), 2);
+}
+
+TEST(Dataflow, APreluOfASumIsThreeLayers) {
+  const auto pieces = [](const std::string& last) {
+    return run(default_config("dataflow"),
+               network("input x f32[1,8,8,8]\nc = Conv(x, f32[8,8,1,1])\n" + last))
+        .number("allocation.pieces");
+  };
+  EXPECT_EQ(pieces("y = PRelu(c, f32[8,1,1])"), 1);
+  EXPECT_EQ(pieces("s = Add(c, x)\ny = PRelu(s, f32[1])"), 1);
+  EXPECT_EQ(pieces("s = Add(c, x)\ny = PRelu(s, f32[8,1,1])"), 1 + 3);
+}
+
+TEST(Dataflow, ASoftmaxIsSplitOnlyWhereNoPieceHoldsItsScores) {
+  const auto pieces = [](int queries) {
+    return run(default_config("dataflow"),
+               network(fmt::format("input x f32[1,{},512]\ny = Softmax(x)", queries)))
+        .layers.number(0, "pieces");
+  };
+  EXPECT_EQ(pieces(4096), 1);
+  EXPECT_GT(pieces(8192), 1);
 }
 
 TEST(Dataflow, UnconnectedPartsShareTheLink) {
@@ -65,7 +110,7 @@ TEST(Dataflow, UnconnectedPartsShareTheLink) {
               0.01);
 }
 
-TEST(Dataflow, ALinkThatWasSetWidensTheIntervalWhereItIsFull) {
+TEST(Dataflow, ALinkThatWasSetIsNamedAndItsIntervalHoldsAFullLane) {
   const Result set = run_shipped("hailo8", "yolov8n", {"link.lanes=1"}, at_heads());
   const Result shipped_config = run_shipped("hailo8_pi5", "yolov8n", {}, at_heads());
   EXPECT_EQ(set.fps, shipped_config.fps);
@@ -74,8 +119,9 @@ TEST(Dataflow, ALinkThatWasSetWidensTheIntervalWhereItIsFull) {
     EXPECT_TRUE(result.fps_interval.value_or(Interval{}).holds(measured));
   EXPECT_THAT(to_text(set), HasSubstr("Gen3 x1 is not the link"));
   EXPECT_THAT(to_text(shipped_config), Not(HasSubstr("is not the link")));
-  EXPECT_THAT(run_shipped("hailo8", "resnet50", {"link.lanes=1"}).doubts.reasons,
-              Not(testing::Contains(HasSubstr("link"))));
+  EXPECT_NEAR(set.fps / measured, 1, 0.2);
+  EXPECT_EQ(run_shipped("hailo8_pi5_gen2", "resnet50").fps,
+            run_shipped("hailo8_pi5", "resnet50", {"link.generation=2"}).fps);
 }
 
 TEST(Dataflow, TheSmallerDetectorIsSlowerBecauseItIsCut) {

@@ -125,7 +125,8 @@ VectorSide vector_side(const OpGraph& graph, const std::vector<OpId>& group, L2P
   }
   for (const OpId id : group) {
     for (const BufferId input : graph.ops[id].inputs) {
-      if (graph.ops[id].kind == Op::Kind::elementwise) l2.overwrite_if_last(input);
+      if (graph.ops[id].kind == Op::Kind::elementwise || graph.ops[id].is_in_place)
+        l2.overwrite_if_last(input);
     }
   }
   for (const OpId id : group) {
@@ -150,19 +151,21 @@ Kernel tiled(const Op& op, const Gemm& gemm, const Footprint& left, const Footpr
   return std::move(*kernel);
 }
 
-/// One step is tiled as a product. The state goes through the L2 to all cores, and the weights stay
-/// in the cores' L1 where they fit, or else in the L2.
+/// One step is tiled as a product, and a second direction runs after the first. The state goes
+/// through the L2 to all cores, and the weights stay in the cores' L1 where they fit, or else in
+/// the L2.
 Kernel recurrent_kernel(const OpGraph& graph, OpId id, VectorSide side, L2Plan& l2,
                         CubeTiler& tiler, const Parameters& chip) {
   const Op& op = graph.ops[id];
-  const int64_t steps = recurrence_of(graph.workload->graph.signature(graph.node(id))).steps;
+  const Recurrence sizes = recurrence_of(graph.workload->graph.signature(graph.node(id)));
+  const int64_t steps = sizes.steps * sizes.directions;
   const Gemm gemm = gemm_of(graph, id);
-  const Bytes state = graph.buffers[op.outputs[1]].bytes();
+  const Bytes state = graph.buffers[op.outputs[1]].bytes() / sizes.directions;
   side.passes /= real(steps);
   side.out.in_ddr = std::min(side.out.in_ddr / steps, state);
   side.out.bytes = state;
   Footprint left{state, Bytes()};
-  if (!op.inputs.empty()) left += l2.footprint(op.inputs[0]).part(ratio(1, steps));
+  if (!op.inputs.empty()) left += l2.footprint(op.inputs[0]).part(ratio(1, sizes.steps));
   const Bytes weights = gemm.stored_right_bytes();
   Footprint right = l2.constants(weights, weights);
   right.in_ddr = std::max(weights - l2.spare(), Bytes());
@@ -172,8 +175,10 @@ Kernel recurrent_kernel(const OpGraph& graph, OpId id, VectorSide side, L2Plan& 
   for (size_t i = 0; i < kernel.into_l1.size(); ++i) {
     Traffic& first = kernel.into_l1[i];
     if (!first.is_weights) continue;
-    first.ddr = std::max(first.ddr, weights);
+    // The first turn stands for the loading of each direction's weights.
+    first.ddr = std::max(first.ddr, weights) * sizes.directions;
     if (first.per_core <= chip.l1 * 3 / 4) kernel.later_into_l1[i] = {};
+    first.per_core = first.per_core * sizes.directions;
   }
   return kernel;
 }
@@ -182,6 +187,7 @@ Kernel kernel_for(const OpGraph& graph, const std::vector<OpId>& group, L2Plan& 
                   CubeTiler& tiler, const Parameters& chip) {
   const VectorSide side = vector_side(graph, group, l2);
   const Op& first = graph.ops[group[0]];
+  if (first.is_in_place) return Kernel::none();
   if (!first.uses_the_cube()) return tile_vector_kernel(side, chip);
   if (first.kind == Op::Kind::recurrence)
     return recurrent_kernel(graph, group[0], side, l2, tiler, chip);
@@ -273,8 +279,9 @@ Program compile_slice(const OpGraph& graph, const std::vector<std::vector<OpId>>
 double estimate(const Program& program, const Parameters& chip) {
   double cycles = 0;
   for (const Kernel& kernel : program.kernels)
-    cycles += (chip.launch_time + kernel.cpu_time) * chip.clock.real() +
-              estimate(kernel, chip) * real(kernel.turns);
+    if (kernel.is_launched())
+      cycles += (chip.launch_time + kernel.cpu_time) * chip.clock.real() +
+                estimate(kernel, chip) * real(kernel.turns);
   return cycles * real(program.slices);
 }
 

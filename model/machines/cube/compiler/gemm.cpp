@@ -41,7 +41,6 @@ Gemm recurrence_gemm(const OpGraph& ops, OpId id) {
   const Recurrence sizes = recurrence_of(ops.workload->graph.signature(ops.node(id)));
   const int64_t width = activation_bytes(ops.ops[id].precision);
   Gemm gemm;
-  gemm.groups = sizes.directions;
   gemm.m = round_up(checked_mul(sizes.batch, ops.copies), kBlock);
   gemm.n = sizes.gates * round_up(sizes.hidden, kBlock);
   gemm.depth_bytes = gemm.pixel_bytes =

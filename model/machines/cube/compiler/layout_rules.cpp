@@ -82,6 +82,34 @@ bool has_whole_rows(const Shape& shape, int64_t width) {
   return !shape.empty() && shape.back() * width % kBlockBytes == 0;
 }
 
+bool joins_whole_maps(const Graph& graph, const Node& node) {
+  const Shape& result = graph.shape(node.outputs[0]);
+  return node.is("Concat") && result[0] == 1 && all_of(node.inputs, [&](TensorId id) {
+           return graph.producer(id) != nullptr && graph.shape(id)[1] < result[1];
+         });
+}
+
+int64_t row_between(const Shape& shape, Layout from, Layout to) {
+  if (shape.size() < 2) return 1;
+  return from == Layout::fractal_nz || to == Layout::fractal_nz
+             ? shape.back()
+             : span_of(shape, 2, count_of(shape));
+}
+
+int64_t row_of_a_transpose(const Graph& graph, const Node& node, int64_t width) {
+  const Shape& from = graph.shape(node.inputs[0]);
+  const Axes order = permutation_of(graph.signature(node));
+  // The last axes of the operand that stay together in the result, and the reverse.
+  auto first = std::find(order.begin(), order.end(), count_of(order) - 1);
+  if (first == order.end()) return 1;
+  while (first != order.begin() && first[-1] == *first - 1) --first;
+  const int64_t read = span_of(from, *first, count_of(from));
+  auto last = order.end() - 1;
+  while (last != order.begin() && last[-1] == *last - 1) --last;
+  const int64_t written = span_of(from, *last, order.back() + 1);
+  return read > 1 && read * width % kBlockBytes != 0 ? read : written;
+}
+
 bool cuts_whole_blocks(const Graph& graph, const Node& node, int64_t width) {
   const int64_t block = kBlockBytes / width;
   const auto is_whole = [&](TensorId id) { return graph.shape(id)[1] % block == 0; };

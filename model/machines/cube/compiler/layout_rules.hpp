@@ -21,5 +21,11 @@ Shape padded(Shape shape, Layout layout, int64_t width);
 bool has_whole_rows(const Shape& shape, int64_t width);
 /// Whether a Concat, Split, Slice or Pad leaves the blocks of 5HD whole.
 bool cuts_whole_blocks(const Graph& graph, const Node& node, int64_t width);
+/// Whether a node is a Concat of maps that follow each other whole in its result.
+bool joins_whole_maps(const Graph& graph, const Node& node);
+/// The elements that lie together in a plain tensor, and that a TransData moves as one row.
+int64_t row_between(const Shape& shape, Layout from, Layout to);
+/// The same for a Transpose. Where its operand and its result differ, the row that is unaligned.
+int64_t row_of_a_transpose(const Graph& graph, const Node& node, int64_t width);
 
 }  // namespace npusim::cube

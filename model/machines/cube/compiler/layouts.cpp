@@ -151,12 +151,12 @@ class LayoutAssigner {
                           op.type);
     const int64_t elements =
         std::max(result_.buffers[op.inputs[0]].elements, result_.buffers[op.outputs[0]].elements);
-    const bool is_unaligned =
-        (layout == Layout::fractal_nz || first.layout == Layout::fractal_nz) &&
-        !has_whole_rows(graph_.shape(tensor), width);
     op.passes =
-        real(elements) *
-        (casts ? kCastPasses : (is_unaligned ? chip_.unaligned_passes : chip_.reorder_passes));
+        casts ? real(elements) * kCastPasses
+              : real(elements) * chip_.reorder_passes +
+                    passes_for_unaligned_rows(
+                        graph_.elements(tensor) * result_.copies,
+                        row_between(graph_.shape(tensor), first.layout, layout), width, chip_);
     push(std::move(op));
     return forms_[tensor].back();
   }
@@ -358,9 +358,14 @@ class LayoutAssigner {
           form_of(input, layout_of_input(graph_, node, input, layout, written_in_), width));
     }
     op.outputs = mapped(node.outputs, [&](TensorId id) { return add_buffer(id, layout, width); });
+    op.is_in_place =
+        layout == Layout::five_hd && result_.copies == 1 && joins_whole_maps(graph_, node);
     op.strided_read = strided_[node.inputs[0]];
     op.passes =
         passes_per_result(graph_, node, chip_) * real(result_.buffers[op.outputs[0]].elements);
+    if (node.is("Transpose"))
+      op.passes += passes_for_unaligned_rows(result_.buffers[op.outputs[0]].elements,
+                                             row_of_a_transpose(graph_, node, width), width, chip_);
     const bool from_table = graph_.tensor(node.inputs[0]).is_constant();
     op.input_share = from_table ? 1 : share_read(graph_, node);
     op.constants = Bytes(ceil_to_int(

@@ -53,6 +53,7 @@ struct Op {
   double input_share = 1;  ///< How often the first input is read; below 1 if only a part is.
   double cpu_time = 0;     ///< In seconds, on the AI CPU.
   bool strided_read = false;
+  bool is_in_place = false;  ///< A concat whose operands are written straight into its result.
   Precision precision = Precision::fp16;
   Pattern::Attention attention =
       {};  ///< For attention, whose first inputs are the query, the key and the value.

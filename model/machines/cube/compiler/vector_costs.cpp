@@ -138,6 +138,14 @@ double passes_per_result(const Graph& graph, const Node& node, const Parameters&
   }
 }
 
+double passes_for_unaligned_rows(int64_t elements, int64_t row, int64_t width,
+                                 const Parameters& chip) {
+  // Lone elements lie next to each other in either order.
+  if (row == 1 || row * width % kBlockBytes == 0) return 0;
+  const double most = std::max(chip.unaligned_passes - chip.reorder_passes, 0.0);
+  return real(elements) * std::min(chip.unaligned_row * ratio(chip.vector_lanes, row), most);
+}
+
 double norm_passes(const Pattern& norm) {
   return widened(norm.kind == Pattern::Kind::rms_norm ? kNormSteps - 3 : kNormSteps);
 }

@@ -29,5 +29,9 @@ double share_read(const Graph& graph, const Node& node);
 
 /// The tokens that a linear attention takes together. Too few to fill the cube go one by one.
 int64_t tokens_of_a_block(const Scan& scan);
+/// What a reordering takes beyond its usual passes. A row of `row` elements that is no whole number
+/// of blocks cannot share an instruction with the next.
+double passes_for_unaligned_rows(int64_t elements, int64_t row, int64_t width,
+                                 const Parameters& chip);
 
 }  // namespace npusim::cube

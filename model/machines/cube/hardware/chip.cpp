@@ -86,6 +86,7 @@ class Chip : public ChipModel {
 
   void run_kernel(size_t index) {
     const Kernel& kernel = program_.kernels[index];
+    if (!kernel.is_launched()) return;
     run_turn(kernel, index, clock_.of_seconds(chip_.launch_time + kernel.cpu_time));
     if (kernel.turns == 1) return;
     Kernel later = kernel;

@@ -125,8 +125,7 @@ std::optional<Context> Allocator::context_at(double period, const Resources& bud
   if (!clusters) return std::nullopt;
   context.clusters = *clusters;
   context.used = used;
-  context.period =
-      std::max(period, link_cycles(std::max(wiring_.loaded(), wiring_.stored()), chip_));
+  context.period = std::max(period, link_cycles(wiring_.loaded(), wiring_.stored(), chip_));
   return context;
 }
 
@@ -195,16 +194,17 @@ Estimate Allocator::estimate(const Rung& rung, const FrameLatency& latency) cons
   const double period = rung.period;
   const Resources used = used_on(rung);
   const Bytes weights = rung.weights_before[wiring_.end()] - rung.weights_before[wiring_.first()];
-  const double link = link_cycles(std::max(wiring_.loaded(), wiring_.stored()), chip_);
+  const double link = link_cycles(wiring_.loaded(), wiring_.stored(), chip_);
   const double running = chip_.frame_setup * chip_.clock.real() +
                          std::max(latency.cycles_at(period), link) +
                          real(chip_.planned_batch - 1) * std::max(period, link);
   const Bytes free = chip_.memory_unit * (resources_of(chip_).memory - used.memory);
-  const double ahead = std::min(running - link_cycles(wiring_.loaded(), chip_),
-                                link_cycles(load_size(free, 0, chip_), chip_));
-  return {chip_.switch_time * chip_.clock.real() +
-              link_cycles(load_size(weights, used.controllers, chip_), chip_) + running,
-          link_cycles(load_size(weights, 0, chip_), chip_), chip_.prefetch ? ahead : 0, period};
+  const double ahead = std::min(
+      running - chip_.reading_seconds(wiring_.loaded(), wiring_.stored()) * chip_.clock.real(),
+      read_cycles(load_size(free, 0, chip_), chip_));
+  return {switch_seconds(used.controllers, chip_) * chip_.clock.real() +
+              read_cycles(load_size(weights, used.controllers, chip_), chip_) + running,
+          read_cycles(load_size(weights, 0, chip_), chip_), chip_.prefetch ? ahead : 0, period};
 }
 
 Estimate Allocator::exact_estimate(int64_t first, int64_t end, double period) {

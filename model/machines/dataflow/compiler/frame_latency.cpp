@@ -21,7 +21,7 @@ FrameLatency::FrameLatency(const Network& network, const Parameters& chip,
 void FrameLatency::follow(const Wiring& wiring) {
   const int64_t index = wiring.end() - 1;
   const Layer& layer = network_.layers[index];
-  const Span from_the_host{0, link_cycles(wiring.loaded(), chip_)};
+  const Span from_the_host{0, read_cycles(wiring.loaded(), chip_)};
   for (AtPeriod& sample : samples_) {
     const double own = sample.layer_cycles[index];
     Span span;

@@ -5,6 +5,7 @@
 #include "graph/geometry.hpp"
 #include "io/text.hpp"
 #include "machines/dataflow/compiler/origins.hpp"
+#include "machines/dataflow/compiler/splits.hpp"
 #include "machines/dataflow/timing.hpp"
 
 namespace npusim::dataflow {
@@ -271,7 +272,9 @@ void add_steps(NetworkBuilder& builder, const std::vector<NodeId>& nodes, Tensor
       softmax ? builder.chip.softmax_passes : std::min(builder.chip.norm_nodes, most_for_a_norm);
   if (softmax) {
     layer.work.kind = Kind::softmax;
-    layer.may_split = false;
+    // It is split only where no piece could hold a frame's scores.
+    layer.may_split = builder.bytes_of(input, layer.precision) >
+                      builder.chip.memory_unit * most_piece_memory(builder.chip);
   }
   builder.add(std::move(layer), outputs);
 }
@@ -306,6 +309,8 @@ void add_movement(NetworkBuilder& builder, const Node& node) {
   Layer layer = streaming_layer(builder, node, kind, rows, inputs, node.outputs[0], false);
   if (node.is("Concat"))
     layer.steps = std::max<int64_t>(joiners_for(count_of(inputs), builder.chip), 1);
+  // The positive part, the scaled negative part, and their sum.
+  if (has_a_slope_for_each_feature(graph, node)) layer.steps = 3;
   if (node.is("DepthToSpace")) interleave_columns(builder, layer, node.outputs[0]);
   if (node.is(Family::resize) && to.size() == 4 && node.attributes.has("mode") &&
       node.attributes.word("mode") != "nearest")
@@ -315,6 +320,10 @@ void add_movement(NetworkBuilder& builder, const Node& node) {
 }
 
 }  // namespace
+
+bool has_a_slope_for_each_feature(const Graph& graph, const Node& node) {
+  return node.is("PRelu") && graph.elements(node.inputs[1]) > 1;
+}
 
 bool takes_deconv_route(const Graph& graph, const Node& node) {
   const std::pair<int64_t, int64_t> routed[] = {{2, 2}, {4, 2}, {4, 4}, {8, 4}, {16, 8}};

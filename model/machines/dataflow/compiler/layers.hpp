@@ -11,5 +11,7 @@ bool takes_deconv_route(const Graph& graph, const Node& node);
 void add_layers(NetworkBuilder& builder, const Node& node);
 /// For a norm that is spelled out in several nodes.
 void add_norm(NetworkBuilder& builder, const Pattern& norm);
+/// Whether it is a PReLU that no activation table can hold, as a table serves all features alike.
+bool has_a_slope_for_each_feature(const Graph& graph, const Node& node);
 
 }  // namespace npusim::dataflow

@@ -61,9 +61,11 @@ class Lowering {
     return graph_.sole_consumer(tensor) != nullptr && !contains(shared_, tensor);
   }
 
-  std::vector<NodeId> chain_after(TensorId tensor) const {
+  /// A convolution can scale each feature by its slope, but not an operand that is added to it.
+  std::vector<NodeId> chain_after(TensorId tensor, bool is_a_sum) const {
     return activation_chain(graph_, tensor, [&](NodeId id) {
-      return !gate_.on_host(id) && !is_norm(patterns_.containing(id));
+      return !gate_.on_host(id) && !is_norm(patterns_.containing(id)) &&
+             !(is_a_sum && has_a_slope_for_each_feature(graph_, graph_.node(id)));
     });
   }
 
@@ -84,8 +86,9 @@ class Lowering {
 
   void fuse_activation(TensorId tensor) {
     Layer* sender = sender_of(tensor);
-    const std::vector<NodeId> chain = chain_after(tensor);
-    if (sender != nullptr && !chain.empty() && !contains(shared_, tensor))
+    if (sender == nullptr) return;
+    const std::vector<NodeId> chain = chain_after(tensor, sender->reads.size() > 1);
+    if (!chain.empty() && !contains(shared_, tensor))
       take(*sender, chain, builder_.stream_of(tensor));
   }
 

@@ -47,6 +47,8 @@ class Splitter {
     const bool shares_input = work_.kind == RowWork::Kind::dense && work_.groups == 1;
     const bool deals_out = width > 1 || depth > 1 || (features > 1 && !shares_input);
     split.helpers += joiners_for(split.pieces(), chip_) + (deals_out ? 1 : 0);
+    if (work_.kind == RowWork::Kind::softmax)
+      split.helpers += (split.pieces() - 1) * (layer_.steps - 1);
     RowWork& piece = split.piece;
     const int64_t tiles = ceil_div(feature_tiles(), features);
     if (features > 1) {

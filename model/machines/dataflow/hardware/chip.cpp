@@ -7,6 +7,49 @@
 namespace npusim::dataflow {
 namespace {
 
+Bytes room_to_prefetch(const Context& next, const Context& running, const Parameters& chip) {
+  const Bytes free = chip.memory_unit * (resources_of(chip).memory - running.used.memory);
+  return chip.prefetch ? load_size(std::min(free, next.weights), 0, chip) : Bytes();
+}
+
+/// A lone context is switched to and loaded. A batch of several contexts has paid for that already,
+/// but for the weights that it would have fetched ahead.
+class Swap : public ChipModel {
+ public:
+  Swap(const sc_core::sc_module_name& name, RunContext& run, const Parameters& chip,
+       const Program& program)
+      : ChipModel(name),
+        chip_(chip),
+        contexts_(program.contexts),
+        clock_(run.clock),
+        ledger_(clock_, Category::switching) {
+    for (size_t i = 0; i < kCategories.size(); ++i)
+      run.declare_category(kCategories.at(i), [this, i] { return ledger_.totals().at(i); });
+  }
+
+  tlm::tlm_initiator_socket<>* memory_socket() override { return &host_.socket; }
+
+  void run_job() override {
+    const Context& first = contexts_[0];
+    const bool is_alone = contexts_.size() == 1;
+    if (is_alone) wait(clock_.of_seconds(switch_seconds(first.used.controllers, chip_)));
+    const Bytes load = is_alone ? load_size(first.weights, first.used.controllers, chip_)
+                                : room_to_prefetch(first, contexts_.back(), chip_);
+    if (load.zero()) return;
+    ledger_.set_reason(Category::weight_loading);
+    host_.transfer({Direction::read, {}, load}, [this] { loaded_.notify(); });
+    wait(loaded_);
+  }
+
+ private:
+  const Parameters& chip_;
+  const std::vector<Context>& contexts_;
+  Clock clock_;
+  MemoryPort host_{"host"};
+  Ledger ledger_;
+  sc_core::sc_event loaded_;
+};
+
 /// Runs the whole batch through each context in turn. A single context stays resident.
 class Chip : public ChipModel {
  public:
@@ -61,7 +104,7 @@ class Chip : public ChipModel {
       pipelines_[index]->run(frames_);
       skipper.make_up();
       probe_.since(start, fmt::format("context {}", index + 1));
-      if (count > 1) switch_context();
+      if (count > 1) switch_to(program_.contexts[(index + 1) % count]);
       context_cycles_.push_back(clock_.now() - clock_.cycles(start));
     }
     owned_ = ledger_.totals();
@@ -69,9 +112,8 @@ class Chip : public ChipModel {
 
  private:
   void begin_loading(const Context& next, const Context& running) {
-    const Bytes free = chip_.memory_unit * (resources_of(chip_).memory - running.used.memory);
     to_load_ = load_size(next.weights, next.used.controllers, chip_);
-    to_prefetch_ = chip_.prefetch ? load_size(std::min(free, next.weights), 0, chip_) : Bytes();
+    to_prefetch_ = room_to_prefetch(next, running, chip_);
     prefetch();
   }
 
@@ -84,11 +126,11 @@ class Chip : public ChipModel {
     host_.transfer({Direction::read, {}, burst}, [this] { prefetch(); });
   }
 
-  void switch_context() {
+  void switch_to(const Context& next) {
     const sc_core::sc_time start = time_now();
     to_prefetch_ = Bytes();
     ledger_.set_reason(Category::switching);
-    wait(clock_.of_seconds(chip_.switch_time));
+    wait(clock_.of_seconds(switch_seconds(next.used.controllers, chip_)));
     probe_.since(start, "switching");
     ledger_.set_reason(Category::weight_loading);
     host_.transfer({Direction::read, {}, to_load_}, [this] { loaded_.notify(); });
@@ -158,6 +200,11 @@ Simulation simulation_of(const Parameters& chip, const Network& network, const P
             return std::make_unique<Chip>("chip", run, chip, network, program, network.frames);
           },
           count_events(network, network.frames)};
+}
+
+Simulation simulation_of_a_swap(const Parameters& chip, const Program& program) {
+  return {chip.clock, PcieParameters(chip),
+          [&](RunContext& run) { return std::make_unique<Swap>("chip", run, chip, program); }};
 }
 
 Statistics simulate_steady_rate(Harness& harness, const Parameters& chip, const Network& network,

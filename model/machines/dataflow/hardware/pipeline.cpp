@@ -62,7 +62,7 @@ Pipeline::Pipeline(const sc_core::sc_module_name& name, RunContext& run, const P
   run.declare(*this, "frame_out_bytes", Statistic::Unit::bytes,
               "Streamed to the host for one frame", [out] { return out; });
   link_is_slowest_ =
-      link_cycles(std::max(in, out), chip) >
+      link_cycles(in, out, chip) >
       run.clock.fractional_cycles(slowest_->frame_time()) + chip.frame_setup * chip.clock.real();
   for (StreamStage* stage : stages_) {
     const bool decides = stage == slowest_ || contains(watched, stage);

@@ -19,6 +19,9 @@ constexpr std::array<CategoryName, 6> kCategories{
 /// One batch through every context.
 Simulation simulation_of(const Parameters& chip, const Network& network, const Program& program);
 
+/// What a network takes to come onto the chip after another, beyond the cycles of its own batch.
+Simulation simulation_of_a_swap(const Parameters& chip, const Program& program);
+
 /// Frames back to back through a program of one context. Its "chip.frame_interval" is the time
 /// between them once the pipeline is full.
 Statistics simulate_steady_rate(Harness& harness, const Parameters& chip, const Network& network,

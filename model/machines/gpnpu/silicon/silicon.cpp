@@ -1,5 +1,7 @@
 #include "machines/gpnpu/silicon/silicon.hpp"
 
+#include <fmt/format.h>
+
 #include "core/containers.hpp"
 #include "io/text.hpp"
 #include "machines/gpnpu/silicon/floor_plan.hpp"
