@@ -4,11 +4,11 @@ version: 1
 machine: dataflow
 name: hailo8
 accuracy: >-
-  on a new family expect a median FPS error of 18% (90th percentile 37%), as on 32 figures that no fit
+  on a new family expect a median FPS error of 16% (90th percentile 33%), as on 32 figures that no fit
   saw, though their misses led to the start of a tile, the layers of a PReLU and the split of a softmax.
-  Fitted: error 12% (90th percentile 40%) on the 265 figures of both chips. On one lane, errors reach
-  60%
-spread: {low: 0.73, high: 1.26}  # Of measured / simulated FPS in the zoo, the 10th and 90th percentile
+  Fitted: error 12% (90th percentile 39%) on the 265 figures of both chips. On one lane, errors reach
+  59%
+spread: {low: 0.74, high: 1.26}  # Of measured / simulated FPS in the zoo, the 10th and 90th percentile
 
 clusters: 8
 link:
@@ -17,14 +17,14 @@ link:
 compiler.cut_compute: 1  # The zoo's scripts lift the vendor's lower cap for several contexts
 
 # These are what tools/fit_dataflow.py finds.
-stream.efficiency: 0.826
+stream.efficiency: 0.829
 rate.tile_start: 120
-rate.depthwise: 1.44
-context.switch_time: 306us
-context.configuration: 1900B
-context.compression: 0.7
+rate.depthwise: 1.42
+context.switch_time: 331us
+context.configuration: 2280B
+context.compression: 0.727
 compiler.single_cap: 0.913
-link.reads_ahead: 2100B
+link.reads_ahead: 2090B
 
 origins:
   assumed: [compiler.cut_compute]

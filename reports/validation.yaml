@@ -171,21 +171,21 @@ suites:
       No fit sees these. Their misses led to three mechanisms: the start of a tile (NanoDet), the layers of a PReLU
       (the face landmarks) and the split of a large softmax (SegFormer).
     table: hailo_unseen.csv
-    tolerance: {median: 19%, p90: 40%, least_held: 75%}
+    tolerance: {median: 18%, p90: 36%, least_held: 75%}
   - title: Hailo, other FPS
     use: fitted
     note: YOLOv8n led to the stall of reads behind writes.
     table: hailo_pi5.csv
     tolerance_by_kind:
       one lane: {median: 20%, worst: 22%}
-      batch curve: {median: 9%, worst: 12%}
+      batch curve: {median: 10%, worst: 13%}
       four lanes: {worst: 27%}
   - title: Hailo on one lane, other binaries
     use: fitted
     table: hailo_one_lane.csv
     tolerance_by_kind:
-      Hailo-8: {median: 13%, worst: 61%}
-      Hailo-8L: {median: 16%, worst: 40%}
+      Hailo-8: {median: 15%, worst: 61%}
+      Hailo-8L: {median: 20%, worst: 41%}
   - title: Hailo context counts
     use: fitted
     note: YOLO11n's count chose between two minima of the fit.

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Finds the fitted values of configs/hailo8.yaml. Runs the gpnpu-sim on the PATH, for six minutes.
+"""Finds the fitted values of configs/hailo8.yaml. Runs the gpnpu-sim on the PATH, for two minutes.
 
 The compiler's cuts make the figures jump, so there are many minima that `calibrate` cannot tell
 apart. This seeded search also asks for a known count of contexts, and for bounds on each table.
@@ -16,17 +16,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 REPORTS = Path(__file__).resolve().parent.parent / "reports"
-STEPS = 150
-# Each key's start, its unit, and its first step as a share of its value.
+STEPS = 50
+# Each key's start, which is near a good minimum, its unit, and its first step as a share of it.
 KEYS = {
-    "stream.efficiency": (0.82, "", 0.015),
-    "rate.tile_start": (115, "", 0.12),
-    "rate.depthwise": (1.4, "", 0.05),
-    "context.switch_time": (330, "us", 0.15),
-    "context.configuration": (3000, "B", 0.4),
-    "context.compression": (0.66, "", 0.07),
+    "stream.efficiency": (0.825, "", 0.01),
+    "rate.tile_start": (120, "", 0.06),
+    "rate.depthwise": (1.44, "", 0.03),
+    "context.switch_time": (310, "us", 0.1),
+    "context.configuration": (1900, "B", 0.3),
+    "context.compression": (0.69, "", 0.04),
     "compiler.single_cap": (0.915, "", 0.01),
-    "link.reads_ahead": (2000, "B", 0.03),
+    "link.reads_ahead": (2100, "B", 0.02),
 }
 # The tables, and the most that their median and their 90th percentile should be.
 BOUNDS = [

@@ -15,6 +15,10 @@ class Server {
     return free_at_;
   }
 
+  /// What is reserved, and still lies ahead.
+  sc_core::sc_time backlog(const sc_core::sc_time& now) const {
+    return std::max(free_at_, now) - now;
+  }
   const sc_core::sc_time& busy() const { return busy_; }
   sc_core::sc_time& busy() { return busy_; }
 

@@ -46,6 +46,19 @@ TEST(Calibrate, RecoversTheValueThatMadeTheData) {
   EXPECT_THAT(found.warnings, testing::Contains(Says("cannot determine context.switch_time")));
 }
 
+TEST(Calibrate, FreesTheLinkWhereItBoundsTheData) {
+  const Config start = load_config("hailo8_pi5");
+  CalibrationOptions options;
+  options.evaluations = 12;
+  const Calibration found = calibrate(
+      start,
+      Predictor(parse_measurement_table("workload,end_nodes,fps\nyolov8n,auto,400\n", "t.csv"),
+                start, {}),
+      options);
+  EXPECT_LT(with_overrides(start, found.assignments).number("link.reads_ahead"),
+            0.7 * start.number("link.reads_ahead"));
+}
+
 /// A table of exact figures of `truth`.
 std::string reports_of(const Config& truth, const std::string& workloads,
                        const std::string& figures) {

@@ -95,7 +95,7 @@ TEST_F(ModelStanding, AScenarioWithoutPowerHasItsPageAndItsSweep) {
           .out,
       HasSubstr("Best"));
   EXPECT_THAT(call("ascend310p sdxl_chains --explain unlisted_conv").out,
-              HasSubstr("but its shape is not on the list"));
+              HasSubstr("matched Conv2D+Add+TransData, but its shape"));
 }
 
 TEST_F(ModelStanding, TheHeaderGivesTheWeightsGroups) {

@@ -67,7 +67,7 @@ TEST_F(ScenarioCommands, ASweepHasColumnsOnlyForTheCategoriesThatOccur) {
 }
 
 TEST_F(ScenarioCommands, WhatCannotTakeOneSaysSo) {
-  for (const std::string config : {"hailo8 ", "ascend310p ", "hls4ml ", "sweep hailo8 "})
+  for (const std::string config : {"hls4ml ", "sweep hls4ml "})
     expect_refusal(config + busy, 3, "no scheduler");
   expect_refusal(
       "qc_u " + folder.write("bound.yaml", "streams: [{workload: jet_mlp, rate: 1, cores: [1]}]"),

@@ -16,7 +16,9 @@ class PcieLink : public ExternalMemory {
  private:
   void serve(const Request& request, const sc_core::sc_time& arrival) override;
   sc_core::sc_time busy(Direction direction) const override {
-    return direction == Direction::read ? down_.busy() : up_.busy();
+    // The last writes may have reserved a stall that no read lives to see.
+    return direction == Direction::read ? down_.busy() - down_.backlog(sc_core::sc_time_stamp())
+                                        : up_.busy();
   }
   sc_core::sc_time duration(Bytes wire_bytes) const;
 

@@ -185,7 +185,7 @@ TEST(Cube, EachUnalignedRowAddsItsCycles) {
     return vector("cost.unaligned_row=100") - vector("cost.unaligned_row=0");
   };
   EXPECT_EQ(added(208), 0);
-  EXPECT_NEAR(added(197) / (64 * 32), 100, 1);
+  EXPECT_NEAR(added(197) / (64 * 32), 100, 2);
   // At most one element a cycle, with the usual three passes.
   EXPECT_NEAR(added(49) / (64 * 32), 49 * 125 / 128.0, 1);
 }

@@ -66,8 +66,9 @@ TEST(DataflowUntested, AShiftedWindowBlockIsTimedToItsEnd) {
 
 TEST(DataflowUntested, RecurrencesAndTransformsAreProducts) {
   const auto cycles = [](const std::string& lines) {
-    const Config config = default_config("dataflow", {"cluster.subclusters=2", "clusters=1",
-                                                      "rate.dense=64", "compiler.compute_cap=1"});
+    const Config config = default_config(
+        "dataflow",
+        {"cluster.subclusters=2", "clusters=1", "rate.tile_start=0", "compiler.compute_cap=1"});
     return run(config, network(lines)).layers.at(0, "cycles");
   };
   // One of the two subclusters combines the gates. A step is 4 tiles of gates, each 24 + 8 deep.

@@ -164,7 +164,11 @@ std::optional<Context> Allocator::allocate(int64_t first, int64_t end, const Res
 }
 
 std::vector<double> Allocator::build_ladder() {
-  constexpr int64_t rungs = 256;
+  // The rungs are the same on every chip, so that more hardware finds all that less does.
+  constexpr double step = 1.04;
+  const auto rung_above = [&](double cycles) {
+    return ceil_to_int(std::log(cycles) / std::log(step));
+  };
   double shortest = HUGE_VAL;
   double longest = 0;
   for (const std::vector<Option>& options : options_) {
@@ -172,8 +176,9 @@ std::vector<double> Allocator::build_ladder() {
     longest = std::max(longest, options.front().cycles);
   }
   std::vector<double> coarse;
-  for (int64_t rung = 1; rung <= rungs; ++rung) {
-    const double period = longest * std::pow(shortest / longest, ratio(rungs - rung, rungs));
+  const int64_t top = rung_above(longest) + 1;
+  for (int64_t rung = rung_above(shortest); rung <= top; ++rung) {
+    const double period = std::pow(step, real(rung));
     Rung& sums = ladder_.emplace_back(Rung{period, {Resources()}, {Bytes()}});
     for (size_t layer = 0; layer < options_.size(); ++layer) {
       const Split& split = option_for(options_[layer], period).split;
@@ -181,7 +186,7 @@ std::vector<double> Allocator::build_ladder() {
       sums.weights_before.push_back(sums.weights_before.back() +
                                     network_.layers[layer].weights * split.by_width);
     }
-    if (coarse.empty() || rung == rungs || period > 1.2 * coarse.back()) coarse.push_back(period);
+    if (coarse.empty() || rung == top || period > 1.2 * coarse.back()) coarse.push_back(period);
   }
   return coarse;
 }

@@ -43,7 +43,8 @@ void Pieces::on_timer() {
 Channel::Channel(const sc_core::sc_module_name& name, const Stream& stream,
                  const Transfer& transfer, Direction direction, MemoryPort& port)
     : StreamStage(name, stream.rows, transfer.rows_in_flight),
-      frame_bytes_(stream.link_bytes()),
+      // No row crosses the link in less than a byte.
+      frame_bytes_(std::max(stream.link_bytes(), Bytes(stream.rows))),
       direction_(direction),
       port_(port) {}
 

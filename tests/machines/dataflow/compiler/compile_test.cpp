@@ -55,8 +55,9 @@ TEST(DataflowLowering, EachLayerHasItsOwnPrecision) {
   const Network net = lowered(kConv + "y = Conv(c, f32[16,16,3,3]) pads=1", options);
   EXPECT_EQ(net.layers[0].weights, Bytes(16 * 16 * 9 / 2));
   EXPECT_EQ(net.layers[1].weights, Bytes(16 * 16 * 9 * 2));
-  EXPECT_DOUBLE_EQ(compute_cycles(net.layers[0].work, chip_with()), 32 * 16 * 16 * 9 / 56.0);
-  EXPECT_DOUBLE_EQ(compute_cycles(net.layers[1].work, chip_with()), 32 * 16 * 16 * 9 / 3.1);
+  EXPECT_DOUBLE_EQ(compute_cycles(net.layers[0].work, chip_with()), 8 * (16 * 9 + 21));
+  EXPECT_DOUBLE_EQ(compute_cycles(net.layers[1].work, chip_with()),
+                   32 * 16 * 16 * 9 / 3.1 + 8 * 21);
 }
 
 TEST(DataflowLowering, RefusesARowOverTheLimit) {
