@@ -59,6 +59,7 @@ class Harness {
   }
 
   bool records() const { return options_.records_timeline || options_.records_requests; }
+  bool records_requests() const { return options_.records_requests; }
   bool may_skip() const {
     return !options_.simulates_in_full && !records() && !options_.checks_protocol;
   }

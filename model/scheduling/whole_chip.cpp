@@ -166,6 +166,10 @@ bool has_several_networks(const Scenario& scenario) {
 
 Result run_on_the_whole_chip(const Config& config, const Scenario& scenario, Harness& harness,
                              const WholeChip& chip) {
+  if (harness.records_requests())
+    fail(
+        "--dram-trace: on this machine a scenario simulates each workload only once; trace that "
+        "run");
   for (const Scenario::Stream& stream : scenario.streams) {
     if (stream.cores.empty()) continue;
     throw CannotRun(

@@ -88,6 +88,7 @@ TEST_F(ModelStanding, AScenarioWithoutPowerHasItsPageAndItsSweep) {
   const std::string two = folder.write(
       "two.yaml",
       "streams:\n- {workload: small_cnn, rate: 30}\n- {workload: resnet18, after: small_cnn}");
+  expect_refusal("ascend310p " + two + " --dram-trace " + folder.path("d.trc"), 2, "only once");
   call("hailo8 " + two + " --html " + folder.path("two.html"));
   EXPECT_THAT(folder.read("two.html"), HasSubstr("Schedule"));
   EXPECT_THAT(

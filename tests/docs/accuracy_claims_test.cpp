@@ -137,7 +137,7 @@ TEST(AccuracyClaims, OfTheMachinesWithMeasuredSilicon) {
     EXPECT_THAT(readme_row(machine),
                 HasSubstr(fmt::format("median {} and 90th percentile {}", median, tail)));
     EXPECT_THAT(join(table_rows("docs/validation.md", "**" + suite).at(0), " | "),
-                HasSubstr(median + ", " + tail));
+                HasSubstr(fmt::format("{}, {}", median, tail)));
   }
 }
 
