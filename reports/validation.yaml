@@ -171,7 +171,7 @@ suites:
       No fit sees these. Their misses led to three mechanisms: the start of a tile (NanoDet), the layers of a PReLU
       (the face landmarks) and the split of a large softmax (SegFormer).
     table: hailo_unseen.csv
-    tolerance: {median: 18%, p90: 36%, least_held: 75%}
+    tolerance: {median: 18%, p90: 36%, least_held: 75%, right: 97%}
   - title: Hailo, other FPS
     use: fitted
     note: YOLOv8n led to the stall of reads behind writes.

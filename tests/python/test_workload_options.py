@@ -76,7 +76,8 @@ class Options(unittest.TestCase):
     def setUp(self):
         self.enterContext(contextlib.chdir(self.enterContext(tempfile.TemporaryDirectory())))
         self.enterContext(warnings.catch_warnings(action="ignore"))
-        Path(CHIP).write_text("version: 1\nbase: qb1\nddr.decompression: true\n")
+        # The DDR is slow, so that the weights' bytes matter.
+        Path(CHIP).write_text("base: qb1\nddr: {decompression: true, read_bandwidth: 1GB/s}\n")
         Path("network.trace").write_text(NETWORK)
         Path("pair.trace").write_text(NETWORK.replace("[1,16,", "[2,16,"))
         Path("kernels.yaml").write_text(KERNELS)
@@ -142,7 +143,7 @@ class Options(unittest.TestCase):
     def test_a_table_names_a_shipped_language_model_from_any_folder(self):
         Path("far").mkdir()
         Path("far/t.csv").write_text(
-            f"config,workload,prompt,generate,fps\n{CHIP},qwen3_0_6b,4.0,0,1\n"
+            f"config,workload,prompt,generate,fps\n../{CHIP},qwen3_0_6b,4.0,0,1\n"
         )
         Path("suites.yaml").write_text("suites: [{title: T, use: tested, table: far/t.csv}]")
         (row,) = self.json_of("validate", "suites.yaml")["rows"]
