@@ -51,6 +51,7 @@ find_program(PROTOC protoc REQUIRED)
 find_file(ONNX_SCHEMA onnx/onnx.proto REQUIRED)
 find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
 find_path(FLATBUFFERS_HEADERS flatbuffers/flatbuffers.h REQUIRED)
+find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 find_program(FLATC flatc REQUIRED)
 
 # The program finds its data beside itself, in the build folder as in an installation.

@@ -36,6 +36,7 @@ foreach(name protobuf yaml-cpp flatbuffers)
 endforeach()
 
 add_model_library(core core PUBLIC fmt::fmt PRIVATE spdlog::spdlog_header_only ICU::uc)
+target_include_directories(npusim_core SYSTEM PRIVATE ${XXHASH_HEADERS})
 add_model_library(io io PUBLIC npusim_core PRIVATE ICU::uc)
 target_compile_definitions(npusim_io PRIVATE GPNPU_DATA_FOLDER="${data_folder}"
                                              GPNPU_INSTALL_PREFIX="${CMAKE_INSTALL_PREFIX}")

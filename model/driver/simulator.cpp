@@ -14,15 +14,6 @@
 namespace npusim {
 namespace {
 
-const Machine& machine_named(std::string_view kind) {
-  for (const Machine* machine : all_machines()) {
-    if (equal_ignoring_case(machine->kind, trim(kind))) return *machine;
-  }
-  fail("unknown machine {}; use one of {}", quote(kind),
-       fmt::join(mapped(all_machines(), [](const Machine* machine) { return machine->kind; }),
-                 ", "));
-}
-
 ConfigEntry entry_of(const Setting& setting) {
   const Parameter& parameter = *setting.parameter;
   Value value = setting.value;

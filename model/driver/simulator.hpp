@@ -15,6 +15,7 @@
 namespace npusim {
 
 const std::vector<const Machine*>& all_machines();
+const Machine& machine_named(std::string_view kind);
 const Machine& machine_of(const Config& config);
 
 /// `overrides` are KEY=VALUE, as for --set.

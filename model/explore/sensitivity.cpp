@@ -49,7 +49,8 @@ double gain_for_cost(double speed, double area, double power) {
 
 }  // namespace
 
-Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
+Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers,
+                     const Result* known) {
   std::vector<Overrides> variants{{}};
   std::vector<std::vector<Cell>> rows;
   for (const std::string_view resource : machine_of(candidate.config).resources) {
@@ -59,8 +60,10 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers) {
     rows.push_back({{"resource", std::string(split(resource, '=')[0])},
                     {"value", parse_override(overrides[0]).text}});
   }
-  const std::vector<Metrics> figures =
-      mapped(rerun(candidate, variants, workers), Criteria::worst_of);
+  std::vector<Metrics> figures = mapped(
+      rerun(candidate, {variants.begin() + (known != nullptr ? 1 : 0), variants.end()}, workers),
+      Criteria::worst_of);
+  if (known != nullptr) figures.insert(figures.begin(), metrics_of(*known));
   // At a set frame rate, a faster chip's speed is not used, and so is not paid for.
   const bool has_a_rate = has_a_frame_rate(candidate.config);
   Candidate unpaced = candidate;

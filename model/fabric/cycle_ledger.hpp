@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "fabric/clock.hpp"
@@ -12,6 +13,14 @@ template <size_t count>
 std::array<Cycles, count> operator-(std::array<Cycles, count> now,
                                     const std::array<Cycles, count>& before) {
   for (size_t i = 0; i < count; ++i) now[i] -= before[i];
+  return now;
+}
+
+template <size_t count>
+std::vector<std::array<Cycles, count>> operator-(
+    std::vector<std::array<Cycles, count>> now,
+    const std::vector<std::array<Cycles, count>>& before) {
+  for (size_t step = 0; step < now.size(); ++step) now[step] = now[step] - before[step];
   return now;
 }
 
@@ -48,6 +57,19 @@ class CycleLedger {
     return until;
   }
 
+  /// Books cycles that were skipped, and will pass on the clock later.
+  void credit(Reason reason, Cycles cycles, size_t step) {
+    steps_[step][static_cast<size_t>(reason)] += cycles;
+    credit_ += cycles;
+  }
+  /// The same for the present owner.
+  void credit(Cycles cycles) { credit(reason_, cycles, step_); }
+  /// The cycles that were credited pass from now on, and so are not booked again.
+  void spend_credit() {
+    settle();
+    booked_to_ += std::exchange(credit_, Cycles());
+  }
+
   /// For a program that is longer than those before it.
   void grow_to(size_t steps) { steps_.resize(std::max(steps, steps_.size())); }
 
@@ -70,6 +92,7 @@ class CycleLedger {
   Reason reason_;
   size_t step_ = 0;
   Cycles booked_to_;
+  Cycles credit_;
   std::vector<Totals> steps_;
 };
 

@@ -63,12 +63,14 @@ void run_showing_progress(const ChipModel& chip, const Clock& clock) {
   }
 }
 
-/// Skipping gains nothing on a short job, and is wrong on a DRAM device, whose open rows and
-/// refreshes do not repeat when the work does.
-bool is_worth_skipping_in(const Simulation& simulation) {
-  constexpr double short_job = 50'000;
+const DramDevice* device_of(const Simulation& simulation) {
   const auto* ddr = std::get_if<DdrParameters>(&simulation.memory);
-  return simulation.events > short_job && (ddr == nullptr || !ddr->device);
+  return ddr != nullptr ? ddr->device.get() : nullptr;
+}
+
+/// Skipping gains nothing on a short job. An event costs more where a DRAM device serves it.
+bool is_worth_skipping_in(const Simulation& simulation) {
+  return simulation.events > (device_of(simulation) != nullptr ? 5'000 : 50'000);
 }
 
 Statistics run_to_the_end(const Simulation& simulation, RunContext& context) {
@@ -99,14 +101,17 @@ Statistics run_to_the_end(const Simulation& simulation, RunContext& context) {
 
 }  // namespace
 
-Statistics Harness::simulate(const Simulation& simulation, Timeline* timeline,
+Statistics Harness::simulate(const Simulation& simulation, bool skips, Timeline* timeline,
                              RequestLog* requests) {
   const Stopwatch stopwatch;
   Statistics statistics;
   in_fresh_kernel([&] {
     RunContext context(simulation.clock, timeline, options_.checks_protocol);
     context.requests = requests;
-    context.may_skip = may_skip() && is_worth_skipping_in(simulation);
+    context.may_remember = skips;
+    context.may_skip = skips && is_worth_skipping_in(simulation);
+    if (const DramDevice* device = device_of(simulation))
+      context.shortest_repeat = context.clock.of_seconds(device->steady_seconds());
     statistics = run_to_the_end(simulation, context);
   });
   if (timeline != nullptr) timeline->end_simulation(statistics.cycles("cycles"));

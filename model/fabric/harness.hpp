@@ -45,12 +45,17 @@ class Harness {
   /// the modules declared, and "cycles", which is the kernel's clock when the job ends. Throws a
   /// SimulationError on a deadlock, and where the chip's categories do not add up to that clock.
   Statistics simulate(const Simulation& simulation) {
-    return simulate(simulation, options_.records_timeline ? &recording_.timeline : nullptr,
+    return simulate(simulation, may_skip(),
+                    options_.records_timeline ? &recording_.timeline : nullptr,
                     options_.records_requests ? &recording_.requests : nullptr);
   }
-  /// As `simulate`, but left out of the timeline and the request log, as for a trial run.
+  /// As `simulate`, but left out of the timeline and the request log.
   Statistics simulate_aside(const Simulation& simulation) {
-    return simulate(simulation, nullptr, nullptr);
+    return simulate(simulation, may_skip(), nullptr, nullptr);
+  }
+  /// A compiler's trial run. It always may skip, so that no option changes the chosen program.
+  Statistics simulate_trial(const Simulation& simulation) {
+    return simulate(simulation, true, nullptr, nullptr);
   }
 
   /// A harness for work that this one's recording and budget leave out.
@@ -75,7 +80,8 @@ class Harness {
   double seconds_simulating() const { return seconds_; }
 
  private:
-  Statistics simulate(const Simulation& simulation, Timeline* timeline, RequestLog* requests);
+  Statistics simulate(const Simulation& simulation, bool skips, Timeline* timeline,
+                      RequestLog* requests);
 
   Options options_;
   EventBudget budget_;

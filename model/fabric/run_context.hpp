@@ -30,9 +30,20 @@ class RunContext {
   /// Whether the chip may skip a segment of its job that repeats one which it has simulated. It
   /// then lets that segment's time pass in one wait, and adds to `totals` and `skipped`.
   bool may_skip = false;
+  /// Whether it may take a segment from an earlier simulation, where that is exact.
+  bool may_remember = false;
+  /// The shortest segment that takes the same time whenever it comes, as a DRAM's refreshes then
+  /// average out.
+  sc_core::sc_time shortest_repeat;
   Totals totals;
   Cycles skipped;
-  TrafficLog traffic;  ///< A chip that skips adds to it too.
+  /// Skipped cycles that have yet to pass on the kernel's clock, as the chip has not been idle
+  /// since.
+  Cycles owed;
+  TrafficLog traffic;  ///< Over `job_time()`. A chip that skips adds to it too.
+
+  /// How far the job has come.
+  sc_core::sc_time job_time() const { return time_now() + clock.span(owed); }
 
   Probe probe(const std::string& track) const { return {timeline_, track, clock}; }
 

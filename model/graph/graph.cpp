@@ -1,5 +1,6 @@
 #include "graph/graph.hpp"
 
+#include <atomic>
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "core/limits.hpp"
@@ -49,7 +50,13 @@ void check_tensor(const TensorType& type, bool may_be_empty) {
   }
 }
 
+void Graph::revise() {
+  static std::atomic<uint64_t> revisions = 0;
+  revision_ = ++revisions;
+}
+
 TensorId Graph::add_tensor(Tensor tensor) {
+  revise();
   tensors_.push_back(std::move(tensor));
   return count_of(tensors_) - 1;
 }
@@ -119,7 +126,7 @@ void Graph::set_kernel(NodeId id, const KernelPointer& kernel) {
     fail("its output {} is {}, which the kernel's 'outputs' do not give; leave them out", i + 1,
          to_text(shape(node.outputs[i])));
   }
-  nodes_[id] = std::move(node);
+  changed_node(id) = std::move(node);
 }
 
 NodeId Graph::add_node(Node node, int64_t output_count) {
@@ -148,6 +155,7 @@ NodeId Graph::add_node(Node node, int64_t output_count) {
     if (consumers.empty() || consumers.back() != id) consumers.push_back(id);
   }
   nodes_.push_back(std::move(node));
+  revise();
   return id;
 }
 
@@ -160,13 +168,13 @@ TensorId Graph::add(std::string name, std::string_view type, std::vector<TensorI
 
 void Graph::add_output(std::string name, TensorId tensor) {
   check_tensor(tensors_[tensor].type, false);
-  tensors_[tensor].is_output = true;
+  changed_tensor(tensor).is_output = true;
   outputs_.push_back({std::move(name), tensor});
 }
 
 void Graph::set_outputs(const std::vector<GraphOutput>& outputs) {
   for (const GraphOutput& output : std::exchange(outputs_, {}))
-    tensors_[output.tensor].is_output = false;
+    changed_tensor(output.tensor).is_output = false;
   for (const GraphOutput& output : outputs) add_output(output.name, output.tensor);
 }
 

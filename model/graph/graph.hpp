@@ -118,26 +118,31 @@ class Graph {
   void add_output(std::string name, TensorId tensor);
   void set_outputs(const std::vector<GraphOutput>& outputs);
   /// Another node may have the name too, until a copy made by `keeping` leaves that one out.
-  void rename(NodeId node, std::string name) { nodes_[node].name = std::move(name); }
-  void set_precision(NodeId node, Precision precision) { nodes_[node].precision = precision; }
-  void set_bits(NodeId node, BitWidths bits) { nodes_[node].bits = bits; }
-  void set_group_size(NodeId node, int64_t size) { nodes_[node].group_size = size; }
-  void set_stored_bits(NodeId node, int64_t bits) { nodes_[node].stored_bits = bits; }
-  void set_coding(NodeId node, const WeightCoding& coding) { nodes_[node].coding = coding; }
-  void set_block(NodeId node, Block block) { nodes_[node].block = std::move(block); }
+  void rename(NodeId node, std::string name) { changed_node(node).name = std::move(name); }
+  void set_precision(NodeId node, Precision precision) { changed_node(node).precision = precision; }
+  void set_bits(NodeId node, BitWidths bits) { changed_node(node).bits = bits; }
+  void set_group_size(NodeId node, int64_t size) { changed_node(node).group_size = size; }
+  void set_stored_bits(NodeId node, int64_t bits) { changed_node(node).stored_bits = bits; }
+  void set_coding(NodeId node, const WeightCoding& coding) { changed_node(node).coding = coding; }
+  void set_block(NodeId node, Block block) { changed_node(node).block = std::move(block); }
   /// Only for an attribute that changes no shape.
   void set_attribute(NodeId node, Attribute value) {
-    nodes_[node].attributes.set(std::move(value));
+    changed_node(node).attributes.set(std::move(value));
   }
-  void mark_state(TensorId tensor) { tensors_[tensor].is_state = true; }
-  void mark_handed_on(TensorId tensor) { tensors_[tensor].is_handed_on = true; }
+  void mark_state(TensorId tensor) { changed_tensor(tensor).is_state = true; }
+  void mark_handed_on(TensorId tensor) { changed_tensor(tensor).is_handed_on = true; }
   /// Leaves the types of later tensors stale. A copy made by `keeping` infers them again.
-  void set_input_type(TensorId input, DataType data) { tensors_[input].type.data = data; }
+  void set_input_type(TensorId input, DataType data) { changed_tensor(input).type.data = data; }
   /// Replaces a node's cost. Refuses a kernel that would change its outputs.
   void set_kernel(NodeId id, const KernelPointer& kernel);
-  void forget_values(TensorId constant) { tensors_[constant].values = {}; }
-  void state_frames(int64_t frames) { stated_frames_ = frames; }
+  void forget_values(TensorId constant) { changed_tensor(constant).values = {}; }
+  void state_frames(int64_t frames) {
+    stated_frames_ = frames;
+    revise();
+  }
 
+  /// Graphs with the same revision are equal: one is an unchanged copy of the other.
+  uint64_t revision() const { return revision_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Tensor>& tensors() const { return tensors_; }
   const std::vector<TensorId>& inputs() const { return inputs_; }
@@ -172,6 +177,16 @@ class Graph {
   Graph part(const std::vector<NodeId>& nodes, const std::vector<GraphOutput>& outputs) const;
 
  private:
+  /// Every change calls it.
+  void revise();
+  Node& changed_node(NodeId id) {
+    revise();
+    return nodes_[id];
+  }
+  Tensor& changed_tensor(TensorId id) {
+    revise();
+    return tensors_[id];
+  }
   TensorId add_tensor(Tensor tensor);
   std::string unique_name(std::string name);
 
@@ -181,6 +196,7 @@ class Graph {
   std::vector<GraphOutput> outputs_;
   std::optional<int64_t> stated_frames_;
   std::unordered_map<std::string, int64_t> uses_of_name_;
+  uint64_t revision_ = 0;
 };
 
 /// Refuses negative sizes and a rank or size past the limits. Only a constant may be empty.

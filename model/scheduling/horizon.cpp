@@ -143,26 +143,26 @@ class HorizonChooser {
   void choose(Harness& harness) {
     if (scenario_.horizon) {
       take_a_horizon_of(*scenario_.horizon);
-      compiled_.skips_jobs = cost_.skipping_blocks(*scenario_.horizon) > real(limits::kEvents);
+      compiled_.must_skip_jobs = cost_.skipping_blocks(*scenario_.horizon) > real(limits::kEvents);
     } else if (is_quick(period_, 1)) {
       take_whole_periods();
     } else if (scenario_.jobs_within(period_) <= kMostScheduledJobs &&
                cost_.skipping_jobs(period_) <= kMostScheduledEvents) {
-      compiled_.skips_jobs = true;
+      compiled_.must_skip_jobs = true;
       take_whole_periods();
     } else {
       take_a_part_of_the_period();
     }
-    compiled_.skips_blocks = scenario_.skips_ahead && harness.may_skip();
-    compiled_.skips_jobs = compiled_.skips_jobs && compiled_.skips_blocks;
+    compiled_.may_skip = scenario_.skips_ahead && harness.may_skip();
+    compiled_.must_skip_jobs = compiled_.must_skip_jobs && compiled_.may_skip;
     const double seconds = compiled_.horizon.value_or(compiled_.round);
-    harness.budget().spend(compiled_.skips_blocks ? events_within(seconds) : cost_.in_full(seconds),
+    harness.budget().spend(compiled_.may_skip ? events_within(seconds) : cost_.in_full(seconds),
                            "use a shorter horizon, lower counts or smaller workloads");
   }
 
  private:
   double events_within(double seconds) const {
-    return compiled_.skips_jobs ? cost_.skipping_jobs(seconds) : cost_.skipping_blocks(seconds);
+    return compiled_.must_skip_jobs ? cost_.skipping_jobs(seconds) : cost_.skipping_blocks(seconds);
   }
 
   bool is_quick(double seconds, double share) const {

@@ -163,11 +163,7 @@ void CompiledScenario::Network::finish(const Workload& workload, std::vector<Blo
     for (const Block& block : step.blocks)
       first_token += step.phase < RequestPhase::decode ? step.times * block.times : 0;
   }
-  // One refresh more or less then changes a job's time by 0.2% at most.
-  constexpr double least_refreshes = 500;
-  const std::shared_ptr<const DramDevice>& device = chip.ddr.device;
-  is_steady =
-      !device || seconds(alone, chip.clock) >= least_refreshes * real(device->rfc) * device->period;
+  is_steady = !chip.ddr.device || seconds(alone, chip.clock) >= chip.ddr.device->steady_seconds();
 }
 
 const CompiledScenario::Part& CompiledScenario::Network::part_at(int64_t position) const {

@@ -92,9 +92,10 @@ struct CompiledScenario {
   int64_t most_rounds = 1;
   /// If set, jobs arrive for this long, whatever the rounds within it show.
   std::optional<double> horizon = std::nullopt;
-  /// What is taken from its run alone, where nothing can disturb it.
-  bool skips_blocks = false;
-  bool skips_jobs = false;
+  /// Blocks and jobs that nothing can disturb are taken from their runs alone.
+  bool may_skip = false;
+  /// So are jobs that cross the end of a round, as the horizon is too long to do without.
+  bool must_skip_jobs = false;
   /// What an idle core takes before it can start a job. It sleeps only through a longer pause.
   Cycles waking = {};
   bool idle_cores_forget = false;  ///< A core that sleeps loses what its OCM holds.

@@ -47,11 +47,13 @@ void Scheduler::run_rounds() {
 /// Returns at `end` before it has looked at anything that happens then, so that the next round's
 /// first arrivals compete with the jobs that wait.
 void Scheduler::serve_until(Cycles end, double horizon) {
+  round_end_ = end;
   while (time_now() < clock_.span(end)) {
     serve(horizon);
     const Cycles next = std::min(queue_.next_arrival(horizon).value_or(end), end);
     wait(clock_.span(next) - time_now(), part_ended_);
   }
+  round_end_.reset();
 }
 
 void Scheduler::serve(double horizon) {
@@ -215,13 +217,17 @@ Bytes Scheduler::lost_weights_of(size_t job) const {
 void Scheduler::begin_part(size_t job) {
   ScheduledJob& record = schedule_.jobs[job];
   const CompiledScenario::Part& part = part_of(job);
-  if (is_undisturbed(job)) {
+  if (repeats_its_run_alone(job)) {
     skip_ = {job, time_now() + clock_.span(part.alone)};
     part_ended_.notify(clock_.span(part.alone));
     return;
   }
-  const ScheduledCores::Order given{part, working_cores(job), record.reached, lost_weights_of(job),
-                                    record.ready};
+  // Lost weights and saved tensors make it slower than alone.
+  const Cycles longest = part.alone * 2;
+  const ScheduledCores::Order given{
+      part,           working_cores(job),
+      record.reached, lost_weights_of(job),
+      record.ready,   is_undisturbed_for(job, longest) && ends_in_this_round(longest)};
   record.lost_weights += given.lost_weights * count_of(given.team);
   cores_.start(given, [this, job] {
     ended_.push_back(job);
@@ -231,22 +237,32 @@ void Scheduler::begin_part(size_t job) {
   if (seats_[given.team[0]].is_stopping) stop_cores(job);
 }
 
-/// Whether a part will find the chip idle, and have it to itself until it ends. It would then take
-/// exactly as long as when it ran alone, and can be skipped.
-bool Scheduler::is_undisturbed(size_t job) const {
-  const ScheduledJob& record = schedule_.jobs[job];
-  const CompiledScenario::Network& network = scenario_.network_of(record.stream);
+/// Whether a job has the chip to itself now, and keeps it for so many cycles.
+bool Scheduler::is_undisturbed_for(size_t job, Cycles cycles) const {
   const auto is_busy = [&](const Seat& seat) {
     return seat.is_stopping || seat.job.value_or(job) != job;
   };
-  const bool may_skip =
-      network.length > 1 ? scenario_.skips_blocks : scenario_.skips_jobs && network.is_steady;
-  if (!may_skip || Bookmark() < record.reached || any_of(seats_, is_busy) ||
-      !lost_weights_of(job).zero())
-    return false;
-  if (always_has_the_chip_[record.stream]) return true;
+  if (any_of(seats_, is_busy)) return false;
+  if (always_has_the_chip_[schedule_.jobs[job].stream]) return true;
   const std::optional<Cycles> next = queue_.next_arrival(last_horizon_);
-  return !next || *next > clock_.now() + part_of(job).alone;
+  return !next || *next > clock_.now() + cycles;
+}
+
+/// The end of a round looks at how far each job has come, which skipping would hide.
+bool Scheduler::ends_in_this_round(Cycles cycles) const {
+  return !round_end_ || clock_.now() + cycles < *round_end_;
+}
+
+/// Whether a part would take as long as when it ran alone, and so can be skipped.
+bool Scheduler::repeats_its_run_alone(size_t job) const {
+  const ScheduledJob& record = schedule_.jobs[job];
+  const CompiledScenario::Network& network = scenario_.network_of(record.stream);
+  const Cycles alone = part_of(job).alone;
+  const bool may_skip =
+      network.length > 1 ||
+      (network.is_steady && (scenario_.must_skip_jobs || ends_in_this_round(alone)));
+  return scenario_.may_skip && may_skip && !(Bookmark() < record.reached) &&
+         lost_weights_of(job).zero() && is_undisturbed_for(job, alone);
 }
 
 void Scheduler::end_skip() {

@@ -12,8 +12,9 @@ class ScheduledCores {
     const CompiledScenario::Part& part;
     std::vector<int64_t> team;  ///< Cores that have no other job, by rank.
     Bookmark from;
-    Bytes lost_weights;  ///< Resident weights that must be fetched again.
-    Cycles ready;        ///< When the job arrived.
+    Bytes lost_weights;           ///< Resident weights that must be fetched again.
+    Cycles ready;                 ///< When the job arrived.
+    bool is_undisturbed = false;  ///< It has the chip to itself to its end, and so may skip.
   };
   struct Progress {
     double steps = 0;  ///< In the unit of `Part::steps`, and like `ddr` since the run began.
@@ -90,7 +91,9 @@ class Scheduler {
   std::vector<int64_t> working_cores(size_t job) const;
   Bytes lost_weights_of(size_t job) const;
   void begin_part(size_t job);
-  bool is_undisturbed(size_t job) const;
+  bool is_undisturbed_for(size_t job, Cycles cycles) const;
+  bool ends_in_this_round(Cycles cycles) const;
+  bool repeats_its_run_alone(size_t job) const;
   void end_skip();
   void stop(size_t job);
   void stop_cores(size_t job);
@@ -107,7 +110,8 @@ class Scheduler {
   std::vector<Seat> seats_;
   std::vector<bool> always_has_the_chip_;  ///< Of each stream.
   double last_horizon_ = 0;                ///< No job arrives after it.
-  std::vector<size_t> ended_;              ///< Jobs whose running part has just ended.
+  std::optional<Cycles> round_end_;
+  std::vector<size_t> ended_;          ///< Jobs whose running part has just ended.
   std::vector<size_t> between_parts_;  ///< Jobs that have cores, and whose next part has not begun.
   sc_core::sc_event part_ended_;
   std::optional<Skip> skip_;

@@ -42,6 +42,9 @@ struct Finished {
   Steering steering = {};
   Result result = {};
   Explanation explanation = {};
+
+  /// The result, unless it was simulated in full, which reruns are not.
+  const Result* like_a_rerun() const { return harness.may_skip() ? &result : nullptr; }
 };
 
 void add_studies(Finished& run, const Arguments& arguments) {
@@ -49,7 +52,7 @@ void add_studies(Finished& run, const Arguments& arguments) {
   const Candidate& candidate = run.candidate;
   if (arguments.statistics) result.tables.push_back(result.statistics.table());
   if (arguments.sensitivity)
-    result.tables.push_back(sensitivity_of(candidate, workers_of(arguments)));
+    result.tables.push_back(sensitivity_of(candidate, workers_of(arguments), run.like_a_rerun()));
   if (!arguments.uncertainty) return;
   SweepRequest demands;
   if (!arguments.fps.empty()) demands.constraints = {{"fps>=" + arguments.fps, "--fps"}};
@@ -76,7 +79,8 @@ Renderers renderers_of(const std::shared_ptr<const Finished>& run, const Argumen
     const Table* const known = run->result.table("sensitivity");
     return to_html(run->result, known != nullptr
                                     ? *known
-                                    : sensitivity_of(run->candidate, workers_of(arguments)));
+                                    : sensitivity_of(run->candidate, workers_of(arguments),
+                                                     run->like_a_rerun()));
   };
   show.timeline = [=] { return to_trace_events(run->harness.timeline(), run->result); };
   show.dram_trace = [=] {

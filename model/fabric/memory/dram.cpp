@@ -21,6 +21,12 @@ Dram::Dram(const sc_core::sc_module_name& name, RunContext& context, DdrParamete
   for (const DramCount& count : kDramTimes) declare(count, Statistic::Unit::dram_clocks);
   for (const DramCount& count : kDramEvents) declare(count, Statistic::Unit::count);
   declare(kOthersBehind, Statistic::Unit::most_dram_clocks);
+  for (const Direction direction : {Direction::read, Direction::write})
+    include_in(context.totals, direction, lanes_[static_cast<size_t>(direction)].busy);
+  for (const DramCount& count : kDramTimes)
+    context.totals.include_with_memory(controller_.counts().*count.field);
+  for (const DramCount& count : kDramEvents)
+    context.totals.include_with_memory(controller_.counts().*count.field);
   SC_METHOD(schedule);
   sensitive << due_;
   dont_initialize();
@@ -36,6 +42,8 @@ void Dram::serve(const Request& request, const sc_core::sc_time& arrival) {
   access.for_each_run([&](Span run) {
     open.bursts += controller_.offer(run.address, run.size, writes, clock, number);
   });
+  // A difference of totals, so that rounding does not add up.
+  lane.busy += time_of_bursts(lane.bursts + open.bursts) - time_of_bursts(lane.bursts);
   lane.bursts += open.bursts;
   count(access);
   schedule();
@@ -64,12 +72,6 @@ void Dram::finish_answered(Lane& lane) {
     finish(open.request,
            std::max(lane.finished_at + clock_.of_seconds(parameters_.ddr_latency), time_now()));
   }
-}
-
-sc_core::sc_time Dram::busy(Direction direction) const {
-  return time_of(
-      ratio(lanes_[static_cast<size_t>(direction)].bursts * parameters_.device->burst_clocks,
-            parameters_.channels));
 }
 
 }  // namespace npusim

@@ -27,11 +27,17 @@ class Dram : public ExternalMemory {
     std::deque<Open> open = {};
     int64_t finished = 0;
     int64_t bursts = 0;
+    sc_core::sc_time busy = {};
     sc_core::sc_time finished_at = {};
   };
 
   void serve(const Request& request, const sc_core::sc_time& arrival) override;
-  sc_core::sc_time busy(Direction direction) const override;
+  sc_core::sc_time busy(Direction direction) const override {
+    return lanes_[static_cast<size_t>(direction)].busy;
+  }
+  sc_core::sc_time time_of_bursts(int64_t bursts) const {
+    return time_of(ratio(bursts * parameters_.device->burst_clocks, parameters_.channels));
+  }
   void schedule();
   void finish_answered(Lane& lane);
   sc_core::sc_time time_of(double clocks) const {

@@ -18,7 +18,8 @@ DramChannel::DramChannel(const DdrParameters& ddr, DramCounts& counts, Answer an
       counts_(counts),
       answer_(std::move(answer)),
       banks_(device_),
-      others_(ddr) {}
+      others_(ddr),
+      queues_{{{DramQueue(depth_)}, {DramQueue(depth_)}}} {}
 
 void DramChannel::offer(const BurstRun& run) {
   if (unanswered_ == 0) {
@@ -79,10 +80,11 @@ bool DramChannel::admit(int64_t horizon) {
 void DramChannel::enqueue(BurstRun& offer, int64_t bursts, int64_t from) {
   Queue& queue = queue_of(offer.writes);
   next_offer_at_ = std::max(from + bursts - 1, room_at(queue, bursts - 1)) + 1;
-  if (!queue.runs.empty() && continues(queue.runs.back(), offer)) {
-    queue.runs.back().count += bursts;
+  if (queue.runs.size() > 0 && continues(queue.runs.newest(), offer)) {
+    queue.runs.newest().count += bursts;
   } else {
-    queue.runs.push_back({offer.first, bursts, offer.writes, from, offer.request});
+    queue.runs.push({offer.first, from, offer.request, bursts, banks_.place_of(offer.first)},
+                    banks_);
   }
   queue.bursts += bursts;
   offer.first += bursts;
@@ -107,24 +109,28 @@ DramChannel::Pick DramChannel::pick() {
   if (drains != drains_writes_) mode_since_ = last_command_;
   drains_writes_ = drains;
 
-  const std::vector<BurstRun>& runs = queue_of(drains).runs;
+  DramQueue& runs = queue_of(drains).runs;
+  const int64_t soonest_hit = std::max(banks_.soonest(drains), mode_since_);
+  const int64_t soonest_miss = std::max(soonest_hit, banks_.soonest_miss());
   Pick best{0, {std::numeric_limits<int64_t>::max()}};
-  uint64_t considered = 0;
-  const auto consider = [&](size_t index) {
-    const uint64_t bank = uint64_t{1} << device_.bank_of(runs[index].first);
-    if ((considered & bank) != 0) return;
-    considered |= bank;
+  // The banks whose run is still to be looked at, and could go before the best so far.
+  uint64_t hits = runs.banks_with_hits();
+  uint64_t misses = runs.banks() & ~hits;
+  for (size_t i = 0; (hits | misses) != 0; ++i) {
+    const DramQueue::Run& run = runs[i];
+    const uint64_t bank = run.place.bank_bit();
+    if ((bank & (banks_.is_open(run.place) ? hits : misses)) == 0) continue;
     const DramBanks::Slot slot =
-        banks_.slot_for(runs[index].first, drains, std::max(runs[index].since, mode_since_));
-    if (slot.at < best.slot.at || (slot.at == best.slot.at && index < best.index))
-      best = {index, slot};
-  };
-  for (size_t i = 0; i < runs.size(); ++i) {
-    if (banks_.is_open(runs[i].first)) consider(i);
+        banks_.slot_for(run.place, drains, std::max(run.since, mode_since_));
+    if (slot.at < best.slot.at) best = {i, slot};
+    hits = best.slot.at > soonest_hit ? hits & ~bank : 0;
+    misses = best.slot.at > soonest_miss ? misses & ~bank : 0;
   }
-  for (size_t i = 0; i < runs.size() && (i < best.index || best.slot.at > banks_.bus_free()); ++i)
-    consider(i);
   return best;
+}
+
+void DramChannel::recount_hits(uint64_t banks) {
+  for (Queue& queue : queues_) queue.runs.recount_hits(banks, banks_);
 }
 
 /// Picks the next burst, after admitting offers and refreshing up to its time. Needs a queued
@@ -134,12 +140,13 @@ DramChannel::Pick DramChannel::decide() {
     if (admit(best.slot.at)) continue;
     if (best.slot.at < banks_.next_refresh()) return best;
     last_refresh_ = banks_.refresh(best.slot.at);
+    recount_hits(~uint64_t{0});
   }
 }
 
 /// Bursts that can leave before the scheduler might change between reads and writes.
-int64_t DramChannel::most_at_once(const BurstRun& run) {
-  if (run.writes)
+int64_t DramChannel::most_at_once() {
+  if (drains_writes_)
     return std::max<int64_t>(queues_[1].bursts - saturate(kLowMark * real(depth_)), 1);
   if (offers_.empty()) return depth_;
   return offers_.front().writes ? 1 : offers_.front().count;
@@ -159,7 +166,7 @@ void DramChannel::book_gap(const DramBanks::Slot& slot) {
 
 /// Where the queue holds only the start of a long read, each burst that leaves makes room for the
 /// next of the same read. So up to `most` of them can be queued ahead of time, and leave together.
-void DramChannel::draw_in(const BurstRun& run, int64_t most) {
+void DramChannel::draw_in(const DramQueue::Run& run, int64_t most) {
   if (offers_.empty() || others_offer_.count > 0 || !continues(run, offers_.front())) return;
   const int64_t more = std::min(std::min(most, left_in_stripe(run.first)) - run.count,
                                 (others_.due() - next_offer_at_) / pace_);
@@ -167,32 +174,38 @@ void DramChannel::draw_in(const BurstRun& run, int64_t most) {
 }
 
 void DramChannel::serve(const Pick& pick) {
-  Queue& queue = queue_of(drains_writes_);
-  BurstRun& run = queue.runs[pick.index];
+  const bool writes = drains_writes_;
+  Queue& queue = queue_of(writes);
+  DramQueue::Run& run = queue.runs[pick.index];
   const bool is_chips = run.request != BurstRun::kOthers;
 
   const bool is_alone = queue.runs.size() == 1;
-  int64_t most = most_at_once(run);
+  int64_t most = most_at_once();
   // Where a run leaves gaps on the bus, the next fills them as soon as that is queued.
   if (pace_ > device_.ccd_s)
     most = is_alone ? std::clamp<int64_t>(left_in_stripe(run.first) - depth_, 1, most) : 1;
-  if (is_alone && !run.writes) draw_in(run, most);
+  if (is_alone && !writes) draw_in(run, most);
   most = std::min(most, run.count);
 
   int64_t served = 0;
   int64_t activates = 0;
+  uint64_t opened = 0;
+  queue.runs.leave(run, banks_);
   for (DramBanks::Slot slot = pick.slot;;) {
     book_gap(slot);
-    banks_.issue(run.first + served, run.writes, slot);
+    banks_.issue(run.place, writes, slot);
     activates += slot.is_hit() ? 0 : 1;
+    opened |= slot.is_hit() ? 0 : run.place.bank_bit();
     last_command_ = slot.at;
     if (++served == most) break;
     // Once all its banks are open, a run goes on at a fixed pace. Only the last burst in each bank
     // affects that bank's state, so the bursts in between are counted without being issued.
     const int64_t passed =
-        std::min(most - served, (banks_.next_refresh() - 1 - last_command_) / pace_) -
-        device_.lanes();
-    const bool skips = served == device_.lanes() && passed > 0;
+        served != device_.lanes()
+            ? 0
+            : std::min(most - served, (banks_.next_refresh() - 1 - last_command_) / pace_) -
+                  device_.lanes();
+    const bool skips = passed > 0;
     if (skips) {
       served += passed;
       last_command_ += passed * pace_;
@@ -200,7 +213,8 @@ void DramChannel::serve(const Pick& pick) {
       if (last_command_ >= waiting_since_)
         counts_.groups += real(passed * (pace_ - device_.burst_clocks));
     }
-    slot = banks_.slot_for(run.first + served, run.writes, std::max(run.since, mode_since_));
+    run.place = banks_.place_of(run.first + served);
+    slot = banks_.slot_for(run.place, writes, std::max(run.since, mode_since_));
     if (skips) slot = {last_command_ + pace_, &DramCounts::groups};
     if (slot.at > last_command_ + pace_ || slot.at >= banks_.next_refresh()) break;
   }
@@ -212,7 +226,7 @@ void DramChannel::serve(const Pick& pick) {
     counts_.others +=
         real(std::clamp<int64_t>(booked_until_ - waiting_since_, 0, served * device_.burst_clocks));
   }
-  if (is_chips && !run.writes) {
+  if (is_chips && !writes) {
     unanswered_ -= served;
     answer_(run.request, served, last_command_ + device_.cl + device_.burst_clocks);
   }
@@ -221,10 +235,16 @@ void DramChannel::serve(const Pick& pick) {
   queue.left_at = last_command_;
   run.first += served;
   run.count -= served;
-  if (run.count == 0) queue.runs.erase(queue.runs.begin() + static_cast<int64_t>(pick.index));
+  if (run.count == 0) {
+    queue.runs.erase(pick.index);
+  } else {
+    run.place = banks_.place_of(run.first);
+    queue.runs.enter(run, banks_);
+  }
+  if (opened != 0) recount_hits(opened);
 }
 
-std::optional<int64_t> DramChannel::advance(int64_t now) {
+[[gnu::flatten]] std::optional<int64_t> DramChannel::advance(int64_t now) {
   while (unanswered_ > 0) {
     admit(banks_.bus_free());
     if (offers_.empty() && banks_.bus_free() > now) break;

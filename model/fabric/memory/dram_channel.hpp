@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "fabric/memory/dram_banks.hpp"
+#include "fabric/memory/dram_queue.hpp"
 #include "fabric/memory/other_masters.hpp"
 
 namespace npusim {
@@ -31,7 +31,7 @@ class DramChannel {
 
  private:
   struct Queue {
-    std::vector<BurstRun> runs;  ///< Oldest first, each within a stripe.
+    DramQueue runs;
     int64_t bursts = 0;
     /// The last bursts to leave: how many, and when the last of them did.
     int64_t left = 0;
@@ -48,7 +48,7 @@ class DramChannel {
   int64_t left_in_stripe(int64_t burst) const {
     return device_.stripe_bursts() - (burst & (device_.stripe_bursts() - 1));
   }
-  bool continues(const BurstRun& run, const BurstRun& offer) const {
+  bool continues(const DramQueue::Run& run, const BurstRun& offer) const {
     return !offer.goes_singly && run.request == offer.request &&
            run.first + run.count == offer.first && run.count < left_in_stripe(run.first);
   }
@@ -57,9 +57,10 @@ class DramChannel {
   void enqueue(BurstRun& offer, int64_t bursts, int64_t from);
   Pick pick();
   Pick decide();
-  int64_t most_at_once(const BurstRun& run);
-  void draw_in(const BurstRun& run, int64_t most);
+  int64_t most_at_once();
+  void draw_in(const DramQueue::Run& run, int64_t most);
   void serve(const Pick& pick);
+  void recount_hits(uint64_t banks);
   void book_gap(const DramBanks::Slot& slot);
 
   const DramDevice& device_;

@@ -19,7 +19,7 @@ class DramController {
   std::optional<int64_t> advance(int64_t now);
   int64_t drain();
 
-  const DramCounts& counts() const { return counts_; }
+  DramCounts& counts() { return counts_; }
 
  private:
   const DdrParameters& ddr_;

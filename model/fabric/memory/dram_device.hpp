@@ -74,6 +74,9 @@ struct DramDevice : DramTimings {
   int64_t page_bytes() const { return column.values * burst_bytes; }
   double peak_rate() const { return real(burst_bytes) / (real(burst_clocks) * period); }
 
+  /// The seconds of work that one refresh more or less changes by 0.2% at most.
+  double steady_seconds() const { return 500 * real(rfc) * period; }
+
   /// The banks that neighbouring bursts take turns in.
   int64_t lanes() const { return int64_t{1} << column.shift; }
   /// A stripe is the neighbouring bursts that lie in one row of each of the `lanes()` banks.

@@ -5,10 +5,7 @@ namespace npusim {
 
 ExternalMemory::ExternalMemory(const sc_core::sc_module_name& name, RunContext& context,
                                int64_t depth)
-    : MemoryTarget(name, depth),
-      clock_(context.clock),
-      log_(context.requests),
-      traffic_(context.traffic) {
+    : MemoryTarget(name, depth), clock_(context.clock), log_(context.requests), context_(context) {
   using Unit = Statistic::Unit;
   context.declare(*this, "read_bytes", Unit::bytes, "Read by the chip",
                   [this] { return moved_[static_cast<size_t>(Direction::read)]; });
@@ -29,8 +26,10 @@ void ExternalMemory::log_in_bursts_of(int64_t bytes, double period) {
 void ExternalMemory::log_transfer(const Access& access, const sc_core::sc_time& start,
                                   const sc_core::sc_time& end) {
   const double bytes = access.size.real();
-  traffic_.add(start, end,
-               access.direction == Direction::read ? Amounts{bytes, 0} : Amounts{0, bytes});
+  const sc_core::sc_time owed =
+      context_.owed.zero() ? sc_core::sc_time() : clock_.span(context_.owed);
+  context_.traffic.add(start + owed, end + owed,
+                       access.direction == Direction::read ? Amounts{bytes, 0} : Amounts{0, bytes});
 }
 
 void ExternalMemory::count(const Access& access) {

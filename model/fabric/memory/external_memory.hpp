@@ -32,7 +32,7 @@ class ExternalMemory : public MemoryTarget {
 
  private:
   RequestLog* log_;
-  TrafficLog& traffic_;
+  RunContext& context_;
   std::array<Bytes, 2> moved_;
 };
 

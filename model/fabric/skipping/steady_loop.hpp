@@ -48,12 +48,13 @@ class SteadyLoop {
 
 /// Divides `total` in the proportions of `window`. If `window` is all zero, the first entry gets
 /// all.
-template <size_t count>
-std::array<Cycles, count> in_proportion(const std::array<Cycles, count>& window, Cycles total) {
+template <typename Shares>
+Shares in_proportion(const Shares& window, Cycles total) {
   const int64_t whole = std::accumulate(window.begin(), window.end(), Cycles()).count();
-  std::array<Cycles, count> shares{total};
+  Shares shares = window;
+  shares[0] = total;
   int64_t before = 0;
-  for (size_t i = 0; whole > 0 && i < count; ++i) {
+  for (size_t i = 0; whole > 0 && i < window.size(); ++i) {
     const int64_t after = before + window[i].count();
     shares[i] = Cycles(scaled(total.count(), after, whole) - scaled(total.count(), before, whole));
     before = after;

@@ -19,6 +19,7 @@ Totals::Counts Totals::Counts::since(const Counts& earlier) const {
     gain.memory[i].bytes -= earlier.memory[i].bytes;
     gain.memory[i].busy -= earlier.memory[i].busy;
   }
+  for (size_t i = 0; i < of_memory.size(); ++i) gain.of_memory[i] -= earlier.of_memory[i];
   for (size_t i = 0; i < others.size(); ++i) gain.others[i] -= earlier.others[i];
   return gain;
 }
@@ -28,13 +29,17 @@ Totals::Counts Totals::Counts::memory_repeated(int64_t times, Bytes read, Bytes 
     return Traffic{
         bytes, once.busy * (once.bytes.zero() ? real(times) : bytes.real() / once.bytes.real())};
   };
-  return {{moving(memory[0], read), moving(memory[1], written)}, {}};
+  Counts gain{{moving(memory[0], read), moving(memory[1], written)}, of_memory, {}};
+  const double factor = bytes().sum() > 0 ? gain.bytes().sum() / bytes().sum() : real(times);
+  for (double& count : gain.of_memory) count *= factor;
+  return gain;
 }
 
 Totals::Counts Totals::read() const {
   Counts counts;
   for (size_t i = 0; i < memory_.size(); ++i)
     counts.memory[i] = {*memory_[i].first, *memory_[i].second};
+  for (const double* total : of_memory_) counts.of_memory.push_back(*total);
   counts.others.reserve(others_.size());
   for (const auto& total : others_)
     counts.others.push_back(std::visit([](const auto* place) { return count_in(place); }, total));
@@ -46,8 +51,17 @@ void Totals::add(const Counts& gain) {
     *memory_[i].first += gain.memory[i].bytes;
     *memory_[i].second += gain.memory[i].busy;
   }
+  for (size_t i = 0; i < gain.of_memory.size(); ++i) *of_memory_[i] += gain.of_memory[i];
   for (size_t i = 0; i < gain.others.size(); ++i)
     std::visit([&](auto* place) { raise_by(place, gain.others[i]); }, others_[i]);
+}
+
+bool Totals::fits_within(const Counts& gain, const sc_core::sc_time& time) const {
+  for (size_t i = 0; i < gain.others.size(); ++i) {
+    if (std::holds_alternative<sc_core::sc_time*>(others_[i]) && gain.others[i] > count_in(&time))
+      return false;
+  }
+  return gain.memory[0].busy <= time && gain.memory[1].busy <= time;
 }
 
 }  // namespace npusim

@@ -21,12 +21,13 @@ class Totals {
       sc_core::sc_time busy;
     };
     std::array<Traffic, 2> memory;  ///< Behind the chip's socket, for each Direction.
+    std::vector<double> of_memory;  ///< What else it counts, such as a DRAM's row hits.
     std::vector<int64_t> others;
 
     Amounts bytes() const { return {memory[0].bytes.real(), memory[1].bytes.real()}; }
     Counts since(const Counts& earlier) const;
     /// The memory's counts for `times` repeats of this segment, which together move exactly `read`
-    /// and `written`. Busy times are scaled by the bytes.
+    /// and `written`. Its other counts are scaled by the bytes.
     Counts memory_repeated(int64_t times, Bytes read, Bytes written) const;
   };
 
@@ -36,12 +37,18 @@ class Totals {
   void include_memory(Direction direction, Bytes& bytes, sc_core::sc_time& busy) {
     memory_.at(static_cast<size_t>(direction)) = {&bytes, &busy};
   }
+  void include_with_memory(double& total) { of_memory_.push_back(&total); }
+  /// How many of `Counts::others` are included so far.
+  size_t size() const { return others_.size(); }
 
   Counts read() const;
   void add(const Counts& gain);
+  /// Whether no unit is busy for longer than `time` in a segment with this gain.
+  bool fits_within(const Counts& gain, const sc_core::sc_time& time) const;
 
  private:
   std::array<std::pair<Bytes*, sc_core::sc_time*>, 2> memory_{};
+  std::vector<double*> of_memory_;
   std::vector<std::variant<Bytes*, sc_core::sc_time*>> others_;
 };
 

@@ -40,6 +40,7 @@ class JobCompiler {
     if (forgets_between_frames(chip_)) options.kept_for = KeptFor::an_invocation;
     if (!forced_.empty()) options.forced = forced_.at(job.source_nodes[0]);
     Compiled compiled = compile(workload_, job, chip_, options);
+    if (compiled.trial && harness_.may_skip()) trials.emplace(&job, std::move(*compiled.trial));
     // A loop's later turns speak for the same operators.
     if (job.block.number >= kFirstTurn) return std::move(compiled.program);
     if (steering_.wants_dump) dump.add(compiled, job, workload_.graph);
@@ -51,6 +52,7 @@ class JobCompiler {
   }
 
   ProgramDump dump;
+  std::map<const Job*, Statistics> trials;  ///< Those that can stand for their jobs' runs.
 
  private:
   const Workload& workload_;
@@ -69,6 +71,7 @@ Result run_on(Parameters chip, const Config& config, const Workload& workload, H
   JobCompiler compiler(workload, chip, harness, steering);
   const auto compile_job = [&](const Job& job) { return compiler.program_for(job); };
   const auto simulate_job = [&](const Job& job, const Program& program) {
+    if (auto trial = compiler.trials.extract(&job)) return std::move(trial.mapped());
     harness.name_steps(region_names(program, job.workload.graph));
     return harness.simulate(simulation_of(chip, program));
   };

@@ -308,4 +308,18 @@ Config with_derived_values(const Config& config) {
   return keys.resolved();
 }
 
+CacheKey key_of_core(const Parameters& chip) {
+  KeyWriter writer;
+  writer.add_whole(static_cast<const KernelCosts&>(chip));
+  writer.add(chip.rows, chip.cols, chip.macs_per_pe, chip.lrm.count(), chip.reserved_lrm.count(),
+             chip.border, chip.drain_cycles, chip.requantize_cycles, chip.nonlinear_cycles,
+             chip.divide_cycles, chip.gather_cycles, chip.hop_cycles, chip.int16_cycles,
+             chip.fp16_cycles, chip.launch_cycles, chip.loop_cycles, chip.port_width,
+             chip.port_word, chip.port_latency, chip.index_cycles, chip.broadcast_width,
+             chip.ocm_banks, chip.bank_width, chip.ocm_queue, chip.command_queue, chip.precision,
+             chip.io_bits, chip.fusion, chip.decompresses);
+  writer.add_whole(chip.sparsity);
+  return writer.key();
+}
+
 }  // namespace npusim::gpnpu

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "config/config.hpp"
+#include "core/cache_key.hpp"
 #include "fabric/memory/ddr_parameters.hpp"
 #include "graph/weight_format.hpp"
 
@@ -119,6 +120,9 @@ struct Parameters : DdrParameters, KernelCosts {
   double broadcast_bytes_per_cycle() const { return broadcast_width * real(cols); }
   double link_bytes_per_cycle() const { return link_bandwidth / clock.real(); }
 };
+
+/// Of all that the work within a core depends on, but for the size of its OCM.
+CacheKey key_of_core(const Parameters& chip);
 
 const std::vector<Parameter>& declared_parameters();
 Sparsity sparsity_of_lanes(const Config& config);

@@ -113,14 +113,16 @@ class ScenarioCompiler {
       blocks.push_back(job.block);
       if (!loops_keep_weights) job.weights = {};
       JobRun<Program> run{std::move(job)};
+      std::optional<Statistics> trial;
       try {
         Compiled part = compile(stream.workload, run.job, own, {trials_on(harness_), time});
         network.kept = std::max(network.kept, part.chip->kept.size);
         run.program = std::move(part.program);
+        if (harness_.may_skip()) trial = std::move(part.trial);
       } catch (const CannotRun& refusal) {
         throw CannotRun(refusal.diagnostic().at(stream.place));
       }
-      JobSwitching did = add_part(std::move(run), own, network);
+      JobSwitching did = add_part(std::move(run), std::move(trial), own, network);
       all += did.all;
       courses[blocks.back().number] = std::move(did.course);
     }
@@ -132,10 +134,12 @@ class ScenarioCompiler {
     };
   }
 
-  JobSwitching add_part(JobRun<Program> run, Parameters own, CompiledScenario::Network& network) {
+  JobSwitching add_part(JobRun<Program> run, std::optional<Statistics> trial, Parameters own,
+                        CompiledScenario::Network& network) {
     const Program& program = run.program;
     own.cores = program.team_size();
-    const Statistics alone = harness_.simulate_aside(simulation_of(own, program));
+    const Statistics alone =
+        trial ? std::move(*trial) : harness_.simulate_aside(simulation_of(own, program));
     run.statistics = alone.repeated(run.job.block.times);
     CompiledScenario::Part part{programs.size(), names_.size(), program.end(), own.cores};
     for (int64_t rank = 0; rank < own.cores; ++rank) part.steps += program.of_rank(rank).steps();

@@ -10,7 +10,7 @@ Trials trials_on(Harness& harness) {
                                    "use a smaller batch or workload, or a larger array or OCM");
           },
           [&harness](const Parameters& chip, const Program& program) {
-            return harness.simulate_aside(simulation_of(chip, program)).number("cycles");
+            return harness.simulate_trial(simulation_of(chip, program));
           }};
 }
 

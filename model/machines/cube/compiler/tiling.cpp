@@ -240,9 +240,9 @@ void add_tensors(Kernel& kernel, const Gemm& gemm, const Footprint& maps, const 
 }
 
 /// The cache key of a tiling search: all that it depends on, except the chip.
-NumberKey question_of(const Gemm& gemm, const Footprint& left, const Footprint& right,
-                      const VectorSide& side, Bytes spare_l2) {
-  NumberKey key;
+CacheKey question_of(const Gemm& gemm, const Footprint& left, const Footprint& right,
+                     const VectorSide& side, Bytes spare_l2) {
+  KeyWriter key;
   key.add(gemm.groups, gemm.m, gemm.n, gemm.depth_bytes, gemm.pixel_bytes, gemm.transposed,
           gemm.packing.value_or(0), gemm.width, side.passes, side.instructions,
           side.serial_instructions,
@@ -251,7 +251,7 @@ NumberKey question_of(const Gemm& gemm, const Footprint& left, const Footprint& 
     key.add(footprint->bytes.count(), footprint->in_ddr.count());
   for (const WindowAxis& axis : gemm.window.axes)
     key.add(axis.input, axis.output, axis.stride, axis.extent());
-  return key;
+  return key.key();
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <limits>
 #include <map>
 
-#include "core/number_key.hpp"
+#include "core/cache_key.hpp"
 #include "graph/geometry.hpp"
 #include "machines/cube/compiler/op_graph.hpp"
 #include "machines/cube/program.hpp"
@@ -87,7 +87,7 @@ class CubeTiler {
 
  private:
   const Parameters& chip_;
-  std::map<NumberKey, std::optional<Kernel>> known_;
+  std::map<CacheKey, std::optional<Kernel>> known_;
 };
 
 }  // namespace npusim::cube

@@ -1,7 +1,7 @@
 // The task scheduler and the wiring.
 #include <map>
 
-#include "core/number_key.hpp"
+#include "core/cache_key.hpp"
 #include "fabric/chip_model.hpp"
 #include "machines/cube/hardware/core.hpp"
 #include "machines/cube/hardware/l2.hpp"
@@ -10,8 +10,8 @@ namespace npusim::cube {
 namespace {
 
 /// All that a kernel's time on flat DDR depends on.
-NumberKey work_of(const Kernel& kernel) {
-  NumberKey work;
+CacheKey work_of(const Kernel& kernel) {
+  KeyWriter work;
   const auto add_traffic = [&](const Traffic& traffic) {
     work.add(traffic.per_core.count(), traffic.ddr.count(), traffic.times, traffic.period);
   };
@@ -21,7 +21,7 @@ NumberKey work_of(const Kernel& kernel) {
   add_traffic(kernel.into_ub);
   add_traffic(kernel.out);
   for (const Traffic& operand : kernel.into_l1) add_traffic(operand);
-  return work;
+  return work.key();
 }
 
 /// Launches each kernel when all cores have finished the one before.
@@ -131,7 +131,7 @@ class Chip : public ChipModel {
     const auto [entry, is_new] = known_.try_emplace(work_of(kernel));
     KnownRun& known = entry->second;
     const sc_core::sc_time start = time_now();
-    if (is_new) {
+    if (is_new || known.time < context_.shortest_repeat) {
       const Totals::Counts before = context_.totals.read();
       const Activity activity = simulate(kernel);
       known = {start, time_now() - start, activity, context_.totals.read().since(before)};
@@ -162,7 +162,7 @@ class Chip : public ChipModel {
   Counter finished_;
   std::vector<std::unique_ptr<Core>> cores_;
   std::vector<Activity> steps_;
-  std::map<NumberKey, KnownRun> known_;
+  std::map<CacheKey, KnownRun> known_;
 };
 
 }  // namespace

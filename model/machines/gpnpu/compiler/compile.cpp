@@ -25,7 +25,8 @@ Compiled compile(const Workload& workload, const Job& job, const Parameters& chi
   verify(own, *found, chosen.program);
 
   log_mappings(chosen.plan, own.graph);
-  return {std::move(found), std::move(chosen.plan), std::move(chosen.program)};
+  return {std::move(found), std::move(chosen.plan), std::move(chosen.program),
+          std::move(chosen.trial)};
 }
 
 Program compile(const Workload& job, const Parameters& chip) {

@@ -20,6 +20,7 @@ struct Compiled {
   std::unique_ptr<const Parameters> chip;
   Plan plan;
   Program program;
+  std::optional<Statistics> trial;  ///< Of the program on this chip, if it has run already.
 };
 
 /// Compiles one of the workload's jobs. Refuses with CannotRun where a memory is too small, or

@@ -15,12 +15,12 @@ Movement movement_of(const Transfer& transfer, Direction direction, const Comman
                     share(transfer.bytes.count(), index, count),
                     transfer.edge_of(loops.is_leftover(command.step)),
                     transfer.lrm};
-  // A stream delivers each byte once, during the first sweep.
-  const int64_t first_sweep = ceil_div(count, transfer.sweeps);
+  const int64_t first_sweep = transfer.first_sweep_in(loops);
   if (transfer.stream != kNoStream && index < first_sweep) {
     movement.flow = &streams.flows[transfer.stream];
-    movement.begin = scaled(movement.flow->total(), index, first_sweep);
-    movement.end = scaled(movement.flow->total(), index + 1, first_sweep);
+    movement.begin = movement.flow->claimed;
+    movement.end = movement.flow->claimed +=
+        share(movement.flow->stream.bytes.count(), index, first_sweep);
   }
   return movement;
 }

@@ -26,9 +26,13 @@ Parameters with_cores_for(const Program& program, Parameters chip) {
 Chip::Chip(const sc_core::sc_module_name& name, RunContext& context, Parameters chip)
     : ChipModel(name), chip_(std::move(chip)) {
   if (chip_.splits_frames()) link_ = std::make_unique<Link>("link", context, chip_);
+  skipper_ = std::make_unique<LoopSkipper>(context, chip_, link_.get());
   for (int64_t number = 0; number < chip_.cores; ++number) {
-    cores_.push_back(std::make_unique<Core>(fmt::format("core{}", number).c_str(), context, chip_,
-                                            link_.get(), number));
+    const size_t first_total = context.totals.size();
+    Core& core = *cores_.emplace_back(std::make_unique<Core>(fmt::format("core{}", number).c_str(),
+                                                             context, chip_, link_.get(), number));
+    skipper_->add_core(core.streams, core.stalls, first_total);
+    core.sequencer.skipper(*skipper_);
   }
   for (const auto& core : cores_) {
     if (!link_) break;
@@ -117,13 +121,11 @@ const std::vector<Owned>& OneProgramChip::deciding_ledger() const {
 }
 
 Simulation simulation_of(const Parameters& chip, const Program& program) {
-  // Several cores share the DDR and the link, so only a lone core may skip ahead.
-  const bool is_alone = with_cores_for(program, chip).cores == 1;
   return {chip.clock, DdrParameters(chip),
           [&](RunContext& context) {
             return std::make_unique<OneProgramChip>("chip", context, chip, program);
           },
-          is_alone ? count_events(program, chip) : 0};
+          count_events(program, chip) * real(chip.batches_at_once())};
 }
 
 }  // namespace npusim::gpnpu

@@ -13,6 +13,7 @@ namespace npusim::gpnpu {
 
 class Core;
 class Link;
+class LoopSkipper;
 
 /// The cores behind one outward memory socket, with a link between their OCMs where they split
 /// frames. A subclass gives them their jobs.
@@ -38,6 +39,7 @@ class Chip : public ChipModel {
 
  private:
   std::unique_ptr<Link> link_;
+  std::unique_ptr<LoopSkipper> skipper_;
   std::vector<std::unique_ptr<Core>> cores_;
   std::unique_ptr<Arbiter> arbiter_;
 };

@@ -19,6 +19,8 @@ struct CoreJob {
   /// again.
   Bytes lost_weights;
   size_t first_name = 0;  ///< The index of its first region's name in the timeline.
+  /// No other job starts on the chip before it ends, but for those that start with it.
+  bool is_undisturbed = true;
 };
 
 /// One step of a region, for one unit.

@@ -7,7 +7,7 @@ Core::Core(const sc_core::sc_module_name& name, RunContext& context, const Param
     : sc_module(name),
       streams(context.watchdog),
       stalls(context.clock),
-      sequencer("sequencer", context, chip),
+      sequencer("sequencer", context, chip, number),
       loader("loader", context, chip, Direction::read),
       storer("storer", context, chip, Direction::write),
       broadcast("broadcast", context.watchdog),

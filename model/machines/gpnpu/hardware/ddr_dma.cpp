@@ -22,9 +22,9 @@ int64_t DdrDma::ready_bytes(Flow& flow) {
   const int64_t bytes = std::min(room, flow.burst);
   if (&flow != &streams->weights()) return bytes;
   const StreamTable::WeightPart& part = streams->weight_part();
-  if (part.sharers == 1) return std::min(bytes, part.end - flow.issued);
+  if (part.sharers == 1) return std::min(bytes, part.end - flow.asked());
   if (streams->job().rank > 0) return 0;
-  return std::min({bytes, part.end - flow.issued, team->room_for_weights()});
+  return std::min({bytes, part.end - flow.asked(), team->room_for_weights()});
 }
 
 Flow* DdrDma::choose(bool writes, Engine& engine) {
@@ -61,25 +61,25 @@ void DdrDma::schedule() {
 void DdrDma::launch(Flow& flow, Burst& burst) {
   const Stream& stream = flow.stream;
   const Span in_ddr{streams->job().ddr_base + stream.far.address, stream.far.size};
-  const Bytes position(flow.issued);
+  const Bytes position(flow.asked());
   const Bytes size(ready_bytes(flow));
-  const Bytes moved(stream.in_ddr_at(flow.issued));
+  const Bytes moved(stream.in_ddr_at(flow.asked()));
   const Bytes coded =
-      std::max(Bytes(stream.in_ddr_at(flow.issued + size.count())) - moved, Bytes(1));
+      std::max(Bytes(stream.in_ddr_at(flow.asked() + size.count())) - moved, Bytes(1));
   // A stream that goes over its tensor again wraps around, and never leaves its span.
   const Bytes offset = std::min(moved % in_ddr.size, in_ddr.size - std::min(coded, in_ddr.size));
   const bool is_shared = &flow == &streams->weights() && streams->weight_part().sharers > 1;
   burst = {&flow,
            {stream.writes ? Direction::write : Direction::read, in_ddr.address + offset, coded},
            {stream.writes ? Direction::read : Direction::write,
-            stream.buffer.address + position % stream.buffer.size, size},
+            stream.buffer.address + Bytes(flow.issued) % stream.buffer.size, size},
            is_shared ? std::optional(team->reserve_for_weights(size)) : std::nullopt};
   if (context_.follows_addresses && !stream.strides.is_straight()) {
     const Extent extent{in_ddr, stream.strides, position, size};
     burst.in_ddr.extents = std::make_shared<const std::vector<Extent>>(1, extent);
   }
   flow.issued += size.count();
-  moved_ += size;
+  streams->moved += size;
 
   (stream.writes ? ocm : ddr).request(stream.writes ? burst.in_ocm : burst.in_ddr, [this, &burst] {
     const bool writes = burst.flow->stream.writes;

@@ -18,9 +18,6 @@ class DdrDma : public sc_core::sc_module {
   SC_HAS_PROCESS(DdrDma);
   DdrDma(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip);
 
-  /// Read and written, so far.
-  Bytes moved() const { return moved_; }
-
  private:
   struct Burst {
     Flow* flow = nullptr;  ///< Null while the slot is free.
@@ -45,7 +42,6 @@ class DdrDma : public sc_core::sc_module {
   const RunContext& context_;
   const Parameters& chip_;
   std::array<Engine, 2> engines_;
-  Bytes moved_;
 };
 
 }  // namespace npusim::gpnpu

@@ -5,7 +5,8 @@
 
 namespace npusim::gpnpu {
 
-/// The state of a stream while it runs. Positions count bytes from its start.
+/// The state of a stream while it runs. Positions count bytes from its start, without those
+/// that were cut out with skipped steps.
 struct Flow {
   /// `changed` wakes the DMAs.
   Flow(const Stream& stream, Watchdog& watchdog, sc_core::sc_event& changed)
@@ -19,7 +20,10 @@ struct Flow {
         changed_(changed) {}
 
   int64_t capacity() const { return stream.buffer.size.count(); }
-  int64_t total() const { return stream.bytes.count(); }
+  int64_t total() const { return stream.bytes.count() - cut; }
+  /// Where in the whole stream the next request begins.
+  int64_t asked() const { return issued + cut; }
+  bool is_complete() const { return (stream.writes ? emptied : filled).value() == total(); }
 
   /// What has been filled, in whole strips.
   int64_t ready() const {
@@ -31,6 +35,7 @@ struct Flow {
   int64_t limit() const { return stream.writes ? emptied.value() + capacity() : ready(); }
   /// Waits until `limit()` reaches `position`.
   void wait_for(int64_t position) {
+    ++meetings;
     if (stream.exclusive) {
       granted = std::min(granted + capacity(), total());
       changed_.notify();
@@ -53,6 +58,16 @@ struct Flow {
     emptied.add(bytes);
     issued = bytes;
   }
+  /// Makes it shorter by bytes that the array's side will not ask for. If it is not complete, the
+  /// DMA must not have asked for them either.
+  void cut_out(int64_t bytes) {
+    if (is_complete()) {
+      issued -= bytes;
+      filled.add(-bytes);
+    }
+    cut += bytes;
+    granted = std::min(granted, total());
+  }
   /// Fetches no more, and waits for what is under way.
   void close() {
     granted = issued;
@@ -61,6 +76,9 @@ struct Flow {
 
   /// The array's side has finished with this many more bytes.
   void advance(int64_t bytes) {
+    const int64_t behind =
+        stream.writes ? ready() - emptied.value() : emptied.value() + capacity() - filled.value();
+    if (behind <= std::min(capacity() / 8, kCaughtUp)) ++meetings;
     (stream.writes ? filled : emptied).add(bytes);
     if (issued < total()) changed_.notify();
   }
@@ -68,11 +86,18 @@ struct Flow {
   const Stream& stream;
   Counter filled;
   Counter emptied;
-  int64_t granted;     ///< How far the DMA may fetch.
-  int64_t issued = 0;  ///< How far it has asked.
-  int64_t burst = 0;   ///< The size of the DDR DMA's requests, once it has worked that out.
+  int64_t granted;      ///< How far the DMA may fetch.
+  int64_t issued = 0;   ///< How far it has asked.
+  int64_t claimed = 0;  ///< How far the array's side has.
+  int64_t cut = 0;
+  /// How often one side has caught up with the other, so that the ring was full or empty.
+  int64_t meetings = 0;
+  int64_t burst = 0;  ///< The size of the DDR DMA's requests, once it has worked that out.
 
  private:
+  /// A DMA that keeps up is still behind by the bytes of one latency.
+  static constexpr int64_t kCaughtUp = 4 * kKiB;
+
   sc_core::sc_event& changed_;
 };
 

@@ -57,12 +57,21 @@ void Link::write_to_all(const Request& request, int64_t last_rank, const Access&
   }
 }
 
+sc_core::sc_time Link::time_for(Bytes bytes) const {
+  // One tick more, so that rounding never beats the bandwidth.
+  return clock_.of_seconds(bytes.real() / chip_.link_bandwidth) + sc_core::sc_time::from_value(1);
+}
+
+void Link::add_skipped(Bytes gathered, Bytes weights) {
+  gathered_ += gathered;
+  weights_ += weights;
+  bus_.busy() += time_for(gathered + weights);
+}
+
 void Link::cross(Bytes bytes, Bytes& counted, std::string_view label,
                  std::function<void()> arrived) {
   counted += bytes;
-  // One tick more, so that rounding never beats the bandwidth.
-  const sc_core::sc_time busy =
-      clock_.of_seconds(bytes.real() / chip_.link_bandwidth) + sc_core::sc_time::from_value(1);
+  const sc_core::sc_time busy = time_for(bytes);
   const sc_core::sc_time done = bus_.reserve(time_now(), busy);
   probe_.add(done - busy, done, label);
   crossing_.push(std::move(arrived), done + clock_.of_seconds(chip_.link_latency));

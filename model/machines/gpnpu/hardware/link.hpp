@@ -44,6 +44,9 @@ class Link : public MemoryTarget {
   Link(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip);
 
   End& end_at(int64_t core) { return *ends_[core]; }
+  sc_core::sc_time time_for(Bytes bytes) const;
+  /// Counts what skipped steps would have sent.
+  void add_skipped(Bytes gathered, Bytes weights);
 
  private:
   void serve(const Request& request, const sc_core::sc_time& arrival) override;

@@ -41,7 +41,8 @@ Access LinkDma::reserve_for_weights(Bytes size) {
   for (int64_t rank = 1; rank <= last_rank; ++rank) {
     StreamTable& sharer = peer(rank);
     const int64_t end = sharer.weight_part().end;
-    if ((sharer.weights().issued += size.count()) == end) sharer.changed.notify();
+    sharer.weights().issued += size.count();
+    if (sharer.weights().asked() == end) sharer.changed.notify();
   }
   return {Direction::write, map_.address_of(last_rank, in_ocm), size};
 }
@@ -77,7 +78,7 @@ void LinkDma::gather() {
 
 void LinkDma::launch(Flow& flow) {
   const Stream& stream = flow.stream;
-  Bytes offset(flow.issued);
+  Bytes offset(flow.asked());
   auto source = stream.sources.begin();
   for (; offset >= source->bytes; ++source) offset -= source->bytes;
   const Bytes size =

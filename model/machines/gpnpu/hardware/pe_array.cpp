@@ -122,14 +122,15 @@ void PeArray::broadcast(const Movement& movement, const IssueCycles* fed, double
 
 void PeArray::issue(const IssueCycles& cycles, double share) {
   sc_time until;
+  IssueCycles& ahead = stalls->ahead;
   const auto book = [&](Owner owner, double wanted, double& carried) {
     const int64_t whole = wanted > 0 ? std::max<int64_t>(ceil_to_int(wanted - carried), 0) : 0;
     carried += real(whole) - wanted;
     until = stalls->issue(owner, Cycles(whole));
   };
-  book(Owner::data_array, cycles.data_array * share, carried_.data_array);
-  book(Owner::mac, cycles.mac * share, carried_.mac);
-  book(Owner::compute, cycles.compute * share, carried_.compute);
+  book(Owner::data_array, cycles.data_array * share, ahead.data_array);
+  book(Owner::mac, cycles.mac * share, ahead.mac);
+  book(Owner::compute, cycles.compute * share, ahead.compute);
   if (probe_.is_on())
     probe_.add(time_now(), time_now() + until, cycles.mac > 0 ? "multiply" : "compute");
   wait(until);

@@ -51,7 +51,6 @@ class PeArray : public sc_core::sc_module {
   std::vector<Movement> broadcasts_;  ///< Of the running stage: its operands, then its weights.
   int64_t weights_position_ = 0;
   int64_t pass_position_ = 0;
-  IssueCycles carried_;  ///< Fractions of a cycle that were issued ahead.
 };
 
 }  // namespace npusim::gpnpu

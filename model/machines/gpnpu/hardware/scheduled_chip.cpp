@@ -38,15 +38,15 @@ class ScheduledChip : public Chip, private ScheduledCores {
  private:
   void start(const Order& order, const std::function<void()>& on_end) override {
     submit({&programs_[order.part.program], order.team, 0, ddr_stride_ * order.team[0], order.from,
-            order.lost_weights, order.part.first_name},
+            order.lost_weights, order.part.first_name, order.is_undisturbed},
            on_end);
   }
   Bookmark next_stop(int64_t number) const override { return core(number).sequencer.next_stop(); }
   void stop_at(int64_t number, Bookmark place) override { core(number).sequencer.stop_at(place); }
   Progress progress_of(int64_t number) const override {
     const Sequencer::Outcome& outcome = core(number).sequencer.outcome();
-    return {real(core(number).array.executed.value()), core(number).ddr_dma.moved(),
-            outcome.reached, outcome.has_lost_weights_back};
+    return {real(core(number).array.executed.value()), core(number).streams.moved, outcome.reached,
+            outcome.has_lost_weights_back};
   }
 
   const std::vector<Program>& programs_;
@@ -59,10 +59,12 @@ class ScheduledChip : public Chip, private ScheduledCores {
 
 Simulation simulation_of(const Parameters& chip, const CompiledScenario& scenario,
                          const std::vector<Program>& programs, Schedule& schedule) {
-  return {chip.clock, DdrParameters(chip), [&](RunContext& context) {
+  return {chip.clock, DdrParameters(chip),
+          [&](RunContext& context) {
             return std::make_unique<ScheduledChip>("chip", context, chip, scenario, programs,
                                                    schedule);
-          }};
+          },
+          scenario.may_skip ? HUGE_VAL : 0};
 }
 
 }  // namespace npusim::gpnpu

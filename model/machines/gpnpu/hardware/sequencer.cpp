@@ -20,15 +20,18 @@ int64_t weights_before(const Program& program, Bookmark place) {
 }  // namespace
 
 Sequencer::Sequencer(const sc_core::sc_module_name& name, RunContext& context,
-                     const Parameters& chip)
+                     const Parameters& chip, int64_t core)
     : sc_module(name),
       context_(context),
+      core_(core),
+      is_only_core_(chip.cores == 1),
       launch_(ceil_to_int(chip.launch_cycles)),
       ocm_(chip.ocm),
       probe_(context.probe(this->name())),
       submitted_("submitted jobs", context.watchdog) {
   context.declare(*this, "finished_at", Statistic::Unit::cycles,
                   "When this core ended its last job", [this] { return outcome_.at; });
+  if (is_only_core_) memo_.emplace(context, chip);
   SC_THREAD(serve);
 }
 
@@ -37,6 +40,7 @@ void Sequencer::submit(CoreJob job, std::function<void()> on_end) {
   on_end_ = std::move(on_end);
   at_ = job_.from;
   stop_ = job_.program->end();
+  skipper->begin_job(core_, job_.is_undisturbed);
   submitted_.add();
 }
 
@@ -45,8 +49,9 @@ void Sequencer::serve() {
     submitted_.wait_for(jobs);
     run_job();
     stalls->pause(Owner::idle);
-    outcome_.at = context_.clock.now();
+    outcome_.at = context_.clock.now() + context_.owed;
     outcome_.ledger = stalls->steps();
+    skipper->end_job(core_);
     std::exchange(on_end_, nullptr)();
   }
 }
@@ -81,7 +86,9 @@ void Sequencer::begin_job() {
   const bool needs_earlier_weights = program.weights_stay && at_.repeat + 1 < program.repeats;
   streams->begin_job(job_, needs_earlier_weights ? 0 : weights_end_);
   // What is fetched ahead during a region depends on how far later weights are compressed.
-  if (context_.may_skip && program.weights.compressed.empty())
+  skip_cache_.reset();
+  if (context_.may_skip && is_only_core_ && job_.is_undisturbed &&
+      program.weights.compressed.empty())
     skip_cache_.emplace(context_, program, first_steps_, *streams[0], *stalls[0]);
   if (at_.region == 0) return;
   move_carried_tensors(Direction::read, at_.region);
@@ -125,45 +132,70 @@ void Sequencer::run_region(size_t index, bool keeps_weights) {
   const Region& region = job_.program->regions[index];
   if (region.waits) wait_for_team();
   const sc_core::sc_time start = time_now();
-  const int64_t first_weight = weights_end_;
+  const int64_t first_weight = weights_end_ - streams->weights().cut;
   weights_end_ += region.fetched_weights().count();
   streams->running_region = index;
   streams->open(region.streams, weights_end_);
   wait(stalls->launch(first_steps_[index], region, region.is_idle() ? Cycles() : launch_));
-  dispatch(region, first_weight, keeps_weights);
-  drain();
+  int64_t skipped = region.loops.steps();
+  const auto simulate = [&] {
+    skipped = run_steps(index, first_weight, keeps_weights);
+    drain();
+  };
+  memo_ ? memo_->run(region, first_weight, first_steps_[index], *streams[0], *stalls[0], simulate)
+        : simulate();
+  steps_ += skipped;
+  executed->add(skipped);
   if (!region.is_idle()) probe_.step_since(start, job_.first_name + index);
   if (region.signals) signal();
 }
 
-void Sequencer::dispatch(const Region& region, int64_t first_weight, bool keeps_weights) {
-  const Loops& loops = region.loops;
-  for (int64_t step = 0; step < loops.steps(); ++step, ++steps_) {
-    const auto happens = [&](const Transfer& transfer) {
-      return loops.happens(transfer.cadence, step);
-    };
-    const bool stores = any_of(region.stores, happens);
-    const Command plain{&region, step, steps_};
-    // A buffer is free again once the step that last used it is done with it.
-    if (any_of(region.loads, happens)) {
-      Command load = plain;
-      load.needs_executed = steps_ + 1 - region.buffering.loads;
-      to_loader.write(load);
-      ++loads_;
+/// Gives the number of steps that were skipped.
+int64_t Sequencer::run_steps(size_t index, int64_t first_weight, bool keeps_weights) {
+  const Region& region = job_.program->regions[index];
+  const int64_t turn = skipper->begin_region(core_, index, first_steps_[index]);
+  int64_t skipped = 0;
+  for (int64_t step = 0; step < region.loops.steps(); ++step) {
+    if (turn > 0) {
+      // Commands further ahead would only wait in the queues, and could no longer be skipped.
+      executed->wait_for(steps_ - region.buffering.loads);
+      const int64_t jump = step % turn == 0 ? turn * skipper->begin_turn(core_) : 0;
+      step += jump;
+      skipped += jump;
     }
-    Command execute = plain;
-    execute.needs_loads = loads_;
-    execute.needs_stores = stores ? stores_ + 1 - region.buffering.stores : 0;
-    execute.first_weight = first_weight;
-    execute.keeps_weights = keeps_weights;
-    to_array.write(execute);
-    if (stores) {
-      Command store = plain;
-      store.needs_executed = steps_ + 1;
-      to_storer.write(store);
-      ++stores_;
-    }
+    dispatch(region, step, first_weight, keeps_weights);
   }
+  skipper->end_region(core_);
+  return skipped;
+}
+
+void Sequencer::dispatch(const Region& region, int64_t step, int64_t first_weight,
+                         bool keeps_weights) {
+  const auto happens = [&](const Transfer& transfer) {
+    return region.loops.happens(transfer.cadence, step);
+  };
+  const bool stores = any_of(region.stores, happens);
+  const Command plain{&region, step, steps_};
+  // A buffer is free again once the step that last used it is done with it.
+  if (any_of(region.loads, happens)) {
+    Command load = plain;
+    load.needs_executed = steps_ + 1 - region.buffering.loads;
+    to_loader.write(load);
+    ++loads_;
+  }
+  Command execute = plain;
+  execute.needs_loads = loads_;
+  execute.needs_stores = stores ? stores_ + 1 - region.buffering.stores : 0;
+  execute.first_weight = first_weight;
+  execute.keeps_weights = keeps_weights;
+  to_array.write(execute);
+  if (stores) {
+    Command store = plain;
+    store.needs_executed = steps_ + 1;
+    to_storer.write(store);
+    ++stores_;
+  }
+  ++steps_;
 }
 
 void Sequencer::drain() {
@@ -206,7 +238,9 @@ void Sequencer::wait_for_team() {
   if (!std::exchange(has_signalled_, false)) return;
   const sc_core::sc_time start = time_now();
   stalls->pause(Owner::imbalance);
+  skipper->set_waiting(core_, true);
   team->wait_for_signals();
+  skipper->set_waiting(core_, false);
   probe_.since(start, "(barrier)");
 }
 

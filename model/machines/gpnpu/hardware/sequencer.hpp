@@ -1,6 +1,8 @@
 #pragma once
 
 #include "machines/gpnpu/hardware/link_dma.hpp"
+#include "machines/gpnpu/hardware/loop_skipper.hpp"
+#include "machines/gpnpu/hardware/region_memo.hpp"
 #include "machines/gpnpu/hardware/skip_cache.hpp"
 #include "machines/gpnpu/hardware/stall_tracker.hpp"
 
@@ -27,9 +29,11 @@ class Sequencer : public sc_core::sc_module {
   sc_core::sc_port<StreamTable> streams{"streams"};
   sc_core::sc_port<StallTracker> stalls{"stalls"};
   sc_core::sc_port<Teamwork, 1, sc_core::SC_ZERO_OR_MORE_BOUND> team{"team"};
+  sc_core::sc_port<LoopSkipper> skipper{"skipper"};
 
   SC_HAS_PROCESS(Sequencer);
-  Sequencer(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip);
+  Sequencer(const sc_core::sc_module_name& name, RunContext& context, const Parameters& chip,
+            int64_t core);
 
   /// Starts a job. The sequencer must have no other, and `on_end` must not wait.
   void submit(CoreJob job, std::function<void()> on_end);
@@ -49,13 +53,16 @@ class Sequencer : public sc_core::sc_module {
   void pass_over(const Region& region);
   void run_branch(size_t first, size_t end);
   void run_region(size_t index, bool keeps_weights);
-  void dispatch(const Region& region, int64_t first_weight, bool keeps_weights);
+  int64_t run_steps(size_t index, int64_t first_weight, bool keeps_weights);
+  void dispatch(const Region& region, int64_t step, int64_t first_weight, bool keeps_weights);
   void drain();
   void move_carried_tensors(Direction direction, size_t region);
   void signal();
   void wait_for_team();
 
   RunContext& context_;
+  int64_t core_;
+  bool is_only_core_;
   Cycles launch_;
   Bytes ocm_;
   Probe probe_;
@@ -72,6 +79,7 @@ class Sequencer : public sc_core::sc_module {
   int64_t steps_ = 0;
   int64_t stores_ = 0;
   std::optional<SkipCache> skip_cache_;
+  std::optional<RegionMemo> memo_;
 };
 
 }  // namespace npusim::gpnpu

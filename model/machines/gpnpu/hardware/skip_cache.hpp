@@ -48,6 +48,7 @@ class SkipCache {
   const std::vector<size_t>& first_steps_;
   Flow& weights_;
   std::vector<Bytes>& ddr_bytes_;
+  Bytes& moved_;
   StallTracker& stalls_;
   std::vector<size_t> kinds_;  ///< Regions that do the same work have the same number.
   std::map<size_t, std::vector<Segment>> by_first_kind_;

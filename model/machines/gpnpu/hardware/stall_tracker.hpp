@@ -21,6 +21,9 @@ class StallTracker : public sc_core::sc_interface {
   sc_core::sc_time launch(size_t first_step, const Region& region, Cycles cycles) {
     ledger_.grow_to(first_step + steps_of(region));
     first_step_ = first_step;
+    // Equal sums of instructions differ in their last digits, by the parts in which they came.
+    for (double* part : {&ahead.data_array, &ahead.mac, &ahead.compute})
+      *part = std::round(*part * 0x1p26) / 0x1p26 + 0.0;
     stages_.fill(0);
     awaited_ = Unit::loader;
     pause_ = region.is_idle() ? std::optional(Owner::imbalance) : std::nullopt;
@@ -44,6 +47,8 @@ class StallTracker : public sc_core::sc_interface {
     return until;
   }
   void grow_to(size_t steps) { ledger_.grow_to(steps); }
+  /// For those who skip, and so credit cycles.
+  CycleLedger<Owner, kOwners>& ledger() { return ledger_; }
 
   void waits_for(Unit unit) {
     awaited_ = unit;
@@ -70,6 +75,11 @@ class StallTracker : public sc_core::sc_interface {
 
   /// The ledger's steps up to now. Programs that ran one after another add to the same steps.
   const std::vector<Owned>& steps() { return ledger_.steps(); }
+  std::vector<Owned> steps(size_t first, size_t end) {
+    return {steps().data() + first, steps().data() + end};
+  }
+
+  IssueCycles ahead;  ///< Fractions of a cycle that were issued before their instructions.
 
  private:
   struct Stuck {

@@ -33,7 +33,7 @@ bool StreamTable::end_job() {
 const StreamTable::WeightPart& StreamTable::weight_part() {
   // A split program has no sliced branches, so its weights come region by region, in each repeat.
   const std::vector<Region>& regions = job_->program->regions;
-  while (part_.end <= weights_->issued && part_.end < weights_->total()) {
+  while (part_.end <= weights_->asked() && part_.end < weights_->stream.bytes.count()) {
     const Region& region = regions[(part_.number + 1) % count_of(regions)];
     part_ = {part_.number + 1, part_.end + region.fetched_weights().count(), region.weight_sharers};
   }

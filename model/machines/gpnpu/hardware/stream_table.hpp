@@ -34,7 +34,10 @@ class StreamTable : public sc_core::sc_interface {
   Flow& weights() { return *weights_; }
   /// Brings back the resident weights that another job overwrote.
   Flow& refill() { return *refill_; }
-  bool are_weights_ahead() const { return weights_->issued >= weights_needed_; }
+  /// Of the running region's weights, those that are yet to be asked for. Negative once the DMA
+  /// fetches for later regions.
+  int64_t urgent_weights() const { return weights_needed_ - weights_->asked(); }
+  bool are_weights_ahead() const { return urgent_weights() <= 0; }
   /// The part that the next request for weights falls in.
   const WeightPart& weight_part();
 
@@ -42,6 +45,7 @@ class StreamTable : public sc_core::sc_interface {
   sc_core::sc_event changed;
   size_t running_region = 0;
   std::vector<Bytes> ddr_bytes;  ///< Moved while each region ran.
+  Bytes moved;                   ///< To and from DDR, in all jobs so far, before any compression.
 
  private:
   Watchdog& watchdog_;

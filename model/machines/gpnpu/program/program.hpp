@@ -140,6 +140,10 @@ struct Transfer {
   Strides strides;    ///< Through a tensor in DDR.
 
   const EdgeTraffic& edge_of(bool leftover) const { return leftover ? leftover_edge : edge; }
+  /// The occurrences of its first sweep, over which its stream delivers each byte once.
+  int64_t first_sweep_in(const Loops& loops) const {
+    return ceil_div(loops.occurrences(cadence), sweeps);
+  }
 };
 
 /// One operator's instructions on one tile.

@@ -132,12 +132,17 @@ CycleCounts units_of(const Statistics& all, const std::vector<Run>& runs, const 
 }
 
 /// A detector's tail that runs as plain operators costs far more than the hand-written kernel.
-void warn_of_lost_decodes(Result& result, const Graph& graph) {
-  std::optional<Patterns> patterns;
+void warn_of_lost_decodes(Result& result, const std::vector<Run>& runs, const Graph& graph) {
+  std::vector<bool> is_hand_written(graph.nodes().size());
+  for (const Run& run : runs) {
+    for (const RegionLabel& label : run.program.labels) {
+      for (const NodeId id :
+           label.hand_written.empty() ? std::vector<NodeId>() : run.job.in_source(label.nodes))
+        is_hand_written[id] = true;
+    }
+  }
   for (const Node& node : graph.nodes()) {
-    if (!selects_among_maps(graph, node)) continue;
-    if (!patterns) patterns.emplace(graph);
-    if (patterns->containing(graph.id_of(node)) != nullptr) continue;
+    if (is_hand_written[graph.id_of(node)] || !selects_among_maps(graph, node)) continue;
     result.warnings.push_back(
         {"decode-not-recognized",
          quote(node.name) + " looks like a detector's decode, but the hand-written kernel does not "
@@ -182,7 +187,7 @@ Result report(const Workload& workload, const Config& config, const Parameters& 
     add_cores(result, chip);
     add_link(result, config);
   }
-  warn_of_lost_decodes(result, workload.graph);
+  warn_of_lost_decodes(result, runs, workload.graph);
   std::vector<NodeId> absorbed;
   for (const Run& run : runs) append(absorbed, run.job.in_source(run.program.absorbed_nodes));
   add_absorbed(result, workload.graph, absorbed);

@@ -19,6 +19,8 @@ constexpr double kPerhapsSeparate = 2;
 /// The two forms are compared with these parts of the OCM for weights and for tensors.
 constexpr int64_t kComparedWeightDivisor = 4;
 constexpr int64_t kComparedTensorDivisor = 2;
+/// A thread remembers at least so many lowered graphs, and at most twice as many.
+constexpr size_t kMostRememberedLowerings = 16;
 
 // Plans.
 
@@ -62,6 +64,8 @@ constexpr int kFruitlessChunkCounts = 2;
 constexpr int kFruitlessPassCounts = 3;
 /// The mapping cache is emptied when it holds more groups than this.
 constexpr size_t kMostCachedGroups = 8192;
+/// A thread remembers at least so many searches, of about 0.5 kB each, and at most twice as many.
+constexpr size_t kMostRememberedSearches = 16384;
 
 // What gets a place in the OCM.
 
@@ -95,6 +99,10 @@ constexpr int64_t kMostEventsOfATrial = limits::kEvents / 10;
 /// A split plan of more events meets only one-core rivals, whose estimates are within this factor.
 constexpr double kLongTrialEvents = 1e6;
 constexpr double kLongTrialRivals = 1.7;
+/// With more traffic on a DRAM device, plans first meet on a flat DDR. One that loses there is
+/// still tried on the device if the winner asks this many times as much of it.
+constexpr Bytes kLongTrialTraffic(32 * kMiB);
+constexpr double kAlikeDramWork = 1.02;
 
 // Forced mappings.
 

@@ -86,7 +86,8 @@ void analyze(const KernelGraph& graph, int64_t first, int64_t last, Group& group
   const Operand* const query =
       lead.form == Kernel::Form::attention ? lead.operands.data() : nullptr;
   // Backwards, as each window widens what must be computed before it.
-  std::vector<Halo> margins(last - first + 1);
+  thread_local std::vector<Halo> margins;  // Kept only so that the search need not allocate it.
+  margins.assign(last - first + 1, Halo());
   for (int64_t index = last; index >= first; --index) {
     const Halo margin = margins[index - first];
     group.margin.widen(margin);

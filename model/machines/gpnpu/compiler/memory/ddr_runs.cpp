@@ -39,13 +39,17 @@ Strides strides_of(const Piece& piece, const TileView& view, Bytes bytes) {
   return Strides::blocks(real(grid.width * pixel), across, tile_rows, pixel, overlap);
 }
 
+double slowdown_of(const Strides& strides, const Parameters& chip) {
+  if (!chip.device || strides.is_straight()) return 1;
+  // As one channel sees it.
+  const int64_t run = std::max(strides.run / chip.channels, std::min(strides.run, chip.interleave));
+  return chip.device->slowdown(run, std::max(scaled(strides.pitch, run, strides.run), run));
+}
+
 DdrWalk walk_of(const Transfer& transfer, Bytes room, const Parameters& chip) {
   const Strides& strides = transfer.strides;
   if (!chip.device || strides.is_straight()) return {strides};
-  // As one channel sees it.
-  const int64_t run = std::max(strides.run / chip.channels, std::min(strides.run, chip.interleave));
-  const double slowdown =
-      chip.device->slowdown(run, std::max(scaled(strides.pitch, run, strides.run), run));
+  const double slowdown = slowdown_of(strides, chip);
   constexpr double worth_avoiding = 1.1;
   const double strip = std::min(strides.strip_bytes(), transfer.bytes.real());
   if (slowdown > worth_avoiding && std::min(2 * strip, transfer.bytes.real()) <= room.real() &&

@@ -34,4 +34,7 @@ struct DdrWalk {
 /// whole strips, in one run each.
 DdrWalk walk_of(const Transfer& transfer, Bytes room, const Parameters& chip);
 
+/// A guess at how many times slower than one long stream the chip's DRAM serves these strides.
+double slowdown_of(const Strides& strides, const Parameters& chip);
+
 }  // namespace npusim::gpnpu

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "machines/gpnpu/compiler/search/plan.hpp"
+#include "results/statistics.hpp"
 
 namespace npusim::gpnpu {
 
@@ -11,12 +12,13 @@ namespace npusim::gpnpu {
 struct Trials {
   /// Is told the events of the likeliest program before any trial, and may refuse by throwing.
   std::function<void(double events)> admit;
-  std::function<double(const Parameters&, const Program&)> cycles_of;
+  std::function<Statistics(const Parameters&, const Program&)> run;
 };
 
 struct Finalist {
   Plan plan;
   Program program;
+  std::optional<Statistics> trial = std::nullopt;  ///< If it had one on the real chip.
 };
 
 /// The programs of the `plans` that are worth a trial. Without `trials`, only the first.

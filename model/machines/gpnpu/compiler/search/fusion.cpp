@@ -77,8 +77,9 @@ std::string grid_text(const Grid& grid) {
 }  // namespace
 
 double fused_cost(const Conditions& conditions, int64_t begin, int64_t end, MappingCache& memory) {
-  const std::vector<Prefix> best =
-      best_prefixes(conditions, begin, end, on_one_core(conditions, memory));
+  const std::vector<Prefix> best = best_prefixes(
+      conditions, begin, end,
+      [&](const Group& group, double limit) { return memory.choose(conditions, group, limit); });
   return count_of(best) > end - begin ? best.back().cost : HUGE_VAL;
 }
 

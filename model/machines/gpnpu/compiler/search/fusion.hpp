@@ -19,7 +19,9 @@ struct FusedGroup {
 using GroupPricer = std::function<std::optional<Choice>(const Group&, double limit)>;
 
 inline GroupPricer on_one_core(const Conditions& conditions, MappingCache& memory) {
-  return [&](const Group& group, double limit) { return memory.choose(conditions, group, limit); };
+  return [&, kernels = keys_of_kernels(conditions.graph)](const Group& group, double limit) {
+    return memory.choose(conditions, group, limit, kernels);
+  };
 }
 
 /// Cuts the kernels into the regions with the least estimated cost. Those that are `forced` come

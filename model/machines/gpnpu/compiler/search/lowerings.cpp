@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "core/recent_values.hpp"
 #include "io/text.hpp"
 #include "machines/gpnpu/compiler/cost/thresholds.hpp"
 #include "machines/gpnpu/compiler/lower/lower.hpp"
@@ -87,18 +88,27 @@ std::map<int64_t, bool> forced_separate(const ForcedMapping& forced, const Atten
   return separate;
 }
 
-std::vector<Lowering> forms_of_attention(const Workload& workload, const Patterns& patterns,
-                                         const Parameters& chip, bool refetches,
-                                         const std::set<TensorId>& shared,
+std::vector<Lowering> forms_of_attention(const Workload& workload,
+                                         std::optional<Patterns>& patterns, const Parameters& chip,
+                                         bool refetches, const std::set<TensorId>& shared,
                                          const ForcedMapping& forced, MappingCache& memory) {
+  // Designs of a sweep that differ only outside their cores have the same kernels.
+  thread_local RecentValues<CacheKey, KernelGraph, CacheKey::Hash> earlier(
+      thresholds::kMostRememberedLowerings);
   std::set<NodeId> unfit;
   const auto lowered = [&](const std::set<NodeId>& separate) {
     std::set<NodeId> apart = separate;
     apart.insert(unfit.begin(), unfit.end());
-    auto kernels = std::make_shared<KernelGraph>(
-        lower(workload.graph, patterns, chip, apart, refetches ? std::set<TensorId>() : shared));
-    kernels->refetches_shared_weights = refetches;
-    return Lowering{separate, kernels};
+    const std::set<TensorId> held = refetches ? std::set<TensorId>() : shared;
+    const auto lower_anew = [&] {
+      if (!patterns) patterns.emplace(workload.graph);
+      KernelGraph kernels = lower(workload.graph, *patterns, chip, apart, held);
+      kernels.refetches_shared_weights = refetches;
+      return kernels;
+    };
+    return Lowering{separate,
+                    earlier.value_of(key_of_lowering(workload.graph, chip, apart, held, refetches),
+                                     lower_anew)};
   };
   Lowering all_joined = lowered({});
   unfit = unfit_attentions(*all_joined.kernels, chip);
@@ -139,7 +149,7 @@ std::vector<Lowering> forms_of_attention(const Workload& workload, const Pattern
 
 std::vector<Lowering> promising_lowerings(const Workload& workload, const Parameters& chip,
                                           const ForcedMapping& forced, MappingCache& memory) {
-  const Patterns patterns(workload.graph);
+  std::optional<Patterns> patterns;
   const std::set<TensorId> shared = shared_weights(workload.graph, chip);
   // Held weights are not fetched ahead, and take room from other tensors.
   std::vector<Lowering> forms;

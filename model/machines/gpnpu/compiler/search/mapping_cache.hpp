@@ -1,44 +1,35 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <unordered_map>
 
 #include "machines/gpnpu/compiler/search/mapping_search.hpp"
+#include "machines/gpnpu/compiler/search/search_keys.hpp"
 
 namespace npusim::gpnpu {
 
-/// The numbers that a group's mappings depend on. The hash only finds the keys to compare.
-struct CacheKey {
-  std::string numbers;  ///< As bytes.
-  uint64_t hash = 0;
-
-  friend bool operator==(const CacheKey& a, const CacheKey& b) {
-    return a.hash == b.hash && a.numbers == b.numbers;
-  }
-  struct Hash {
-    size_t operator()(const CacheKey& key) const noexcept { return key.hash; }
-  };
-};
-
-/// Remembers searches on one chip, since networks repeat their blocks and plans share their groups.
+/// Remembers the searches of one compilation, since networks repeat their blocks and plans share
+/// their groups. Behind it, a thread remembers the searches of earlier compilations, which the
+/// steps of a request and the neighbouring designs of a sweep share. Those answer only the very
+/// same question, so no result depends on what was compiled before.
 class MappingCache {
  public:
   /// The result of `choose_plain_mapping` and then `improve_by_packing`, remembered if possible.
+  /// `kernels` is as for `key_of_group`.
   std::optional<Choice> choose(const Conditions& conditions, const Group& group,
-                               double limit = HUGE_VAL);
+                               double limit = HUGE_VAL, const std::vector<CacheKey>& kernels = {});
 
  private:
   struct Answer {
-    std::optional<Choice> choice;
+    std::shared_ptr<const std::optional<Choice>> choice;  ///< Null until it is searched for.
     double limit = 0;
 
     /// Whether a search with `new_limit` would find nothing better.
     bool holds_for(double new_limit) const;
   };
   struct Answers {
-    std::unique_ptr<Answer> plain;
-    std::unique_ptr<Answer> packed;
+    Answer plain;
+    Answer packed;
   };
   struct Searches {
     Answers where_ddr_hides;
@@ -46,8 +37,10 @@ class MappingCache {
     std::vector<SpatialBound> bounds;
   };
 
-  std::unordered_map<CacheKey, Searches, CacheKey::Hash> by_key_;
-  CacheKey key_;  ///< Kept so that a look-up allocates nothing.
+  std::unordered_map<CacheKey, Searches, CacheKey::Hash> by_group_;
+  /// Of the one chip that it serves.
+  std::optional<CacheKey> core_;
+  CacheKey ddr_;
   Region scratch_;
 };
 
