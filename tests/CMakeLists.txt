@@ -80,5 +80,5 @@ target_link_libraries(fuzz_hls4ml PRIVATE npusim_hls_compiler)
 target_link_libraries(fuzz_switches PRIVATE npusim_cube_compiler)
 if(GPNPU_FUZZ)
   # The reader alone, since its library brings in SystemC.
-  target_sources(fuzz_sweep PRIVATE ../model/explore/sweep/request.cpp)
+  target_sources(fuzz_sweep PRIVATE ../model/explore/sweep/request.cpp ../model/explore/sweep/axis.cpp)
 endif()

@@ -52,7 +52,9 @@ constexpr int64_t kTokens = 1'048'576;
 constexpr int64_t kImages = 1024;
 constexpr int64_t kStreams = 256;
 constexpr int64_t kScenarioJobs = 100'000;
+/// The points that a sweep runs, and those of a grid that it searches.
 constexpr int64_t kSweepPoints = 1'000'000;
+constexpr int64_t kSearchedPoints = 1'000'000'000'000'000'000;
 /// Transfers and instruction blocks in one run.
 constexpr int64_t kEvents = 200'000'000;
 

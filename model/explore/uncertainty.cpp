@@ -164,7 +164,7 @@ Uncertainty uncertainty_of(const std::vector<const Sampled*>& designs, size_t sh
   if (won < members && criteria.has_constraints())
     found.notes.push_back(fmt::format("In {} of {} members, no design here {} {}.", members - won,
                                       members, unjudged.empty() ? "has" : "is known to have",
-                                      criteria.constraints_text()));
+                                      criteria.constraints_text(false)));
   append(found.notes, unjudged);
   return found;
 }

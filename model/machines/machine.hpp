@@ -12,6 +12,8 @@
 
 namespace npusim {
 
+class Die;
+
 /// What a machine's `rewrite` did.
 struct Workarounds {
   struct Step {
@@ -74,6 +76,8 @@ struct Machine {
   void (*check_config)(const Config&) = nullptr;
   /// Why the chip could be simulated but not built. Null where the machine cannot tell.
   std::optional<Diagnostic> (*why_infeasible)(const Config&) = nullptr;
+  /// What the chip is made of, which needs no run. Null where the machine has no model of area.
+  Die (*die_of)(const Config&) = nullptr;
   /// Makes three calls: it compiles and simulates each job through `run_jobs`, and then reports.
   /// The caller adds the names and the config.
   Result (*run)(const Config&, const Workload&, Harness&) = nullptr;

@@ -51,6 +51,7 @@ class Die {
   const std::vector<Component>& components() const { return components_; }
   /// Square millimetres, without the DRAM interface.
   double area() const;
+  double area_with_ddr_interface() const { return area() + technology_.dram.interface_area; }
   double voltage() const { return technology_.process.voltage; }
 
   /// The factor on the switching energy at another voltage.

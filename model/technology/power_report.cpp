@@ -26,7 +26,7 @@ void add_error(Result& result, const std::string& topic, const KnownError& error
 
 void add_area(Result& result, const Die& die) {
   const DramPrices& dram = die.technology().dram;
-  const double whole = die.area() + dram.interface_area;
+  const double whole = die.area_with_ddr_interface();
   append(result.figures,
          {{{"area.total_mm2", "Area, mm2", Style::number}, die.area()},
           {{"area.with_ddr_interface_mm2", "  with DDR's PHY", Style::number}, whole},

@@ -27,8 +27,11 @@ struct WorkloadOption {
     language_models,
     caches,  ///< Language models, and the graphs that have a cache of keys and values.
   };
-  /// Whether a sweep can vary it.
-  enum class Sweep { fixed, varies };
+  enum class Sweep {
+    fixed,
+    varies,
+    varies_as_a_share,  ///< A word that may be a number from 0 to 1, and so takes ranges.
+  };
   static constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
 
   std::string key;  ///< As files and Python spell it.
@@ -39,7 +42,7 @@ struct WorkloadOption {
   Sweep sweep = Sweep::fixed;
   int64_t least = 0;  ///< The range of a number.
   int64_t most = kUnbounded;
-  /// What a `word` may be, if not anything, and what a sweep may vary `words` among.
+  /// What a `word` may be, if not anything.
   std::vector<std::string> choices = {};
 
   bool is_a_number() const { return kind == Kind::count || kind == Kind::size; }

@@ -114,7 +114,7 @@ TEST_F(Notices, AReadersWarningStaysAWarning) {
             nlohmann::json::array({"jet_mlp: " + workload.notices[0].message}));
 
   SweepRow row{{}, "jet_mlp", "failed"};
-  row.sweep = sweep_id("ab", 1, 1);
+  row.sweep = sweep_id("ab", {1, 1});
   row.set_diagnostics(result.diagnostics());
   const auto columns = SweepColumns::of_header(sweep_header({})).value();
   const std::vector<Diagnostic> read = columns.parse(to_line(row)).value().all_diagnostics();

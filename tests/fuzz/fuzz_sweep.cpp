@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "explore/sweep/plan.hpp"
+#include "explore/sweep/axis.hpp"
 #include "fuzzing.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

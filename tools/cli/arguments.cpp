@@ -80,7 +80,9 @@ class Options {
     jobs();
   }
   void criteria() {
-    value("--require", typed.constraints, "'fps>=500'", "What a design must do on every workload");
+    value("--require", typed.constraints, "'fps>=500'",
+          "What a design must do on every workload; with @90%, in so many of --uncertainty's "
+          "members too");
     CLI::Option* minimize =
         value("--minimize", typed.minimize, "FIGURE",
               "What makes one best; by default area, or with no constraint speed");
@@ -155,7 +157,9 @@ void sweep_options(Options& add) {
   add.operand("FILES", add.typed.files,
               "Configs, and workloads or scenarios, after a sweep file if there is one");
   add.value("--vary", add.typed.axes, "KEY=A,B,C",
-            "Also A..B:STEP, A..B:x2, and KEY+KEY= for keys that move together");
+            "Also A..B:STEP, A..B:x2, KEY+KEY= for keys that move together, and streams.NAME.KEY=");
+  add.value("--budget", add.typed.budget, "N", "Search the grid, and simulate at most N designs");
+  add.value("--seed", add.typed.seed, "N", "Of a search, 1 by default");
   add.value("--set", add.typed.overrides, "KEY=VALUE", "Override a config key");
   add.reading();
   add.rewrite();
@@ -271,10 +275,11 @@ constexpr Command kCommands[] = {
      "import model.onnx -o model.trace", import_options, import_command},
     {"check", "CONFIG WORKLOAD", "Find what the compiler refuses or gets wrong",
      "check hailo8 yolov8s-seg --end-nodes auto --rewrite", check_options, check_command},
-    {"sweep", "CONFIG... WORKLOAD...", "Run every combination of some values",
+    {"sweep", "CONFIG... WORKLOAD...", "Run every combination of some values, or search them",
      "sweep qc_u yolo26n --vary array.rows+array.cols=8..64:x2 --require 'fps>=500' --csv "
      "out.csv\nsweep hailo8 hailo8l yolov8n --end-nodes auto --vary batch=1,8\nsweep "
-     "array_bandwidth --html out.html",
+     "array_bandwidth --html out.html\nsweep qc_u yolo26n --vary array.rows=8..64 --vary "
+     "array.cols=8..64 --require 'fps>=500' --budget 100",
      sweep_options, sweep_command},
     {"merge", "SHARD.csv...", "Join a sweep's shards, and report on them",
      "merge shard*.csv --csv all.csv --require 'fps>=500'", merge_options, merge_command},

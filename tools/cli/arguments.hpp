@@ -55,6 +55,8 @@ struct Arguments {
   std::vector<std::string> constraints;
   std::string minimize;
   std::string maximize;
+  std::optional<std::string> budget;
+  std::optional<std::string> seed;
   std::string shard;
   std::vector<std::string> shards;
   double timeout = 600;

@@ -7,6 +7,7 @@
 #include "core/errors.hpp"
 #include "core/stopwatch.hpp"
 #include "explore/sweep/resume.hpp"
+#include "explore/sweep/search.hpp"
 #include "explore/sweep/studies.hpp"
 #include "inputs.hpp"
 #include "io/files.hpp"
@@ -33,7 +34,7 @@ class ProgressBar {
       return fmt::format("{}/{}, {:.0f} s left", done_, total_,
                          elapsed * ratio(total_ - done_, done_));
     };
-    ++done_;
+    total_ = std::max(total_, ++done_);
     if (isatty(STDERR_FILENO) == 0) return log_progress([&] { return "points done: " + state(); });
     if (done_ > 1 && elapsed - drawn_at_ < 0.1) return;
     drawn_at_ = elapsed;
@@ -93,14 +94,23 @@ SweepRequest request_of(const Arguments& arguments) {
   request.rewrite = arguments.rewrite;
   request.reading.add(arguments.reading);
   for (const std::string& text : arguments.axes) request.axes.push_back({text, "--vary"});
+  if (arguments.budget) request.budget = {*arguments.budget, "--budget"};
+  if (arguments.seed) request.seed = {*arguments.seed, "--seed"};
   add_criteria(request, arguments);
   return request;
 }
 
+void refuse_margins(const Criteria& criteria, std::string_view reason) {
+  for (const Criteria::Constraint& margin : criteria.margins())
+    fail_at(margin.place, "a share of the members, after @, {}", reason);
+}
+
 /// A finished sweep. `summary` holds a reference to `journal`.
 struct Swept {
-  Swept(Journal rows, const Criteria& criteria, const Transcript& told)
-      : journal(std::move(rows)), summary{journal, analyse(journal, criteria), told.diagnostics} {}
+  Swept(Journal rows, const Criteria& criteria, const MarginTest& keeps_margins,
+        const Transcript& told)
+      : journal(std::move(rows)),
+        summary{journal, analyse(journal, criteria, keeps_margins), told.diagnostics} {}
 
   Journal journal;
   SweepSummary summary;
@@ -108,10 +118,12 @@ struct Swept {
 
 /// Writes the CSV before any analysis, so that a later failure cannot lose the rows.
 Renderers report(Journal journal, const Criteria& criteria, const Transcript& told,
-                 const std::string& csv, const std::function<void(SweepSummary&)>& study) {
-  finish_journal(journal, csv);
-  const auto swept = std::make_shared<Swept>(std::move(journal), criteria, told);
-  study(swept->summary);
+                 const Arguments& arguments, const Reruns& reruns) {
+  finish_journal(journal, arguments.csv);
+  const auto swept =
+      std::make_shared<Swept>(std::move(journal), criteria, margin_test_of(criteria, reruns), told);
+  if (arguments.sensitivity) add_sensitivity(swept->summary, reruns);
+  if (arguments.uncertainty) add_uncertainty(swept->summary, reruns);
   log_diagnostics(swept->summary.untold());
   Renderers show;
   show.text = [=] { return to_text(swept->summary); };
@@ -134,10 +146,15 @@ std::optional<Renderers> sweep(const Arguments& arguments,
   if (shard.count > 1 && (arguments.csv.empty() || outputs_of(arguments).size() > 1 ||
                           arguments.sensitivity || arguments.uncertainty))
     fail("--shard writes --csv and nothing else; 'gpnpu-sim merge' then reports on all shards");
+  if (!arguments.uncertainty && shard.count == 1) refuse_margins(criteria, "needs --uncertainty");
   WorkerOptions workers = workers_of(arguments);
   workers.timeout = arguments.timeout;
-  const auto shared_plan = std::make_shared<const SweepPlan>(request);
-  const SweepPlan& plan = *shared_plan;
+  Reruns reruns{std::make_shared<const SweepPlan>(request), workers};
+  const SweepPlan& plan = *reruns.plan;
+  if (plan.is_a_search() && (shard.count > 1 || !arguments.shards.empty()))
+    fail_at(shard.count > 1 ? "--shard" : "--merge",
+            "a search chooses each design from those before it, so it has no shards; use -j, and "
+            "'gpnpu-sim merge' to judge its CSV again");
   check_outputs(arguments, plan.files());
   log_warnings(plan.warnings());
   const bool merges = !arguments.shards.empty();
@@ -145,16 +162,17 @@ std::optional<Renderers> sweep(const Arguments& arguments,
                            : resumed_journal(plan, shard, arguments.csv, arguments.restart);
   if (!merges) before_running();
   {
-    const int64_t left = shard.size(plan.points()) - journal.finished();
+    const int64_t left = shard.size(plan.points_to_run()) - journal.finished();
     log_phase("sweeping " + counted(left, "point"));
     ProgressBar progress(left);
-    run_sweep(plan, shard, workers, journal, [&] { progress.step(); });
+    const auto on_point = [&] { progress.step(); };
+    if (plan.is_a_search()) {
+      reruns.searched = run_search(plan, criteria, workers, journal, on_point);
+    } else {
+      run_sweep(plan, shard, workers, journal, on_point);
+    }
   }
-  if (shard.count == 1)
-    return report(std::move(journal), criteria, told, arguments.csv, [&](SweepSummary& summary) {
-      if (arguments.sensitivity) add_sensitivity(summary, plan, workers);
-      if (arguments.uncertainty) add_uncertainty(summary, shared_plan, workers);
-    });
+  if (shard.count == 1) return report(std::move(journal), criteria, told, arguments, reruns);
   finish_journal(journal, arguments.csv);
   return std::nullopt;
 }
@@ -181,9 +199,10 @@ Status merge_command(const Arguments& arguments) {
   SweepRequest request;
   add_criteria(request, arguments);
   const Criteria criteria(request);
+  refuse_margins(criteria,
+                 "needs runs, and merge makes none; add --uncertainty to the sweep's command");
   check_outputs(arguments, {});
-  write_outputs(arguments, report(merge_shards(arguments.files), criteria, told, arguments.csv,
-                                  [](SweepSummary&) {}));
+  write_outputs(arguments, report(merge_shards(arguments.files), criteria, told, arguments, {}));
   return done;
 }
 

@@ -71,6 +71,15 @@ size_t size_metric_of(const Analysis& analysis, const Metrics& seen) {
   return metric_named("peak_macs_per_cycle");
 }
 
+void drop_leaders_without_margin(Analysis& analysis, const MarginTest& keeps_margins) {
+  std::vector<int64_t>& ranking = analysis.ranking;
+  auto best = ranking.begin();
+  for (; best != ranking.end() && !keeps_margins(*best); ++best)
+    analysis.designs[*best].meets = false;
+  analysis.without_margin = best - ranking.begin();
+  ranking.erase(ranking.begin(), best);
+}
+
 /// `known` holds the texts of the diagnostics that `analysis` has.
 void add_diagnostics_of(const SweepRow& row, Analysis& analysis, std::set<std::string>& known) {
   const std::vector<Diagnostic> all = row.all_diagnostics();
@@ -120,7 +129,8 @@ size_t power_metric_of(const Analysis& analysis) {
   return all_of(analysis.ranking, has_it) ? total : metric_named("power");
 }
 
-Analysis analyse(const Journal& journal, const Criteria& criteria) {
+Analysis analyse(const Journal& journal, const Criteria& criteria,
+                 const MarginTest& keeps_margins) {
   Analysis analysis(criteria);
   analysis.keys = journal.keys();
   Metrics seen = SweepRow::no_metrics();
@@ -171,13 +181,14 @@ Analysis analyse(const Journal& journal, const Criteria& criteria) {
   std::stable_sort(analysis.ranking.begin(), analysis.ranking.end(), [&](int64_t a, int64_t b) {
     return analysis.criteria.prefers(analysis.designs[a].worst, analysis.designs[b].worst);
   });
+  if (keeps_margins) drop_leaders_without_margin(analysis, keeps_margins);
   analysis.front = pareto_front(analysis);
   if (analysis.ranking.empty()) {
     analysis.nearest_miss = nearest_miss_of(analysis);
-  } else {
+  } else if (!keeps_margins) {
     analysis.winner_by_other_power = other_winner_of(analysis);
   }
-  analysis.occupancy_note = note_on_occupancy_steps(journal);
+  if (!journal.is_a_search()) analysis.occupancy_note = note_on_occupancy_steps(journal);
   return analysis;
 }
 

@@ -33,6 +33,8 @@ struct Analysis {
   std::vector<int64_t> ranking;
   std::vector<int64_t> front;
   std::vector<int64_t> not_compared;
+  /// The designs that would be better than the best, but hold in too few members.
+  int64_t without_margin = 0;
   /// Where no design meets the criteria, the one that comes nearest.
   std::optional<int64_t> nearest_miss;
   /// The winner under `Criteria::with_other_power`, if that is a different design.
@@ -66,7 +68,12 @@ std::vector<int64_t> contenders_of(const Analysis& analysis, size_t most_of_a_ki
 /// A row's figures, with the timed share that rows of earlier releases only imply.
 Metrics figures_in(const SweepRow& row);
 
-Analysis analyse(const Journal& journal, const Criteria& criteria);
+/// Whether a design keeps to `Criteria::margins`.
+using MarginTest = std::function<bool(int64_t design)>;
+
+/// `keeps_margins` is asked of the ranking's designs, from the best on, until one passes.
+Analysis analyse(const Journal& journal, const Criteria& criteria,
+                 const MarginTest& keeps_margins = nullptr);
 
 /// The power that the Pareto front weighs: with DRAM, unless rows of release 0.1.0 lack that.
 size_t power_metric_of(const Analysis& analysis);

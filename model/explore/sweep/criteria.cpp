@@ -7,14 +7,6 @@
 namespace npusim {
 namespace {
 
-bool more_is_better(size_t metric) {
-  return contains(
-      split(
-          "fps mac_utilization fps_per_watt pe_occupancy tokens_per_s timed_mac_share whole_period",
-          ' '),
-      kMetrics.at(metric).column);
-}
-
 /// The kind of workload that alone has a figure, such as "a scenario", or else "". Other workloads
 /// in the same sweep are not held to constraints on that figure.
 std::string_view sole_source_of(size_t metric) {
@@ -33,7 +25,29 @@ bool is_a_lower_bound(size_t metric, const Metrics& metrics) {
          contains(split("missed missed_share latency_ms", ' '), kMetrics.at(metric).column);
 }
 
+/// Reads "90%" or "0.9".
+double share_of_members_in(std::string_view text) {
+  const bool is_percent = ends_with(text, "%");
+  const double share =
+      parse_real(trim(text.substr(0, text.size() - (is_percent ? 1 : 0)))).value_or(0) /
+      (is_percent ? 100 : 1);
+  if (share <= 0 || share > 1)
+    fail(
+        "after @, expected a share of the members above 0 and up to 100%, as in 'fps>=500@90%', "
+        "not {}",
+        quote(text));
+  return share;
+}
+
 }  // namespace
+
+bool more_is_better(size_t metric) {
+  return contains(
+      split(
+          "fps mac_utilization fps_per_watt pe_occupancy tokens_per_s timed_mac_share whole_period",
+          ' '),
+      kMetrics.at(metric).column);
+}
 
 bool is_partly_timed(const Metrics& metrics) {
   static const size_t share = metric_named("timed_mac_share");
@@ -52,8 +66,11 @@ Criteria::Criteria(const SweepRequest& request) : goal_is_given_(request.goal.ha
             "shell, not {}",
             quote(text));
       const size_t metric = metric_named(text.substr(0, start));
-      constraints_.push_back({metric, text.substr(start, end - start),
-                              parse_limit(text.substr(end), kMetrics.at(metric)), place});
+      const size_t at = text.find('@', end);
+      constraints_.push_back(
+          {metric, text.substr(start, end - start),
+           parse_limit(text.substr(end, at - end), kMetrics.at(metric)), place,
+           at == std::string::npos ? 0 : share_of_members_in(trim(text.substr(at + 1)))});
     });
   }
   if (const auto& goal = request.goal) {
@@ -65,6 +82,20 @@ Criteria::Criteria(const SweepRequest& request) : goal_is_given_(request.goal.ha
   for (const char* name :
        {"total_area", "area", "peak_macs_per_cycle", "total_power", "power", "fps"})
     goals_.push_back({metric_named(name), more_is_better(metric_named(name))});
+}
+
+std::vector<Criteria::Constraint> Criteria::margins() const {
+  std::vector<Constraint> margins;
+  std::copy_if(constraints_.begin(), constraints_.end(), std::back_inserter(margins),
+               [](const Constraint& c) { return c.share > 0; });
+  return margins;
+}
+
+Criteria Criteria::of_only(const Constraint& constraint) {
+  Criteria only{SweepRequest()};
+  only.constraints_ = {constraint};
+  only.constraints_[0].share = 0;
+  return only;
 }
 
 Metrics Criteria::worst_of(const std::vector<Metrics>& workloads) {
@@ -197,11 +228,14 @@ void Criteria::check_against(const Metrics& seen) const {
   check(goals_[0].metric, goals_[0].place);
 }
 
-std::string Criteria::constraints_text() const {
+std::string Criteria::constraints_text(bool with_shares) const {
   return join(mapped(constraints_,
-                     [](const Constraint& c) {
-                       return fmt::format("{}{}{:.10g}", kMetrics.at(c.metric).column, c.relation,
-                                          c.limit);
+                     [&](const Constraint& c) {
+                       return fmt::format(
+                           "{}{}{:.10g}{}", kMetrics.at(c.metric).column, c.relation, c.limit,
+                           with_shares && c.share > 0
+                               ? fmt::format(" in {:g}% of the members", 100 * c.share)
+                               : "");
                      }),
               " and ");
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "explore/sweep/plan.hpp"
+#include "explore/sweep/request.hpp"
+#include "explore/sweep/rows.hpp"
 
 namespace npusim {
 
@@ -10,12 +11,30 @@ constexpr double kUnknownShare = -1;
 /// Figures that differ only in their last digits, as after a spreadsheet, count as equal.
 inline double coarse(double value) { return static_cast<float>(value); }
 
+bool more_is_better(size_t metric);
+
 /// Whether too little of the workload was timed for its speed to be the workload's.
 bool is_partly_timed(const Metrics& metrics);
 
 /// The constraints that a design must meet, and the goal that ranks the designs which do.
 class Criteria {
  public:
+  struct Constraint {
+    size_t metric;
+    std::string relation;
+    double limit;
+    std::string place;
+    double share = 0;  ///< Of the ensemble's members, in which it must hold too.
+
+    /// Never for NaN, which is a figure that a workload lacks.
+    bool is_missed_by(double value) const;
+  };
+  struct Goal {
+    size_t metric;
+    bool maximize;
+    std::string place = "";
+  };
+
   explicit Criteria(const SweepRequest& request);
 
   /// Over one design's workloads, the worst of each figure. NaN where one of them lacks it.
@@ -38,27 +57,18 @@ class Criteria {
 
   /// Whether a constraint or the goal is on a figure that a slower clock would spoil.
   bool ask_for_quick_answers() const;
+  const std::vector<Constraint>& constraints() const { return constraints_; }
+  const Goal& goal() const { return goals_[0]; }
+  /// The constraints that must hold in a share of the members.
+  std::vector<Constraint> margins() const;
+  /// Criteria that ask for nothing else.
+  static Criteria of_only(const Constraint& constraint);
   bool has_constraints() const { return !constraints_.empty(); }
-  std::string constraints_text() const;
+  std::string constraints_text(bool with_shares = true) const;
   /// "fastest", "smallest" or "lowest power_mw".
   std::string goal_text() const;
 
  private:
-  struct Constraint {
-    size_t metric;
-    std::string relation;
-    double limit;
-    std::string place;
-
-    /// Never for NaN, which is a figure that a workload lacks.
-    bool is_missed_by(double value) const;
-  };
-  struct Goal {
-    size_t metric;
-    bool maximize;
-    std::string place = "";
-  };
-
   bool are_missed_by(const std::vector<Metrics>& workloads) const;
 
   std::vector<Constraint> constraints_;

@@ -61,8 +61,8 @@ Journal::Journal(std::string path, SweepLayout layout, std::string id, bool rest
       columns_(SweepColumns::of_header(sweep_header(layout_)).value()),
       id_(std::move(id)),
       file_(path_.empty() ? std::tmpfile() : std::fopen(path_.c_str(), "a+e"), std::fclose),
-      places_(counts_in(id_).first),
-      workloads_(counts_in(id_).second) {
+      grid_(size_in(id_)),
+      places_(grid_.is_a_search ? 0 : grid_.points) {
   if (!file_)
     fail_at(path_.empty() ? "a temporary file" : path_, "cannot write: {}", std::strerror(errno));
   if (!path_.empty()) {
@@ -109,8 +109,7 @@ void Journal::take_up_rows() {
       continue;
     }
     if (is_worth_retrying(row)) continue;
-    finished_ += has(row.point) ? 0 : 1;
-    places_[row.point] = {size_, count_of(saved) + 1};
+    set_place(row.point, {size_, count_of(saved) + 1});
   }
   // Closing any descriptor of a file drops the process's lock on it.
   in.close();
@@ -136,8 +135,17 @@ void Journal::append_text(const std::string& text) {
 
 void Journal::add(int64_t point, const std::string& line) {
   append_text(line);
+  set_place(point, {size_ - count_of(line), count_of(line)});
+}
+
+void Journal::set_place(int64_t point, const Place& place) {
   finished_ += has(point) ? 0 : 1;
-  places_[point] = {size_ - count_of(line), count_of(line)};
+  if (point >= points()) places_.resize(round_up(point + 1, workloads()));
+  places_[point] = place;
+}
+
+void Journal::end_before(int64_t point) {
+  for (; points() > point; places_.pop_back()) finished_ -= has(points() - 1) ? 1 : 0;
 }
 
 SweepRow Journal::parse(std::string_view line) const {
@@ -195,6 +203,9 @@ Journal merge_shards(const std::vector<std::string>& paths) {
     if (!journal->has(point)) missing.push_back(point);
   }
   if (missing.empty()) return std::move(*journal);
+  if (journal->is_a_search())
+    fail_at(first, "this search's rows have gaps, at point {}; run its command again to fill them",
+            fmt::join(missing, ", "));
   fail(
       "a shard is missing: {} of {} points are in none of these files, starting with {}. Shard I/N "
       "has the points I - 1, I - 1 + N and so on",

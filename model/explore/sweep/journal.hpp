@@ -23,10 +23,16 @@ class Journal {
   const SweepLayout& layout() const { return layout_; }
   const std::vector<std::string>& keys() const { return layout_.keys; }
   const std::string& id() const { return id_; }
+  /// Those of the whole grid, or in a search those that it has come to.
   int64_t points() const { return count_of(places_); }
-  int64_t workloads() const { return workloads_; }
+  int64_t workloads() const { return grid_.workloads; }
+  int64_t designs() const { return points() / workloads(); }
+  int64_t designs_of_the_grid() const { return grid_.points / workloads(); }
+  bool is_a_search() const { return grid_.is_a_search; }
   int64_t finished() const { return finished_; }
-  bool has(int64_t point) const { return places_[point].size > 0; }
+  bool has(int64_t point) const { return point < points() && places_[point].size > 0; }
+  /// Drops a search's rows from this point on.
+  void end_before(int64_t point);
   /// `line` must come from `to_line`.
   void add(int64_t point, const std::string& line);
 
@@ -48,6 +54,7 @@ class Journal {
   [[noreturn]] void refuse_rows(bool of_another_release) const;
   void lock() const;
   void take_up_rows();
+  void set_place(int64_t point, const Place& place);
   void append_text(const std::string& text);
   int descriptor() const { return fileno(file_.get()); }
 
@@ -56,8 +63,8 @@ class Journal {
   SweepColumns columns_;
   std::string id_;
   std::unique_ptr<FILE, int (*)(FILE*)> file_;
+  SweepSize grid_;
   std::vector<Place> places_;
-  int64_t workloads_;
   int64_t finished_ = 0;
   int64_t size_ = 0;
 };

@@ -4,37 +4,20 @@
 #include "core/limits.hpp"
 #include "core/log.hpp"
 #include "driver/checking.hpp"
-#include "driver/request.hpp"
 #include "explore/sweep/criteria.hpp"
-#include "formats/model_config/model_config.hpp"
 #include "io/encoding.hpp"
 #include "io/files.hpp"
-#include "io/shipped.hpp"
 #include "io/text.hpp"
 #include "machines/common_parameters.hpp"
 
 namespace npusim {
 namespace {
 
-TypedOptions without_options_of_models(TypedOptions typed) {
-  for (const WorkloadOption& option : workload_options()) {
-    if (option.is_for_models()) typed.erase(option.key);
-  }
-  return typed;
-}
-
-bool applies_to_every_workload(const std::string& key) {
-  const WorkloadOption* option = find_workload_option(key);
-  return option != nullptr && option->scope == WorkloadOption::Scope::all;
-}
-
-int64_t batch_in(const std::string& text) { return workload_option("batch").number_in(text); }
-
-/// Copies of a graph make a batch that is a multiple of its own. Any other change needs its file.
-bool needs_its_file(const Workload& workload, TypedOptions varied) {
-  const std::optional<std::string> batch = varied.value("batch");
-  varied.erase("batch");
-  return !varied.to_text().empty() || (batch && batch_in(*batch) % frames_of(workload.graph) != 0);
+int64_t whole_number_in(const SweepRequest::Text& stated, int64_t least) {
+  const double number = parse_grouped_real(trim(stated.text)).value_or(-1);
+  if (number < real(least) || number != std::floor(number))
+    fail_at(stated.place, "expected a whole number from {} on, not {}", least, quote(stated.text));
+  return parse_integer(trim(stated.text)).value_or(saturate(number));
 }
 
 }  // namespace
@@ -43,6 +26,10 @@ SweepPlan::SweepPlan(const SweepRequest& request)
     : files_(request.files), rewrite_(request.rewrite) {
   if (request.configs.empty() || request.workloads.empty())
     fail("a sweep needs a config and a workload; see 'gpnpu-sim sweep --help'");
+  if (request.seed && !request.budget)
+    fail_at(request.seed->place, "only a search has a seed; give a budget too");
+  if (request.budget) budget_ = whole_number_in(*request.budget, 1);
+  if (request.seed) seed_ = whole_number_in(*request.seed, 0);
   load_configs(request);
   designs_ = count_of(configs_);
   for (const SweepRequest::Text& text : request.axes) {
@@ -53,9 +40,14 @@ SweepPlan::SweepPlan(const SweepRequest& request)
         if (contains(keys(), key) || std::count(axis.keys.begin(), axis.keys.end(), key) > 1)
           fail("{} is varied twice", quote(key));
       }
+      const int64_t workloads = count_of(request.workloads);
+      if (designs_ * workloads > limits::kSearchedPoints / count_of(axis.steps))
+        fail("the grid has more points than the limit of {}", with_commas(limits::kSearchedPoints));
       designs_ *= count_of(axis.steps);
-      if (designs_ * count_of(request.workloads) > limits::kSweepPoints)
-        fail("the sweep has more points than the limit of {}", with_commas(limits::kSweepPoints));
+      if (designs_to_run() * workloads > limits::kSweepPoints)
+        fail("the sweep has more points than the limit of {}; {}",
+             with_commas(limits::kSweepPoints),
+             request.budget ? "lower the budget" : "--budget N searches a grid of any size");
       axes_.push_back(std::move(axis));
     });
   }
@@ -71,8 +63,12 @@ SweepPlan::SweepPlan(const SweepRequest& request)
           {"setting-unused",
            quote(key) + " is varied, so the value that is set for it does nothing"});
   }
-  load_workloads(request);
+  workloads_ = VariedWorkloads(request, configs_, varied_values_of(0));
+  append(files_, workloads_.files());
+  read_ahead();
   pin_named_files();
+  if (const Criteria criteria(request); is_a_search())
+    question_ = fmt::format("{} {} {}", seed_, criteria.goal_text(), criteria.constraints_text());
 }
 
 void SweepPlan::load_configs(const SweepRequest& request) {
@@ -103,90 +99,35 @@ void SweepPlan::load_configs(const SweepRequest& request) {
   }
 }
 
-void SweepPlan::load_workloads(const SweepRequest& request) {
-  const bool has_host =
-      all_of(configs_, [](const Config& config) { return machine_of(config).has_host; });
-  const auto parsed = [&](const TypedOptions& typed) {
-    ReadOptions read = parse_read_options(typed);
-    read.has_host = has_host;
-    return read;
-  };
-  const ReadOptions options = parsed(request.reading);
-  append(files_, options.kernels.files());
-  const auto is_model = [](const std::string& name) {
-    return workload_format_of(workload_path(name)) == WorkloadFormat::model_config;
-  };
-  // Options of a request, such as --prompt, apply only to the language models among the workloads.
-  const bool has_a_model = any_of(request.workloads, is_model);
-  const TypedOptions of_graphs =
-      has_a_model ? without_options_of_models(request.reading) : request.reading;
-  for (const std::string& name : request.workloads) {
-    if (names_a_scenario(name)) {
-      add_scenario(name, request);
-      continue;
-    }
-    files_.push_back(workload_path(name));
-    Workload workload = load_workload(name, is_model(name) ? options : parsed(of_graphs));
-    if (all_of(configs_,
-               [](const Config& config) { return machine_of(config).decoder_facts == nullptr; }))
-      check_runs_blocks(configs_[0], workload);
-    // The points may have images, and each then tells whether it runs text alone.
-    for (const Diagnostic& notice : workload.notices) {
-      if (notice.kind != "text-only") log_diagnostics(all_at(name, {notice}));
-    }
-    workloads_.emplace_back(std::move(workload));
-  }
-  const auto name_of = [](Application& application) -> std::string& {
-    return std::visit([](auto& held) -> std::string& { return held.name; }, application);
-  };
-  for (Application& application : workloads_) names_.push_back(name_of(application));
-  const std::vector<std::string> names = names_;
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (std::count(names.begin(), names.end(), names[i]) > 1)
-      names_[i] = name_of(workloads_[i]) = request.workloads[i];
-  }
-  for (const std::string& key : keys()) {
-    const WorkloadOption* option = find_workload_option(key);
-    if (option != nullptr && option->is_for_models() && !has_a_model)
-      fail("{} can be varied only for a language model's config.json", quote(key));
-  }
-  reread_graphs([&](size_t index, const TypedOptions& varied) {
-    TypedOptions typed = of_graphs;
-    typed.add(varied);
-    return load_workload(request.workloads[index], parsed(typed));
-  });
-}
-
-void SweepPlan::reread_graphs(const std::function<Workload(size_t, const TypedOptions&)>& read) {
-  if (!any_of(keys(), applies_to_every_workload)) return;
-  for (int64_t design = 0; design < designs_ / count_of(configs_); ++design) {
-    const TypedOptions varied = without_options_of_models(varied_options(design));
-    for (size_t i = 0; i < workloads_.size(); ++i) {
-      const Workload& workload = std::get<Workload>(workloads_[i]);
-      const std::pair key(varied.to_text(), i);
-      if (!workload.generation && reread_.count(key) == 0 && needs_its_file(workload, varied))
-        reread_.emplace(key, read(i, varied));
+/// Reads each workload with the combinations of its varied options, so that a bad one is refused
+/// before any point runs. Of very many, it takes an even sample, and points read the others.
+void SweepPlan::read_ahead() {
+  const int64_t most = is_a_search() ? 32 : 1024;
+  // The axes that change how a workload is read, by the name of its stream if it has one.
+  std::map<std::string, std::vector<const Axis*>> readers;
+  for (const Axis& axis : axes_) {
+    for (const std::string& text : axis.keys) {
+      if (const VariedKey key(text); key.option != nullptr) append_once(readers[key.stream], &axis);
     }
   }
-}
-
-void SweepPlan::add_scenario(const std::string& name, const SweepRequest& request) {
-  refuse_options_for_a_scenario(name, request.reading);
-  for (const std::string& key : keys()) {
-    if (applies_to_every_workload(key))
-      fail_at(name, "each stream of a scenario has its own {}, so {} cannot be varied", key,
-              quote(key));
+  for (const auto& [stream, axes] : readers) {
+    const int64_t all =
+        product(mapped(axes, [](const Axis* axis) { return count_of(axis->steps); }));
+    const int64_t taken = std::min(all, most);
+    for (int64_t i = 0; i < taken; ++i) {
+      int64_t combination = scaled(all - 1, i, std::max<int64_t>(taken - 1, 1));
+      VariedValues values;
+      for (const Axis* axis : axes) {
+        const std::vector<std::string>& step = axis->steps[combination % count_of(axis->steps)];
+        combination /= count_of(axis->steps);
+        for (size_t k = 0; k < step.size(); ++k) {
+          const VariedKey key(axis->keys[k]);
+          if (key.option != nullptr && key.stream == stream) values.emplace_back(key, step[k]);
+        }
+      }
+      workloads_.read_ahead(values);
+    }
   }
-  if (request.sets_frame_rate)
-    fail_at(
-        name,
-        "a scenario's streams have their own rates, so --fps does not apply; require 'missed<=0'");
-  Scenario scenario = load_scenario(name);
-  if (all_of(configs_,
-             [](const Config& config) { return machine_of(config).run_scenario == nullptr; }))
-    check_runs_scenarios(configs_[0]);
-  append(files_, scenario.files);
-  workloads_.emplace_back(std::move(scenario));
 }
 
 /// Has each config read the files that it may name, so that no point sees an edit made during the
@@ -207,7 +148,7 @@ void SweepPlan::for_each_varied_value(
     const std::function<void(const Parameter&, const std::string&)>& visit) const {
   for (const Axis& axis : axes_) {
     for (size_t key = 0; key < axis.keys.size(); ++key) {
-      if (workload_parameter(axis.keys[key]) != nullptr) continue;
+      if (!VariedKey(axis.keys[key]).is_of_configs()) continue;
       for (const std::vector<std::string>& step : axis.steps)
         visit(*configs_[0].setting(axis.keys[key]).parameter, step[key]);
     }
@@ -222,8 +163,7 @@ std::vector<std::string> SweepPlan::keys() const {
 
 SweepLayout SweepPlan::layout() const {
   SweepLayout layout{keys()};
-  const bool has_scenario = any_of(
-      workloads_, [](const Application& one) { return std::holds_alternative<Scenario>(one); });
+  const bool has_scenario = workloads_.has_a_scenario();
   const auto add_categories = [&](const Config& config) {
     const Machine& machine = machine_of(config);
     for (const CategoryName& category : machine.categories_of != nullptr
@@ -246,16 +186,13 @@ SweepLayout SweepPlan::layout() const {
 }
 
 std::map<std::string, double> SweepPlan::plain_numbers_of(int64_t design) const {
-  const std::vector<std::string> all = keys();
-  const std::vector<std::string> values = values_of(design);
   std::map<std::string, double> numbers;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (workload_parameter(all[i]) != nullptr) continue;
-    const Parameter& parameter = *base_of(design).setting(all[i]).parameter;
-    const std::string column = plain_number_column(all[i], parameter.unit);
-    if (column.empty()) continue;
-    const double number = parameter.parse(values[i]);
-    numbers[column] = number == kAuto ? std::nan("") : number;
+  for (const auto& [key, value] : varied_values_of(design)) {
+    if (!key.is_of_configs()) continue;
+    const Config& base = base_of(design);
+    const std::string column =
+        plain_number_column(key.name, base.setting(key.name).parameter->unit);
+    if (!column.empty()) numbers[column] = key.amount_in(value, base);
   }
   return numbers;
 }
@@ -270,12 +207,17 @@ std::vector<std::string> SweepPlan::values_of(int64_t design) const {
   return values;
 }
 
-Config SweepPlan::config_of(int64_t design) const {
-  const std::vector<std::string> all = keys();
+VariedValues SweepPlan::varied_values_of(int64_t design) const {
   const std::vector<std::string> values = values_of(design);
+  VariedValues varied;
+  for (const std::string& key : keys()) varied.emplace_back(VariedKey(key), values[varied.size()]);
+  return varied;
+}
+
+Config SweepPlan::config_of(int64_t design) const {
   std::vector<std::string> overrides;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (workload_parameter(all[i]) == nullptr) overrides.push_back(all[i] + "=" + values[i]);
+  for (const auto& [key, value] : varied_values_of(design)) {
+    if (key.is_of_configs()) overrides.push_back(key.name + "=" + value);
   }
   try {
     return with_overrides(base_of(design), overrides);
@@ -289,36 +231,22 @@ Config SweepPlan::config_of(int64_t design) const {
   }
 }
 
-TypedOptions SweepPlan::varied_options(int64_t design) const {
-  const std::vector<std::string> all = keys();
-  const std::vector<std::string> values = values_of(design);
-  TypedOptions options;
-  for (size_t i = 0; i < all.size(); ++i) {
-    const Parameter* parameter = workload_parameter(all[i]);
-    if (parameter == nullptr) continue;
-    options.set(all[i], parameter->holds_words() ? values[i]
-                                                 : parameter->format(parameter->parse(values[i])));
-  }
-  return options;
-}
-
 Application SweepPlan::workload_of(int64_t point) const {
-  const size_t index = point % workloads();
-  const auto* read = std::get_if<Workload>(&workloads_[index]);
-  if (read == nullptr) return workloads_[index];
-  const TypedOptions varied = varied_options(point / workloads());
-  if (read->generation) return with_request(*read, parse_read_options(varied));
-  const auto reread = reread_.find({without_options_of_models(varied).to_text(), index});
-  if (reread != reread_.end()) return reread->second;
-  Workload workload = *read;
-  if (const std::optional<std::string> batch = varied.value("batch"))
-    workload.copies = batch_in(*batch) / frames_of(workload.graph);
-  return workload;
+  return workloads_.under(varied_values_of(point / workloads()), point % workloads());
 }
 
-std::vector<Diagnostic> SweepPlan::notices_of(int64_t point) const {
-  return std::visit([](const auto& held) { return npusim::notices_of(held); },
-                    workloads_[point % workloads()]);
+std::vector<Scenario> SweepPlan::outlines_of(int64_t design) const {
+  if (!workloads_.has_a_scenario()) return {};
+  return workloads_.outlines_under(varied_values_of(design));
+}
+
+Candidate SweepPlan::candidate_of(int64_t design, std::string name) const {
+  Candidate candidate{std::move(name), config_of(design),
+                      mapped(sequence<int64_t>(0, workloads()),
+                             [&](int64_t i) { return workload_of(design * workloads() + i); })};
+  for (Application& application : candidate.workloads)
+    rewrite_as_asked(candidate.config, application);
+  return candidate;
 }
 
 void SweepPlan::rewrite_as_asked(Config& config, Application& application) const {
@@ -349,12 +277,11 @@ std::string SweepPlan::fingerprint() const {
   for_each_varied_value([&](const Parameter& parameter, const std::string& value) {
     add(configs_[0], parameter, value);
   });
-  for (const Application& application : workloads_)
-    std::visit([&](const auto& held) { all += fmt::format("\n{} {}", held.name, held.hash); },
-               application);
+  for (int64_t i = 0; i < workloads(); ++i)
+    all += fmt::format("\n{} {}", workloads_.name_of(i), workloads_.hash_of(i));
   for (int64_t point = 0; point < workloads(); ++point)
     all += join(texts_of(notices_of(point)), "\n");
-  return npusim::fingerprint(all);
+  return npusim::fingerprint(all + question_);
 }
 
 }  // namespace npusim

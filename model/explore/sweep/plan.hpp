@@ -2,52 +2,10 @@
 
 #include <map>
 
-#include "driver/simulator.hpp"
-#include "explore/sweep/rows.hpp"
+#include "explore/candidate.hpp"
+#include "explore/sweep/varied_workloads.hpp"
 
 namespace npusim {
-
-constexpr int kSweepVersion = 1;
-
-/// A sweep as a user states it, on the command line or in a file. Each text has its place.
-struct SweepRequest {
-  struct Text {
-    std::string text;
-    std::string place;
-    std::string file = "";  ///< The file that holds the text. Relative paths start from there.
-  };
-
-  std::vector<std::string> configs;
-  std::vector<std::string> workloads;
-  std::vector<Text> overrides;  ///< KEY=VALUE
-  TypedOptions reading;
-  std::vector<Text> axes;  ///< KEY=A,B,C
-  std::vector<Text> constraints;
-  std::optional<Text> goal;  ///< "minimize area_mm2"
-  std::vector<std::string> files;
-  bool rewrite = false;
-  bool sets_frame_rate = false;
-
-  /// Gives power at this rate, and requires it.
-  void set_frame_rate(const Text& fps);
-};
-
-/// Whether a YAML file is a sweep and not a config.
-bool is_sweep_file(const std::string& path);
-SweepRequest read_sweep_file(const std::string& path);
-
-/// Keys that move together, and the values of each at every step.
-struct Axis {
-  std::vector<std::string> keys;
-  std::vector<std::vector<std::string>> steps;
-};
-
-/// A workload option that a sweep can vary, such as `batch` or `prompt`. Null for any other key.
-const Parameter* workload_parameter(std::string_view key);
-
-/// Reads "a=1,2", "a+b=8..64:x2", "a=1..9:2" or "a+b=1+2,3+4". A key is a config's, or one that
-/// `workload_parameter` knows.
-Axis parse_axis(const SweepRequest::Text& stated, const Config& config);
 
 /// A sweep's points: every combination of a config, a step of each axis and a workload, in that
 /// order. A design is a point without its workload. The constructor reads all files.
@@ -56,7 +14,15 @@ class SweepPlan {
   explicit SweepPlan(const SweepRequest& request);
 
   int64_t points() const { return designs_ * workloads(); }
-  int64_t workloads() const { return count_of(workloads_); }
+  int64_t designs() const { return designs_; }
+  int64_t workloads() const { return workloads_.count(); }
+  /// Whether the budget is less than the designs, so that a search chooses among them.
+  bool is_a_search() const { return budget_ < designs_; }
+  int64_t designs_to_run() const { return std::min(budget_, designs_); }
+  int64_t points_to_run() const { return designs_to_run() * workloads(); }
+  int64_t seed() const { return seed_; }
+  const std::vector<Config>& configs() const { return configs_; }
+  const std::vector<Axis>& axes() const { return axes_; }
   std::vector<std::string> keys() const;
   SweepLayout layout() const;
   /// The varied values that have a unit, under their extra columns.
@@ -69,9 +35,16 @@ class SweepPlan {
   /// Refuses values that do not fit together.
   Config config_of(int64_t design) const;
   Application workload_of(int64_t point) const;
-  const std::string& workload_name(int64_t point) const { return names_[point % workloads()]; }
+  /// The design's scenarios without their workloads, which is quick.
+  std::vector<Scenario> outlines_of(int64_t design) const;
+  Candidate candidate_of(int64_t design, std::string name) const;
+  const std::string& workload_name(int64_t point) const {
+    return workloads_.name_of(point % workloads());
+  }
   /// Of the point's workload as it was read, before any varied option.
-  std::vector<Diagnostic> notices_of(int64_t point) const;
+  std::vector<Diagnostic> notices_of(int64_t point) const {
+    return workloads_.notices_of(point % workloads());
+  }
   /// Applies the machine's workarounds, if the sweep asks for them.
   void rewrite_as_asked(Config& config, Application& application) const;
 
@@ -82,25 +55,21 @@ class SweepPlan {
 
  private:
   void load_configs(const SweepRequest& request);
-  void load_workloads(const SweepRequest& request);
-  /// Fills `reread_`. `read` takes a workload's index and the varied options.
-  void reread_graphs(const std::function<Workload(size_t, const TypedOptions&)>& read);
-  /// The options that the varied keys of workloads stand for.
-  TypedOptions varied_options(int64_t design) const;
-  void add_scenario(const std::string& name, const SweepRequest& request);
+  VariedValues varied_values_of(int64_t design) const;
+  void read_ahead();
   void pin_named_files();
   void for_each_varied_value(
       const std::function<void(const Parameter&, const std::string&)>& visit) const;
 
   std::vector<Config> configs_;
   std::vector<Axis> axes_;
-  std::vector<Application> workloads_;
-  std::vector<std::string> names_;
-  /// Graphs read again for varied options, keyed by those options' text and the workload's index.
-  std::map<std::pair<std::string, size_t>, Workload> reread_;
+  VariedWorkloads workloads_;
   std::vector<std::string> files_;
   std::vector<Diagnostic> warnings_;
   int64_t designs_ = 1;
+  int64_t budget_ = std::numeric_limits<int64_t>::max();
+  int64_t seed_ = 1;
+  std::string question_;  ///< All else that decides which designs a search runs.
   bool rewrite_;
 };
 

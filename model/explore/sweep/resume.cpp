@@ -8,7 +8,7 @@ namespace npusim {
 namespace {
 
 std::string id_of(const SweepPlan& plan) {
-  return sweep_id(plan.fingerprint(), plan.points(), plan.workloads());
+  return sweep_id(plan.fingerprint(), {plan.points(), plan.workloads(), plan.is_a_search()});
 }
 
 /// The rows of a finished CSV that the journal lacks, if that file is of the same sweep.
@@ -61,14 +61,21 @@ Journal resumed_journal(const SweepPlan& plan, const Shard& shard, const std::st
   for (int64_t point = 0; point < journal.points(); ++point) {
     if (journal.has(point)) refuse_if_foreign(point, path);
   }
+  if (journal.points() > plan.points_to_run())
+    fail_at(path,
+            "it holds {} designs, and a budget of {} would throw some away; raise that, name "
+            "another --csv, or add --restart to drop them",
+            journal.designs(), plan.designs_to_run());
   if (can_resume(csv) && !restart && is_file(csv)) {
     const std::vector<SweepRow> rows = reusable_rows(csv, journal);
     for (const SweepRow& row : rows) refuse_if_foreign(row.point, csv);
-    for (const SweepRow& row : rows) journal.add(row.point, to_line(row));
+    for (const SweepRow& row : rows) {
+      if (row.point < plan.points_to_run()) journal.add(row.point, to_line(row));
+    }
   }
   if (journal.finished() > 0)
     log_notice("resuming", fmt::format("{} of {} points are done already", journal.finished(),
-                                       shard.size(plan.points())));
+                                       shard.size(plan.points_to_run())));
   return journal;
 }
 

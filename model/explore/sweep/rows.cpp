@@ -2,7 +2,7 @@
 
 #include "core/errors.hpp"
 #include "core/limits.hpp"
-#include "explore/sweep/plan.hpp"
+#include "explore/sweep/axis.hpp"
 #include "io/csv.hpp"
 #include "io/text.hpp"
 #include "results/writers.hpp"
@@ -131,19 +131,22 @@ Metrics metrics_of(const Result& result) {
   return metrics;
 }
 
-std::string sweep_id(const std::string& fingerprint, int64_t points, int64_t workloads) {
-  return fmt::format("v{}:{}:{}:{}", kSweepVersion, fingerprint, points, workloads);
+std::string sweep_id(const std::string& fingerprint, const SweepSize& size) {
+  return fmt::format("v{}:{}:{}:{}{}", kSweepVersion, fingerprint, size.points, size.workloads,
+                     size.is_a_search ? ":search" : "");
 }
 
-std::pair<int64_t, int64_t> counts_in(const std::string& id) {
+SweepSize size_in(const std::string& id) {
   const std::vector<std::string_view> parts = split(id, ':');
+  const bool is_a_search = parts.size() == 5 && parts[4] == "search";
   const auto count = [&](size_t part) {
-    return parts.size() == 4 ? parse_integer(parts[part]).value_or(0) : 0;
+    return parts.size() == 4 || is_a_search ? parse_integer(parts[part]).value_or(0) : 0;
   };
-  if (count(2) < 1 || count(2) > limits::kSweepPoints || count(3) < 1 || count(2) % count(3) != 0 ||
+  if (count(2) < 1 || count(2) > (is_a_search ? limits::kSearchedPoints : limits::kSweepPoints) ||
+      count(3) < 1 || count(3) > limits::kSweepPoints || count(2) % count(3) != 0 ||
       parts[0] != fmt::format("v{}", kSweepVersion))
     fail("{} is not the mark of a sweep of version {}", quote(id), kSweepVersion);
-  return {count(2), count(3)};
+  return {count(2), count(3), is_a_search};
 }
 
 std::string sweep_header(const SweepLayout& layout) {
@@ -171,9 +174,11 @@ std::optional<SweepColumns> SweepColumns::of_header(std::string_view line) {
     SweepColumns columns;
     columns.separator_ = separator;
     for (const std::string_view name : split(line, separator)) {
-      columns.names_.push_back(lower(trim(name)));
-      std::string& kept = columns.names_.back();
+      std::string& kept = columns.names_.emplace_back(trim(name));
       kept.erase(std::remove(kept.begin(), kept.end(), '"'), kept.end());
+      // A stream's name is the user's, and stays as it is.
+      if (!VariedKey(kept).stream.empty()) continue;
+      kept = lower(kept);
       std::replace(kept.begin(), kept.end(), ' ', '_');
     }
     for (const std::string& name : columns.names_) {
@@ -204,7 +209,11 @@ std::optional<SweepRow> SweepColumns::parse(std::string_view line) const {
     if (!value && !cell(name).empty()) fail("{} is not a number", quote(cell(name)));
     return value.value_or(std::nan(""));
   };
-  SweepRow row{mapped(layout_.keys, cell), cell("workload"), cell("status")};
+  // A negative value stands behind the apostrophe that keeps it from being a formula.
+  const auto value = [&](std::string_view name) {
+    return cell(name).substr(starts_with(cell(name), "'-") ? 1 : 0);
+  };
+  SweepRow row{mapped(layout_.keys, value), cell("workload"), cell("status")};
   for (size_t i = 0; i < kMetrics.size(); ++i) row.metrics.at(i) = number(kMetrics.at(i).column);
   if (lower(row.status) == "ok") row.status = "ok";
   row.failure = cell("failure");
@@ -221,7 +230,8 @@ std::optional<SweepRow> SweepColumns::parse(std::string_view line) const {
   row.check = cell("check");
   row.diagnostics = cell("diagnostics");
   const double point = number("point");
-  if (point != std::floor(point) || point < 0 || point >= real(counts_in(row.sweep).first))
+  if (point != std::floor(point) || point < 0 ||
+      point >= real(std::min(size_in(row.sweep).points, limits::kSweepPoints)))
     fail("{} is not one of the sweep's points", quote(cell("point")));
   row.point = saturate(point);
   return row;

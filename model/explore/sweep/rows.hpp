@@ -99,8 +99,7 @@ struct SweepRow {
   std::string warning = "";  ///< The warnings and notices, for people.
   std::string config = "";
   int64_t point = 0;
-  std::string sweep = "";  ///< The format's version, a fingerprint of the inputs, and the counts of
-                           ///< points and workloads.
+  std::string sweep = "";  ///< See `sweep_id`.
 
   std::string failure = "";  ///< The kind of failure, as a TaskResult has it.
   /// The version that wrote the row. Empty in rows of the first release.
@@ -121,9 +120,18 @@ struct SweepRow {
   static Metrics no_metrics();
 };
 
-std::string sweep_id(const std::string& fingerprint, int64_t points, int64_t workloads);
-/// The counts of points and workloads. Refuses an id of another version.
-std::pair<int64_t, int64_t> counts_in(const std::string& id);
+/// The size of a sweep's grid.
+struct SweepSize {
+  int64_t points = 0;
+  int64_t workloads = 0;
+  /// Only some of the points have rows, which are numbered in the order of the search.
+  bool is_a_search = false;
+};
+
+/// Holds the format's version too.
+std::string sweep_id(const std::string& fingerprint, const SweepSize& size);
+/// Refuses an id of another version.
+SweepSize size_in(const std::string& id);
 
 /// Each is one line, with its newline.
 std::string sweep_header(const SweepLayout& layout);

@@ -13,14 +13,15 @@ Shard parse_shard(std::string_view text) {
   return shard;
 }
 
-void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& workers,
-               Journal& journal, const std::function<void()>& on_point) {
+void run_points(const SweepPlan& plan, const std::function<std::optional<int64_t>()>& next_point,
+                const std::function<int64_t(int64_t)>& number_of, const WorkerOptions& workers,
+                Journal& journal, const std::function<void()>& on_point) {
   const auto row_of = [&](int64_t point, const std::string& status,
                           const CycleCounts& breakdown = {}) {
     const int64_t design = point / plan.workloads();
     SweepRow row{plan.values_of(design), plan.workload_name(point), status};
     row.config = plan.base_of(design).name;
-    row.point = point;
+    row.point = number_of(point);
     row.sweep = journal.id();
     row.release = version();
     std::map<std::string, double> numbers = plan.plain_numbers_of(design);
@@ -51,22 +52,28 @@ void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& w
     row.set_diagnostics(result.diagnostics());
     return checked_line(row);
   };
-  int64_t next = 0;
-  const auto next_point = [&]() -> std::optional<int64_t> {
-    while (next < plan.points() && (!shard.holds(next) || journal.has(next))) ++next;
-    return next < plan.points() ? std::optional(next++) : std::nullopt;
-  };
   run_in_workers(workers, next_point, simulate, [&](int64_t point, const TaskResult& result) {
     if (result.failed()) {
       SweepRow row = row_of(point, result.text);
       row.failure = result.failure;
       row.set_diagnostics(plan.notices_of(point));
-      journal.add(point, checked_line(row));
+      journal.add(number_of(point), checked_line(row));
     } else {
-      journal.add(point, result.text);
+      journal.add(number_of(point), result.text);
     }
     on_point();
   });
+}
+
+void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& workers,
+               Journal& journal, const std::function<void()>& on_point) {
+  int64_t next = 0;
+  const auto next_point = [&]() -> std::optional<int64_t> {
+    while (next < plan.points() && (!shard.holds(next) || journal.has(next))) ++next;
+    return next < plan.points() ? std::optional(next++) : std::nullopt;
+  };
+  run_points(
+      plan, next_point, [](int64_t point) { return point; }, workers, journal, on_point);
 }
 
 }  // namespace npusim

@@ -20,6 +20,11 @@ struct Shard {
 /// Reads "2/8", which counts from 1.
 Shard parse_shard(std::string_view text);
 
+/// Runs the plan's points that `next_point` gives, and adds each to the journal as `number_of` it.
+void run_points(const SweepPlan& plan, const std::function<std::optional<int64_t>()>& next_point,
+                const std::function<int64_t(int64_t)>& number_of, const WorkerOptions& workers,
+                Journal& journal, const std::function<void()>& on_point);
+
 /// Runs the shard's points that the journal lacks. `on_point` hears of each that is added.
 void run_sweep(const SweepPlan& plan, const Shard& shard, const WorkerOptions& workers,
                Journal& journal, const std::function<void()>& on_point);

@@ -34,6 +34,11 @@ std::optional<Diagnostic> warning_on_power(const SweepSummary& summary) {
       .as_warning();
 }
 
+std::string coverage_of(const Journal& journal) {
+  return fmt::format("{} of {} designs", with_commas(journal.designs()),
+                     with_commas(journal.designs_of_the_grid()));
+}
+
 /// A note for each reason, which names the first few designs.
 std::vector<std::string> notes_on_not_compared(const SweepSummary& summary) {
   constexpr int64_t most_named = 6;
@@ -208,6 +213,11 @@ std::vector<Diagnostic> SweepSummary::diagnostics() const {
 
 std::vector<std::string> SweepSummary::all_notes() const {
   std::vector<std::string> all;
+  if (journal.is_a_search())
+    all.push_back(fmt::format(
+        "This is a search, which simulated {}. The best and the Pareto front are of those alone, "
+        "and the grid may hold better ones.",
+        coverage_of(journal)));
   if (analysis.workloads.size() > 1)
     all.push_back(
         fmt::format("Each figure is the worst over {}. Each of them has the chip to itself{}.",
@@ -252,12 +262,16 @@ std::vector<std::string> SweepSummary::all_notes() const {
                               with_commas(analysis.warned), with_commas(journal.points()),
                               analysis.first_warning));
   if (analysis.has_power) {
-    all.push_back(fmt::format("Power leaves out DRAM, which total_power adds, and is at {}.",
-                              analysis.power_rate ? fmt::format("{:g} FPS", *analysis.power_rate)
-                              : contains(analysis.keys, "power.fps") ? "power.fps"
-                              : !analysis.has_plain_workloads
-                                  ? "the scenario's rates, with idle time"
-                                  : "each design's full speed; --fps N gives it at N"));
+    all.push_back(fmt::format(
+        "{}. Power is at {}.",
+        analysis.has_area() && power_metric_of(analysis) == metric_named("total_power")
+            ? "The Pareto front weighs total_power, which includes DRAM, while power is the chip's "
+              "alone"
+            : "The figure power leaves out DRAM, which total_power adds",
+        analysis.power_rate                    ? fmt::format("{:g} FPS", *analysis.power_rate)
+        : contains(analysis.keys, "power.fps") ? "power.fps"
+        : !analysis.has_plain_workloads        ? "the scenario's rates, with idle time"
+                                        : "each design's full speed; --fps N gives it at N"));
   }
   if (analysis.has_power)
     all.push_back(fmt::format(
@@ -289,14 +303,18 @@ std::string SweepSummary::verdict() const {
           ? ""
           : fmt::format("; {} of {} not compared", with_commas(count_of(analysis.not_compared)),
                         counted(count_of(analysis.designs), "design"));
+  const std::string among = journal.is_a_search() ? " in " + coverage_of(journal) : "";
   if (analysis.ranking.empty()) {
     const std::optional<int64_t> miss = analysis.nearest_miss;
-    if (!miss && !left_out.empty()) return fmt::format("No design can be picked{}.", left_out);
+    if (!miss && !left_out.empty())
+      return fmt::format("No design can be picked{}{}.", among, left_out);
     return fmt::format(
-        "There is no design{}{}{}.{}", demands, scope, left_out,
+        "{} no design{}{}{}{}.{}", among.empty() ? "There is" : "The search found", demands, scope,
+        among, left_out,
         miss ? fmt::format(" The nearest miss is {}: {}", name_of(*miss), figures_of(*miss)) : "");
   }
-  return fmt::format("Best ({}{}{}): {}: {}", analysis.criteria.goal_text(),
+  return fmt::format("Best{} ({}{}{}): {}: {}", among.empty() ? "" : " found" + among,
+                     analysis.criteria.goal_text(),
                      analysis.criteria.has_constraints() ? demands + scope
                      : scope.empty()                     ? ""
                                                          : " on its worst workload",
@@ -315,8 +333,9 @@ std::string to_text(const SweepSummary& summary) {
       return analysis.front[scaled(size - 1, i, std::max<int64_t>(shown - 1, 1))];
     });
     blocks.push_back(
-        fmt::format("Pareto front of {}{}\n{}",
+        fmt::format("Pareto front of {}{}{}\n{}",
                     analysis.has_area() ? "speed, power and area" : "speed and MAC units",
+                    summary.journal.is_a_search() ? " among the simulated designs" : "",
                     shown < size ? fmt::format(", {} of {} designs", shown, size) : "",
                     to_text(summary.table_of("pareto", spread))));
   }
@@ -343,6 +362,8 @@ std::string to_json(const SweepSummary& summary) {
   append(tables, summary.tables);
   return to_json({datum("schema", kResultSchema), datum("version", std::string(version())),
                   datum("points", summary.journal.points()),
+                  datum("designs", summary.journal.designs_of_the_grid()),
+                  datum("simulated", summary.journal.designs()),
                   datum("failed", analysis.failed + analysis.too_slow + analysis.infeasible),
                   datum("workloads", analysis.workloads), datum("verdict", summary.verdict()),
                   datum("notes", summary.all_notes()),

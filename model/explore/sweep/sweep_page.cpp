@@ -1,90 +1,12 @@
-#include <set>
-
 #include "core/errors.hpp"
-#include "explore/sweep/summary.hpp"
+#include "explore/sweep/search_charts.hpp"
 #include "io/text.hpp"
-#include "results/html/page.hpp"
 
 namespace npusim {
 namespace {
 
 using Mark = Chart::Series::Mark;
 using Texts = std::vector<std::string>;
-
-/// A config, or keys that move together.
-struct Dimension {
-  std::string title;
-  Texts labels;
-  std::vector<size_t> position_of;   ///< For each design.
-  std::vector<double> numbers = {};  ///< Each label's value in base units; NaN for a word.
-
-  bool is_numeric() const {
-    return all_of(numbers, [](double number) { return std::isfinite(number); }) &&
-           std::set(numbers.begin(), numbers.end()).size() == labels.size();
-  }
-};
-
-/// A value with a unit has a column of its own, which holds it as a plain number.
-double number_of(const SweepRow& row, const SweepLayout& layout, size_t key) {
-  for (size_t extra = 0; extra < layout.extras.size(); ++extra) {
-    if (is_plain_number_column(layout.extras[extra], layout.keys[key])) return row.extras[extra];
-  }
-  return parse_real(row.values[key]).value_or(std::nan(""));
-}
-
-/// Joins two dimensions that move together. Gives nothing if every combination of their values
-/// occurs.
-std::optional<Dimension> tied(const Dimension& a, const Dimension& b) {
-  Dimension both{a.title + " and " + b.title, {}, {}};
-  std::map<std::pair<size_t, size_t>, size_t> known;
-  for (size_t design = 0; design < a.position_of.size(); ++design) {
-    const std::string& first = a.labels[a.position_of[design]];
-    const std::string& second = b.labels[b.position_of[design]];
-    const auto [entry, is_new] =
-        known.try_emplace({a.position_of[design], b.position_of[design]}, both.labels.size());
-    if (is_new) {
-      both.labels.push_back(first == second ? first : fmt::format("{}+{}", first, second));
-      both.numbers.push_back(a.numbers[a.position_of[design]]);
-    }
-    both.position_of.push_back(entry->second);
-  }
-  return known.size() < a.labels.size() * b.labels.size() ? std::optional(both) : std::nullopt;
-}
-
-/// The dimensions that vary, the one with the most values first.
-std::vector<Dimension> dimensions_of(const SweepSummary& summary) {
-  Texts titles = summary.analysis.keys;
-  titles.emplace_back("config");
-  std::vector<Dimension> all = mapped(titles, [](const std::string& title) {
-    return Dimension{title, {}, {}};
-  });
-  std::vector<std::map<std::string, size_t>> known(all.size());
-  for (const Design& design : summary.analysis.designs) {
-    SweepRow row = summary.journal.row(design.number * summary.journal.workloads());
-    row.values.push_back(row.config);
-    for (size_t i = 0; i < all.size(); ++i) {
-      const auto [entry, is_new] = known[i].try_emplace(row.values[i], all[i].labels.size());
-      if (is_new) {
-        all[i].labels.push_back(row.values[i]);
-        all[i].numbers.push_back(i + 1 < all.size() ? number_of(row, summary.journal.layout(), i)
-                                                    : std::nan(""));
-      }
-      all[i].position_of.push_back(entry->second);
-    }
-  }
-  std::vector<Dimension> varying;
-  for (Dimension& dimension : all) {
-    if (auto both = varying.empty() ? std::nullopt : tied(varying.back(), dimension)) {
-      varying.back() = std::move(*both);
-    } else if (dimension.labels.size() > 1) {
-      varying.push_back(std::move(dimension));
-    }
-  }
-  std::stable_sort(varying.begin(), varying.end(), [](const Dimension& a, const Dimension& b) {
-    return a.labels.size() > b.labels.size();
-  });
-  return varying;
-}
 
 /// The figure that says most of a workload's speed.
 struct Speed {
@@ -129,20 +51,6 @@ Grid grid_of(const SweepSummary& summary, const std::vector<Dimension>& dimensio
       cell = {figures.at(metric), design.number};
   }
   return grid;
-}
-
-/// Values lie where their numbers put them: on a logarithmic axis if they rise by factors.
-Chart::Axis axis_of(const Dimension& dimension) {
-  if (!dimension.is_numeric()) return {dimension.title, false, dimension.labels};
-  Chart::Axis axis{dimension.title};
-  for (size_t i = 0; i < dimension.labels.size(); ++i)
-    axis.ticks.emplace_back(dimension.numbers[i], dimension.labels[i]);
-  std::sort(axis.ticks.begin(), axis.ticks.end());
-  const auto at = [&](size_t tick) { return axis.ticks[tick].first; };
-  const size_t last = axis.ticks.size() - 1;
-  axis.logarithmic = at(0) > 0 && at(last) - at(last - 1) >= 6 * (at(1) - at(0));
-  if (axis.logarithmic) axis.title += ", on a logarithmic axis";
-  return axis;
 }
 
 constexpr int64_t kMostCurves = 8;
@@ -220,18 +128,31 @@ Chart front_chart(const SweepSummary& summary, const std::vector<Dimension>& dim
     return Chart::Point{worst.at(cost), worst.at(speed.metric),
                         values.empty() ? summary.name_of(design) : join(values, ", ")};
   };
-  Chart::Series all{"All designs", Mark::points};
+  const bool is_a_search = summary.journal.is_a_search();
+  Chart::Series all{is_a_search ? "Simulated designs" : "All designs", Mark::points};
   for (const Design& design : analysis.designs) {
     if (!std::isnan(design.worst.at(cost)) && !is_partly_timed(design.worst) &&
         !design.is_infeasible)
       all.points.push_back(point_of(design.number));
+  }
+  const std::vector<Chart::Point> front = unbeaten(mapped(analysis.front, point_of));
+  // A search's designs lie far apart, and differ in too many keys for names on the chart.
+  if (is_a_search) {
+    Chart::Point best = point_of(analysis.ranking[0]);
+    best.label = "Best found";
+    return {"Speed against " + cost_title,
+            {cost_title, true},
+            {speed.title, true},
+            {all,
+             {"Pareto front of those that meet", Mark::line, front},
+             {"Best found", Mark::named_points, {best}}}};
   }
   const Texts keys = mapped(dimensions, [](const Dimension& dimension) { return dimension.title; });
   return {"Speed against " + cost_title + (keys.empty() ? "" : ". Names give " + join(keys, ", ")),
           {cost_title},
           {speed.title},
           {all,
-           {"Pareto front", Mark::named_points, unbeaten(mapped(analysis.front, point_of))},
+           {"Pareto front", Mark::named_points, front},
            {"Best", Mark::named_points, {point_of(analysis.ranking[0])}}},
           true};
 }
@@ -240,8 +161,9 @@ Chart front_chart(const SweepSummary& summary, const std::vector<Dimension>& dim
 
 std::string to_html(const SweepSummary& summary) {
   const Analysis& analysis = summary.analysis;
-  Page page(fmt::format("Sweep of {} on {}", join(analysis.workloads, ", "),
-                        join(analysis.configs, ", ")));
+  const bool is_a_search = summary.journal.is_a_search();
+  Page page(fmt::format("{} {} on {}", is_a_search ? "Search for" : "Sweep of",
+                        join(analysis.workloads, ", "), join(analysis.configs, ", ")));
   page.add_text(summary.verdict());
   // Each point may have a warning of its own, and a long list would hide the charts.
   constexpr size_t most_on_top = 8;
@@ -250,7 +172,7 @@ std::string to_html(const SweepSummary& summary) {
   if (are_few) page.add_diagnostics(diagnostics);
   for (const std::string& note : summary.all_notes()) page.add_text(note);
   const std::vector<Dimension> dimensions = dimensions_of(summary);
-  const bool has_curves = !dimensions.empty();
+  const bool has_curves = !dimensions.empty() && !is_a_search;
   for (int64_t workload = 0; has_curves && workload < count_of(analysis.workloads); ++workload) {
     const Speed speed = speed_of(summary, workload);
     const auto grid = grid_of(summary, dimensions, workload, speed.metric);
@@ -284,11 +206,12 @@ std::string to_html(const SweepSummary& summary) {
           front_chart(summary, dimensions, power,
                       power == metric_named("power") ? "power, mW" : "power with DRAM, mW"));
   }
+  if (is_a_search) add_search_charts(page, summary, dimensions);
   page.add_table("Pareto front", summary.table_of("pareto", analysis.front));
   page.add_table("Not compared", summary.table_of("not_compared", analysis.not_compared));
   for (const Table& table : summary.tables)
     page.add_table(table.key == "uncertainty" ? "Uncertainty" : "Sensitivity", table);
-  page.add_table("All designs",
+  page.add_table(is_a_search ? "Simulated designs" : "All designs",
                  summary.table_of("designs", sequence<int64_t>(0, count_of(analysis.designs))));
   if (!are_few) page.add_diagnostics(diagnostics);
   return page.html();

@@ -31,6 +31,8 @@ Parameter ranged(std::string key, Unit unit, std::string_view least, std::string
   return quantity(std::move(key), unit, "", {least, most}, Origin::chosen, "");
 }
 
+const Parameter& of_streams(std::string_view key) { return *find_stream_parameter(key); }
+
 /// A number or a fraction, with an optional unit.
 double rate_in(const YamlNode& entry) {
   const std::string_view text = trim(entry.scalar());
@@ -62,12 +64,11 @@ double rate_in(const YamlNode& entry) {
     rate =
         number_of(fmt::format("{}{}", trim(text.substr(0, slash)), below.substr(unit))) / divisor;
   }
-  return parsed(entry, fmt::format("{}", rate),
-                ranged("rate", Unit::number, "0.001", "1000000000"));
+  return parsed(entry, fmt::format("{}", rate), of_streams("rate"));
 }
 
 double phase_in(const YamlNode& stream, double rate) {
-  const double phase = value_in(stream, ranged("phase", Unit::time, "0", "1000s")).value_or(0);
+  const double phase = value_in(stream, of_streams("phase")).value_or(0);
   if (phase * rate > 1 - 1e-9)
     fail_at(stream.required("phase").place,
             "phase: {} is not within the stream's period of {:.4g} ms; the same place in the "
@@ -90,12 +91,32 @@ std::vector<int64_t> cores_in(const YamlNode& entry) {
   return cores;
 }
 
+/// By their file and options.
+using WorkloadsRead = std::map<std::string, Workload>;
+
 class ScenarioReader {
  public:
   ScenarioReader(const YamlNode& root, const std::string& path) : root_(root), path_(path) {}
 
-  /// All that can be wrong with the file is found before any workload is read.
-  Scenario read() && {
+  /// The scenario without its workloads.
+  Scenario outline() && {
+    read_outline();
+    return std::move(scenario_);
+  }
+
+  /// All that can be wrong with the file is found before any workload is read. Workloads that are
+  /// not among `known` are added to `added`. Only a first reading tells of their notices.
+  Scenario read(const WorkloadsRead& known, WorkloadsRead& added) && {
+    read_outline();
+    const std::vector<YamlNode>& entries = stream_entries();
+    for (size_t i = 0; i < entries.size(); ++i)
+      scenario_.streams[i].workload = workload_in(entries[i], known, added);
+    scenario_.hash = hash();
+    return std::move(scenario_);
+  }
+
+ private:
+  void read_outline() {
     root_.check_version(kScenarioVersion, "scenario");
     root_.allow_only({"version", "name", "policy", "preempt", "horizon", "streams"});
     read_scheduling();
@@ -105,13 +126,8 @@ class ScenarioReader {
     for (size_t i = 0; i < entries.size(); ++i) follow_chain(scenario_.streams[i], entries[i]);
     check_size();
     scenario_.files = {path_};
-    for (size_t i = 0; i < entries.size(); ++i)
-      scenario_.streams[i].workload = workload_in(entries[i]);
-    scenario_.hash = hash();
-    return std::move(scenario_);
   }
 
- private:
   void read_scheduling() {
     const YamlNode* name = root_.find("name");
     scenario_.name = name != nullptr ? name->scalar() : stem_of(path_);
@@ -162,9 +178,8 @@ class ScenarioReader {
       stream.rate = rate_in(*rate);
       stream.phase = phase_in(entry, stream.rate);
     }
-    stream.count = saturate(value_in(entry, ranged("count", Unit::count, "1", "1024")).value_or(1));
-    stream.priority = saturate(
-        value_in(entry, ranged("priority", Unit::count, "-1000000", "1000000")).value_or(0));
+    stream.count = saturate(value_in(entry, of_streams("count")).value_or(1));
+    stream.priority = saturate(value_in(entry, of_streams("priority")).value_or(0));
     if (const YamlNode* cores = entry.find("cores")) stream.cores = cores_in(*cores);
     return stream;
   }
@@ -198,8 +213,7 @@ class ScenarioReader {
     }
     stream.rate = seen.back()->rate;
     stream.jobs_a_period = saturate(jobs);
-    stream.deadline =
-        value_in(entry, ranged("deadline", Unit::time, "1ns", "1000s")).value_or(1 / stream.rate);
+    stream.deadline = value_in(entry, of_streams("deadline")).value_or(1 / stream.rate);
   }
 
   void check_size() const {
@@ -218,17 +232,18 @@ class ScenarioReader {
               with_commas(limits::kScenarioJobs));
   }
 
-  Workload workload_in(const YamlNode& entry) {
+  Workload workload_in(const YamlNode& entry, const WorkloadsRead& known, WorkloadsRead& added) {
     const YamlNode& named = entry.required("workload");
     const std::string file =
         file_named_in(named, named.scalar(), path_, {kWorkloads, kModels, kScenarios});
     if (extension_of(file) == ".yaml")
       fail_at(named.place, "a stream runs one network, and not a scenario or a config");
     const TypedOptions typed = read_options_in(entry, path_);
-    const auto [known, is_new] = workloads_.try_emplace(file + typed.to_text());
-    if (!is_new) return known->second;
+    const std::string key = file + typed.to_text();
+    if (known.count(key) > 0) return known.at(key);
+    if (added.count(key) > 0) return added.at(key);
     append_once(scenario_.files, file);
-    Workload& workload = known->second = at_place(entry.place, [&] {
+    Workload workload = at_place(entry.place, [&] {
       const ReadOptions options = parse_read_options(typed);
       append(scenario_.files, options.kernels.files());
       return load_workload(file, options);
@@ -236,8 +251,8 @@ class ScenarioReader {
     if (workload.independent)
       fail_at(named.place, "{} is a list of separate kernels, and a job is one network",
               quote(named.scalar()));
-    log_diagnostics(all_at(file, workload.notices));
-    return workload;
+    if (known.empty()) log_diagnostics(all_at(file, workload.notices));
+    return added[key] = std::move(workload);
   }
 
   std::string hash() const {
@@ -253,10 +268,79 @@ class ScenarioReader {
   const YamlNode& root_;
   const std::string& path_;
   Scenario scenario_;
-  std::map<std::string, Workload> workloads_;  ///< By their file and options.
 };
 
+YamlNode entry_for(const StreamChange& change) {
+  const std::string place = fmt::format("streams.{}.{}", change.stream, change.key);
+  const auto scalar = [&](const std::string& text) {
+    return YamlNode{YamlNode::Kind::scalar, change.key, place, text, {}};
+  };
+  if (change.values.size() == 1 && change.key != "cores") return scalar(change.values[0]);
+  return {YamlNode::Kind::list, change.key, place, "", mapped(change.values, scalar)};
+}
+
 }  // namespace
+
+const Parameter* find_stream_parameter(std::string_view key) {
+  static const std::vector<Parameter> all{ranged("rate", Unit::number, "0.001", "1000000000"),
+                                          ranged("count", Unit::count, "1", "1024"),
+                                          ranged("phase", Unit::time, "0", "1000s"),
+                                          ranged("deadline", Unit::time, "1ns", "1000s"),
+                                          ranged("priority", Unit::count, "-1000000", "1000000")};
+  const auto found =
+      std::find_if(all.begin(), all.end(), [&](const Parameter& one) { return one.key == key; });
+  return found == all.end() ? nullptr : &*found;
+}
+
+void check_values_of(const StreamChange& change) {
+  const YamlNode entry = entry_for(change);
+  if (change.key == "rate") {
+    rate_in(entry);
+  } else if (change.key != "cores") {
+    parsed(entry, entry.scalar(), of_streams(change.key));
+  } else if (!change.values.empty()) {
+    cores_in(entry);
+  }
+}
+
+ScenarioFile::ScenarioFile(const std::string& name) {
+  log_phase("reading the scenario " + quote(name));
+  path_ = find_file(name, kScenarios);
+  root_ = parse_yaml(FileBytes(path_, limits::kConfigFileBytes).view(), path_, "a scenario");
+  written_ = ScenarioReader(root_, path_).read({}, workloads_);
+}
+
+YamlNode ScenarioFile::root_with(const std::vector<StreamChange>& changes) const {
+  YamlNode root = root_;
+  std::vector<YamlNode>& streams =
+      root.children[root_.find("streams") - root_.children.data()].children;
+  for (const StreamChange& change : changes) {
+    for (size_t i = 0; i < streams.size(); ++i) {
+      if (written_.streams[i].name != change.stream) continue;
+      std::vector<YamlNode>& entries = streams[i].children;
+      if (const YamlNode* own = streams[i].find(change.key))
+        entries.erase(entries.begin() + (own - entries.data()));
+      if (!change.values.empty()) entries.push_back(entry_for(change));
+    }
+  }
+  return root;
+}
+
+Scenario ScenarioFile::with(const std::vector<StreamChange>& changes) const {
+  if (changes.empty()) return written_;
+  WorkloadsRead added;
+  return ScenarioReader(root_with(changes), path_).read(workloads_, added);
+}
+
+Scenario ScenarioFile::outline_with(const std::vector<StreamChange>& changes) const {
+  return ScenarioReader(root_with(changes), path_).outline();
+}
+
+void ScenarioFile::read_ahead(const std::vector<StreamChange>& changes) {
+  WorkloadsRead added;
+  ScenarioReader(root_with(changes), path_).read(workloads_, added);
+  workloads_.merge(added);
+}
 
 bool names_a_scenario(const std::string& name) {
   const std::string path = or_shipped(name, name, kScenarios);
@@ -276,14 +360,11 @@ void refuse_options_for_a_scenario(const std::string& name, const TypedOptions& 
     fail_at(name, "this is a scenario, so{} belongs in one of its streams", printable(given));
 }
 
-Scenario load_scenario(const std::string& name) {
-  log_phase("reading the scenario " + quote(name));
-  const std::string path = find_file(name, kScenarios);
-  return parse_scenario(FileBytes(path, limits::kConfigFileBytes).view(), path);
-}
+Scenario load_scenario(const std::string& name) { return ScenarioFile(name).as_written(); }
 
 Scenario parse_scenario(std::string_view bytes, const std::string& path) {
-  return ScenarioReader(parse_yaml(bytes, path, "a scenario"), path).read();
+  WorkloadsRead added;
+  return ScenarioReader(parse_yaml(bytes, path, "a scenario"), path).read({}, added);
 }
 
 }  // namespace npusim

@@ -173,6 +173,7 @@ Machine gpnpu_machine() {
   gpnpu.why_infeasible = [](const Config& config) {
     return read_parameters(config).silicon->infeasible;
   };
+  gpnpu.die_of = [](const Config& config) { return read_parameters(config).silicon->die; };
   gpnpu.resolve = with_derived_values;
   gpnpu.run = run;
   gpnpu.run_steered = run_steered;

@@ -102,6 +102,7 @@ Machine npu_machine() {
                    "ddr.channels"};
   npu.check_config = [](const Config& config) { read_parameters(config); };
   npu.why_infeasible = [](const Config& config) { return why_infeasible(read_parameters(config)); };
+  npu.die_of = [](const Config& config) { return read_parameters(config).silicon->die; };
   npu.resolve = with_derived_values;
   npu.run = run;
   npu.check = check;
