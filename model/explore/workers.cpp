@@ -174,7 +174,9 @@ void run_in_workers(const WorkerOptions& options,
     if (poll(sockets.data(), sockets.size(), watch_milliseconds) == 0 &&
         since_a_result.seconds() * 1000 >= patience_milliseconds)
       log_progress([&] {
-        return fmt::format("waiting {:.0f} s for the next result", since_a_result.seconds());
+        return fmt::format("{}waiting {:.0f} s for the next result",
+                           options.progress ? options.progress() + "; " : "",
+                           since_a_result.seconds());
       });
     auto worker = workers.begin();
     for (const pollfd& socket : sockets) {

@@ -21,6 +21,8 @@ constexpr const char* kTimedOut = "timed-out";
 struct WorkerOptions {
   int64_t processes = 0;  ///< 0 for one on each core that this process may use.
   double timeout = 0;     ///< Seconds for one task, or 0 for no limit.
+  /// How far the whole work is, for the lines that tell of a long wait.
+  std::function<std::string()> progress = nullptr;
 };
 
 /// Runs tasks in forked processes, which share all that is loaded by now. Threads would not do:

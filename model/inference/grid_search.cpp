@@ -1,5 +1,7 @@
 #include "inference/grid_search.hpp"
 
+#include <array>
+
 #include "core/arithmetic.hpp"
 #include "core/containers.hpp"
 
@@ -17,8 +19,10 @@ constexpr int64_t kMostRefusals = 20'000;
 constexpr size_t kMostPreviews = 100'000;
 /// What a tie in the goal is worth, as a later goal may break it.
 constexpr double kWorthOfATie = 1e-3;
-/// Below this logarithm of the expected gain in the goal, a trial is better spent on the front.
-constexpr double kHopeless = -14;
+/// Trials take these in turn. One goes to the Pareto front if the logarithm of its expected gain in
+/// the goal is less. So one in four always does, and one in four is spent on the goal even where
+/// the models see next to no hope, since they may be wrong.
+constexpr std::array kLeastWorthForGoal{-1e6, -14.0, -40.0, HUGE_VAL};
 
 /// The logarithm of the standard normal distribution function.
 double log_chance_below(double z) {
@@ -77,9 +81,8 @@ class GridSearch::Round {
           return static_cast<float>(a.*worth) < static_cast<float>(b.*worth);
         });
       };
-      // Every fourth trial is for the Pareto front.
       auto chosen = first_by(&Prospect::for_goal);
-      if (!front_.empty() && (i % 4 == 3 || chosen->for_goal < kHopeless))
+      if (!front_.empty() && chosen->for_goal < kLeastWorthForGoal[i % kLeastWorthForGoal.size()])
         chosen = first_by(&Prospect::for_front);
       const Prospect taken = std::move(*chosen);
       prospects_.erase(chosen);

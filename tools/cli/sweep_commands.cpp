@@ -27,6 +27,8 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
+  std::string tally() const { return fmt::format("points done: {}/{}", done_, total_); }
+
   void step() {
     constexpr int64_t width = 30;
     const double elapsed = stopwatch_.seconds();
@@ -165,6 +167,7 @@ std::optional<Renderers> sweep(const Arguments& arguments,
     const int64_t left = shard.size(plan.points_to_run()) - journal.finished();
     log_phase("sweeping " + counted(left, "point"));
     ProgressBar progress(left);
+    workers.progress = [&] { return progress.tally(); };
     const auto on_point = [&] { progress.step(); };
     if (plan.is_a_search()) {
       reruns.searched = run_search(plan, criteria, workers, journal, on_point);

@@ -127,7 +127,11 @@ std::string checked_value(const std::string& text, const std::string& value, con
   }
   TypedOptions typed;
   for (const std::string& entry : entries) typed.set(key.name, entry);
-  parse_read_options(typed);
+  if (key.stream.empty()) {
+    parse_read_options(typed);
+  } else {
+    at_place(text, [&] { return parse_read_options(typed); });
+  }
   return value;
 }
 
