@@ -24,7 +24,7 @@ add_tests(plain_tests
 
 if(NOT GPNPU_SANITIZE)
   add_tests(system_tests
-    SOURCES fabric/*.cpp machines/*/*.cpp machines/*/hardware/*.cpp accuracy/*.cpp cli/*.cpp
+    SOURCES fabric/*.cpp inference/*.cpp machines/*/*.cpp machines/*/hardware/*.cpp accuracy/*.cpp cli/*.cpp
              docs/*.cpp formats/tflite/*.cpp
     LINKS npusim_accuracy npusim_fabric npusim_gpnpu npusim_dataflow npusim_cube onnx_proto
           tflite_schema nlohmann_json::nlohmann_json)

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "cli/program.hpp"
+#include "cli/sweeping.hpp"
 #include "explore/sweep/plan.hpp"
 #include "io/csv.hpp"
 #include "io/files.hpp"
@@ -8,18 +8,8 @@
 namespace npusim {
 namespace {
 
-class Sweep : public Program {
+class Sweep : public Sweeping {
  protected:
-  /// A column of a CSV file in the scratch folder.
-  std::vector<std::string> column(const std::string& file, const std::string& name) const {
-    const std::vector<CsvRow> rows = parse_csv(folder.read(file), file);
-    const size_t index =
-        std::find(rows[0].cells.begin(), rows[0].cells.end(), name) - rows[0].cells.begin();
-    return mapped(std::vector(rows.begin() + 1, rows.end()),
-                  [&](const CsvRow& row) { return std::string(row.cell(index)); });
-  }
-  std::string to(const std::string& file) const { return " --csv " + folder.path(file); }
-
   const std::string grid =
       "sweep qc_u resnet18 jet_mlp --vary array.rows+array.cols=8..32:x2 --vary batch=1,3";
 };

@@ -87,6 +87,14 @@ class Commands(InAFolder):
         )
         self.assertEqual(list(swept.to_pandas()["array.cols"]), [8, 8, 8, 16, 16, 16])
 
+    def test_a_sweep_searches_within_a_budget_and_varies_streams(self):
+        vary = {"array.rows": "8..32", "streams.detect.cores": [[0], [0, 1]]}
+        options = {"vary": vary, "set": {"cores": 2}, "budget": 3}
+        found = gpnpu_sim.sweep("qc_u", "four_cameras", seed=4, **options)
+        self.assertEqual((found.simulated, found.designs, len(found.rows)), (3, 50, 3))
+        self.assertLessEqual({row["streams.detect.cores"] for row in found.rows}, {"[0]", "[0,1]"})
+        self.assertNotEqual(gpnpu_sim.sweep("qc_u", "four_cameras", **options).rows, found.rows)
+
     def test_a_sweep_takes_a_loaded_workload_on_several_chips(self):
         workload = gpnpu_sim.load("resnet18", batch=4)
         chips = ["qc_u", "hailo8"]

@@ -98,6 +98,11 @@ class Pages(unittest.TestCase):
             text = self.open_page(["sweep", "qc_u", self.trace, *axes], "FPS", charts)
             self.assertIn(HOSTILE, text)
 
+    def test_a_search(self):
+        axes = ["--vary", "array.cols=1..10", "--vary", "array.rows=1..10", "--budget", "20"]
+        text = self.open_page(["sweep", "qc_u", self.trace, *axes], "FPS", 5)
+        self.assertIn("Best found in 20 of 100 designs", text)
+
     def test_a_scenario_and_its_sweep(self):
         stream = {"name": HOSTILE, "workload": str(self.trace), "rate": 1000, "count": 3}
         (self.folder / "s.yaml").write_text(json.dumps({"version": 1, "streams": [stream]}))
