@@ -97,8 +97,9 @@ TEST_F(SweepSearch, TakesAGridOfAnySizeFromAFile) {
   EXPECT_EQ(report_of("sweep " + file + " --seed 7"), found);
   EXPECT_EQ(report_of("sweep " + file + " --budget 3")["simulated"], 3);
   expect_refusal("sweep " + file + " --budget 2e6", 2, "lower the budget");
-  expect_refusal("sweep " + file + " --vary cores=1..64 --vary cost.gather=1..100000", 2,
-                 "limit of 1,000,000,000,000,000,000");
+  expect_refusal(
+      "sweep " + file + " --vary cores=1..64 --vary io.bits=8,16 --vary group_size=1..100000", 2,
+      "limit of 1,000,000,000,000,000,000");
 }
 
 TEST_F(SweepSearch, SpansMachinesWithAndWithoutAnArea) {
