@@ -110,7 +110,7 @@ TEST_F(Prices, AGainIsPricedAtTheSpeedThatGivesIt) {
   EXPECT_EQ(first_row(" --fps 30")["gain_for_cost"], row["gain_for_cost"]);
 }
 
-/// The machine's resources hold every key that a shipped sweep varies, and that advice names.
+/// The machine's resources hold every config key that a shipped sweep varies, or advice names.
 TEST_F(Prices, NoAxisIsFree) {
   const Workload workload = load_workload("yolo26n");
   std::vector<std::string> tried;
@@ -145,8 +145,11 @@ TEST_F(Prices, NoAxisIsFree) {
   EXPECT_EQ(tried.size(), machine_of(load_config("qc_u")).resources.size() + 1);
   for (const std::string& name : shipped_names(kSweeps)) {
     for (const std::string& key :
-         SweepPlan(read_sweep_file(shipped("configs/sweeps/" + name + ".yaml"))).keys())
+         SweepPlan(read_sweep_file(shipped("configs/sweeps/" + name + ".yaml"))).keys()) {
+      // A stream's key only says how the hardware is used.
+      if (!VariedKey(key).stream.empty()) continue;
       EXPECT_THAT(tried, testing::Contains(key)) << name;
+    }
   }
 }
 
