@@ -24,7 +24,7 @@ add_tests(plain_tests
 
 if(NOT GPNPU_SANITIZE)
   add_tests(system_tests
-    SOURCES fabric/*.cpp machines/*/*.cpp machines/*/hardware/*.cpp accuracy/*.cpp cli/*.cpp
+    SOURCES fabric/*.cpp inference/*.cpp machines/*/*.cpp machines/*/hardware/*.cpp accuracy/*.cpp cli/*.cpp
              docs/*.cpp formats/tflite/*.cpp
     LINKS npusim_accuracy npusim_fabric npusim_gpnpu npusim_dataflow npusim_cube onnx_proto
           tflite_schema nlohmann_json::nlohmann_json)
@@ -80,5 +80,5 @@ target_link_libraries(fuzz_hls4ml PRIVATE npusim_hls_compiler)
 target_link_libraries(fuzz_switches PRIVATE npusim_cube_compiler)
 if(GPNPU_FUZZ)
   # The reader alone, since its library brings in SystemC.
-  target_sources(fuzz_sweep PRIVATE ../model/explore/sweep/request.cpp)
+  target_sources(fuzz_sweep PRIVATE ../model/explore/sweep/request.cpp ../model/explore/sweep/axis.cpp)
 endif()
