@@ -103,7 +103,10 @@ std::optional<double> StoredRun::figure(std::string_view key) const {
 
 StoredRun read_stored_run(const std::string& path) {
   constexpr int64_t limit = 256 * kMiB;
-  const std::string text = read_text_file(path, limit);
+  return parse_stored_run(read_text_file(path, limit), path);
+}
+
+StoredRun parse_stored_run(const std::string& text, const std::string& path) {
   return at_place(path, [&] {
     StoredRun run = run_of({parse_json<Json>(text, "; --json FILE writes a run's"), ""});
     run.path = path;

@@ -36,5 +36,6 @@ struct StoredRun {
 
 /// Refuses anything but the JSON of one run.
 StoredRun read_stored_run(const std::string& path);
+StoredRun parse_stored_run(const std::string& text, const std::string& path);
 
 }  // namespace npusim

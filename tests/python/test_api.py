@@ -2,49 +2,28 @@
 
 import csv
 import html
-import json
-import os
 import pickle
-import shutil
-import signal
 import subprocess
 import sys
 import tempfile
-import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gpnpu_sim
 import numpy
+from support import InAFolder, command, json_of
 
 ROOT = Path(__file__).resolve().parents[2]
 TRACE = "gpnpu-trace 1\ninput x f32[1,4,12,12]\ny = Conv(x, f32[8,4,3,3])\noutput y\n"
 
 
-def command(line):
-    words = [os.environ["GPNPU_PROGRAM"], *line.split()]
-    return subprocess.run(words, capture_output=True, text=True, check=False)
-
-
-def json_of(line):
-    return json.loads(command(line + " --json -").stdout)
-
-
-def python(*arguments):
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
+def python(*arguments, cwd=None):
+    done = subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, check=False, cwd=cwd
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
-
-
-class InAFolder(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(tempfile.mkdtemp())
-        self.addCleanup(shutil.rmtree, self.folder)
-
-    def write(self, name, text):
-        (self.folder / name).write_text(text)
-        return self.folder / name
 
 
 class Commands(InAFolder):
@@ -229,24 +208,6 @@ class Failures(InAFolder):
             gpnpu_sim.run("hailo8", "yolo11n", end_nodes="auto")
         self.assertEqual(caught.filename, __file__)
 
-    def expect_ctrl_c_to_stop(self, call):
-        script = (
-            "import gpnpu_sim, os\n"
-            "try:\n"
-            "    print(flush=True)\n"
-            f"    gpnpu_sim.{call}\n"
-            "except KeyboardInterrupt:\n"
-            "    workers = open(f'/proc/self/task/{os.getpid()}/children').read().split()\n"
-            "    print(workers, gpnpu_sim.run('qc_u', 'resnet18').cycles)\n"
-        )
-        with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as child:
-            self.addCleanup(child.kill)
-            child.stdout.readline()
-            time.sleep(1)
-            child.send_signal(signal.SIGINT)
-            printed = child.stdout.read().decode()
-        self.assertEqual(printed, f"[] {json_of('qc_u resnet18')['cycles']}\n")
-
     def test_ctrl_c_stops_a_sweep_and_its_workers(self):
         axes = "{'array.rows': '1..100', 'array.cols': '1..100'}"
         self.expect_ctrl_c_to_stop(f"sweep('qc_u', 'yolo26l', vary={axes})")
@@ -303,4 +264,5 @@ with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
         page = (ROOT / "docs/python.md").read_text()
         blocks = [block.split("```")[0] for block in page.split("```python\n")[1:]]
         self.assertGreater(len(blocks), 2)
-        python("-c", "\n".join(blocks))
+        with tempfile.TemporaryDirectory() as folder:
+            python("-c", "\n".join(blocks), cwd=folder)

@@ -26,6 +26,8 @@ struct Arguments {
   TypedOptions reading;
   /// Set by a caller that has read `workload` before.
   std::shared_ptr<const LoadedWorkload> loaded;
+  /// The text of those `files` that a caller holds in memory, by their index.
+  std::map<size_t, std::string> held_files;
 
   int verbose = 0;
   bool quiet = false;

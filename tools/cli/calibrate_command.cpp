@@ -34,10 +34,14 @@ std::vector<Measurement> figures_in_report(const std::string& report, const std:
 }
 
 /// Reads tables of measurements, and pairs of a workload and its post-ISS report.
-std::vector<Measurement> measurements_in(const std::vector<std::string>& files,
-                                         const Config& config) {
+std::vector<Measurement> measurements_in(const Arguments& arguments, const Config& config) {
+  const std::vector<std::string>& files = arguments.files;
   std::vector<Measurement> all;
   for (size_t i = 0; i < files.size(); ++i) {
+    if (const auto held = arguments.held_files.find(i); held != arguments.held_files.end()) {
+      append(all, parse_measurement_table(held->second, files[i]));
+      continue;
+    }
     const std::string workload = or_shipped(files[i], files[i], kWorkloads);
     const auto format = workload_format_of(workload);
     if (!format || format == WorkloadFormat::scalesim) {
@@ -45,7 +49,8 @@ std::vector<Measurement> measurements_in(const std::vector<std::string>& files,
       append(all, parse_measurement_table(read_text_file(table), table));
       continue;
     }
-    if (++i == files.size()) fail_at(workload, "a post-ISS report must follow this workload");
+    if (++i == files.size() || arguments.held_files.count(i) > 0)
+      fail_at(workload, "a post-ISS report must follow this workload");
     require_comparable(config);
     append(all, figures_in_report(files[i], workload));
   }
@@ -54,24 +59,51 @@ std::vector<Measurement> measurements_in(const std::vector<std::string>& files,
   return all;
 }
 
-/// What the config written to `heir` puts under `base:`: the name of a shipped config if that was
-/// typed, or else a path.
-std::string base_name(const std::string& typed, const std::string& base, const std::string& heir) {
-  if (typed != base) return stem_of(base);
-  const std::filesystem::path folder = std::filesystem::absolute(heir).parent_path();
-  const std::string relative = std::filesystem::relative(base, folder).string();
-  return heir == "-" || starts_with(relative, "../../")
-             ? std::filesystem::absolute(base).lexically_normal().string()
-             : relative;
+std::string absolute_path(const std::string& path) {
+  return std::filesystem::absolute(path).lexically_normal().string();
 }
 
-Calibration calibration_of(const Arguments& arguments, const Config& config, double noise) {
-  std::vector<Measurement> measurements = measurements_in(arguments.files, config);
+/// How the config that is written to `heir` names the file at an absolute path.
+std::string path_from(const std::string& heir, const std::string& file) {
+  const std::filesystem::path folder = std::filesystem::absolute(heir).parent_path();
+  const std::string relative = std::filesystem::relative(file, folder).string();
+  return heir == "-" || starts_with(relative, "../../") ? file : relative;
+}
+
+/// Gives the fitted config for the path that it is written to, whatever the working folder is then.
+std::function<std::string(const std::string&)> config_writer(
+    const Arguments& arguments, const Config& config,
+    const std::shared_ptr<const Calibration>& calibration) {
+  const bool is_shipped = arguments.config != config.files.back();
+  const std::string base = absolute_path(config.files.back());
+  std::map<std::string, std::string> named_files;
+  for (const Setting& setting : config.settings()) {
+    if (setting.is_overridden() && contains(config.files, setting.words) && is_file(setting.words))
+      named_files[setting.parameter->key] = absolute_path(setting.words);
+  }
+  return [=, typed = arguments.overrides](const std::string& heir) {
+    Overrides overrides = typed;
+    for (const auto& [key, file] : named_files)
+      overrides.push_back(key + "=" + path_from(heir, file));
+    // A file of the same name beside the heir would be taken for the shipped one.
+    const std::string namesake = beside(heir, stem_of(base) + ".yaml");
+    const bool is_hidden = heir != "-" && !same_file(namesake, base) &&
+                           (is_file(namesake) || same_file(namesake, heir));
+    return to_yaml(*calibration, is_shipped && !is_hidden ? stem_of(base) : path_from(heir, base),
+                   overrides);
+  };
+}
+
+/// Adds the files that it reads to `inputs`.
+Calibration calibration_of(const Arguments& arguments, const Config& config, double noise,
+                           std::vector<std::string>& inputs) {
+  std::vector<Measurement> measurements = measurements_in(arguments, config);
   for (Measurement& measurement : measurements)
     measurement.overrides.insert(measurement.overrides.begin(), arguments.overrides.begin(),
                                  arguments.overrides.end());
   const Predictor predictor(measurements, config, workers_of(arguments));
-  check_outputs(arguments, predictor.files());
+  append(inputs, predictor.files());
+  check_outputs(arguments, inputs);
   Calibration calibration =
       calibrate(config, predictor,
                 {arguments.fit, arguments.from_defaults, arguments.folds, arguments.evaluations,
@@ -101,7 +133,7 @@ SuggestOptions choices_for(const Arguments& arguments, double noise) {
 
 }  // namespace
 
-Status calibrate_command(const Arguments& arguments) {
+Renderers calibrate_results(const Arguments& arguments) {
   Transcript told;
   const Config config = config_of(arguments);
   const bool has_question = !arguments.workload.empty();
@@ -125,9 +157,17 @@ Status calibrate_command(const Arguments& arguments) {
   std::vector<Figure> figures{datum("schema", kResultSchema),
                               datum("version", std::string(version()))};
   std::vector<Table> tables;
-  std::optional<Calibration> calibration;
+  Renderers show;
+  std::shared_ptr<const Calibration> calibration;
   if (!arguments.files.empty()) {
-    calibration = calibration_of(arguments, config, noise);
+    std::vector<std::string> inputs = config.files;
+    calibration =
+        std::make_shared<const Calibration>(calibration_of(arguments, config, noise, inputs));
+    show.config_at = config_writer(arguments, config, calibration);
+    show.output = [at = show.config_at, path = arguments.output] { return at(path); };
+    for (const std::string& file : inputs_of(arguments, inputs)) {
+      if (is_file(file)) show.inputs.push_back(absolute_path(file));
+    }
     text = to_text(*calibration) + (has_question ? "\n" : "");
     append(figures, figures_of(*calibration));
     tables = tables_of(*calibration);
@@ -140,16 +180,16 @@ Status calibrate_command(const Arguments& arguments) {
     append(figures, figures_of(found));
     append(tables, {found.plan, found.ranking});
   }
-  write_outputs(arguments,
-                {[&] { return text; },
-                 [&] { return with_diagnostics(to_json(figures, tables), told.diagnostics); },
-                 [&] { return to_csv(calibration ? calibration->rows : tables.back()); },
-                 [&] {
-                   return to_yaml(
-                       calibration.value(),
-                       base_name(arguments.config, config.files.back(), arguments.output),
-                       arguments.overrides);
-                 }});
+  show.text = [=] { return text; };
+  show.json = [=, diagnostics = told.diagnostics] {
+    return with_diagnostics(to_json(figures, tables), diagnostics);
+  };
+  show.csv = [=] { return to_csv(calibration ? calibration->rows : tables.back()); };
+  return show;
+}
+
+Status calibrate_command(const Arguments& arguments) {
+  write_outputs(arguments, calibrate_results(arguments));
   return done;
 }
 

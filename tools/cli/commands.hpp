@@ -19,11 +19,12 @@ Status dram_command(const Arguments& arguments);
 Status validate_command(const Arguments& arguments);
 Status calibrate_command(const Arguments& arguments);
 
-// The work of `run`, `sweep`, `check` and `info`, without writing their reports. The renderers own
-// the results that they show.
+// The work of a command, without writing its report. The renderers own the results that they show.
 Renderers run_results(const Arguments& arguments);
 Renderers sweep_results(const Arguments& arguments);
 Renderers check_results(const Arguments& arguments);
 Renderers info_results(const Arguments& arguments);
+Renderers diff_results(const Arguments& arguments);
+Renderers calibrate_results(const Arguments& arguments);
 
 }  // namespace npusim::cli

@@ -39,13 +39,17 @@ std::vector<std::string> outputs_of(const Arguments& arguments) {
   return paths;
 }
 
-void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) {
+std::vector<std::string> inputs_of(const Arguments& arguments, std::vector<std::string> inputs) {
   append(inputs, {workload_path(arguments.workload), arguments.report, arguments.mapping});
   append(inputs, arguments.files);
   for (const std::string& name : arguments.reading.values("kernels"))
     inputs.push_back(or_shipped(name, name, kKernels));
   append(inputs, arguments.shards);
-  npusim::check_outputs(outputs_of(arguments), inputs);
+  return inputs;
+}
+
+void check_outputs(const Arguments& arguments, std::vector<std::string> inputs) {
+  npusim::check_outputs(outputs_of(arguments), inputs_of(arguments, std::move(inputs)));
 }
 
 void write_asked_files(const Arguments& arguments, const Renderers& renderers) {

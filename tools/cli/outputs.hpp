@@ -21,9 +21,14 @@ struct Renderers {
   // For Python: a run's single figures as JSON, which is quick, and a sweep's rows.
   Renderer figures = nullptr;
   Renderer rows = nullptr;
+  // For Python: a fitted config as it would be written to a path, and the files that it rests on.
+  std::function<std::string(const std::string&)> config_at = nullptr;
+  std::vector<std::string> inputs = {};
 };
 
 std::vector<std::string> outputs_of(const Arguments& arguments);
+/// `inputs`, and the files that the command line names.
+std::vector<std::string> inputs_of(const Arguments& arguments, std::vector<std::string> inputs);
 /// Refuses, before any work is done, outputs that could not be written or would overwrite an input.
 void check_outputs(const Arguments& arguments, std::vector<std::string> inputs);
 void write_asked_files(const Arguments& arguments, const Renderers& renderers);

@@ -60,13 +60,22 @@ Renderers renderers_of(const std::shared_ptr<const Checked>& found, const Argume
 
 }  // namespace
 
-Status diff_command(const Arguments& arguments) {
+Renderers diff_results(const Arguments& arguments) {
   check_outputs(arguments, {});
-  const StoredRun first = read_stored_run(arguments.files[0]);
-  const Diff found = diff(first, read_stored_run(arguments.files[1]));
-  write_outputs(arguments,
-                {[&] { return to_text(found, arguments.all); }, [&] { return to_json(found); },
-                 [&] { return to_csv(found.changes); }, nullptr, [&] { return to_html(found); }});
+  const auto stored = [&](size_t i) {
+    const auto held = arguments.held_files.find(i);
+    return held == arguments.held_files.end() ? read_stored_run(arguments.files[i])
+                                              : parse_stored_run(held->second, arguments.files[i]);
+  };
+  const StoredRun first = stored(0);
+  const auto found = std::make_shared<const Diff>(diff(first, stored(1)));
+  return {[found, whole = arguments.all] { return to_text(*found, whole); },
+          [=] { return to_json(*found); }, [=] { return to_csv(found->changes); }, nullptr,
+          [=] { return to_html(*found); }};
+}
+
+Status diff_command(const Arguments& arguments) {
+  write_outputs(arguments, diff_results(arguments));
   return done;
 }
 

@@ -8,6 +8,7 @@
 #include "driver/info.hpp"
 #include "fabric/kernel_scope.hpp"
 #include "inputs.hpp"
+#include "io/files.hpp"
 #include "io/shipped.hpp"
 #include "io/text.hpp"
 
@@ -49,14 +50,14 @@ Arguments parsed(const std::vector<std::string>& words) {
   return std::move(*arguments);
 }
 
-Renderers call(const std::vector<std::string>& words, std::shared_ptr<LoadedWorkload> loaded) {
+Renderers call(const std::vector<std::string>& words, std::shared_ptr<LoadedWorkload> loaded,
+               std::map<size_t, std::string> held_files) {
   static const std::map<std::string, Renderers (*)(const Arguments&)> commands{
-      {"run", run_results},
-      {"sweep", sweep_results},
-      {"check", check_results},
-      {"info", info_results}};
+      {"run", run_results},   {"sweep", sweep_results}, {"check", check_results},
+      {"info", info_results}, {"diff", diff_results},   {"calibrate", calibrate_results}};
   Arguments arguments = parsed(words);
   arguments.loaded = std::move(loaded);
+  arguments.held_files = std::move(held_files);
   return without_the_interpreter(arguments.verbosity(), [&] {
     Renderers results = commands.at(words[0])(arguments);
     write_asked_files(arguments, results);
@@ -89,6 +90,23 @@ py::bytes render(const Renderers& results, const std::string& form) {
       {"figures", &Renderers::figures},
       {"rows", &Renderers::rows}};
   return without_the_interpreter(Verbosity::notices, [&] { return (results.*forms.at(form))(); });
+}
+
+/// Nothing where no config was fitted.
+std::optional<py::bytes> config_at(const Renderers& results, const std::string& path) {
+  if (!results.config_at) return std::nullopt;
+  return py::bytes(results.config_at(path));
+}
+
+std::vector<py::bytes> input_files(const Renderers& results) {
+  return {results.inputs.begin(), results.inputs.end()};
+}
+
+/// As a command writes an output: whole or not at all, and never over an input.
+void save(const std::string& path, const std::string& text,
+          const std::vector<std::string>& inputs) {
+  npusim::check_outputs({path}, inputs);
+  write_files({{path, text}});
 }
 
 void raise(const char* type, const Error& error) {
@@ -130,9 +148,13 @@ PYBIND11_MODULE(_engine, engine) {
   py::register_local_exception_translator(translate);
   py::class_<LoadedWorkload, std::shared_ptr<LoadedWorkload>>(engine, "Loaded")
       .def("fingerprint", fingerprint_of);
-  py::class_<Renderers>(engine, "Results").def("render", render);
+  py::class_<Renderers>(engine, "Results")
+      .def("render", render)
+      .def("config_at", config_at)
+      .def("inputs", input_files);
   engine.def("call", call);
   engine.def("load", load);
+  engine.def("save", save);
   engine.def("options_of", options_of);
   engine.def("names_a_chip", [](const std::string& name) {
     return names_a_config(name) && !npusim::names_a_scenario(name);

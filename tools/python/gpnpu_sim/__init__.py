@@ -9,19 +9,25 @@ flag is True, and an option that repeats takes a list, or a dict for KEY=VALUE.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Union
+from typing import TYPE_CHECKING, Any
 
 from . import _engine
+from ._calibration import Calibration, as_files
 from ._messages import CannotRun, Error, InputError, SimulationError, SimulationWarning
-from ._options import command_line
-from ._results import Check, Info, Record, Result, Sweep
+from ._options import Name, command_line
+from ._results import Check, Diff, Info, Record, Report, Result, Sweep
+
+if TYPE_CHECKING:
+    import pandas
 
 __all__ = [
     "DATA_FOLDER",
+    "Calibration",
     "CannotRun",
     "Check",
+    "Diff",
     "Error",
     "Info",
     "InputError",
@@ -31,7 +37,9 @@ __all__ = [
     "SimulationWarning",
     "Sweep",
     "Workload",
+    "calibrate",
     "check",
+    "diff",
     "info",
     "load",
     "run",
@@ -41,9 +49,6 @@ __version__ = _engine.version
 
 DATA_FOLDER = Path(os.fsdecode(_engine.data_folder))
 """Holds the shipped configs, workloads and reports."""
-
-Name = Union[str, "os.PathLike[str]"]
-"""A file, or the name of a shipped one."""
 
 
 class Workload:
@@ -97,18 +102,38 @@ def _refuse_reading(options: Mapping[str, Any]) -> None:
         raise InputError(f"{given[0]}: this workload is already read, so give it to load()")
 
 
+def _command(
+    command: str,
+    operands: Iterable[Name | Calibration],
+    options: Mapping[str, Any],
+    loaded: _engine.Loaded | None = None,
+    held_files: dict[int, bytes] | None = None,
+) -> _engine.Results:
+    with as_files(operands) as names:
+        return _engine.call(command_line(command, names, options), loaded, held_files or {})
+
+
 def _call(
-    command: str, configs: list[Name], workload: Name | Workload, options: Mapping[str, Any]
+    command: str,
+    configs: list[Name | Calibration],
+    workload: Name | Workload,
+    options: Mapping[str, Any],
 ) -> _engine.Results:
     if not isinstance(workload, Workload):
-        return _engine.call(command_line(command, [*configs, workload], options), None)
+        return _command(command, [*configs, workload], options)
     _refuse_reading(options)
-    line = command_line(command, [*configs, workload.name], {**options, **workload._reading})
-    return _engine.call(line, workload._loaded)
+    options = {**options, **workload._reading}
+    return _command(command, [*configs, workload.name], options, workload._loaded)
+
+
+def _flattened(operands: Iterable[Any]) -> Iterator[Any]:
+    for one in operands:
+        is_single = isinstance(one, (str, bytes, Report)) or hasattr(one, "to_csv")
+        yield from [one] if is_single or not isinstance(one, Iterable) else _flattened(one)
 
 
 def run(
-    config: Name,
+    config: Name | Calibration,
     workload: Name | Workload,
     *,
     set: Mapping[str, Any] | Iterable[str] | None = None,
@@ -119,7 +144,7 @@ def run(
 
 
 def check(
-    config: Name,
+    config: Name | Calibration,
     workload: Name | Workload,
     *,
     set: Mapping[str, Any] | Iterable[str] | None = None,
@@ -135,7 +160,7 @@ def info(workload: Name | Workload, **options: Any) -> Info:
 
 
 def sweep(
-    *files: Name | Workload | Iterable[Name | Workload],
+    *files: Name | Calibration | Workload | Iterable[Name | Calibration | Workload],
     vary: Mapping[Any, Any] | Iterable[str] | None = None,
     set: Mapping[str, Any] | Iterable[str] | None = None,
     require: str | Iterable[str] | None = None,
@@ -146,16 +171,12 @@ def sweep(
     `files` are configs and workloads, after a sweep file if there is one. `vary` maps a key, or a
     tuple of keys that move together, to a list of values or to a range such as "8..64:x2".
     """
-    flat = [
-        one
-        for given in files
-        for one in ([given] if isinstance(given, (str, os.PathLike, Workload)) else given)
-    ]
+    flat = list(_flattened(files))
     # A sweep reads each workload once by itself, and all with the same options.
     loaded = [one for one in flat if isinstance(one, Workload)]
     if any(one._reading for one in loaded):
         _refuse_reading(options)
-        named = [os.fsencode(one) for one in flat if not isinstance(one, Workload)]
+        named = [os.fsencode(one) for one in flat if not isinstance(one, (Workload, Calibration))]
         are_alike = all(one._reading == loaded[0]._reading for one in loaded)
         if not are_alike or not all(map(_engine.names_a_chip, named)):
             raise InputError("a sweep reads all its workloads alike, so give it names and options")
@@ -164,4 +185,64 @@ def sweep(
         one._check_files()
     names = [one.name if isinstance(one, Workload) else one for one in flat]
     options = {"vary": vary, "set": set, "require": require, **options}
-    return Sweep(_engine.call(command_line("sweep", names, options), None))
+    return Sweep(_command("sweep", names, options))
+
+
+def diff(a: Name | Result, b: Name | Result, *, all: bool = False, **options: Any) -> Diff:
+    """Sets two runs side by side. Each is a `Result`, or a file that a run's `json` wrote."""
+    names: list[Name] = []
+    held = {}
+    for index, (one, label) in enumerate([(a, "first result"), (b, "second result")]):
+        if isinstance(one, Result):
+            held[index] = one._render("json").encode()
+        names.append(label if isinstance(one, Result) else one)
+    return Diff(_command("diff", names, {"all": all, **options}, held_files=held))
+
+
+def _file_of(one: Any) -> Any:
+    """For the places of `calibrate` that read a workload from its file, and take no options."""
+    if not isinstance(one, Workload):
+        return one
+    if any(value is not None for value in one._reading.values()):
+        raise InputError(f"{one!r}: only suggest and a table's rows take a workload's options")
+    one._check_files()
+    return one.name
+
+
+def _whole_as_count(number: float) -> str:
+    """pandas makes floats of a column of counts that has a gap."""
+    return str(float(number)).removesuffix(".0")
+
+
+def calibrate(
+    config: Name | Calibration,
+    *data: Name | Workload | pandas.DataFrame | Iterable[Any],
+    fit: str | Iterable[str] | None = None,
+    suggest: Name | Workload | None = None,
+    set: Mapping[str, Any] | Iterable[str] | None = None,
+    **options: Any,
+) -> Calibration:
+    """Fits a config to measurements, and with `suggest` ranks what to measure next.
+
+    `data` are tables of measurements, as files or DataFrames, and pairs of a workload and its
+    post-ISS report. `fit` names the keys that may change.
+    """
+    files = list(map(_file_of, _flattened(data)))
+    if files and isinstance(config, Calibration):
+        raise InputError("a fitted config inherits from a file, so save() this one and give that")
+    held = {}
+    for index, one in enumerate(files):
+        if hasattr(one, "to_csv"):
+            held[index] = one.to_csv(index=False, float_format=_whole_as_count).encode()
+            files[index] = f"DataFrame {len(held)}"
+    if isinstance(suggest, Workload):
+        _refuse_reading(options)
+        suggest._check_files()
+        options, suggest = {**options, **suggest._reading}, suggest.name
+    for key in ("candidates", "central_for"):
+        if options.get(key) is not None:
+            options[key] = list(map(_file_of, _flattened([options[key]])))
+    options = {"fit": fit, "suggest": suggest, "set": set, **options}
+    results = _command("calibrate", [config, *files], options, held_files=held)
+    name = config._config_name if isinstance(config, Calibration) else Path(config).stem
+    return Calibration(results, name)

@@ -1,9 +1,8 @@
 """What the simulator refuses or remarks on, as Python's exceptions and warnings."""
 
-import inspect
+import os
 import sys
 import warnings
-from pathlib import Path
 
 
 class Error(Exception):
@@ -49,7 +48,7 @@ def report(label: str, text: bytes) -> None:
         print(f"{label}: {decoded(text)}", file=sys.stderr)
         return
     # The warning names the caller's line, however deep in this package it arose.
-    level, frame = 1, inspect.currentframe()
-    while frame is not None and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+    level, frame, package = 1, sys._getframe(), os.path.dirname(__file__)
+    while frame.f_back is not None and os.path.dirname(frame.f_code.co_filename) == package:
         level, frame = level + 1, frame.f_back
     warnings.warn(decoded(text), SimulationWarning, stacklevel=level)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Union
 
 from . import _engine
 from ._messages import InputError
 
-_FILES = ("json", "csv", "html", "timeline", "dram_trace", "dump_program")
+Name = Union[str, "os.PathLike[str]"]
+"""A file, or the name of a shipped one."""
+
+_FILES = ("json", "csv", "output", "html", "timeline", "dram_trace", "dump_program")
 
 
 def _is_list(value: object) -> bool:
@@ -81,11 +84,15 @@ def _words_of(command: str, name: str, value: Any) -> list[str]:
     return [f"{option}={one}" for one in values]
 
 
+def encoded(word: Name) -> bytes:
+    if "\0" in os.fsdecode(word):
+        raise InputError("an argument holds a null character")
+    return os.fsencode(word)
+
+
 def command_line(command: str, operands: Iterable[Any], options: Mapping[str, Any]) -> list[bytes]:
     words = [word for name, value in options.items() for word in _words_of(command, name, value)]
     names = list(map(os.fsdecode, operands))
     looks_like_an_option = any(name.startswith("-") for name in names)
     line = [command, *words, "--", *names] if looks_like_an_option else [command, *names, *words]
-    if any("\0" in word for word in line):
-        raise InputError("an argument holds a null character")
-    return [os.fsencode(word) for word in line]
+    return list(map(encoded, line))

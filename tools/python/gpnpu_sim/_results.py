@@ -219,3 +219,10 @@ class Info(Report):
     """A workload's operators, shapes and counts. `to_pandas()` gives the operators."""
 
     _main_table = "operators"
+
+
+class Diff(ReportWithPage):
+    """Two runs side by side. `to_pandas()` gives the operators or layers, largest change first."""
+
+    def _table(self, name: str) -> list[dict[str, Any]]:
+        return super()._table(name or f"{self['by']}s")
