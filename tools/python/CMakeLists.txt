@@ -26,8 +26,19 @@ endforeach()
 
 # What a wheel holds. No other installation includes it.
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
+set(outside_the_package gpnpu_sim-${PROJECT_VERSION}.data)
 install(TARGETS gpnpu_sim_python DESTINATION gpnpu_sim ${in_wheel})
+install(TARGETS gpnpu-sim DESTINATION ${outside_the_package}/scripts ${in_wheel})
 install(FILES ${files} gpnpu_sim/py.typed ${PROJECT_BINARY_DIR}/copyright DESTINATION gpnpu_sim ${in_wheel})
+# The module and the program each have the data beside them, as installers may put them far apart.
 foreach(part ${data_parts})
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/${part} DESTINATION gpnpu_sim/${data_folder} ${in_wheel})
+  foreach(prefix gpnpu_sim ${outside_the_package}/data)
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/${part} DESTINATION ${prefix}/${data_folder} ${in_wheel})
+  endforeach()
 endforeach()
+# pip uninstalls a folder only if a file of the wheel lies directly in it.
+install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION ${outside_the_package}/data/${data_folder} ${in_wheel})
+set(licences gpnpu_sim-${PROJECT_VERSION}.dist-info/licenses)
+install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION ${licences} ${in_wheel})
+install(FILES /usr/share/doc/pybind11-dev/copyright DESTINATION ${licences} RENAME copyright.pybind11
+        OPTIONAL ${in_wheel})
