@@ -104,6 +104,13 @@ class Commands(InAFolder):
         self.assertIn(html.escape(result.to_html()), result._repr_html_())
         self.assertEqual(pickle.loads(pickle.dumps(result)).to_dict(), result.to_dict())
 
+    def test_a_list_that_a_result_gives_is_the_callers_own(self):
+        result, swept = gpnpu_sim.run("qc_u", "jet_mlp"), gpnpu_sim.sweep("qc_u", "jet_mlp")
+        result.layers.clear()
+        swept.rows.clear()
+        self.assertEqual(result.layers, json_of("qc_u jet_mlp")["layers"])
+        self.assertEqual(len(swept.rows), 1)
+
     def test_a_workload_that_release_0_2_0_pickled_opens(self):
         stored = b"cgpnpu_sim\n_load_again\np0\n(Vjet_mlp\np1\n(dp2\nVbatch\np3\nI4\nstp4\nRp5\n."
         self.assertEqual(

@@ -23,7 +23,17 @@ class Record(Mapping[str, Any]):
         self._fields = fields
 
     def __getitem__(self, key: str) -> Any:
-        return _as_records(self._fields[key])
+        value = self._fields[key]
+        if not isinstance(value, list):
+            return _as_records(value)
+        if key not in self._lists:
+            self._lists[key] = _as_records(value)
+        return list(self._lists[key])
+
+    @cached_property
+    def _lists(self) -> dict[str, list[Any]]:
+        """Kept, since a loop may index a long table once for each row."""
+        return {}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._fields)
@@ -186,22 +196,23 @@ class Sweep(ReportWithPage):
         return [*super()._cheap_forms(), "rows"]
 
     @cached_property
-    def _rows(self) -> list[dict[str, Any]]:
+    def _rows(self) -> list[Record]:
         keys, *lines = json.loads(self._render("rows"))
         varied = keys.index("config")
         cells = [[*map(_typed, line[:varied]), *map(_plain, line[varied:])] for line in lines]
-        return [dict(zip(keys, line)) for line in cells]
+        return [Record(dict(zip(keys, line))) for line in cells]
 
     @property
     def rows(self) -> list[Record]:
         """One for each point, with the CSV's columns. A figure that it lacks is None."""
-        return [Record(row) for row in self._rows]
+        return list(self._rows)
 
     def _table(self, name: str) -> list[dict[str, Any]]:
         if name != "rows":
             return super()._table(name)
-        used = [key for key in self._rows[0] if any(row[key] is not None for row in self._rows)]
-        return [{key: row[key] for key in used} for row in self._rows]
+        rows = [row._fields for row in self._rows]
+        used = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+        return [{key: row[key] for key in used} for row in rows]
 
 
 class Check(Report):
