@@ -136,6 +136,8 @@ class Calibrations(InAFolder):
         ):
             with self.subTest(message), self.assertRaisesRegex(gpnpu_sim.InputError, message):
                 call()
+        with self.assertRaisesRegex(TypeError, "not dict"):
+            gpnpu_sim.calibrate("qc_u", [{"workload": "jet_mlp", "fps": 3}])
 
     def test_ctrl_c_stops_a_fit_and_its_workers(self) -> None:
         self.write("long.csv", "workload,fps\nyolo26l,10\nvit_base,10\n")

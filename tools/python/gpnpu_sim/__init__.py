@@ -17,7 +17,7 @@ from . import _engine
 from ._calibration import Calibration, as_files
 from ._messages import CannotRun, Error, InputError, SimulationError, SimulationWarning
 from ._options import Name, command_line
-from ._results import Check, Diff, Info, Record, Report, Result, Sweep
+from ._results import Check, Diff, Info, Record, Result, Sweep
 
 if TYPE_CHECKING:
     import pandas
@@ -128,7 +128,7 @@ def _call(
 
 def _flattened(operands: Iterable[Any]) -> Iterator[Any]:
     for one in operands:
-        is_single = isinstance(one, (str, bytes, Report)) or hasattr(one, "to_csv")
+        is_single = isinstance(one, (str, bytes, Mapping)) or hasattr(one, "to_csv")
         yield from [one] if is_single or not isinstance(one, Iterable) else _flattened(one)
 
 
