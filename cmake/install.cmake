@@ -17,7 +17,7 @@ string(REGEX MATCHALL "/\\*!\n( \\* [^\n]*\n)+ \\*/" chart_banners "${chart_libr
 list(JOIN chart_banners "\n" chart_banners)
 # So do the licences of the other libraries that are built into them.
 foreach(package libprotobuf-dev libyaml-cpp-dev libflatbuffers-dev libonnx-dev libspdlog-dev
-                libeigen3-dev libcli11-dev nlohmann-json3-dev)
+                libeigen3-dev libxxhash-dev libcli11-dev nlohmann-json3-dev)
   find_file(${package}_COPYRIGHT copyright PATHS /usr/share/doc/${package} NO_DEFAULT_PATH REQUIRED)
   file(READ ${${package}_COPYRIGHT} text)
   string(APPEND linked_copyrights "\n== ${package} ==\n\n${text}")

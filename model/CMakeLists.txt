@@ -43,7 +43,7 @@ target_compile_definitions(npusim_io PRIVATE GPNPU_DATA_FOLDER="${data_folder}"
 add_model_library(graph graph PUBLIC npusim_io)
 add_model_library(workloads workloads PUBLIC npusim_graph)
 add_model_library(patterns patterns PUBLIC npusim_graph)
-add_model_library(config config RARELY_RUN PUBLIC npusim_io PRIVATE quick_yaml-cpp)
+add_model_library(config config PUBLIC npusim_io PRIVATE quick_yaml-cpp)
 
 # Debian's ONNX library is slow to load too, so the classes are generated from ONNX's own schema. The
 # reader needs their reflection, and under names of their own they can share a process with ONNX's.

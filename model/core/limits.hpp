@@ -48,8 +48,9 @@ constexpr int64_t kRepetitions = 100'000;
 constexpr int64_t kGroupSize = 1'048'576;
 /// Applies separately to a language model's prompt and to the tokens that it generates.
 constexpr int64_t kTokens = 1'048'576;
-/// Streams of a scenario, and the jobs that arrive within its horizon.
+/// Of one request to a model.
 constexpr int64_t kImages = 1024;
+/// Streams of a scenario, and the jobs that arrive within its horizon.
 constexpr int64_t kStreams = 256;
 constexpr int64_t kScenarioJobs = 100'000;
 /// The points that a sweep runs, and those of a grid that it searches.

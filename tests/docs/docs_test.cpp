@@ -8,20 +8,60 @@
 namespace npusim {
 namespace {
 
+/// A key with one meaning, and its defaults on the machines that have it.
+struct KeyEntry {
+  const Parameter* parameter;
+  std::string meaning;
+  std::vector<std::string> machines = {};
+  std::vector<std::string> defaults = {};
+
+  std::string default_text() const {
+    if (all_of(defaults, [&](const std::string& one) { return one == defaults[0]; }))
+      return defaults[0];
+    return join(mapped(sequence<size_t>(0, machines.size()),
+                       [&](size_t i) { return machines[i] + ": " + defaults[i]; }),
+                "; ");
+  }
+};
+
+std::vector<KeyEntry> entries_of_all_keys() {
+  std::vector<KeyEntry> entries;
+  for (const Machine* machine : all_machines()) {
+    for (const Parameter& p : machine->parameters) {
+      const std::string meaning =
+          p.scaling.empty() ? p.description : fmt::format("{} ({})", p.description, p.scaling);
+      auto entry = std::find_if(entries.begin(), entries.end(), [&](const KeyEntry& known) {
+        return known.parameter->key == p.key && known.meaning == meaning &&
+               known.parameter->range() == p.range();
+      });
+      if (entry == entries.end()) entry = entries.insert(entry, {&p, meaning});
+      const std::string value = p.holds_words() ? p.fallback : p.format(p.parse(p.fallback));
+      entry->machines.emplace_back(machine->kind);
+      entry->defaults.push_back(
+          p.origin == Origin::assumed ? value : fmt::format("{} ({})", value, name_of(p.origin)));
+    }
+  }
+  return entries;
+}
+
 std::string config_reference() {
   std::string text =
-      "# Config reference\n\nGenerated from the machines' declarations. The origin is the "
-      "default's; a config may\nreplace a value with a fitted one.\n";
-  for (const Machine* machine : all_machines()) {
-    Table table{
-        "", {{"", "Key"}, {"", "Default"}, {"", "Origin"}, {"", "Range"}, {"", "Meaning"}}, {}};
-    for (const Parameter& p : machine->parameters) {
-      table.rows.push_back(
-          {"`" + p.key + "`", p.holds_words() ? p.fallback : p.format(p.parse(p.fallback)),
-           std::string(name_of(p.origin)), p.range(),
-           p.scaling.empty() ? p.description : fmt::format("{} ({})", p.description, p.scaling)});
+      "# Config reference\n\nGenerated from the machines' declarations. A default is assumed, "
+      "unless another origin stands beside it. A config may\nreplace "
+      "it with a fitted value. Keys that several machines share come last.\n";
+  const std::vector<KeyEntry> entries = entries_of_all_keys();
+  std::vector<std::vector<std::string>> sections;
+  for (const KeyEntry& entry : entries) append_once(sections, entry.machines);
+  std::stable_sort(sections.begin(), sections.end(),
+                   [](const auto& a, const auto& b) { return a.size() < b.size(); });
+  for (const std::vector<std::string>& machines : sections) {
+    Table table{"", {{"", "Key"}, {"", "Default"}, {"", "Range"}, {"", "Meaning"}}, {}};
+    for (const KeyEntry& entry : entries) {
+      if (entry.machines == machines)
+        table.rows.push_back({"`" + entry.parameter->key + "`", entry.default_text(),
+                              entry.parameter->range(), entry.meaning});
     }
-    text += fmt::format("\n## machine: {}\n\n{}", machine->kind, to_markdown(table));
+    text += fmt::format("\n## machine: {}\n\n{}", join(machines, ", "), to_markdown(table));
   }
   return text;
 }

@@ -1,4 +1,5 @@
 // A run that skips repeated work, against the same run in full.
+#include "formats/scenario/scenario_file.hpp"
 #include "formats/trace/trace.hpp"
 #include "support/laws.hpp"
 #include "support/random_cases.hpp"
@@ -7,6 +8,8 @@ namespace npusim {
 namespace {
 
 constexpr double kTolerance = 0.001;
+/// On a DRAM device or on several cores, where equal work takes less even times.
+constexpr double kUnevenTolerance = 0.004;
 
 double skipped_share(const Result& result) {
   return result.statistics.cycles(kSkippedCycles).real() / result.cycles.real();
@@ -20,14 +23,15 @@ Result run_in_full(const Config& config, const Workload& workload) {
 }
 
 /// Gives the share of the cycles that were skipped.
-double expect_as_in_full(const Config& config, const Workload& workload) {
+double expect_as_in_full(const Config& config, const Workload& workload,
+                         double tolerance = kTolerance) {
   const Result full = run_in_full(config, workload);
   const Result quick = run(config, workload);
   EXPECT_EQ(skipped_share(full), 0);
   expect_common_laws(quick);
-  const double slack = kTolerance * full.cycles.real();
+  const double slack = tolerance * full.cycles.real();
   EXPECT_NEAR(quick.cycles.real(), full.cycles.real(), slack);
-  EXPECT_NEAR(quick.fps, full.fps, kTolerance * full.fps);
+  EXPECT_NEAR(quick.fps, full.fps, tolerance * full.fps);
   for (const auto& [name, cycles] : full.breakdown)
     EXPECT_NEAR(quick.category(name).real(), cycles.real(), slack) << name;
   for (const auto& [name, busy] : full.units)
@@ -91,13 +95,13 @@ TEST(Skipping, RecordingATimelineSkipsNothing) {
 
 /// `case_of(seed)` gives a config and a workload. A third of the cases must skip something.
 template <typename CaseOf>
-void expect_random_cases_as_in_full(CaseOf case_of) {
+void expect_random_cases_as_in_full(CaseOf case_of, double tolerance = kTolerance) {
   constexpr int cases = 18;
   int skipping = 0;
   for (int seed = 0; seed < cases; ++seed) {
     SCOPED_TRACE(seed);
     const auto [config, workload] = case_of(seed);
-    if (expect_as_in_full(config, workload) > 0) ++skipping;
+    if (expect_as_in_full(config, workload, tolerance) > 0) ++skipping;
   }
   EXPECT_GE(skipping, cases / 3);
 }
@@ -119,6 +123,87 @@ TEST(Skipping, RandomTowersOnRandomGpnpus) {
     return std::pair(load_config("qc_u", overrides),
                      tower(blocks, tokens, 64 * dice.between(8, 16)));
   });
+}
+
+TEST(Skipping, ALongPromptOnEachKindOfGpnpu) {
+  ReadOptions request;
+  request.prompt = 2048;
+  request.precisions = {{"*", Precision::w4a16}};
+  const Workload workload = load_workload("llama3_1_8b", request);
+  EXPECT_GT(expect_as_in_full(load_config("qc_u", {}), workload), 0.1);
+  for (const std::vector<std::string>& overrides :
+       std::vector<std::vector<std::string>>{{"ddr.device=lpddr5_6400", "ddr.channels=8"},
+                                             {"cores=2"},
+                                             {"cores=2", "multicore.mode=split"}}) {
+    SCOPED_TRACE(overrides.back());
+    EXPECT_GT(expect_as_in_full(load_config("qc_u", overrides), workload, kUnevenTolerance), 0.05);
+  }
+}
+
+/// Large maps with few channels, which take many tiles.
+Workload camera_front(Dice& dice) {
+  const int64_t width = 4 * dice.between(2, 8);
+  return network(
+      fmt::format("input x i8[1,3,{0},{1}]\na = Conv(x, i8[{2},3,3,3]) pads=1\nr = Relu(a)\n"
+                  "b = Conv(r, i8[{2},{2},3,3]) pads=1 strides=2\ny = Conv(b, i8[8,{2},1,1])",
+                  16 * dice.between(30, 70), 16 * dice.between(30, 70), width));
+}
+
+TEST(Skipping, RandomLoopsOnRandomCoresAndDevices) {
+  const auto case_of = [](int seed) {
+    Dice dice(seed);
+    std::vector<std::string> overrides{
+        fmt::format("array.rows={}", 8 * dice.between(1, 3)),
+        fmt::format("array.cols={}", 8 * dice.between(1, 3)),
+        fmt::format("ocm.size={}KiB", 512 << dice.between(0, 3)),
+        fmt::format("cores={}", dice.between(1, 3)),
+        dice.chance(60) ? "multicore.mode=split" : "multicore.mode=frames",
+        "ddr.device=" +
+            dice.pick<std::string>({"flat", "lpddr4x_4266", "lpddr5_6400", "ddr4_3200"}),
+        fmt::format("ddr.channels={}", 1 << dice.between(0, 2)),
+        fmt::format("ddr.background={}GB/s", dice.between(0, 1))};
+    const int64_t tokens = 2048 * dice.between(4, 12);
+    return std::pair(
+        load_config("qc_u", overrides),
+        seed % 2 == 0 ? camera_front(dice) : tower(1, tokens, 64 * dice.between(2, 6)));
+  };
+  expect_random_cases_as_in_full(case_of, kUnevenTolerance);
+}
+
+TEST(Skipping, ACubeOnADramDevice) {
+  EXPECT_GT(
+      expect_as_in_full(load_config("ascend310", {"ddr.device=lpddr4x_4266", "ddr.channels=4"}),
+                        tower(4, 2048, 512), kUnevenTolerance),
+      0.3);
+}
+
+TEST(Skipping, Scenarios) {
+  const Scenario cameras = load_scenario("four_cameras");
+  const Scenario preempting = parse_scenario(
+      "preempt: true\nstreams:\n- {name: a, workload: camera_yolo26n, rate: 60, priority: 1}\n"
+      "- {name: b, workload: resnet50, batch: 4, rate: 20}",
+      "scenario.yaml");
+  const Config split = load_config("camera_lpddr4x", {"cores=2", "multicore.mode=split"});
+  for (const auto& [config, scenario] :
+       {std::pair(load_config("camera_lpddr4x", {}), cameras),
+        std::pair(load_config("qc_u", {}), cameras), std::pair(split, preempting)}) {
+    SCOPED_TRACE(config.name + " " + scenario.name);
+    Harness harness;
+    Harness in_full({false, false, false, true});
+    const Result quick = run(config, scenario, harness);
+    const Result full = run(config, scenario, in_full);
+    EXPECT_GT(skipped_share(quick), 0.1);
+    EXPECT_EQ(skipped_share(full), 0);
+    EXPECT_NEAR(quick.ext_read.real() / full.ext_read.real(), 1, kUnevenTolerance);
+    EXPECT_NEAR(quick.ext_write.real() / full.ext_write.real(), 1, kUnevenTolerance);
+    for (const char* figure : {"jobs", "missed"})
+      EXPECT_EQ(quick.number(figure), full.number(figure)) << figure;
+    for (const char* figure : {"latency_ms", "load", "power.average_mw"})
+      EXPECT_NEAR(quick.number(figure) / full.number(figure), 1, kUnevenTolerance) << figure;
+    for (const auto& [name, cycles] : full.breakdown)
+      EXPECT_NEAR(quick.category(name).real(), cycles.real(), kUnevenTolerance * full.cycles.real())
+          << name;
+  }
 }
 
 TEST(Skipping, RandomBatchesOnRandomPipelines) {

@@ -50,8 +50,10 @@ void RegionMemo::run(const Region& region, int64_t first_weight, size_t first_st
     const RememberedRun before{
         time_now(), stalls.steps(first_step, end), context_.totals.read(), {}};
     simulate();
+    Totals::Counts of_the_core;
+    of_the_core.others = context_.totals.read().since(before.counts).others;
     return RememberedRun{time_now() - before.time, stalls.steps(first_step, end) - before.ledger,
-                         context_.totals.read().since(before.counts), stalls.ahead};
+                         of_the_core, stalls.ahead};
   };
   const auto known = earlier.value_of(
       key_of(region, first_weight, streams.weights().stream, stalls.ahead), record);

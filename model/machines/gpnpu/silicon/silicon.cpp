@@ -154,7 +154,7 @@ std::vector<Parameter> silicon_parameters() {
        implied(
            price_parameter("energy.clock", "pJ of clock and control for one working PE and cycle")),
        quantity("energy.clock_at_7nm", Unit::number, "0.5", {"0", "8"}, Origin::assumed,
-                "That at 7 nm and its nominal voltage, from which auto follows"),
+                "energy.clock at 7 nm and its nominal voltage, from which auto follows"),
        quantity("energy.gated", Unit::number, "0.1", {"0", "1"}, Origin::assumed,
                 "Share of that for a PE that is idle or stalled while a frame runs"),
        price_parameter("energy.lrm",

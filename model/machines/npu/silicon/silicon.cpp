@@ -22,7 +22,7 @@ std::vector<Parameter> silicon_parameters() {
                implied(price_parameter("energy.clock",
                                        "pJ of clock and control for 16 working MACs and a cycle")),
                quantity("energy.clock_at_7nm", Unit::number, "0.5", {"0", "8"}, Origin::assumed,
-                        "That at 7 nm and its nominal voltage, from which auto follows"),
+                        "energy.clock at 7 nm and its nominal voltage, from which auto follows"),
                quantity("energy.gated", Unit::number, "0.1", {"0", "1"}, Origin::assumed,
                         "Share of that while the array is idle"),
                price_parameter("energy.buffer", "pJ a byte of the buffer"),

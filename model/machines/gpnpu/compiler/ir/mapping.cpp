@@ -76,4 +76,14 @@ LrmFit fit_to_lrm(const Region& region, const Parameters& chip) {
   return LrmFit::unless_fragmented;
 }
 
+bool are_alike(const Mapping& a, const Mapping& b) {
+  const auto identity_of = [](const Mapping& mapping) {
+    return std::tuple(
+        mapping.packing, mapping.window, mapping.tiling.tiles, mapping.tiling.partitions,
+        mapping.leftover ? mapping.leftover->partitions : 0, mapping.passes, mapping.chunks,
+        mapping.chunks_cut_input, mapping.buffering.loads, mapping.buffering.stores);
+  };
+  return identity_of(a) == identity_of(b);
+}
+
 }  // namespace npusim::gpnpu

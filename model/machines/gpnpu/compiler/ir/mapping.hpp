@@ -76,6 +76,9 @@ struct Conditions {
   void guess_places(Bytes room);
 };
 
+/// Whether two mappings of a group are the same for a user.
+bool are_alike(const Mapping& a, const Mapping& b);
+
 /// By how much a group's tiles overlap: what is computed twice, and as much of a loaded halo as the
 /// border cannot hold.
 Halo overlap_of(const Conditions& conditions, const Group& group, TapRoute window);

@@ -3,6 +3,7 @@
 // is cut into passes and chunks until it fits the LRM and finer cuts stop paying.
 #include "machines/gpnpu/compiler/search/mapping_search.hpp"
 
+#include "machines/gpnpu/compiler/cost/rough_bound.hpp"
 #include "machines/gpnpu/compiler/regions/attention_region.hpp"
 #include "machines/gpnpu/compiler/search/packing.hpp"
 
@@ -37,7 +38,7 @@ class Search {
     } else {
       try_plain_candidates({TapRoute::mesh});
     }
-    if (has_window() && could_win(least_cycles_to_load_taps()))
+    if (has_window() && could_win(least_cycles_to_load_taps(conditions_, lead_)))
       try_plain_candidates({TapRoute::taps_by_dma});
     // Idle rows only add instructions to a mapping that is too costly at its best.
     if (!best_ || !some_candidate_could_win_) return best_;
@@ -57,7 +58,10 @@ class Search {
     std::vector<Candidate> candidates;
     candidates.reserve(packed.size());
     for (size_t i = 0; i < packed.size(); ++i) candidates.emplace_back(packed[i].cost, i);
-    try_candidates(std::move(candidates), [&](size_t i) { return packed[i].mapping; });
+    std::sort(candidates.begin(), candidates.end());
+    for (const Candidate& candidate : candidates) {
+      if (!try_candidate(candidate.first, [&] { return packed[candidate.second].mapping; })) break;
+    }
     return best_;
   }
 
@@ -77,13 +81,6 @@ class Search {
 
   bool has_window() const {
     return !lead_.operands.empty() && lead_.operands[0].stencil.gathers > 0;
-  }
-
-  double least_cycles_to_load_taps() const {
-    const Operand& operand = lead_.operands[0];
-    const double elements = real(operand.depth) * operand.stencil.taps *
-                            real(lead_.grid.positions()) * real(conditions_.frames);
-    return chip_.launch_cycles + edge_cycles({elements / real(chip_.cols), 1, 0}, chip_);
   }
 
   bool writes_to_ddr() const {
@@ -127,9 +124,27 @@ class Search {
           candidates.emplace_back(bounds_[i].at_best.cost(conditions_), i);
       }
     }
-    try_candidates(std::move(candidates), [&](size_t i) {
-      return *plain_spatial(bounds_[i].partitions, bounds_[i].window);
-    });
+    // A rough bound is made exact when its turn comes, and then takes its place in the order.
+    std::sort(candidates.begin(), candidates.end());
+    for (auto next = candidates.begin(); next != candidates.end();) {
+      SpatialBound& bound = bounds_[next->second];
+      const bool matters =
+          log_ != nullptr || (best_ ? could_win(next->first) : next->first <= limit_ + 1);
+      if (bound.is_rough && matters) {
+        next->first = sharpen(bound);
+        std::rotate(next, next + 1, std::lower_bound(next + 1, candidates.end(), *next));
+      } else if (!try_candidate((next++)->first,
+                                [&] { return *plain_spatial(bound.partitions, bound.window); })) {
+        return;
+      }
+    }
+  }
+
+  /// Gives the bound's exact cost.
+  double sharpen(SpatialBound& bound) {
+    if (std::exchange(bound.is_rough, false))
+      bound.at_best = at_best(*plain_spatial(bound.partitions, bound.window)).value();
+    return bound.at_best.cost(conditions_);
   }
 
   void bound_plain_candidates(TapRoute window) {
@@ -139,8 +154,11 @@ class Search {
     bounds_.reserve(bounds_.size() + counts.size());
     for (const int64_t partitions : counts) {
       const auto spatial = plain_spatial(partitions, window);
-      if (const auto least = spatial ? at_best(*spatial) : std::nullopt)
+      if (spatial && !attends_) {
+        bounds_.push_back({window, partitions, rough_bound(conditions_, group_, *spatial), true});
+      } else if (const auto least = spatial ? at_best(*spatial) : std::nullopt) {
         bounds_.push_back({window, partitions, *least});
+      }
     }
   }
 
@@ -150,18 +168,16 @@ class Search {
     return RegionEstimator(conditions_, region_).at_best();
   }
 
-  /// Most candidates cannot win, so `mapping_of` makes a mapping only when its turn comes.
+  /// False where it cannot win. Most cannot, so `mapping_of` makes a mapping only if it is needed.
   template <typename MappingOf>
-  void try_candidates(std::vector<Candidate> candidates, MappingOf mapping_of) {
-    std::sort(candidates.begin(), candidates.end());
-    for (const auto& [least_cost, number] : candidates) {
-      if (log_ != nullptr) rival_ = HUGE_VAL;
-      // Past the limit it no longer matters whether a mapping fits.
-      if (!best_ && least_cost > limit_ + 1) best_ = Choice{mapping_of(number), least_cost};
-      if (!could_win(least_cost)) break;
-      some_candidate_could_win_ = true;
-      try_passes(mapping_of(number));
-    }
+  bool try_candidate(double least_cost, MappingOf mapping_of) {
+    if (log_ != nullptr) rival_ = HUGE_VAL;
+    // Past the limit it no longer matters whether a mapping fits.
+    if (!best_ && least_cost > limit_ + 1) best_ = Choice{mapping_of(), least_cost};
+    if (!could_win(least_cost)) return false;
+    some_candidate_could_win_ = true;
+    try_passes(mapping_of());
+    return true;
   }
 
   /// More and lower tiles cost more instructions, but their loads and stores overlap better.
@@ -184,9 +200,9 @@ class Search {
 
   /// DDR waits long for the result of a single tile, so other partitions may win in more tiles.
   void try_idle_rows_of_rivals(const Mapping& chosen) {
-    for (const SpatialBound& bound : bounds_) {
+    for (SpatialBound& bound : bounds_) {
       if (bound.window == chosen.window && bound.partitions != chosen.tiling.partitions &&
-          could_win(bound.at_best.cost(conditions_)))
+          could_win(bound.at_best.cost(conditions_)) && could_win(sharpen(bound)))
         try_leaving_rows_idle(*plain_spatial(bound.partitions, bound.window));
     }
   }
@@ -202,7 +218,7 @@ class Search {
       const double before = best_cost();
       const std::optional<Estimate> least = at_best(*spatial);
       if (!least || !could_win(least->cost(conditions_))) return;
-      try_candidates({{least->cost(conditions_), 0}}, [&](size_t) { return *spatial; });
+      try_candidate(least->cost(conditions_), [&] { return *spatial; });
       if (best_cost() >= before) --spare_tries;
     }
   }
@@ -329,13 +345,6 @@ class Search {
   double spatial_cost_ = HUGE_VAL;  ///< The least so far with the present spatial mapping.
 };
 
-auto identity_of(const Mapping& mapping) {
-  return std::tuple(mapping.packing, mapping.window, mapping.tiling.tiles,
-                    mapping.tiling.partitions, mapping.leftover ? mapping.leftover->partitions : 0,
-                    mapping.passes, mapping.chunks, mapping.chunks_cut_input,
-                    mapping.buffering.loads, mapping.buffering.stores);
-}
-
 }  // namespace
 
 std::optional<Choice> choose_plain_mapping(const Conditions& conditions, const Group& group,
@@ -369,7 +378,7 @@ std::vector<Choice> best_mappings(const Conditions& conditions, const Group& gro
   if (const auto chosen = choose_mapping(conditions, group, region)) best.push_back(*chosen);
   for (const Choice& choice : all) {
     const auto is_alike = [&](const Choice& other) {
-      return identity_of(other.mapping) == identity_of(choice.mapping);
+      return are_alike(other.mapping, choice.mapping);
     };
     if (best.size() < count && !any_of(best, is_alike)) best.push_back(choice);
   }

@@ -12,6 +12,7 @@ struct SpatialBound {
   TapRoute window;
   int64_t partitions;
   Estimate at_best;
+  bool is_rough = false;  ///< It is a `rough_bound`, as the region has not been built.
 };
 
 /// A search's working memory.
