@@ -53,6 +53,13 @@ TEST(AccuracyClaims, OfTheDram) {
                                   reported(suite, "90th pct."), reported(suite, "Worst")))));
 }
 
+TEST(AccuracyClaims, OfOnePcieLane) {
+  const std::string suite = "Hailo on one lane, other binaries | Hailo-8";
+  EXPECT_THAT(readme_row("Dataflow"),
+              HasSubstr(fmt::format("lane {} for Hailo-8 and {} for the 8L",
+                                    reported(suite, "Median"), reported(suite + "L", "Median"))));
+}
+
 TEST(AccuracyClaims, OfTheGpnpu) {
   const std::string cycles =
       table_rows("reports/validation.md", "qc_u | yolo26n | cycles").at(0).at(5);

@@ -13,26 +13,39 @@
 namespace npusim::npu {
 namespace {
 
-/// How often a job's program is simulated for its batch. On one core with a flat DDR, every frame
-/// finds the chip idle and leaves it so, and one stands for all.
-int64_t runs_to_simulate(const Job& job, const Parameters& chip, const Harness& harness) {
-  return harness.may_skip() && chip.cores == 1 && !chip.device ? 1 : job.workload.copies;
+/// On one core every frame finds the chip idle and leaves it so, and one may stand for all.
+bool has_equal_frames(const Parameters& chip, const Harness& harness) {
+  return harness.may_skip() && chip.cores == 1;
+}
+
+/// A job's whole batch. `simulate(frames)` runs so many of its frames.
+template <typename Simulate>
+Statistics of_the_batch(const Job& job, const Parameters& chip, const Harness& harness,
+                        Simulate simulate) {
+  const int64_t frames = job.workload.copies;
+  if (frames > 1 && has_equal_frames(chip, harness)) {
+    const Statistics one = simulate(1);
+    if (!chip.device || seconds(one.cycles("cycles"), chip.clock) >= chip.device->steady_seconds())
+      return one.standing_for(frames);
+  }
+  return simulate(frames);
 }
 
 Result run(const Config& config, const Workload& workload, Harness& harness) {
   const Parameters chip = read_parameters(config);
   const auto compile_job = [&](const Job& job) {
     Program program = compile(job.workload.graph, chip);
-    harness.budget().spend(
-        count_events(chip, program) * real(chip.cores * runs_to_simulate(job, chip, harness)),
-        "use a smaller batch or workload, or a larger array or fallback.memory");
+    const int64_t frames =
+        has_equal_frames(chip, harness) && !chip.device ? 1 : job.workload.copies;
+    harness.budget().spend(count_events(chip, program) * real(chip.cores * frames),
+                           "use a smaller batch or workload, or a larger array or fallback.memory");
     return program;
   };
   const auto simulate_job = [&](const Job& job, const Program& program) {
     harness.name_steps(layer_names(program, job.workload.graph));
-    const int64_t runs = runs_to_simulate(job, chip, harness);
-    return harness.simulate(simulation_of(chip, program, runs))
-        .standing_for(job.workload.copies / runs);
+    return of_the_batch(job, chip, harness, [&](int64_t frames) {
+      return harness.simulate(simulation_of(chip, program, frames));
+    });
   };
   std::vector<Run> runs = run_jobs(workload, harness, compile_job, simulate_job);
   Result result = report(workload, chip, runs);
@@ -40,9 +53,9 @@ Result run(const Config& config, const Workload& workload, Harness& harness) {
   add_power(result, workload, chip, runs, [&](const Parameters& other) {
     for (Run& one : runs)
       one.statistics = statistics_of(one, runs, [&](const Job& job, const Program& program) {
-        const int64_t times = runs_to_simulate(job, other, harness);
-        return harness.simulate_aside(simulation_of(other, program, times))
-            .standing_for(job.workload.copies / times);
+        return of_the_batch(job, other, harness, [&](int64_t frames) {
+          return harness.simulate_aside(simulation_of(other, program, frames));
+        });
       });
   });
   add_silicon(result, config, chip);

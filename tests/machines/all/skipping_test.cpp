@@ -170,6 +170,15 @@ TEST(Skipping, RandomLoopsOnRandomCoresAndDevices) {
   expect_random_cases_as_in_full(case_of, kUnevenTolerance);
 }
 
+TEST(Skipping, BatchesOnADramDevice) {
+  for (const char* chip : {"qc_u", "npu_dsp"}) {
+    const Config config = load_config(chip, {"ddr.device=lpddr5_6400", "ddr.channels=2"});
+    EXPECT_GT(expect_as_in_full(config, load_workload("yolo26n", batch_of(12)), kUnevenTolerance),
+              0.3)
+        << chip;
+  }
+}
+
 TEST(Skipping, ACubeOnADramDevice) {
   EXPECT_GT(
       expect_as_in_full(load_config("ascend310", {"ddr.device=lpddr4x_4266", "ddr.channels=4"}),

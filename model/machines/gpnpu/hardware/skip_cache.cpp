@@ -50,6 +50,7 @@ bool SkipCache::can_replace(const Segment& segment, size_t first) const {
 size_t SkipCache::skip_from(size_t first) {
   for (const Segment& segment : by_first_kind_[kinds_[first]]) {
     if (!can_replace(segment, first)) continue;
+    open_.reset();
     const Cycles start = context_.clock.now();
     const sc_core::sc_time began = context_.job_time();
     sc_core::wait(stalls_.book_again(segment.ledger, first_steps_[first]));
@@ -73,17 +74,15 @@ std::vector<Owned> SkipCache::ledger_of(size_t first, size_t end) const {
 }
 
 void SkipCache::before(size_t first, size_t end) {
-  if (const Rest rest = present_rest(); rest != Rest::none)
-    open_ = {rest,
-             {},
-             {},
-             {},
-             context_.totals.read(),
-             weights_.asked(),
-             weights_.emptied.value() + weights_.cut,
-             context_.job_time()};
-  else if (first == 0)
+  if (first == 0 || (open_ && open_->rest != present_rest() && present_rest() != Rest::none))
     open_.reset();
+  if (const Rest rest = present_rest(); !open_ && rest != Rest::none) {
+    open_.emplace().rest = rest;
+    open_->counts = context_.totals.read();
+    open_->fetched_weights = weights_.asked();
+    open_->used_weights = weights_.emptied.value() + weights_.cut;
+    open_->start = context_.job_time();
+  }
   if (!open_) return;
   ledger_before_ = ledger_of(first, end);
   ddr_bytes_before_.assign(ddr_bytes_.data() + first, ddr_bytes_.data() + end);
@@ -97,14 +96,12 @@ void SkipCache::after(size_t first, size_t end) {
     open_->ddr_bytes.push_back(ddr_bytes_[region] - ddr_bytes_before_[region - first]);
   }
   const Rest rest = present_rest();
-  if (rest == Rest::none) return;
+  if (rest == Rest::none || context_.job_time() - open_->start < context_.shortest_repeat) return;
   Segment segment = *std::exchange(open_, std::nullopt);
   // Few are kept for each region, so that looking for one takes no longer in a longer program.
   constexpr size_t most_kept = 32;
   std::vector<Segment>& known = by_first_kind_[segment.kinds[0]];
-  if (rest != segment.rest || known.size() == most_kept ||
-      context_.job_time() - segment.start < context_.shortest_repeat)
-    return;
+  if (rest != segment.rest || known.size() == most_kept) return;
   segment.counts = context_.totals.read().since(segment.counts);
   segment.fetched_weights = weights_.asked() - segment.fetched_weights;
   segment.used_weights = weights_.emptied.value() + weights_.cut - segment.used_weights;

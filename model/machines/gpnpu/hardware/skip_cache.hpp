@@ -10,8 +10,9 @@ namespace npusim::gpnpu {
 
 /// Lets a core that has the chip to itself skip regions that it has simulated before. Between two
 /// regions only the fetching of weights can be under way, and the core is at rest when no weights
-/// are being fetched either. A segment is the regions from one rest to the next. Equal regions from
-/// the same kind of rest take the same time, but for where their buffers lie among the OCM's banks.
+/// are being fetched either. A segment is the regions from one rest to the next, or on a DRAM
+/// device to the first one after `RunContext::shortest_repeat`. Equal regions from the same kind of
+/// rest take the same time, but for where their buffers lie among the OCM's banks.
 class SkipCache {
  public:
   /// `first_steps` are those of the program's regions in the ledger.
