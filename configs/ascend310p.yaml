@@ -4,10 +4,10 @@ version: 1
 machine: cube
 name: ascend310p
 accuracy: >-
-  on a new family expect a median FPS error of 14% (90th percentile 26%), as on 12 figures that no fit
-  saw, though their misses led to unaligned rows, a concat without a copy and the order of an LSTM's
-  directions. Fitted: error 6% (90th percentile 20%) on the 60 figures of both chips. int8 and the gain
-  from fusion are unmeasured
+  on a new family of networks expect a median FPS error of 14% (90th percentile 26%), as on 12 figures
+  that no fit saw. It may be more, as the model was improved where it missed those. Fitted: error 6%
+  (90th percentile 20%) on the 60 figures of two Ascend chips. int8 and the gain from fusion are
+  unmeasured
 spread: {low: 0.81, high: 1.30}  # Errors of 23% each way, the 90th percentile of the cross-validation below
 
 clock: 1060MHz

@@ -4,9 +4,9 @@ version: 1
 machine: dataflow
 name: hailo8
 accuracy: >-
-  on a new family expect a median FPS error of 16% (90th percentile 33%), as on 32 figures that no fit
-  saw, though their misses led to the start of a tile, the layers of a PReLU and the split of a softmax.
-  Fitted: error 12% (90th percentile 39%) on the 265 figures of both chips. On one lane, errors reach
+  on a new family of networks expect a median FPS error of 16% (90th percentile 33%), as on 32 figures
+  that no fit saw. It may be more, as the model was improved where it missed those. Fitted: error 12%
+  (90th percentile 39%) on the 265 figures of the Hailo-8 and 8L. With PCIe on one lane, errors reach
   59%
 spread: {low: 0.74, high: 1.26}  # Of measured / simulated FPS in the zoo, the 10th and 90th percentile
 

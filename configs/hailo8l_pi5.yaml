@@ -3,8 +3,9 @@ version: 1
 base: hailo8l.yaml
 name: hailo8l_pi5
 accuracy: >-
-  on a new family expect a median FPS error of 16%, as on four lanes. Fitted, on one lane: error 19%
-  (worst 40%) on 12 figures, all of networks in several contexts, and most too slow here
+  on a new family of networks expect a median FPS error of 16% or more, as on four PCIe lanes. Fitted,
+  on one lane: error 19% (worst 40%) on 12 figures. All are of networks in several contexts, and the
+  model is too slow on most
 
 link:
   lanes: 1
