@@ -5,6 +5,7 @@
 #include "core/errors.hpp"
 #include "driver/simulator.hpp"
 #include "io/text.hpp"
+#include "results/step_names.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {
@@ -68,15 +69,6 @@ std::vector<Pairing> paired_layers(const std::array<const StoredRun*, 2>& runs) 
     pair.type = fmt::format("{} and {}", counts[0], counts[1]);
   }
   return mapped(groups, [](const auto& group) { return group.second.first; });
-}
-
-/// The phase and the operator in the name of a request's part, as in
-/// "decode513/layers.mlp.up_proj". The phase is "" for a name without a step.
-std::pair<std::string, std::string> phase_and_operator(const std::string& name) {
-  const size_t slash = name.find('/');
-  if (slash == std::string::npos) return {"", name};
-  return {name.substr(0, std::min(name.find_first_of("0123456789"), slash)),
-          name.substr(slash + 1)};
 }
 
 std::set<std::string> steps_in(const StoredRun& run) {

@@ -1,28 +1,36 @@
 #include "explore/diff.hpp"
 #include "io/text.hpp"
+#include "results/html/figure_names.hpp"
 #include "results/html/page.hpp"
 
 namespace npusim {
 namespace {
 
 std::vector<Page::Card> headline_changes(const Table& figures) {
-  constexpr std::pair<std::string_view, const char*> titles[] = {
-      {"latency_ms", "Latency, ms"},
-      {"fps", "FPS"},
-      {"llm.ttft_ms", "First token, ms"},
-      {"llm.tokens_per_s", "Tokens/s"},
-      {"power.total_mw", "Power with DRAM, mW"},
-      {"area.total_mm2", "Area, mm2"}};
   std::vector<Page::Card> cards;
-  for (const auto& [key, title] : titles) {
+  for (const std::string_view key :
+       {"latency_ms", "fps", "llm.ttft_ms", "llm.tokens_per_s", "power.total_mw", "area.total_mm2",
+        "area.with_ddr_interface_mm2"}) {
     for (size_t row = 0; row < figures.rows.size(); ++row) {
       if (figures.text(row, "figure") != key) continue;
-      cards.push_back({to_text(figures.at(row, "change"), Style::signed_percent), title,
+      cards.push_back({page_text(figures.at(row, "change"), Style::signed_percent),
+                       field_of_figure(key).title,
                        fmt::format("from {} to {}", to_text(figures.at(row, "a"), Style::number),
                                    to_text(figures.at(row, "b"), Style::number))});
     }
   }
   return cards;
+}
+
+/// With titles in place of keys, and each row in its own unit.
+Table for_people(Table figures) {
+  for (size_t row = 0; row < figures.rows.size(); ++row) {
+    const Field field = field_of_figure(figures.text(row, "figure"));
+    figures.at(row, "figure") = field.title;
+    for (const char* side : {"a", "b"})
+      figures.at(row, side) = to_text(figures.at(row, side), field.style);
+  }
+  return figures;
 }
 
 /// The breakdowns in milliseconds, not cycles, as the two clocks may differ.
@@ -76,7 +84,7 @@ std::string to_html(const Diff& diff) {
   for (const Chart& chart : {category_chart(diff), change_chart(diff)}) {
     if (!chart.y.categories.empty()) page.add_chart(chart);
   }
-  page.add_table("Figures", diff.figures);
+  page.add_table("Figures", for_people(diff.figures));
   page.add_table("All " + diff.changes.key, diff.changes);
   return page.html();
 }

@@ -81,7 +81,7 @@ Table sensitivity_of(const Candidate& candidate, const WorkerOptions& workers,
                {"power_change", "Chip power", cost_style},
                {"total_power_change", "With DRAM", cost_style},
                {"full_power_change", "At full speed", has_a_rate ? cost_style : Style::hidden},
-               {"area_change", "Area", cost_style},
+               {"area_change", "Area with PHY", cost_style},
                {"gain_for_cost", "Gain for cost", has_prices ? Style::number : Style::hidden}}};
   if (has_load)
     append(table.columns, {{"load", "Load", Style::percent},

@@ -9,6 +9,7 @@
 #include "io/csv.hpp"
 #include "io/encoding.hpp"
 #include "io/text.hpp"
+#include "results/table_halves.hpp"
 
 namespace npusim {
 namespace {
@@ -126,11 +127,7 @@ std::string to_text(const Value& value, Style style) {
 
 std::string to_text(const Table& table) {
   if (!table.folds_at.empty()) {
-    std::array halves{table, table};
-    for (size_t column = 1; column < table.columns.size(); ++column)
-      halves.at(column < table.place_of(table.folds_at) ? 1 : 0).columns[column].style =
-          Style::hidden;
-    halves[0].folds_at = halves[1].folds_at = "";
+    const auto halves = halves_of(table);
     return to_text(halves[0]) + '\n' + to_text(halves[1]);
   }
   constexpr size_t widest_padding = 100;

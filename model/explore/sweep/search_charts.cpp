@@ -1,6 +1,7 @@
 #include "explore/sweep/search_charts.hpp"
 
 #include "core/errors.hpp"
+#include "results/html/figure_names.hpp"
 
 namespace npusim {
 namespace {
@@ -9,6 +10,10 @@ using PlaceOfDesign = std::function<double(int64_t design)>;
 
 double goal_figure_of(const Analysis& analysis, int64_t design) {
   return analysis.designs[design].worst.at(analysis.criteria.goal().metric);
+}
+
+std::string goal_title_of(const Analysis& analysis) {
+  return field_of_figure(kMetrics.at(analysis.criteria.goal().metric).key).title;
 }
 
 Chart goal_chart(const SweepSummary& summary, std::string title, Chart::Axis x,
@@ -24,16 +29,14 @@ Chart goal_chart(const SweepSummary& summary, std::string title, Chart::Axis x,
     are_positive = are_positive && figure > 0;
     (design.meets ? meeting : missing).points.push_back({place_of(design.number), figure});
   }
-  Chart chart{std::move(title),
-              std::move(x),
-              {std::string(kMetrics.at(analysis.criteria.goal().metric).column), are_positive}};
-  if (!missing.points.empty()) chart.series.push_back(missing);
+  Chart chart{std::move(title), std::move(x), {goal_title_of(analysis), are_positive}};
+  // Even an empty series keeps its place, so that each has one colour on all pages.
+  if (!missing.points.empty() || !analysis.ranking.empty()) chart.series = {meeting, missing};
   if (analysis.ranking.empty()) return chart;
   const int64_t best = analysis.ranking[0];
-  append(chart.series, {meeting,
-                        {"Best found",
-                         Kind::named_points,
-                         {{place_of(best), goal_figure_of(analysis, best), "Best found"}}}});
+  chart.series.push_back({"Best found",
+                          Kind::named_points,
+                          {{place_of(best), goal_figure_of(analysis, best), "Best found"}}});
   return chart;
 }
 
@@ -53,8 +56,8 @@ Chart::Series best_so_far(const Analysis& analysis) {
 
 void add_search_charts(Page& page, const SweepSummary& summary,
                        const std::vector<Dimension>& dimensions) {
-  const std::string_view goal = kMetrics.at(summary.analysis.criteria.goal().metric).column;
-  Chart course = goal_chart(summary, fmt::format("{} in the order of the search", goal),
+  const std::string goal = goal_title_of(summary.analysis);
+  Chart course = goal_chart(summary, fmt::format("{}, in the order of the search", goal),
                             {"Designs simulated"}, [](int64_t design) { return real(design + 1); });
   if (course.series.empty()) return;
   if (!summary.analysis.ranking.empty()) course.series.push_back(best_so_far(summary.analysis));
@@ -62,7 +65,7 @@ void add_search_charts(Page& page, const SweepSummary& summary,
   page.add_chart(course);
   for (const Dimension& dimension : dimensions) {
     const bool is_numeric = dimension.is_numeric();
-    page.add_chart(goal_chart(summary, fmt::format("{} by {}", goal, dimension.title),
+    page.add_chart(goal_chart(summary, fmt::format("{}, by {}", goal, dimension.title),
                               axis_of(dimension), [&](int64_t design) {
                                 const size_t label = dimension.position_of[design];
                                 return is_numeric ? dimension.numbers[label]

@@ -140,12 +140,14 @@ Chart front_chart(const SweepSummary& summary, const std::vector<Dimension>& dim
   if (is_a_search) {
     Chart::Point best = point_of(analysis.ranking[0]);
     best.label = "Best found";
-    return {"Speed against " + cost_title,
-            {cost_title, true},
-            {speed.title, true},
-            {all,
-             {"Pareto front of those that meet", Mark::line, front},
-             {"Best found", Mark::named_points, {best}}}};
+    return {
+        "Speed against " + cost_title,
+        {cost_title, true},
+        {speed.title, true},
+        {all,
+         {analysis.criteria.has_constraints() ? "Pareto front of those that meet" : "Pareto front",
+          Mark::line, front},
+         {"Best found", Mark::named_points, {best}}}};
   }
   const Texts keys = mapped(dimensions, [](const Dimension& dimension) { return dimension.title; });
   return {"Speed against " + cost_title + (keys.empty() ? "" : ". Names give " + join(keys, ", ")),

@@ -236,8 +236,10 @@ Result report(const Workload& workload, const Parameters& chip, const std::vecto
   result.machine.description = fmt::format(
       "{} with {} L1 and {} UB each, {} L2, {}; DDR {}", counted(chip.cores, "cube core"),
       to_text(chip.l1), to_text(chip.ub), to_text(chip.l2), to_text(chip.clock),
-      chip.ddr.device ? "on " + describe_dram(chip.ddr)
-                      : format_quantity(chip.ddr_bandwidth, Unit::rate));
+      chip.ddr.device
+          ? "on " + describe_dram(chip.ddr)
+          : fmt::format("{}, of which the chip can use {:.4g} GB/s",
+                        format_quantity(chip.ddr_bandwidth, Unit::rate), chip.ddr_rate() / 1e9));
   result.machine.external_rate = chip.ddr_rate();
   result.machine.memory_name = "L2";
   result.machine.memory = chip.l2;

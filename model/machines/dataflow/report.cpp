@@ -125,9 +125,14 @@ void add_context(Result& result, const Workload& workload, const Parameters& chi
     if (program.contexts.size() == 1) return streamed;
     return streamed + load_size(loaded.weights, loaded.used.controllers, chip);
   };
-  // A context's time includes the loading of the next.
+  // A context's time includes the loading of the next. In a sole context frames overlap, and the
+  // charts are of the steady rate, as the FPS and the link's load are.
+  const Cycles period = program.contexts.size() == 1
+                            ? Cycles(ceil_to_int(cycles_per_frame(run.program, run.statistics) *
+                                                 real(network.frames)))
+                            : cycles;
   result.phases.push_back({fmt::format("context {}", number),
-                           cycles,
+                           period,
                            macs,
                            with_weights_of(context),
                            chip.memory_unit * used.memory,

@@ -86,7 +86,11 @@ std::optional<Chart> step_chart(const Result& result, std::string_view phase, st
 
 std::vector<Chart> scenario_charts(const Result& result) {
   std::vector<Chart> charts{schedule_chart(result)};
-  if (result.table("energy") != nullptr) charts.push_back(power_chart(result));
+  if (result.table("energy") != nullptr) {
+    charts.push_back(power_chart(result));
+    charts[1].x.end = charts[0].x.end =
+        std::max(charts[0].x.end, 1e3 * result.millijoules.seconds());
+  }
   append(charts, {stream_chart("Latency against the deadline", "ms", result.layers, 1,
                                {{"mean_latency_ms", "Mean"},
                                 {"worst_latency_ms", "Worst"},

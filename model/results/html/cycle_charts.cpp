@@ -1,6 +1,7 @@
 // Charts of where a run's cycles went. A category has the same colour in all of them.
 #include "core/containers.hpp"
 #include "results/html/run_charts.hpp"
+#include "results/step_names.hpp"
 
 namespace npusim {
 namespace {
@@ -34,6 +35,44 @@ std::vector<NamedCycles> costliest(std::vector<NamedCycles> rows) {
   return rows;
 }
 
+/// Adds up the rows of each name, in the order in which the names first come.
+std::vector<NamedCycles> summed_by_name(const std::vector<NamedCycles>& rows) {
+  std::vector<NamedCycles> sums;
+  std::map<std::string, size_t> places;
+  for (const NamedCycles& row : rows) {
+    const auto [place, is_new] = places.try_emplace(row.name, sums.size());
+    if (is_new) sums.push_back({row.name, std::vector<double>(row.cycles.size())});
+    for (size_t i = 0; i < row.cycles.size(); ++i) sums[place->second].cycles[i] += row.cycles[i];
+  }
+  return sums;
+}
+
+/// All steps of prefill and decoding share one `lm_head`, so the others compare with it only as
+/// sums over those steps.
+std::vector<NamedCycles> summed_over_steps(std::vector<NamedCycles> operators) {
+  for (NamedCycles& one : operators) {
+    const auto [phase, name] = phase_and_operator(one.name);
+    if (phase == "prefill" || phase == "decode") one.name = name;
+  }
+  return summed_by_name(operators);
+}
+
+std::vector<Chart> layer_charts(const Table& layers) {
+  std::vector<NamedCycles> rows;
+  for (size_t row = 0; row < layers.rows.size(); ++row) {
+    const double cycles = layers.number(row, "cycles");
+    if (cycles > 0) rows.push_back({layers.text(row, "name"), {cycles}});
+  }
+  if (rows.empty()) return {};
+  Chart chart{
+      "The slowest layers", {"Cycles a frame"}, {}, {{"Cycles", Chart::Series::Mark::bars}}};
+  for (const NamedCycles& row : costliest(rows)) {
+    chart.series[0].points.push_back({row.total(), real(count_of(chart.y.categories))});
+    chart.y.categories.push_back(row.name);
+  }
+  return {chart};
+}
+
 }  // namespace
 
 Chart breakdown_chart(const Result& result) {
@@ -49,27 +88,28 @@ Chart breakdown_chart(const Result& result) {
       rows.back().cycles[category] = own.real();
     }
   }
-  return stacked("Where the cycles went", result, rows);
+  return stacked(
+      result.overlaps_batches ? "Where the cycles of the latency went" : "Where the cycles went",
+      result, rows);
 }
 
 std::vector<Chart> operator_charts(const Result& result) {
   const Table& table = result.operators;
-  if (table.rows.empty()) return {};
+  if (table.rows.empty()) return layer_charts(result.layers);
   std::vector<NamedCycles> operators;
-  std::map<std::string, NamedCycles> types;
+  std::vector<NamedCycles> types;
   for (size_t row = 0; row < table.rows.size(); ++row) {
     const auto cycles_in = [&](const auto& category) {
       return table.number(row, std::string(kCategoryPrefix) + category.first);
     };
     operators.push_back({table.text(row, "name"), mapped(result.breakdown, cycles_in)});
-    NamedCycles& type = types[table.text(row, "type")];
-    type.name = table.text(row, "type");
-    type.cycles.resize(result.breakdown.size());
-    for (size_t i = 0; i < type.cycles.size(); ++i) type.cycles[i] += operators.back().cycles[i];
+    types.push_back({table.text(row, "type"), operators.back().cycles});
   }
-  return {stacked("Cycles by kind of operator", result,
-                  costliest(mapped(types, [](const auto& type) { return type.second; }))),
-          stacked("The costliest operators", result, costliest(operators))};
+  return {stacked("Cycles by kind of operator", result, costliest(summed_by_name(types))),
+          result.workload.is_a_request
+              ? stacked("The costliest operators, over all layers and steps", result,
+                        costliest(summed_over_steps(operators)))
+              : stacked("The costliest operators", result, costliest(operators))};
 }
 
 std::optional<Chart> walk_chart(const Result& result) {

@@ -4,6 +4,7 @@
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "io/text.hpp"
+#include "results/table_halves.hpp"
 
 namespace npusim {
 
@@ -54,26 +55,45 @@ nlohmann::json json_of(const Chart::Series& series) {
 
 std::string cell_of(const Value& value, Style style, double largest) {
   const std::optional<double> number = number_in(value);
-  if (std::holds_alternative<std::monostate>(value) && style != Style::text)
-    return R"(<td class="number">-</td>)";
-  if (!number) return fmt::format("<td>{}</td>", escaped(to_text(value, style)));
+  const std::string text = page_text(value, style);
+  if (!number) {
+    constexpr size_t longest_on_a_line = 24;
+    const char* const kind = text.size() > longest_on_a_line ? R"( class="long")"
+                             : style != Style::text          ? R"( class="number")"
+                                                             : "";
+    return fmt::format("<td{}>{}</td>", kind, escaped(text));
+  }
   const std::string shade =
       largest > 0
           ? fmt::format(R"x( style="background:rgba(42,120,214,{:.2f})")x", 0.6 * *number / largest)
           : "";
-  return fmt::format(R"(<td data-value="{}"{}>{}</td>)", *number, shade,
-                     escaped(to_text(value, style)));
+  return fmt::format(R"(<td data-value="{}"{}>{}</td>)", *number, shade, escaped(text));
 }
 
 }  // namespace
+
+std::string page_text(const Value& value, Style style) {
+  const double factor = 1 + number_in(value).value_or(0);
+  if (style != Style::signed_percent || !(factor >= 10)) return to_text(value, style);
+  return to_text(factor, Style::count) + " times";
+}
 
 void Page::add_heading(const std::string& text) {
   body_ += fmt::format("<h2>{}</h2>\n", escaped(text));
 }
 
+void Page::add_warning(const std::string& text) {
+  body_ += fmt::format("<p class=\"warning\">Warning: {}.</p>\n", escaped(text));
+}
+
 void Page::add_diagnostics(const std::vector<Diagnostic>& diagnostics) {
-  for (const Diagnostic& diagnostic : diagnostics)
-    add_text((diagnostic.is_warning ? "Warning: " : "Note: ") + diagnostic.text() + '.');
+  for (const Diagnostic& diagnostic : diagnostics) {
+    if (diagnostic.is_warning) {
+      add_warning(diagnostic.text());
+    } else {
+      add_text("Note: " + diagnostic.text() + '.');
+    }
+  }
 }
 
 void Page::add_cards(const std::vector<Card>& cards) {
@@ -106,6 +126,7 @@ void Page::add_figures(const std::vector<Figure>& figures) {
 void Page::add_chart(const Chart& chart) {
   const nlohmann::json data{{"x", json_of(chart.x)},
                             {"y", json_of(chart.y)},
+                            {"wide", chart.is_wide},
                             {"series", mapped(chart.series, [](const Chart::Series& series) {
                                return json_of(series);
                              })}};
@@ -119,6 +140,11 @@ void Page::add_chart(const Chart& chart) {
 
 void Page::add_table(const std::string& title, const Table& table, bool shaded) {
   if (table.rows.empty()) return;
+  if (!table.folds_at.empty()) {
+    const auto halves = halves_of(table);
+    add_table(title, halves[0], shaded);
+    return add_table(title + ", further columns", halves[1], shaded);
+  }
   double largest = 0;
   for (const auto& row : table.rows) {
     for (const Value& value : row)

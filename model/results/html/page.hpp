@@ -30,7 +30,8 @@ struct Chart {
     std::vector<std::string> categories = {};
     /// If not empty, the axis runs from the first tick to the last, and has no other labels.
     std::vector<std::pair<double, std::string>> ticks = {};
-    double end = 0;  ///< Where an x axis ends, or 0 to fit the data.
+    double end =
+        0;  ///< Where an x axis ends, or 0 to fit the data. Wide charts with one end line up.
   };
 
   std::string title;
@@ -40,6 +41,9 @@ struct Chart {
   bool is_wide = false;  ///< The chart takes the page's full width.
 };
 
+/// As `to_text`, but a rise to ten times or more is a factor, as in "227 times".
+std::string page_text(const Value& value, Style style);
+
 /// One HTML file that needs no network. All text that it is given stays text.
 class Page {
  public:
@@ -47,6 +51,8 @@ class Page {
 
   void add_heading(const std::string& text);
   void add_text(const std::string& text);
+  /// `text` has no full stop.
+  void add_warning(const std::string& text);
   void add_diagnostics(const std::vector<Diagnostic>& diagnostics);
   /// A few findings that the reader should see first.
   struct Card {

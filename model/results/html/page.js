@@ -1,26 +1,40 @@
 "use strict";
 
-const COLOURS = ["#2a78d6", "#e8743b", "#19a979", "#945ecf", "#d63a6a", "#13a4b4", "#b08a00", "#525df4", "#7a4a2a", "#9aa5b1"];
+const COLOURS = ["#2a78d6", "#e8743b", "#19a979", "#945ecf", "#d63a6a", "#13a4b4", "#b08a00", "#2b2f36", "#9aa5b1", "#7a4a2a"];
 const GUIDE = "#6b7480";
 
 function short(number) {
   return Number(number.toPrecision(4)).toLocaleString("en", { maximumFractionDigits: 6 });
 }
 
-function shortened(name) {
-  return name.length > 38 ? `\u2026${name.slice(-37)}` : name;
+// An axis may take half of a chart's width. A longer name loses its middle.
+function shortened(name, { ctx, width }) {
+  const keeping = (count) => (count >= name.length ? name : `${name.slice(0, count / 3)}\u2026${name.slice(count / 3 - count)}`);
+  let count = Math.min(name.length, 60);
+  ctx.save();
+  ctx.font = `${Chart.defaults.font.size}px ${Chart.defaults.font.family}`;
+  while (count > 6 && ctx.measureText(keeping(count)).width > width / 2 - 30) --count;
+  ctx.restore();
+  return keeping(count);
 }
 
 function colourOf(series, index) {
   return ["guide", "band"].includes(series.mark) ? GUIDE : COLOURS[index % COLOURS.length];
 }
 
-function scaleOf(axis) {
+// The last of 1, 2, 5, 10, 20 and so on that lies below all values.
+function roundedBelow(values) {
+  const least = values.reduce((a, b) => (b > 0 ? Math.min(a, b) : a), Infinity);
+  const decade = 10 ** Math.floor(Math.log10(least));
+  return [5, 2, 1, 0.5].map((digit) => digit * decade).find((value) => value < least);
+}
+
+function scaleOf(axis, values = []) {
   const scale = {
     type: axis.logarithmic ? "logarithmic" : "linear",
     title: { display: axis.title !== "", text: axis.title },
     grid: { color: "#eef1f4" },
-    ticks: { maxRotation: 0 },
+    ticks: { maxRotation: 0, autoSkipPadding: 10 },
   };
   if (axis.ticks.length > 0) {
     Object.assign(scale, { min: axis.ticks[0].value, max: axis.ticks.at(-1).value });
@@ -29,28 +43,46 @@ function scaleOf(axis) {
   } else if (axis.categories.length > 0) {
     Object.assign(scale, { min: -0.5, max: axis.categories.length - 0.5 });
     scale.afterBuildTicks = (built) => (built.ticks = axis.categories.map((_, value) => ({ value })));
-    scale.ticks.callback = (position) => shortened(axis.categories[position]);
+    scale.ticks.callback = function (position) {
+      return shortened(axis.categories[position], this.chart);
+    };
   } else if (axis.logarithmic) {
+    scale.min = roundedBelow(values);
     scale.ticks.callback = function (value) {
-      const shown = this.max / this.min > 1000 ? /^1e/ : this.max / this.min > 8 ? /^[125]e/ : /./;
+      const labelsInADecade = pixelsOf(this) / Math.log10(this.max / this.min) / (roomFor(short(this.max), this) + 4);
+      const shown = labelsInADecade < 3.4 ? /^1e/ : labelsInADecade < 22 ? /^[125]e/ : /./;
       return shown.test(value.toExponential(0)) ? short(value) : null;
     };
     scale.ticks.autoSkip = false;
   } else {
     scale.beginAtZero = true;
   }
+  if (axis.end > 0) Object.assign(scale, { min: 0, max: axis.end, ticks: { ...scale.ticks, includeBounds: false } });
   return scale;
+}
+
+// About how long an axis will be, and how much of it a label takes.
+function pixelsOf(scale) {
+  return 0.8 * (scale.isHorizontal() ? scale.chart.width : scale.chart.height - 60);
+}
+
+function roomFor(label, scale) {
+  return scale.isHorizontal() ? 7 * label.length + 8 : 13;
+}
+
+// Wide charts of the same time stand above each other, so their x axes must begin at one place.
+function liningUp({ x, wide }) {
+  return wide && x.end > 0 ? { afterFit: (scale) => (scale.width = 84) } : {};
 }
 
 // Leaves out the ticks whose labels would run into the one before.
 function roomyTicks(scale, axis) {
   const place = (value) => (axis.logarithmic ? Math.log(value) : value);
   const span = place(axis.ticks.at(-1).value) - place(axis.ticks[0].value);
-  const pixels = 0.8 * (scale.isHorizontal() ? scale.chart.width : scale.chart.height - 60);
   const kept = [];
   for (const tick of axis.ticks) {
-    const needed = scale.isHorizontal() ? 7 * tick.text.length + 8 : 13;
-    if (kept.length === 0 || ((place(tick.value) - place(kept.at(-1).value)) / span) * pixels >= needed) kept.push(tick);
+    const needed = roomFor(tick.text, scale);
+    if (kept.length === 0 || ((place(tick.value) - place(kept.at(-1).value)) / span) * pixelsOf(scale) >= needed) kept.push(tick);
   }
   return kept.map(({ value }) => ({ value }));
 }
@@ -59,7 +91,7 @@ function datasetOf(series, index, all) {
   // Bands overlap, so an inner one looks darker.
   const bandShade = all[index + 1]?.mark === "band" ? "36" : "1c";
   // Names must stay legible over the other points.
-  const recedes = series.mark === "points" && all.some(({ mark }) => mark === "named");
+  const recedes = series.mark === "points" && all.some(({ mark, points }) => mark === "named" && points.length > 1);
   const colour = colourOf(series, index) + (recedes ? "40" : "");
   const isPoints = ["points", "named"].includes(series.mark);
   return {
@@ -119,7 +151,7 @@ function writeNames({ ctx, chartArea, scales }, series) {
 }
 
 // One row for each category, holding bars, stacks or spans.
-function rowsOf({ x, y, series }, options) {
+function rowsOf({ x, y, series, wide }, options) {
   const { mark } = series[0];
   const datasets = series.map((one, index) => ({
     label: one.name,
@@ -132,6 +164,9 @@ function rowsOf({ x, y, series }, options) {
   }));
   const label = ({ raw, dataset }) => `${raw.label || dataset.label}: ${[raw.x].flat().map(short).join(" to ")}`;
   const title = ([first]) => y.categories[first.raw.y];
+  function nameOfRow(position) {
+    return shortened(y.categories[position], this.chart);
+  }
   const stacked = mark === "stacks";
   return {
     type: "bar",
@@ -143,14 +178,16 @@ function rowsOf({ x, y, series }, options) {
       grouped: mark !== "spans",
       plugins: { legend: { display: series.length > 1, position: "bottom", labels: { boxWidth: 12 } }, tooltip: { callbacks: { label, title } } },
       scales: {
-        x: { ...scaleOf(x), stacked, ...(x.end > 0 && { min: 0, max: x.end }) },
-        y: { stacked, grid: { display: false }, ticks: { autoSkip: false, callback: (position) => shortened(y.categories[position]) } },
+        x: { ...scaleOf(x), stacked },
+        y: { stacked, grid: { display: false }, ticks: { autoSkip: false, callback: nameOfRow }, ...liningUp({ x, wide }) },
       },
     },
   };
 }
 
-function plotOf({ x, y, series }, options) {
+function plotOf({ x, y, series, wide }, options) {
+  const valuesOn = (axis) => series.flatMap(({ points }) => points.map((point) => point[axis]));
+  const hasPoints = ({ datasetIndex }) => series[datasetIndex].points.length > 0;
   const hasRows = y.categories.length > 0;
   const highs = series.flatMap(({ ribbon }) => ribbon.map(({ high }) => high));
   const textOf = (axis, value) => axis.categories[value] ?? axis.ticks.find((tick) => tick.value === value)?.text ?? short(value);
@@ -164,8 +201,11 @@ function plotOf({ x, y, series }, options) {
     ],
     options: {
       ...options,
-      plugins: { legend: { position: "bottom", reverse: true, labels: { boxWidth: 12 } }, tooltip: { callbacks: { label } } },
-      scales: { x: scaleOf(x), y: { ...scaleOf(y), reverse: hasRows, ...(highs.length > 0 && { suggestedMax: Math.max(...highs) }) } },
+      plugins: { legend: { position: "bottom", reverse: true, labels: { boxWidth: 12, filter: hasPoints } }, tooltip: { callbacks: { label } } },
+      scales: {
+        x: scaleOf(x, valuesOn("x")),
+        y: { ...scaleOf(y, valuesOn("y")), reverse: hasRows, ...liningUp({ x, wide }), ...(highs.length > 0 && { suggestedMax: Math.max(...highs) }) },
+      },
     },
   };
 }

@@ -40,7 +40,8 @@ Chart roofline(std::string title, std::string intensity, const Result& result,
               {std::move(intensity), true},
               {"MACs a cycle", true},
               {phases, {"Whole run", Chart::Series::Mark::points, {whole}}, roof}};
-  if (phases.points.empty()) chart.series.erase(chart.series.begin());
+  // A sole phase is the whole run.
+  if (phases.points.empty() || result.phases.size() == 1) chart.series.erase(chart.series.begin());
   return chart;
 }
 
@@ -70,6 +71,10 @@ Chart::Series in_steps(std::string name, double seconds,
     series.points.back().x = 1e3 * real(i + 1) * step;
   }
   return series;
+}
+
+Chart::Axis time_axis(const Result& result) {
+  return {result.overlaps_batches ? "ms from one batch to the next, at the steady rate" : "ms"};
 }
 
 void add_limit(Chart& chart, double limit, std::string name = "Limit") {
@@ -119,17 +124,18 @@ Chart bandwidth_chart(const Result& result) {
            seconds(phase.cycles, machine.clock) / 1e9;
   };
   Chart chart{fmt::format("Bandwidth of {} over time", machine.external_name),
-              {"ms"},
+              time_axis(result),
               {fmt::format("GB/s {}", channel.verb())},
               {transfers.empty() ? over_time(result, rate_in)
                                  : in_steps("Used", transfers.seconds(), rate_between)}};
-  add_limit(chart, channel.rate / 1e9);
+  add_limit(chart, channel.rate / 1e9, fmt::format("Limit, {:.4g} GB/s", channel.rate / 1e9));
   return chart;
 }
 
 }  // namespace
 
 std::vector<Chart> roofline_charts(const Result& result) {
+  if (result.phases.empty()) return {};
   const MachineSummary& machine = result.machine;
   const double peak = real(machine.peak_macs_per_cycle);
   const BusiestChannel channel(result);
@@ -162,37 +168,42 @@ std::vector<Chart> charts_over_time(const Result& result) {
   if (result.phases.empty()) return {};
   const MachineSummary& machine = result.machine;
   const auto memory_in = [](const Phase& phase) { return phase.memory.real() / kMiB; };
-  Chart memory{machine.memory_name + " over time", {"ms"}, {"MiB"}, {over_time(result, memory_in)}};
+  Chart memory{machine.memory_name + " over time",
+               time_axis(result),
+               {"MiB"},
+               {over_time(result, memory_in)}};
   add_limit(memory, machine.memory.real() / kMiB);
   return {bandwidth_chart(result), memory};
 }
 
-/// Where a step is longer than the peak's window, it shows its highest part, so that bursts stay
-/// in view.
+/// Where a step is longer than the peak's window, it shows the highest of some windows that begin
+/// in it, so that bursts stay in view and the curve meets the peak.
 Chart power_chart(const Result& result) {
   const Profile& energy = result.millijoules;
-  constexpr int64_t most_parts = 64;
   const double window_ms = result.number("power.window_ms");
-  const int64_t parts =
-      std::clamp<int64_t>(saturate(1e3 * energy.seconds() / kSteps / window_ms), 1, most_parts);
+  const double window = window_ms / 1e3;
+  const double step = energy.seconds() / kSteps;
   const auto milliwatts_of = [&](const char* name, Amounts counted) {
     return in_steps(name, energy.seconds(), [&](double start, double end) {
-      const double each = (end - start) / real(parts);
+      if (step <= window) return (energy.mean_rate(start, end) * counted).sum();
+      constexpr int64_t windows = 64;
       double most = 0;
-      for (int64_t i = 0; i < parts; ++i)
-        most = std::max(
-            most,
-            (energy.mean_rate(start + real(i) * each, start + real(i + 1) * each) * counted).sum());
+      for (int64_t i = 0; i < windows; ++i) {
+        const double from = std::min(start + step * ratio(i, windows), energy.seconds() - window);
+        most = std::max(most, (energy.mean_rate(from, from + window) * counted).sum());
+      }
       return most;
     });
   };
-  Chart chart{"Power over time",
+  Chart chart{step <= window ? "Power over time"
+                             : fmt::format("Power over time: the highest {:g} ms in each {:.3g} ms",
+                                           window_ms, 1e3 * step),
               {"ms"},
               {"mW"},
               {milliwatts_of("With DRAM", {1, 1}), milliwatts_of("Chip", {1, 0})},
               result.scenario.has_value()};
   add_limit(chart, result.number("power.peak_mw"),
-            fmt::format("Highest mean over {:g} ms", window_ms));
+            fmt::format("Peak: the highest mean over {:g} ms", window_ms));
   return chart;
 }
 

@@ -6,12 +6,13 @@
 namespace npusim {
 
 Chart breakdown_chart(const Result& result);
-/// The costliest kinds of operator, and the costliest operators. None where the machine's layers
-/// all work at once.
+/// The costliest kinds of operator, and the costliest operators. Where the machine's layers all
+/// work at once, the slowest layers.
 std::vector<Chart> operator_charts(const Result& result);
 /// The losses that lead from 100% down to the MAC utilization, if the machine reports them.
 std::optional<Chart> walk_chart(const Result& result);
-/// One for external memory, and one for each of the machine's further roofs.
+/// One for external memory, and one for each of the machine's further roofs. None for a run without
+/// phases.
 std::vector<Chart> roofline_charts(const Result& result);
 /// External bandwidth and on-chip memory.
 std::vector<Chart> charts_over_time(const Result& result);

@@ -1,17 +1,36 @@
+#include <set>
+
 #include "core/containers.hpp"
 #include "core/errors.hpp"
 #include "io/text.hpp"
+#include "results/html/figure_names.hpp"
 #include "results/html/run_charts.hpp"
 #include "results/writers.hpp"
 
 namespace npusim {
 namespace {
 
+/// As in "array.cols from 32 to 64". A `resource` may be several keys, joined by "+".
+std::string change_in_words(const Result& result, const std::string& resource,
+                            const std::string& value) {
+  const std::vector<std::string_view> keys = split(resource, '+');
+  std::string words(keys[0]);
+  for (const ConfigEntry& entry : result.config) {
+    if (entry.key != keys[0]) continue;
+    const std::vector<std::string_view> old = split(entry.text, ' ');
+    const bool has_same_unit = old.size() == 2 && old[1] == split(value, ' ').back();
+    words += fmt::format(" from {}", has_same_unit ? old[0] : std::string_view(entry.text));
+  }
+  words += " to " + value;
+  if (keys.size() == 1) return words;
+  return fmt::format("{}, with {}", words, fmt::join(keys.begin() + 1, keys.end(), ", "));
+}
+
 /// The card for one row of a table of sensitivity.
 Page::Card card_of(const Result& result, const Table& changes, size_t row) {
   std::vector<std::string> costs;
-  for (const auto& [column, name] :
-       {std::pair("area_change", "area"), std::pair("full_power_change", "power with DRAM")}) {
+  for (const auto& [column, name] : {std::pair("area_change", "area with PHY"),
+                                     std::pair("full_power_change", "power with DRAM")}) {
     const std::optional<double> change = number_in(changes.at(row, column));
     if (!change) continue;
     // A small price must not read as none.
@@ -22,7 +41,7 @@ Page::Card card_of(const Result& result, const Table& changes, size_t row) {
                            : !result.headline.empty() ? "requests a second"
                                                       : "speed";
   return {fmt::format("{} {}", to_text(changes.at(row, "fps_change"), Style::signed_percent), gain),
-          fmt::format("{} to {}", changes.text(row, "resource"), changes.text(row, "value")),
+          change_in_words(result, changes.text(row, "resource"), changes.text(row, "value")),
           join(costs, ", ")};
 }
 
@@ -43,13 +62,12 @@ void add_best_changes(Page& page, const Result& result, Table changes) {
       runners_up.push_back(fmt::format("{} ({})", card.title, card.headline));
     }
   }
-  page.add_heading("The changes that would buy most");
+  page.add_heading(std::string("The changes that would buy most") +
+                   (has_prices ? " for their cost in area and power" : ""));
   if (cards.empty()) return page.add_text("Doubling any one resource gains less than 0.5%.");
   page.add_cards(cards);
-  page.add_text(
-      (runners_up.empty() ? "" : "Then: " + join(runners_up, "; ") + ". ") +
-      (has_prices ? "The order is by the gain for the area and the power that it costs. " : "") +
-      "Each is a run of its own with one resource changed, so the gains do not add up.");
+  page.add_text((runners_up.empty() ? "" : "Then: " + join(runners_up, "; ") + ". ") +
+                "Each is a run of its own with one resource changed, so the gains do not add up.");
 }
 
 void add_charts(Page& page, const std::vector<Chart>& charts) {
@@ -86,18 +104,23 @@ std::vector<Figure> headline_of(const Result& result) {
   return figures;
 }
 
-/// In text, an indented title qualifies the one above it. Side by side, each must stand alone.
-std::vector<Figure> with_whole_titles(std::vector<Figure> figures) {
-  std::string above;
-  for (Figure& figure : figures) {
-    std::string& title = figure.field.title;
-    if (starts_with(title, " ")) {
-      title = fmt::format("{}, {}", above, trim(title));
-    } else if (!title.empty()) {
-      above = title;
+/// Shows the first warning of each kind, and gives the diagnostics that are left. A warning for
+/// each layer would hide the charts.
+std::vector<Diagnostic> add_first_warnings(Page& page, const std::vector<Diagnostic>& all) {
+  std::set<std::string> kinds{kInfeasible};  // That one has a card.
+  std::vector<Diagnostic> left;
+  for (const Diagnostic& one : all) {
+    if (!one.is_warning || !kinds.insert(one.kind).second) {
+      left.push_back(one);
+      continue;
     }
+    const auto alike = std::count_if(
+        all.begin(), all.end(), [&](const Diagnostic& other) { return other.kind == one.kind; });
+    page.add_warning(
+        one.text() +
+        (alike > 1 ? fmt::format(". The page ends with {} more of this kind", alike - 1) : ""));
   }
-  return figures;
+  return left;
 }
 
 void add_workload(Page& page, const Result& result) {
@@ -124,6 +147,7 @@ std::string to_html(const Result& result, const Table& changes) {
                                     result.workload.batch, result.workload.number_formats());
   page.add_text(fmt::format("{}. Chip: {}.", work, result.machine.description));
   if (!result.machine.accuracy.empty()) page.add_text("Accuracy: " + result.machine.accuracy + '.');
+  const std::vector<Diagnostic> for_the_end = add_first_warnings(page, result.diagnostics());
   const auto infeasible =
       std::find_if(result.warnings.begin(), result.warnings.end(),
                    [](const Diagnostic& one) { return one.kind == kInfeasible; });
@@ -147,7 +171,7 @@ std::string to_html(const Result& result, const Table& changes) {
     page.add_table(title_of(changes.key), changes);
   page.add_table("Operators", result.operators);
   page.add_table("Config", config_table(result));
-  page.add_diagnostics(result.diagnostics());
+  page.add_diagnostics(for_the_end);
   for (const std::string& note : result.notes) page.add_text(note);
   return page.html();
 }
