@@ -109,7 +109,8 @@ Statistics Harness::simulate(const Simulation& simulation, bool skips, Timeline*
     RunContext context(simulation.clock, timeline, options_.checks_protocol);
     context.requests = requests;
     context.may_remember = skips;
-    context.may_skip = skips && is_worth_skipping_in(simulation);
+    context.is_long = is_worth_skipping_in(simulation);
+    context.may_skip = skips && context.is_long;
     if (const DramDevice* device = device_of(simulation))
       context.shortest_repeat = context.clock.of_seconds(device->steady_seconds());
     statistics = run_to_the_end(simulation, context);

@@ -27,6 +27,7 @@ class RunContext {
   RequestLog* requests = nullptr;  ///< Null unless they are recorded.
   /// Whether anything looks at where in DDR a request's bytes lie. Otherwise a DMA need not say.
   bool follows_addresses = false;
+  bool is_long = false;  ///< Enough to be worth skipping in.
   /// Whether the chip may skip a segment of its job that repeats one which it has simulated. It
   /// then lets that segment's time pass in one wait, and adds to `totals` and `skipped`.
   bool may_skip = false;

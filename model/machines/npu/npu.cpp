@@ -23,12 +23,16 @@ template <typename Simulate>
 Statistics of_the_batch(const Job& job, const Parameters& chip, const Harness& harness,
                         Simulate simulate) {
   const int64_t frames = job.workload.copies;
-  if (frames > 1 && has_equal_frames(chip, harness)) {
-    const Statistics one = simulate(1);
-    if (!chip.device || seconds(one.cycles("cycles"), chip.clock) >= chip.device->steady_seconds())
-      return one.standing_for(frames);
-  }
-  return simulate(frames);
+  if (frames == 1 || !has_equal_frames(chip, harness)) return simulate(frames);
+  const Statistics one = simulate(1);
+  if (!chip.device) return one.standing_for(frames);
+  // The first frame finds a device's queues empty, so several stand for all.
+  constexpr double margin = 20;
+  const double enough =
+      margin * chip.device->steady_seconds() / seconds(one.cycles("cycles"), chip.clock);
+  int64_t some = std::clamp<int64_t>(ceil_to_int(enough), 1, frames);
+  while (frames % some != 0) ++some;
+  return (some == 1 ? one : simulate(some)).standing_for(frames / some);
 }
 
 Result run(const Config& config, const Workload& workload, Harness& harness) {

@@ -13,7 +13,7 @@ void LoopSkipper::add_core(StreamTable& streams, StallTracker& stalls, size_t fi
 }
 
 void LoopSkipper::begin_job(int64_t core, bool is_undisturbed) {
-  cores_[core].may_skip = context_.may_skip && is_undisturbed;
+  cores_[core].may_skip = context_.is_long && is_undisturbed;
   restart();
 }
 
@@ -36,12 +36,14 @@ int64_t LoopSkipper::begin_region(int64_t core, size_t region, size_t first_step
   if (!own.may_skip) return 0;
   const Region& running = own.streams.job().program->regions[region];
   const int64_t steps = running.is_idle() ? 0 : LoopWatch::steps_of_a_turn(running.loops);
-  if (steps > 0) own.loop.emplace(context_, chip_, running, first_step, own.streams, own.stalls);
+  if (steps > 0 && context_.may_skip)
+    own.loop.emplace(context_, chip_, running, first_step, own.streams, own.stalls);
   return steps;
 }
 
 int64_t LoopSkipper::begin_turn(int64_t core) {
-  LoopWatch& loop = cores_[core].loop.value();
+  if (!cores_[core].loop) return 0;
+  LoopWatch& loop = *cores_[core].loop;
   const int64_t passed = loop.next_turn();
   if (loop.begins_a_phase()) restart();
   if (loop.measure() && are_all_steady()) try_to_skip(loop.pace().value());

@@ -22,7 +22,8 @@ class LoopSkipper : public sc_core::sc_interface {
   void end_job(int64_t core);
   void set_waiting(int64_t core, bool waits);
 
-  /// Gives the steps of a turn, or 0 if nothing of the region will be skipped.
+  /// Gives the steps of a turn, or 0 if nothing of the region could be skipped. A run in full gets
+  /// the same answer, so that its events come in the same order.
   int64_t begin_region(int64_t core, size_t region, size_t first_step);
   /// Call it before each turn, at the same point of the array's work. Gives the turns to pass over.
   int64_t begin_turn(int64_t core);
@@ -35,7 +36,7 @@ class LoopSkipper : public sc_core::sc_interface {
     StallTracker& stalls;
     size_t first_total;
     size_t end_of_totals;
-    bool may_skip = false;  ///< It has a job, which nothing disturbs.
+    bool may_skip = false;  ///< It has a long job, which nothing disturbs.
     bool waits = false;
     std::optional<LoopWatch> loop = std::nullopt;
     int64_t turns = 0;  ///< Of the skip that is being planned.

@@ -64,7 +64,7 @@ Simulation simulation_of(const Parameters& chip, const CompiledScenario& scenari
             return std::make_unique<ScheduledChip>("chip", context, chip, scenario, programs,
                                                    schedule);
           },
-          scenario.may_skip ? HUGE_VAL : 0};
+          scenario.source.skips_ahead ? HUGE_VAL : 0};
 }
 
 }  // namespace npusim::gpnpu
