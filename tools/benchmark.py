@@ -17,41 +17,26 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = str(ROOT / "build/gpnpu-sim")
+LLAMA = "qc_u llama3_1_8b --precision w4a16"
 RUNS = [
     "qc_u yolo26n",
-    "qc_u resnet50",
-    "qc_u vit_base",
-    "qc_u yolo26n --set ddr.device=lpddr4x_4266 --set ddr.channels=2",
-    "qc_u vit_base --set ddr.device=lpddr4x_4266 --set ddr.channels=2",
     "qc_u sdxl_unet",
-    "qc_u bev",
     "qc_u yolo26l --set cores=4 --set multicore.mode=split",
-    "qc_u four_cameras",
+    f"{LLAMA} --batch 256",
+    f"{LLAMA} --prompt 2048 --set ddr.device=lpddr5_6400 --set ddr.channels=8",
     "camera_lpddr4x four_cameras",
-    "qc_u llama3_1_8b --prompt 2048 --generate 256 --precision w4a16",
-    "qc_u llama3_1_8b --prompt 2048 --precision w4a16 --set cores=4 --set multicore.mode=split",
-    "camera_lpddr4x llama3_2_1b --precision w4a16",
-    "ascend310p qwen3_8b --prompt 2048 --generate 256",
-    "hailo8 yolo11n --end-nodes auto --batch 8",
-    "hailo8l yolov8x --end-nodes auto --batch 8",
-    "hailo8l yolo11l --end-nodes auto --batch 8",
-    "hailo8l vit_base --batch 8",
-    "ascend310p yolo26n",
-    "ascend310p sdxl_convs",
-    "ascend310p sdxl_unet",
-    "nv_large resnet50",
+    "examples/robot_chip.yaml robot",
     "npu_dsp yolo26n",
+    "hailo8 yolo11n --end-nodes auto --batch 8",
+    "ascend310p sdxl_unet",
     "hls4ml svhn_cnn --set hls.io_type=io_stream",
 ]
 COMPARED = [
-    "qc_u yolo26n",
     "qc_u resnet50",
-    "qc_u sdxl_unet",
-    "ascend310p sdxl_unet",
-    "hailo8 resnet50 --batch 4096",
-    "hailo8 yolo11n --end-nodes auto --batch 4096",
-    "ascend310p resnet50 --batch 4096",
-    "ascend310p yolo26n --batch 4096",
+    *(command for command in RUNS if "robot" not in command and "npu_dsp" not in command),
+    f"camera_lpddr4x four_cameras --html {os.devnull}",
+    "sweep qc_u yolo26n -j 1 --vary array.rows+array.cols=12..48:4"
+    " --vary ddr.read_bandwidth=1GB/s..100GB/s:1GB/s",
 ]
 
 
@@ -163,14 +148,10 @@ def run_sweep(folder: Path, points: int, workers: int, options: str = "") -> Tim
 def measure_sweeps(folder: Path) -> None:
     print("\n| Sweep of yolo26n on qc_u | Time | Cores busy | Peak memory |")
     print("| --- | --: | --: | --: |")
-    pairs = [(run_sweep(folder, 1000, 1), run_sweep(folder, 1000, 2)) for _ in range(7)]
+    pairs = [(run_sweep(folder, 1000, 1), run_sweep(folder, 1000, 2)) for _ in range(3)]
     for title, run in (
         ("1,000 points, `-j 1`", median_run([one for one, _ in pairs])),
         ("1,000 points, `-j 2`", median_run([two for _, two in pairs])),
-        (
-            "1,000 points with packing, `-j 2`",
-            run_sweep(folder, 1000, 2, "--set compiler.packing=true"),
-        ),
         ("10,000 points, `-j 2`", run_sweep(folder, 10_000, 2)),
     ):
         busy = run.processor_seconds / run.seconds
@@ -178,14 +159,6 @@ def measure_sweeps(folder: Path) -> None:
     gains = sorted(one.seconds / two.seconds for one, two in pairs)
     spread = f"{gains[0]:.2f} to {gains[-1]:.2f}"
     print(f"\nTwo workers are {statistics.median(gains):.2f} times as fast as one ({spread}).")
-
-
-def measure_scenario_sweep() -> None:
-    command = "sweep qc_u four_cameras -j 2 --vary cores=1,2 --vary array.rows+array.cols=16..32:4"
-    command += " --vary ocm.size=2MiB..16MiB:x2"
-    command += " --vary ddr.read_bandwidth+ddr.write_bandwidth=8GB/s..128GB/s:x2"
-    run = run_once(command.split())
-    print(f"\n200 designs for four_cameras, `-j 2`: {run.seconds:.1f} s, {run.megabytes:.0f} MB.")
 
 
 def measure_calibration(folder: Path) -> None:
@@ -209,7 +182,7 @@ def measure_calibration(folder: Path) -> None:
     for command in (
         "qc_u yolo26n --uncertainty",
         "calibrate qc_u yolo26n reports/qc_u_yolo26n.txt",
-        "calibrate qc_u eight.csv --folds 0",
+        f"camera_lpddr4x four_cameras --html {os.devnull}",
         "calibrate qc_u eight.csv",
         "calibrate qc_u --suggest resnet50",
     ):
@@ -239,7 +212,6 @@ def measure_all(models: list[Path]) -> None:
     measure_generative_models()
     with tempfile.TemporaryDirectory() as folder:
         measure_sweeps(Path(folder))
-        measure_scenario_sweep()
         measure_calibration(Path(folder))
         print("\n| Growing work | Time | Peak memory | Reading | Compiling | Simulating |")
         print("| --- | --: | --: | --: | --: | --: |")
@@ -251,12 +223,15 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=Path, help="further workloads to time on qc_u")
     parser.add_argument("--against", metavar="PROGRAM", help="only compare with another build")
     options = parser.parse_args()
-    if options.against is None:
+    options.files = [file.resolve() for file in options.files]
+    other = options.against and os.path.abspath(options.against)
+    os.chdir(ROOT)
+    if other is None:
         return measure_all(options.files)
     print("| Whole command | The other build | This one | Times as fast |")
     print("| --- | --: | --: | --: |")
     for command in [*COMPARED, *(f"qc_u {file}" for file in options.files)]:
-        compare(command, options.against)
+        compare(command, other)
 
 
 if __name__ == "__main__":

@@ -22,4 +22,4 @@ vary:
   streams.lidar.cores: [all, [0], [1], [2], [3]]
   streams.actions.cores: [all, [1], [2], [3], [1, 2], [2, 3], [1, 2, 3], [4, 5]]
 require: [missed<=0, peak_power<12W]
-budget: 250
+budget: 160
