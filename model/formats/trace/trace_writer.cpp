@@ -27,7 +27,10 @@ std::string numbers_text(const std::vector<double>& values) {
 
 std::string shape_text(const Shape& shape) {
   std::string text = "[";
-  for (const int64_t size : shape) (text += text.size() > 1 ? "," : "") += std::to_string(size);
+  for (const int64_t size : shape) {
+    if (text.size() > 1) text += ',';
+    text += fmt::format_int(size).c_str();
+  }
   return text += ']';
 }
 
@@ -44,10 +47,7 @@ std::string attribute_text(const Attribute& attribute) {
 
 class GraphWriter {
  public:
-  explicit GraphWriter(const Graph& graph) : graph_(graph), names_(graph.tensors().size()) {
-    for (const Node& node : graph.nodes()) taken_.insert(node.name);
-    for (const TensorId input : graph.inputs()) taken_.insert(graph.tensor(input).name);
-  }
+  explicit GraphWriter(const Graph& graph) : graph_(graph), names_(graph.tensors().size()) {}
 
   std::string write() && {
     std::vector<const CustomKernel*> kernels;
@@ -116,6 +116,10 @@ class GraphWriter {
     const Tensor& tensor = graph_.tensor(id);
     if (!names_[id].empty()) return names_[id];
     if (tensor.has_values() || tensor.consumers.size() < 2) return type_text(tensor);
+    if (taken_.empty()) {
+      for (const Node& node : graph_.nodes()) taken_.insert(node.name);
+      for (const TensorId input : graph_.inputs()) taken_.insert(graph_.tensor(input).name);
+    }
     std::string name;
     do {
       name = fmt::format("shared{}", ++shared_constants_);

@@ -57,8 +57,10 @@ std::vector<Prefix> best_prefixes(const Conditions& conditions, int64_t begin, i
     const double so_far = best[first - begin].cost;
     for (int64_t last = first; last < std::min(end, first + longest); ++last) {
       if (last > first && obstacle_to_joining(graph, first, last) != Obstacle::none) break;
-      analyze(graph, first, last, group);
       Prefix& after = best[last + 1 - begin];
+      // No region takes less than its launch.
+      if (after.cost - so_far <= conditions.chip.launch_cycles) continue;
+      analyze(graph, first, last, group);
       const std::optional<Choice> choice = price(group, after.cost - so_far);
       if (!choice && last == first) return {best.begin(), best.begin() + (first - begin + 1)};
       if (!choice) break;

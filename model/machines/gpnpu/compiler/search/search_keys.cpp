@@ -66,13 +66,13 @@ class GroupKeyWriter : public KeyWriter {
       const ptrdiff_t role =
           load.operand - conditions_.graph.kernels[load.first_reader].operands.data();
       add(role, same_piece - group.loads.begin(), load.part->share, load.part->elements,
-          load.first_reader - group.first, load.last_reader - group.first, load.halo.rows,
-          load.halo.cols,
-          conditions_.graph.pieces[load.part->piece].first_reader == load.first_reader);
+          load.halo.rows, load.halo.cols);
+      add_small(load.first_reader - group.first, load.last_reader - group.first,
+                conditions_.graph.pieces[load.part->piece].first_reader == load.first_reader);
     }
     for (const Group::Result& result : group.results) {
       add_piece(result.piece);
-      add(result.producer - group.first, result.last_reader - group.first, result.stored);
+      add_small(result.producer - group.first, result.last_reader - group.first, result.stored);
     }
   }
 
