@@ -77,7 +77,8 @@ void SkipCache::before(size_t first, size_t end) {
   if (first == 0 || (open_ && open_->rest != present_rest() && present_rest() != Rest::none))
     open_.reset();
   if (const Rest rest = present_rest(); !open_ && rest != Rest::none) {
-    open_.emplace().rest = rest;
+    open_ = Segment();
+    open_->rest = rest;
     open_->counts = context_.totals.read();
     open_->fetched_weights = weights_.asked();
     open_->used_weights = weights_.emptied.value() + weights_.cut;
