@@ -140,6 +140,13 @@ TEST(Skipping, ALongPromptOnEachKindOfGpnpu) {
   }
 }
 
+TEST(Skipping, TilesThatAreLongAndShortInTurns) {
+  const Config config = load_config(
+      "qc_u", {"array.rows=16", "array.cols=16", "ocm.size=512KiB", "compiler.packing=true",
+               "io.overlap=true", "array.command_queue=1", "ddr.read_bandwidth=16GB/s"});
+  EXPECT_GT(expect_as_in_full(config, load_workload("minilm_l6", batch_of(24))), 0.3);
+}
+
 /// Large maps with few channels, which take many tiles.
 Workload camera_front(Dice& dice) {
   const int64_t width = 4 * dice.between(2, 8);

@@ -96,7 +96,11 @@ std::optional<Cycles> LoopSkipper::plan_turns() {
       longest = std::max(longest, cycles);
       shortest = std::min(shortest, cycles.real());
     }
-    if (longest.real() - shortest <= kMostMismatch * shortest) return longest;
+    const auto keeps_its_rhythm = [](const Watched* core) {
+      return core->loop->keeps_the_rhythm(core->turns);
+    };
+    if (longest.real() - shortest <= kMostMismatch * shortest && all_of(looping, keeps_its_rhythm))
+      return longest;
   }
   return std::nullopt;
 }

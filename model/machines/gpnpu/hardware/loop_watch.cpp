@@ -225,6 +225,12 @@ int64_t LoopWatch::most_turns() const {
   return most;
 }
 
+bool LoopWatch::keeps_the_rhythm(int64_t turns) const {
+  const double unevenness = context_.clock.fractional_cycles(longest_turn_ - shortest_turn_);
+  return turns % (marks_[2].turn - marks_[1].turn) == 0 ||
+         unevenness <= kUnevenWithin * real(measured_ + turns) * pace_.value().cycles_a_turn;
+}
+
 /// The cycles of their instructions, which the program gives exactly.
 std::vector<Owned> LoopWatch::issued_in(int64_t turns) const {
   const Loops& loops = region_.loops;

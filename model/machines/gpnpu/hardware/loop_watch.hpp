@@ -45,6 +45,8 @@ class LoopWatch {
 
   // These need a pace, and speak of the turns after the present one.
   int64_t most_turns() const;
+  /// False where turns are long and short in a rhythm, and so many would cut into it.
+  bool keeps_the_rhythm(int64_t turns) const;
   Cycles cycles_of(int64_t turns) const;
   Traffic traffic_of(int64_t turns) const;
   /// Takes them out of the loop and its flows, and credits `cycles` to the ledger in their place.
